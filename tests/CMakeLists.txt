@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+
+# One program for each folder, so that a change relinks little. `helpers` is shared by all of them.
+file(GLOB helper_sources CONFIGURE_DEPENDS helpers/*.cpp)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+list(TRANSFORM test_sources REPLACE "/.*" "" OUTPUT_VARIABLE suites)
+list(REMOVE_DUPLICATES suites)
+
+add_library(lockstep-test-helpers INTERFACE)
+target_sources(lockstep-test-helpers INTERFACE ${helper_sources})
+target_include_directories(lockstep-test-helpers INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(lockstep-test-helpers INTERFACE lockstep fmt::fmt GTest::gmock GTest::gtest_main)
+# The time goes into the library, and unoptimized tests compile in half the time.
+target_compile_options(lockstep-test-helpers INTERFACE -O0)
+
+foreach(suite ${suites})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${suite}/*.cpp)
+  add_executable(${suite}-tests ${sources})
+  lockstep_target(${suite}-tests)
+  target_link_libraries(${suite}-tests PRIVATE lockstep-test-helpers)
+  add_test(NAME ${suite} COMMAND ${suite}-tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
