@@ -1,0 +1,66 @@
+# Shortcuts for CMake. All but plain `make` first install any missing Debian or Ubuntu packages.
+#
+#   make            builds build/bin/lockstep
+#   make demo       counts the bytes of a file, and checks the result against the interpreter
+#   make test       runs the tests on every device of this machine
+#   make sanitize   runs them under AddressSanitizer and UndefinedBehaviorSanitizer
+#   make bench      prints the benchmark table; ARGS="xor --device cpu" narrows it
+#   make lint       checks format, layers, generated docs, clang-tidy, ruff and mypy
+#   make format     rewrites the sources in the project's format
+
+JOBS ?= $(shell nproc)
+BUILD = cmake --build --parallel $(JOBS) --preset
+CONFIGURE = cmake --log-level=WARNING --preset
+CXX_SOURCES = $(shell find include src tests bench examples -name '*.h' -o -name '*.cpp' -o -name '*.cu')
+VENV = build/venv
+
+.PHONY: all demo test sanitize bench lint format clean
+.NOTPARALLEL:
+
+all:
+	@test -f build/build.ninja || $(CONFIGURE) release -DLOCKSTEP_BUILD_TESTS=OFF
+	$(BUILD) release --target lockstep-cli
+
+demo: packages-build all
+	build/bin/lockstep run examples/histogram.lk data=@LICENSE --verify
+
+test: packages-build-test
+	$(CONFIGURE) release
+	$(BUILD) release
+	ctest --preset release --parallel $(JOBS)
+
+sanitize: packages-build-test
+	$(CONFIGURE) sanitize
+	$(BUILD) sanitize
+	ctest --preset sanitize --parallel $(JOBS)
+
+bench: packages-build-bench all
+	cmake --log-level=WARNING -B build -DLOCKSTEP_BUILD_BENCHMARKS=ON
+	$(BUILD) release --target lockstep-bench
+	build/bin/lockstep-bench $(ARGS)
+
+lint: packages-build-test-bench-lint $(VENV)/installed
+	@clang-format-19 --dry-run --Werror $(CXX_SOURCES)
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy --strict tools
+	python3 tools/check_layers.py
+	python3 tools/error_docs.py --check
+	$(CONFIGURE) release -DLOCKSTEP_BUILD_BENCHMARKS=ON -DLOCKSTEP_BUILD_EXAMPLES=ON
+	python3 tools/tidy.py --jobs $(JOBS)
+
+format: packages-lint $(VENV)/installed
+	@clang-format-19 -i $(CXX_SOURCES)
+	$(VENV)/bin/ruff format
+	python3 tools/error_docs.py
+
+clean:
+	rm -rf build build-sanitize
+
+packages-%:
+	@tools/install-packages $(subst -, ,$*)
+
+$(VENV)/installed: tools/requirements.txt
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet -r $<
+	@touch $@

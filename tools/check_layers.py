@@ -1,0 +1,79 @@
+"""Checks that a file includes only its own layer and earlier ones, and that public headers stand alone."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# The folders under src/, each with the public headers (or folders of them) that it implements.
+LAYERS: dict[str, list[str]] = {
+    "support": ["types.h", "error.h"],
+    "ir": ["ops.h", "program.h", "backend.h"],
+    "text": ["text.h"],
+    "maths": [],
+    "lower": [],
+    "runtime": ["device.h"],
+    "backends/reference": [],
+    "backends/llvm": [],
+    "backends/cpu": [],
+    "backends/cuda": [],
+    "backends/vulkan": [],
+    "library/parallel": [],
+    "library/graph": [],
+    "library/match": [],
+    "optimizer": [],
+    "formats": [],
+    "driver": [],
+    "conform": [],
+    "cli": ["lockstep.h"],
+}
+ORDER = list(LAYERS)
+INCLUDE = re.compile(r'\s*#\s*include\s*([<"])(.+?)[>"]')
+
+
+def layer_of(path: Path) -> str | None:
+    for layer, headers in LAYERS.items():
+        homes = [ROOT / "src" / layer, *(ROOT / "include/lockstep" / header for header in headers)]
+        if any(path.is_relative_to(home) for home in homes):
+            return layer
+    return None
+
+
+def problems(path: Path) -> Iterator[str]:
+    name = path.relative_to(ROOT)
+    layer = layer_of(path)
+    if layer is None:
+        yield f"{name}: belongs to no layer; add it to LAYERS in tools/check_layers.py"
+        return
+    for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+        match = INCLUDE.match(line)
+        if not match:
+            continue
+        bracket, header = match.groups()
+        if header.startswith("lockstep/"):
+            target = ROOT / "include" / header
+        elif name.parts[0] == "include" and not re.fullmatch(r"\w+", header):
+            yield f"{name}:{number}: a public header may include only public and standard ones, not {header}"
+            continue
+        elif bracket == '"':
+            beside = path.parent / header
+            target = (beside if beside.exists() else ROOT / "src" / header).resolve()
+        else:
+            continue
+        used = layer_of(target)
+        if used and ORDER.index(used) > ORDER.index(layer):
+            yield f"{name}:{number}: {layer} may not include {header}, of the later layer {used}"
+
+
+def main() -> int:
+    files = [path for top in ("include", "src") for path in sorted((ROOT / top).rglob("*"))]
+    found = [problem for path in files if path.suffix in (".h", ".cpp") for problem in problems(path)]
+    for problem in found:
+        print(problem, file=sys.stderr)
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

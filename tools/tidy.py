@@ -1,0 +1,87 @@
+"""Runs clang-tidy on every C++ file of the build.
+
+Nearly all of clang-tidy's time goes into the standard library's and GoogleTest's headers, so the files of a
+folder are checked as one translation unit. Files whose private names clash go into a further unit.
+"""
+
+import argparse
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+COMPILE_ERROR = re.compile(r"^(.+?):\d+:\d+: error: .*\[clang-diagnostic-error\]$", re.MULTILINE)
+PARSE_ONLY = "--checks=-*,misc-unused-alias-decls"  # clang-tidy refuses to run with no check at all.
+
+Flags = tuple[str, ...]
+
+
+def folders(wanted: list[Path]) -> list[tuple[Flags, list[Path]]]:
+    """The sources, grouped by folder and flags, with the largest group first."""
+    groups: dict[tuple[Path, Flags], list[Path]] = defaultdict(list)
+    for entry in json.loads((BUILD / "compile_commands.json").read_text(encoding="utf-8")):
+        path = Path(entry["file"])
+        if path.suffix == ".cpp" and not path.is_relative_to(BUILD) and any(map(path.is_relative_to, wanted)):
+            words = shlex.split(entry["command"])
+            groups[path.parent, tuple(words[1 : words.index("-o")])].append(path)
+    found = [(flags, sorted(paths)) for (_, flags), paths in groups.items()]
+    return sorted(found, key=lambda group: -sum(path.stat().st_size for path in group[1]))
+
+
+def run(flags: Flags, paths: list[Path], *options: str) -> subprocess.CompletedProcess[str]:
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=BUILD) as unit:
+        unit.writelines(f'#include "{path}"  // NOLINT(bugprone-suspicious-include)\n' for path in paths)
+        unit.flush()
+        command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", *options, unit.name]
+        # The compiler's warnings are the build's business.
+        return subprocess.run([*command, "--", *flags, "-w"], capture_output=True, text=True, check=False)
+
+
+def compatible(flags: Flags, paths: list[Path]) -> list[Path]:
+    """Some of these files, at least one, that compile together."""
+    while len(paths) > 1:
+        errors = COMPILE_ERROR.findall(run(flags, paths, PARSE_ONLY).stdout)
+        if not errors:
+            break
+        clean = [path for path in paths if str(path) not in errors]
+        paths = clean if 0 < len(clean) < len(paths) else paths[: len(paths) // 2]
+    return paths
+
+
+def check(group: tuple[Flags, list[Path]]) -> bool:
+    flags, remaining = group
+    passed = True
+    while remaining:
+        unit = compatible(flags, remaining)
+        remaining = [path for path in remaining if path not in unit]
+        result = run(flags, unit)
+        if result.returncode != 0:
+            print(result.stdout or result.stderr, end="", flush=True)
+            passed = False
+    return passed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "paths", nargs="*", type=Path, default=[ROOT], help="check only these files or folders"
+    )
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    arguments = parser.parse_args()
+    groups = folders([path.resolve() for path in arguments.paths])
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        results = list(pool.map(check, groups))
+    print(f"clang-tidy: {sum(results)} of {len(results)} folders are clean")
+    return 0 if results and all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
