@@ -6,10 +6,29 @@
 namespace lockstep::codes {
 
 // clang-format off
+inline constexpr ErrorCode malformed_program{"V001", ErrorKind::BadInput, "A program table that no front end writes: unbalanced blocks, or an id that names nothing"};
+inline constexpr ErrorCode type_mismatch{"V002", ErrorKind::BadInput, "A value of one type where another is needed"};
+inline constexpr ErrorCode unsupported_type{"V003", ErrorKind::BadInput, "An operation or declaration with a type that it does not take"};
+inline constexpr ErrorCode out_of_scope{"V004", ErrorKind::BadInput, "A value, variable or array used outside its block"};
+inline constexpr ErrorCode wrong_symbol_kind{"V005", ErrorKind::BadInput, "A buffer, array, scalar or variable used as one of the others"};
+inline constexpr ErrorCode write_to_read_only{"V006", ErrorKind::BadInput, "A write to an `in` buffer, a constant table or a value that is no variable"};
+inline constexpr ErrorCode bad_atomic{"V007", ErrorKind::BadInput, "An atomic on anything but a 32- or 64-bit integer in a buffer or shared array"};
+inline constexpr ErrorCode jump_outside_loop{"V008", ErrorKind::BadInput, "A `break` or `continue` outside a loop"};
+inline constexpr ErrorCode duplicate_name{"V009", ErrorKind::BadInput, "A name declared twice"};
 inline constexpr ErrorCode divergent_barrier{"V010", ErrorKind::BadInput, "A barrier that only some invocations of its scope may reach"};
+inline constexpr ErrorCode bad_size_expression{"V011", ErrorKind::BadInput, "A buffer size or thread count that the host cannot compute before the launch"};
+inline constexpr ErrorCode bad_workgroup{"V012", ErrorKind::BadInput, "A workgroup with no invocations, or more than 1,024"};
+inline constexpr ErrorCode too_much_shared_memory{"V013", ErrorKind::BadInput, "More than 32 KiB of shared arrays"};
+inline constexpr ErrorCode too_much_local_memory{"V014", ErrorKind::BadInput, "More than 16 KiB of local arrays"};
+inline constexpr ErrorCode too_much_table_memory{"V015", ErrorKind::BadInput, "More than 16 MiB of constant tables"};
+inline constexpr ErrorCode too_many_parameters{"V016", ErrorKind::BadInput, "More than 200 parameters"};
+inline constexpr ErrorCode blocks_too_deep{"V018", ErrorKind::BadInput, "Blocks more than 256 deep"};
 inline constexpr ErrorCode too_many_statements{"V019", ErrorKind::BadInput, "More than 100,000 statements after inlining"};
+inline constexpr ErrorCode bad_size{"V020", ErrorKind::BadInput, "A buffer size or thread count that is negative, is 2^32 or more, or divides by zero"};
+inline constexpr ErrorCode bad_grid{"V021", ErrorKind::BadInput, "A launch axis with no workgroups, or with 2^32 invocations or more"};
 inline constexpr ErrorCode expression_too_deep{"V033", ErrorKind::BadInput, "An expression more than 1,024 deep"};
 inline constexpr ErrorCode trapped{"T001", ErrorKind::Finding, "The kernel reached a `trap`"};
+inline constexpr ErrorCode out_of_steps{"T002", ErrorKind::Device, "The reference interpreter used up its step budget"};
 // clang-format on
 
 }  // namespace lockstep::codes
