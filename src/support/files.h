@@ -1,0 +1,39 @@
+// Whole files, in and out. Every failure is an `Error` that names the file and the cause.
+#pragma once
+
+#include <lockstep/types.h>
+
+#include <initializer_list>
+#include <span>
+#include <string>
+
+namespace lockstep {
+
+/// The contents of a file or a pipe. Refuses more than `most_bytes`.
+std::string read_file(const std::string& path, u64 most_bytes = ~u64{0});
+
+/// The contents of a file without a copy, aligned for any element. A pipe is read to its end instead.
+class MappedFile {
+ public:
+  explicit MappedFile(const std::string& path);
+  MappedFile(MappedFile&& other) noexcept;
+  MappedFile& operator=(MappedFile&& other) noexcept;
+  ~MappedFile();
+
+  std::span<const std::byte> bytes() const { return bytes_; }
+  std::string_view text() const { return {reinterpret_cast<const char*>(bytes_.data()), bytes_.size()}; }
+
+ private:
+  std::span<std::byte> bytes_;
+};
+
+enum class FileAccess : u8 { Everyone, Owner };
+
+/// Writes the pieces one after another. Readers see the old file or the whole new one, and a failure leaves
+/// nothing behind. The folder must exist.
+void write_file(const std::string& path, std::initializer_list<std::span<const std::byte>> pieces,
+                FileAccess access = FileAccess::Everyone);
+
+inline std::span<const std::byte> bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
+
+}  // namespace lockstep
