@@ -55,10 +55,13 @@ std::optional<u64> ProgramData::constant(RowId id) const {
 }
 
 u32 ProgramData::parameter_count() const {
-  return static_cast<u32>(std::count_if(symbols.begin(), symbols.end(), [](auto& s) { return s.is_parameter(); }));
+  return static_cast<u32>(
+      std::count_if(symbols.begin(), symbols.end(), [](auto& s) { return s.is_parameter(); }));
 }
 
-bool ProgramData::uses(Op op) const { return std::find(rows.ops.begin(), rows.ops.end(), op) != rows.ops.end(); }
+bool ProgramData::uses(Op op) const {
+  return std::find(rows.ops.begin(), rows.ops.end(), op) != rows.ops.end();
+}
 
 SourceLocation ProgramData::locate(SourcePosition at) const {
   if (at.line == 0 || at.file >= files.size()) return {.line = at.line, .column = at.column};
@@ -78,6 +81,8 @@ SourceLocation ProgramData::locate(SourcePosition at) const {
   return location;
 }
 
-ProgramData ProgramData::without_rows() const { return {name, workgroup, threads, position, symbols, {}, traps, files}; }
+ProgramData ProgramData::without_rows() const {
+  return {name, workgroup, threads, position, symbols, {}, traps, files};
+}
 
 }  // namespace lockstep

@@ -29,7 +29,8 @@ class Rows {
   std::vector<Type> types;
   std::array<std::vector<RowId>, 3> operands;
   std::vector<u64> immediates;
-  std::vector<u32> depths;  ///< The ranges around the row. A range's own `If`, `Else` and `End` are outside it.
+  std::vector<u32>
+      depths;  ///< The ranges around the row. A range's own `If`, `Else` and `End` are outside it.
   std::vector<u8> marks;
   std::vector<SourcePosition> positions;
 };

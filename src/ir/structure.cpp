@@ -3,7 +3,10 @@
 namespace lockstep {
 
 Structure::Structure(const Rows& rows)
-    : parent_(rows.size(), no_row), loop_(rows.size(), no_row), end_(rows.size(), no_row), else_(rows.size(), no_row) {
+    : parent_(rows.size(), no_row),
+      loop_(rows.size(), no_row),
+      end_(rows.size(), no_row),
+      else_(rows.size(), no_row) {
   RowId open = no_row;
   RowId loop = no_row;
   for (RowId id = 0; id < rows.size(); ++id) {

@@ -23,9 +23,10 @@ std::string excerpt(const SourceLocation& location) {
   const std::string after = printable(line.substr(column, end - column)) + (end < line.size() ? "..." : "");
   std::string text = fmt::format("{:>5} | {}{}\n", location.line, before, after);
   if (location.column == 0) return text;
-  const auto indent = std::count_if(before.begin(), before.end(), [](char c) { return !is_continuation_byte(c); });
-  return text + fmt::format("{:>{}} | {:>{}}\n", "", std::max<std::size_t>(5, std::to_string(location.line).size()),
-                            "^", indent + 1);
+  const auto indent =
+      std::count_if(before.begin(), before.end(), [](char c) { return !is_continuation_byte(c); });
+  return text + fmt::format("{:>{}} | {:>{}}\n", "",
+                            std::max<std::size_t>(5, std::to_string(location.line).size()), "^", indent + 1);
 }
 
 std::string report(const ErrorCode& code, const std::string& message, const std::string& fix,
@@ -33,8 +34,8 @@ std::string report(const ErrorCode& code, const std::string& message, const std:
   std::string place = printable(location.file);
   if (location.line != 0) place += fmt::format("{}{}", place.empty() ? "line " : ":", location.line);
   if (location.column != 0) place += fmt::format(":{}", location.column);
-  return fmt::format("{}{}error {}: {}\n{}Fix: {}", place, place.empty() ? "" : ": ", code.id, printable(message),
-                     location.line_text.empty() ? "" : excerpt(location), printable(fix));
+  return fmt::format("{}{}error {}: {}\n{}Fix: {}", place, place.empty() ? "" : ": ", code.id,
+                     printable(message), location.line_text.empty() ? "" : excerpt(location), printable(fix));
 }
 
 }  // namespace
@@ -49,8 +50,8 @@ struct Error::Details {
 
 Error::Error(const ErrorCode& code, std::string message, std::string fix, SourceLocation location)
     : std::runtime_error(report(code, message, fix, location)),
-      details_(std::make_shared<Details>(
-          Details{std::string(code.id), code.kind, std::move(message), std::move(fix), std::move(location)})) {}
+      details_(std::make_shared<Details>(Details{std::string(code.id), code.kind, std::move(message),
+                                                 std::move(fix), std::move(location)})) {}
 
 std::string_view Error::code() const noexcept { return details_->code; }
 ErrorKind Error::kind() const noexcept { return details_->kind; }
