@@ -131,6 +131,7 @@ class SsaBuilder : Rewriter {
       if (row.op == Op::Break) add_edge_after(open_[loops_.back()]);
       if (row.op == Op::Continue) add_back_edge(open_[loops_.back()]);
       copy(id);
+      if (row.op == Op::Trap) out.append(Op::Return);
       reachable_ = !is_jump(row.op);
     }
   }

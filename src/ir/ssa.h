@@ -5,6 +5,7 @@
 // (the
 //   header) or an `End`. An edge from before the range, into a header or around an arm, is a `Declare`.
 // - `For` is a `Loop` with a counter. Rows that cannot run, or whose values nothing needs, are gone.
+// - A `Trap` only reports; a `Return` follows it.
 // - Ids, lengths and scalars stand once, at the top. Integer arithmetic on constants is folded.
 //
 // Where merges would grow with the square of the program, some variables stay as they were written.

@@ -1,5 +1,5 @@
-// Finds the elements of `out` and `scratch` buffers that a launch writes before anything can read them, so that
-// back ends zero only the rest.
+// Finds the elements of `out` and `scratch` buffers that a launch writes before anything can read them, so
+// that back ends zero only the rest.
 #pragma once
 
 #include <lockstep/backend.h>

@@ -1,0 +1,96 @@
+#include "lower/workgroups.h"
+
+#include <algorithm>
+
+#include "ir/rewriter.h"
+
+namespace lockstep::lower {
+
+bool can_merge_workgroups(const ProgramData& program) {
+  if (program.workgroup.y != 1 || program.workgroup.z != 1 || program.threads.resident) return false;
+  for (RowId id = 0; id < program.rows.size(); ++id) {
+    const Op op = program.rows.ops[id];
+    if (is_barrier(op) || info(op).group == OpGroup::Subgroup) return false;
+    if (is_access(op) && program.symbol_of(id).kind == SymbolKind::Shared) return false;
+  }
+  return true;
+}
+
+ProgramData merge_workgroups(const ProgramData& program, u32 size) {
+  const u32 written_size = program.workgroup.x;
+  Rewriter pass(program);
+  ProgramData& out = pass.out;
+  out.workgroup.x = size;
+  const auto constant = [&](u32 value) { return out.append_constant(Type::U32, value); };
+  for (RowId id = 0; id < program.rows.size(); ++id) {
+    const Row row = program.rows[id];
+    const bool is_id = row.op == Op::LocalId || row.op == Op::GroupId || row.op == Op::Lane;
+    if (!is_id || row.immediate != 0) {
+      pass.copy(id);
+      continue;
+    }
+    RowId& value = pass.new_row[id];
+    value = out.append(row.op == Op::GroupId ? Op::Div : Op::Rem,
+                       {out.append(Op::GlobalId), constant(written_size)});
+    if (row.op == Op::Lane) value = out.append(Op::Rem, {value, constant(subgroup_size)});
+  }
+  if (written_size % size == 0) return std::move(out);
+  return return_first_if(out, [&](ProgramData& p) {
+    const RowId invocations =
+        p.append(Op::Mul, {p.append(Op::GroupCount), p.append_constant(Type::U32, written_size)});
+    return p.append(Op::Ge, {p.append(Op::GlobalId), invocations});
+  });
+}
+
+Predicated interleave_invocations(const Predicated& code, u32 factor) {
+  const ProgramData& in = code.program;
+  const u32 threads = in.workgroup.x / factor;
+  ProgramData out = in.without_rows();
+  out.workgroup.x = threads;
+  const auto symbol_count = static_cast<SymbolId>(in.symbols.size());
+  for (u32 copy = 1; copy < factor; ++copy) {
+    for (const Symbol& symbol : in.symbols) out.add_symbol({.type = symbol.type});
+  }
+
+  std::vector<RowId> guards;
+  std::vector<std::vector<RowId>> new_row(factor, std::vector<RowId>(in.rows.size()));
+  for (RowId id = 0; id < in.rows.size(); ++id) {
+    for (u32 copy = 0; copy < factor; ++copy) {
+      Row row = in.rows[id];
+      for (std::size_t i = 0; i < row.operand_count(); ++i) row.operands[i] = new_row[copy][row.operands[i]];
+      if (info(row.op).group == OpGroup::Variable) row.immediate += u64{copy} * symbol_count;
+      if (row.op == Op::GlobalId && row.immediate == 0) {
+        const RowId first =
+            out.append(Op::Mul, {out.append(Op::GroupId), out.append_constant(Type::U32, in.workgroup.x)});
+        const RowId own = out.append(Op::Add, {first, out.append(Op::LocalId)});
+        row = {Op::Add, Type::U32, {own, out.append_constant(Type::U32, u64{copy} * threads), no_row}};
+      }
+      new_row[copy][id] = out.rows.append(row, in.rows.positions[id], in.rows.marks[id]);
+      guards.resize(out.rows.size(), no_row);
+      if (code.guards[id] != no_row) guards.back() = new_row[copy][code.guards[id]];
+    }
+  }
+  Predicated result = without_predication(std::move(out));
+  result.guards = std::move(guards);
+  return result;
+}
+
+ProgramData return_first_if(const ProgramData& program,
+                            const std::function<RowId(ProgramData&)>& append_condition) {
+  Rewriter pass(program);
+  pass.out.append(Op::If, {append_condition(pass.out)});
+  pass.out.append(Op::Return);
+  pass.out.append(Op::End);
+  for (RowId id = 0; id < program.rows.size(); ++id) pass.copy(id);
+  return std::move(pass.out);
+}
+
+ProgramData end_surplus_lanes(ProgramData program, u32 lanes) {
+  if (program.workgroup_invocations() % lanes == 0) return program;
+  return return_first_if(program, [](ProgramData& p) {
+    return p.append(Op::Ge, {p.append(Op::LocalId, {}, linear_axis),
+                             p.append_constant(Type::U32, p.workgroup_invocations())});
+  });
+}
+
+}  // namespace lockstep::lower

@@ -1,0 +1,116 @@
+#include "lower/written_prefix.h"
+
+#include <algorithm>
+
+#include "ir/ssa.h"
+#include "ir/structure.h"
+#include "lower/comparisons.h"
+
+namespace lockstep::lower {
+namespace {
+
+using Pattern = WrittenPrefixes::Pattern;
+
+bool is_launch_value(const Row& row) {
+  return row.op == Op::Const || row.op == Op::Scalar || row.op == Op::Len;
+}
+bool is_global_id(const Row& row, u64 axis) { return row.op == Op::GlobalId && row.immediate == axis; }
+
+u64 value_of(const Row& row, const backend::Launch& launch) {
+  return row.op == Op::Const ? row.immediate : launch.bindings[row.symbol()].value;
+}
+
+// Adds the limits on ids under which the `if` goes this way. False if it takes more than such limits.
+bool add_limits(const ProgramData& program, RowId if_row, bool outcome, Pattern& pattern) {
+  const Comparisons facts = implied_comparisons(program, program.rows.operands[0][if_row], outcome);
+  return facts.are_sufficient && std::all_of(facts.all.begin(), facts.all.end(), [&](const Comparison& fact) {
+           const Row id = program.rows[fact.smaller];
+           const Row limit = program.rows[fact.larger];
+           if (!(is_global_id(id, 0) || is_global_id(id, 1)) || !is_launch_value(limit)) return false;
+           pattern.limits[id.immediate].push_back(limit);
+           return true;
+         });
+}
+
+bool match_index(const Rows& rows, const Row& index, Pattern& pattern) {
+  if (is_global_id(index, 0)) return true;
+  if (index.op != Op::Add) return false;
+  const std::size_t x_side = is_global_id(rows[index.operands[0]], 0) ? 0 : 1;
+  const Row product = rows[index.operands[1 - x_side]];
+  if (!is_global_id(rows[index.operands[x_side]], 0) || product.op != Op::Mul) return false;
+  const std::size_t y_side = is_global_id(rows[product.operands[0]], 1) ? 0 : 1;
+  pattern.pitch = rows[product.operands[1 - y_side]];
+  return is_global_id(rows[product.operands[y_side]], 1) && is_launch_value(*pattern.pitch);
+}
+
+}  // namespace
+
+WrittenPrefixes::WrittenPrefixes(const Program& program)
+    : workgroup_(program.workgroup()), patterns_(program.parameters().size()) {
+  const auto parameters = program.parameters();
+  if (std::none_of(parameters.begin(), parameters.end(), [](const Symbol& p) { return p.is_zeroed(); }))
+    return;
+  const ProgramData ssa = to_ssa(program.data());
+  const Rows& rows = ssa.rows;
+  const Structure structure(rows);
+  // After a trap the buffers are unspecified, so only other returns can leave elements unwritten.
+  const RowCounter returns(rows.size(), [&](RowId id) {
+    return rows.ops[id] == Op::Return && (id == 0 || rows.ops[id - 1] != Op::Trap);
+  });
+
+  // Follows the one path that every invocation within the limits takes.
+  constexpr std::size_t most_limits = 16;
+  Pattern path;
+  for (RowId id = 0; id < rows.size() && path.limits[0].size() + path.limits[1].size() < most_limits; ++id) {
+    const Row row = rows[id];
+    if (row.op == Op::Store && row.symbol() < patterns_.size() && !patterns_[row.symbol()]) {
+      Pattern pattern = path;
+      if (match_index(rows, rows[row.operands[0]], pattern)) patterns_[row.symbol()] = std::move(pattern);
+    }
+    if (is_jump(row.op)) break;
+    if (row.op == Op::Else) id = structure.end_of(structure.parent(id));
+    if (!opens_range(row.op)) continue;
+
+    const RowId end = structure.end_of(id);
+    Pattern taken = path;
+    Pattern skipped = path;
+    if (row.op == Op::If && add_limits(ssa, id, true, taken)) {
+      path = std::move(taken);
+    } else if (row.op == Op::If && add_limits(ssa, id, false, skipped)) {
+      path = std::move(skipped);
+      id = std::min(structure.else_of(id), end);
+    } else if (returns.any(id, end)) {
+      break;
+    } else {
+      id = end;
+    }
+  }
+
+  for (RowId id = 0; id < rows.size(); ++id) {
+    const Row row = rows[id];
+    if (is_access(row.op) && row.op != Op::Store && row.symbol() < patterns_.size())
+      patterns_[row.symbol()].reset();
+  }
+}
+
+backend::Range WrittenPrefixes::to_zero(u32 parameter, const backend::Launch& launch) const {
+  const backend::Binding& buffer = launch.bindings[parameter];
+  const std::optional<Pattern>& pattern = patterns_[parameter];
+  if (!pattern || buffer.value == 0) return buffer.range;
+
+  std::array<u64, 2> covered{};
+  for (std::size_t axis = 0; axis < covered.size(); ++axis) {
+    covered[axis] = u64{launch.groups[axis]} * workgroup_[axis];
+    for (const Row& limit : pattern->limits[axis])
+      covered[axis] = std::min(covered[axis], value_of(limit, launch));
+  }
+  u64 elements = covered[1] == 0 || launch.groups.z == 0 ? 0 : covered[0];
+  if (pattern->pitch) {
+    const u64 pitch = value_of(*pattern->pitch, launch);
+    if (elements >= pitch) elements = pitch * covered[1];
+  }
+  const u64 written = std::min(elements, buffer.value) * (buffer.range.bytes / buffer.value);
+  return {buffer.range.memory, buffer.range.offset + written, buffer.range.bytes - written};
+}
+
+}  // namespace lockstep::lower
