@@ -19,6 +19,14 @@ bool in_same_function(const std::source_location& a, const std::source_location&
   return std::string_view(a.function_name()) == b.function_name();
 }
 
+bool order_matters(const Row& a, const Row& b) {
+  const OpInfo& first = info(a.op);
+  const OpInfo& second = info(b.op);
+  if (first.is_pure || second.is_pure) return false;
+  if (is_barrier(a.op) || is_barrier(b.op)) return is_access(a.op) || is_access(b.op);
+  return first.has_symbol && second.has_symbol && a.symbol() == b.symbol() && (first.has_effect || second.has_effect);
+}
+
 // What the limit on statements counts.
 bool is_statement(Op op) { return info(op).has_effect && op != Op::Else && op != Op::End; }
 
@@ -115,20 +123,24 @@ Moment Draft::put_in_order(Terms operands) {
   return early.begin;
 }
 
-// In `a[f()] = g()` C++ calls `g` first, and some compilers give no sign of when that call began. If `g` recorded
-// statements ahead of its result, the loads and effects of `f` cannot be put before them.
+// In `a[f()] = g()` and `x += g()` C++ calls `g` first, and some compilers give no sign of when that call began.
+// The left side then cannot go before statements that `g` recorded, which matters if they share memory.
 void Draft::check_start_is_known(const Term& early, u32 later_end) const {
-  const u32 begin = size_at(early.begin);
-  const u32 end = size_at(early.end);
-  if (begin == 0 || is_pure(end, later_end) || early.type != Type::Void) return;
+  if (early.type != Type::Void) return;
   const Node& result = nodes_[early.value.id];
-  const Node& before = nodes_[order_[begin - 1]];
-  const bool follows_own_statement = before.row.type == Type::Void && in_same_function(before.at, result.at);
-  if (result.moment > early.begin && follows_own_statement && !in_same_function(result.at, early.location)) {
-    throw Error(codes::unordered_operands,
-                "this C++ compiler hides where the statements of the function on the right begin, so they "
-                "cannot be ordered after the index on the left",
-                name_operands_fix, location_of(early.location));
+  if (result.moment < early.begin || in_same_function(result.at, early.location)) return;
+
+  const std::span later(order_.begin() + size_at(early.end), order_.begin() + later_end);
+  bool conflicts = false;
+  for (u32 i = size_at(early.begin); i-- > 0 && !in_same_function(nodes_[order_[i]].at, early.location);) {
+    const Node& before = nodes_[order_[i]];
+    conflicts |= std::ranges::any_of(later, [&](NodeId id) { return order_matters(before.row, row(id)); });
+    if (conflicts && in_same_function(before.at, result.at)) {
+      throw Error(codes::unordered_operands,
+                  "the function on the right shares memory with the left side, and this C++ compiler hides "
+                  "where its statements begin",
+                  name_operands_fix, location_of(early.location));
+    }
   }
 }
 

@@ -1,0 +1,164 @@
+#include "formats/npy.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include "formats/codes.h"
+#include "formats/pages.h"
+#include "support/text.h"
+
+namespace lockstep::formats {
+namespace {
+
+// NumPy has no bfloat16; `ml_dtypes` and JAX save it as two opaque bytes.
+std::string dtype_of(Type type) {
+  if (type == Type::BF16) return "V2";
+  return fmt::format("{}{}", name_of(type).front(), size_of(type));
+}
+
+[[noreturn]] void damaged(const std::string& why, const std::string& path) {
+  throw Error(codes::bad_npy, why, "save the array again with `numpy.save`, or copy the file again in full.", {path});
+}
+
+struct Header {
+  std::optional<std::string_view> descr;
+  std::optional<bool> fortran_order;
+  std::optional<u64> length;  // Saturates.
+  u32 long_axes = 0;
+};
+
+// Reads the Python dictionary that a header is.
+class HeaderReader {
+ public:
+  HeaderReader(std::string_view text, const std::string& path) : text_(text), rest_(text), path_(path) {}
+
+  Header read() {
+    expect("{");
+    while (!take("}")) {
+      const std::string_view key = quoted();
+      expect(":");
+      if (key == "descr") {
+        if (take("[")) return {.descr = "a record of several fields"};
+        header_.descr = quoted();
+      } else if (key == "fortran_order") {
+        header_.fortran_order = take("True");
+        if (!*header_.fortran_order) expect("False");
+      } else if (key == "shape") {
+        read_shape();
+      } else {
+        fail();
+      }
+      take(",");
+    }
+    if (!header_.descr || !header_.fortran_order || !header_.length) fail();
+    return header_;
+  }
+
+ private:
+  [[noreturn]] void fail() const {
+    damaged("cannot read the `.npy` header " + in_quotes(text_.substr(0, text_.find_last_not_of(" \n") + 1)), path_);
+  }
+
+  bool take(std::string_view token) {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\n"), rest_.size()));
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!take(token)) fail();
+  }
+
+  std::string_view quoted() {
+    if (!take("'")) expect("\"");
+    const std::size_t end = rest_.find_first_of("'\"");
+    if (end == std::string_view::npos) fail();
+    return std::exchange(rest_, rest_.substr(end + 1)).substr(0, end);
+  }
+
+  void read_shape() {
+    expect("(");
+    u64 length = 1;
+    while (!take(")")) {
+      u64 axis = 0;
+      const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), axis);
+      if (error != std::errc()) fail();
+      rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
+      if (__builtin_mul_overflow(length, axis, &length)) length = ~u64{0};
+      header_.long_axes += axis > 1 ? 1 : 0;
+      take("L");  // Python 2 wrote long integers so.
+      take(",");
+    }
+    header_.length = length;
+  }
+
+  std::string_view text_;
+  std::string_view rest_;
+  const std::string& path_;
+  Header header_;
+};
+
+void check_dtype(std::string_view descr, Type type, const std::string& path) {
+  const std::string_view dtype = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+  if (dtype == dtype_of(type)) return;
+  std::string found = in_quotes(descr);
+  for (const std::string_view name : type_names) {
+    const Type other = type_named(name).value_or(Type::Void);
+    if (is_element(other) && dtype == dtype_of(other)) found = fmt::format("{} ({})", name, found);
+  }
+  throw Error(codes::wrong_element_type, fmt::format("the array holds {}, but {} is needed", found, name_of(type)),
+              fmt::format("convert it with `array.astype({})`, or change the parameter's type.",
+                          type == Type::BF16 ? "ml_dtypes.bfloat16" : fmt::format("'{}'", dtype_of(type))),
+              {path});
+}
+
+}  // namespace
+
+NpyLayout check_npy(std::string_view file, Type type, const std::string& path) {
+  if (!npy_magic.starts_with(file.substr(0, npy_magic.size()))) {
+    damaged("the file does not start as a `.npy` file does", path);
+  }
+  const auto need_header = [&](u64 bytes) {
+    if (file.size() >= bytes) return;
+    damaged(fmt::format("the file is truncated: it ends inside its header, after {} bytes", file.size()), path);
+  };
+  need_header(8);
+  const auto major = static_cast<u8>(file[6]);
+  if (major < 1 || major > 3) damaged(fmt::format("version {} of `.npy` is unknown; 1 to 3 are read", major), path);
+  const std::size_t header_start = major == 1 ? 10 : 12;
+  need_header(header_start);
+  u32 header_bytes = 0;
+  std::memcpy(&header_bytes, &file[8], header_start - 8);
+  const u64 data_offset = header_start + u64{header_bytes};
+  need_header(data_offset);
+
+  const Header header = HeaderReader(file.substr(header_start, header_bytes), path).read();
+  check_dtype(*header.descr, type, path);
+  if (*header.fortran_order && header.long_axes > 1 && *header.length != 0) {
+    throw Error(codes::fortran_order, "the array is in Fortran order, but kernels read rows first",
+                "save `numpy.ascontiguousarray(array)`, or `array.ravel('F')` to keep columns first.", {path});
+  }
+  check_length(*header.length, path);
+  const u64 promised = *header.length * size_of(type);
+  const u64 present = file.size() - data_offset;
+  if (present != promised) {
+    damaged(fmt::format("the file is {}: its header promises {} bytes of elements, and {} follow",
+                        present < promised ? "truncated" : "too long", promised, present),
+            path);
+  }
+  return {data_offset, header.descr->starts_with('>')};
+}
+
+std::string npy_header(Type type, u64 length) {
+  constexpr std::size_t total = 128;  // A multiple of 64, as the format asks, that any length fits.
+  constexpr std::size_t text_bytes = total - 10;
+  const std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({},), }}",
+                                       size_of(type) == 1 ? '|' : '<', dtype_of(type), length);
+  return std::string(npy_magic) + std::string{1, 0, text_bytes, 0} + fmt::format("{:<{}}\n", text, text_bytes - 1);
+}
+
+}  // namespace lockstep::formats

@@ -1,0 +1,23 @@
+// One number, from text to the bits of any type, rounded once.
+#pragma once
+
+#include <lockstep/error.h>
+#include <lockstep/types.h>
+
+namespace lockstep::formats {
+
+enum class NumberFault : u8 { None, NotANumber, NotWhole, ThousandsPoint, OutOfRange };
+
+struct Number {
+  u64 bits = 0;  ///< Zero-extended.
+  NumberFault fault = NumberFault::None;
+};
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// The calling thread must be in the default floating-point mode.
+Number read_number(std::string_view text, Type type);
+
+Error number_error(NumberFault fault, std::string_view text, Type type, SourceLocation location);
+
+}  // namespace lockstep::formats

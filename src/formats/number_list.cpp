@@ -1,0 +1,241 @@
+#include "formats/number_list.h"
+
+#include <fmt/core.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "formats/codes.h"
+#include "support/text.h"
+
+namespace lockstep::formats {
+namespace {
+
+// Twice the digits of any `f64` written out in full.
+constexpr std::size_t longest_field = 4096;
+// No number with commas in it is longer.
+constexpr std::size_t longest_grouped = 64;
+
+enum class Kind : u8 { Field, Space, Delimiter, Newline, Comment, Binary };
+
+constexpr std::array<Kind, 256> kinds = [] {
+  std::array<Kind, 256> table{};
+  for (std::size_t c = 0; c < ' '; ++c) table[c] = Kind::Binary;
+  for (const unsigned char c : std::string_view(" \t\f\v\x1A\"[]{}()")) table[c] = Kind::Space;
+  table[','] = table[';'] = table['|'] = Kind::Delimiter;
+  table['\n'] = table['\r'] = Kind::Newline;
+  table['#'] = Kind::Comment;
+  table[0xFE] = table[0xFF] = Kind::Binary;
+  return table;
+}();
+
+Kind kind_of(char c) { return kinds[static_cast<unsigned char>(c)]; }
+
+std::size_t take_digits(std::string_view& text) {
+  const auto count = static_cast<std::size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
+  text.remove_prefix(count);
+  return count;
+}
+
+bool take(std::string_view& text, std::string_view choices) {
+  if (text.empty() || choices.find(text.front()) == std::string_view::npos) return false;
+  text.remove_prefix(1);
+  return true;
+}
+
+// Takes a whole number in groups, as in 1,234,567 or India's 12,34,567.
+bool take_groups(std::string_view& text, std::string_view separator) {
+  std::string_view rest = text;
+  if (rest.starts_with('0')) return false;
+  if (const std::size_t first = take_digits(rest); first == 0 || first > 3) return false;
+  std::size_t last = 0;
+  while (take(rest, separator)) {
+    last = take_digits(rest);
+    if (last != 2 && last != 3) return false;
+  }
+  if (last == 3) text = rest;
+  return last == 3;
+}
+
+bool may_have_thousands(std::string_view word) {
+  take(word, "+-");
+  if (!take_groups(word, ",")) return false;
+  if (take(word, ".")) take_digits(word);
+  return word.empty();
+}
+
+bool may_have_decimal_comma(std::string_view word) {
+  take(word, "+-");
+  if (!take_groups(word, ".") && take_digits(word) == 0) return false;
+  if (!take(word, ",") || take_digits(word) == 0) return false;
+  if (take(word, "eE")) {
+    take(word, "+-");
+    take_digits(word);
+  }
+  return word.empty();
+}
+
+// What a spreadsheet saves for a cell with no value. Taken as a comment, it would drop numbers silently.
+bool is_failed_cell(std::string_view text) {
+  return std::ranges::any_of(std::array{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"},
+                             [&](const char* mark) { return text.starts_with(mark); });
+}
+
+// A word, as opposed to a mistyped number or the mark of a missing one.
+bool may_start_heading(std::string_view field) {
+  const auto is = [&](const char* mark) { return strcasecmp(std::string(field).c_str(), mark) == 0; };
+  if (std::ranges::any_of(std::array{"na", "n/a", "null", "none", "true", "false"}, is)) return false;
+  const auto first = static_cast<unsigned char>(field.front());
+  if (first >= 0x80) return std::ranges::none_of(field, is_digit);
+  return first == '_' || ((first | 0x20) >= 'a' && (first | 0x20) <= 'z');
+}
+
+}  // namespace
+
+void NumberList::read(std::string_view text) {
+  for (std::size_t i = 0; i < text.size(); previous_ = text[i++]) {
+    const Kind kind = kind_of(text[i]);
+    if (in_comment_ && kind != Kind::Newline) continue;
+    switch (kind) {
+      case Kind::Field: {
+        const std::size_t start = i;
+        while (i + 1 < text.size() && kind_of(text[i + 1]) == Kind::Field) ++i;
+        add_to_word(text.substr(start, i + 1 - start));
+        break;
+      }
+      case Kind::Comment:
+        if (is_failed_cell(text.substr(i))) {
+          add_to_word("#");
+          break;
+        }
+        in_comment_ = true;
+        [[fallthrough]];
+      case Kind::Space: end_word(); break;
+      case Kind::Delimiter: add_delimiter(text[i]); break;
+      case Kind::Newline:
+        if (text[i] != '\n' || previous_ != '\r') end_line();
+        break;
+      case Kind::Binary:
+        throw Error(codes::not_text,
+                    fmt::format("the byte 0x{:02X} is not UTF-8 text: this looks like UTF-16 or a binary file",
+                                static_cast<u8>(text[i])),
+                    fmt::format("save text as UTF-8, and give a file of raw {} elements a name that ends in `.bin`.",
+                                name_of(type_)),
+                    at(line_));
+    }
+  }
+}
+
+Pages NumberList::finish() {
+  end_word();
+  check_commas();
+  if (heading_.line != 0 && elements_.size() == 0) {
+    throw number_error(NumberFault::NotANumber, heading_.text, type_, at(heading_.line));
+  }
+  return std::move(elements_);
+}
+
+void NumberList::add_to_word(std::string_view text) {
+  word_ += text;
+  if (word_.size() > longest_field) {
+    throw Error(codes::bad_number, fmt::format("{} is more than {} characters long", in_quotes(word_), longest_field),
+                "separate the numbers with commas, spaces or line ends.", at(line_));
+  }
+}
+
+void NumberList::end_field() {
+  std::string_view field = std::string_view(word_).substr(field_start_);
+  if (line_ == 1 && field.starts_with("\uFEFF")) field.remove_prefix(3);
+  if (field.empty()) return;
+  awaits_field_ = false;
+
+  const Number number = read_number(field, type_);
+  if (heading_.line == line_) {
+    if (number.fault == NumberFault::NotANumber) return;
+    throw Error(codes::bad_number,
+                fmt::format("this line has both the word {} and the number {}, so it may be a heading or data",
+                            in_quotes(heading_.text), in_quotes(field)),
+                "start the line with `#` if it is a heading, or leave the words out.", at(line_));
+  }
+  if (has_empty_field_) {
+    throw Error(codes::missing_number, "there is an empty field before " + in_quotes(field),
+                "fill in the missing number, or remove the surplus separator.", at(line_));
+  }
+  if (number.fault == NumberFault::NotANumber && !path_.empty() && elements_.size() == 0 &&
+      may_start_heading(field)) {
+    heading_ = {std::string(field), line_};
+    return;
+  }
+  if (number.fault != NumberFault::None) throw number_error(number.fault, field, type_, at(line_));
+  check_length(elements_.size() / size_of(type_) + 1, path_);
+  std::memcpy(elements_.extend(size_of(type_)), &number.bits, size_of(type_));
+}
+
+void NumberList::add_delimiter(char delimiter) {
+  if (delimiter == ',') {
+    end_field();
+    if (word_.size() > longest_grouped) {
+      commas_separate_ = true;
+      word_.clear();
+    }
+    if (!word_.empty()) word_ += ',';
+    word_has_comma_ = !word_.empty();
+    field_start_ = word_.size();
+  } else {
+    end_word();
+  }
+  has_empty_field_ |= awaits_field_;
+  awaits_field_ = true;
+}
+
+void NumberList::end_word() {
+  if (word_.empty()) return;
+  end_field();
+  if (heading_.line != line_) {
+    ++words_;
+    words_share_a_line_ |= std::exchange(last_word_line_, line_) == line_;
+  }
+  if (word_has_comma_ && !commas_separate_) note_commas(word_);
+  word_.clear();
+  field_start_ = 0;
+  word_has_comma_ = false;
+}
+
+void NumberList::end_line() {
+  end_word();
+  ++line_;
+  in_comment_ = has_empty_field_ = false;
+  awaits_field_ = true;
+}
+
+void NumberList::note_commas(std::string_view word) {
+  if (word.starts_with("\uFEFF")) word.remove_prefix(3);
+  while (word.ends_with(',')) word.remove_suffix(1);
+  if (word.find(',') == std::string_view::npos) return;
+  const bool thousands = may_have_thousands(word);
+  const bool decimal_comma = may_have_decimal_comma(word);
+  if (thousands && thousands_.line == 0) thousands_ = {std::string(word), line_};
+  if (decimal_comma && decimal_comma_.line == 0) decimal_comma_ = {std::string(word), line_};
+  has_zero_led_group_ |= thousands && word.find(",0") != std::string_view::npos;
+  commas_separate_ = !thousands && !decimal_comma;
+}
+
+// A lone word is a comma list, as on the command line, unless it has a group such as the end of 1,000.
+void NumberList::check_commas() const {
+  if (commas_separate_) return;
+  const auto refuse = [&](const Sighting& word, std::string_view role, std::string_view remedy) {
+    throw Error(codes::ambiguous_number,
+                fmt::format("a comma in {} may be {} or stand between two numbers", in_quotes(word.text), role),
+                fmt::format("{}, or put a space after each comma between numbers.", remedy), at(word.line));
+  };
+  const bool may_be_fraction = words_share_a_line_ || (is_float(type_) && !path_.empty());
+  const bool may_be_decimal = decimal_comma_.line != 0 && may_be_fraction;
+  if (thousands_.line != 0 && (words_ > 1 || has_zero_led_group_)) {
+    refuse(thousands_, may_be_decimal ? "a thousands separator or a decimal comma," : "a thousands separator",
+           "write numbers with a decimal point and no thousands separators");
+  }
+  if (may_be_decimal) refuse(decimal_comma_, "a decimal comma", "write decimals with a point");
+}
+
+}  // namespace lockstep::formats

@@ -1,0 +1,60 @@
+// Numbers as text, read piece by piece so that the text is never held whole.
+//
+// Spaces, commas, semicolons, brackets and quotes separate numbers. A comma between digits may instead belong
+// to one number, so each word (a run of fields and commas) is noted, and the end of the text decides.
+#pragma once
+
+#include "formats/number.h"
+#include "formats/pages.h"
+
+namespace lockstep::formats {
+
+class NumberList {
+ public:
+  /// A file may have headings above its numbers. An empty `path` means that the text is not from a file.
+  NumberList(Type type, std::string path) : type_(type), path_(std::move(path)) {}
+
+  void read(std::string_view text);
+  /// The elements, packed.
+  Pages finish();
+
+ private:
+  /// The first word of some kind.
+  struct Sighting {
+    std::string text;
+    u32 line = 0;
+  };
+
+  void add_to_word(std::string_view text);
+  void end_field();
+  void end_word();
+  void end_line();
+  void add_delimiter(char delimiter);
+  void note_commas(std::string_view word);
+  void check_commas() const;
+  SourceLocation at(u32 line) const { return {path_, path_.empty() ? 0 : line}; }
+
+  Type type_;
+  std::string path_;
+  Pages elements_;
+
+  u32 line_ = 1;
+  char previous_ = 0;
+  std::string word_;
+  std::size_t field_start_ = 0;
+  bool word_has_comma_ = false;
+  bool in_comment_ = false;
+  bool awaits_field_ = true;
+  bool has_empty_field_ = false;
+  Sighting heading_;
+
+  u64 words_ = 0;
+  u32 last_word_line_ = 0;
+  bool words_share_a_line_ = false;
+  bool commas_separate_ = false;  ///< Some comma can be nothing else.
+  bool has_zero_led_group_ = false;
+  Sighting thousands_;
+  Sighting decimal_comma_;
+};
+
+}  // namespace lockstep::formats
