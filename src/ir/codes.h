@@ -29,6 +29,13 @@ inline constexpr ErrorCode bad_grid{"V021", ErrorKind::BadInput, "A launch axis 
 inline constexpr ErrorCode expression_too_deep{"V033", ErrorKind::BadInput, "An expression more than 1,024 deep"};
 inline constexpr ErrorCode trapped{"T001", ErrorKind::Finding, "The kernel reached a `trap`"};
 inline constexpr ErrorCode out_of_steps{"T002", ErrorKind::Device, "The reference interpreter used up its step budget"};
+inline constexpr ErrorCode foreign_handle{"B001", ErrorKind::BadInput, "A value of one builder used in another"};
+inline constexpr ErrorCode no_builder{"B002", ErrorKind::BadInput, "An unassigned `Expr`, or an operation on C++ numbers alone"};
+inline constexpr ErrorCode builder_finished{"B003", ErrorKind::BadInput, "A builder, or one of its handles, used after `finish()`"};
+inline constexpr ErrorCode finish_in_block{"B004", ErrorKind::BadInput, "`finish()` inside a block"};
+inline constexpr ErrorCode inexact_literal{"B005", ErrorKind::BadInput, "A C++ number that the type asked for does not hold exactly"};
+inline constexpr ErrorCode stray_else{"B006", ErrorKind::BadInput, "An `else_` or `else_if` apart from its `if_`"};
+inline constexpr ErrorCode unordered_operands{"B007", ErrorKind::BadInput, "Operands that the builder cannot put in the order in which they are written"};
 // clang-format on
 
 }  // namespace lockstep::codes
