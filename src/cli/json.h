@@ -1,0 +1,44 @@
+// The one object of `--json`, written as it is made, so that a large array is never held as text.
+#pragma once
+
+#include <lockstep/types.h>
+
+#include <span>
+#include <string>
+
+namespace lockstep::cli {
+
+/// Calls chain: `json.key("device").text(name)`. Nothing is printed before `finish()` or the first megabyte.
+class JsonPrinter {
+ public:
+  JsonPrinter() { open_object(); }
+
+  JsonPrinter& key(std::string_view name);
+
+  /// Bytes that are not UTF-8 become U+FFFD.
+  JsonPrinter& text(std::string_view value);
+  JsonPrinter& integer(u64 value);
+  /// JSON has no NaN or infinity: they are the strings "nan", "inf" and "-inf".
+  JsonPrinter& real(f64 value);
+  JsonPrinter& boolean(bool value);
+  JsonPrinter& null();
+  /// The element with these bits. A float is written so that a reader of doubles gets its exact value.
+  JsonPrinter& element(Type type, u64 bits);
+
+  JsonPrinter& open_object();
+  JsonPrinter& open_array();
+  JsonPrinter& close();
+
+  /// Closes all that is open, and prints it.
+  void finish();
+
+ private:
+  JsonPrinter& add(std::string_view value);
+  JsonPrinter& open(std::string_view opener, char closer);
+
+  std::string pending_;
+  std::string closers_;
+  bool needs_comma_ = false;
+};
+
+}  // namespace lockstep::cli

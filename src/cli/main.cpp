@@ -1,0 +1,66 @@
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+
+#include "cli/codes.h"
+#include "cli/command.h"
+#include "cli/json.h"
+#include "cli/output.h"
+
+namespace lockstep::cli {
+namespace {
+
+// Standard error always gets the report. With `--json`, standard output gets its one object too.
+int fail(int exit_status, const std::exception& failure, bool as_json) {
+  std::fprintf(stderr, "%s\n", failure.what());
+  if (!as_json || output_has_begun()) return exit_status;
+
+  JsonPrinter json;
+  json.key("error").open_object();
+  if (const auto* error = dynamic_cast<const Error*>(&failure)) {
+    json.key("code").text(error->code()).key("message").text(error->message()).key("fix").text(error->fix());
+    const SourceLocation& at = error->location();
+    if (!at.file.empty()) json.key("file").text(at.file);
+    if (at.line != 0) json.key("line").integer(at.line);
+    if (at.column != 0) json.key("column").integer(at.column);
+  } else {
+    json.key("code").text("internal").key("message").text(failure.what());
+  }
+  json.finish();
+  return exit_status;
+}
+
+int run(int argc, char** argv) {
+  // Looked for here, as a usage error comes before any option is known.
+  const bool as_json = std::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
+  try {
+    const int exit_status =
+        run_command_line({devices_command(), run_command(), check_command(), emit_command()}, argc, argv);
+    flush_output();
+    return exit_status;
+  } catch (const Error& error) {
+    return fail(static_cast<int>(error.kind()), error, as_json);
+  } catch (const std::bad_alloc&) {
+    const Error error(codes::host_memory_exhausted, "out of memory",
+                      "use smaller inputs, or raise the memory limit of the process.");
+    return fail(static_cast<int>(error.kind()), error, as_json);
+  } catch (const InternalError& fault) {
+    return fail(status::internal_fault, fault, as_json);
+  } catch (const std::exception& fault) {
+    return fail(status::internal_fault, InternalError(fault.what()), as_json);
+  }
+}
+
+}  // namespace
+}  // namespace lockstep::cli
+
+int main(int argc, char** argv) {
+  // A closed pipe or a file size limit then shows as a failed write, which is cleaned up after.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return lockstep::cli::run(argc, argv);
+  } catch (...) {
+    return lockstep::cli::status::internal_fault;  // Even the report failed.
+  }
+}
