@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(Lockstep VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Data-parallel kernels with the same bytes on every device")
 
+option(LOCKSTEP_BUILD_CLI "Build the command line" ${PROJECT_IS_TOP_LEVEL})
+option(LOCKSTEP_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LOCKSTEP_BUILD_EXAMPLES "Build the C++ examples" OFF)
 option(LOCKSTEP_BUILD_BENCHMARKS "Build the benchmarks" OFF)
@@ -24,12 +26,21 @@ target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 target_include_directories(lockstep SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(lockstep PRIVATE LLVM fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-if(cli_sources)
+if(LOCKSTEP_BUILD_CLI)
+  find_package(CLI11 REQUIRED)
+  find_package(nlohmann_json REQUIRED)
+  file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
   add_executable(lockstep-cli ${cli_sources})
   lockstep_target(lockstep-cli)
   set_target_properties(lockstep-cli PROPERTIES OUTPUT_NAME lockstep)
-  target_link_libraries(lockstep-cli PRIVATE lockstep fmt::fmt)
+  target_compile_definitions(lockstep-cli PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(lockstep-cli PRIVATE lockstep fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+  # Parsing a few arguments takes no time, and optimizing CLI11 takes long.
+  set_source_files_properties(src/cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+endif()
+
+if(LOCKSTEP_INSTALL)
+  include(cmake/Install.cmake)
 endif()
 
 if(LOCKSTEP_BUILD_TESTS)

@@ -1,73 +1,58 @@
 // Arrays in files and in text. docs/cli.md describes the formats.
 #pragma once
 
-#include <lockstep/error.h>
-#include <lockstep/types.h>
+#include <lockstep/buffer.h>
 
 #include <memory>
-#include <span>
 #include <string>
 
 namespace lockstep {
 
-/// Elements of one type in the host's memory. Those of a large file are mapped, not copied.
-class HostArray {
+/// Elements that were read from a file or from text. Those of a binary file are mapped, not copied.
+class LoadedArray {
  public:
-  HostArray(HostArray&& other) noexcept;
-  HostArray& operator=(HostArray&& other) noexcept;
-  ~HostArray();
+  LoadedArray(LoadedArray&& other) noexcept;
+  LoadedArray& operator=(LoadedArray&& other) noexcept;
+  ~LoadedArray();
 
-  Type type() const { return type_; }
-  u32 length() const { return static_cast<u32>(bytes_.size() / size_of(type_)); }
-  std::span<const std::byte> bytes() const { return bytes_; }
+  Type type() const { return span_.type; }
+  u64 size() const { return span_.bytes.size() / size_of(type()); }
 
-  /// Throws unless `E` is the array's type.
-  template <class E>
-  std::span<const E> elements() const {
-    check_type(type_of<E>);
-    return {reinterpret_cast<const E*>(bytes_.data()), length()};
+  /// As `Kernel::run` and `Device::upload` take it. It lasts as long as the array.
+  HostSpan span() const { return span_; }
+  /// Changes stay in memory, and never reach the file.
+  WritableHostSpan writable_span();
+
+  /// Throws `Error` unless the elements are `T`.
+  template <Element T>
+  std::span<const T> elements() const {
+    require_type(type_of<T>);
+    return {reinterpret_cast<const T*>(span_.bytes.data()), size()};
   }
 
-  struct Storage;
-  /// For the readers below.
-  HostArray(Type type, std::unique_ptr<Storage> storage);
-
  private:
-  void check_type(Type asked) const;
+  friend LoadedArray read_array(const std::string& path, Type type);
+  friend LoadedArray parse_array(std::string_view text, Type type);
 
-  Type type_;
+  struct Storage;
+  LoadedArray(Type type, Storage storage, std::size_t offset = 0);
+  void require_type(Type asked) const;
+
   std::unique_ptr<Storage> storage_;
-  std::span<const std::byte> bytes_;
+  HostSpan span_;
 };
 
-/// Reads a file or a pipe. A `.npy` file of any shape must hold `type`. Any other file is raw bytes for `u8` and
-/// `i8`; for other types `.bin` and `.raw` are little-endian elements, and the rest are numbers as text.
-HostArray read_array(const std::string& path, Type type);
+/// Reads a file or a pipe. A `.npy` file of any shape must hold `type`. Any other file is raw bytes for `u8`
+/// and `i8`; for other types `.bin` and `.raw` are little-endian elements, and the rest are numbers as text.
+LoadedArray read_array(const std::string& path, Type type);
 
 /// Reads a list such as "1,0xFF,3" or "1.5, -inf". Each number is rounded once; one out of range is an error.
-HostArray parse_array(std::string_view text, Type type);
+LoadedArray parse_array(std::string_view text, Type type);
 
 /// The shortest text that `parse_array` turns into the element with these bits.
 std::string format_number(Type type, u64 bits);
 
-/// Writes a `.npy`, `.bin` or `.raw` file piece by piece. Nothing is at the path, and an older file there is
-/// untouched, until `commit`.
-class ArrayWriter {
- public:
-  ArrayWriter(const std::string& path, Type type, u32 length);
-  ArrayWriter(ArrayWriter&& other) noexcept;
-  ~ArrayWriter();
-
-  void append(std::span<const std::byte> bytes);
-  /// Throws unless exactly `length` elements were appended.
-  void commit();
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
-};
-
-/// Writes a whole file, or none.
-void write_array(const std::string& path, Type type, std::span<const std::byte> bytes);
+/// Writes a whole `.npy`, `.bin` or `.raw` file, or leaves the path as it was.
+void write_array(const std::string& path, HostSpan elements);
 
 }  // namespace lockstep

@@ -41,21 +41,22 @@ class Builder {
   /// The validated program. The builder and its handles are then spent.
   Program finish(Site site = {});
 
-  // Parameters, in the order of these calls. A size is computed from constants, scalars and `len()` of inputs.
+  // Parameters, in the order of these calls. A size is computed from constants, scalars and `len()` of
+  // inputs.
 
-  template <ElementType E>
+  template <Element E>
   Array<E, Access::ReadOnly> in(std::string_view name, Site site = {}) {
     return Array<E, Access::ReadOnly>(add_buffer(name, SymbolKind::In, type_of<E>, detail::Term(site)));
   }
-  template <ElementType E>
+  template <Element E>
   Array<E> inout(std::string_view name, Site site = {}) {
     return Array<E>(add_buffer(name, SymbolKind::InOut, type_of<E>, detail::Term(site)));
   }
-  template <ElementType E>
+  template <Element E>
   Array<E> out(std::string_view name, const Operand<u32>& size) {
     return Array<E>(add_buffer(name, SymbolKind::Out, type_of<E>, size));
   }
-  template <ElementType E>
+  template <Element E>
   Array<E> scratch(std::string_view name, const Operand<u32>& size) {
     return Array<E>(add_buffer(name, SymbolKind::Scratch, type_of<E>, size));
   }
@@ -69,7 +70,9 @@ class Builder {
   void workgroup(u32 x, u32 y = 1, u32 z = 1, Site site = {});
   void threads(const Operand<u32>& x) { set_threads({&x}); }
   void threads(const Operand<u32>& x, const Operand<u32>& y) { set_threads({&x, &y}); }
-  void threads(const Operand<u32>& x, const Operand<u32>& y, const Operand<u32>& z) { set_threads({&x, &y, &z}); }
+  void threads(const Operand<u32>& x, const Operand<u32>& y, const Operand<u32>& z) {
+    set_threads({&x, &y, &z});
+  }
   /// As many invocations as the device runs at once.
   void threads_resident(Site site = {});
 
@@ -100,21 +103,21 @@ class Builder {
   }
 
   /// An array of each invocation, zeroed here, until the end of the block.
-  template <ElementType E>
+  template <Element E>
   Array<E, Access::Local> local(std::string_view name, u32 length, Site site = {}) {
     return Array<E, Access::Local>(add_array(name, SymbolKind::Local, type_of<E>, length, site));
   }
   /// An array of each workgroup, which starts as zeros.
-  template <ElementType E>
+  template <Element E>
   Array<E> shared(std::string_view name, u32 length, Site site = {}) {
     return Array<E>(add_array(name, SymbolKind::Shared, type_of<E>, length, site));
   }
   /// A constant array. The elements are copied.
-  template <ElementType E>
+  template <Element E>
   Array<E, Access::ReadOnly> table(std::string_view name, std::span<const E> elements, Site site = {}) {
     return Array<E, Access::ReadOnly>(add_table(name, type_of<E>, std::as_bytes(elements), site));
   }
-  template <ElementType E>
+  template <Element E>
   Array<E, Access::ReadOnly> table(std::string_view name, std::initializer_list<E> elements, Site site = {}) {
     return table<E>(name, std::span(elements.begin(), elements.size()), site);
   }
@@ -142,10 +145,12 @@ class Builder {
     return add_if(condition, detail::Body([&] { body(); }));
   }
 
-  /// Calls `body(i)` for `i` from `from` up to, but without, `to`. The bounds are `u32` unless `T` says otherwise.
+  /// Calls `body(i)` for `i` from `from` up to, but without, `to`. The bounds are `u32` unless `T` says
+  /// otherwise.
   template <ValueType T = u32, class Body>
     requires detail::Integer<T>
-  void for_(const std::type_identity_t<Operand<T>>& from, const std::type_identity_t<Operand<T>>& to, Body&& body) {
+  void for_(const std::type_identity_t<Operand<T>>& from, const std::type_identity_t<Operand<T>>& to,
+            Body&& body) {
     const detail::Handle counter = start_for(from, to);
     fill_block(detail::Body([&] { body(Expr<T>(detail::Handle(counter))); }));
   }
@@ -183,7 +188,8 @@ class Builder {
   detail::Handle add_buffer(std::string_view name, SymbolKind kind, Type type, const detail::Term& size);
   detail::Handle add_scalar(std::string_view name, Type type, const Site& site);
   detail::Handle add_array(std::string_view name, SymbolKind kind, Type type, u32 length, const Site& site);
-  detail::Handle add_table(std::string_view name, Type type, std::span<const std::byte> contents, const Site& site);
+  detail::Handle add_table(std::string_view name, Type type, std::span<const std::byte> contents,
+                           const Site& site);
   detail::Handle add_constant(const detail::Term& literal);
   detail::Location add_variable(const detail::Term& value);
   void set_threads(detail::Terms axes);

@@ -180,10 +180,11 @@ LOCKSTEP_ATOMIC(AtomicExchange, atomic_exchange)
 #undef LOCKSTEP_SHIFT
 #undef LOCKSTEP_COMPOUND
 #undef LOCKSTEP_ATOMIC
-// clang-format on
+    // clang-format on
 
-/// Both short-circuit: the right operand's loads and effects run only if the left one does not decide.
-inline Expr<bool> operator&&(const Operand<bool>& a, const Operand<bool>& b) {
+    /// Both short-circuit: the right operand's loads and effects run only if the left one does not decide.
+    inline Expr<bool>
+    operator&&(const Operand<bool>& a, const Operand<bool>& b) {
   return Expr<bool>(detail::short_circuit(Op::And, a, b));
 }
 inline Expr<bool> operator||(const Operand<bool>& a, const Operand<bool>& b) {

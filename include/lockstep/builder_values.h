@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lockstep/builder_core.h>
+#include <lockstep/bytes.h>
 
 #include <type_traits>
 #include <utility>
@@ -10,9 +11,6 @@ namespace lockstep {
 
 template <class T>
 concept ValueType = is_value(type_of<T>);
-
-template <class E>
-concept ElementType = is_element(type_of<E>);
 
 /// The value type that elements of type `E` load as.
 template <class E>
@@ -74,7 +72,7 @@ class Var {
 };
 
 /// `a[i]`. It can be used only in the expression that makes it; `load()` gives a value to keep.
-template <ElementType E, Access access>
+template <Element E, Access access>
 class Place {
  public:
   using Value = ValueOf<E>;
@@ -85,12 +83,10 @@ class Place {
   Expr<Value> load(detail::Site site = {}) && { return Expr<Value>(detail::read(location_, site)); }
 
   void operator=(const Operand<Value>& value) &&
-    requires(access != Access::ReadOnly)
-  {
-    detail::write(location_, value);
-  }
-  /// Displaces the implicit copy assignment, which `a[i] = a[j]` would choose; no temporary binds to this one.
-  void operator=(const volatile Place&) = delete;
+      requires(access != Access::ReadOnly) { detail::write(location_, value); }
+      /// Displaces the implicit copy assignment, which `a[i] = a[j]` would choose; no temporary binds to this
+      /// one.
+      void operator=(const volatile Place&) = delete;
 
   const detail::Location& location() const { return location_; }
 
@@ -102,8 +98,9 @@ namespace detail {
 
 /// Integers may stand for any number, fractions for floats, and `bool` for itself.
 template <class Literal, class T>
-concept LiteralOf = std::is_arithmetic_v<Literal> && std::is_same_v<Literal, bool> == std::is_same_v<T, bool> &&
-                    (std::is_integral_v<Literal> || std::is_floating_point_v<T>);
+concept LiteralOf =
+    std::is_arithmetic_v<Literal> && std::is_same_v<Literal, bool> == std::is_same_v<T, bool> &&
+    (std::is_integral_v<Literal> || std::is_floating_point_v<T>);
 
 /// The value type that a C++ number has where nothing asks for another.
 template <class Literal>
@@ -119,22 +116,26 @@ using NaturalType = std::conditional_t<
 template <ValueType T>
 class Operand : public detail::Term {
  public:
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): by value, a temporary can be told from a named value.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): by value, a temporary can be told from a named
+  // value.
   Operand(Expr<T> value, detail::Site site = {}) : Term(value.handle_, site) {}
-  Operand(const Var<T>& variable, detail::Site site = {}) : Term(detail::read(variable.location(), site), site) {}
+  Operand(const Var<T>& variable, detail::Site site = {})
+      : Term(detail::read(variable.location(), site), site) {}
 
   template <class E, Access access>
     requires std::is_same_v<ValueOf<E>, T>
-  Operand(Place<E, access>&& place, detail::Site site = {}) : Term(detail::read(place.location(), site), site) {}
+  Operand(Place<E, access>&& place, detail::Site site = {})
+      : Term(detail::read(place.location(), site), site) {}
 
   template <detail::LiteralOf<T> Literal>
-  Operand(Literal literal, detail::Site site = {}) : Term(type_of<T>, static_cast<long double>(literal), site) {}
+  Operand(Literal literal, detail::Site site = {})
+      : Term(type_of<T>, static_cast<long double>(literal), site) {}
 
   Operand(const Operand&) = delete;
 };
 
 /// A buffer, a shared or local array, or a table. Copies name the same elements.
-template <ElementType E, Access access = Access::ReadWrite>
+template <Element E, Access access = Access::ReadWrite>
 class Array {
  public:
   explicit Array(detail::Handle handle) : handle_(std::move(handle)) {}

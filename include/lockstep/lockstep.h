@@ -1,6 +1,8 @@
 // All that most programs need.
 #pragma once
 
+#include <lockstep/arrays.h>
+#include <lockstep/builder.h>
 #include <lockstep/commands.h>
 #include <lockstep/device.h>
 #include <lockstep/text.h>

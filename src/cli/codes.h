@@ -13,6 +13,7 @@ inline constexpr ErrorCode surplus_value{"U004", ErrorKind::BadInput, "A `NAME=V
 inline constexpr ErrorCode not_one_number{"U005", ErrorKind::BadInput, "Several numbers, or none, for a scalar parameter"};
 inline constexpr ErrorCode output_failed{"U006", ErrorKind::BadInput, "Standard output that cannot be written"};
 inline constexpr ErrorCode host_memory_exhausted{"U007", ErrorKind::BadInput, "A job that needs more memory than the process can get"};
+inline constexpr ErrorCode bad_result_name{"U008", ErrorKind::BadInput, "A result whose name cannot be a file's, with `--out`"};
 // clang-format on
 
 }  // namespace lockstep::codes

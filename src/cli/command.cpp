@@ -10,7 +10,8 @@ namespace lockstep::cli {
 
 u64 option_number(std::string_view option, std::string_view text, u64 least, u64 most) {
   const formats::Number number = formats::read_number(text, Type::U64);
-  if (number.fault == formats::NumberFault::None && number.bits >= least && number.bits <= most) return number.bits;
+  if (number.fault == formats::NumberFault::None && number.bits >= least && number.bits <= most)
+    return number.bits;
   throw Error(codes::bad_option_value, fmt::format("`{}` cannot take {}", option, in_quotes(text)),
               fmt::format("give a whole number from {} to {}.", least, most));
 }

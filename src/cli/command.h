@@ -18,13 +18,15 @@ inline constexpr int internal_fault = 70;
 enum class Count : u8 { Optional, Required, Any };
 
 struct Option {
-  std::string_view name;   ///< `--device`, `-f`, or without a dash the name of a positional argument.
-  std::string_view value;  ///< How the help shows the option's value. Empty for a flag or a positional argument.
+  std::string_view name;  ///< `--device`, `-f`, or without a dash the name of a positional argument.
+  std::string_view
+      value;  ///< How the help shows the option's value. Empty for a flag or a positional argument.
   std::string_view help;
   Count count = Count::Optional;
 };
 
-/// What the user gave for a subcommand's options, by `Option::name`. Every subcommand has `--json` and `--threads`.
+/// What the user gave for a subcommand's options, by `Option::name`. Every subcommand has `--json` and
+/// `--threads`.
 class Options {
  public:
   bool has(std::string_view name) const { return !all(name).empty(); }
@@ -53,9 +55,8 @@ int run_command_line(const std::vector<Command>& commands, int argc, char** argv
 /// Reads an option's number, or one of a comma list of them.
 u64 option_number(std::string_view option, std::string_view text, u64 least, u64 most);
 
+// Each is in a file of its own, and listed in main.cpp.
 Command devices_command();
 Command run_command();
-Command check_command();
-Command emit_command();
 
 }  // namespace lockstep::cli

@@ -44,7 +44,9 @@ Error usage_error(const CLI::App& app, std::string message) {
   const std::vector<CLI::App*> chosen = app.get_subcommands();
   const std::vector<std::string> unknown = app.remaining(true);
   if (!unknown.empty()) {
-    const char* kind = unknown[0].starts_with('-') ? "unknown option" : (chosen.empty() ? "unknown command" : "surplus argument");
+    const char* kind = unknown[0].starts_with('-')
+                           ? "unknown option"
+                           : (chosen.empty() ? "unknown command" : "surplus argument");
     message = fmt::format("{} {}", kind, in_quotes(unknown[0]));
   } else if (chosen.empty()) {
     message = "no command is given";

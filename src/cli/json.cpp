@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "cli/output.h"
 #include "ir/evaluate.h"
@@ -47,7 +48,8 @@ JsonPrinter& JsonPrinter::null() { return add("null"); }
 
 JsonPrinter& JsonPrinter::element(Type type, u64 bits) {
   if (!is_float(type)) return add(format_number(type, bits));
-  const u64 wide = type == Type::F64 ? bits : evaluate(Op::Convert, Type::F32, Type::F64, loaded_value(type, bits));
+  const u64 wide =
+      type == Type::F64 ? bits : evaluate(Op::Convert, Type::F32, Type::F64, loaded_value(type, bits));
   const std::string number = format_number(Type::F64, wide);
   return std::isfinite(std::bit_cast<f64>(wide)) ? add(number) : add('"' + number + '"');
 }

@@ -10,6 +10,13 @@
 namespace lockstep::cli {
 namespace {
 
+std::vector<Command> all_commands() {
+  return {
+      devices_command(),
+      run_command(),
+  };
+}
+
 // Standard error always gets the report. With `--json`, standard output gets its one object too.
 int fail(int exit_status, const std::exception& failure, bool as_json) {
   std::fprintf(stderr, "%s\n", failure.what());
@@ -34,8 +41,7 @@ int run(int argc, char** argv) {
   // Looked for here, as a usage error comes before any option is known.
   const bool as_json = std::find(argv, argv + argc, std::string_view("--json")) != argv + argc;
   try {
-    const int exit_status =
-        run_command_line({devices_command(), run_command(), check_command(), emit_command()}, argc, argv);
+    const int exit_status = run_command_line(all_commands(), argc, argv);
     flush_output();
     return exit_status;
   } catch (const Error& error) {

@@ -1,5 +1,5 @@
-// Standard output. If its reader has gone, as in `lockstep run ... | head`, the rest is dropped and the command
-// keeps its exit status. Any other failure throws.
+// Standard output. If its reader has gone, as in `lockstep run ... | head`, the rest is dropped and the
+// command keeps its exit status. Any other failure throws.
 #pragma once
 
 #include <string_view>

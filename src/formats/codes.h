@@ -16,6 +16,7 @@ inline constexpr ErrorCode wrong_element_type{"F007", ErrorKind::BadInput, "An a
 inline constexpr ErrorCode fortran_order{"F008", ErrorKind::BadInput, "A `.npy` array in Fortran order"};
 inline constexpr ErrorCode partial_element{"F009", ErrorKind::BadInput, "A raw file whose length is no multiple of the element size"};
 inline constexpr ErrorCode array_too_long{"F010", ErrorKind::BadInput, "An array of 2^32 elements or more"};
+inline constexpr ErrorCode unknown_array_format{"F011", ErrorKind::BadInput, "An array to be written to a file that is not `.npy`, `.bin` or `.raw`"};
 // clang-format on
 
 }  // namespace lockstep::codes

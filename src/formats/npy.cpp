@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <utility>
 
 #include "formats/codes.h"
 #include "formats/pages.h"
@@ -20,7 +21,8 @@ std::string dtype_of(Type type) {
 }
 
 [[noreturn]] void damaged(const std::string& why, const std::string& path) {
-  throw Error(codes::bad_npy, why, "save the array again with `numpy.save`, or copy the file again in full.", {path});
+  throw Error(codes::bad_npy, why, "save the array again with `numpy.save`, or copy the file again in full.",
+              {path});
 }
 
 struct Header {
@@ -59,7 +61,8 @@ class HeaderReader {
 
  private:
   [[noreturn]] void fail() const {
-    damaged("cannot read the `.npy` header " + in_quotes(text_.substr(0, text_.find_last_not_of(" \n") + 1)), path_);
+    damaged("cannot read the `.npy` header " + in_quotes(text_.substr(0, text_.find_last_not_of(" \n") + 1)),
+            path_);
   }
 
   bool take(std::string_view token) {
@@ -110,7 +113,8 @@ void check_dtype(std::string_view descr, Type type, const std::string& path) {
     const Type other = type_named(name).value_or(Type::Void);
     if (is_element(other) && dtype == dtype_of(other)) found = fmt::format("{} ({})", name, found);
   }
-  throw Error(codes::wrong_element_type, fmt::format("the array holds {}, but {} is needed", found, name_of(type)),
+  throw Error(codes::wrong_element_type,
+              fmt::format("the array holds {}, but {} is needed", found, name_of(type)),
               fmt::format("convert it with `array.astype({})`, or change the parameter's type.",
                           type == Type::BF16 ? "ml_dtypes.bfloat16" : fmt::format("'{}'", dtype_of(type))),
               {path});
@@ -124,11 +128,13 @@ NpyLayout check_npy(std::string_view file, Type type, const std::string& path) {
   }
   const auto need_header = [&](u64 bytes) {
     if (file.size() >= bytes) return;
-    damaged(fmt::format("the file is truncated: it ends inside its header, after {} bytes", file.size()), path);
+    damaged(fmt::format("the file is truncated: it ends inside its header, after {} bytes", file.size()),
+            path);
   };
   need_header(8);
   const auto major = static_cast<u8>(file[6]);
-  if (major < 1 || major > 3) damaged(fmt::format("version {} of `.npy` is unknown; 1 to 3 are read", major), path);
+  if (major < 1 || major > 3)
+    damaged(fmt::format("version {} of `.npy` is unknown; 1 to 3 are read", major), path);
   const std::size_t header_start = major == 1 ? 10 : 12;
   need_header(header_start);
   u32 header_bytes = 0;
@@ -140,7 +146,8 @@ NpyLayout check_npy(std::string_view file, Type type, const std::string& path) {
   check_dtype(*header.descr, type, path);
   if (*header.fortran_order && header.long_axes > 1 && *header.length != 0) {
     throw Error(codes::fortran_order, "the array is in Fortran order, but kernels read rows first",
-                "save `numpy.ascontiguousarray(array)`, or `array.ravel('F')` to keep columns first.", {path});
+                "save `numpy.ascontiguousarray(array)`, or `array.ravel('F')` to keep columns first.",
+                {path});
   }
   check_length(*header.length, path);
   const u64 promised = *header.length * size_of(type);
@@ -158,7 +165,8 @@ std::string npy_header(Type type, u64 length) {
   constexpr std::size_t text_bytes = total - 10;
   const std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({},), }}",
                                        size_of(type) == 1 ? '|' : '<', dtype_of(type), length);
-  return std::string(npy_magic) + std::string{1, 0, text_bytes, 0} + fmt::format("{:<{}}\n", text, text_bytes - 1);
+  return std::string(npy_magic) + std::string{1, 0, text_bytes, 0} +
+         fmt::format("{:<{}}\n", text, text_bytes - 1);
 }
 
 }  // namespace lockstep::formats

@@ -168,10 +168,12 @@ Error number_error(NumberFault fault, std::string_view text, Type type, SourceLo
   }
   if (fault == Fault::OutOfRange) {
     return {codes::number_out_of_range, fmt::format("{} is out of range for {}", quoted, name_of(type)),
-            fmt::format("use a number from {}, or a parameter of a wider type.", range_of(type)), std::move(location)};
+            fmt::format("use a number from {}, or a parameter of a wider type.", range_of(type)),
+            std::move(location)};
   }
   if (fault == Fault::ThousandsPoint) {
-    return {codes::ambiguous_number, fmt::format("the point in {} may be a decimal mark or a thousands separator", quoted),
+    return {codes::ambiguous_number,
+            fmt::format("the point in {} may be a decimal mark or a thousands separator", quoted),
             fmt::format("write {} values as digits alone.", name_of(type)), std::move(location)};
   }
   if (fault == Fault::NotWhole) {
@@ -179,7 +181,8 @@ Error number_error(NumberFault fault, std::string_view text, Type type, SourceLo
             "round the number, or use a parameter of a float type.", std::move(location)};
   }
   if (has_digit_groups(text)) {
-    return {codes::bad_number, quoted + " has thousands separators", "write numbers without them.", std::move(location)};
+    return {codes::bad_number, quoted + " has thousands separators", "write numbers without them.",
+            std::move(location)};
   }
   return {codes::bad_number, fmt::format("{} is not a number of type {}", quoted, name_of(type)),
           fmt::format("write numbers such as {}; in a file, `#` makes the rest of a line a comment.",

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "formats/codes.h"
 #include "support/text.h"
@@ -93,7 +94,8 @@ bool may_start_heading(std::string_view field) {
 
 }  // namespace
 
-void NumberList::read(std::string_view text) {
+void NumberList::read(std::string_view rest, std::size_t count) {
+  const std::string_view text = rest.substr(0, count);
   for (std::size_t i = 0; i < text.size(); previous_ = text[i++]) {
     const Kind kind = kind_of(text[i]);
     if (in_comment_ && kind != Kind::Newline) continue;
@@ -105,7 +107,7 @@ void NumberList::read(std::string_view text) {
         break;
       }
       case Kind::Comment:
-        if (is_failed_cell(text.substr(i))) {
+        if (is_failed_cell(rest.substr(i))) {
           add_to_word("#");
           break;
         }
@@ -117,12 +119,13 @@ void NumberList::read(std::string_view text) {
         if (text[i] != '\n' || previous_ != '\r') end_line();
         break;
       case Kind::Binary:
-        throw Error(codes::not_text,
-                    fmt::format("the byte 0x{:02X} is not UTF-8 text: this looks like UTF-16 or a binary file",
-                                static_cast<u8>(text[i])),
-                    fmt::format("save text as UTF-8, and give a file of raw {} elements a name that ends in `.bin`.",
-                                name_of(type_)),
-                    at(line_));
+        throw Error(
+            codes::not_text,
+            fmt::format("the byte 0x{:02X} is not UTF-8 text: this looks like UTF-16 or a binary file",
+                        static_cast<u8>(text[i])),
+            fmt::format("save text as UTF-8, and give a file of raw {} elements a name that ends in `.bin`.",
+                        name_of(type_)),
+            at(line_));
     }
   }
 }
@@ -139,7 +142,8 @@ Pages NumberList::finish() {
 void NumberList::add_to_word(std::string_view text) {
   word_ += text;
   if (word_.size() > longest_field) {
-    throw Error(codes::bad_number, fmt::format("{} is more than {} characters long", in_quotes(word_), longest_field),
+    throw Error(codes::bad_number,
+                fmt::format("{} is more than {} characters long", in_quotes(word_), longest_field),
                 "separate the numbers with commas, spaces or line ends.", at(line_));
   }
 }
@@ -153,10 +157,11 @@ void NumberList::end_field() {
   const Number number = read_number(field, type_);
   if (heading_.line == line_) {
     if (number.fault == NumberFault::NotANumber) return;
-    throw Error(codes::bad_number,
-                fmt::format("this line has both the word {} and the number {}, so it may be a heading or data",
-                            in_quotes(heading_.text), in_quotes(field)),
-                "start the line with `#` if it is a heading, or leave the words out.", at(line_));
+    throw Error(
+        codes::bad_number,
+        fmt::format("this line has both the word {} and the number {}, so it may be a heading or data",
+                    in_quotes(heading_.text), in_quotes(field)),
+        "start the line with `#` if it is a heading, or leave the words out.", at(line_));
   }
   if (has_empty_field_) {
     throw Error(codes::missing_number, "there is an empty field before " + in_quotes(field),
@@ -225,9 +230,10 @@ void NumberList::note_commas(std::string_view word) {
 void NumberList::check_commas() const {
   if (commas_separate_) return;
   const auto refuse = [&](const Sighting& word, std::string_view role, std::string_view remedy) {
-    throw Error(codes::ambiguous_number,
-                fmt::format("a comma in {} may be {} or stand between two numbers", in_quotes(word.text), role),
-                fmt::format("{}, or put a space after each comma between numbers.", remedy), at(word.line));
+    throw Error(
+        codes::ambiguous_number,
+        fmt::format("a comma in {} may be {} or stand between two numbers", in_quotes(word.text), role),
+        fmt::format("{}, or put a space after each comma between numbers.", remedy), at(word.line));
   };
   const bool may_be_fraction = words_share_a_line_ || (is_float(type_) && !path_.empty());
   const bool may_be_decimal = decimal_comma_.line != 0 && may_be_fraction;

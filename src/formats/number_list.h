@@ -14,7 +14,8 @@ class NumberList {
   /// A file may have headings above its numbers. An empty `path` means that the text is not from a file.
   NumberList(Type type, std::string path) : type_(type), path_(std::move(path)) {}
 
-  void read(std::string_view text);
+  /// Reads the first `count` bytes of the rest of the text. It may look a few bytes further.
+  void read(std::string_view rest, std::size_t count);
   /// The elements, packed.
   Pages finish();
 

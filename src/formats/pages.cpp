@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "formats/codes.h"
+#include "support/host_memory.h"
 
 namespace lockstep::formats {
 
@@ -18,19 +19,11 @@ Pages::~Pages() {
   if (data_ != nullptr) munmap(data_, capacity_);
 }
 
-Pages Pages::map(int descriptor, std::size_t size) {
-  Pages pages;
-  void* address = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, descriptor, 0);
-  if (address == MAP_FAILED) return pages;
-  pages.data_ = static_cast<std::byte*>(address);
-  pages.size_ = pages.capacity_ = size;
-  return pages;
-}
-
 void Pages::reserve(std::size_t least) {
   constexpr std::size_t smallest_step = 1 << 16;
   constexpr std::size_t largest_step = 1 << 25;
   const std::size_t capacity = least + std::clamp(least, smallest_step, largest_step);
+  require_host_memory(capacity - capacity_);
   void* address = data_ == nullptr
                       ? mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                       : mremap(data_, capacity_, capacity, MREMAP_MAYMOVE);
@@ -41,7 +34,8 @@ void Pages::reserve(std::size_t least) {
 
 void check_length(u64 elements, const std::string& path) {
   if (elements <= ~u32{0}) return;
-  throw Error(codes::array_too_long, "the array has more than 4,294,967,295 elements, the most that a buffer holds",
+  throw Error(codes::array_too_long,
+              "the array has more than 4,294,967,295 elements, the most that a buffer holds",
               "split it into parts, or read it as a wider type.", {path});
 }
 

@@ -62,14 +62,16 @@ Handle Builder::add_scalar(std::string_view name, Type type, const Site& site) {
 
 Handle Builder::add_array(std::string_view name, SymbolKind kind, Type type, u32 length, const Site& site) {
   Draft& draft = Draft::of(draft_, site.location);
-  Handle array =
-      draft.add_symbol({.name = std::string(name), .kind = kind, .type = type, .length = length}, site.location);
+  Handle array = draft.add_symbol({.name = std::string(name), .kind = kind, .type = type, .length = length},
+                                  site.location);
   if (kind == SymbolKind::Local) draft.add_op(Op::DeclareArray, {}, site.location, array.id);
   return array;
 }
 
-Handle Builder::add_table(std::string_view name, Type type, std::span<const std::byte> contents, const Site& site) {
-  Handle table = add_array(name, SymbolKind::Table, type, static_cast<u32>(contents.size() / size_of(type)), site);
+Handle Builder::add_table(std::string_view name, Type type, std::span<const std::byte> contents,
+                          const Site& site) {
+  Handle table =
+      add_array(name, SymbolKind::Table, type, static_cast<u32>(contents.size() / size_of(type)), site);
   draft_->header.symbols[table.id].contents.assign(contents.begin(), contents.end());
   return table;
 }
@@ -90,7 +92,9 @@ Expr<u32> Builder::id(Op op, u32 axis, const Site& site) {
   return Expr<u32>(Draft::of(draft_, site.location).add_op(op, {}, site.location, axis));
 }
 
-void Builder::statement(Op op, const Site& site) { Draft::of(draft_, site.location).add({.op = op}, site.location); }
+void Builder::statement(Op op, const Site& site) {
+  Draft::of(draft_, site.location).add({.op = op}, site.location);
+}
 
 void Builder::trap(std::string_view text, Site site) {
   Draft& draft = Draft::of(draft_, site.location);

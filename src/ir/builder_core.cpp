@@ -28,13 +28,15 @@ std::optional<u64> exact_bits(Type type, long double number) {
   if (type == Type::F64) return exact_float<f64, u64>(number);
   const auto largest = static_cast<long double>(all_ones(type) >> (is_signed(type) ? 1 : 0));
   if (number > largest || number < (is_signed(type) ? -largest - 1 : 0)) return std::nullopt;
-  return (number < 0 ? static_cast<u64>(static_cast<i64>(number)) : static_cast<u64>(number)) & all_ones(type);
+  return (number < 0 ? static_cast<u64>(static_cast<i64>(number)) : static_cast<u64>(number)) &
+         all_ones(type);
 }
 
 bool is_variable(const Location& place) { return !place.index.value.draft && place.index.type == Type::Void; }
 
 Draft& draft_of(Terms operands) {
-  const auto* owned = std::ranges::find_if(operands, [](const Term* term) { return term->value.draft != nullptr; });
+  const auto* owned =
+      std::ranges::find_if(operands, [](const Term* term) { return term->value.draft != nullptr; });
   const Term& term = **(owned == operands.end() ? operands.begin() : owned);
   return Draft::of(term.value.draft, term.location);
 }
@@ -93,13 +95,14 @@ Term::Term(Type literal_type, long double literal, const Site& site) : Term(site
   const std::optional<u64> exact = exact_bits(literal_type, literal);
   if (!exact) {
     const bool is_whole = std::trunc(literal) == literal && std::abs(literal) < 1e20L;
-    throw Error(codes::inexact_literal,
-                fmt::format("the C++ number {} is not exactly a value of type {}",
-                            is_whole ? fmt::format("{:.0f}", literal) : fmt::format("{}", static_cast<f64>(literal)),
-                            name_of(literal_type)),
-                fmt::format("write a number of that type, as in `0.1f` or `~0u`, or convert it with `{}(...)`.",
-                            name_of(literal_type)),
-                location_of(location));
+    throw Error(
+        codes::inexact_literal,
+        fmt::format("the C++ number {} is not exactly a value of type {}",
+                    is_whole ? fmt::format("{:.0f}", literal) : fmt::format("{}", static_cast<f64>(literal)),
+                    name_of(literal_type)),
+        fmt::format("write a number of that type, as in `0.1f` or `~0u`, or convert it with `{}(...)`.",
+                    name_of(literal_type)),
+        location_of(location));
   }
   type = literal_type;
   bits = *exact;
@@ -129,7 +132,8 @@ Handle short_circuit(Op op, const Term& left, const Term& right) {
   const NodeId first = draft.resolve(left);
   const SymbolId result = draft.add_symbol({.name = "condition", .type = Type::Bool}, at).id;
   draft.add({Op::Declare, Type::Void, {first, no_row, no_row}, result}, at);
-  const NodeId undecided = op == Op::And ? first : draft.add({Op::Not, Type::Bool, {first, no_row, no_row}}, at);
+  const NodeId undecided =
+      op == Op::And ? first : draft.add({Op::Not, Type::Bool, {first, no_row, no_row}}, at);
   draft.add({Op::If, Type::Void, {undecided, no_row, no_row}}, at);
   draft.move_back(right_end, right_begin);
   draft.fill_block(Body([&] { draft.add({Op::Set, Type::Void, {second, no_row, no_row}, result}, at); }));

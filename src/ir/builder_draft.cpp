@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "ir/codes.h"
 #include "ir/size.h"
@@ -24,7 +25,8 @@ bool order_matters(const Row& a, const Row& b) {
   const OpInfo& second = info(b.op);
   if (first.is_pure || second.is_pure) return false;
   if (is_barrier(a.op) || is_barrier(b.op)) return is_access(a.op) || is_access(b.op);
-  return first.has_symbol && second.has_symbol && a.symbol() == b.symbol() && (first.has_effect || second.has_effect);
+  return first.has_symbol && second.has_symbol && a.symbol() == b.symbol() &&
+         (first.has_effect || second.has_effect);
 }
 
 // What the limit on statements counts.
@@ -37,7 +39,9 @@ Moment now() {
   return clock.fetch_add(1, std::memory_order_relaxed);
 }
 
-SourceLocation location_of(const std::source_location& at) { return {at.file_name(), at.line(), at.column(), {}}; }
+SourceLocation location_of(const std::source_location& at) {
+  return {at.file_name(), at.line(), at.column(), {}};
+}
 
 Draft& Draft::of(const std::shared_ptr<Draft>& draft, const std::source_location& at) {
   if (!draft) {
@@ -46,7 +50,8 @@ Draft& Draft::of(const std::shared_ptr<Draft>& draft, const std::source_location
                 location_of(at));
   }
   if (draft->is_finished_) {
-    throw Error(codes::builder_finished, fmt::format("the builder of {} has finished", in_quotes(draft->header.name)),
+    throw Error(codes::builder_finished,
+                fmt::format("the builder of {} has finished", in_quotes(draft->header.name)),
                 "call `finish()` once, after the last statement; start a new `Builder` for another kernel.",
                 location_of(at));
   }
@@ -88,9 +93,9 @@ NodeId Draft::resolve(const Term& operand) {
   }
   const Draft& owner = of(operand.value.draft, operand.location);
   if (&owner != this) {
-    throw Error(codes::foreign_handle,
-                fmt::format("a value of the builder {} is used in the builder {}", in_quotes(owner.header.name),
-                            in_quotes(header.name)),
+    throw Error(codes::other_builder,
+                fmt::format("a value of the builder {} is used in the builder {}",
+                            in_quotes(owner.header.name), in_quotes(header.name)),
                 "make the value again with this builder; kernels share data through buffers.",
                 location_of(operand.location));
   }
@@ -123,8 +128,9 @@ Moment Draft::put_in_order(Terms operands) {
   return early.begin;
 }
 
-// In `a[f()] = g()` and `x += g()` C++ calls `g` first, and some compilers give no sign of when that call began.
-// The left side then cannot go before statements that `g` recorded, which matters if they share memory.
+// In `a[f()] = g()` and `x += g()` C++ calls `g` first, and some compilers give no sign of when that call
+// began. The left side then cannot go before statements that `g` recorded, which matters if they share
+// memory.
 void Draft::check_start_is_known(const Term& early, u32 later_end) const {
   if (early.type != Type::Void) return;
   const Node& result = nodes_[early.value.id];
@@ -171,10 +177,13 @@ u32 Draft::size_at(Moment moment) const {
 }
 
 bool Draft::is_pure(u32 begin, u32 end) const {
-  return std::all_of(order_.begin() + begin, order_.begin() + end, [&](NodeId id) { return info(row(id).op).is_pure; });
+  return std::all_of(order_.begin() + begin, order_.begin() + end,
+                     [&](NodeId id) { return info(row(id).op).is_pure; });
 }
 
-void Draft::move_back(u32 from, u32 to) { std::rotate(order_.begin() + to, order_.begin() + from, order_.end()); }
+void Draft::move_back(u32 from, u32 to) {
+  std::rotate(order_.begin() + to, order_.begin() + from, order_.end());
+}
 
 NodeId Draft::fill_block(Body body, u32 ranges) {
   const u32 outer = std::exchange(block_, static_cast<u32>(is_open_.size()));
@@ -208,7 +217,8 @@ u32 Draft::reopen(NodeId end, const Term* next_condition) {
 std::vector<RowId> Draft::write_rows(ProgramData& program, std::vector<bool> is_used) {
   for (NodeId id = size(); id-- > 0;) {
     if (!info(row(id).op).is_pure) is_used[id] = true;
-    for (std::size_t i = 0; is_used[id] && i < row(id).operand_count(); ++i) is_used[row(id).operands[i]] = true;
+    for (std::size_t i = 0; is_used[id] && i < row(id).operand_count(); ++i)
+      is_used[row(id).operands[i]] = true;
   }
   std::vector<RowId> row_of(size(), no_row);
   for (const NodeId id : order_) {
@@ -221,7 +231,8 @@ std::vector<RowId> Draft::write_rows(ProgramData& program, std::vector<bool> is_
                     name_operands_fix, location_of(nodes_[id].at));
       }
     }
-    const u8 marks = (is_statement(written.op) ? mark::statement : 0) | (written.type == Type::Void ? 0 : mark::named);
+    const u8 marks =
+        (is_statement(written.op) ? mark::statement : 0) | (written.type == Type::Void ? 0 : mark::named);
     const u64 copies = written.op == Op::End ? std::exchange(written.immediate, 0) : 1;
     const SourcePosition position = position_of(nodes_[id].at);
     for (u64 i = 0; i < copies; ++i) row_of[id] = program.rows.append(written, position, marks);
@@ -233,7 +244,8 @@ std::vector<RowId> Draft::write_rows(ProgramData& program, std::vector<bool> is_
 Program Draft::finish(const std::source_location& at) {
   if (block_ != 0) {
     throw Error(codes::finish_in_block, "`finish()` is called inside a block",
-                "call it after the outermost `if_`, `for_`, `while_` or `loop` has returned.", location_of(at));
+                "call it after the outermost `if_`, `for_`, `while_` or `loop` has returned.",
+                location_of(at));
   }
   is_finished_ = true;
 
@@ -243,7 +255,8 @@ Program Draft::finish(const std::source_location& at) {
   for (const NodeId node : thread_axes_) is_size[node] = true;
   ProgramData program = header;
   const std::vector<RowId> row_of = write_rows(program, std::move(is_size));
-  for (const auto& [buffer, node] : sizes_) program.symbols[buffer].size = extract_size(program, row_of[node]);
+  for (const auto& [buffer, node] : sizes_)
+    program.symbols[buffer].size = extract_size(program, row_of[node]);
   for (const NodeId node : thread_axes_) program.threads.axes.push_back(extract_size(program, row_of[node]));
 
   program.rows.truncate(0);

@@ -1,8 +1,8 @@
 // The rows that a builder has recorded, in an order that can still change.
 //
-// Every call records its row at once, so an `Expr` is a plain value. C++ may evaluate the operands of one op in
-// any order, but never interleaves them, and each operand notes when its evaluation began and ended. The op
-// then moves the rows of those stretches into operand order. `finish` numbers the rows for good.
+// Every call records its row at once, so an `Expr` is a plain value. C++ may evaluate the operands of one op
+// in any order, but never interleaves them, and each operand notes when its evaluation began and ended. The
+// op then moves the rows of those stretches into operand order. `finish` numbers the rows for good.
 #pragma once
 
 #include <lockstep/builder_core.h>

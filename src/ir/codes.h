@@ -29,7 +29,7 @@ inline constexpr ErrorCode bad_grid{"V021", ErrorKind::BadInput, "A launch axis 
 inline constexpr ErrorCode expression_too_deep{"V033", ErrorKind::BadInput, "An expression more than 1,024 deep"};
 inline constexpr ErrorCode trapped{"T001", ErrorKind::Finding, "The kernel reached a `trap`"};
 inline constexpr ErrorCode out_of_steps{"T002", ErrorKind::Device, "The reference interpreter used up its step budget"};
-inline constexpr ErrorCode foreign_handle{"B001", ErrorKind::BadInput, "A value of one builder used in another"};
+inline constexpr ErrorCode other_builder{"B001", ErrorKind::BadInput, "A value of one builder used in another"};
 inline constexpr ErrorCode no_builder{"B002", ErrorKind::BadInput, "An unassigned `Expr`, or an operation on C++ numbers alone"};
 inline constexpr ErrorCode builder_finished{"B003", ErrorKind::BadInput, "A builder, or one of its handles, used after `finish()`"};
 inline constexpr ErrorCode finish_in_block{"B004", ErrorKind::BadInput, "`finish()` inside a block"};

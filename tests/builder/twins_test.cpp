@@ -197,7 +197,8 @@ TEST(BuilderTwins, FunctionsWithStatementsRunInTheOrderWritten) {
   const auto accesses = [](const Program& program) {
     std::vector<Op> ops;
     for (RowId id = 0; id < program.row_count(); ++id) {
-      if (!info(program.row(id).op).is_pure && program.row(id).op != Op::Get) ops.push_back(program.row(id).op);
+      if (!info(program.row(id).op).is_pure && program.row(id).op != Op::Get)
+        ops.push_back(program.row(id).op);
     }
     return ops;
   };
@@ -219,19 +220,19 @@ TEST(BuilderTwins, AStoreRunsItsIndexFunctionFirstOrRefuses) {
 }
 
 // These statements read the same in both languages.
-#define ARITHMETIC                                                                                   \
-  u[0] = ((x + y - x * y / 3 % y) & ~x) | ((y ^ x) << 1 >> x);                                       \
+#define ARITHMETIC                                                                                     \
+  u[0] = ((x + y - x * y / 3 % y) & ~x) | ((y ^ x) << 1 >> x);                                         \
   u[1] = select(!(x == y) ^ (x != 1) ^ (x < y) ^ (x <= 2) ^ (x > y) ^ (x >= 3), min(x, y), max(x, 4)); \
-  u[2] = clamp(abs(x), abs_diff(x, y), mul_hi(x, y)) + add_sat(x, 1) + sub_sat(x, 2) + mul_sat(x, 3); \
-  u[3] = rotl(x, 1) + rotr(x, y) + popcount(x) + clz(x) + ctz(x) + reverse_bits(x);                  \
-  f[0] = fma(sqrt(-z), floor(z), ceil(z)) + trunc(z) + round(z) + round_even(z);                     \
-  u[4] = ballot(is_nan(z) | is_inf(z) | is_finite(z)) + shuffle(x, y) + subgroup_prefix_add(x);      \
-  u[5] = subgroup_add(x) + subgroup_min(x) + subgroup_max(x) + subgroup_and(x) + subgroup_or(x);     \
-  u[6] = subgroup_xor(x) + bitcast<u32>(z);                                                          \
-  u[7] %= x;                                                                                         \
-  u[7] &= x;                                                                                         \
-  u[7] |= x;                                                                                         \
-  u[7] ^= x;                                                                                         \
+  u[2] = clamp(abs(x), abs_diff(x, y), mul_hi(x, y)) + add_sat(x, 1) + sub_sat(x, 2) + mul_sat(x, 3);  \
+  u[3] = rotl(x, 1) + rotr(x, y) + popcount(x) + clz(x) + ctz(x) + reverse_bits(x);                    \
+  f[0] = fma(sqrt(-z), floor(z), ceil(z)) + trunc(z) + round(z) + round_even(z);                       \
+  u[4] = ballot(is_nan(z) | is_inf(z) | is_finite(z)) + shuffle(x, y) + subgroup_prefix_add(x);        \
+  u[5] = subgroup_add(x) + subgroup_min(x) + subgroup_max(x) + subgroup_and(x) + subgroup_or(x);       \
+  u[6] = subgroup_xor(x) + bitcast<u32>(z);                                                            \
+  u[7] %= x;                                                                                           \
+  u[7] &= x;                                                                                           \
+  u[7] |= x;                                                                                           \
+  u[7] ^= x;                                                                                           \
   u[7] >>= x;
 #define TEXT_OF(...) #__VA_ARGS__
 #define EXPANDED_TEXT_OF(...) TEXT_OF(__VA_ARGS__)
@@ -245,8 +246,9 @@ TEST(BuilderTwins, EveryArithmeticAndSubgroupOp) {
   ARITHMETIC
   f[0] = cast<f32>(x);
   k.subgroup_barrier();
-  const Program program = expect_twin(k, "kernel k(u: out u32[8], f: out f32[1], x: u32, y: u32, z: f32) {" EXPANDED_TEXT_OF(
-                                             ARITHMETIC) "f[0] = f32(x); subgroup_barrier(); }");
+  const Program program =
+      expect_twin(k, "kernel k(u: out u32[8], f: out f32[1], x: u32, y: u32, z: f32) {" EXPANDED_TEXT_OF(
+                         ARITHMETIC) "f[0] = f32(x); subgroup_barrier(); }");
   for (const OpInfo& op : op_table()) {
     if (op.group != OpGroup::Arithmetic && op.group != OpGroup::Subgroup) continue;
     EXPECT_TRUE(program.uses(op.op)) << "the builder, or this test, lacks " << op.name;

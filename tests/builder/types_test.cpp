@@ -12,7 +12,7 @@ concept Divides = requires(A a, B b) { a % b; };
 template <class A, class B>
 concept Shifts = requires(A a, B b) { a << b; };
 template <class A, class B>
-concept Conjoins = requires(A a, B b) { a && b; };
+concept Conjoins = requires(A a, B b) { a&& b; };
 template <class A>
 concept Negates = requires(A a) { !a; };
 template <class A>
@@ -34,7 +34,8 @@ concept Tests = requires(Builder k, C c, void (*body)()) { k.if_(c, body); };
 template <class T, class V>
 concept Starts = requires(Builder k, V v) { k.var<T>(v); };
 
-static_assert(Adds<Expr<u32>, Expr<u32>> && Adds<Expr<u32>, int> && Adds<int, Expr<f32>> && Adds<Var<i64>&, Expr<i64>>);
+static_assert(Adds<Expr<u32>, Expr<u32>> && Adds<Expr<u32>, int> && Adds<int, Expr<f32>> &&
+              Adds<Var<i64>&, Expr<i64>>);
 static_assert(!Adds<Expr<u32>, Expr<i32>> && !Adds<Expr<u32>, Expr<u64>> && !Adds<Expr<f32>, Expr<f64>>);
 static_assert(!Adds<Expr<u32>, double> && !Adds<Expr<u32>, bool> && !Adds<Expr<bool>, Expr<bool>>);
 static_assert(Divides<Expr<i32>, int> && !Divides<Expr<f32>, Expr<f32>>);
@@ -47,7 +48,8 @@ static_assert(Tests<Expr<bool>> && !Tests<Expr<u32>>);
 static_assert(Starts<u64, int> && !Starts<u64, Expr<u32>> && !Starts<u32, float>);
 static_assert(!std::is_constructible_v<bool, Expr<bool>>, "a C++ `if` cannot test a kernel's value");
 
-static_assert(Indexes<Array<f32>, Expr<u32>> && !Indexes<Array<f32>, Expr<i32>> && !Indexes<Array<f32>, float>);
+static_assert(Indexes<Array<f32>, Expr<u32>> && !Indexes<Array<f32>, Expr<i32>> &&
+              !Indexes<Array<f32>, float>);
 static_assert(Stores<Array<u8>, Expr<u32>> && Stores<Array<f16>, Expr<f32>> && !Stores<Array<i8>, Expr<u32>>);
 static_assert(!Stores<Array<u32, Access::ReadOnly>, int> && !Accumulates<Array<u32, Access::ReadOnly>, int>);
 static_assert(Accumulates<Array<u32, Access::Local>, int> && !Accumulates<Array<u32>, Expr<f32>>);

@@ -12,7 +12,8 @@ using testing::EndsWith;
 using testing::HasSubstr;
 
 template <class Action>
-void expect_error(std::string_view code, const Action& action, std::source_location here = std::source_location::current()) {
+void expect_error(std::string_view code, const Action& action,
+                  std::source_location here = std::source_location::current()) {
   try {
     action();
     ADD_FAILURE() << "no error at line " << here.line();

@@ -1,0 +1,136 @@
+#include "cli/inputs.h"
+
+#include <fmt/core.h>
+#include <lockstep/text.h>
+#include <unistd.h>
+
+#include "cli/codes.h"
+#include "ir/size.h"
+#include "support/text.h"
+
+namespace lockstep::cli {
+namespace {
+
+std::string expected_inputs(const Program& program) {
+  std::string names;
+  for (const Symbol& parameter : program.parameters()) {
+    if (!parameter.is_input()) continue;
+    names += fmt::format("{}{} ({}{})", names.empty() ? "" : ", ", in_quotes(parameter.name),
+                         name_of(parameter.type), parameter.is_buffer() ? "[]" : "");
+  }
+  if (names.empty()) return "leave it out: the kernel has no inputs.";
+  return fmt::format("give one NAME=VALUE for each of {}.", names);
+}
+
+// A name in backquotes may itself hold a `=`, so each one is tried.
+u32 parameter_of(std::string_view word, const Program& program) {
+  for (std::size_t at = word.find('='); at != std::string_view::npos; at = word.find('=', at + 1)) {
+    if (const std::optional<u32> parameter = program.find_parameter(word.substr(0, at))) return *parameter;
+  }
+  const std::size_t equals = word.find('=');
+  if (equals == std::string_view::npos || equals == 0) {
+    throw Error(codes::surplus_value, in_quotes(word) + " is not of the form NAME=VALUE",
+                "write each input without spaces, as in `n=4`, `a=1,2,3` or `a=@file.npy`.");
+  }
+  throw Error(codes::surplus_value,
+              fmt::format("the kernel {} has no parameter {}", in_quotes(program.name()),
+                          in_quotes(word.substr(0, equals))),
+              expected_inputs(program));
+}
+
+// The VALUE of each input, by parameter. All are found before any file is read.
+std::map<u32, std::string> find_values(const Program& program, const std::vector<std::string>& words) {
+  std::map<u32, std::string> values;
+  for (const std::string& word : words) {
+    const u32 index = parameter_of(word, program);
+    const Symbol& parameter = program.parameters()[index];
+    if (!parameter.is_input()) {
+      throw Error(
+          codes::surplus_value,
+          fmt::format("{} is {} buffer, which starts as zeros and takes no value", in_quotes(parameter.name),
+                      parameter.kind == SymbolKind::Out ? "an `out`" : "a `scratch`"),
+          "leave it out, or declare it `inout`; `--out DIR` saves the results.");
+    }
+    if (!values.emplace(index, word.substr(parameter.name.size() + 1)).second) {
+      throw Error(codes::surplus_value, in_quotes(parameter.name) + " is given twice",
+                  "keep one of its values.");
+    }
+  }
+  for (u32 index = 0; index < program.parameters().size(); ++index) {
+    const Symbol& parameter = program.parameters()[index];
+    if (!parameter.is_input() || values.contains(index)) continue;
+    throw Error(codes::missing_value, fmt::format("the input {} has no value", in_quotes(parameter.name)),
+                expected_inputs(program), program.locate(parameter.position));
+  }
+  return values;
+}
+
+LoadedArray read_value(const Symbol& parameter, const std::string& value) {
+  try {
+    return value.starts_with('@') ? read_array(value.substr(1), parameter.type)
+                                  : parse_array(value, parameter.type);
+  } catch (const Error& error) {
+    const bool lacks_at = !value.starts_with('@') && access(value.c_str(), F_OK) == 0;
+    throw Error(
+        {error.code(), error.kind(), {}},
+        fmt::format("in the value of {}: {}", in_quotes(parameter.name), error.message()),
+        lacks_at ? fmt::format("to read that file, write `{}=@{}`.", parameter.name, value) : error.fix(),
+        error.location());
+  }
+}
+
+Scalar read_scalar(const Symbol& parameter, const std::string& value) {
+  const LoadedArray array = read_value(parameter, value);
+  if (array.size() != 1) {
+    throw Error(codes::not_one_number,
+                fmt::format("{} takes one {}, but {} has {} numbers", in_quotes(parameter.name),
+                            name_of(parameter.type), in_quotes(value), array.size()),
+                "give one number, with no comma in it.");
+  }
+  Scalar scalar{parameter.type};
+  std::memcpy(&scalar.bits, array.span().bytes.data(), size_of(parameter.type));
+  return scalar;
+}
+
+Grid read_grid(std::string_view text, const Program& program) {
+  std::array<u32, 3> counts = {1, 1, 1};
+  for (u32& count : counts) {
+    const std::size_t comma = &count == &counts.back() ? std::string_view::npos : text.find(',');
+    std::string_view number = text.substr(0, comma);
+    while (number.starts_with(' ')) number.remove_prefix(1);
+    count = static_cast<u32>(option_number(grid_option.name, number, 1, ~u32{0}));
+    if (comma == std::string_view::npos) break;
+    text.remove_prefix(comma + 1);
+  }
+  check_grid(program, {counts[0], counts[1], counts[2]});
+  return {counts[0], counts[1], counts[2]};
+}
+
+}  // namespace
+
+Program load_program(const Options& options) {
+  Program program = parse_file(options.text(file_option.name), {.kernel = options.text(kernel_option.name)});
+  validate(program);
+  return program;
+}
+
+Device open_device(const Options& options, std::optional<Workload> workload) {
+  return lockstep::open_device(options.text(device_option.name, "auto"),
+                               {.threads = options.threads(), .workload = workload});
+}
+
+Inputs::Inputs(Program program, const Options& options) : program_(std::move(program)) {
+  for (const auto& [index, value] : find_values(program_, options.all(values_option.name))) {
+    const Symbol& parameter = program_.parameters()[index];
+    if (parameter.is_buffer()) {
+      const LoadedArray& array = arrays_.emplace(index, read_value(parameter, value)).first->second;
+      arguments_.push_back(named(parameter.name, array.span()));
+    } else {
+      arguments_.push_back(named(parameter.name, read_scalar(parameter, value)));
+    }
+  }
+  if (options.has(grid_option.name))
+    arguments_.emplace_back(read_grid(options.text(grid_option.name), program_));
+}
+
+}  // namespace lockstep::cli

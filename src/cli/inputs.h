@@ -1,0 +1,41 @@
+// What the subcommands that take a kernel share: its file, its `NAME=VALUE` inputs, and the device.
+#pragma once
+
+#include <lockstep/arrays.h>
+#include <lockstep/device.h>
+
+#include "cli/command.h"
+
+namespace lockstep::cli {
+
+inline constexpr Option file_option{"FILE", "", "The kernel's `.lk` file", Count::Required};
+inline constexpr Option values_option{"NAME=VALUE", "", "An input: a number, a comma list, or @PATH",
+                                      Count::Any};
+inline constexpr Option kernel_option{"--kernel", "K",
+                                      "The kernel, with any generic arguments: 'scan<u32, 4>'"};
+inline constexpr Option grid_option{"--grid", "X,Y,Z", "The number of workgroups, in place of threads(...)"};
+inline constexpr Option device_option{"--device", "D", "reference, cpu, cuda[:N] or auto, the default"};
+
+/// The validated program of `file_option` and `kernel_option`.
+Program load_program(const Options& options);
+
+/// The device of `device_option`, bounded by `--threads`. `auto` chooses by the workload.
+Device open_device(const Options& options, std::optional<Workload> workload = std::nullopt);
+
+/// The arguments of `values_option` and `grid_option`. Throws unless each input has exactly one value.
+class Inputs {
+ public:
+  Inputs(Program program, const Options& options);
+
+  /// One for each input, by name and in the kernel's order, and then any `Grid`. They point into this object.
+  std::span<const Argument> arguments() const { return arguments_; }
+  /// The elements of an `in` or `inout` parameter.
+  LoadedArray& array(u32 parameter) { return arrays_.at(parameter); }
+
+ private:
+  Program program_;
+  std::map<u32, LoadedArray> arrays_;
+  std::vector<Argument> arguments_;
+};
+
+}  // namespace lockstep::cli

@@ -1,0 +1,77 @@
+#include "cli/resident_job.h"
+
+#include <chrono>
+
+namespace lockstep::cli {
+
+ResidentJob::ResidentJob(const Kernel& kernel, Inputs& inputs, bool keep_inputs)
+    : kernel_(kernel),
+      is_on_host_(kernel.device().traits().kind != DeviceKind::Gpu),
+      buffers_(kernel.program().parameters().size()),
+      restore_(kernel.device()),
+      launch_(kernel.device()) {
+  const Device device = kernel.device();
+  const std::span<const Symbol> parameters = kernel.program().parameters();
+  const LaunchShape shape = kernel.shape(inputs.arguments());
+
+  std::vector<u32> allocated;
+  std::vector<BufferRequest> requests;
+  for (u32 i = 0; i < parameters.size(); ++i) {
+    const Symbol& parameter = parameters[i];
+    if (!parameter.is_buffer()) continue;
+    const bool may_stay = parameter.is_read_only() || (parameter.is_input() && !keep_inputs);
+    if (is_on_host_ && may_stay && shape.lengths[i] != 0) {
+      LoadedArray& array = inputs.array(i);
+      const std::byte* start =
+          parameter.is_read_only() ? array.span().bytes.data() : array.writable_span().bytes.data();
+      buffers_[i] = device.wrap(parameter.type, reinterpret_cast<std::uintptr_t>(start), array.size());
+    } else {
+      allocated.push_back(i);
+      requests.push_back({parameter.type, shape.lengths[i]});
+    }
+  }
+  const std::vector<AnyBuffer> made = device.allocate_all(requests);
+  for (std::size_t k = 0; k < made.size(); ++k) {
+    const u32 i = allocated[k];
+    buffers_[i] = made[k];
+    if (parameters[i].kind == SymbolKind::In) made[k].write(inputs.array(i).span());
+    if (parameters[i].kind == SymbolKind::InOut) restore_.upload(made[k], inputs.array(i).span());
+  }
+
+  std::vector<Argument> arguments;
+  for (const Argument& argument : inputs.arguments()) {
+    if (!std::holds_alternative<HostSpan>(argument.value())) arguments.push_back(argument);
+  }
+  for (u32 i = 0; i < parameters.size(); ++i) {
+    if (parameters[i].is_buffer()) arguments.push_back(named(parameters[i].name, buffers_[i]));
+  }
+  launch_.launch(kernel, std::span<const Argument>(arguments));
+}
+
+f64 ResidentJob::launch() {
+  if (restore_.size() != 0) restore_.submit();
+  const auto start = std::chrono::steady_clock::now();
+  launch_.submit();
+  return std::chrono::duration<f64>(std::chrono::steady_clock::now() - start).count();
+}
+
+std::vector<Result> ResidentJob::results() {
+  std::vector<Result> results;
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    const Symbol& parameter = kernel_.program().parameters()[i];
+    if (!parameter.is_result()) continue;
+    const AnyBuffer& buffer = buffers_[i];
+    std::span<std::byte> bytes;
+    if (is_on_host_) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): this device's addresses are the host's.
+      bytes = {reinterpret_cast<std::byte*>(buffer.address()), buffer.size_bytes()};
+    } else {
+      bytes = downloads_.emplace_back(buffer.size_bytes()).bytes().first(buffer.size_bytes());
+      buffer.read({buffer.type(), bytes});
+    }
+    results.push_back({parameter.name, {buffer.type(), bytes}});
+  }
+  return results;
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,221 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <climits>
+#include <filesystem>
+
+#include "cli/codes.h"
+#include "cli/json.h"
+#include "cli/output.h"
+#include "cli/resident_job.h"
+#include "support/codes.h"
+#include "support/text.h"
+
+namespace lockstep::cli {
+namespace {
+
+/// The first element of a result that is not the reference's, and how many are not.
+struct Mismatch {
+  std::string_view name;
+  Type type = Type::U32;
+  u64 count = 0;
+  u64 index = 0;
+  u64 found = 0;
+  u64 expected = 0;
+};
+
+struct Report {
+  std::string device;
+  f64 compile_seconds = 0;
+  f64 launch_seconds = 0;
+  std::vector<Result> results;
+  std::vector<Mismatch> mismatches;
+};
+
+u64 length_of(HostSpan elements) { return elements.bytes.size() / size_of(elements.type); }
+
+u64 bits_at(HostSpan elements, u64 index) {
+  u64 bits = 0;
+  std::memcpy(&bits, &elements.bytes[index * size_of(elements.type)], size_of(elements.type));
+  return bits;
+}
+
+std::string path_of(std::string_view result, const Options& options) {
+  const std::string name = fmt::format("{}.{}", result, options.has("--raw") ? "bin" : "npy");
+  return std::filesystem::path(options.text("--out")) / name;
+}
+
+// Before the launch, so that a long run is not lost to a mistyped folder.
+void prepare_folder(const Program& program, const std::string& folder) {
+  for (const Symbol& parameter : program.parameters()) {
+    const std::string_view name = parameter.name;
+    const bool is_file_name = name.size() + 4 <= NAME_MAX && name.find('/') == std::string_view::npos &&
+                              name.find('\0') == std::string_view::npos;
+    if (is_file_name || !parameter.is_result()) continue;
+    throw Error(codes::bad_result_name, fmt::format("the result {} cannot be a file's name", in_quotes(name)),
+                "give the parameter a short name without `/`.", program.locate(parameter.position));
+  }
+  std::error_code failure;
+  std::filesystem::create_directories(folder, failure);
+  if (!failure && access(folder.c_str(), W_OK | X_OK) != 0) failure.assign(errno, std::generic_category());
+  if (!failure) return;
+  throw Error(codes::unwritable_file,
+              fmt::format("cannot write to the folder {}: {}", in_quotes(folder), failure.message()),
+              "give `--out` a folder that you may write to; it is made if it is missing.");
+}
+
+f64 median_launch(ResidentJob& job, u64 launches) {
+  std::vector<f64> seconds(launches);
+  for (f64& one : seconds) one = job.launch();
+  std::ranges::sort(seconds);
+  return (seconds[(launches - 1) / 2] + seconds[launches / 2]) / 2;
+}
+
+std::vector<Mismatch> verify(const Program& program, Inputs& inputs, std::span<const Result> results,
+                             u32 threads) {
+  ResidentJob job(lockstep::open_device("reference", {.threads = threads}).load(program), inputs, false);
+  job.launch();
+  const std::vector<Result> reference = job.results();
+
+  std::vector<Mismatch> mismatches;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const HostSpan found = results[i].elements;
+    const HostSpan expected = reference[i].elements;
+    if (found.bytes.empty() ||
+        std::memcmp(found.bytes.data(), expected.bytes.data(), found.bytes.size()) == 0)
+      continue;
+    Mismatch mismatch{results[i].name, found.type};
+    for (u64 index = length_of(found); index-- > 0;) {
+      if (bits_at(found, index) == bits_at(expected, index)) continue;
+      ++mismatch.count;
+      mismatch.index = index;
+    }
+    mismatch.found = bits_at(found, mismatch.index);
+    mismatch.expected = bits_at(expected, mismatch.index);
+    mismatches.push_back(mismatch);
+  }
+  return mismatches;
+}
+
+void print_json(const Report& report, const Options& options) {
+  JsonPrinter json;
+  json.key("device").text(report.device);
+  json.key("seconds").open_object().key("compile").real(report.compile_seconds);
+  json.key("launch").real(report.launch_seconds).close();
+  if (options.has("--verify")) {
+    json.key("verified").boolean(report.mismatches.empty()).key("mismatches").open_array();
+    for (const Mismatch& mismatch : report.mismatches) {
+      json.open_object().key("name").text(mismatch.name).key("count").integer(mismatch.count);
+      json.key("index").integer(mismatch.index).key("found").element(mismatch.type, mismatch.found);
+      json.key("expected").element(mismatch.type, mismatch.expected).close();
+    }
+    json.close();
+  }
+  json.key(options.has("--out") ? "files" : "outputs").open_object();
+  for (const auto& [name, elements] : report.results) {
+    json.key(name);
+    if (options.has("--out")) {
+      json.text(path_of(name, options));
+      continue;
+    }
+    json.open_array();
+    for (u64 i = 0; i < length_of(elements) && output_has_reader(); ++i) {
+      json.element(elements.type, bits_at(elements, i));
+    }
+    json.close();
+  }
+  json.finish();
+}
+
+void print_elements(const Result& result) {
+  constexpr u64 most_on_a_terminal = 1024;
+  const u64 length = length_of(result.elements);
+  const u64 shown = isatty(STDOUT_FILENO) != 0 ? std::min(length, most_on_a_terminal) : length;
+  std::string text = printable(result.name) + " = [";
+  for (u64 i = 0; i < shown && output_has_reader(); ++i) {
+    if (i != 0) text += ", ";
+    text += format_number(result.elements.type, bits_at(result.elements, i));
+    if (text.size() < BUFSIZ) continue;
+    print_text(text);
+    text.clear();
+  }
+  if (shown < length) text += fmt::format(", and {} more, which a pipe or `--out DIR` gets", length - shown);
+  print_line(text + "]");
+}
+
+void print_report(const Report& report, const Options& options) {
+  for (const Result& result : report.results) {
+    if (options.has("--out")) {
+      print_line(fmt::format("wrote {}: {}[{}]", printable(path_of(result.name, options)),
+                             name_of(result.elements.type), length_of(result.elements)));
+    } else {
+      print_elements(result);
+    }
+  }
+  if (options.has("--repeat")) {
+    print_line(fmt::format("{}: compile {:.3f} ms, median launch {:.4f} ms", report.device,
+                           1e3 * report.compile_seconds, 1e3 * report.launch_seconds));
+  }
+  for (const Mismatch& mismatch : report.mismatches) {
+    print_line(fmt::format("mismatch: {}[{}] is {} on {} but {} on the reference ({} in all)",
+                           printable(mismatch.name), mismatch.index,
+                           format_number(mismatch.type, mismatch.found), report.device,
+                           format_number(mismatch.type, mismatch.expected), mismatch.count));
+  }
+  if (!report.mismatches.empty()) {
+    print_line("Fix: run `lockstep check` on the same inputs; if it finds no race or order, report this.");
+  } else if (options.has("--verify")) {
+    print_line(fmt::format("verified: {} gives the same bytes as the reference", report.device));
+  }
+}
+
+int run(const Options& options) {
+  const u64 launches = options.number("--repeat", 1, 1, 10'000'000);
+  if (options.has("--raw") && !options.has("--out")) {
+    throw Error(codes::bad_usage, "`--raw` is given without `--out`",
+                "add `--out DIR`, or leave `--raw` out.");
+  }
+  const Program program = load_program(options);
+  Inputs inputs(program, options);
+  const Device device = open_device(options, estimate_workload(program, inputs.arguments(), launches));
+
+  Report report{device.name()};
+  const auto start = std::chrono::steady_clock::now();
+  const Kernel kernel = compile(device, program);
+  report.compile_seconds = std::chrono::duration<f64>(std::chrono::steady_clock::now() - start).count();
+
+  ResidentJob job(kernel, inputs, launches > 1 || options.has("--verify"));
+  if (options.has("--out")) prepare_folder(program, options.text("--out"));
+  report.launch_seconds = median_launch(job, launches);
+  report.results = job.results();
+  if (options.has("--verify")) report.mismatches = verify(program, inputs, report.results, options.threads());
+
+  if (options.has("--out")) {
+    for (const Result& result : report.results) write_array(path_of(result.name, options), result.elements);
+  }
+  (options.json() ? print_json : print_report)(report, options);
+  return report.mismatches.empty() ? status::success : status::finding;
+}
+
+}  // namespace
+
+Command run_command() {
+  return {"run",
+          "Run a kernel, and print or save its results",
+          {
+              file_option,
+              values_option,
+              kernel_option,
+              device_option,
+              grid_option,
+              {"--out", "DIR", "Write each result to DIR/NAME.npy"},
+              {"--raw", "", "With --out, write the elements alone, to DIR/NAME.bin"},
+              {"--verify", "", "Compare the results with the reference interpreter's"},
+              {"--repeat", "N", "Launch N times from the same start, and give the median time"},
+          },
+          run};
+}
+
+}  // namespace lockstep::cli
