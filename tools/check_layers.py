@@ -10,7 +10,10 @@ ROOT = Path(__file__).resolve().parent.parent
 # The folders under src/, each with the public headers (or folders of them) that it implements.
 LAYERS: dict[str, list[str]] = {
     "support": ["types.h", "error.h"],
-    "ir": ["ops.h", "program.h", "backend.h"],
+    "ir": [
+        *("ops.h", "program.h", "backend.h"),
+        *("builder.h", "builder_core.h", "builder_ops.h", "builder_values.h"),
+    ],
     "text": ["text.h"],
     "maths": [],
     "lower": [],
@@ -24,7 +27,7 @@ LAYERS: dict[str, list[str]] = {
     "library/graph": [],
     "library/match": [],
     "optimizer": [],
-    "formats": [],
+    "formats": ["arrays.h"],
     "driver": [],
     "conform": [],
     "cli": ["lockstep.h"],
