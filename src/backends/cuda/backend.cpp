@@ -1,0 +1,183 @@
+#include "backends/cuda/backend.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "backends/cuda/executor.h"
+#include "backends/cuda/submission_queue.h"
+#include "runtime/codes.h"
+
+namespace lockstep::cuda {
+namespace {
+
+/// A longer list could fill the driver's queue, and `start` would then wait.
+constexpr std::size_t most_commands_started_inline = 128;
+
+struct Gpu {
+  int handle = 0;
+  u32 architecture = 0;
+  Traits traits;
+};
+
+u32 count_gpus() {
+  int count = 0;
+  check(driver().device_count(&count), "be found");
+  return static_cast<u32>(count);
+}
+
+/// Throws `Error` if the GPU is absent or too old.
+Gpu find_gpu(u32 index) {
+  const char* action = "describe itself";
+  if (const u32 count = count_gpus(); index >= count) {
+    throw Error(codes::device_unavailable,
+                fmt::format("there is no `cuda:{}`: the driver shows {} GPUs", index, count),
+                "choose a device that `lockstep devices` lists.");
+  }
+  Gpu gpu;
+  check(driver().device(&gpu.handle, static_cast<int>(index)), action);
+  const auto attribute = [&](Attribute which) {
+    int value = 0;
+    check(driver().device_attribute(&value, which, gpu.handle), action);
+    return static_cast<u32>(value);
+  };
+  std::array<char, 256> name{};
+  std::size_t memory = 0;
+  int version = 0;
+  check(driver().device_name(name.data(), name.size(), gpu.handle), action);
+  check(driver().device_memory(&memory, gpu.handle), action);
+  check(driver().version(&version), action);
+  gpu.architecture = 10 * attribute(Attribute::Major) + attribute(Attribute::Minor);
+  if (gpu.architecture < oldest_architecture) {
+    throw Error(codes::device_unavailable,
+                fmt::format("{} is sm_{}, and Lockstep needs sm_{} or later", name.data(), gpu.architecture,
+                            oldest_architecture),
+                "use a newer GPU, or the device `cpu`.");
+  }
+  gpu.traits = {.name = fmt::format("cuda:{}", index),
+                .description = fmt::format("{}, sm_{}, {} GiB", name.data(), gpu.architecture, memory >> 30),
+                .driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
+                .target = fmt::format("cubin sm_{} driver {}", gpu.architecture, version),
+                .kind = DeviceKind::Gpu,
+                .compute_units = attribute(Attribute::Multiprocessors),
+                .memory_bytes = memory};
+  return gpu;
+}
+
+/// Commands that are all on the stream already.
+class Enqueued final : public backend::Pending {
+ public:
+  explicit Enqueued(const Stream& stream) : context_(stream.context()), done_(stream) {}
+
+  const Event& done() const { return done_; }
+
+  bool is_done() override {
+    if (is_forked()) return true;
+    const Current current(context_);
+    return done_.is_reached();
+  }
+  void wait() override {
+    const Current current(context_);
+    done_.wait();
+  }
+
+ private:
+  ContextHandle context_;
+  Event done_;
+};
+
+class CudaBackend final : public backend::Backend {
+ public:
+  CudaBackend(Gpu gpu, u32 threads)
+      : gpu_(std::move(gpu)),
+        stream_(gpu_.handle),
+        allocator_(stream_, gpu_.traits.memory_bytes / 16),
+        executor_(make_executor(threads)) {}
+
+  const Traits& traits() const override { return gpu_.traits; }
+
+  std::vector<std::byte> compile(const Program& program) override {
+    return assemble(stream_, emit_ptx(program, gpu_.architecture));
+  }
+
+  std::unique_ptr<backend::Executable> load(const Program& program,
+                                            std::span<const std::byte> code) override {
+    return std::make_unique<Module>(stream_, gpu_.traits.compute_units, program, code);
+  }
+
+  std::unique_ptr<backend::Memory> allocate(u64 bytes) override {
+    return std::make_unique<DeviceMemory>(allocator_, bytes);
+  }
+
+  backend::Memory* address_space() override { return &address_space_; }
+
+  void submit(std::span<const backend::Command> commands, backend::Receipt& receipt) override {
+    const Current current(stream_.context());
+    queue_.drain();
+    run(commands, receipt);
+  }
+
+  std::unique_ptr<backend::Pending> start(std::span<const backend::Command> commands,
+                                          backend::Receipt& receipt) override {
+    const Current current(stream_.context());
+    if (commands.size() <= most_commands_started_inline &&
+        std::ranges::all_of(commands, Executor::is_autonomous) && queue_.is_idle()) {
+      if (const std::unique_lock lock(executor_mutex_, std::try_to_lock); lock) {
+        auto pending = std::make_unique<Enqueued>(stream_);
+        executor_.enqueue(commands, pending->done());
+        return pending;
+      }
+    }
+    return queue_.start([this, commands, &receipt] {
+      const Current on_queue_thread(stream_.context());
+      run(commands, receipt);
+    });
+  }
+
+ private:
+  Executor make_executor(u32 threads) {
+    const Current current(stream_.context());
+    return {stream_, allocator_, threads};
+  }
+
+  void run(std::span<const backend::Command> commands, backend::Receipt& receipt) {
+    const std::lock_guard lock(executor_mutex_);
+    executor_.run(commands, receipt);
+  }
+
+  Gpu gpu_;
+  Stream stream_;
+  Allocator allocator_;
+  backend::Memory address_space_;
+  std::mutex executor_mutex_;
+  Executor executor_;
+  SubmissionQueue queue_;  ///< For started commands that need the host's help.
+};
+
+}  // namespace
+
+std::vector<DeviceListing> list_devices() {
+  u32 count = 0;
+  try {
+    count = count_gpus();
+  } catch (const Error& error) {
+    return {{"cuda", false, error.message()}};
+  }
+  if (count == 0) return {{"cuda", false, "the NVIDIA driver shows no GPU"}};
+  std::vector<DeviceListing> listings;
+  for (u32 index = 0; index < count; ++index) {
+    const std::string name = fmt::format("cuda:{}", index);
+    try {
+      listings.push_back({name, true, find_gpu(index).traits.description});
+    } catch (const Error& error) {
+      listings.push_back({name, false, error.message()});
+    }
+  }
+  return listings;
+}
+
+std::unique_ptr<backend::Backend> make_backend(u32 index, const DeviceOptions& options) {
+  return std::make_unique<CudaBackend>(find_gpu(index), options.threads);
+}
+
+}  // namespace lockstep::cuda

@@ -1,0 +1,181 @@
+#include "backends/cuda/executor.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <utility>
+
+namespace lockstep::cuda {
+namespace {
+
+constexpr u64 mailbox_bytes = u64{256} << 10;
+constexpr std::size_t most_letters = 256;
+/// Up to this size the driver puts the bytes themselves into its queue, which needs no staging and no wait.
+constexpr u64 largest_inline_upload = u64{64} << 10;
+
+Address address_of(const backend::Range& range) { return range.memory->address() + range.offset; }
+
+const Module& module_of(const backend::Launch& launch) {
+  return static_cast<const Module&>(*launch.executable);
+}
+
+bool overlap(const std::byte* a, u64 a_bytes, const std::byte* b, u64 b_bytes) {
+  return std::less{}(a, b + b_bytes) && std::less{}(b, a + a_bytes);
+}
+
+}  // namespace
+
+Executor::Executor(const Stream& stream, Allocator& allocator, u32 threads)
+    : stream_(stream),
+      staging_(stream, threads),
+      mailbox_(stream, mailbox_bytes),
+      trap_word_(stream, sizeof(u32)),
+      barrier_word_(allocator, sizeof(u64)),
+      nowhere_(allocator, sizeof(u64)) {
+  letters_.reserve(most_letters);
+  std::ranges::transform(words_, arguments_.begin(), [](u64& word) { return &word; });
+  std::memset(trap_word_.data(), 0, sizeof(u32));
+  issue(backend::Fill{{&barrier_word_, 0, sizeof(u64)}, 0, 1});
+}
+
+void Executor::run(std::span<const backend::Command> commands, backend::Receipt& receipt) {
+  receipt_ = &receipt;
+  try {
+    issue_all(commands);
+    settle();
+  } catch (...) {
+    abandon();
+    throw;
+  }
+}
+
+bool Executor::is_autonomous(const backend::Command& command) {
+  if (const auto* launch = std::get_if<backend::Launch>(&command)) return !module_of(*launch).may_trap();
+  return std::holds_alternative<backend::Fill>(command) || std::holds_alternative<backend::Copy>(command);
+}
+
+void Executor::enqueue(std::span<const backend::Command> commands, const Event& done) {
+  try {
+    issue_all(commands);
+    done.record();
+  } catch (...) {
+    abandon();
+    throw;
+  }
+}
+
+void Executor::issue_all(std::span<const backend::Command> commands) {
+  for (const backend::Command& command : commands) {
+    if (unchecked_ != nullptr && !std::holds_alternative<backend::Read>(command)) settle();
+    std::visit([this](const auto& one) { issue(one); }, command);
+  }
+}
+
+void Executor::issue(const backend::Fill& fill) {
+  const u64 bytes = fill.to.bytes;
+  if (bytes == 0) return;
+  const Address to = address_of(fill.to);
+  const StreamHandle stream = stream_.handle();
+  const auto low = static_cast<u32>(fill.pattern);
+  const auto high = static_cast<u32>(fill.pattern >> 32);
+  if (fill.pattern_bytes == 1) {
+    check(cuda_.fill_8(to, static_cast<u8>(low), bytes, stream), "fill a buffer");
+  } else if (fill.pattern_bytes == 2) {
+    check(cuda_.fill_16(to, static_cast<u16>(low), bytes / 2, stream), "fill a buffer");
+  } else if (fill.pattern_bytes == 4 || low == high) {
+    check(cuda_.fill_32(to, low, bytes / 4, stream), "fill a buffer");
+  } else {
+    // The driver has no 64-bit fill, so one element is written and then doubled.
+    check(cuda_.fill_32(to, low, 1, stream), "fill a buffer");
+    check(cuda_.fill_32(to + 4, high, 1, stream), "fill a buffer");
+    for (u64 done = 8; done < bytes; done *= 2) {
+      check(cuda_.copy(to + done, to, std::min(done, bytes - done), stream), "fill a buffer");
+    }
+  }
+}
+
+void Executor::issue(const backend::Upload& upload) {
+  const u64 bytes = upload.to.bytes;
+  if (bytes == 0) return;
+  const auto feeds_upload = [&](const Letter& letter) {
+    return overlap(letter.to, letter.bytes, upload.from, bytes);
+  };
+  if (std::ranges::any_of(letters_, feeds_upload)) settle();
+  if (bytes <= largest_inline_upload) {
+    check(cuda_.upload(address_of(upload.to), upload.from, bytes, stream_.handle()), "receive data");
+  } else {
+    staging_.upload(address_of(upload.to), {upload.from, bytes});
+  }
+}
+
+void Executor::issue(const backend::Launch& launch) {
+  const Module& module = module_of(launch);
+  u64* word = words_.data();
+  for (u32 i = 0; i < launch.bindings.size(); ++i) {
+    const Symbol& parameter = module.parameters()[i];
+    const backend::Binding& binding = launch.bindings[i];
+    if (parameter.is_zeroed()) issue(backend::Fill{module.written_prefixes().to_zero(i, launch), 0, 1});
+    if (parameter.is_buffer())
+      *word++ = binding.range.bytes == 0 ? nowhere_.address() : address_of(binding.range);
+    *word++ = binding.value;
+  }
+  const TrailingArguments trailing = {.groups = {launch.groups.x, launch.groups.y, launch.groups.z},
+                                      .first_block = {},
+                                      .trap_address = trap_word_.device_address(),
+                                      .barrier_address = barrier_word_.address()};
+  std::memcpy(word, &trailing, sizeof trailing);
+  const std::span<u64, 3> first_block(word + offsetof(TrailingArguments, first_block) / sizeof(u64), 3);
+  module.launch(launch.groups, arguments_.data(), first_block);
+  if (module.may_trap()) {
+    unchecked_ = &module;
+    letters_before_unchecked_ = letters_.size();
+  }
+}
+
+void Executor::issue(const backend::Copy& copy) {
+  if (copy.to.bytes == 0) return;
+  check(cuda_.copy(address_of(copy.to), address_of(copy.from), copy.to.bytes, stream_.handle()),
+        "copy a buffer");
+}
+
+void Executor::issue(const backend::Read& read) {
+  const u64 bytes = read.from.bytes;
+  if (bytes > mailbox_bytes) {
+    if (unchecked_ != nullptr || !letters_.empty()) settle();
+    staging_.read({read.to, bytes}, address_of(read.from));
+    receipt_->add_read(bytes);
+    return;
+  }
+  if (mailbox_used_ + bytes > mailbox_bytes || letters_.size() == most_letters) settle();
+  std::byte* place = mailbox_.data() + mailbox_used_;
+  if (bytes != 0) check(cuda_.read(place, address_of(read.from), bytes, stream_.handle()), "send data");
+  letters_.push_back({read.to, place, bytes});
+  constexpr u64 alignment = 64;
+  mailbox_used_ += (bytes + alignment - 1) / alignment * alignment;
+}
+
+void Executor::settle() {
+  stream_.wait();
+  const Module* launched = std::exchange(unchecked_, nullptr);
+  const std::atomic_ref trap_word(*reinterpret_cast<u32*>(trap_word_.data()));
+  const u32 trap = launched != nullptr ? trap_word.load() : 0;
+  if (trap != 0) letters_.resize(letters_before_unchecked_);
+  for (const Letter& letter : letters_) {
+    std::copy_n(letter.from, letter.bytes, letter.to);
+    receipt_->add_read(letter.bytes);
+  }
+  letters_.clear();
+  mailbox_used_ = 0;
+  if (trap != 0) throw launched->program().trap_error(trap - 1);
+}
+
+void Executor::abandon() noexcept {
+  cuda_.fill_8(barrier_word_.address(), 0, sizeof(u64), stream_.handle());
+  cuda_.wait_for_stream(stream_.handle());
+  std::memset(trap_word_.data(), 0, sizeof(u32));
+  unchecked_ = nullptr;
+  letters_.clear();
+  mailbox_used_ = 0;
+}
+
+}  // namespace lockstep::cuda

@@ -1,0 +1,67 @@
+// Turns commands into work on the stream, with as few waits as their meaning allows.
+//
+// Small reads land in a pinned mailbox and are handed over after the one wait at the end. A launch that may
+// trap is waited for only if something other than small reads follows it, since that must then be skipped.
+#pragma once
+
+#include "backends/cuda/allocator.h"
+#include "backends/cuda/module.h"
+#include "backends/cuda/staging.h"
+
+namespace lockstep::cuda {
+
+/// One thread at a time may use it, with the context current. It allocates nothing once warm.
+class Executor {
+ public:
+  /// `threads` bounds those that copy large transfers.
+  Executor(const Stream& stream, Allocator& allocator, u32 threads);
+
+  /// As `Backend::submit`. However it ends, the GPU has finished with the commands.
+  void run(std::span<const backend::Command> commands, backend::Receipt& receipt);
+
+  /// Whether the GPU can finish this command with no more help from the host.
+  static bool is_autonomous(const backend::Command& command);
+  /// Queues autonomous commands, records the event after them, and does not wait.
+  void enqueue(std::span<const backend::Command> commands, const Event& done);
+
+ private:
+  static constexpr std::size_t trailing_words = sizeof(TrailingArguments) / sizeof(u64);
+  static constexpr std::size_t most_words = 2 * limits::parameters + trailing_words;
+
+  struct Letter {
+    std::byte* to;
+    const std::byte* from;  ///< In the mailbox.
+    u64 bytes;
+  };
+
+  void issue(const backend::Fill& fill);
+  void issue(const backend::Upload& upload);
+  void issue(const backend::Launch& launch);
+  void issue(const backend::Copy& copy);
+  void issue(const backend::Read& read);
+  void issue_all(std::span<const backend::Command> commands);
+
+  /// Waits, delivers the reads in the mailbox, and throws if a launch trapped.
+  void settle();
+  /// Leaves nothing running or remembered after a failure.
+  void abandon() noexcept;
+
+  const Stream& stream_;
+  const Driver& cuda_ = driver();
+  Staging staging_;
+  PinnedMemory mailbox_;
+  PinnedMemory trap_word_;
+  DeviceMemory barrier_word_;
+  DeviceMemory nowhere_;  ///< What an empty buffer points to.
+
+  backend::Receipt* receipt_ = nullptr;
+  std::vector<Letter> letters_;
+  u64 mailbox_used_ = 0;
+  const Module* unchecked_ = nullptr;  ///< The last launch, if it may trap and has not been waited for.
+  std::size_t letters_before_unchecked_ = 0;
+
+  std::array<u64, most_words> words_{};
+  std::array<void*, most_words> arguments_{};  ///< Points to each of the words.
+};
+
+}  // namespace lockstep::cuda

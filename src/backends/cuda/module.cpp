@@ -1,0 +1,113 @@
+#include "backends/cuda/module.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "runtime/codes.h"
+
+namespace lockstep::cuda {
+namespace {
+
+constexpr Extent largest_grid = {0x7FFF'FFFF, 0xFFFF, 0xFFFF};
+
+}  // namespace
+
+std::vector<std::byte> assemble(const Stream& stream, const Ptx& ptx) {
+  const Current current(stream.context());
+  // The driver keeps these three until the link is destroyed. It takes the log's size in place of a pointer.
+  std::array<char, 4096> log{};
+  std::array options = {JitOption::ErrorLog, JitOption::ErrorLogBytes};
+  std::array<void*, 2> values = {log.data(), std::bit_cast<void*>(log.size() - 1)};
+  Owned<LinkHandle> link(stream.context(), driver().destroy_link);
+  check(driver().create_link(options.size(), options.data(), values.data(), link.receiver()),
+        "start its compiler");
+
+  void* cubin = nullptr;
+  std::size_t cubin_bytes = 0;
+  Status status = driver().add_to_link(link.get(), JitInput::Ptx, const_cast<char*>(ptx.text.c_str()),
+                                       ptx.text.size() + 1, "kernel.ptx", 0, nullptr, nullptr);
+  if (status == Status::Success) status = driver().complete_link(link.get(), &cubin, &cubin_bytes);
+  if (status != Status::Success) {
+    throw Error(
+        codes::device_failed,
+        fmt::format("the NVIDIA driver could not compile the kernel: {}. {}", describe(status), log.data()),
+        "update the driver, or use the device `cpu`. `lockstep emit --target ptx` prints the code.");
+  }
+
+  std::vector<std::byte> code(sizeof ptx.shape + cubin_bytes);
+  std::memcpy(code.data(), &ptx.shape, sizeof ptx.shape);
+  std::memcpy(code.data() + sizeof ptx.shape, cubin, cubin_bytes);
+  return code;
+}
+
+Module::Module(const Stream& stream, u32 multiprocessors, const Program& program,
+               std::span<const std::byte> code)
+    : stream_(stream),
+      program_(program),
+      parameters_(program_.parameters()),
+      written_prefixes_(program),
+      workgroup_(program.workgroup()),
+      may_trap_(program.uses(Op::Trap)),
+      is_cooperative_(program.has_grid_barrier()),
+      module_(stream.context(), driver().unload_module) {
+  if (code.size() <= sizeof shape_) throw InternalError("a CUDA kernel has no code");
+  std::memcpy(static_cast<void*>(&shape_), code.data(), sizeof shape_);
+  // Copied because the driver reads it in place as an ELF file, which must be aligned.
+  const std::vector<std::byte> cubin(code.begin() + sizeof shape_, code.end());
+
+  const Current current(stream.context());
+  check(driver().load_module(module_.receiver(), cubin.data()), "load the kernel");
+  check(driver().find_function(&function_, module_.get(), entry_name), "load the kernel");
+  int blocks = 0;
+  check(driver().resident_blocks(&blocks, function_, static_cast<int>(shape_.threads), 0), "load the kernel");
+  if (blocks == 0) {
+    throw Error(codes::unsupported_by_device,
+                fmt::format("a workgroup of `{}` needs more registers or shared memory than the GPU has",
+                            program.name()),
+                "make the workgroup smaller, or use the device `cpu`.");
+  }
+  resident_blocks_ = static_cast<u32>(blocks) * multiprocessors;
+}
+
+u32 Module::resident_groups() const {
+  if (shape_.merged_invocations == 0) return resident_blocks_;
+  return std::max(1U, resident_blocks_ * shape_.merged_invocations / workgroup_.x);
+}
+
+bool Module::keeps_grid_barriers(Extent groups) const {
+  const Extent blocks = shape_.blocks(groups, workgroup_);
+  const u64 plane = u64{blocks.x} * blocks.y;
+  return !is_cooperative_ || (plane <= resident_blocks_ && plane * blocks.z <= resident_blocks_);
+}
+
+void Module::launch(Extent groups, void** arguments, std::span<u64, 3> first_block) const {
+  const Driver& cuda = driver();
+  const Extent blocks = shape_.blocks(groups, workgroup_);
+  u64& x = first_block[0];
+  u64& y = first_block[1];
+  u64& z = first_block[2];
+  if (is_cooperative_) {
+    x = y = z = 0;
+    check(cuda.launch_cooperative(function_, blocks.x, blocks.y, blocks.z, shape_.threads, 1, 1, 0,
+                                  stream_.handle(), arguments),
+          "launch the kernel");
+    return;
+  }
+  const auto part = [&](std::size_t axis) {
+    return static_cast<u32>(std::min<u64>(blocks[axis] - first_block[axis], largest_grid[axis]));
+  };
+  for (z = 0; z < blocks.z; z += largest_grid.z) {
+    for (y = 0; y < blocks.y; y += largest_grid.y) {
+      for (x = 0; x < blocks.x; x += largest_grid.x) {
+        check(cuda.launch(function_, part(0), part(1), part(2), shape_.threads, 1, 1, 0, stream_.handle(),
+                          arguments, nullptr),
+              "launch the kernel");
+      }
+    }
+  }
+}
+
+}  // namespace lockstep::cuda

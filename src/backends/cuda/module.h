@@ -1,0 +1,46 @@
+// A program as machine code on a GPU.
+#pragma once
+
+#include <lockstep/backend.h>
+
+#include "backends/cuda/ptx.h"
+#include "backends/cuda/stream.h"
+#include "lower/written_prefix.h"
+
+namespace lockstep::cuda {
+
+/// The block shape and the driver's machine code for this PTX. Loading that again compiles nothing.
+std::vector<std::byte> assemble(const Stream& stream, const Ptx& ptx);
+
+class Module final : public backend::Executable {
+ public:
+  /// `code` is the result of `assemble`.
+  Module(const Stream& stream, u32 multiprocessors, const Program& program, std::span<const std::byte> code);
+
+  u32 resident_groups() const override;
+  bool keeps_grid_barriers(Extent groups) const override;
+
+  const Program& program() const { return program_; }
+  std::span<const Symbol> parameters() const { return parameters_; }
+  const lower::WrittenPrefixes& written_prefixes() const { return written_prefixes_; }
+  bool may_trap() const { return may_trap_; }
+
+  /// Queues the kernel, as several driver launches if the hardware's grid is too small. `arguments` point to
+  /// the entry's words, among them those of `first_block`, which this sets.
+  void launch(Extent groups, void** arguments, std::span<u64, 3> first_block) const;
+
+ private:
+  const Stream& stream_;
+  Program program_;
+  std::span<const Symbol> parameters_;
+  lower::WrittenPrefixes written_prefixes_;
+  Extent workgroup_;
+  bool may_trap_;
+  bool is_cooperative_;
+  BlockShape shape_;
+  Owned<ModuleHandle> module_;
+  FunctionHandle function_ = nullptr;
+  u32 resident_blocks_ = 0;
+};
+
+}  // namespace lockstep::cuda
