@@ -9,7 +9,7 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # The folders under src/, each with the public headers (or folders of them) that it implements.
 LAYERS: dict[str, list[str]] = {
-    "support": ["types.h", "error.h"],
+    "support": ["types.h", "error.h", "bytes.h"],
     "ir": [
         *("ops.h", "program.h", "backend.h"),
         *("builder.h", "builder_core.h", "builder_ops.h", "builder_values.h"),
@@ -17,7 +17,7 @@ LAYERS: dict[str, list[str]] = {
     "text": ["text.h"],
     "maths": [],
     "lower": [],
-    "runtime": ["device.h"],
+    "runtime": ["argument.h", "buffer.h", "commands.h", "device.h", "kernel.h"],
     "backends/reference": [],
     "backends/llvm": [],
     "backends/cpu": [],

@@ -39,6 +39,7 @@ struct DeviceOptions {
   u64 kernel_cache_bytes = u64{256} << 20;  ///< The bound on that folder. 0 turns the kernel cache off.
   u64 table_cache_bytes = u64{256} << 20;   ///< The bound on the tables that `Device::table` keeps.
   std::optional<Workload> workload;         ///< What `auto` chooses by.
+  bool split_grid_barriers = false;  ///< Splits into launches even where one launch would keep the barriers.
 };
 
 /// A line of `list_devices`.

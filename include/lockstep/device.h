@@ -29,7 +29,7 @@ class Device {
   const Traits& traits() const;
   const std::string& name() const { return traits().name; }
 
-  /// Takes the program from the kernel cache, or validates and compiles it as it is written.
+  /// Validates the program, and takes its code from the kernel cache or compiles it as it is written.
   Kernel load(const Program& program) const;
 
   /// A buffer of zeros.

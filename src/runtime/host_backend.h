@@ -39,9 +39,12 @@ class HostBackend : public backend::Backend {
   class Queue;
 
   void execute(std::span<const backend::Command> commands, backend::Receipt& receipt);
+  void fill(const backend::Fill& command);
+  void copy(std::byte* to, const std::byte* from, u64 bytes);
 
+  backend::Memory whole_memory_;
   ThreadPool pool_;
-  std::unique_ptr<Queue> queue_;
+  PerProcess<Queue> queue_;
 };
 
 }  // namespace lockstep::runtime

@@ -9,6 +9,21 @@
 
 namespace lockstep {
 
+/// Owns what `open` returned, which may be -1.
+class FileDescriptor {
+ public:
+  explicit FileDescriptor(int descriptor) : descriptor_(descriptor) {}
+  FileDescriptor(const FileDescriptor&) = delete;
+  FileDescriptor& operator=(const FileDescriptor&) = delete;
+  ~FileDescriptor();
+
+  bool is_open() const { return descriptor_ >= 0; }
+  int get() const { return descriptor_; }
+
+ private:
+  int descriptor_;
+};
+
 /// The contents of a file or a pipe. Refuses more than `most_bytes`.
 std::string read_file(const std::string& path, u64 most_bytes = ~u64{0});
 

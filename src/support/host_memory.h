@@ -13,6 +13,9 @@ u64 host_memory_bytes();
 /// Throws `Error` if this much more memory is not free. Costs nothing for small amounts.
 void require_host_memory(u64 bytes);
 
+/// Throws the `Error` for an allocation that failed.
+[[noreturn]] void refuse_host_memory(u64 bytes);
+
 /// Asks for huge pages under the part of a large array that has not been touched yet.
 void prefer_huge_pages(std::span<std::byte> bytes);
 

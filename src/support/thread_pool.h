@@ -7,7 +7,7 @@
 
 #include <lockstep/types.h>
 
-#include <atomic>
+#include "support/fork.h"
 
 namespace lockstep {
 
@@ -48,10 +48,9 @@ class ThreadPool {
   class Crew;
 
   void run(u64 count, Chunk call, const void* context, LoopHints hints);
-  Crew& crew();
 
   u32 size_;
-  std::atomic<Crew*> crew_;
+  PerProcess<Crew> crew_;
 };
 
 }  // namespace lockstep

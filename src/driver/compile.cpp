@@ -1,0 +1,7 @@
+#include <lockstep/device.h>
+
+namespace lockstep {
+
+Kernel compile(const Device& device, const Program& program) { return device.load(program); }
+
+}  // namespace lockstep

@@ -1,0 +1,171 @@
+#include <algorithm>
+
+#include "runtime/codes.h"
+#include "runtime/host_vector.h"
+#include "runtime/recording.h"
+#include "runtime/workload.h"
+#include "support/host_memory.h"
+
+namespace lockstep {
+namespace runtime {
+
+KernelState::KernelState(std::shared_ptr<DeviceState> owner, const Program& loaded)
+    : device(std::move(owner)),
+      program(loaded),
+      executable(device->load(loaded)),
+      resident_groups(executable->resident_groups()) {}
+
+KernelState::~KernelState() {
+  for (const std::atomic<Recording*>& spare : spare_recordings) delete spare.load();
+}
+
+namespace {
+
+/// One `Kernel::run`, in a recording that it borrows from the kernel.
+class Run {
+ public:
+  Run(const std::shared_ptr<const KernelState>& kernel, std::span<const Argument> arguments)
+      : kernel_(kernel), device_(*kernel->device), arguments_(arguments) {
+    for (std::atomic<Recording*>& spare : kernel->spare_recordings) {
+      if (!recording_) recording_.reset(spare.exchange(nullptr));
+    }
+    if (!recording_) recording_ = std::make_unique<Recording>();
+    recording_->clear();
+  }
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  /// After a failure the recording is freed instead, with the memory that it had borrowed.
+  Results finish() {
+    Results results = perform();
+    for (std::atomic<Recording*>& spare : kernel_->spare_recordings) {
+      Recording* vacant = nullptr;
+      if (!spare.compare_exchange_strong(vacant, recording_.get())) continue;
+      std::ignore = recording_.release();
+      break;
+    }
+    return results;
+  }
+
+ private:
+  Results perform() {
+    const Program& program = kernel_->program;
+    Call& call = recording_->call;
+    call.match(program, arguments_, kernel_->resident_groups);
+    call.bind(program, device_);
+    if (device_.offload) {
+      if (std::optional<Results> results = run_elsewhere()) return std::move(*results);
+    }
+    require_host_memory(new_host_bytes());
+
+    Results results = Access::results(kernel_);
+    recording_->reads.clear();
+    for (u32 i = 0; i < program.parameters().size(); ++i) {
+      if (program.parameters()[i].is_buffer() && call.buffer(i) == nullptr) provide(i, results);
+    }
+    recording_->add_launch(*kernel_);
+    recording_->commands.insert(recording_->commands.end(), recording_->reads.begin(),
+                                recording_->reads.end());
+    recording_->link();
+    recording_->submit(device_);
+    return results;
+  }
+
+  /// The results that the run returns.
+  u64 new_host_bytes() const {
+    const Call& call = recording_->call;
+    u64 bytes = 0;
+    for (std::size_t i = 0; i < call.bindings.size(); ++i) {
+      const bool has_storage = call.buffer(i) != nullptr || call.get<WritableHostSpan>(i) != nullptr;
+      if (kernel_->program.parameters()[i].is_result() && !has_storage) bytes += call.bindings[i].range.bytes;
+    }
+    return bytes;
+  }
+
+  /// Finds memory for a buffer parameter that is not resident. The CPU works on the host's arrays where they
+  /// are.
+  void provide(u32 index, Results& results) {
+    const Symbol& parameter = kernel_->program.parameters()[index];
+    Call& call = recording_->call;
+    backend::Binding& binding = call.bindings[index];
+    const bool in_place = device_.shares_host_memory && parameter.kind != SymbolKind::Scratch;
+    std::span<const std::byte> input;
+    std::span<std::byte> output;
+    if (const auto* array = call.get<HostSpan>(index)) input = array->bytes;
+    if (const auto* storage = call.get<WritableHostSpan>(index)) {
+      output = storage->bytes;
+      if (parameter.is_input()) input = output;
+    } else if (parameter.is_result()) {
+      HostVector made = make_host_vector(parameter.type, binding.value, in_place ? input : input.first(0));
+      output = made.bytes;
+      Access::add_result(results, index, std::move(made.vector));
+    }
+
+    if (binding.range.bytes == 0) return;
+    if (in_place) {
+      binding.range.memory = device_.address_space;
+      binding.range.offset = reinterpret_cast<u64>(parameter.is_result() ? output.data() : input.data());
+      return;
+    }
+    binding.range = recording_->blocks.borrow(device_, binding.range.bytes);
+    if (parameter.is_input()) recording_->commands.emplace_back(backend::Upload{binding.range, input.data()});
+    if (parameter.is_result()) recording_->reads.push_back({output.data(), binding.range});
+  }
+
+  /// Nothing if the run should stay on this device, or if the other one cannot take it.
+  std::optional<Results> run_elsewhere() {
+    const Call& call = recording_->call;
+    for (std::size_t i = 0; i < call.values.size(); ++i) {
+      if (call.buffer(i) != nullptr) return std::nullopt;
+    }
+    const Workload work = estimate(kernel_->program, call, recording_->known_values);
+    const std::optional<Device> other =
+        device_.offload->faster_device(work, kernel_->offloaded.find() != nullptr);
+    if (!other) return std::nullopt;
+    const std::optional<Kernel>& kernel =
+        kernel_->offloaded.get([&] { return unless_refused([&] { return other->load(kernel_->program); }); });
+    if (!kernel) return std::nullopt;
+    return unless_refused([&] { return kernel->run(arguments_); });
+  }
+
+  /// These refusals come before anything is written.
+  template <class Attempt>
+  static std::optional<std::invoke_result_t<Attempt>> unless_refused(const Attempt& attempt) {
+    try {
+      return attempt();
+    } catch (const Error& error) {
+      if (error.code() != codes::unsupported_by_device.id && error.code() != codes::out_of_device_memory.id)
+        throw;
+      return std::nullopt;
+    }
+  }
+
+  const std::shared_ptr<const KernelState>& kernel_;
+  DeviceState& device_;
+  std::span<const Argument> arguments_;
+  std::unique_ptr<Recording> recording_;
+};
+
+}  // namespace
+}  // namespace runtime
+
+const Program& Kernel::program() const { return state_->program; }
+
+Device Kernel::device() const { return runtime::Access::device(state_->device); }
+
+Results Kernel::run(std::span<const Argument> arguments) const {
+  return runtime::Run(state_, arguments).finish();
+}
+
+LaunchShape Kernel::shape(std::span<const Argument> arguments) const {
+  runtime::Call call;
+  call.match(program(), arguments, state_->resident_groups);
+  call.bind(program(), *state_->device);
+  LaunchShape shape{{}, call.groups};
+  for (std::size_t i = 0; i < call.bindings.size(); ++i) {
+    shape.lengths.push_back(program().parameters()[i].is_buffer() ? call.bindings[i].value : 0);
+  }
+  return shape;
+}
+
+}  // namespace lockstep

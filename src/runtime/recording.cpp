@@ -1,0 +1,49 @@
+#include "runtime/recording.h"
+
+namespace lockstep::runtime {
+
+backend::Range BlockPool::borrow(DeviceState& device, u64 bytes) {
+  if (bytes == 0) return {};
+  constexpr u64 negligible_waste = u64{64} << 10;
+  Block* best = nullptr;
+  for (Block& block : blocks_) {
+    if (block.last_launch == launch_ || block.bytes < bytes) continue;
+    const bool stays_anyway = block.last_launch >= first_launch_;
+    if (!stays_anyway && block.bytes - bytes > std::max(bytes, negligible_waste)) continue;
+    if (best == nullptr || block.bytes < best->bytes) best = &block;
+  }
+  if (best == nullptr) {
+    std::erase_if(blocks_, [&](const Block& block) { return block.last_launch < first_launch_; });
+    best = &blocks_.emplace_back(Block{device.allocate(bytes), bytes, launch_});
+  }
+  best->last_launch = launch_;
+  return {best->memory.get(), 0, bytes};
+}
+
+void Recording::add_launch(const KernelState& kernel) {
+  bindings.insert(bindings.end(), call.bindings.begin(), call.bindings.end());
+  commands.emplace_back(backend::Launch{kernel.executable.get(), call.bindings, call.groups});
+}
+
+void Recording::clear() {
+  commands.clear();
+  bindings.clear();
+  held.clear();
+  user_commands = 0;
+  blocks.clear();
+}
+
+void Recording::link() {
+  std::span<const backend::Binding> rest = bindings;
+  for (backend::Command& command : commands) {
+    auto* launch = std::get_if<backend::Launch>(&command);
+    if (launch == nullptr) continue;
+    // An earlier submission may be reading these commands, but then they are linked already.
+    if (launch->bindings.data() != rest.data()) launch->bindings = rest.first(launch->bindings.size());
+    rest = rest.subspan(launch->bindings.size());
+  }
+}
+
+void Recording::submit(const DeviceState& device) const { device.submit(commands); }
+
+}  // namespace lockstep::runtime

@@ -1,0 +1,53 @@
+// Checked commands, with all that they point to. Command lists and single runs are both made of one.
+#pragma once
+
+#include "runtime/call.h"
+
+namespace lockstep::runtime {
+
+/// Device memory that launches borrow. They run one after another, so each may have any of it.
+class BlockPool {
+ public:
+  /// A range that this launch has not borrowed yet. Blocks that no recorded launch uses make way for a new
+  /// one.
+  backend::Range borrow(DeviceState& device, u64 bytes);
+  void next_launch() { ++launch_; }
+  /// The launches so far are gone.
+  void clear() { first_launch_ = ++launch_; }
+
+ private:
+  struct Block {
+    std::shared_ptr<backend::Memory> memory;
+    u64 bytes;
+    u64 last_launch;
+  };
+
+  std::vector<Block> blocks_;
+  u64 first_launch_ = 0;
+  u64 launch_ = 0;
+};
+
+/// Its device must outlast it.
+struct Recording {
+  /// Appends the launch of `call`, all of whose buffers have their memory by now.
+  void add_launch(const KernelState& kernel);
+  /// Drops the commands, and keeps their room and the borrowed memory.
+  void clear();
+
+  /// Points the launches at `bindings`. Needed before the commands run, since that list may have moved.
+  void link();
+  void submit(const DeviceState& device) const;
+
+  std::vector<backend::Command> commands;
+  std::vector<backend::Binding> bindings;  ///< Of all launches, in order.
+  std::vector<std::shared_ptr<const void>> held;
+  std::size_t user_commands = 0;
+  BlockPool blocks;
+
+  // Room for the launch that is being added.
+  Call call;
+  std::vector<backend::Read> reads;
+  std::vector<std::optional<u64>> known_values;
+};
+
+}  // namespace lockstep::runtime

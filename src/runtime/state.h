@@ -1,0 +1,116 @@
+// What the public handles point to. Each state holds its device first, so that the back end is destroyed
+// last.
+#pragma once
+
+#include <lockstep/device.h>
+
+#include <atomic>
+
+#include "runtime/kernel_cache.h"
+#include "runtime/table_cache.h"
+
+namespace lockstep::runtime {
+
+struct Recording;
+
+/// Lets a device hand runs on host arrays to another.
+class Offload {
+ public:
+  virtual ~Offload() = default;
+  /// The device that should finish this work sooner, if there is one. `is_loaded`: it has the kernel already.
+  virtual std::optional<Device> faster_device(const Workload& work, bool is_loaded) = 0;
+};
+
+struct DeviceState {
+  DeviceState(std::unique_ptr<backend::Backend> opened, const DeviceOptions& options);
+
+  /// For a valid program.
+  std::unique_ptr<backend::Executable> load(const Program& program);
+  /// Null for 0 bytes. Gives up idle tables before it fails.
+  std::shared_ptr<backend::Memory> allocate(u64 bytes);
+  /// Runs the commands, and checks what the back end says that it delivered.
+  void submit(std::span<const backend::Command> commands) const;
+
+  std::unique_ptr<backend::Backend> backend;
+  backend::Memory* address_space;
+  bool shares_host_memory;
+  bool always_splits;
+  KernelCache kernels;
+  TableCache tables;
+  std::unique_ptr<Offload> offload;  ///< Set, if at all, before the device is shared.
+};
+
+struct Allocation {
+  std::shared_ptr<DeviceState> device;
+  std::shared_ptr<const void> owner;
+  backend::Memory* memory = nullptr;  ///< Null if there are no bytes.
+  bool is_table = false;
+};
+
+/// An object that one of the threads that need it makes, and that then stays.
+template <class T>
+class Lazy {
+ public:
+  Lazy() = default;
+  Lazy(const Lazy&) = delete;
+  Lazy& operator=(const Lazy&) = delete;
+  ~Lazy() { delete find(); }
+
+  T* find() const { return object_.load(std::memory_order_acquire); }
+
+  /// Threads do not wait for each other here, so a `fork` can leave no lock behind.
+  template <class Make>
+  T& get(const Make& make) {
+    T* seen = find();
+    if (seen != nullptr) return *seen;
+    std::unique_ptr<T> made(new T(make()));
+    return object_.compare_exchange_strong(seen, made.get()) ? *made.release() : *seen;
+  }
+
+ private:
+  std::atomic<T*> object_ = nullptr;
+};
+
+struct KernelState {
+  KernelState(std::shared_ptr<DeviceState> owner, const Program& loaded);
+  ~KernelState();
+
+  std::shared_ptr<DeviceState> device;
+  Program program;
+  std::unique_ptr<backend::Executable> executable;
+  u32 resident_groups;
+  mutable Lazy<std::optional<Kernel>> offloaded;  ///< Nothing if the other device refuses the program.
+  /// The lists and device memory of earlier runs, so that the next allocates nothing. Owned; null where
+  /// taken.
+  mutable std::array<std::atomic<Recording*>, 4> spare_recordings{};
+};
+
+/// The way into the public handles.
+struct Access {
+  static const std::shared_ptr<DeviceState>& state(const Device& device) { return device.state_; }
+  static const std::shared_ptr<const KernelState>& state(const Kernel& kernel) { return kernel.state_; }
+  static const std::shared_ptr<Allocation>& allocation(const AnyBuffer& buffer) { return buffer.allocation_; }
+
+  static backend::Range range(const AnyBuffer& buffer) {
+    if (buffer.empty()) return {};
+    return {buffer.allocation_->memory, buffer.offset_bytes_, buffer.size_bytes()};
+  }
+
+  static Device device(std::shared_ptr<DeviceState> state) { return Device(std::move(state)); }
+  static Kernel kernel(std::shared_ptr<const KernelState> state) { return Kernel(std::move(state)); }
+
+  static AnyBuffer buffer(Allocation allocation, Type type, u64 offset_bytes, u64 length) {
+    AnyBuffer made(type);
+    made.allocation_ = std::make_shared<Allocation>(std::move(allocation));
+    made.offset_bytes_ = offset_bytes;
+    made.length_ = length;
+    return made;
+  }
+
+  static Results results(std::shared_ptr<const KernelState> kernel) { return Results(std::move(kernel)); }
+  static void add_result(Results& results, u32 parameter, std::shared_ptr<void> vector) {
+    results.entries_.push_back({parameter, std::move(vector)});
+  }
+};
+
+}  // namespace lockstep::runtime

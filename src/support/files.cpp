@@ -1,0 +1,153 @@
+#include "support/files.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstring>
+#include <system_error>
+#include <utility>
+
+#include "support/codes.h"
+#include "support/host_memory.h"
+#include "support/text.h"
+
+namespace lockstep {
+namespace {
+
+using Pieces = std::initializer_list<std::span<const std::byte>>;
+
+[[noreturn]] void refuse_read(const std::string& path, int error) {
+  throw Error(
+      codes::unreadable_file,
+      fmt::format("cannot read {}: {}", in_quotes(path), std::generic_category().message(error)),
+      error == EISDIR ? "name a file, not a folder." : "check the path, and that you may read the file.");
+}
+
+[[noreturn]] void refuse_write(const std::string& path, int error) {
+  throw Error(codes::unwritable_file,
+              fmt::format("cannot write {}: {}", in_quotes(path), std::generic_category().message(error)),
+              "check that the folder exists, that you may write to it, and that the disk has room.");
+}
+
+class InputFile {
+ public:
+  explicit InputFile(const std::string& path) : path_(path), file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+    struct stat status{};
+    if (!file_.is_open() || fstat(file_.get(), &status) != 0) refuse_read(path, errno);
+    if (S_ISREG(status.st_mode)) known_size_ = static_cast<u64>(status.st_size);
+  }
+
+  int descriptor() const { return file_.get(); }
+  /// 0 for a pipe, and for the files of /proc.
+  u64 known_size() const { return known_size_; }
+
+  std::string read_to_end(u64 most_bytes) const {
+    constexpr u64 first_room = 4096;
+    std::string contents;
+    std::size_t filled = 0;
+    while (std::max<u64>(filled, known_size_) <= most_bytes) {
+      if (filled == contents.size()) {
+        const u64 room = std::max<u64>({known_size_ + 1, 2 * filled, first_room});
+        require_host_memory(room);
+        contents.resize(room);
+      }
+      const ssize_t count = read(file_.get(), contents.data() + filled, contents.size() - filled);
+      if (count < 0 && errno != EINTR) refuse_read(path_, errno);
+      if (count > 0) filled += static_cast<std::size_t>(count);
+      if (count == 0) {
+        contents.resize(filled);
+        return contents;
+      }
+    }
+    throw Error(codes::unreadable_file,
+                fmt::format("{} has more than {} bytes", in_quotes(path_), most_bytes),
+                "check that it is the file you meant, or make it smaller.");
+  }
+
+ private:
+  const std::string& path_;
+  FileDescriptor file_;
+  u64 known_size_ = 0;
+};
+
+/// Leaves the cause of a failure in `errno`.
+bool write_pieces(const FileDescriptor& file, Pieces pieces) {
+  for (std::span<const std::byte> rest : pieces) {
+    while (!rest.empty()) {
+      const ssize_t count = write(file.get(), rest.data(), rest.size());
+      if (count < 0 && errno != EINTR) return false;
+      if (count > 0) rest = rest.subspan(static_cast<std::size_t>(count));
+    }
+  }
+  return true;
+}
+
+int create_beside(const std::string& path, FileAccess access, std::string& name) {
+  static std::atomic<u32> serial = 0;
+  while (true) {
+    name = fmt::format("{}.{}-{}.tmp", path, getpid(), serial++);
+    const int descriptor = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                                access == FileAccess::Owner ? 0600 : 0666);
+    if (descriptor >= 0) return descriptor;
+    if (errno != EEXIST) refuse_write(path, errno);
+  }
+}
+
+}  // namespace
+
+FileDescriptor::~FileDescriptor() {
+  if (is_open()) close(descriptor_);
+}
+
+std::string read_file(const std::string& path, u64 most_bytes) {
+  return InputFile(path).read_to_end(most_bytes);
+}
+
+MappedFile::MappedFile(const std::string& path) {
+  const InputFile file(path);
+  const auto map = [&](u64 size, int protection, int flags, int descriptor) {
+    void* start = mmap(nullptr, size, protection, MAP_PRIVATE | flags, descriptor, 0);
+    if (start == MAP_FAILED) refuse_read(path, errno);
+    bytes_ = {static_cast<std::byte*>(start), size};
+  };
+  if (file.known_size() != 0) {
+    map(file.known_size(), PROT_READ, 0, file.descriptor());
+  } else if (const std::string contents = file.read_to_end(~u64{0}); !contents.empty()) {
+    map(contents.size(), PROT_READ | PROT_WRITE, MAP_ANONYMOUS, -1);
+    std::memcpy(bytes_.data(), contents.data(), contents.size());
+  }
+}
+
+MappedFile::MappedFile(MappedFile&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+
+MappedFile& MappedFile::operator=(MappedFile&& other) noexcept {
+  std::swap(bytes_, other.bytes_);
+  return *this;
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
+}
+
+void write_file(const std::string& path, Pieces pieces, FileAccess access) {
+  // A pipe or a terminal must be written to, not replaced.
+  if (struct stat status{}; stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    const FileDescriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+    if (!file.is_open() || !write_pieces(file, pieces)) refuse_write(path, errno);
+    return;
+  }
+  std::string temporary;
+  const FileDescriptor file(create_beside(path, access, temporary));
+  if (write_pieces(file, pieces) && rename(temporary.c_str(), path.c_str()) == 0) return;
+  const int error = errno;
+  unlink(temporary.c_str());
+  refuse_write(path, error);
+}
+
+}  // namespace lockstep

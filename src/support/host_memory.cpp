@@ -1,0 +1,115 @@
+#include "support/host_memory.h"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <new>
+#include <utility>
+
+#include "support/codes.h"
+#include "support/system_files.h"
+
+namespace lockstep {
+namespace {
+
+constexpr u64 mebibyte = u64{1} << 20;
+constexpr u64 huge_page = 2 * mebibyte;
+constexpr u64 smallest_mapping = mebibyte / 4;
+constexpr std::align_val_t cache_line{64};
+
+/// The files of a control group, in the two versions of that interface.
+struct GroupFiles {
+  const char* limit;
+  const char* usage;
+  const char* statistics;
+  std::array<std::string_view, 2> reclaimable;
+};
+constexpr std::array<GroupFiles, 2> group_files = {{
+    {"/sys/fs/cgroup/memory.max",
+     "/sys/fs/cgroup/memory.current",
+     "/sys/fs/cgroup/memory.stat",
+     {"\nactive_file", "\ninactive_file"}},
+    {"/sys/fs/cgroup/memory/memory.limit_in_bytes",
+     "/sys/fs/cgroup/memory/memory.usage_in_bytes",
+     "/sys/fs/cgroup/memory/memory.stat",
+     {"total_active_file", "total_inactive_file"}},
+}};
+
+u64 free_bytes() {
+  u64 bytes = system_number("/proc/meminfo", "MemAvailable:").value_or(host_memory_bytes() / 1024) * 1024;
+  for (const GroupFiles& group : group_files) {
+    const std::optional<u64> limit = system_number(group.limit);
+    if (!limit) continue;
+    u64 used = system_number(group.usage).value_or(0);
+    for (const std::string_view label : group.reclaimable) {
+      used -= std::min(used, system_number(group.statistics, label).value_or(0));
+    }
+    bytes = std::min(bytes, *limit - std::min(used, *limit));
+  }
+  return bytes;
+}
+
+}  // namespace
+
+u64 host_memory_bytes() {
+  u64 bytes = static_cast<u64>(sysconf(_SC_PHYS_PAGES)) * static_cast<u64>(sysconf(_SC_PAGESIZE));
+  for (const GroupFiles& group : group_files)
+    bytes = std::min(bytes, system_number(group.limit).value_or(bytes));
+  return bytes;
+}
+
+void require_host_memory(u64 bytes) {
+  if (bytes < 32 * mebibyte) return;
+  const u64 available = free_bytes();
+  if (bytes <= available) return;
+  throw Error(
+      codes::out_of_host_memory,
+      fmt::format("this needs {} MiB of memory, and {} MiB are free", bytes / mebibyte, available / mebibyte),
+      "work on less data at a time, or free some memory.");
+}
+
+void refuse_host_memory(u64 bytes) {
+  throw Error(codes::out_of_host_memory, fmt::format("the system refused {} bytes of memory", bytes),
+              "work on less data at a time, or raise the process's memory limit.");
+}
+
+void prefer_huge_pages(std::span<std::byte> bytes) {
+  void* start = bytes.data();
+  std::size_t room = bytes.size();
+  if (std::align(huge_page, huge_page, start, room) != nullptr) {
+    madvise(start, room / huge_page * huge_page, MADV_HUGEPAGE);
+  }
+}
+
+HostBlock::HostBlock(u64 bytes) {
+  if (bytes == 0) return;
+  require_host_memory(bytes);
+  void* start = bytes < smallest_mapping
+                    ? operator new(bytes, cache_line, std::nothrow)
+                    : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == nullptr || start == MAP_FAILED) refuse_host_memory(bytes);
+  bytes_ = {static_cast<std::byte*>(start), bytes};
+  if (bytes < smallest_mapping) std::memset(start, 0, bytes);
+  prefer_huge_pages(bytes_);
+}
+
+HostBlock::HostBlock(HostBlock&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+
+HostBlock& HostBlock::operator=(HostBlock&& other) noexcept {
+  std::swap(bytes_, other.bytes_);
+  return *this;
+}
+
+HostBlock::~HostBlock() {
+  if (bytes_.size() < smallest_mapping) {
+    operator delete(bytes_.data(), cache_line);
+  } else {
+    munmap(bytes_.data(), bytes_.size());
+  }
+}
+
+}  // namespace lockstep
