@@ -1,0 +1,108 @@
+#include <fmt/core.h>
+
+#include "ir/codes.h"
+#include "ir/validate.h"
+#include "support/text.h"
+
+namespace lockstep {
+namespace {
+
+class RowValidator {
+ public:
+  explicit RowValidator(const ProgramData& program)
+      : program_(program),
+        rows_(program.rows),
+        is_visible_(rows_.size()),
+        declarations_(program.symbols.size(), no_row) {}
+
+  void run() {
+    for (RowId id = 0; id < rows_.size(); ++id) {
+      const Row row = rows_[id];
+      check_row_types(program_, row, operand_types(id), rows_.positions[id]);
+      if (info(row.op).has_symbol) check_symbol_scope(id);
+      follow_ranges(id);
+      is_visible_[id] = true;
+      visible_.push_back(id);
+    }
+    if (!open_.empty()) malformed(open_.back().opener, "opens a block that never ends");
+  }
+
+ private:
+  struct Range {
+    RowId opener;
+    std::size_t visible_outside;
+    bool has_else = false;
+  };
+
+  SourceLocation locate(RowId id) const { return program_.locate(rows_.positions[id]); }
+
+  [[noreturn]] void malformed(RowId id, std::string_view problem) const {
+    refuse_malformed(program_, fmt::format("row {} {}", id, problem), rows_.positions[id]);
+  }
+
+  std::array<Type, 3> operand_types(RowId id) const {
+    std::array<Type, 3> types{};
+    for (std::size_t i = 0; i < types.size(); ++i) {
+      const RowId operand = rows_.operands[i][id];
+      if (operand == no_row) continue;
+      if (operand >= id || rows_.types[operand] == Type::Void) malformed(id, "has an operand that is no earlier value");
+      if (!is_visible_[operand]) {
+        throw Error(codes::out_of_scope, "this uses a value from a block that has ended",
+                    "compute it before the block, or pass it out in a variable.", locate(id));
+      }
+      types[i] = rows_.types[operand];
+    }
+    return types;
+  }
+
+  void check_symbol_scope(RowId id) {
+    const Symbol& symbol = program_.symbol_of(id);
+    if (symbol.kind != SymbolKind::Variable && symbol.kind != SymbolKind::Local) return;
+    RowId& declaration = declarations_[rows_.immediates[id]];
+    if (rows_.ops[id] == Op::Declare || rows_.ops[id] == Op::DeclareArray) {
+      if (declaration != no_row) malformed(id, "declares " + in_quotes(symbol.name) + " a second time");
+      declaration = id;
+    } else if (declaration == no_row || !is_visible_[declaration]) {
+      throw Error(codes::out_of_scope, in_quotes(symbol.name) + " is used outside the block that declares it",
+                  "declare it in a block around all of its uses.", locate(id));
+    }
+  }
+
+  void follow_ranges(RowId id) {
+    const Op op = rows_.ops[id];
+    if (opens_range(op)) open_.push_back({id, visible_.size()});
+    if (is_loop(op)) ++loops_;
+    if (op == Op::Else || op == Op::End) close_block(id);
+    if ((op == Op::Break || op == Op::Continue) && loops_ == 0) {
+      throw Error(codes::jump_outside_loop, in_quotes(info(op).spelling) + " stands outside any loop",
+                  "move it into a loop, or use `return`.", locate(id));
+    }
+  }
+
+  void close_block(RowId id) {
+    if (open_.empty()) malformed(id, "ends a block that never began");
+    Range& range = open_.back();
+    for (; visible_.size() > range.visible_outside; visible_.pop_back()) is_visible_[visible_.back()] = false;
+    if (rows_.ops[id] == Op::Else) {
+      if (rows_.ops[range.opener] != Op::If || range.has_else) malformed(id, "is an `else` without an `if`");
+      range.has_else = true;
+      return;
+    }
+    if (is_loop(rows_.ops[range.opener])) --loops_;
+    open_.pop_back();
+  }
+
+  const ProgramData& program_;
+  const Rows& rows_;
+  std::vector<bool> is_visible_;
+  std::vector<RowId> visible_;
+  std::vector<RowId> declarations_;
+  std::vector<Range> open_;
+  u32 loops_ = 0;
+};
+
+}  // namespace
+
+void validate_rows(const ProgramData& program) { RowValidator(program).run(); }
+
+}  // namespace lockstep
