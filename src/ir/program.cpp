@@ -21,7 +21,8 @@ void move_parameters_first(ProgramData& data) {
 
   // An id that names nothing stays, for the validator to report.
   const auto renumber = [&](Op op, u64& immediate) {
-    if (info(op).has_symbol && immediate < new_id.size()) immediate = new_id[immediate];
+    const bool has_symbol = static_cast<std::size_t>(op) < op_table().size() && info(op).has_symbol;
+    if (has_symbol && immediate < new_id.size()) immediate = new_id[immediate];
   };
   const auto renumber_size = [&](SizeExpression& size) {
     for (Row& row : size) renumber(row.op, row.immediate);

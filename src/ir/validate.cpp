@@ -25,9 +25,10 @@ void check_expression_depth(const ProgramData& program) {
   const std::vector<u32> depths = expression_depths(program.rows);
   const auto deepest = std::max_element(depths.begin(), depths.end());
   if (deepest == depths.end() || *deepest <= limits::expression_depth) return;
-  throw Error(codes::expression_too_deep,
-              fmt::format("this expression is {} deep, and the limit is {}", *deepest, limits::expression_depth),
-              "name a part of it with `let`.", program.locate(program.rows.positions[deepest - depths.begin()]));
+  throw Error(
+      codes::expression_too_deep,
+      fmt::format("this expression is {} deep, and the limit is {}", *deepest, limits::expression_depth),
+      "name a part of it with `let`.", program.locate(program.rows.positions[deepest - depths.begin()]));
 }
 
 /// An `else if`, or the test of a `while`: ranges that are no deeper block in the source.
@@ -46,7 +47,8 @@ void check_block_depth(const ProgramData& program) {
   for (RowId id = 0; id < rows.size(); ++id) {
     if (!opens_range(rows.ops[id])) continue;
     const RowId parent = structure.parent(id);
-    depths[id] = (parent == no_row ? 0 : depths[parent]) + (continues_its_parent(rows, structure, id) ? 0 : 1);
+    depths[id] =
+        (parent == no_row ? 0 : depths[parent]) + (continues_its_parent(rows, structure, id) ? 0 : 1);
     if (depths[id] <= limits::block_depth) continue;
     throw Error(codes::blocks_too_deep, fmt::format("blocks are more than {} deep here", limits::block_depth),
                 "join conditions, or leave early with `return`, `break` or `continue`.",

@@ -1,4 +1,5 @@
-// The parts of `validate`, in the order in which it runs them. Each takes linear time, and relies on those before.
+// The parts of `validate`, in the order in which it runs them. Each takes linear time, and relies on those
+// before.
 #pragma once
 
 #include "ir/program_data.h"
@@ -14,8 +15,8 @@ void validate_rows(const ProgramData& program);
 /// The limits on statements, expression depth and block depth.
 void validate_extent(const ProgramData& program);
 
-/// Throws unless the op, the types and the symbol of one row fit the op table. `operand_types` are those of its
-/// operands, or `Void` where it has none.
+/// Throws unless the op, the types and the symbol of one row fit the op table. `operand_types` are those of
+/// its operands, or `Void` where it has none.
 void check_row_types(const ProgramData& program, const Row& row, const std::array<Type, 3>& operand_types,
                      SourcePosition at);
 
@@ -25,8 +26,8 @@ void check_row_types(const ProgramData& program, const Row& row, const std::arra
 /// What V019 limits.
 u32 count_statements(const Rows& rows);
 
-/// What V033 limits, for each row. A leaf has depth 1, and so has a named value where it is used. A row that is
-/// a statement has depth 0.
+/// What V033 limits, for each row. A leaf has depth 1, and so has a named value where it is used. A row that
+/// is a statement has depth 0.
 std::vector<u32> expression_depths(const Rows& rows);
 
 }  // namespace lockstep

@@ -13,12 +13,12 @@ namespace {
 
 void check_workgroup(const ProgramData& program) {
   const Extent size = program.workgroup;
-  const bool has_sound_axes =
-      std::min({size.x, size.y, size.z}) > 0 && std::max({size.x, size.y, size.z}) <= limits::workgroup_invocations;
+  const bool has_sound_axes = std::min({size.x, size.y, size.z}) > 0 &&
+                              std::max({size.x, size.y, size.z}) <= limits::workgroup_invocations;
   if (has_sound_axes && program.workgroup_invocations() <= limits::workgroup_invocations) return;
   throw Error(codes::bad_workgroup,
-              fmt::format("a workgroup of {} x {} x {} does not have between 1 and {} invocations", size.x, size.y,
-                          size.z, limits::workgroup_invocations),
+              fmt::format("a workgroup of {} x {} x {} does not have between 1 and {} invocations", size.x,
+                          size.y, size.z, limits::workgroup_invocations),
               "choose a size such as `workgroup(256)`; `threads(...)` sets the size of the whole launch.",
               program.locate(program.position));
 }
@@ -29,11 +29,12 @@ void check_symbol(const ProgramData& program, const Symbol& symbol) {
   }
   const bool has_elements = symbol.is_buffer() || symbol.is_array();
   if (has_elements ? !is_element(symbol.type) : !is_value(symbol.type)) {
-    throw Error(codes::unsupported_type,
-                fmt::format("{} cannot have {} {}", in_quotes(symbol.name),
-                            has_elements ? "elements of type" : "the type", name_of(symbol.type)),
-                has_elements ? "use a numeric type, such as u8." : "use bool, u32, i32, u64, i64, f32 or f64.",
-                program.locate(symbol.position));
+    throw Error(
+        codes::unsupported_type,
+        fmt::format("{} cannot have {} {}", in_quotes(symbol.name),
+                    has_elements ? "elements of type" : "the type", name_of(symbol.type)),
+        has_elements ? "use a numeric type, such as u8." : "use bool, u32, i32, u64, i64, f32 or f64.",
+        program.locate(symbol.position));
   }
   const u64 content_bytes = symbol.kind == SymbolKind::Table ? u64{symbol.length} * size_of(symbol.type) : 0;
   if (symbol.contents.size() != content_bytes || (!symbol.is_zeroed() && !symbol.size.empty())) {
@@ -65,8 +66,8 @@ void check_memory(const ProgramData& program, SymbolKind kind, std::string_view 
     bytes += u64{symbol.length} * size_of(symbol.type);
     if (bytes <= limit) continue;
     throw Error(code,
-                fmt::format("with {}, the kernel's {} take {} bytes, and the limit is {}", in_quotes(symbol.name),
-                            plural, bytes, limit),
+                fmt::format("with {}, the kernel's {} take {} bytes, and the limit is {}",
+                            in_quotes(symbol.name), plural, bytes, limit),
                 "make them smaller, or move one into a buffer.", program.locate(symbol.position));
   }
 }
@@ -75,7 +76,8 @@ void check_size(const ProgramData& program, const SizeExpression& size, const st
                 SourcePosition at) {
   const auto refuse = [&](std::string_view problem) {
     throw Error(codes::bad_size_expression, fmt::format("{} {}", subject, problem),
-                "give an integer made of constants, scalar parameters and `len()` of inputs.", program.locate(at));
+                "give an integer made of constants, scalar parameters and `len()` of inputs.",
+                program.locate(at));
   };
   if (size.empty()) refuse("is missing");
   if (size.size() > max_size_rows) refuse(fmt::format("has more than {} terms", max_size_rows));
@@ -95,13 +97,15 @@ void check_size(const ProgramData& program, const SizeExpression& size, const st
 
 void check_sizes(const ProgramData& program) {
   for (const Symbol& symbol : program.symbols) {
-    if (symbol.is_zeroed()) check_size(program, symbol.size, "the size of " + in_quotes(symbol.name), symbol.position);
+    if (symbol.is_zeroed())
+      check_size(program, symbol.size, "the size of " + in_quotes(symbol.name), symbol.position);
   }
   const Threads& threads = program.threads;
   if (threads.axes.size() > (threads.resident ? 0 : 3)) {
     refuse_malformed(program, "its thread count has too many axes", program.position);
   }
-  for (const SizeExpression& axis : threads.axes) check_size(program, axis, "the thread count", program.position);
+  for (const SizeExpression& axis : threads.axes)
+    check_size(program, axis, "the thread count", program.position);
 }
 
 }  // namespace
@@ -110,9 +114,11 @@ void validate_declarations(const ProgramData& program) {
   check_workgroup(program);
   for (const Symbol& symbol : program.symbols) check_symbol(program, symbol);
   check_parameters(program);
-  check_memory(program, SymbolKind::Shared, "shared arrays", limits::shared_bytes, codes::too_much_shared_memory);
+  check_memory(program, SymbolKind::Shared, "shared arrays", limits::shared_bytes,
+               codes::too_much_shared_memory);
   check_memory(program, SymbolKind::Local, "local arrays", limits::local_bytes, codes::too_much_local_memory);
-  check_memory(program, SymbolKind::Table, "constant tables", limits::table_bytes, codes::too_much_table_memory);
+  check_memory(program, SymbolKind::Table, "constant tables", limits::table_bytes,
+               codes::too_much_table_memory);
   check_sizes(program);
 }
 

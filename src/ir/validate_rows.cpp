@@ -45,7 +45,8 @@ class RowValidator {
     for (std::size_t i = 0; i < types.size(); ++i) {
       const RowId operand = rows_.operands[i][id];
       if (operand == no_row) continue;
-      if (operand >= id || rows_.types[operand] == Type::Void) malformed(id, "has an operand that is no earlier value");
+      if (operand >= id || rows_.types[operand] == Type::Void)
+        malformed(id, "has an operand that is no earlier value");
       if (!is_visible_[operand]) {
         throw Error(codes::out_of_scope, "this uses a value from a block that has ended",
                     "compute it before the block, or pass it out in a variable.", locate(id));

@@ -17,7 +17,8 @@ std::string_view kind_name(SymbolKind kind) {
 std::string listed(TypeSet types) {
   std::string list;
   for (std::size_t i = 0; i < type_names.size(); ++i) {
-    if (types.contains(static_cast<Type>(i))) list += fmt::format("{}{}", list.empty() ? "" : ", ", type_names[i]);
+    if (types.contains(static_cast<Type>(i)))
+      list += fmt::format("{}{}", list.empty() ? "" : ", ", type_names[i]);
   }
   return list;
 }
@@ -36,7 +37,8 @@ class RowTypeChecker {
       refuse(codes::unsupported_type, fmt::format("{} does not take {}", op_name(), name_of(type)),
              fmt::format("convert the operands to one of: {}.", listed(op_.types)));
     }
-    for (std::size_t i = 0; i < op_.operands.size(); ++i) check_operand(i, type_of_letter(op_.operands[i], type));
+    for (std::size_t i = 0; i < op_.operands.size(); ++i)
+      check_operand(i, type_of_letter(op_.operands[i], type));
     check_result(type);
   }
 
@@ -54,9 +56,11 @@ class RowTypeChecker {
   void check_shape() const {
     if (row_.type > Type::F64) malformed("has a result that is no value");
     for (std::size_t i = 0; i < operand_types_.size(); ++i) {
-      if ((i < op_.operands.size()) != (operand_types_[i] != Type::Void)) malformed("has the wrong number of operands");
+      if ((i < op_.operands.size()) != (operand_types_[i] != Type::Void))
+        malformed("has the wrong number of operands");
     }
-    if (row_.immediate > largest_immediate() || lacks_targets()) malformed("has an immediate that is out of range");
+    if (row_.immediate > largest_immediate() || lacks_targets())
+      malformed("has an immediate that is out of range");
   }
 
   bool lacks_targets() const {
@@ -84,9 +88,12 @@ class RowTypeChecker {
   }
 
   void check_symbol(const Symbol& symbol) const {
-    if (row_.op == Op::Scalar) return require_kind(symbol, symbol.kind == SymbolKind::Scalar, "a scalar parameter");
-    if (row_.op == Op::DeclareArray) return require_kind(symbol, symbol.kind == SymbolKind::Local, "a local array");
-    if (op_.group == OpGroup::Variable) return require_kind(symbol, symbol.kind == SymbolKind::Variable, "a variable");
+    if (row_.op == Op::Scalar)
+      return require_kind(symbol, symbol.kind == SymbolKind::Scalar, "a scalar parameter");
+    if (row_.op == Op::DeclareArray)
+      return require_kind(symbol, symbol.kind == SymbolKind::Local, "a local array");
+    if (op_.group == OpGroup::Variable)
+      return require_kind(symbol, symbol.kind == SymbolKind::Variable, "a variable");
     require_kind(symbol, symbol.is_buffer() || symbol.is_array(), "a buffer or an array");
     if (writes_memory(row_.op) && symbol.is_read_only()) {
       refuse(codes::write_to_read_only,
@@ -103,9 +110,10 @@ class RowTypeChecker {
 
   void check_atomic(const Symbol& symbol) const {
     if (!symbol.is_buffer() && symbol.kind != SymbolKind::Shared) {
-      refuse(codes::bad_atomic,
-             fmt::format("{} cannot work on {}, {}", op_name(), in_quotes(symbol.name), kind_name(symbol.kind)),
-             "use a plain access, or a buffer or shared array.");
+      refuse(
+          codes::bad_atomic,
+          fmt::format("{} cannot work on {}, {}", op_name(), in_quotes(symbol.name), kind_name(symbol.kind)),
+          "use a plain access, or a buffer or shared array.");
     }
     if (!op_.types.contains(symbol.type)) {
       refuse(codes::bad_atomic,
@@ -152,7 +160,8 @@ class RowTypeChecker {
 
 void check_row_types(const ProgramData& program, const Row& row, const std::array<Type, 3>& operand_types,
                      SourcePosition at) {
-  if (static_cast<std::size_t>(row.op) >= op_table().size()) refuse_malformed(program, "a row has no known op", at);
+  if (static_cast<std::size_t>(row.op) >= op_table().size())
+    refuse_malformed(program, "a row has no known op", at);
   RowTypeChecker(program, row, operand_types, at).check();
 }
 
