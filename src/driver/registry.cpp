@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "backends/reference/backend.h"
 #include "driver/auto_device.h"
 #include "runtime/codes.h"
 #include "support/fork.h"
@@ -19,8 +20,8 @@ struct Registration {
 };
 
 /// A back end with one device, which costs nothing to open.
-[[maybe_unused]] Registration on_host(const std::string& name,
-                                      std::unique_ptr<backend::Backend> (*make)(const DeviceOptions&)) {
+Registration on_host(const std::string& name,
+                     std::unique_ptr<backend::Backend> (*make)(const DeviceOptions&)) {
   const auto open = [=](u32 index, const DeviceOptions& options) {
     if (index == 0) return make(options);
     throw Error(codes::device_unavailable, fmt::format("there is no device `{}:{}`", name, index),
@@ -50,7 +51,7 @@ class Registry {
  private:
   std::mutex mutex_;
   std::vector<Registration> all_ = {
-      // on_host("reference", reference::make_backend),
+      on_host("reference", reference::make_backend),
       // on_host("cpu", cpu::make_backend),
       // {"cuda", cuda::make_backend, cuda::list_devices},
   };

@@ -12,27 +12,34 @@
 
 namespace lockstep::testing {
 
+inline const std::vector<std::string> device_names = {"reference", "cpu", "cuda"};
+
+inline std::optional<std::string> why_absent(const std::string& name) {
+  for (const DeviceListing& listing : list_devices()) {
+    if (listing.name != name && listing.name != name + ":0") continue;
+    return listing.available ? std::nullopt : std::optional(listing.description);
+  }
+  return "no such device";
+}
+
+/// Opened once for all tests, since a GPU takes long to start.
+inline const Device& opened_device(const std::string& name) {
+  static std::map<std::string, Device> opened;
+  if (!opened.contains(name)) opened.emplace(name, open_device(name));
+  return opened.at(name);
+}
+
 class DeviceTest : public ::testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    for (const DeviceListing& listing : list_devices()) {
-      if (listing.name != GetParam() && listing.name != GetParam() + ":0") continue;
-      if (listing.available) return;
-      GTEST_SKIP() << listing.description;
-    }
-    GTEST_SKIP() << "no such device";
+    if (const std::optional<std::string> reason = why_absent(GetParam())) GTEST_SKIP() << *reason;
   }
 
-  /// Opened once for all tests, since a GPU takes long to start.
-  static const Device& device() {
-    static std::map<std::string, Device> opened;
-    if (!opened.contains(GetParam())) opened.emplace(GetParam(), open_device(GetParam()));
-    return opened.at(GetParam());
-  }
+  static const Device& device() { return opened_device(GetParam()); }
 };
 
 }  // namespace lockstep::testing
 
-#define LOCKSTEP_ON_EVERY_DEVICE(Suite)                                              \
-  INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::Values("reference", "cpu", "cuda"), \
+#define LOCKSTEP_ON_EVERY_DEVICE(Suite)                                                       \
+  INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::ValuesIn(::lockstep::testing::device_names), \
                            [](const auto& device) { return device.param; })
