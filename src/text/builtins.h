@@ -1,0 +1,22 @@
+// The names that the language itself gives a meaning. Most come from the op table.
+#pragma once
+
+#include <lockstep/ops.h>
+
+#include <vector>
+
+namespace lockstep::text {
+
+/// The op that is written `name(...)` or `name.x`, or null.
+const OpInfo* op_named(std::string_view name);
+
+/// What a query such as `size_of<T>()` gives: the type of the answer, and its bits.
+std::optional<std::pair<Type, u64>> query_type(std::string_view query, Type type);
+
+std::vector<std::string_view> builtin_function_names();
+std::vector<std::string_view> builtin_value_names();
+
+/// What to write in place of a name from C, CUDA or a shading language, or nothing.
+std::optional<std::string_view> counterpart_of(std::string_view foreign_name);
+
+}  // namespace lockstep::text

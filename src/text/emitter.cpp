@@ -1,0 +1,229 @@
+#include "text/emitter.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <map>
+
+#include "ir/codes.h"
+#include "ir/evaluate.h"
+#include "ir/validate.h"
+#include "support/text.h"
+#include "text/codes.h"
+
+namespace lockstep::text {
+namespace {
+
+__int128 number(const Constant& value) {
+  return is_signed(value.type) ? __int128{sign_extended(value.type, value.bits)} : __int128{value.bits};
+}
+
+/// Whether an integer op gave the result that mathematics does.
+bool is_exact(Op op, const Constant& left, const Constant& right, const Constant& result) {
+  if (!is_integer(left.type) || !is_integer(result.type)) return true;
+  const __int128 a = number(left);
+  const __int128 b = number(right);
+  __int128 product = 0;
+  if (op == Op::Add) return a + b == number(result);
+  if (op == Op::Sub) return a - b == number(result);
+  if (op == Op::Mul) return !__builtin_mul_overflow(a, b, &product) && product == number(result);
+  if (op == Op::Shl) return b < bit_width(left.type) && a * (__int128{1} << b) == number(result);
+  if (op == Op::Convert) return a == number(result);
+  return (op != Op::Div && op != Op::Rem) || b != 0;
+}
+
+std::string range_fix(const Literal& literal, Type type) {
+  if (is_float(type))
+    return type == Type::F32 ? "write it as `f64(...)`, or use `inf` or 0." : "use `inf` or 0.";
+  if (literal.is_negative && !is_signed(type)) return "use a signed type, or subtract the positive number.";
+  return fmt::format("{} holds {} to {}{}.", name_of(type), literal_text(type, identity_of(Op::Max, type)),
+                     identity_of(Op::Min, type),
+                     size_of(type) == 4 ? "; for more, work in 64 bits, as in `u64(5000000000)`" : "");
+}
+
+}  // namespace
+
+const Literal* Emitter::open_literal(RowId id) const {
+  return is_open(id) && program.rows.ops[id] == Op::Const ? &open_[id].literal : nullptr;
+}
+
+RowId Emitter::append(const Row& row, SourcePosition at, const OpenRow& open) {
+  open_.push_back(open);
+  return program.rows.append(row, at);
+}
+
+RowId Emitter::literal(const Literal& literal, SourcePosition at) {
+  return append({.op = Op::Const, .type = literal.default_type()}, at, {true, literal});
+}
+
+RowId Emitter::constant(Type type, u64 bits, SourcePosition at) {
+  return append({.op = Op::Const, .type = type, .immediate = bits}, at, {});
+}
+
+Type Emitter::common_default(Type a, Type b) {
+  static_assert(Type::Void < Type::U32 && Type::U32 < Type::I32 && Type::I32 < Type::F32);
+  return std::max(a, b);
+}
+
+RowId Emitter::emit(Op op, std::span<const RowId> operands, SourcePosition at, u64 immediate,
+                    Type named_type) {
+  const OpInfo& rule = info(op);
+  Row row{.op = op, .immediate = immediate};
+  Type type = rule.has_symbol ? value_type(program.symbols[immediate].type) : Type::Void;
+  Type fallback = Type::Void;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    const RowId operand = row.operands[i] = operands[i];
+    if (rule.operands[i] != 'T') {
+      settle(operand, type_of_letter(rule.operands[i], type));
+    } else if (is_open(operand)) {
+      fallback = common_default(fallback, type_of(operand));
+    } else if (type == Type::Void) {
+      type = type_of(operand);
+    }
+  }
+  if (type == Type::Void && rule.group == OpGroup::Arithmetic && rule.result == 'T') {
+    row.type = op == Op::Neg ? common_default(fallback, Type::I32) : fallback;
+    if (!rule.types.contains(Type::U32) && rule.types.contains(Type::F32)) row.type = Type::F32;
+    return append(row, at, {.is_open = true});
+  }
+
+  if (type == Type::Void) type = fallback;
+  for (const RowId operand : operands) settle(operand, type);
+  row.type = type_of_letter(rule.result, type, named_type);
+  const RowId id = append(row, at, {});
+  check(id);
+  return id;
+}
+
+void Emitter::check(RowId id) const {
+  const Row row = program.rows[id];
+  std::array<Type, 3> types{};
+  for (std::size_t i = 0; i < row.operand_count(); ++i) types[i] = type_of(row.operands[i]);
+  check_row_types(program, row, types, program.rows.positions[id]);
+}
+
+RowId Emitter::convert(RowId value, Type type, SourcePosition at) {
+  if (is_open(value) && type != Type::Bool) {
+    const Type own = type_of(value);
+    if (own == Type::I32 && is_integer(type) && !is_signed(type)) {
+      settle(value, size_of(type) == 8 ? Type::I64 : Type::I32);
+    } else if (is_float(own) == is_float(type) || (is_float(type) && open_literal(value) != nullptr)) {
+      settle(value, type);
+      return value;
+    }
+  }
+  return emit(Op::Convert, {value}, at, 0, type);
+}
+
+void Emitter::settle(RowId id, Type type) {
+  if (!is_open(id)) return;
+  // The whole tree gets its type before any row is checked against its operands.
+  to_settle_.assign(1, id);
+  for (std::size_t next = 0; next < to_settle_.size(); ++next) {
+    const Row row = program.rows[to_settle_[next]];
+    program.rows.types[to_settle_[next]] = type;
+    open_[to_settle_[next]].is_open = false;
+    for (std::size_t i = 0; i < row.operand_count(); ++i) {
+      if (is_open(row.operands[i])) to_settle_.push_back(row.operands[i]);
+    }
+  }
+  for (const RowId row : to_settle_) {
+    if (program.rows.ops[row] == Op::Const) {
+      settle_literal(row, type);
+    } else {
+      check(row);
+    }
+  }
+}
+
+RowId Emitter::settle(RowId id) {
+  settle(id, type_of(id));
+  return id;
+}
+
+void Emitter::settle_literal(RowId id, Type type) {
+  const Literal& literal = open_[id].literal;
+  const SourcePosition at = program.rows.positions[id];
+  const auto written = [&] {
+    return in_quotes((literal.is_negative ? "-" : "") + std::string(literal.digits));
+  };
+  const bool can_fit = type != Type::Bool && (is_float(type) || !literal.is_float());
+  const LiteralBits result = literal_bits(literal, can_fit ? type : Type::F64);
+  if (result.fault == LiteralFault::Malformed) {
+    sources_.fail(
+        codes::bad_literal, at, written() + " is no number",
+        "write it like 12, 0xFF, 1.5e-3 or 0x1.8p-3; there are no suffixes, so give a type as in `u64(12)`.");
+  }
+  if (!can_fit) {
+    sources_.fail(codes::type_mismatch, at,
+                  fmt::format("{} stands where {} is needed", written(), name_of(type)),
+                  type == Type::Bool ? "write `true` or `false`, or compare, as in `x != 0`."
+                                     : "write an integer, or convert the other side, as in `f32(x)`.");
+  }
+  if (result.fault == LiteralFault::OutOfRange) {
+    sources_.fail(codes::bad_literal, at, fmt::format("{} does not fit {}", written(), name_of(type)),
+                  range_fix(literal, type));
+  }
+  program.rows.immediates[id] = result.bits;
+}
+
+RowId Emitter::require(RowId id, Type type, SourcePosition at, std::string_view what) {
+  settle(id, type);
+  if (type_of(id) == type) return id;
+  sources_.fail(codes::type_mismatch, at,
+                fmt::format("{} is {}, but must be {}", what, name_of(type_of(id)), name_of(type)),
+                type == Type::Bool ? "compare it, as in `x != 0`."
+                                   : fmt::format("convert it with `{}(...)`.", name_of(type)));
+}
+
+void Emitter::truncate(RowId size) {
+  program.rows.truncate(size);
+  open_.resize(size);
+}
+
+std::optional<Constant> Emitter::fold_row(const Row& row, const std::array<Constant, 3>& operands) const {
+  const auto& [a, b, c] = operands;
+  if (row.op == Op::Const) return Constant{row.type, row.immediate};
+  if (row.op == Op::Select) return a.bits != 0 ? b : c;
+  if (info(row.op).group == OpGroup::Arithmetic) {
+    Constant result{row.type, evaluate(row.op, a.type, row.type, a.bits, b.bits, c.bits)};
+    result.is_exact = a.is_exact && b.is_exact && c.is_exact && is_exact(row.op, a, b, result);
+    return result;
+  }
+  if (row.op != Op::Len && row.op != Op::Load) return std::nullopt;
+
+  const Symbol& symbol = program.symbols[row.symbol()];
+  if (row.op == Op::Len && symbol.is_array()) return Constant{Type::U32, symbol.length};
+  if (row.op == Op::Len || symbol.kind != SymbolKind::Table) return std::nullopt;
+  u64 bits = 0;
+  if (a.bits < symbol.length)
+    std::memcpy(&bits, &symbol.contents[a.bits * size_of(symbol.type)], size_of(symbol.type));
+  return Constant{row.type, loaded_value(symbol.type, bits)};
+}
+
+Constant Emitter::fold(RowId id, SourcePosition at, std::string_view what, u64& work) const {
+  if (const std::optional<u64> bits = program.constant(id)) return {type_of(id), *bits};
+
+  // Operands are earlier rows, so one sweep down finds them all, and one sweep up computes them.
+  std::map<RowId, Constant> values = {{id, {}}};
+  for (auto entry = values.end(); entry != values.begin();) {
+    const Row row = program.rows[(--entry)->first];
+    for (std::size_t i = 0; i < row.operand_count(); ++i) values.try_emplace(row.operands[i]);
+  }
+  work += values.size();
+  for (auto& [row_id, value] : values) {
+    const Row row = program.rows[row_id];
+    std::array<Constant, 3> operands{};
+    for (std::size_t i = 0; i < row.operand_count(); ++i) operands[i] = values.at(row.operands[i]);
+    const std::optional<Constant> result = fold_row(row, operands);
+    if (!result) {
+      sources_.fail(
+          codes::not_constant, at, fmt::format("{} must be known before the kernel runs", what),
+          "compute it from literals, constants and generic parameters, with no variable, loop or `if`.");
+    }
+    value = *result;
+  }
+  return values.at(id);
+}
+
+}  // namespace lockstep::text

@@ -1,0 +1,318 @@
+#include "text/expression_parser.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "ir/codes.h"
+#include "support/text.h"
+#include "text/codes.h"
+
+namespace lockstep::text {
+namespace {
+
+constexpr u32 max_height = limits::expression_depth + depth_allowance;
+constexpr std::size_t max_generic_tokens = 256;
+
+std::optional<Op> operator_op(std::string_view spelling, Notation notation) {
+  for (const OpInfo& op : op_table()) {
+    if (op.notation == notation && op.spelling == spelling) return op.op;
+  }
+  return std::nullopt;
+}
+
+std::optional<SymbolKind> access_named(std::string_view word) {
+  if (word == "in") return SymbolKind::In;
+  if (word == "inout") return SymbolKind::InOut;
+  if (word == "out") return SymbolKind::Out;
+  if (word == "scratch") return SymbolKind::Scratch;
+  return std::nullopt;
+}
+
+}  // namespace
+
+const Token& ExpressionParser::peek(std::size_t ahead) {
+  while (ahead_.size() < ahead) ahead_.push_back(lexer_.next());
+  return ahead == 0 ? token_ : ahead_[ahead - 1];
+}
+
+Token ExpressionParser::take() {
+  previous_ = token_;
+  if (ahead_.empty()) {
+    token_ = lexer_.next();
+  } else {
+    token_ = ahead_.front();
+    ahead_.pop_front();
+  }
+  return previous_;
+}
+
+bool ExpressionParser::accept(std::string_view spelling) {
+  if (!token_.is(spelling)) return false;
+  take();
+  return true;
+}
+
+void ExpressionParser::expect(std::string_view spelling, std::string_view fix) {
+  if (accept(spelling)) return;
+  const std::string wanted = in_quotes(spelling);
+  if (token_.is("as")) unexpected(wanted, "convert by calling the type, as in `u64(x)`.");
+  if (spelling == ";" && token_.at.line > previous_.at.line) {
+    SourcePosition end = previous_.at;
+    end.column += static_cast<u32>(previous_.text.size());
+    sources_.fail(codes::bad_syntax, end, "this statement has no `;`", "add `;` at its end.");
+  }
+  unexpected(wanted, fix.empty() ? fmt::format("add {} before it.", wanted) : std::string(fix));
+}
+
+Token ExpressionParser::expect_name(std::string_view what) {
+  if (token_.kind == TokenKind::Name) return take();
+  unexpected(what, token_.kind == TokenKind::Keyword
+                       ? "this word is reserved: choose another, or put it in backquotes."
+                       : "write a name here.");
+}
+
+void ExpressionParser::unexpected(std::string_view wanted, std::string_view fix) const {
+  // The end of a file has no line to show, but the token before it has.
+  const bool is_end = token_.kind == TokenKind::End;
+  sources_.fail(codes::bad_syntax, is_end && previous_.at.line != 0 ? previous_.at : token_.at,
+                fmt::format("expected {}, but found {}", wanted, is_end ? "the end" : in_quotes(token_.text)),
+                fix);
+}
+
+void ExpressionParser::refuse_list(std::string_view closer) const {
+  unexpected(fmt::format("`,` or `{}`", closer),
+             fmt::format("put commas between the items, and `{}` after the last.", closer));
+}
+
+void ExpressionParser::refuse_depth(SourcePosition at) const {
+  sources_.fail(codes::expression_too_deep, at,
+                fmt::format("this expression is more than {} deep", limits::expression_depth),
+                "give some of its parts names with `let`.");
+}
+
+void ExpressionParser::refuse_operand() const {
+  std::string_view fix = "write a number, a name, a call or an expression in brackets here.";
+  if (token_.kind == TokenKind::Keyword) fix = "this word is reserved: as a name, put it in backquotes.";
+  if (token_.is("if")) fix = "`if` gives no value: write `select(condition, a, b)`.";
+  if (token_.is("+") && previous_.is("+")) fix = "write `+= 1`.";
+  if (token_.is(".")) fix = "write a digit before the point, as in `0.5`.";
+  if (token_.is("=") && previous_.is("..")) fix = "ranges are half open: write `a..b + 1`.";
+  if (token_.is("[")) fix = "only a table has a list of elements: `const NAME: T[N] = [...];`.";
+  unexpected("a value", fix);
+}
+
+std::optional<Op> ExpressionParser::infix_op(std::string_view spelling) {
+  return operator_op(spelling, Notation::Infix);
+}
+
+Expr& ExpressionParser::node(ExprKind kind, SourcePosition at) {
+  Expr& expr = tree_.expressions.emplace_back();
+  expr.kind = kind;
+  expr.at = at;
+  return expr;
+}
+
+Expr& ExpressionParser::leaf(ExprKind kind) {
+  Expr& expr = node(kind, token_.at);
+  expr.name = token_.name;
+  expr.text = token_.text;
+  take();
+  return expr;
+}
+
+void ExpressionParser::attach(Expr& parent, const Expr* operand) {
+  parent.operands.push_back(operand);
+  parent.height = std::max(parent.height, static_cast<u16>(operand->height + 1));
+  if (parent.height > max_height) refuse_depth(parent.at);
+}
+
+const Expr* ExpressionParser::expression(Precedence loosest) {
+  if (++depth_ > max_height) refuse_depth(token_.at);
+  const std::size_t outer_operators = operators_.size();
+  operands_.push_back(prefixed());
+  for (Precedence next = precedence_of(token_.text); next >= loosest; next = precedence_of(token_.text)) {
+    while (operators_.size() > outer_operators && precedence_of(operators_.back()->text) >= next) {
+      if (next == Precedence::Comparison && precedence_of(operators_.back()->text) == next) {
+        sources_.fail(codes::bad_syntax, token_.at, "comparisons cannot be chained",
+                      "join them with `&&`, or put one in brackets.");
+      }
+      reduce();
+    }
+    const bool is_logical = next < Precedence::Comparison;
+    Expr& infix = leaf(is_logical ? ExprKind::Logical : ExprKind::Operator);
+    infix.op = *infix_op(is_logical ? infix.text.substr(1) : infix.text);
+    operators_.push_back(&infix);
+    operands_.push_back(prefixed());
+  }
+  while (operators_.size() > outer_operators) reduce();
+  const Expr* const result = operands_.back();
+  operands_.pop_back();
+  --depth_;
+  return result;
+}
+
+void ExpressionParser::reduce() {
+  Expr& infix = *operators_.back();
+  operators_.pop_back();
+  infix.operands.reserve(2);
+  attach(infix, operands_[operands_.size() - 2]);
+  attach(infix, operands_.back());
+  operands_.pop_back();
+  operands_.back() = &infix;
+}
+
+const Expr* ExpressionParser::prefixed() {
+  const std::size_t outer_operators = operators_.size();
+  while (token_.is("!") || token_.is("~") || (token_.is("-") && peek(1).kind != TokenKind::Number)) {
+    if (operators_.size() - outer_operators > max_height) refuse_depth(token_.at);
+    Expr& prefix = leaf(ExprKind::Operator);
+    prefix.op = *operator_op(prefix.text, Notation::Prefix);
+    operators_.push_back(&prefix);
+  }
+  const Expr* result = primary();
+  if (token_.is(".")) result = member(result);
+  for (; operators_.size() > outer_operators; operators_.pop_back()) {
+    attach(*operators_.back(), result);
+    result = operators_.back();
+  }
+  return result;
+}
+
+const Expr* ExpressionParser::member(const Expr* whole) {
+  take();
+  if (token_.kind != TokenKind::Name && token_.kind != TokenKind::Number) {
+    unexpected("an axis or the number of a tuple's member", "write it as in `gid.x` or `pair.0`.");
+  }
+  if (peek(1).is("(")) {
+    sources_.fail(codes::bad_syntax, token_.at, "there are no methods",
+                  fmt::format("call it as a function: {}.", in_quotes(std::string(token_.text) + "(x)")));
+  }
+  Expr& result = leaf(ExprKind::Member);
+  result.at = whole->at;
+  attach(result, whole);
+  return &result;
+}
+
+const Expr* ExpressionParser::primary() {
+  if (token_.kind == TokenKind::Name || token_.is("::")) return named();
+  if (token_.kind == TokenKind::Number) return &leaf(ExprKind::Number);
+  if (token_.kind == TokenKind::String) return &leaf(ExprKind::String);
+  if (token_.is("true") || token_.is("false")) return &leaf(ExprKind::Bool);
+  if (token_.is("(")) return bracketed();
+  if (!token_.is("-")) refuse_operand();
+
+  const SourcePosition sign = take().at;
+  Expr& number = leaf(ExprKind::Number);
+  number.at = sign;
+  number.is_negative = true;
+  return &number;
+}
+
+const Expr* ExpressionParser::bracketed() {
+  const SourcePosition at = take().at;
+  const Expr* const first = expression();
+  if (!accept(",")) {
+    expect(")");
+    return first;
+  }
+  Expr& tuple = node(ExprKind::List, at);
+  attach(tuple, first);
+  list(")", [&] { attach(tuple, expression()); });
+  return &tuple;
+}
+
+const Expr* ExpressionParser::named() {
+  const bool is_builtin = accept("::");
+  if (token_.kind != TokenKind::Name) unexpected("a built-in name", "write it as in `::lane`.");
+  Expr& name = leaf(ExprKind::Name);
+  name.is_builtin = is_builtin;
+  if (accept("[")) {
+    Expr& element = node(ExprKind::Index, name.at);
+    attach(element, &name);
+    attach(element, expression());
+    expect("]", token_.is(",") ? "arrays have one dimension: write `a[row * width + column]`." : "");
+    return &element;
+  }
+  if (token_.is("<") && starts_generic_arguments(name.name)) generic_arguments(name);
+  if (accept("(")) {
+    name.kind = ExprKind::Call;
+    list(")", [&] { attach(name, expression()); });
+  }
+  return &name;
+}
+
+// Comparisons do not chain, so `a < ... > (` is a generic call unless something between them ends the first
+// comparison.
+bool ExpressionParser::starts_generic_arguments(Name callee) {
+  u32 angles = 1;
+  u32 brackets = 0;
+  for (std::size_t i = 1; i < max_generic_tokens; ++i) {
+    const Token& next = peek(i);
+    if (next.kind == TokenKind::End || next.is(";") || next.is("{")) return false;
+    if (next.is("(") || next.is("[")) {
+      ++brackets;
+    } else if (next.is(")") || next.is("]")) {
+      if (brackets-- == 0) return false;
+    } else if (brackets > 0) {
+      continue;
+    } else if (next.is("<")) {
+      ++angles;
+    } else if (next.is(">")) {
+      if (!peek(i + 1).is("(")) return false;
+      if (--angles == 0) return true;
+    } else if (next.is("&&") || next.is("||") ||
+               (next.is(",") && angles == 1 && value_names_.contains(callee))) {
+      return false;
+    }
+  }
+  return false;
+}
+
+void ExpressionParser::generic_arguments(Expr& call) {
+  take();
+  list(">", [&] {
+    if (call.operands.size() == max_generic_tokens) refuse_list(">");
+    attach(call, generic_argument());
+  });
+  call.generic_count = static_cast<u16>(call.operands.size());
+}
+
+const Expr* ExpressionParser::table_elements() {
+  Expr& elements = node(ExprKind::List, token_.at);
+  expect("[", "list the elements in square brackets, as in `[1, 2, 3]`.");
+  list("]", [&] { attach(elements, expression()); });
+  return &elements;
+}
+
+TypeSyntax ExpressionParser::type() {
+  TypeSyntax type;
+  if (access_named(token_.text) && peek(1).kind == TokenKind::Name) type.access = access_named(take().text);
+  if (token_.kind != TokenKind::Name)
+    unexpected("a type", "write a type such as `u32`, or `u32[8]` for an array.");
+  type.element = &leaf(ExprKind::Name);
+  if (token_.kind == TokenKind::Name && peek(1).is("[")) {
+    constexpr std::array<std::string_view, 4> words = {"in", "inout", "out", "scratch"};
+    sources_.fail(codes::bad_syntax, type.element->at,
+                  in_quotes(type.element->text) + " is no kind of buffer",
+                  suggest(type.element->text, words, "write `in`, `inout`, `out` or `scratch`."));
+  }
+  type.is_array = accept("[");
+  if (type.is_array && !token_.is("]")) type.length = expression();
+  if (type.is_array) expect("]");
+  if (type.access && !type.is_array) {
+    unexpected("`[`", "write a buffer as `in T[]` or `out T[SIZE]`, and a scalar as its type alone.");
+  }
+  return type;
+}
+
+const Expr& ExpressionParser::kernel_choice() {
+  constexpr std::string_view fix = "name a kernel as `name` or `name<u32, 4>`.";
+  if (token_.kind != TokenKind::Name) unexpected("a kernel's name", fix);
+  Expr& call = leaf(ExprKind::Call);
+  if (token_.is("<")) generic_arguments(call);
+  if (token_.kind != TokenKind::End) unexpected("nothing more", fix);
+  return call;
+}
+
+}  // namespace lockstep::text

@@ -1,0 +1,130 @@
+#include "text/module.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <unordered_set>
+
+#include "ir/codes.h"
+#include "support/files.h"
+#include "support/text.h"
+#include "text/codes.h"
+
+namespace lockstep::text {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Equal for two ways to one file, such as through a link.
+std::string identity(const fs::path& path, const ParseOptions& options) {
+  std::error_code failure;
+  const fs::path canonical = options.read_import ? fs::path() : fs::canonical(path, failure);
+  return canonical.empty() ? path.lexically_normal() : canonical;
+}
+
+std::string read_import(const Sources& sources, const std::string& path, SourcePosition at,
+                        const ParseOptions& options) {
+  std::string problem = "there is no file " + in_quotes(path);
+  if (!options.read_import) {
+    try {
+      return read_file(path, max_source_bytes);
+    } catch (const Error& error) {
+      problem = error.message();
+    }
+  } else if (std::optional<std::string> text = options.read_import(path)) {
+    return std::move(*text);
+  }
+  sources.fail(codes::bad_import, at, problem, "give the path from the folder of the file that imports it.");
+}
+
+[[noreturn]] void refuse_duplicate(const Sources& sources, Name name, SourcePosition first,
+                                   SourcePosition at) {
+  sources.fail(codes::duplicate_name, at,
+               fmt::format("{} is already declared on {}", sources.quoted(name), sources.describe(first, at)),
+               "rename one of them.");
+}
+
+template <class Declaration>
+void enter(const Sources& sources, std::unordered_map<Name, const Declaration*>& table, Name name,
+           const Declaration& declaration) {
+  const auto [entry, is_new] = table.emplace(name, &declaration);
+  if (!is_new) refuse_duplicate(sources, name, entry->second->at, declaration.at);
+}
+
+void enter_function(const Sources& sources, std::unordered_map<Name, const Function*>& table,
+                    const Function& function) {
+  enter(sources, table, function.name, function);
+  std::unordered_map<Name, const Declared*> parameters;
+  for (const Declared& generic : function.generics) enter(sources, parameters, generic.name, generic);
+  for (const Declared& parameter : function.parameters) enter(sources, parameters, parameter.name, parameter);
+}
+
+template <class Declaration>
+const Declaration* look_up(const std::unordered_map<Name, const Declaration*>& table, Name name) {
+  const auto found = table.find(name);
+  return found == table.end() ? nullptr : found->second;
+}
+
+}  // namespace
+
+Module::Module(Sources& sources, std::string_view source, const ParseOptions& options)
+    : sources_(sources), root_(sources.add_file(options.file_name, source)) {
+  parse_declarations(sources, root_, tree_);
+  if (!tree_.imports.empty()) read_imports(options);
+  for (const Function& function : tree_.functions) enter_function(sources, functions_, function);
+  for (const Function& kernel : tree_.kernels) enter_function(sources, kernels_, kernel);
+  for (const Statement& constant : tree_.constants)
+    enter(sources, constants_, constant.names[0].name, constant);
+}
+
+void Module::read_imports(const ParseOptions& options) {
+  std::unordered_set<std::string> seen = {identity(options.file_name, options)};
+  for (; !tree_.imports.empty(); tree_.imports.pop_front()) {
+    const Expr& import = *tree_.imports.front();
+    const fs::path folder = fs::path(sources_.files()[import.at.file].name).parent_path();
+    const std::string path = (folder / sources_.spelling(import.name)).lexically_normal();
+    if (!seen.insert(identity(path, options)).second) continue;
+    parse_declarations(sources_, sources_.add_file(path, read_import(sources_, path, import.at, options)),
+                       tree_);
+  }
+}
+
+const Function* Module::function(Name name) const { return look_up(functions_, name); }
+const Statement* Module::constant(Name name) const { return look_up(constants_, name); }
+
+Module::Choice Module::choose_kernel(const std::string& choice) {
+  const std::deque<Function>& kernels = tree_.kernels;
+  if (kernels.empty()) {
+    throw Error(codes::no_such_kernel, "the source has no kernel",
+                "add one: `kernel name(a: in u32[], b: out u32[len(a)]) { ... }`.",
+                {.file = sources_.files()[root_].name});
+  }
+  if (choice.empty()) {
+    // The root file's kernels come first, and imported ones do not compete with them.
+    if (kernels.size() == 1 || (kernels[0].at.file == root_ && kernels[1].at.file != root_))
+      return {kernels[0], {}};
+    refuse_choice("the source has several kernels", "");
+  }
+  if (const Function* kernel = look_up(kernels_, sources_.intern(choice))) return {*kernel, {}};
+
+  const Expr& call = parse_kernel_choice(sources_, sources_.add_file("--kernel", choice), tree_);
+  if (const Function* kernel = look_up(kernels_, call.name)) return {*kernel, call.generics()};
+  refuse_choice("the source has no kernel " + sources_.quoted(call.name), sources_.spelling(call.name));
+}
+
+void Module::refuse_choice(const std::string& problem, std::string_view wanted) const {
+  constexpr std::size_t most_listed = 20;
+  std::vector<std::string_view> names;
+  std::string listed;
+  for (const Function& kernel : tree_.kernels) {
+    names.push_back(sources_.spelling(kernel.name));
+    if (names.size() <= most_listed) listed += (listed.empty() ? "" : ", ") + in_quotes(names.back());
+  }
+  if (names.size() > most_listed) listed += ", ...";
+  throw Error(codes::no_such_kernel, problem,
+              suggest(wanted, names,
+                      fmt::format("choose one with `--kernel` or `ParseOptions::kernel`: {}.", listed)),
+              {.file = sources_.files()[root_].name});
+}
+
+}  // namespace lockstep::text

@@ -1,0 +1,118 @@
+// The syntax tree. Names are not resolved and nothing is typed until a kernel is expanded.
+#pragma once
+
+#include "text/sources.h"
+
+namespace lockstep::text {
+
+enum class ExprKind : u8 {
+  Number,    ///< `text`, after a minus sign if `is_negative`.
+  Bool,      ///< `text`.
+  String,    ///< `name`.
+  Name,      ///< `name`.
+  Member,    ///< `operands[0].text`.
+  Index,     ///< `operands[0][operands[1]]`, of which the first is a name.
+  Call,      ///< `name<...>(...)`: the first `generic_count` operands stand in the angle brackets.
+  Operator,  ///< `op`, prefix or infix.
+  Logical,   ///< `&&` or `||`, with `op` as `And` or `Or`.
+  List,      ///< A tuple in round brackets, or a table's elements in square ones.
+};
+
+struct Expr {
+  ExprKind kind = ExprKind::Name;
+  Op op = Op::Const;
+  bool is_negative = false;
+  bool is_builtin = false;  ///< Written `::name`, which no user's name hides.
+  u16 height = 1;
+  u16 generic_count = 0;
+  Name name = 0;
+  SourcePosition at;
+  std::string_view text;
+  std::vector<const Expr*> operands;
+
+  std::span<const Expr* const> generics() const { return std::span(operands).first(generic_count); }
+  std::span<const Expr* const> arguments() const { return std::span(operands).subspan(generic_count); }
+};
+
+/// `T`, `T[]` or `T[length]`, perhaps after `in`, `inout`, `out` or `scratch`.
+struct TypeSyntax {
+  const Expr* element = nullptr;  ///< Null where no type is written.
+  const Expr* length = nullptr;
+  bool is_array = false;
+  std::optional<SymbolKind> access;
+};
+
+struct Declared {
+  Name name = 0;
+  SourcePosition at;
+  TypeSyntax type;
+};
+
+enum class StatementKind : u8 {
+  Let,      ///< `names = value`.
+  Var,      ///< `names = value`, or an array or a zero with no value.
+  Shared,   ///< `names[0]`.
+  Const,    ///< `names[0] = value`, which may be a table.
+  Assign,   ///< `target = value`, or `target op= value`.
+  Call,     ///< `value`.
+  If,       ///< `arms`; an `else` has no condition.
+  ConstIf,  ///< As `If`. A bare block is one with only an `else`.
+  For,      ///< `names[0] in target..value`, and `arms[0]`.
+  While,    ///< `arms[0]`.
+  Break,
+  Continue,
+  Return,  ///< Perhaps `value`.
+};
+
+struct Statement;
+using Block = std::span<const Statement>;
+
+struct Arm {
+  const Expr* condition = nullptr;
+  std::vector<Statement> body;
+};
+
+struct Statement {
+  StatementKind kind = StatementKind::Call;
+  bool has_return = false;  ///< It is a `return`, or holds one.
+  std::optional<Op> op;
+  SourcePosition at;
+  std::vector<Declared> names;
+  const Expr* target = nullptr;
+  const Expr* value = nullptr;
+  std::vector<Arm> arms;
+};
+
+struct Generic : Declared {
+  bool is_constant = false;
+  const Expr* fallback = nullptr;
+};
+
+/// A function or a kernel.
+struct Function {
+  Name name = 0;
+  SourcePosition at;
+  std::vector<Generic> generics;
+  std::vector<Declared> parameters;
+  std::vector<TypeSyntax> results;
+  std::vector<const Expr*> workgroup;
+  std::vector<const Expr*> threads;
+  std::vector<Statement> body;
+};
+
+/// What any number of files declare. Its parts never move, and point at each other.
+struct SyntaxTree {
+  std::deque<Expr> expressions;
+  std::deque<Function> functions;
+  std::deque<Function> kernels;
+  std::deque<Statement> constants;
+  std::deque<const Expr*> imports;
+};
+
+/// Adds a file's declarations to the tree.
+void parse_declarations(Sources& sources, u32 file, SyntaxTree& tree);
+
+/// Reads a file that holds `name` or `name<arguments>`, as a call with no arguments.
+const Expr& parse_kernel_choice(Sources& sources, u32 file, SyntaxTree& tree);
+
+}  // namespace lockstep::text
