@@ -20,3 +20,6 @@ foreach(suite ${suites})
   target_link_libraries(${suite}-tests PRIVATE lockstep-test-helpers)
   add_test(NAME ${suite} COMMAND ${suite}-tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+add_dependencies(cli-tests lockstep-cli)
+add_subdirectory(packaging)

@@ -2,14 +2,17 @@
 #include <gmock/gmock.h>
 #include <lockstep/lockstep.h>
 
+#include <algorithm>
 #include <numeric>
+
+#include "helpers/devices.h"
 
 namespace lockstep {
 namespace {
 
-using testing::ElementsAre;
-using testing::EndsWith;
-using testing::HasSubstr;
+using ::testing::ElementsAre;
+using ::testing::EndsWith;
+using ::testing::HasSubstr;
 
 template <class Action>
 void expect_error(std::string_view code, const Action& action,
@@ -25,12 +28,65 @@ void expect_error(std::string_view code, const Action& action,
   }
 }
 
-class BuilderRuns : public testing::TestWithParam<const char*> {
+class BuilderRuns : public testing::DeviceTest {
  protected:
-  Kernel compiled(Builder& k) { return compile(open_device(GetParam()), k.finish()); }
+  static Kernel compiled(Builder& k) { return compile(device(), k.finish()); }
+
+  template <class... Types>
+  static void expect_same_bytes(Builder& k, const std::string& twin, const Types&... arguments) {
+    const Results built = compiled(k).run(arguments...);
+    const Results parsed = open_device("reference").load(parse_file(twin)).run(arguments...);
+    ASSERT_EQ(built.name(0), parsed.name(0));
+    EXPECT_TRUE(std::ranges::equal(built[0].bytes, parsed[0].bytes));
+    EXPECT_TRUE(std::ranges::any_of(built[0].bytes, [](std::byte byte) { return byte != std::byte{}; }));
+  }
 };
 
-INSTANTIATE_TEST_SUITE_P(Devices, BuilderRuns, testing::Values("reference", "cpu"));
+LOCKSTEP_ON_EVERY_DEVICE(BuilderRuns);
+
+Expr<u32> hash(const Expr<u32>& key, const Expr<u32>& nonce) {
+  auto h = key + nonce * 0x9E3779B9;
+  h = (h ^ (h >> 16)) * 0x85EBCA6B;
+  h = (h ^ (h >> 13)) * 0xC2B2AE35;
+  return h ^ (h >> 16);
+}
+
+TEST_P(BuilderRuns, TheHashExample) {
+  Builder k("search");
+  auto zeros = k.scalar<u32>("zeros");
+  auto keys = k.in<u32>("keys");
+  auto nonces = k.out<u32>("nonces", keys.len());
+  k.if_(k.gid_x() >= keys.len(), [&] { k.return_(); });
+  auto key = keys[k.gid_x()].load();
+  auto nonce = k.var(0U);
+  k.while_([&] { return hash(key, nonce.load()) > (0xFFFFFFFF >> zeros); }, [&] { nonce += 1; });
+  nonces[k.gid_x()] = nonce;
+
+  std::vector<u32> numbers(300);
+  std::iota(numbers.begin(), numbers.end(), 0U);
+  expect_same_bytes(k, "examples/hash.lk", 5U, numbers);
+}
+
+TEST_P(BuilderRuns, TheMandelbrotExample) {
+  Builder k("mandelbrot");
+  auto width = k.scalar<u32>("width"), height = k.scalar<u32>("height"), limit = k.scalar<u32>("limit");
+  auto image = k.out<u32>("image", width * height);
+  k.workgroup(16, 2);
+  k.threads(width, height);
+  k.if_(k.gid_x() < width && k.gid_y() < height, [&] {
+    auto cx = cast<f32>(k.gid_x()) * (3 / cast<f32>(width)) - 2;
+    auto cy = cast<f32>(k.gid_y()) * (2.5 / cast<f32>(height)) - 1.25;
+    auto x = k.var(0.0F), y = k.var(0.0F);
+    k.for_(0, limit, [&](auto) {
+      k.if_(!(x * x + y * y <= 4), [&] { k.break_(); });
+      auto next_x = x * x - y * y + cx;
+      y = 2 * x * y + cy;
+      x = next_x;
+      image[k.gid_y() * width + k.gid_x()] += 1;
+    });
+  });
+  expect_same_bytes(k, "examples/mandelbrot.lk", 45U, 31U, 60U);
+}
 
 TEST_P(BuilderRuns, AHistogramInSharedMemory) {
   Builder k("histogram");

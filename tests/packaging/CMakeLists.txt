@@ -1,7 +1,7 @@
-# The consumers get this build's compiler and flags, so that they can link its library and hit its compiler cache.
+# The consumers get this build's compiler and flags, so that they can link its library.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 set(options -DLOCKSTEP_WARNINGS_AS_ERRORS=${LOCKSTEP_WARNINGS_AS_ERRORS})
-foreach(name BUILD_TYPE CXX_COMPILER CXX_COMPILER_LAUNCHER CXX_FLAGS CXX_FLAGS_${build_type} EXE_LINKER_FLAGS)
+foreach(name BUILD_TYPE CXX_COMPILER CXX_FLAGS CXX_FLAGS_${build_type} EXE_LINKER_FLAGS)
   list(APPEND options "-DCMAKE_${name}=${CMAKE_${name}}")
 endforeach()
 

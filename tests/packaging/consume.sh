@@ -33,13 +33,7 @@ esac
 
 cmake -S "$work/project" -B "$work/build" -G Ninja -DMETHOD="$method" -DLOCKSTEP_AT="$at" --no-warn-unused-cli \
   -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON \
-  -DCMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON "$@"
-
-if [ "$method" = fetch ]; then
-  # A clone is at a new path, so no compiler cache knows it. After the clone it is a subdirectory like any other,
-  # whose library that test links; here only the user's own file is compiled.
-  cmake --build "$work/build" --target CMakeFiles/first-program.dir/first_program.cpp.o
-else
-  cmake --build "$work/build" --parallel "$(nproc)"
-  test "$("$work/build/consumer")" = "9 18 29 44"
-fi
+  -DCMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON \
+  -DCMAKE_CXX_COMPILER_LAUNCHER="$source/tests/packaging/reuse-objects.sh;$build" "$@"
+cmake --build "$work/build"
+test "$(LOCKSTEP_CACHE_DIR="$work/cache" "$work/build/consumer")" = "9 18 29 44"
