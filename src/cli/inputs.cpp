@@ -115,8 +115,10 @@ Program load_program(const Options& options) {
 }
 
 Device open_device(const Options& options, std::optional<Workload> workload) {
-  return lockstep::open_device(options.text(device_option.name, "auto"),
-                               {.threads = options.threads(), .workload = workload});
+  DeviceOptions bounds{.threads = options.threads(), .workload = workload};
+  if (options.values.contains(steps_option.name))
+    bounds.step_budget = options.number(steps_option.name, 0, 1, ~u64{0});
+  return lockstep::open_device(options.text(device_option.name, "auto"), bounds);
 }
 
 Inputs::Inputs(Program program, const Options& options) : program_(std::move(program)) {

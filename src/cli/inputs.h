@@ -15,11 +15,13 @@ inline constexpr Option kernel_option{"--kernel", "K",
                                       "The kernel, with any generic arguments: 'scan<u32, 4>'"};
 inline constexpr Option grid_option{"--grid", "X,Y,Z", "The number of workgroups, in place of threads(...)"};
 inline constexpr Option device_option{"--device", "D", "reference, cpu, cuda[:N] or auto, the default"};
+inline constexpr Option steps_option{"--steps", "N", "The most steps of one launch on the interpreter"};
 
 /// The validated program of `file_option` and `kernel_option`.
 Program load_program(const Options& options);
 
-/// The device of `device_option`, bounded by `--threads`. `auto` chooses by the workload.
+/// The device of `device_option`, bounded by `--threads` and any `steps_option`. `auto` chooses by the
+/// workload.
 Device open_device(const Options& options, std::optional<Workload> workload = std::nullopt);
 
 /// The arguments of `values_option` and `grid_option`. Throws unless each input has exactly one value.

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <climits>
 #include <filesystem>
 
 #include "cli/codes.h"
@@ -51,11 +50,10 @@ std::string path_of(std::string_view result, const Options& options) {
 void prepare_folder(const Program& program, const std::string& folder) {
   for (const Symbol& parameter : program.parameters()) {
     const std::string_view name = parameter.name;
-    const bool is_file_name = name.size() + 4 <= NAME_MAX && name.find('/') == std::string_view::npos &&
-                              name.find('\0') == std::string_view::npos;
+    const bool is_file_name = name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
     if (is_file_name || !parameter.is_result()) continue;
     throw Error(codes::bad_result_name, fmt::format("the result {} cannot be a file's name", in_quotes(name)),
-                "give the parameter a short name without `/`.", program.locate(parameter.position));
+                "give the parameter a name without `/`.", program.locate(parameter.position));
   }
   std::error_code failure;
   std::filesystem::create_directories(folder, failure);
@@ -74,8 +72,11 @@ f64 median_launch(ResidentJob& job, u64 launches) {
 }
 
 std::vector<Mismatch> verify(const Program& program, Inputs& inputs, std::span<const Result> results,
-                             u32 threads) {
-  ResidentJob job(lockstep::open_device("reference", {.threads = threads}).load(program), inputs, false);
+                             const Options& options) {
+  // The device has shown that the kernel ends, so the interpreter may take as long as it needs.
+  const u64 step_budget = options.number(steps_option.name, ~u64{0}, 1, ~u64{0});
+  ResidentJob job(lockstep::open_device("reference", {.step_budget = step_budget}).load(program), inputs,
+                  false);
   job.launch();
   const std::vector<Result> reference = job.results();
 
@@ -190,7 +191,7 @@ int run(const Options& options) {
   if (options.has("--out")) prepare_folder(program, options.text("--out"));
   report.launch_seconds = median_launch(job, launches);
   report.results = job.results();
-  if (options.has("--verify")) report.mismatches = verify(program, inputs, report.results, options.threads());
+  if (options.has("--verify")) report.mismatches = verify(program, inputs, report.results, options);
 
   if (options.has("--out")) {
     for (const Result& result : report.results) write_array(path_of(result.name, options), result.elements);
@@ -213,6 +214,7 @@ Command run_command() {
               {"--out", "DIR", "Write each result to DIR/NAME.npy"},
               {"--raw", "", "With --out, write the elements alone, to DIR/NAME.bin"},
               {"--verify", "", "Compare the results with the reference interpreter's"},
+              steps_option,
               {"--repeat", "N", "Launch N times from the same start, and give the median time"},
           },
           run};

@@ -91,6 +91,7 @@ TEST_F(BadInput, Arguments) {
       {"a=1 n=1 --repeat 0", "`--repeat` cannot take `0`"},
       {"a=1 n=1 --threads many", "`--threads` cannot take `many`"},
       {"a=1 n=1 --fast", "unknown option `--fast`"},
+      {"a=1 n=1 --steps 0", "`--steps` cannot take `0`"},
       {"a=1 n=1 --device abacus", "abacus"},
       {"a=1 n=1 --device cuda:999", "cuda", 3},
       {"a=1 n=1 --device vulkan", "vulkan", 3},

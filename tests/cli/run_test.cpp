@@ -152,6 +152,12 @@ TEST_F(CommandLine, VerifyReportsAMismatch) {
   EXPECT_THAT(sh("lockstep run k.lk --device cpu --threads 1 --verify").out, HasSubstr("mismatch: n[1] is "));
 }
 
+TEST_F(CommandLine, StepsBoundTheInterpreter) {
+  const std::string run = "lockstep run examples/mandelbrot.lk width=4 height=4 limit=1000 ";
+  expect_refusal(run + "--device reference --steps 100", "after 100 steps", 3);
+  expect_refusal(run + "--verify --steps 100", "after 100 steps", 3);
+}
+
 TEST_F(CommandLine, StopsQuietlyWhenItsReaderDoes) {
   write("k.lk", "kernel k(a: out u32[1000000]) { }");
   EXPECT_EQ(output_of("lockstep run k.lk | head -c 6"), "a = [0");
