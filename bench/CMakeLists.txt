@@ -1,0 +1,35 @@
+file(GLOB sources CONFIGURE_DEPENDS harness/*.cpp workloads/*.cpp)
+add_executable(lockstep-bench ${sources})
+lockstep_target(lockstep-bench)
+target_include_directories(lockstep-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(lockstep-bench PRIVATE lockstep fmt::fmt ${CMAKE_DL_LIBS})
+
+# Each folder of peers/ is a module beside the benchmark, so that one whose libraries are absent shows as missing.
+function(lockstep_peer name)
+  file(GLOB sources CONFIGURE_DEPENDS peers/${name}/*.cpp peers/${name}/*.cu)
+  add_library(lockstep-peer-${name} MODULE ${sources})
+  lockstep_target(lockstep-peer-${name})
+  set_target_properties(lockstep-peer-${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  target_link_libraries(lockstep-peer-${name} PRIVATE ${ARGN})
+  add_dependencies(lockstep-bench lockstep-peer-${name})
+endfunction()
+
+find_package(OpenMP COMPONENTS CXX)
+if(OpenMP_FOUND)
+  lockstep_peer(openmp OpenMP::OpenMP_CXX)
+  target_compile_options(lockstep-peer-openmp PRIVATE -O3 -march=native)
+endif()
+
+find_package(OpenCL)
+if(OpenCL_FOUND)
+  lockstep_peer(opencl OpenCL::OpenCL)
+endif()
+
+find_program(CMAKE_CUDA_COMPILER nvcc PATHS /usr/local/cuda/bin)
+if(CMAKE_CUDA_COMPILER)
+  # Code for Hopper, and PTX that the driver compiles for any other GPU.
+  set(CMAKE_CUDA_ARCHITECTURES 75-virtual 90 CACHE STRING "The GPUs that the CUDA peers are compiled for")
+  enable_language(CUDA)
+  lockstep_peer(cuda ${CMAKE_DL_LIBS})
+  target_compile_options(lockstep-peer-cuda PRIVATE --fmad=false)
+endif()
