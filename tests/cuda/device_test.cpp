@@ -1,0 +1,195 @@
+// What is particular to a GPU's host side. The other suites test what all devices share.
+#include <gmock/gmock.h>
+#include <lockstep/commands.h>
+#include <lockstep/text.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <numeric>
+#include <thread>
+
+#include "helpers/devices.h"
+#include "runtime/codes.h"
+
+namespace lockstep {
+namespace {
+
+using ::testing::Each;
+using ::testing::ElementsAre;
+
+template <class Action>
+std::string code_of(const Action& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return std::string(error.code());
+  }
+  return "no error";
+}
+
+std::vector<u32> distinct_words(std::size_t count, u32 first = 1) {
+  std::vector<u32> words(count);
+  std::iota(words.begin(), words.end(), first);
+  return words;
+}
+
+class Gpu : public testing::DeviceTest {
+ protected:
+  static Kernel load(std::string_view source) { return device().load(parse(source)); }
+  static Kernel adder() { return load("kernel add(n: u32, a: inout u32[]) { a[gid.x] += n; }"); }
+  static Kernel trapper() {
+    return load(R"(kernel stop(n: u32) threads(1) { if n != 0 { trap("stopped"); } })");
+  }
+};
+INSTANTIATE_TEST_SUITE_P(On, Gpu, ::testing::Values("cuda"), [](const auto& device) { return device.param; });
+
+TEST(AbsentGpu, IsAnErrorOfTheDevice) {
+  EXPECT_EQ(code_of([] { open_device("cuda:999"); }), codes::device_unavailable.id);
+}
+
+// The sizes lie around those at which a transfer changes its route or its number of pieces.
+TEST_P(Gpu, TransfersKeepEveryByteAndTouchNoOther) {
+  constexpr u64 kib = 1024;
+  const std::vector<u32> words = distinct_words(16 << 20);
+  const std::span source(reinterpret_cast<const u8*>(words.data()), words.size() * sizeof(u32));
+  for (const u64 size : {u64{0}, u64{1}, 64 * kib, 64 * kib + 1, 256 * kib, 256 * kib + 1, 2048 * kib - 1,
+                         2048 * kib, 60'000 * kib + 3}) {
+    const Buffer<u8> buffer = device().allocate<u8>(size + 2);
+    buffer.slice(1, size).write(source.subspan(3, size));
+    std::vector<u8> back(size + 4, 0xAA);
+    buffer.read(std::span(back).subspan(1, size + 2));
+    EXPECT_EQ(std::memcmp(back.data() + 2, source.data() + 3, size), 0) << size;
+    EXPECT_THAT((std::array{back[0], back[1], back[size + 2], back[size + 3]}), ElementsAre(0xAA, 0, 0, 0xAA))
+        << size;
+  }
+}
+
+TEST_P(Gpu, AnUploadSeesWhatAnEarlierReadWrote) {
+  for (const std::size_t length : {4, 40'000, 1'000'000}) {
+    const std::vector<u32> words = distinct_words(length);
+    const Buffer<u32> to = device().allocate<u32>(length);
+    std::vector<u32> between(length);
+    CommandList(device()).read(between, device().upload(words)).upload(to, between).submit();
+    EXPECT_TRUE(to.read() == words) << length;
+  }
+}
+
+TEST_P(Gpu, MoreSmallReadsThanTheMailboxHoldsAllArrive) {
+  for (const std::size_t piece : {1, 1000}) {
+    const std::vector<u32> words = distinct_words(700 * piece);
+    const Buffer<u32> buffer = device().upload(words);
+    std::vector<u32> back(words.size());
+    CommandList list(device());
+    for (std::size_t at = 0; at < words.size(); at += piece) {
+      list.read(std::span(back).subspan(at, piece), buffer.slice(at, piece));
+    }
+    list.submit();
+    EXPECT_TRUE(back == words) << piece;
+  }
+}
+
+TEST_P(Gpu, FillsOf64BitsReachExactlyTheirRange) {
+  for (const u64 length : {1, 2, 3, 1000}) {
+    const Buffer<u64> buffer = device().allocate<u64>(length + 2);
+    CommandList(device()).fill(buffer.slice(1, length), 0x0123456789ABCDEF).submit();
+    std::vector<u64> expected(length + 2, 0x0123456789ABCDEF);
+    expected.front() = expected.back() = 0;
+    EXPECT_EQ(buffer.read(), expected);
+  }
+}
+
+TEST_P(Gpu, WorksAfterRunningOutOfMemory) {
+  const std::vector<BufferRequest> requests(device().traits().memory_bytes / (u64{16} << 30) + 1,
+                                            {Type::U64, u64{1} << 31});
+  EXPECT_EQ(code_of([&] { device().allocate_all(requests); }), codes::out_of_device_memory.id);
+  EXPECT_THAT(device().allocate<u32>(1000).read(), Each(0));
+}
+
+TEST_P(Gpu, AForkedChildGetsAnErrorAndTheParentGoesOn) {
+  const Buffer<u32> buffer = device().upload(distinct_words(3));
+  const pid_t child = fork();
+  if (child == 0) _exit(code_of([&] { buffer.read(); }) == codes::lost_in_fork.id ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_THAT(buffer.read(), ElementsAre(1, 2, 3));
+}
+
+TEST_P(Gpu, ATrapKeepsEarlierReadsAndSkipsLaterCommands) {
+  const Kernel stop = trapper();
+  const Buffer<u32> buffer = device().upload(distinct_words(1, 5));
+  std::array<u32, 1> before{};
+  std::array<u32, 1> after{};
+  CommandList list(device());
+  list.read(before, buffer).launch(stop, 1U).read(after, buffer).fill(buffer, 9);
+  EXPECT_THROW(list.submit(), Error);
+  EXPECT_THROW(list.start().wait(), Error);
+  EXPECT_THAT((std::array{before[0], after[0], buffer.read()[0]}), ElementsAre(5, 0, 5));
+
+  CommandList(device()).launch(stop, 0U).fill(buffer, 9).launch(stop, 0U).read(after, buffer).submit();
+  EXPECT_EQ(after[0], 9U);
+}
+
+// Lists with a transfer run on a thread of their own, and the others go straight to the driver.
+TEST_P(Gpu, StartedListsKeepTheirOrder) {
+  const Kernel add = adder();
+  const Buffer<u32> buffer = device().allocate<u32>(1 << 20);
+  std::vector<Submission> started;
+  for (u32 round = 0; round < 5; ++round) {
+    started.push_back(CommandList(device()).fill(buffer, 0).start());
+    started.push_back(CommandList(device()).upload(buffer, distinct_words(buffer.size(), round)).start());
+    started.push_back(CommandList(device()).launch(add, 100U, buffer).start());
+  }
+  EXPECT_TRUE(buffer.read() == distinct_words(buffer.size(), 104));
+  for (const Submission& submission : started) EXPECT_TRUE(submission.is_done());
+}
+
+TEST_P(Gpu, ThreadsShareItAndKeepTheirOwnTraps) {
+  const Kernel add = adder();
+  const Kernel stop = trapper();
+  std::vector<std::jthread> threads;
+  threads.reserve(4);
+  for (u32 id = 0; id < 4; ++id) {
+    threads.emplace_back([&, id] {
+      for (u32 round = 0; round < 20; ++round) {
+        const std::size_t length = round % 4 == 0 ? 600'000 : 100;
+        EXPECT_TRUE(add.run(id, distinct_words(length)).get<u32>("a") == distinct_words(length, 1 + id));
+        EXPECT_EQ(code_of([&] { stop.run(id % 2); }) == "no error", id % 2 == 0);
+      }
+    });
+  }
+}
+
+TEST_P(Gpu, GridsMayExceedTheHardwaresOnEveryAxis) {
+  const Kernel ends = load(R"(kernel ends(seen: out u32[4]) workgroup(1) {
+    if wid.x == groups.x - 1 && wid.y == groups.y - 1 && wid.z == groups.z - 1 {
+      atomic_add(seen[0], wid.x);
+      atomic_add(seen[1], wid.y);
+      atomic_add(seen[2], wid.z);
+    }
+    if (wid.x | wid.y | wid.z) == 0 { atomic_add(seen[3], 1); }
+  })");
+  for (const Grid grid : {Grid{2, 140'000, 3}, Grid{3, 2, 65'536}, Grid{0x8000'0002, 1, 1}}) {
+    EXPECT_THAT(ends.run(grid).get<u32>("seen"), ElementsAre(grid.x - 1, grid.y - 1, grid.z - 1, 1));
+  }
+}
+
+TEST_P(Gpu, AResidentGridKeepsItsBarriersAgainAndAgain) {
+  const Kernel count = load(R"(kernel count(total: out u32[1], wrong: out u32[1]) threads(resident) {
+    for round in 1..4 {
+      if lid.x == 0 { atomic_add(total[0], 1); }
+      grid_barrier();
+      if atomic_load(total[0]) != round * groups.x { atomic_add(wrong[0], 1); }
+      grid_barrier();
+    }
+  })");
+  for (int launch = 0; launch < 3; ++launch) {
+    const Results results = count.run();
+    EXPECT_GE(results.get<u32>("total")[0], 3 * device().traits().compute_units);
+    EXPECT_EQ(results.get<u32>("wrong")[0], 0U);
+  }
+}
+
+}  // namespace
+}  // namespace lockstep
