@@ -8,7 +8,7 @@ namespace lockstep::codes {
 // clang-format off
 inline constexpr ErrorCode bad_number{"F001", ErrorKind::BadInput, "Text that is no number of the type asked for"};
 inline constexpr ErrorCode number_out_of_range{"F002", ErrorKind::BadInput, "A number that its type cannot hold"};
-inline constexpr ErrorCode ambiguous_number{"F003", ErrorKind::BadInput, "A comma or point that may be a decimal mark or a thousands separator"};
+inline constexpr ErrorCode ambiguous_number{"F003", ErrorKind::BadInput, "A number that can be read in two ways, as with a decimal comma or a thousands separator"};
 inline constexpr ErrorCode missing_number{"F004", ErrorKind::BadInput, "An empty field among numbers"};
 inline constexpr ErrorCode not_text{"F005", ErrorKind::BadInput, "A binary or UTF-16 file where numbers as text were expected"};
 inline constexpr ErrorCode bad_npy{"F006", ErrorKind::BadInput, "A `.npy` file that is damaged, cut short or of an unknown version"};

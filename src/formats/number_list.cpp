@@ -113,7 +113,10 @@ void NumberList::read(std::string_view rest, std::size_t count) {
         }
         in_comment_ = true;
         [[fallthrough]];
-      case Kind::Space: end_word(); break;
+      case Kind::Space:
+        check_enclosed(text[i]);
+        end_word();
+        break;
       case Kind::Delimiter: add_delimiter(text[i]); break;
       case Kind::Newline:
         if (text[i] != '\n' || previous_ != '\r') end_line();
@@ -131,7 +134,7 @@ void NumberList::read(std::string_view rest, std::size_t count) {
 }
 
 Pages NumberList::finish() {
-  end_word();
+  end_line();
   check_commas();
   if (heading_.line != 0 && elements_.size() == 0) {
     throw number_error(NumberFault::NotANumber, heading_.text, type_, at(heading_.line));
@@ -140,6 +143,7 @@ Pages NumberList::finish() {
 }
 
 void NumberList::add_to_word(std::string_view text) {
+  if (word_.empty()) before_word_ = previous_;
   word_ += text;
   if (word_.size() > longest_field) {
     throw Error(codes::bad_number,
@@ -190,6 +194,7 @@ void NumberList::add_delimiter(char delimiter) {
   } else {
     end_word();
   }
+  ++delimiters_;
   has_empty_field_ |= awaits_field_;
   awaits_field_ = true;
 }
@@ -209,9 +214,39 @@ void NumberList::end_word() {
 
 void NumberList::end_line() {
   end_word();
+  if (delimiters_ != 0 && last_word_line_ == line_) check_row();
+  delimiters_ = 0;
   ++line_;
   in_comment_ = has_empty_field_ = false;
   awaits_field_ = true;
+}
+
+// A separator may end every line, but where another row has a number after it, one is missing.
+void NumberList::check_row() {
+  RowLines& rows = rows_by_delimiters_[delimiters_];
+  (awaits_field_ ? rows.open : rows.full) = line_;
+  if (rows.open == 0 || rows.full == 0) return;
+  throw Error(codes::missing_number,
+              fmt::format("the last field is empty, unlike that of line {}", rows.full),
+              "fill in the missing number, or remove the surplus separator.", at(rows.open));
+}
+
+// Spreadsheets put quotes around a number that holds a comma, and accountants brackets around a negative one.
+void NumberList::check_enclosed(char after_word) const {
+  if (word_.empty() || heading_.line == line_) return;
+  if (before_word_ == '"' && after_word == '"' &&
+      (may_have_thousands(word_) || may_have_decimal_comma(word_))) {
+    throw Error(codes::ambiguous_number,
+                fmt::format("{} has a thousands separator or a decimal comma", in_quotes(word_)),
+                "write numbers with a decimal point and no thousands separators.", at(line_));
+  }
+  const bool is_one_number =
+      !word_has_comma_ || (may_have_thousands(word_) && word_.find('.') != std::string::npos);
+  if (before_word_ == '(' && after_word == ')' && is_digit(word_.front()) && is_one_number) {
+    throw Error(codes::ambiguous_number,
+                fmt::format("the brackets around {} may mean that it is negative", in_quotes(word_)),
+                "write a minus sign, or leave the brackets out.", at(line_));
+  }
 }
 
 void NumberList::note_commas(std::string_view word) {

@@ -4,6 +4,8 @@
 // to one number, so each word (a run of fields and commas) is noted, and the end of the text decides.
 #pragma once
 
+#include <map>
+
 #include "formats/number.h"
 #include "formats/pages.h"
 
@@ -26,11 +28,19 @@ class NumberList {
     u32 line = 0;
   };
 
+  /// A row that ends in a separator, and one that ends in a number.
+  struct RowLines {
+    u32 open = 0;
+    u32 full = 0;
+  };
+
   void add_to_word(std::string_view text);
   void end_field();
   void end_word();
   void end_line();
   void add_delimiter(char delimiter);
+  void check_row();
+  void check_enclosed(char after_word) const;
   void note_commas(std::string_view word);
   void check_commas() const;
   SourceLocation at(u32 line) const { return {path_, path_.empty() ? 0 : line}; }
@@ -41,6 +51,7 @@ class NumberList {
 
   u32 line_ = 1;
   char previous_ = 0;
+  char before_word_ = 0;
   std::string word_;
   std::size_t field_start_ = 0;
   bool word_has_comma_ = false;
@@ -48,6 +59,8 @@ class NumberList {
   bool awaits_field_ = true;
   bool has_empty_field_ = false;
   Sighting heading_;
+  u64 delimiters_ = 0;  ///< On this line.
+  std::map<u64, RowLines> rows_by_delimiters_;
 
   u64 words_ = 0;
   u32 last_word_line_ = 0;
