@@ -12,6 +12,15 @@ std::vector<std::vector<RowId>> assignments_by_variable(const ProgramData& progr
   return assignments;
 }
 
+std::vector<bool> find_used_rows(const ProgramData& program) {
+  std::vector<bool> is_used(program.rows.size());
+  for (RowId id = 0; id < program.rows.size(); ++id) {
+    const Row row = program.rows[id];
+    for (std::size_t i = 0; i < row.operand_count(); ++i) is_used[row.operands[i]] = true;
+  }
+  return is_used;
+}
+
 ProgramData remove_dead_rows(const ProgramData& program) {
   std::vector<std::vector<RowId>> assignments = assignments_by_variable(program);
   std::vector<bool> live(program.rows.size());

@@ -239,6 +239,16 @@ class SsaBuilder : Rewriter {
 
 }  // namespace
 
+std::optional<u64> counted_passes(const ProgramData& program,
+                                  const std::vector<std::vector<RowId>>& assignments, RowId counter) {
+  const Rows& rows = program.rows;
+  const std::optional<u64> first =
+      program.constant(rows.operands[0][assignments[rows.immediates[counter]].front()]);
+  const std::optional<u64> bound = program.constant(rows.operands[1][counter + 1]);
+  if (!first || !bound) return std::nullopt;
+  return (*bound - *first) & all_ones(rows.types[counter]);
+}
+
 ProgramData to_ssa(const ProgramData& program) { return SsaBuilder(program).build(); }
 
 }  // namespace lockstep

@@ -37,11 +37,8 @@ class StridedLoops {
   bool has_few_passes(RowId loop) const {
     RowId id = loop + 1;
     while ((rows_.marks[id] & mark::merge) != 0 && (rows_.marks[id] & mark::counter) == 0) ++id;
-    if ((rows_.marks[id] & mark::counter) == 0) return false;
-    const std::optional<u64> first =
-        program_.constant(rows_.operands[0][edges_[rows_.immediates[id]].front()]);
-    const std::optional<u64> bound = program_.constant(rows_.operands[1][id + 1]);
-    return first && bound && *bound - *first <= few_passes;
+    return (rows_.marks[id] & mark::counter) != 0 &&
+           counted_passes(program_, edges_, id).value_or(far) <= few_passes;
   }
 
   // Roughly how far a value moves in one pass.

@@ -33,6 +33,7 @@ class Predicator : Rewriter {
                          [&](RowId id) { return ssa.rows.ops[id] == Op::Return && parks(id); }),
         subgroup_ops_(ssa.rows.size(),
                       [&](RowId id) { return info(ssa.rows.ops[id]).group == OpGroup::Subgroup; }),
+        barriers_(ssa.rows.size(), [&](RowId id) { return is_barrier(ssa.rows.ops[id]); }),
         needs_active_lane_(ssa.rows.size(), [&](RowId id) { return needs_active_lane(id); }),
         has_entry_edge_(ssa.symbols.size()),
         returned_(add_variable(Type::Bool)) {
@@ -44,6 +45,7 @@ class Predicator : Rewriter {
     for (RowId id = 0; id < in.rows.size(); ++id) {
       if (mode_ == Predication::AroundSubgroupOps && open_.empty() &&
           !subgroup_ops_.any(id, in.rows.size())) {
+        if (mask_ != all_lanes) end_inactive_lanes();
         copy_for_active_lanes(id, in.rows.size());
         break;
       }
@@ -113,6 +115,8 @@ class Predicator : Rewriter {
     const bool is_if = in.rows.ops[opener] == Op::If;
     if (is_if && facts_[opener].has_jump_out) return false;
     if (mask_ == all_lanes) return true;
+    // A barrier would wait for the parked lanes, which would wait at the next subgroup op.
+    if (barriers_.any(opener, end)) return false;
     for (RowId id = end + 1; is_merge(id); ++id) {
       if (is_uniform_value(id)) return false;
     }
@@ -120,6 +124,13 @@ class Predicator : Rewriter {
   }
 
   bool is_merge(RowId id) const { return id < in.rows.size() && (in.rows.marks[id] & mark::merge) != 0; }
+
+  void end_inactive_lanes() {
+    add(Op::If, {add(Op::Not, {mask_})});
+    add(Op::Return);
+    add(Op::End);
+    mask_ = all_lanes;
+  }
 
   void copy_for_active_lanes(RowId begin, RowId end) {
     if (mask_ != all_lanes) add(Op::If, {mask_});
@@ -312,6 +323,7 @@ class Predicator : Rewriter {
   RowCounter returns_;
   RowCounter parking_returns_;
   RowCounter subgroup_ops_;
+  RowCounter barriers_;
   RowCounter needs_active_lane_;
   std::vector<bool> has_entry_edge_;
   SymbolId returned_;

@@ -1,5 +1,7 @@
 #include "lower/regions.h"
 
+#include <algorithm>
+
 #include "ir/ssa.h"
 #include "lower/cuts.h"
 #include "lower/region_writer.h"
@@ -42,7 +44,10 @@ class RegionCutter {
     for (SymbolId symbol = 0; symbol < program_.symbols.size(); ++symbol) {
       result_.starts_zeroed[symbol] = program_.symbols[symbol].kind == SymbolKind::Shared;
     }
-    result_.starts_zeroed[homes_.waiting] = true;
+    result_.starts_zeroed[homes_.waiting] =
+        std::any_of(result_.regions.begin(), result_.regions.end(), [&](const Region& region) {
+          return std::find(region.origin.begin(), region.origin.end(), homes_.waiting) != region.origin.end();
+        });
     return std::move(result_);
   }
 
