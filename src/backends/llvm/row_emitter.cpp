@@ -1,0 +1,80 @@
+#include "backends/llvm/row_emitter.h"
+
+#include "backends/llvm/arithmetic.h"
+#include "lower/unrolling.h"
+
+namespace lockstep::codegen {
+
+void RowEmitter::emit_rows() {
+  exit_ = ir.add_block();
+  for (RowId id = 0; id < program.rows.size(); ++id) values[id] = emit(id, program.rows[id]);
+  ir.jump(exit_);
+  ir.enter(exit_);
+}
+
+Value RowEmitter::compute(RowId /*id*/, const Row& row) {
+  return arithmetic(ir, row.op, program.operand_type(row), row.type, operand(row, 0), operand(row, 1),
+                    operand(row, 2));
+}
+
+Value RowEmitter::emit(RowId id, const Row& row) {
+  switch (row.op) {
+    // clang-format off
+    LOCKSTEP_CASES(SOURCE) return row.op == Op::Const ? ir.constant(ir.type(row.type), row.immediate) : source(id, row);
+    LOCKSTEP_CASES(ARITHMETIC) return compute(id, row);
+    LOCKSTEP_CASES(VARIABLE) return variable(id, row);
+    LOCKSTEP_CASES(MEMORY) LOCKSTEP_CASES(ATOMIC) return access(id, row);
+    LOCKSTEP_CASES(SUBGROUP) return subgroup(id, row);
+    // clang-format on
+    case Op::If:
+    case Op::Loop: open(id, row); break;
+    case Op::Else:
+      ir.jump(open_.back().after);
+      ir.enter(open_.back().next);
+      open_.back().next = nullptr;
+      break;
+    case Op::End: close(); break;
+    case Op::Break: leave_for(loops_.back().after); break;
+    case Op::Continue: leave_for(loops_.back().next); break;
+    case Op::Return: leave_for(exit_); break;
+    case Op::Trap: trap(id, row); break;
+    case Op::Barrier:
+    case Op::GridBarrier: barrier(row); break;
+    case Op::For: throw InternalError("a `for` reached code generation");
+  }
+  return nullptr;
+}
+
+void RowEmitter::open(RowId id, const Row& row) {
+  const Block inside = ir.add_block();
+  const OpenRange& range = open_.emplace_back(OpenRange{id, ir.add_block(), ir.add_block(), inside});
+  if (row.op == Op::If) {
+    ir.branch(operand(row, 0), inside, range.next);
+  } else {
+    ir.jump(inside);
+    loops_.push_back(range);
+  }
+  ir.enter(inside);
+}
+
+void RowEmitter::close() {
+  const OpenRange range = open_.back();
+  open_.pop_back();
+  const bool is_loop = program.rows.ops[range.opener] == Op::Loop;
+  ir.jump(is_loop ? range.next : range.after);
+  if (range.next != nullptr) {
+    ir.enter(range.next);
+    const Value onward = ir.jump(is_loop ? range.head : range.after);
+    if ((program.rows.marks[range.opener] & mark::unrolled) != 0)
+      ir.hint_loop(onward, "llvm.loop.unroll.full");
+  }
+  if (is_loop) loops_.pop_back();
+  ir.enter(range.after);
+}
+
+void RowEmitter::leave_for(Block target) {
+  ir.jump(target);
+  ir.enter(ir.add_block());
+}
+
+}  // namespace lockstep::codegen

@@ -1,0 +1,88 @@
+#include "backends/llvm/target.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <lockstep/error.h>
+
+#include <mutex>
+
+namespace lockstep::codegen {
+namespace {
+
+// The IR comes with its calls inlined and its vectors chosen, so few of `-O2`'s passes find work in it.
+constexpr std::string_view common_passes =
+    "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm<allowspeculation>,simple-loop-unswitch),"
+    "loop(indvars,loop-deletion,loop-unroll-full),sroa<modify-cfg>,correlated-propagation,simplifycfg,"
+    "early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),dse,adce,";
+constexpr std::string_view cpu_passes = "simplifycfg";
+constexpr std::string_view gpu_passes =
+    "simplifycfg,loop-unroll<O3>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
+
+}  // namespace
+
+void check(LLVMErrorRef error) {
+  if (error == nullptr) return;
+  char* message = LLVMGetErrorMessage(error);
+  const std::string text = message;
+  LLVMDisposeErrorMessage(message);
+  throw InternalError("LLVM: " + text);
+}
+
+void register_targets() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeNativeTarget();
+    LLVMInitializeNativeAsmPrinter();
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+  });
+}
+
+Target::Target(Ir& ir, const Processor& processor) : ir_(ir), is_gpu_(processor.triple.starts_with("nvptx")) {
+  register_targets();
+  LLVMTargetRef target = nullptr;
+  char* message = nullptr;
+  if (LLVMGetTargetFromTriple(processor.triple.c_str(), &target, &message) != 0) {
+    throw InternalError("LLVM: " + take_message(message));
+  }
+  machine_ = LLVMCreateTargetMachine(target, processor.triple.c_str(), processor.name.c_str(),
+                                     processor.features.c_str(), LLVMCodeGenLevelDefault, LLVMRelocPIC,
+                                     LLVMCodeModelSmall);
+  const LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine_);
+  LLVMSetModuleDataLayout(ir.module(), layout);
+  LLVMDisposeTargetData(layout);
+  LLVMSetTarget(ir.module(), processor.triple.c_str());
+}
+
+Target::~Target() { LLVMDisposeTargetMachine(machine_); }
+
+void Target::optimize() {
+  char* message = nullptr;
+  const bool is_broken = LLVMVerifyModule(ir_.module(), LLVMReturnStatusAction, &message) != 0;
+  const std::string report = take_message(message);
+  if (is_broken) throw InternalError("generated invalid LLVM IR: " + report.substr(0, 2000));
+
+  const std::string passes = "function(" + std::string(common_passes) +
+                             std::string(is_gpu_ ? gpu_passes : cpu_passes) + "),globaldce";
+  const LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  const LLVMErrorRef error = LLVMRunPasses(ir_.module(), passes.c_str(), machine_, options);
+  LLVMDisposePassBuilderOptions(options);
+  check(error);
+}
+
+std::string Target::emit(LLVMCodeGenFileType kind) {
+  char* message = nullptr;
+  LLVMMemoryBufferRef buffer = nullptr;
+  if (LLVMTargetMachineEmitToMemoryBuffer(machine_, ir_.module(), kind, &message, &buffer) != 0) {
+    throw InternalError("LLVM: " + take_message(message));
+  }
+  std::string bytes(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
+  LLVMDisposeMemoryBuffer(buffer);
+  return bytes;
+}
+
+}  // namespace lockstep::codegen

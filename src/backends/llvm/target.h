@@ -1,0 +1,41 @@
+// LLVM's optimizer and code generator for one processor.
+#pragma once
+
+#include <llvm-c/Error.h>
+#include <llvm-c/TargetMachine.h>
+
+#include "backends/llvm/ir.h"
+
+namespace lockstep::codegen {
+
+struct Processor {
+  std::string triple;
+  std::string name;
+  std::string features;
+};
+
+/// Makes the host's target and NVPTX known to LLVM, once.
+void register_targets();
+
+/// For one thread at a time.
+class Target {
+ public:
+  /// The module is still empty.
+  Target(Ir& ir, const Processor& processor);
+  Target(const Target&) = delete;
+  Target& operator=(const Target&) = delete;
+  ~Target();
+
+  void optimize();
+  std::string emit(LLVMCodeGenFileType kind);
+
+ private:
+  Ir& ir_;
+  bool is_gpu_;
+  LLVMTargetMachineRef machine_ = nullptr;
+};
+
+/// Throws `InternalError` unless `error` is null.
+void check(LLVMErrorRef error);
+
+}  // namespace lockstep::codegen
