@@ -3,8 +3,16 @@
 
 #include <lockstep/backend.h>
 
+namespace lockstep::codegen {
+struct Processor;
+}
+
 namespace lockstep::cpu {
 
 std::unique_ptr<backend::Backend> make_backend(const DeviceOptions& options);
+
+/// Keeps to the instructions of `processor`, all of which the host must have.
+std::unique_ptr<backend::Backend> make_backend_for(const codegen::Processor& processor,
+                                                   const DeviceOptions& options);
 
 }  // namespace lockstep::cpu

@@ -1,0 +1,112 @@
+#include "backends/cpu/emit.h"
+
+#include "backends/cpu/accumulators.h"
+#include "backends/cpu/region_emitter.h"
+#include "backends/llvm/row_emitter.h"
+#include "ir/ssa.h"
+#include "lower/bounds.h"
+#include "lower/unrolling.h"
+#include "lower/workgroups.h"
+#include "support/float_mode.h"
+
+namespace lockstep::cpu {
+namespace {
+
+constexpr u32 merged_workgroup = 256;
+
+// The part of a workgroup's work that lies between its regions.
+class SkeletonEmitter : public codegen::RowEmitter {
+ public:
+  SkeletonEmitter(Ir& target, Frame& frame, const lower::Regions& regions)
+      : RowEmitter(target, regions.skeleton), frame_(frame), regions_(regions) {}
+
+  void emit_row_of_workgroups() {
+    ir.count(ir.parameter(2), ir.parameter(3), 1, [&](Value x) {
+      frame_.group_ids[0] = x;
+      frame_.zero_shared_arrays();
+      emit_rows();
+    });
+    LLVMBuildRetVoid(ir.builder());
+  }
+
+  void emit_resumable_workgroup() {
+    const codegen::Block start = ir.add_block();
+    resume_ = LLVMBuildSwitch(ir.builder(), ir.load(ir.integer(32), frame_.workspace()), start, 0);
+    ir.enter(start);
+    frame_.zero_shared_arrays();
+    emit_rows();
+    suspend(finished);
+  }
+
+ private:
+  void suspend(u32 resume_point) {
+    ir.store(ir.word(resume_point), frame_.workspace());
+    LLVMBuildRetVoid(ir.builder());
+  }
+
+  void barrier(const Row& row) override {
+    if (row.op == Op::Barrier) return emit_region(ir, frame_, regions_.regions[row.immediate]);
+    suspend(++resume_points_);
+    ir.enter(ir.add_block());
+    LLVMAddCase(resume_, ir.word(resume_points_), ir.current_block());
+  }
+
+  Value source(RowId /*id*/, const Row& row) override { return frame_.read_scalar(row.symbol()); }
+  Value variable(RowId /*id*/, const Row& row) override {
+    frame_.write_scalar(row.symbol(), operand(row, 0));
+    return nullptr;
+  }
+
+  [[noreturn]] static void misplaced() { throw InternalError("an op outside every region"); }
+  Value access(RowId /*id*/, const Row& /*row*/) override { misplaced(); }
+  Value subgroup(RowId /*id*/, const Row& /*row*/) override { misplaced(); }
+  void trap(RowId /*id*/, const Row& /*row*/) override { misplaced(); }
+
+  Frame& frame_;
+  const lower::Regions& regions_;
+  Value resume_ = nullptr;
+  u32 resume_points_ = not_started;
+};
+
+// Small workgroups would leave lanes empty. Those with loops stay as they are: each may be a thread's share.
+bool gains_from_merging(const ProgramData& program) {
+  return program.workgroup.x < merged_workgroup && !program.uses(Op::Loop) && !program.uses(Op::For) &&
+         lower::can_merge_workgroups(program);
+}
+
+CodeFacts emit_function(Ir& ir, const ProgramData& program, VectorUnit unit) {
+  const bool merges = gains_from_merging(program);
+  ProgramData ssa = merges ? to_ssa(lower::merge_workgroups(program, merged_workgroup)) : to_ssa(program);
+  lower::mark_accesses_in_bounds(ssa);
+  lower::mark_loops_to_unroll(ssa);
+  const lower::Regions regions = lower::cut_into_regions(ssa);
+
+  Frame frame(ir, regions, find_accumulators(program), unit);
+  SkeletonEmitter emitter(ir, frame, regions);
+  const bool is_resumable = regions.skeleton.uses(Op::GridBarrier);
+  is_resumable ? emitter.emit_resumable_workgroup() : emitter.emit_row_of_workgroups();
+  return {frame.workspace_bytes(), merges ? merged_workgroup : 0, is_resumable ? 1U : 0U};
+}
+
+}  // namespace
+
+ObjectCode emit_object(const Program& program, const codegen::Processor& processor) {
+  const DefaultFloatMode for_constant_folding;
+  Ir ir;
+  codegen::Target target(ir, processor);
+  const CodeFacts facts = emit_function(ir, program.data(), vector_unit_of(processor));
+  target.optimize();
+  return {facts, target.emit(LLVMObjectFile)};
+}
+
+std::string emit_llvm(const Program& program) {
+  const DefaultFloatMode for_constant_folding;
+  const codegen::Processor processor = host_processor();
+  Ir ir;
+  codegen::Target target(ir, processor);
+  emit_function(ir, program.data(), vector_unit_of(processor));
+  target.optimize();
+  return ir.text();
+}
+
+}  // namespace lockstep::cpu

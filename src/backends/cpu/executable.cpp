@@ -1,0 +1,236 @@
+#include "backends/cpu/executable.h"
+
+#include <lockstep/bytes.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "backends/cpu/accumulators.h"
+#include "runtime/host_backend.h"
+#include "support/host_memory.h"
+
+namespace lockstep::cpu {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr auto long_loop = std::chrono::microseconds(20);
+constexpr u64 most_kept_bytes = u64{32} << 20;
+constexpr u64 most_accumulator_bytes = u64{1} << 20;
+// Clearing and combining this many elements of a thread's copy costs what one locked update does.
+constexpr double elements_for_one_lock = 8;
+constexpr double updates_in_a_loop = 64;
+// Without loops, fewer invocations than this take less time than handing them to another thread.
+constexpr u32 invocations_of_a_grain = 2048;
+
+u64 aligned(u64 bytes) {
+  return (bytes + workspace_alignment - 1) / workspace_alignment * workspace_alignment;
+}
+
+void load_at_edge(std::byte* base, u32 length, const u32* indices, std::byte* values, u32 lanes,
+                  u32 element_bytes, u32 value_bytes) {
+  std::memset(values, 0, lanes * value_bytes);
+  for (u32 lane = 0; lane < lanes; ++lane) {
+    if (indices[lane] >= length) continue;
+    const u64 rest = u64{length - indices[lane]} * element_bytes;
+    std::memcpy(values + lane * value_bytes, base + u64{indices[lane]} * element_bytes,
+                std::min<u64>(rest, value_bytes));
+  }
+}
+
+void store_at_edge(std::byte* base, u32 length, const u32* indices, std::byte* values, u32 lanes,
+                   u32 element_bytes, u32 /*value_bytes*/) {
+  for (u32 lane = 0; lane < lanes; ++lane) {
+    if (indices[lane] >= length) continue;
+    std::memcpy(base + u64{indices[lane]} * element_bytes, values + lane * element_bytes, element_bytes);
+  }
+}
+
+// The calling thread keeps it from launch to launch, so that a warm launch allocates nothing.
+class LaunchMemory {
+ public:
+  explicit LaunchMemory(u64 bytes) {
+    thread_local HostBlock kept;
+    HostBlock& block = bytes <= most_kept_bytes ? kept : own_;
+    if (block.bytes().size() < bytes) block = HostBlock(bytes);
+    start_ = block.bytes().data();
+  }
+
+  std::byte* at(u64 offset) const { return start_ + offset; }
+
+ private:
+  HostBlock own_;
+  std::byte* start_;
+};
+
+}  // namespace
+
+// Memory holds a flag for each worker, each worker's arguments with its copies of the accumulators, and the
+// workspaces: one for each worker, or with grid barriers one for each workgroup.
+class Executable::Run {
+ public:
+  Run(const Executable& kernel, const backend::Launch& launch, ThreadPool& pool)
+      : kernel_(kernel),
+        launch_(launch),
+        pool_(pool),
+        parameters_(kernel.program_.parameters()),
+        group_size_(kernel.facts_.merged_invocations != 0 ? kernel.facts_.merged_invocations
+                                                          : kernel.program_.data().workgroup_invocations()),
+        row_(kernel.facts_.merged_invocations != 0
+                 ? ceil_divide(u64{launch.groups.x} * kernel.program_.workgroup().x, group_size_)
+                 : launch.groups.x),
+        groups_(checked_multiply(row_ * launch.groups.y, launch.groups.z, "the number of workgroups")),
+        grain_(kernel.has_loops_ ? 1 : std::max(invocations_of_a_grain / group_size_, 1U)),
+        workers_(groups_ <= grain_ ? 1 : pool.size()),
+        worker_bytes_(copy_offset(parameters_.size())),
+        first_workspace_(aligned(workers_) + workers_ * worker_bytes_),
+        memory_(checked_add(first_workspace_,
+                            checked_multiply(kernel.facts_.is_resumable != 0 ? groups_ : workers_,
+                                             kernel.facts_.workspace_bytes, "the state of the workgroups"))) {
+    std::memset(memory_.at(0), 0, workers_);
+  }
+
+  void execute() {
+    kernel_.facts_.is_resumable != 0 ? run_in_phases() : run_at_once();
+    if (const u32 trap = trap_.load(std::memory_order_relaxed); trap != 0)
+      throw kernel_.program_.trap_error(trap - 1);
+    for (u32 worker = 1; worker < workers_; ++worker) {
+      for (u32 id = 0; has_started(worker) && id < parameters_.size(); ++id) {
+        if (!is_copied(id)) continue;
+        accumulate(*kernel_.accumulators_[id], parameters_[id].type,
+                   runtime::HostBackend::pointer_to(launch_.bindings[id].range), copy_of(worker, id));
+      }
+    }
+  }
+
+ private:
+  void run_at_once() {
+    const auto body = [&](u64 begin, u64 end, u32 worker) {
+      while (begin < end && trap_.load(std::memory_order_relaxed) == 0) {
+        const u64 count = std::min(end - begin, row_ - begin % row_);
+        call(worker, workspace(worker), begin, count);
+        begin += count;
+      }
+    };
+    if (!kernel_.has_loops_ || workers_ == 1) return pool_.parallel_for(groups_, body, {.grain = grain_});
+    const bool is_long = timed_loop(body, kernel_.last_run_was_long_.load(std::memory_order_relaxed));
+    kernel_.last_run_was_long_.store(is_long, std::memory_order_relaxed);
+  }
+
+  void run_in_phases() {
+    const auto resume_point = [&](u64 group) { return reinterpret_cast<u32*>(workspace(group)); };
+    for (u64 group = 0; group < groups_; ++group) *resume_point(group) = not_started;
+    std::atomic<bool> goes_on = true;
+    const auto body = [&](u64 begin, u64 end, u32 worker) {
+      for (u64 group = begin; group < end; ++group) {
+        if (*resume_point(group) == finished) continue;
+        call(worker, workspace(group), group, 1);
+        if (*resume_point(group) != finished && !goes_on.load(std::memory_order_relaxed)) {
+          goes_on.store(true, std::memory_order_relaxed);
+        }
+      }
+    };
+    for (bool is_long = false; goes_on && trap_ == 0;) {
+      goes_on.store(false, std::memory_order_relaxed);
+      is_long = timed_loop(body, is_long);
+    }
+  }
+
+  // The pool can tell that a loop is long only after its first workgroup, which may be a thread's whole
+  // share. So the last loop's time stands in for the next one's.
+  template <class Body>
+  bool timed_loop(const Body& body, bool is_long) {
+    const Clock::time_point start = Clock::now();
+    pool_.parallel_for(groups_, body, {.grain = grain_, .is_long = is_long});
+    return Clock::now() - start > long_loop;
+  }
+
+  void call(u32 worker, std::byte* workspace, u64 first, u64 count) {
+    if (!has_started(worker)) start(worker);
+    const u64 x = first % row_;
+    const u64 plane = first / row_;
+    kernel_.code_.entry()(reinterpret_cast<const LaunchHeader*>(worker_memory(worker)), workspace, x,
+                          x + count, plane % launch_.groups.y, plane / launch_.groups.y);
+  }
+
+  void start(u32 worker) {
+    alignas(8) static std::array<std::byte, 8> stand_in{};
+    const Extent groups = launch_.groups;
+    auto* header = new (worker_memory(worker)) LaunchHeader{
+        {groups.x, groups.y, groups.z}, reinterpret_cast<u32*>(&trap_), load_at_edge, store_at_edge};
+    auto* arguments = reinterpret_cast<Argument*>(header + 1);
+    for (u32 id = 0; id < parameters_.size(); ++id) {
+      const backend::Binding& binding = launch_.bindings[id];
+      std::byte* address =
+          binding.range.bytes != 0 ? runtime::HostBackend::pointer_to(binding.range) : stand_in.data();
+      // Worker 0 then has the buffer itself to itself.
+      if (worker != 0 && is_copied(id)) {
+        fill_with_identity(*kernel_.accumulators_[id], parameters_[id].type, copy_of(worker, id));
+        address = copy_of(worker, id).data();
+      }
+      arguments[id] = {address, binding.value, workers_ == 1 || is_copied(id) ? 1U : 0U};
+    }
+    *memory_.at(worker) = std::byte{1};
+  }
+
+  bool is_copied(u32 id) const {
+    const backend::Binding& buffer = launch_.bindings[id];
+    if (!kernel_.accumulators_[id] || workers_ == 1 || buffer.range.bytes > most_accumulator_bytes)
+      return false;
+    // A resident launch has few invocations, each with much to do.
+    if (kernel_.program_.threads().resident) return true;
+    const double updates =
+        static_cast<double>(groups_) * group_size_ * (kernel_.has_loops_ ? updates_in_a_loop : 1);
+    return static_cast<double>(buffer.value * workers_) <= updates * elements_for_one_lock;
+  }
+
+  u64 copy_offset(u32 parameter) const {
+    u64 offset = aligned(sizeof(LaunchHeader) + parameters_.size() * sizeof(Argument));
+    for (u32 id = 0; id < parameter; ++id)
+      offset += is_copied(id) ? aligned(launch_.bindings[id].range.bytes) : 0;
+    return offset;
+  }
+
+  std::span<std::byte> copy_of(u32 worker, u32 id) const {
+    return {worker_memory(worker) + copy_offset(id), launch_.bindings[id].range.bytes};
+  }
+
+  bool has_started(u32 worker) const { return *memory_.at(worker) != std::byte{0}; }
+  std::byte* worker_memory(u32 worker) const {
+    return memory_.at(aligned(workers_) + worker * worker_bytes_);
+  }
+  std::byte* workspace(u64 owner) const {
+    return memory_.at(first_workspace_ + owner * kernel_.facts_.workspace_bytes);
+  }
+
+  const Executable& kernel_;
+  const backend::Launch& launch_;
+  ThreadPool& pool_;
+  std::span<const Symbol> parameters_;
+  u32 group_size_;
+  u64 row_;
+  u64 groups_;
+  u64 grain_;
+  u32 workers_;
+  u64 worker_bytes_;
+  u64 first_workspace_;
+  LaunchMemory memory_;
+  std::atomic<u32> trap_ = 0;
+};
+
+Executable::Executable(const Program& program, CodeFacts facts, std::span<const std::byte> object_file,
+                       u32 threads)
+    : program_(program),
+      facts_(facts),
+      code_(object_file),
+      threads_(threads),
+      written_prefixes_(program),
+      accumulators_(find_accumulators(program.data())),
+      has_loops_(program.uses(Op::Loop) || program.uses(Op::For)),
+      last_run_was_long_(program.threads().resident) {}
+
+void Executable::run(const backend::Launch& launch, ThreadPool& pool) const {
+  Run(*this, launch, pool).execute();
+}
+
+}  // namespace lockstep::cpu

@@ -1,0 +1,38 @@
+// A loaded kernel, and how its workgroups are spread over threads.
+#pragma once
+
+#include <lockstep/backend.h>
+
+#include "backends/cpu/loaded_code.h"
+#include "lower/written_prefix.h"
+#include "support/thread_pool.h"
+
+namespace lockstep::cpu {
+
+class Executable final : public backend::Executable {
+ public:
+  Executable(const Program& program, CodeFacts facts, std::span<const std::byte> object_file, u32 threads);
+
+  u32 resident_groups() const override { return threads_; }
+  bool keeps_grid_barriers(Extent /*groups*/) const override { return true; }
+
+  const Program& program() const { return program_; }
+  const lower::WrittenPrefixes& written_prefixes() const { return written_prefixes_; }
+
+  /// The buffers have been zeroed. Throws for a trap.
+  void run(const backend::Launch& launch, ThreadPool& pool) const;
+
+ private:
+  class Run;
+
+  Program program_;
+  CodeFacts facts_;
+  LoadedCode code_;
+  u32 threads_;
+  lower::WrittenPrefixes written_prefixes_;
+  std::vector<std::optional<Op>> accumulators_;
+  bool has_loops_;
+  mutable std::atomic<bool> last_run_was_long_;
+};
+
+}  // namespace lockstep::cpu

@@ -1,0 +1,67 @@
+// What the regions of one generated function share: the arguments, the workgroup's ids, and its memory.
+#pragma once
+
+#include "backends/cpu/processor.h"
+#include "backends/llvm/memory.h"
+#include "lower/regions.h"
+
+namespace lockstep::cpu {
+
+using codegen::Array;
+using codegen::Ir;
+using codegen::Value;
+
+/// Shared arrays have this many spare elements at both ends, so that inactive lanes may lie outside them.
+inline constexpr u32 array_margin = subgroup_size;
+
+class Frame {
+ public:
+  /// Opens the function, whose type is `Entry`.
+  Frame(Ir& ir, const lower::Regions& regions, const std::vector<std::optional<Op>>& accumulators,
+        VectorUnit unit);
+
+  /// Of a buffer, a shared array or a table, by the skeleton's numbering.
+  const Array& array(SymbolId symbol) const { return arrays_[symbol]; }
+
+  /// A local array's elements lie `pitch` apart, with those of neighbouring invocations between them.
+  struct LocalArray {
+    Array array;
+    u32 pitch;
+  };
+  /// For the `width` invocations from `first` on.
+  LocalArray local_array(SymbolId symbol, u32 width, Value first);
+
+  Value read_scalar(SymbolId symbol);
+  void write_scalar(SymbolId symbol, Value value);
+  void zero_shared_arrays();
+  void report_trap(u32 number);
+
+  /// Stack memory for one vector, to take it apart or put it together. `which` is below 4.
+  Value lane_buffer(u32 which) const { return lane_buffers_.at(which); }
+
+  Value workspace() const { return ir_.parameter(1); }
+  u64 workspace_bytes() const { return workspace_bytes_; }
+
+  const VectorUnit unit;
+  std::array<Value, 3> group_counts{};
+  std::array<Value, 3> group_ids{};
+  Value load_at_edge;
+  Value store_at_edge;
+
+ private:
+  Value header_field(codegen::IrType type, u64 offset);
+  void bind_parameter(SymbolId id, bool is_accumulator);
+  Value reserve(u64 bytes, u64 margin = 0);
+
+  Ir& ir_;
+  const lower::Regions& regions_;
+  bool is_resumable_;
+  u64 workspace_bytes_ = 0;
+  u64 stack_bytes_ = 0;
+  Value trap_;
+  std::vector<Array> arrays_;
+  std::vector<Value> scalars_;  // A parameter's value, or the address of a workgroup's.
+  std::array<Value, 4> lane_buffers_{};
+};
+
+}  // namespace lockstep::cpu

@@ -1,0 +1,292 @@
+#include "backends/cpu/lane_memory.h"
+
+#include <bit>
+
+#include "backends/cpu/lanes.h"
+#include "backends/llvm/arithmetic.h"
+
+namespace lockstep::cpu {
+
+using codegen::access_condition;
+using codegen::address_of;
+using codegen::IrType;
+using codegen::Odds;
+using codegen::tagged;
+
+namespace {
+
+// Loading the whole stretch and picking from it beats a gather while it takes this few vectors.
+constexpr u64 most_vectors_of_a_strided_load = 4;
+
+u32 bytes_of(IrType item) { return Ir::bits_of(LLVMGetPoison(item)) / 8; }
+
+}  // namespace
+
+Value LaneMemory::spread(Value value, u64 stride) {
+  if (width_ == 1 || value == nullptr || Ir::lanes_of(value) != 0) return value;
+  const Value same = ir_.splat(value, width_);
+  return stride == 0 ? same : ir_.add(same, Ir::steps(LLVMTypeOf(value), width_, stride));
+}
+
+Value LaneMemory::active_in_bounds(const LaneAccess& access) {
+  return access_condition(ir_, access.array, spread(access.index, access.stride), access.mask,
+                          access.is_in_bounds);
+}
+
+// Whether this many elements from lane 0's index on may be touched. Null: surely.
+Value LaneMemory::spans_inside(const LaneAccess& access, u64 elements) {
+  const bool has_margin = access.is_in_bounds && access.array.kind == SymbolKind::Shared;
+  if (access.is_in_bounds && access.is_consecutive() && elements == width_ &&
+      (access.mask == nullptr || has_margin)) {
+    return nullptr;
+  }
+  const Value end = ir_.binary(LLVMAdd, ir_.resize(access.index, 64), elements);
+  const Value limit = ir_.binary(LLVMAdd, ir_.resize(access.array.length, 64), has_margin ? array_margin : 0);
+  return ir_.compare(LLVMIntULE, end, limit);
+}
+
+Value LaneMemory::first_address(const LaneAccess& access) {
+  // Inactive lanes may lie in the margin before the array.
+  const bool may_be_negative = access.array.kind == SymbolKind::Shared && access.mask != nullptr;
+  return ir_.offset(access.array.base, ir_.type(access.array.element),
+                    ir_.resize(access.index, 64, may_be_negative));
+}
+
+void LaneMemory::call_at_edge(Value function, const LaneAccess& access, IrType item) {
+  const Value indices = access.is_uniform() ? access.index : spread(access.index, access.stride);
+  const Value mask = access.is_uniform() ? nullptr : access.mask;
+  ir_.store(ir_.select(mask, indices, ir_.constant_like(indices, ~u64{0})), frame_.lane_buffer(0), 64);
+  const Value call = ir_.call(function, nullptr,
+                              {access.array.base, access.array.length, frame_.lane_buffer(0),
+                               frame_.lane_buffer(1), ir_.word(access.is_uniform() ? 1 : width_),
+                               ir_.word(size_of(access.array.element)), ir_.word(bytes_of(item))});
+  constexpr u64 touches_arguments_only = 3;
+  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, ir_.attribute("memory", touches_arguments_only));
+  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, ir_.attribute("cold"));
+  for (const u32 pointer : {1, 3, 4}) LLVMAddCallSiteAttribute(call, pointer, ir_.attribute("nocapture"));
+  if (function == frame_.load_at_edge) LLVMAddCallSiteAttribute(call, 1, ir_.attribute("readonly"));
+}
+
+Value LaneMemory::read_at_edge(const LaneAccess& access, IrType item) {
+  call_at_edge(frame_.load_at_edge, access, item);
+  return ir_.load(access.is_uniform() ? item : LLVMVectorType(item, width_), frame_.lane_buffer(1), 64);
+}
+
+Value LaneMemory::load(const LaneAccess& access) {
+  const Array& array = access.array;
+  if (!access.is_uniform())
+    return codegen::from_element(ir_, array.element, read(access, ir_.type(array.element)));
+  return codegen::load_if(ir_, array, access.index,
+                          access_condition(ir_, array, access.index, nullptr, access.is_in_bounds));
+}
+
+Value LaneMemory::load_wide(const LaneAccess& access, Type result) {
+  const IrType item = ir_.type(result);
+  if (!access.is_uniform()) return read(access, item);
+  return ir_.choose(
+      access.is_in_bounds ? nullptr : spans_inside(access, size_of(result)),
+      [&] {
+        return tagged(ir_, access.array, ir_.load(item, address_of(ir_, access.array, access.index), 1));
+      },
+      [&] { return read_at_edge(access, item); }, Odds::Likely);
+}
+
+// An item is one element, or several bytes.
+Value LaneMemory::read(const LaneAccess& access, IrType item) {
+  const u32 elements = bytes_of(item) / size_of(access.array.element);
+  if (Ir::lanes_of(access.index) == 0 && access.stride <= most_vectors_of_a_strided_load * elements) {
+    return read_strided(access, item, elements);
+  }
+  const Value starts_inside = active_in_bounds(access);
+  if (elements == 1 || (access.is_in_bounds && access.mask == nullptr))
+    return gather(access, item, starts_inside);
+
+  const Value last_start = ir_.binary(LLVMSub, access.array.length, elements);
+  const Value overhangs = ir_.compare(LLVMIntUGT, spread(access.index, access.stride), spread(last_start));
+  const Value is_whole = ir_.both(ir_.compare(LLVMIntUGE, access.array.length, elements),
+                                  ir_.invert(any_lane(ir_, ir_.both(starts_inside, overhangs))));
+  return ir_.choose(
+      is_whole, [&] { return gather(access, item, starts_inside); },
+      [&] { return read_at_edge(access, item); }, Odds::Likely);
+}
+
+Value LaneMemory::read_strided(const LaneAccess& access, IrType item, u32 elements) {
+  const Array& array = access.array;
+  const auto stride = static_cast<u32>(access.stride);
+  const u32 span = std::bit_ceil(stride * (width_ - 1) + elements);
+  const auto whole = [&] {
+    const Value stretch = tagged(ir_, array,
+                                 ir_.load(LLVMVectorType(ir_.type(array.element), span),
+                                          first_address(access), size_of(array.element)));
+    const Value picked =
+        stride == elements ? stretch : ir_.shuffle(stretch, stretch, width_ * elements, [&](u32 i) {
+          return i / elements * stride + i % elements;
+        });
+    return ir_.bitcast(picked, LLVMVectorType(item, width_));
+  };
+  return ir_.choose(
+      spans_inside(access, span), whole, [&] { return read_at_edge(access, item); }, Odds::Likely);
+}
+
+// The other lanes read element 0, so that a processor without gathers needs no branch for each lane.
+Value LaneMemory::gather(const LaneAccess& access, IrType item, Value is_inside) {
+  const Array& array = access.array;
+  const Value indices = ir_.or_zero(is_inside, spread(access.index, access.stride));
+  // x86 gathers take twice as many signed 32-bit indices as 64-bit ones.
+  const Value addresses =
+      ir_.offset(array.base, ir_.type(array.element), ir_.resize(indices, 64, !array.is_buffer()));
+  const IrType result = LLVMVectorType(item, width_);
+  const Value gathered = ir_.intrinsic(
+      "masked.gather", {result, LLVMTypeOf(addresses)},
+      {addresses, ir_.word(size_of(array.element)), spread(ir_.truth(true)), LLVMGetPoison(result)});
+  return ir_.or_zero(is_inside, tagged(ir_, array, gathered));
+}
+
+void LaneMemory::store(const LaneAccess& access, Value value) {
+  const Array& array = access.array;
+  if (access.is_uniform()) {
+    codegen::store_if(ir_, array, access.index,
+                      Ir::lanes_of(value) == 0 ? value : first_active(ir_, value, access.mask),
+                      access_condition(ir_, array, access.index, nullptr, access.is_in_bounds));
+  } else if (access.is_consecutive()) {
+    store_consecutive(access, spread(codegen::to_element(ir_, array.element, value, array.is_buffer())));
+  } else {
+    scatter(access, spread(value));
+  }
+}
+
+void LaneMemory::store_consecutive(const LaneAccess& access, Value elements) {
+  const Array& array = access.array;
+  const u32 size = size_of(array.element);
+  const Value address = first_address(access);
+  const auto whole = [&](Value stored) {
+    tagged(ir_, array, ir_.store(stored, address, size));
+    return nullptr;
+  };
+  const auto masked = [&] {
+    tagged(ir_, array,
+           ir_.intrinsic("masked.store", {LLVMTypeOf(elements), ir_.pointer()},
+                         {elements, address, ir_.word(size), access.mask}));
+    return nullptr;
+  };
+  const auto at_edge = [&] {
+    ir_.store(elements, frame_.lane_buffer(1), 64);
+    call_at_edge(frame_.store_at_edge, access, ir_.type(array.element));
+    return nullptr;
+  };
+  const auto inside = [&]() -> Value {
+    if (access.mask == nullptr) return whole(elements);
+    if (!array.is_buffer()) {
+      return whole(ir_.select(access.mask, elements,
+                              tagged(ir_, array, ir_.load(LLVMTypeOf(elements), address, size))));
+    }
+    if (frame_.unit.has_masks) return masked();
+    return ir_.choose(
+        all_lanes(ir_, access.mask), [&] { return whole(elements); },
+        [&] { return size >= 4 ? masked() : at_edge(); });
+  };
+  ir_.choose(spans_inside(access, width_), inside, at_edge, Odds::Likely);
+}
+
+void LaneMemory::scatter(const LaneAccess& access, Value value) {
+  const Array& array = access.array;
+  if (!frame_.unit.has_masks || size_of(array.element) < 4) {
+    for_each_lane(access, value, nullptr, false, [&](Value index, Value a, Value) {
+      codegen::store_if(ir_, array, index, a, nullptr);
+      return nullptr;
+    });
+    return;
+  }
+  const Value elements = codegen::to_element(ir_, array.element, value, array.is_buffer());
+  const Value addresses = address_of(ir_, array, spread(access.index, access.stride));
+  const Value mask = active_in_bounds(access);
+  tagged(ir_, array,
+         ir_.intrinsic("masked.scatter", {LLVMTypeOf(elements), LLVMTypeOf(addresses)},
+                       {elements, addresses, ir_.word(size_of(array.element)),
+                        mask != nullptr ? mask : spread(ir_.truth(true))}));
+}
+
+Value LaneMemory::for_each_lane(const LaneAccess& access, Value a, Value b, bool has_result,
+                                const LaneBody& body) {
+  const std::array<Value, 3> vectors = {spread(access.index, access.stride), a, b};
+  for (u32 i = 0; i < vectors.size(); ++i) {
+    if (vectors[i] != nullptr && Ir::lanes_of(vectors[i]) != 0)
+      ir_.store(vectors[i], frame_.lane_buffer(i), 64);
+  }
+  const IrType element = ir_.type(access.array.element);
+  const Value results = frame_.lane_buffer(3);
+  if (has_result) ir_.store(ir_.constant(LLVMVectorType(element, width_), 0), results, 64);
+
+  const auto run_lane = [&](Value lane) {
+    std::array<Value, 3> operands = vectors;
+    for (u32 i = 0; i < vectors.size(); ++i) {
+      if (vectors[i] == nullptr || Ir::lanes_of(vectors[i]) == 0) continue;
+      const IrType type = LLVMGetElementType(LLVMTypeOf(vectors[i]));
+      operands[i] = ir_.load(type, ir_.offset(frame_.lane_buffer(i), type, ir_.resize(lane, 64)));
+      // A load costs less than the extraction from a register that LLVM would put in its place.
+      LLVMSetVolatile(operands[i], 1);
+    }
+    const Value result = body(operands[0], operands[1], operands[2]);
+    if (has_result) ir_.store(result, ir_.offset(results, element, ir_.resize(lane, 64)));
+  };
+
+  if (const Value mask = active_in_bounds(access); mask == nullptr) {
+    ir_.hint_loop(ir_.count(ir_.word(0), ir_.word(width_), 1, run_lane), "llvm.loop.unroll.full");
+  } else {
+    ir_.when(any_lane(ir_, mask), [&] {
+      ir_.repeat(mask_bits(ir_, mask), [&](Value remaining, Value& again) {
+        run_lane(ir_.intrinsic("cttz", {remaining, ir_.truth(true)}));
+        const Value rest = ir_.binary(LLVMAnd, remaining, ir_.binary(LLVMSub, remaining, 1));
+        again = ir_.compare(LLVMIntNE, rest, u64{0});
+        return rest;
+      });
+    });
+  }
+  return has_result ? ir_.load(LLVMVectorType(element, width_), results, 64) : nullptr;
+}
+
+Value LaneMemory::with_or_without_lock(const Array& array, const std::function<Value(bool)>& body) {
+  if (array.is_exclusive == nullptr) return body(true);
+  return ir_.choose(array.is_exclusive, [&] { return body(false); }, [&] { return body(true); });
+}
+
+Value LaneMemory::atomic(const LaneAccess& access, Op op, Value a, Value b, bool is_result_used) {
+  const Array& array = access.array;
+  const bool lanes_combine = op == Op::AtomicAdd || (info(op).is_commutative && !is_result_used);
+  if (width_ > 1 && access.is_uniform() && lanes_combine)
+    return atomic_on_one_element(access, op, spread(a), is_result_used);
+
+  return with_or_without_lock(array, [&](bool is_locked) {
+    Value old = nullptr;
+    if (width_ == 1 || (access.is_uniform() && op == Op::AtomicLoad)) {
+      const Value condition = access_condition(ir_, array, access.index, nullptr, access.is_in_bounds);
+      old = codegen::atomic_if(ir_, array, op, access.index, a, b, condition, is_locked);
+    } else if (!is_locked && op == Op::AtomicLoad) {
+      old = load(access);
+    } else if (!is_locked && access.is_consecutive()) {
+      old = load(access);
+      store(access, codegen::updated_element(ir_, op, array.element, old, spread(a), spread(b)));
+    } else {
+      old = for_each_lane(access, a, b, is_result_used, [&](Value index, Value first, Value second) {
+        return codegen::atomic_if(ir_, array, op, index, first, second, nullptr, is_locked);
+      });
+    }
+    return is_result_used ? old : nullptr;
+  });
+}
+
+// One update stands for those of all lanes, as if they had come one after another.
+Value LaneMemory::atomic_on_one_element(const LaneAccess& access, Op op, Value a, bool is_result_used) {
+  const Array& array = access.array;
+  const Op combining = *combining_op(op);
+  const Value terms = ir_.select(access.mask, a, ir_.constant_like(a, identity_of(combining, array.element)));
+  const Value total = reduce(ir_, combining, array.element, terms);
+  const Value is_inside = access_condition(ir_, array, access.index, nullptr, access.is_in_bounds);
+  const Value old = with_or_without_lock(array, [&](bool is_locked) {
+    return codegen::atomic_if(ir_, array, op, access.index, total, nullptr, is_inside, is_locked);
+  });
+  if (!is_result_used) return nullptr;
+  return ir_.or_zero(is_inside, ir_.add(spread(old), sums_of_lower_lanes(ir_, array.element, terms)));
+}
+
+}  // namespace lockstep::cpu

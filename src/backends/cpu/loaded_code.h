@@ -1,0 +1,28 @@
+// An object file, linked into this process.
+#pragma once
+
+#include <llvm-c/LLJIT.h>
+
+#include <memory>
+#include <span>
+
+#include "backends/cpu/abi.h"
+
+namespace lockstep::cpu {
+
+class LoadedCode {
+ public:
+  explicit LoadedCode(std::span<const std::byte> object_file);
+
+  Entry entry() const { return entry_; }
+
+ private:
+  struct Unload {
+    void operator()(LLVMOrcLLJITRef jit) const { LLVMConsumeError(LLVMOrcDisposeLLJIT(jit)); }
+  };
+
+  std::unique_ptr<LLVMOrcOpaqueLLJIT, Unload> jit_;
+  Entry entry_ = nullptr;
+};
+
+}  // namespace lockstep::cpu

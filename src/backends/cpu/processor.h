@@ -1,0 +1,17 @@
+// The CPU that code is generated for.
+#pragma once
+
+#include "backends/llvm/target.h"
+
+namespace lockstep::cpu {
+
+codegen::Processor host_processor();
+
+struct VectorUnit {
+  u32 lanes = 4;           ///< Of 32 bits, in one register.
+  bool has_masks = false;  ///< Masks have registers of their own, and masked stores are cheap.
+};
+
+VectorUnit vector_unit_of(const codegen::Processor& processor);
+
+}  // namespace lockstep::cpu

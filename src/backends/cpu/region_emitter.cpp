@@ -1,0 +1,171 @@
+#include "backends/cpu/region_emitter.h"
+
+#include <map>
+
+#include "backends/cpu/lanes.h"
+#include "backends/cpu/local_arrays.h"
+#include "backends/cpu/width.h"
+#include "backends/llvm/arithmetic.h"
+#include "backends/llvm/row_emitter.h"
+#include "ir/ssa.h"
+#include "lower/bounds.h"
+#include "lower/workgroups.h"
+
+namespace lockstep::cpu {
+namespace {
+
+// A varying row's value is a vector. Any other's is a scalar: the base of its shape.
+class RegionEmitter : public codegen::RowEmitter {
+ public:
+  RegionEmitter(Ir& target, Frame& frame, const lower::Region& region, const lower::Predicated& code,
+                u32 width)
+      : RowEmitter(target, code.program),
+        frame_(frame),
+        origin_(region.origin),
+        code_(code),
+        width_(width),
+        memory_(target, frame, width),
+        is_used_(find_used_rows(program)),
+        variables_(program.symbols.size()),
+        scalars_(program.symbols.size()) {
+    for (RowId id = 0; id < program.rows.size(); ++id) {
+      const Row row = program.rows[id];
+      if (row.op == Op::Scalar) scalars_[row.symbol()] = frame.read_scalar(origin_[row.symbol()]);
+      if (row.op != Op::Get || variables_[row.symbol()] != nullptr) continue;
+      const codegen::IrType type = ir.type(row.type);
+      variables_[row.symbol()] = ir.slot(is_varying(id) ? LLVMVectorType(type, width) : type);
+    }
+  }
+
+  void emit_from(Value first_invocation) {
+    first_ = first_invocation;
+    for (SymbolId id = 0; id < origin_.size(); ++id) {
+      if (program.symbols[id].kind == SymbolKind::Local)
+        locals_[id] = frame_.local_array(origin_[id], width_, first_);
+    }
+    emit_rows();
+  }
+
+ private:
+  bool is_varying(RowId id) const { return code_.shapes[id].is_varying(); }
+  Value lanes(RowId id) { return memory_.spread(values[id], code_.shapes[id].stride); }
+  Value lanes(const Row& row, std::size_t i) {
+    return i < row.operand_count() ? lanes(row.operands[i]) : nullptr;
+  }
+  // A scalar only if all lanes agree.
+  Value narrowest(const Row& row, std::size_t i) {
+    return i < row.operand_count() && code_.shapes[row.operands[i]].is_uniform() ? operand(row, i)
+                                                                                 : lanes(row, i);
+  }
+  Value mask(RowId id) { return code_.guards[id] == no_row ? nullptr : lanes(code_.guards[id]); }
+  Value shaped(RowId id, Value value) { return is_varying(id) ? memory_.spread(value) : value; }
+
+  Value local_id(RowId id, u64 axis) {
+    const Extent size = program.workgroup;
+    if (axis != linear_axis && size[axis] == 1) return ir.word(0);
+    Value position = is_varying(id) ? memory_.spread(first_, 1) : first_;
+    if (axis == linear_axis || size[axis] == program.workgroup_invocations()) return position;
+    for (u64 faster = 0; faster < axis; ++faster) position = ir.binary(LLVMUDiv, position, size[faster]);
+    return ir.binary(LLVMURem, position, size[axis]);
+  }
+
+  Value source(RowId id, const Row& row) override {
+    if (row.op == Op::Scalar) return scalars_[row.symbol()];
+    if (row.op == Op::Len) return frame_.array(origin_[row.symbol()]).length;
+    if (row.op == Op::GroupId) return frame_.group_ids[row.immediate];
+    if (row.op == Op::GroupCount) return frame_.group_counts[row.immediate];
+    if (row.op == Op::Lane)
+      return width_ == subgroup_size ? ir.word(0) : ir.binary(LLVMURem, first_, subgroup_size);
+    if (row.op == Op::LocalId) return local_id(id, row.immediate);
+    const Value start = ir.binary(LLVMMul, frame_.group_ids[row.immediate], program.workgroup[row.immediate]);
+    return ir.add(shaped(id, start), local_id(id, row.immediate));
+  }
+
+  Value compute(RowId id, const Row& row) override {
+    if (!is_varying(id)) return RowEmitter::compute(id, row);
+    const Value first = row.op == Op::Select ? narrowest(row, 0) : lanes(row, 0);
+    return codegen::arithmetic(ir, row.op, program.operand_type(row), row.type, first, lanes(row, 1),
+                               lanes(row, 2));
+  }
+
+  Value variable(RowId id, const Row& row) override {
+    if (program.symbols[row.symbol()].kind == SymbolKind::Scalar) {
+      const Value value = narrowest(row, 0);
+      frame_.write_scalar(origin_[row.symbol()],
+                          Ir::lanes_of(value) == 0 ? value : first_active(ir, value, mask(id)));
+      return nullptr;
+    }
+    const Value slot = variables_[row.symbol()];
+    if (slot == nullptr) return nullptr;
+    const codegen::IrType type = LLVMGetAllocatedType(slot);
+    if (row.op == Op::Get) return ir.load(type, slot);
+    ir.store(LLVMGetTypeKind(type) == LLVMVectorTypeKind ? lanes(row, 0) : operand(row, 0), slot);
+    return nullptr;
+  }
+
+  Value access(RowId id, const Row& row) override {
+    const auto local = locals_.find(row.symbol());
+    if (local != locals_.end()) return access_local(id, row, local->second);
+    const LaneAccess at = describe(id, row, frame_.array(origin_[row.symbol()]));
+    if (row.op == Op::Load) return shaped(id, memory_.load(at));
+    if (row.op == Op::LoadWide) return shaped(id, memory_.load_wide(at, row.type));
+    if (row.op != Op::Store)
+      return shaped(id, memory_.atomic(at, row.op, narrowest(row, 1), narrowest(row, 2), is_used_[id]));
+    memory_.store(at, narrowest(row, 1));
+    return nullptr;
+  }
+
+  Value access_local(RowId id, const Row& row, const Frame::LocalArray& local) {
+    LocalArrayLanes array(ir, memory_, width_, local);
+    if (row.op == Op::Load) return array.load(describe(id, row, local.array));
+    if (row.op == Op::LoadWide) return array.load_wide(describe(id, row, local.array), row.type);
+    if (row.op == Op::Store) array.store(describe(id, row, local.array), narrowest(row, 1));
+    if (row.op == Op::DeclareArray) array.zero(program.symbols[row.symbol()].length);
+    return nullptr;
+  }
+
+  LaneAccess describe(RowId id, const Row& row, const Array& array) {
+    const u8 marks = program.rows.marks[id];
+    return {array, operand(row, 0), code_.shapes[row.operands[0]].stride,
+            (marks & mark::unmasked) != 0 ? nullptr : mask(id), (marks & mark::in_bounds) != 0};
+  }
+
+  Value subgroup(RowId id, const Row& row) override {
+    return shaped(id, subgroup_op(ir, row.op, program.operand_type(row), lanes(row, 0), narrowest(row, 1)));
+  }
+
+  void trap(RowId /*id*/, const Row& row) override { frame_.report_trap(row.immediate); }
+  void barrier(const Row& /*row*/) override { throw InternalError("a barrier inside a region"); }
+
+  Frame& frame_;
+  const std::vector<SymbolId>& origin_;
+  const lower::Predicated& code_;
+  u32 width_;
+  LaneMemory memory_;
+  std::vector<bool> is_used_;
+  std::vector<Value> variables_;
+  std::vector<Value> scalars_;
+  std::map<SymbolId, Frame::LocalArray> locals_;
+  Value first_ = nullptr;
+};
+
+lower::Predicated in_lanes(const ProgramData& code, u32 width) {
+  if (width == 1) return lower::without_predication(code);
+  const ProgramData padded = lower::end_surplus_lanes(code, width);
+  return lower::predicate(padded, shapes_in_vector(padded, width), lower::Predication::Everywhere);
+}
+
+}  // namespace
+
+void emit_region(Ir& ir, Frame& frame, const lower::Region& region) {
+  const u32 width = choose_width(region, frame.unit);
+  const lower::Predicated code = in_lanes(region.code, width);
+  RegionEmitter emitter(ir, frame, region, code, width);
+  const u32 invocations = region.runs_once ? 1 : region.code.workgroup_invocations();
+  if (invocations <= width) return emitter.emit_from(ir.word(0));
+  const Value backward =
+      ir.count(ir.word(0), ir.word(invocations), width, [&](Value first) { emitter.emit_from(first); });
+  ir.hint_loop(backward, "llvm.loop.unroll.disable");
+}
+
+}  // namespace lockstep::cpu

@@ -1,0 +1,10 @@
+// Emits one region as a loop over the workgroup's invocations, a vector of them at a time.
+#pragma once
+
+#include "backends/cpu/frame.h"
+
+namespace lockstep::cpu {
+
+void emit_region(Ir& ir, Frame& frame, const lower::Region& region);
+
+}  // namespace lockstep::cpu

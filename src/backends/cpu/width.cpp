@@ -1,0 +1,82 @@
+#include "backends/cpu/width.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "ir/shapes.h"
+
+namespace lockstep::cpu {
+namespace {
+
+// Rough costs, in the time of one arithmetic instruction.
+constexpr double access_cost = 1.5;
+constexpr double lane_access_cost = 2.5;  // Of one lane, where a vector's accesses go one by one.
+constexpr double passes_of_a_loop = 8;
+constexpr double idle_lanes_factor = 2.5;  // Where lanes leave a loop at different times.
+
+constexpr u32 most_rows_for_two_registers = 1500;
+
+struct Estimate {
+  double as_scalars = 0;
+  double as_vector = 0;
+  double on_wide_values = 0;
+  bool has_local_array_in_loop = false;
+};
+
+Estimate estimate(const ProgramData& code, u32 lanes) {
+  const Shapes shapes = shapes_in_vector(code, lanes);
+  Estimate total;
+  std::vector<Op> open;
+  u32 loops = 0;
+  for (RowId id = 0; id < code.rows.size(); ++id) {
+    const Row row = code.rows[id];
+    if (opens_range(row.op)) open.push_back(row.op);
+    if (row.op == Op::Loop) ++loops;
+    if (row.op == Op::End && open.back() == Op::Loop) --loops;
+    if (row.op == Op::End) open.pop_back();
+    if (!is_access(row.op) && info(row.op).group != OpGroup::Arithmetic) continue;
+
+    double scalar = 1;
+    double vector = 1;
+    if (is_access(row.op)) {
+      const Shape& index = shapes.values[row.operands[0]];
+      const bool is_plain = info(row.op).group == OpGroup::Memory;
+      const bool is_whole = is_plain ? !index.is_varying() && index.stride <= 8 : index.is_uniform();
+      scalar = access_cost;
+      vector = is_whole ? access_cost : lane_access_cost * lanes;
+      total.has_local_array_in_loop |= loops > 0 && code.symbol_of(id).kind == SymbolKind::Local;
+    }
+    const double weight = std::pow(passes_of_a_loop, std::min(loops, 4U));
+    const bool is_divergent = loops > 0 && shapes.control[id] == Scope::Invocation;
+    total.as_scalars += weight * scalar * lanes;
+    total.as_vector += weight * vector * (is_divergent ? idle_lanes_factor : 1);
+    if (size_of(row.type) == 8 && shapes.values[id].is_varying()) total.on_wide_values += weight;
+  }
+  return total;
+}
+
+}  // namespace
+
+u32 choose_width(const lower::Region& region, VectorUnit unit) {
+  const ProgramData& code = region.code;
+  const u32 invocations = code.workgroup_invocations();
+  if (invocations == 1 || region.runs_once) return 1;
+  const auto is_subgroup_op = [](Op op) { return info(op).group == OpGroup::Subgroup; };
+  if (std::any_of(code.rows.ops.begin(), code.rows.ops.end(), is_subgroup_op)) return subgroup_size;
+
+  // A vector that stays within one row of the workgroup has consecutive ids.
+  const u32 row_alignment = u32{1} << std::countr_zero(code.workgroup.x);
+  const bool keeps_to_rows = invocations != code.workgroup.x && row_alignment >= 4;
+  const u32 widest = std::min(keeps_to_rows ? row_alignment : std::bit_ceil(invocations), subgroup_size);
+  const u32 native = std::min(unit.lanes, widest);
+  const Estimate cost = estimate(code, native);
+  if (cost.as_scalars < cost.as_vector) return 1;
+
+  // Two registers a value hide the latency of a chain of operations, as long as there are enough of them.
+  const bool is_short_of_registers = cost.has_local_array_in_loop || 4 * cost.on_wide_values > cost.as_vector;
+  if (is_short_of_registers || code.rows.size() > most_rows_for_two_registers) return native;
+  return std::min(2 * native, widest);
+}
+
+}  // namespace lockstep::cpu
