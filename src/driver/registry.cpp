@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "backends/cpu/backend.h"
+#include "backends/cuda/backend.h"
 #include "backends/reference/backend.h"
 #include "driver/auto_device.h"
 #include "runtime/codes.h"
@@ -52,8 +54,8 @@ class Registry {
   std::mutex mutex_;
   std::vector<Registration> all_ = {
       on_host("reference", reference::make_backend),
-      // on_host("cpu", cpu::make_backend),
-      // {"cuda", cuda::make_backend, cuda::list_devices},
+      on_host("cpu", cpu::make_backend),
+      {"cuda", cuda::make_backend, cuda::list_devices},
   };
 };
 

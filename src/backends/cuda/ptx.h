@@ -10,22 +10,25 @@ inline constexpr const char* entry_name = "lockstep_kernel";
 /// The entry takes 64-bit words: for each buffer its address and its length in elements, for each scalar its
 /// bits, all in the program's order, and then these.
 struct TrailingArguments {
-  std::array<u64, 3> groups;       ///< The workgroups of the whole launch.
-  std::array<u64, 3> first_block;  ///< Added to the block's index, for grids that take several driver launches.
-  u64 trap_address;                ///< A zeroed `u32`; a trap stores its number plus 1. Unused without traps.
+  std::array<u64, 3> groups;  ///< The workgroups of the whole launch.
+  std::array<u64, 3>
+      first_block;      ///< Added to the block's index, for grids that take several driver launches.
+  u64 trap_address;     ///< A zeroed `u32`; a trap stores its number plus 1. Unused without traps.
   u64 barrier_address;  ///< A zeroed `u64` in device memory, zero again after the launch. For grid barriers.
 };
 
 /// Blocks are one-dimensional and use no dynamic shared memory.
 struct BlockShape {
   u32 threads = 0;
-  u32 merged_invocations = 0;  ///< If not 0, a block runs this many invocations along x, whatever their workgroups.
+  u32 merged_invocations =
+      0;  ///< If not 0, a block runs this many invocations along x, whatever their workgroups.
 
   /// The blocks that run a grid of workgroups.
   Extent blocks(Extent groups, Extent workgroup) const {
     if (merged_invocations == 0) return groups;
     const u64 invocations = u64{groups.x} * workgroup.x;
-    return {static_cast<u32>((invocations + merged_invocations - 1) / merged_invocations), groups.y, groups.z};
+    return {static_cast<u32>((invocations + merged_invocations - 1) / merged_invocations), groups.y,
+            groups.z};
   }
 };
 

@@ -1,0 +1,270 @@
+#include "backends/cuda/ptx_kernel.h"
+
+#include "backends/cuda/ptx.h"
+#include "backends/cuda/ptx_barriers.h"
+#include "backends/cuda/ptx_warp.h"
+#include "backends/llvm/arithmetic.h"
+#include "backends/llvm/memory.h"
+#include "backends/llvm/row_emitter.h"
+#include "lower/bounds.h"
+
+namespace lockstep::cuda {
+namespace {
+
+using codegen::Array;
+using codegen::Ir;
+using codegen::Value;
+
+constexpr u32 most_stores_of_a_zero_fill = 128;
+
+// Whole 16-byte units, with room for the word after the last byte.
+u64 padded_bytes(const Symbol& array) { return (u64{array.length} * size_of(array.type) + 4 + 15) / 16 * 16; }
+
+class KernelEmitter : public codegen::RowEmitter {
+ public:
+  KernelEmitter(Ir& target, const ThreadProgram& thread, u32 architecture)
+      : RowEmitter(target, thread.code.program),
+        guards_(thread.code.guards),
+        threads_(thread.threads),
+        architecture_(architecture),
+        thread_(open_kernel()),
+        barriers_(target, {thread_, threads_, thread.may_lose_threads}),
+        arrays_(program.symbols.size()),
+        scalars_(program.symbols.size()) {}
+
+  void emit_kernel() {
+    bind_parameters();
+    const bool has_shared_arrays = bind_other_symbols();
+    const bool has_grid_barrier = program.uses(Op::GridBarrier);
+    if (has_grid_barrier) {
+      const Value blocks =
+          ir.binary(LLVMMul, group_count(0), ir.binary(LLVMMul, group_count(1), group_count(2)));
+      barriers_.join_grid(trailing(offsetof(TrailingArguments, barrier_address)), blocks);
+    }
+    if (has_shared_arrays || has_grid_barrier) barriers_.wait_for_block();
+    emit_rows();
+    if (has_grid_barrier) barriers_.leave_grid();
+    LLVMBuildRetVoid(ir.builder());
+  }
+
+ private:
+  Value open_kernel() {
+    for (const Symbol& symbol : program.symbols) {
+      if (symbol.is_parameter()) first_trailing_ += symbol.is_buffer() ? 2 : 1;
+    }
+    ir.open_function(entry_name, nullptr,
+                     std::vector(first_trailing_ + sizeof(TrailingArguments) / sizeof(u64), ir.integer(64)));
+    LLVMAddAttributeAtIndex(ir.function(), LLVMAttributeFunctionIndex, ir.attribute("convergent"));
+    for (const auto& [name, number] : {std::pair("kernel", 1U), std::pair("maxntidx", threads_)}) {
+      LLVMAddNamedMetadataOperand(ir.module(), "nvvm.annotations",
+                                  ir.node({LLVMValueAsMetadata(ir.function()), ir.label(name),
+                                           LLVMValueAsMetadata(ir.word(number))}));
+    }
+    const Value thread = ir.intrinsic("nvvm.read.ptx.sreg.tid.x", {}, {});
+    ir.annotate(thread, "range",
+                ir.node({LLVMValueAsMetadata(ir.word(0)), LLVMValueAsMetadata(ir.word(threads_))}));
+    return thread;
+  }
+
+  Value trailing(std::size_t offset, u64 axis = 0) {
+    return ir.parameter(first_trailing_ + offset / sizeof(u64) + axis);
+  }
+  Value as_pointer(Value address) {
+    return LLVMBuildIntToPtr(ir.builder(), address, ir.pointer(global_space), "");
+  }
+
+  void bind_parameters() {
+    u32 next = 0;
+    for (SymbolId id = 0; next < first_trailing_; ++id) {
+      const Symbol& symbol = program.symbols[id];
+      const Value first = ir.parameter(next++);
+      if (symbol.is_buffer()) {
+        arrays_[id] =
+            codegen::make_array(ir, symbol, id, as_pointer(first), ir.resize(ir.parameter(next++), 32));
+      } else {
+        scalars_[id] = ir.bitcast(ir.resize(first, bit_width(symbol.type)), ir.type(symbol.type));
+      }
+    }
+  }
+
+  // Gives whether any is a shared array.
+  bool bind_other_symbols() {
+    bool has_shared_arrays = false;
+    for (RowId id = 0; id < program.rows.size(); ++id) {
+      const Row row = program.rows[id];
+      if (!info(row.op).has_symbol || arrays_[row.symbol()].base != nullptr ||
+          scalars_[row.symbol()] != nullptr)
+        continue;
+      const Symbol& symbol = program.symbols[row.symbol()];
+      if (symbol.kind == SymbolKind::Variable) {
+        scalars_[row.symbol()] = ir.slot(ir.type(symbol.type));
+        continue;
+      }
+      const Value base = symbol.kind == SymbolKind::Table ? codegen::add_table(ir, symbol, global_space)
+                         : symbol.kind == SymbolKind::Shared
+                             ? add_shared_memory(ir, padded_bytes(symbol))
+                             : ir.slot(LLVMArrayType2(ir.integer(8), padded_bytes(symbol)), 16);
+      arrays_[row.symbol()] = codegen::make_array(ir, symbol, row.symbol(), base, ir.word(symbol.length));
+      if (symbol.kind == SymbolKind::Shared) zero_shared(arrays_[row.symbol()], symbol);
+      has_shared_arrays |= symbol.kind == SymbolKind::Shared;
+    }
+    return has_shared_arrays;
+  }
+
+  void zero_shared(const Array& array, const Symbol& symbol) {
+    const auto units = static_cast<u32>((u64{symbol.length} * size_of(symbol.type) + 15) / 16);
+    const codegen::IrType unit = LLVMVectorType(ir.integer(32), 4);
+    const auto zero_from = [&](Value first) {
+      const Value index = ir.add(first, thread_);
+      ir.when(units % threads_ == 0 ? nullptr : ir.compare(LLVMIntULT, index, units),
+              [&] { ir.store(ir.constant(unit, 0), ir.offset(array.base, unit, index), 16); });
+    };
+    if (units != 0) ir.count(ir.word(0), ir.word(units), threads_, zero_from);
+  }
+
+  void zero_local(const Array& array, u32 length) {
+    const auto zero = [&](Value index) {
+      codegen::store_if(ir, array, index, ir.constant(ir.type(value_type(array.element)), 0), nullptr);
+    };
+    if (length > most_stores_of_a_zero_fill) {
+      ir.count(ir.word(0), ir.word(length), 1, zero);
+      return;
+    }
+    for (u32 index = 0; index < length; ++index) zero(ir.word(index));
+  }
+
+  Value group_count(u64 axis) { return ir.resize(trailing(offsetof(TrailingArguments, groups), axis), 32); }
+
+  Value group_id(u64 axis) {
+    return ir.add(ir.intrinsic(std::string("nvvm.read.ptx.sreg.ctaid.") + "xyz" [axis], {}, {}),
+                  ir.resize(trailing(offsetof(TrailingArguments, first_block), axis), 32));
+  }
+
+  Value local_id(u64 axis) {
+    const Extent size = program.workgroup;
+    if (axis != linear_axis && size[axis] == 1) return ir.word(0);
+    if (axis == linear_axis || size[axis] == program.workgroup_invocations()) return thread_;
+    Value position = thread_;
+    for (u64 faster = 0; faster < axis; ++faster) position = ir.binary(LLVMUDiv, position, size[faster]);
+    return ir.binary(LLVMURem, position, size[axis]);
+  }
+
+  Value lane() { return ir.binary(LLVMAnd, thread_, subgroup_size - 1); }
+
+  Value source(RowId /*id*/, const Row& row) override {
+    if (row.op == Op::Scalar) return scalars_[row.symbol()];
+    if (row.op == Op::Len) return arrays_[row.symbol()].length;
+    if (row.op == Op::GroupId) return group_id(row.immediate);
+    if (row.op == Op::GroupCount) return group_count(row.immediate);
+    if (row.op == Op::Lane) return lane();
+    if (row.op == Op::LocalId) return local_id(row.immediate);
+    return ir.add(ir.binary(LLVMMul, group_id(row.immediate), program.workgroup[row.immediate]),
+                  local_id(row.immediate));
+  }
+
+  // PTX's own `min` and `max` mean just what the language's do.
+  Value compute(RowId id, const Row& row) override {
+    if (!is_float(row.type) || (row.op != Op::Min && row.op != Op::Max)) return RowEmitter::compute(id, row);
+    const std::string text =
+        std::string(info(row.op).spelling) + "." + std::string(name_of(row.type)) + " $0, $1, $2;";
+    return ir.assembly(text, row.type == Type::F32 ? "=f,f,f" : "=d,d,d", ir.type(row.type),
+                       {operand(row, 0), operand(row, 1)}, false);
+  }
+
+  Value variable(RowId /*id*/, const Row& row) override {
+    if (row.op == Op::Get) return ir.load(ir.type(row.type), scalars_[row.symbol()]);
+    ir.store(operand(row, 0), scalars_[row.symbol()]);
+    return nullptr;
+  }
+
+  Value guard(RowId id) const { return guards_[id] == no_row ? nullptr : values[guards_[id]]; }
+
+  Value access(RowId id, const Row& row) override {
+    const Array& array = arrays_[row.symbol()];
+    if (row.op == Op::DeclareArray) {
+      zero_local(array, program.symbols[row.symbol()].length);
+      return nullptr;
+    }
+    const Value index = operand(row, 0);
+    const bool is_in_bounds = (program.rows.marks[id] & mark::in_bounds) != 0;
+    const Value condition = codegen::access_condition(ir, array, index, guard(id), is_in_bounds);
+    // A local array stays in registers only if the index stays a constant, whatever the guard.
+    const Value inside = codegen::access_condition(ir, array, index, nullptr, false);
+    if (row.op == Op::Load)
+      return codegen::load_if(ir, array, index, array.kind == SymbolKind::Local ? inside : condition);
+    if (row.op == Op::LoadWide) return load_wide(array, row.type, index, condition, is_in_bounds);
+    if (row.op != Op::Store)
+      return codegen::atomic_if(ir, array, row.op, index, operand(row, 1), operand(row, 2), condition, true);
+    codegen::store_if(ir, array, index, operand(row, 1), condition);
+    return nullptr;
+  }
+
+  // A GPU reads only aligned words. One that holds a byte of the array lies in the same page as that byte.
+  Value load_wide(const Array& array, Type result, Value index, Value starts_inside, bool is_in_bounds) {
+    const u32 size = size_of(result);
+    const Value address = codegen::address_of(ir, array, index);
+    const Value skipped =
+        ir.binary(LLVMAnd, ir.resize(LLVMBuildPtrToInt(ir.builder(), address, ir.integer(64), ""), 32), 3);
+    Array words = array;
+    words.element = Type::U32;
+    words.base = ir.offset(address, ir.integer(8), LLVMBuildNeg(ir.builder(), ir.resize(skipped, 64), ""));
+    const Value bytes = is_in_bounds
+                            ? ir.word(size)
+                            : codegen::combine(ir, Op::Min, Type::U32,
+                                               ir.binary(LLVMSub, array.length, index), ir.word(size));
+    const auto word = [&](u32 number) {
+      const Value is_needed =
+          number == 0 ? nullptr : ir.compare(LLVMIntUGT, ir.add(skipped, bytes), 4 * number);
+      return ir.choose(
+          ir.both(starts_inside, is_needed),
+          [&] { return codegen::load_if(ir, words, ir.word(number), nullptr); }, [&] { return ir.word(0); });
+    };
+
+    Value value = ir.constant(ir.type(result), 0);
+    Value lower = word(0);
+    for (u32 part = 0; part < size / 4; ++part) {
+      const Value upper = word(part + 1);
+      const Value joined = ir.assembly("shf.r.wrap.b32 $0, $1, $2, $3;", "=r,r,r,r", ir.integer(32),
+                                       {lower, upper, ir.binary(LLVMMul, skipped, 8)}, false);
+      value = ir.binary(LLVMOr, value, ir.binary(LLVMShl, ir.resize(joined, 8 * size), 32 * part));
+      lower = upper;
+    }
+    const Value missing_bits = ir.binary(LLVMMul, ir.binary(LLVMSub, ir.word(size), bytes), 8);
+    return ir.binary(
+        LLVMAnd, value,
+        codegen::combine(ir, Op::Shr, unsigned_type(result), ir.constant_like(value, ~u64{0}), missing_bits));
+  }
+
+  Value subgroup(RowId /*id*/, const Row& row) override {
+    return warp_op(ir, architecture_, row.op, program.operand_type(row), operand(row, 0), operand(row, 1),
+                   lane());
+  }
+
+  void trap(RowId id, const Row& row) override {
+    ir.when(guard(id), [&] {
+      const Value slot = as_pointer(trailing(offsetof(TrailingArguments, trap_address)));
+      LLVMSetVolatile(ir.store(ir.word(row.immediate + 1), slot), 1);
+    });
+  }
+
+  void barrier(const Row& row) override {
+    row.op == Op::Barrier ? barriers_.wait_for_block() : barriers_.wait_for_grid();
+  }
+
+  const std::vector<RowId>& guards_;
+  u32 threads_;
+  u32 architecture_;
+  u32 first_trailing_ = 0;
+  Value thread_;
+  Barriers barriers_;
+  std::vector<Array> arrays_;
+  std::vector<Value> scalars_;  // A parameter's value, or a variable's address.
+};
+
+}  // namespace
+
+void emit_kernel(Ir& ir, const ThreadProgram& program, u32 architecture) {
+  KernelEmitter(ir, program, architecture).emit_kernel();
+}
+
+}  // namespace lockstep::cuda
