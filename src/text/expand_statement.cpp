@@ -223,6 +223,7 @@ RowId Expander::condition(const Expr& expr) {
 
 /// `otherwise` is the rest of the block after a guard.
 Expander::Flow Expander::branches(const Statement& s, bool is_tail, Block otherwise) {
+  const u32 outer_bindings = scopes_.size();
   u32 open = 0;
   bool all_stop = true;
   for (const Arm& arm : s.arms) {
@@ -232,15 +233,31 @@ Expander::Flow Expander::branches(const Statement& s, bool is_tail, Block otherw
       count_statement(at);
       out_.emit(Op::Else, {}, at);
     }
+    prelude(arm.prelude);
     out_.mark(out_.emit(Op::If, {condition(*arm.condition)}, at), mark::statement);
     ++open;
     all_stop = block(arm.body, is_tail) != Flow::Continues && all_stop;
   }
   const bool has_else = s.arms.back().condition == nullptr;
   if (has_else || !otherwise.empty()) out_.emit(Op::Else, {}, s.at);
+  if (!has_else) scopes_.unwind(outer_bindings);
   all_stop = block(has_else ? Block(s.arms.back().body) : otherwise, is_tail) != Flow::Continues && all_stop;
+  scopes_.unwind(outer_bindings);
   for (; open > 0; --open) out_.emit(Op::End, {}, s.at);
   return all_stop ? Flow::Stops : Flow::Continues;
+}
+
+/// Its names last until the end of its chain of arms.
+void Expander::prelude(Block statements) {
+  for (const Statement& s : statements) {
+    const Nesting nesting(*this, s.at);
+    if (s.has_return && frame().call != nullptr) {
+      sources_.fail(codes::bad_syntax, s.at,
+                    "a function cannot return from the statements before a condition",
+                    "move them into an `else { }` block, with the `if` at its end.");
+    }
+    statement(s, false);
+  }
 }
 
 Expander::Flow Expander::const_branches(const Statement& s, bool is_tail) {

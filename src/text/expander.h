@@ -124,6 +124,7 @@ class Expander {
   std::pair<SymbolId, RowId> place(const Expr& target);
   RowId condition(const Expr& expr);
   Flow branches(const Statement& s, bool is_tail, Block otherwise = {});
+  void prelude(Block statements);
   Flow const_branches(const Statement& s, bool is_tail);
   Flow loop(const Statement& s);
   void break_if(RowId condition, SourcePosition at);

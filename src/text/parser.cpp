@@ -174,7 +174,10 @@ class Parser : ExpressionParser {
     while (accept("else")) {
       if (kind == StatementKind::ConstIf && token().is("const") && peek(1).is("if")) take();
       if (accept("if")) {
-        s.arms.push_back({expression(), block()});
+        Arm& arm = s.arms.emplace_back();
+        if (kind == StatementKind::If && token().is("{")) arm.prelude = block();
+        arm.condition = expression();
+        arm.body = block();
         continue;
       }
       if (token().is("const") && peek(1).is("if")) {

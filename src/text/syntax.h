@@ -70,6 +70,7 @@ using Block = std::span<const Statement>;
 struct Arm {
   const Expr* condition = nullptr;
   std::vector<Statement> body;
+  std::vector<Statement> prelude;  ///< Of `else if { prelude } condition { body }`.
 };
 
 struct Statement {
