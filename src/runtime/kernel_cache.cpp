@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "ir/fingerprint.h"
+#include "runtime/uncached.h"
 #include "support/files.h"
 #include "support/fork.h"
 
@@ -61,7 +62,7 @@ KernelCache::KernelCache(const DeviceOptions& options)
 
 std::vector<std::byte> KernelCache::code_for(const Program& program, backend::Backend& backend) {
   const std::string& target = backend.traits().target;
-  if (folder_.empty() || target.empty()) return backend.compile(program);
+  if (folder_.empty() || target.empty() || Uncached::is_active()) return backend.compile(program);
   const Digest key = digest_of({bytes_of(build_id()), bytes_of(target), bytes_of(fingerprint(program))});
   if (std::optional<std::vector<std::byte>> code = find(key)) return std::move(*code);
   std::vector<std::byte> code = backend.compile(program);

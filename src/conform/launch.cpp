@@ -1,0 +1,132 @@
+#include "conform/launch.h"
+
+#include <fmt/core.h>
+#include <lockstep/commands.h>
+
+#include <algorithm>
+
+#include "conform/codes.h"
+#include "ir/codes.h"
+#include "runtime/codes.h"
+#include "support/text.h"
+
+namespace lockstep::conform {
+namespace {
+
+constexpr u64 alignment = 64;
+/// Between buffers: a subgroup of the widest elements. At both ends: the largest workgroup of them.
+constexpr u64 guard_bytes = u64{subgroup_size} * 8;
+constexpr u64 margin_bytes = u64{limits::workgroup_invocations} * 8;
+
+/// Where a buffer lies in the one allocation that holds them all.
+struct Place {
+  u32 parameter;
+  u64 offset;
+  u64 bytes;
+};
+
+std::vector<Argument> input_arguments(const Program& program, const ValueList& inputs) {
+  std::vector<Argument> arguments;
+  for (const Symbol& parameter : program.parameters()) {
+    if (!parameter.is_input() || arguments.size() == inputs.size()) continue;
+    const Values& values = inputs[arguments.size()];
+    arguments.push_back(named(parameter.name, parameter.is_buffer()
+                                                  ? Argument(HostSpan(values.type, values.bytes))
+                                                  : Argument(Scalar{values.type, values.bits()})));
+  }
+  return arguments;
+}
+
+[[noreturn]] void report_stray_write(const Program& program, std::span<const Place> places, u64 offset) {
+  const auto distance = [&](const Place& place) {
+    return offset < place.offset ? place.offset - offset
+                                 : offset - std::min(offset, place.offset + place.bytes);
+  };
+  const Place& nearest = *std::ranges::min_element(places, {}, distance);
+  const Symbol& buffer = program.parameters()[nearest.parameter];
+  throw Error(codes::stray_write,
+              fmt::format("a stray write at byte {} of {}, which has {} bytes{}",
+                          static_cast<i64>(offset - nearest.offset), in_quotes(buffer.name), nearest.bytes,
+                          buffer.is_read_only() ? " and is read-only" : ""),
+              "make the back end drop stores and atomics that are out of bounds.");
+}
+
+}  // namespace
+
+ValueList launch(const Kernel& kernel, const ValueList& inputs, bool misaligned) {
+  const Program& program = kernel.program();
+  const std::span<const Symbol> parameters = program.parameters();
+  const std::vector<Argument> given = input_arguments(program, inputs);
+  const std::vector<u64> lengths = kernel.shape(given).lengths;
+
+  std::vector<Place> places;
+  u64 end = margin_bytes;
+  for (u32 i = 0; i < parameters.size(); ++i) {
+    if (!parameters[i].is_buffer()) continue;
+    const u64 element = size_of(parameters[i].type);
+    places.push_back(
+        {i, checked_round_up(end, alignment) + (misaligned ? element : 0), lengths[i] * element});
+    end = places.back().offset + places.back().bytes + guard_bytes;
+  }
+
+  // The device is asked first, so that a size beyond all memory is an error.
+  const Device device = kernel.device();
+  const AnyBuffer arena = device.allocate(Type::U8, end + margin_bytes);
+  std::vector before(arena.size(), poison);
+  std::vector<AnyBuffer> buffers;
+  buffers.reserve(places.size());  // The arguments point into it.
+  std::vector<Argument> arguments;
+  std::size_t input = 0;
+  for (const Symbol& parameter : parameters) {
+    if (parameter.is_buffer()) {
+      const Place& place = places[buffers.size()];
+      if (parameter.is_input()) std::ranges::copy(inputs[input].bytes, &before[place.offset]);
+      buffers.push_back(arena.slice(place.offset, place.bytes).reinterpret(parameter.type));
+      arguments.push_back(named(parameter.name, buffers.back()));
+    } else {
+      arguments.push_back(given[input]);
+    }
+    if (parameter.is_input()) ++input;
+  }
+
+  // Zeros, so that a read which delivers nothing shows in the guard zones.
+  std::vector<std::byte> after(before.size());
+  CommandList(device)
+      .upload(arena, HostSpan(Type::U8, before))
+      .launch(kernel, std::span<const Argument>(arguments))
+      .read(WritableHostSpan(Type::U8, after), arena)
+      .submit();
+
+  ValueList outputs;
+  for (const Place& place : places) {
+    const Symbol& buffer = parameters[place.parameter];
+    const std::span written(&after[place.offset], place.bytes);
+    if (buffer.is_result()) outputs.push_back({buffer.type, {written.begin(), written.end()}});
+    if (!buffer.is_read_only()) std::ranges::copy(written, &before[place.offset]);
+  }
+  if (!places.empty() && std::memcmp(before.data(), after.data(), before.size()) != 0) {
+    report_stray_write(program, places, std::ranges::mismatch(before, after).in1 - before.begin());
+  }
+  return outputs;
+}
+
+Outcome outcome_of(const std::function<ValueList()>& work) {
+  using Kind = Outcome::Kind;
+  try {
+    return {.outputs = work()};
+  } catch (const Error& error) {
+    const std::string& message = error.message();
+    if (error.code() == codes::unsupported_by_device.id) return {.kind = Kind::Refused, .text = message};
+    if (error.code() == codes::trapped.id)
+      return {.kind = Kind::Trapped, .text = message.substr(message.find(": ") + 2)};
+    return {.kind = Kind::Failed, .text = fmt::format("{} ({})", message, error.code())};
+  } catch (const std::exception& error) {
+    return {.kind = Kind::Failed, .text = error.what()};
+  }
+}
+
+Outcome run_trial(const Device& device, const Trial& trial) {
+  return outcome_of([&] { return launch(device.load(trial.program), trial.inputs, trial.misaligned); });
+}
+
+}  // namespace lockstep::conform

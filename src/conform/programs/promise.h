@@ -1,0 +1,14 @@
+// Tells a program that a device may be held to from one that has several right answers.
+#pragma once
+
+#include <lockstep/device.h>
+
+#include "conform/trial.h"
+
+namespace lockstep::conform {
+
+/// Whether `expected`, the interpreter's answer, is the only right one: the trial has no race, and depends
+/// neither on the order of its atomics nor on the size of a resident launch.
+bool keeps_promise(const Device& interpreter, const Trial& trial, const Outcome& expected);
+
+}  // namespace lockstep::conform
