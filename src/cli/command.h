@@ -58,6 +58,7 @@ u64 option_number(std::string_view option, std::string_view text, u64 least, u64
 // Each is in a file of its own, and listed in main.cpp.
 Command devices_command();
 Command run_command();
+Command emit_command();
 Command conform_command();
 
 }  // namespace lockstep::cli

@@ -14,6 +14,7 @@ std::vector<Command> all_commands() {
   return {
       devices_command(),
       run_command(),
+      emit_command(),
       conform_command(),
   };
 }

@@ -174,6 +174,17 @@ TEST_F(CommandLine, NeedsLittleMoreMemoryThanItsBuffers) {
   EXPECT_LT(outcome.peak_bytes, 350'000'000);
 }
 
+TEST_F(CommandLine, EmitsCodeWithoutAGpu) {
+  const std::string emit = "CUDA_VISIBLE_DEVICES= lockstep emit examples/xor.lk --target ";
+  EXPECT_THAT(output_of(emit + "llvm"), HasSubstr(" = xor <"));
+  const std::string ptx = output_of(emit + "ptx --sm 90");
+  EXPECT_THAT(ptx, HasSubstr(".target sm_90"));
+  EXPECT_THAT(ptx, HasSubstr("xor.b32"));
+  EXPECT_EQ(json_of(emit + "ptx --sm 90").at("code"), ptx);
+  expect_refusal(emit + "wasm", "`--target` cannot take `wasm`");
+  expect_refusal(emit + "ptx --sm 35", "`--sm` cannot take `35`");
+}
+
 TEST_F(CommandLine, ReportsErrorsAsJsonToo) {
   write("k.lk", "kernel k(a: inout u32[]) {\n  a[0] = b;\n}");
   const Outcome outcome = sh("lockstep run k.lk a=1 --json");
