@@ -107,7 +107,7 @@ void NumberList::read(std::string_view rest, std::size_t count) {
         break;
       }
       case Kind::Comment:
-        if (is_failed_cell(rest.substr(i))) {
+        if (path_.empty() || is_failed_cell(rest.substr(i))) {
           add_to_word("#");
           break;
         }

@@ -13,7 +13,7 @@ namespace lockstep::formats {
 
 class NumberList {
  public:
-  /// A file may have headings above its numbers. An empty `path` means that the text is not from a file.
+  /// A file may have comments, and headings above its numbers. Text with an empty `path` is no file.
   NumberList(Type type, std::string path) : type_(type), path_(std::move(path)) {}
 
   /// Reads the first `count` bytes of the rest of the text. It may look a few bytes further.

@@ -74,6 +74,7 @@ TEST_F(BadInput, Arguments) {
       {"a=1 n=1,2", "`n` takes one i32"},
       {"a=1 n=", "`n` takes one i32"},
       {"a=1.5 n=1", "`a`: `1.5` is not a whole number"},
+      {"a=1#2 n=1", "`1#2` is not a number"},
       {"a=-1 n=1", "`-1` is out of range for u32"},
       {"a=1 n=2147483648", "`2147483648` is out of range for i32"},
       {"a=@f.npy n=1", "holds f32"},
