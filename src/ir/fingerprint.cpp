@@ -1,5 +1,8 @@
 #include "ir/fingerprint.h"
 
+#include <cstring>
+
+#include "ir/evaluate.h"
 #include "ir/program_data.h"
 
 namespace lockstep {
@@ -63,7 +66,20 @@ class Serializer {
     put(symbol.length);
     put_text(symbol.is_parameter() ? std::string_view(symbol.name) : std::string_view());
     put_size(symbol.size);
-    put_text({reinterpret_cast<const char*>(symbol.contents.data()), symbol.contents.size()});
+    put_contents(symbol);
+  }
+
+  void put_contents(const Symbol& table) {
+    put_text({reinterpret_cast<const char*>(table.contents.data()), table.contents.size()});
+    if (table.type > Type::BF16 || !is_float(table.type)) return;
+    const std::size_t size = size_of(table.type);
+    for (std::size_t at = bytes_.size() - table.contents.size(); at + size <= bytes_.size(); at += size) {
+      u64 bits = 0;
+      std::memcpy(&bits, &bytes_[at], size);
+      if (loaded_value(table.type, bits) == canonical_nan(value_type(table.type)))
+        bits = canonical_nan(table.type);
+      std::memcpy(&bytes_[at], &bits, size);
+    }
   }
 
   void put_immediate(const Row& row) {
@@ -90,7 +106,7 @@ class Serializer {
         if (number != 0) continue;
         const Row constant = operand < id ? rows[operand] : Row{};
         put_head(constant);
-        put(constant.immediate);
+        put(canonicalized(constant.type, constant.immediate));
       }
       numbers[id] = ++rows_seen;
     }

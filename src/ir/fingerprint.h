@@ -1,7 +1,8 @@
 // A program reduced to what it means, for the kernel cache and for comparing programs.
 //
 // Left out are positions, marks, the names and numbering of symbols that are no parameters, such symbols that
-// no row uses, and where and how often `Const` rows stand. The program need not be valid.
+// no row uses, where and how often `Const` rows stand, and the payloads of NaNs. The program need not be
+// valid.
 #pragma once
 
 #include <lockstep/program.h>

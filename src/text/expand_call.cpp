@@ -205,6 +205,10 @@ Binding Expander::generic_argument(const Generic& generic, const Expr& expr) {
     return literal;
   }
 
+  if (generic.type.element != nullptr) {
+    if (const std::optional<Type> stated = type_named(spelling(*generic.type.element)))
+      out_.settle(row, value_type(*stated));
+  }
   // An integer made of literals stays free to take its type at each use.
   const bool stays_open = out_.is_open(row) && is_integer(out_.type_of(row));
   const Constant folded = fold_and_drop(out_.settle(row), start, expr.at, "a generic argument");

@@ -245,6 +245,8 @@ const Expr* ExpressionParser::named() {
 // Comparisons do not chain, so `a < ... > (` is a generic call unless something between them ends the first
 // comparison.
 bool ExpressionParser::starts_generic_arguments(Name callee) {
+  const bool may_be_in_list = depth_ > 1 && !type_named(peek(1).text);
+  const bool is_value = may_be_in_list && (value_names_.contains(callee) || constant_names_.contains(callee));
   u32 angles = 1;
   u32 brackets = 0;
   for (std::size_t i = 1; i < max_generic_tokens; ++i) {
@@ -261,8 +263,7 @@ bool ExpressionParser::starts_generic_arguments(Name callee) {
     } else if (next.is(">")) {
       if (!peek(i + 1).is("(")) return false;
       if (--angles == 0) return true;
-    } else if (next.is("&&") || next.is("||") ||
-               (next.is(",") && angles == 1 && value_names_.contains(callee))) {
+    } else if (next.is("&&") || next.is("||") || (next.is(",") && angles == 1 && is_value)) {
       return false;
     }
   }

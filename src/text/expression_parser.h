@@ -50,8 +50,10 @@ class ExpressionParser {
 
   Sources& sources_;
   SyntaxTree& tree_;
-  /// Names that the current function declares as values. They tell `f(a < b, c > (d))` from a generic call.
+  /// The values of the current function, and the file's constants so far. They tell `f(a < b, c > (d))` from
+  /// a generic call.
   std::unordered_set<Name> value_names_;
+  std::unordered_set<Name> constant_names_;
 
  private:
   Expr& node(ExprKind kind, SourcePosition at);

@@ -39,6 +39,7 @@ std::string printed_name(std::string_view name) {
 
 PrintedNames::PrintedNames(const ProgramData& program) {
   for (const std::string_view builtin : builtin_value_names()) uses_[std::string(builtin)].is_taken = true;
+  uses_["resident"].is_taken = true;
   for (const Symbol& symbol : program.symbols) {
     Use& use = uses_[symbol.name];
     if (symbol.is_parameter()) use.is_parameter = true;

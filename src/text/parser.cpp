@@ -21,7 +21,7 @@ class Parser : ExpressionParser {
 
   void file() {
     while (token().kind != TokenKind::End) {
-      value_names_ = {};
+      value_names_ = std::unordered_set<Name>();
       if (accept("import")) {
         import_path();
       } else if (accept("fn")) {
@@ -32,6 +32,7 @@ class Parser : ExpressionParser {
         Statement& declaration = tree_.constants.emplace_back();
         declaration.at = take().at;
         constant(declaration);
+        constant_names_.insert(declaration.names[0].name);
       } else {
         refuse_declaration();
       }
