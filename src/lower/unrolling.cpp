@@ -9,6 +9,7 @@ namespace {
 constexpr u32 longest_array_in_registers = 128;
 constexpr u64 most_unrolled_rows = 8192;
 constexpr u64 most_added_rows = 32768;
+constexpr u32 most_overlapped_rows = 64;
 
 }  // namespace
 
@@ -49,6 +50,27 @@ void mark_loops_to_unroll(ProgramData& program) {
     if (!unrolls) continue;
     rows.marks[loop] |= mark::unrolled;
     added_rows += unrolled - body;
+  }
+}
+
+void mark_loops_to_overlap(ProgramData& program) {
+  Rows& rows = program.rows;
+  const Structure structure(rows);
+  const RowCounter loads(rows.size(), [&](RowId id) {
+    return (rows.ops[id] == Op::Load || rows.ops[id] == Op::LoadWide) && program.symbol_of(id).is_buffer();
+  });
+  const RowCounter obstacles(rows.size(), [&](RowId id) {
+    const Op op = rows.ops[id];
+    return op == Op::Loop || is_jump(op) || is_barrier(op) || info(op).group == OpGroup::Subgroup;
+  });
+  for (RowId id = 0; id < rows.size(); ++id) {
+    if ((rows.marks[id] & mark::counter) == 0) continue;
+    const RowId loop = structure.parent(id);
+    const RowId body = structure.end_of(id + 2);  // The counter's test comes first.
+    const RowId end = structure.end_of(loop);
+    if (end - body <= most_overlapped_rows && loads.any(body, end) && !obstacles.any(body, end)) {
+      rows.marks[loop] |= mark::overlapped;
+    }
   }
 }
 

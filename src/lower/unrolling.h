@@ -1,5 +1,4 @@
-// A local array stays in registers only if all its indices are constants. This marks the short counted loops
-// that make them so once they are unrolled.
+// Marks the counted loops that gain from unrolling in ways that LLVM's cost model does not see.
 #pragma once
 
 #include "ir/program_data.h"
@@ -7,13 +6,20 @@
 namespace lockstep {
 
 namespace mark {
-inline constexpr u8 unrolled = 64;  ///< On a `Loop`.
-}
+inline constexpr u8 unrolled = 64;     ///< On a `Loop`: unroll all of it.
+inline constexpr u8 overlapped = 128;  ///< On a `Loop`: unroll `overlapped_passes` of it.
+}  // namespace mark
 
 namespace lower {
 
-/// The program is in SSA form.
+/// A local array stays in registers only if all its indices are constants, which short loops become when
+/// they are unrolled. The program is in SSA form, here and below.
 void mark_loops_to_unroll(ProgramData& program);
+
+inline constexpr u32 overlapped_passes = 4;
+
+/// A GPU thread runs in order, so it has the loads of several passes in flight only if they stand side by side.
+void mark_loops_to_overlap(ProgramData& program);
 
 }  // namespace lower
 }  // namespace lockstep

@@ -31,6 +31,7 @@ ProgramData analysed(const ProgramData& program) {
   ProgramData ssa = to_ssa(program);
   lower::mark_accesses_in_bounds(ssa);
   lower::mark_loops_to_unroll(ssa);
+  lower::mark_loops_to_overlap(ssa);
   return ssa;
 }
 

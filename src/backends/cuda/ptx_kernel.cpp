@@ -203,8 +203,9 @@ class KernelEmitter : public codegen::RowEmitter {
   Value load_wide(const Array& array, Type result, Value index, Value starts_inside, bool is_in_bounds) {
     const u32 size = size_of(result);
     const Value address = codegen::address_of(ir, array, index);
-    const Value skipped =
-        ir.binary(LLVMAnd, ir.resize(LLVMBuildPtrToInt(ir.builder(), address, ir.integer(64), ""), 32), 3);
+    const Value base_bits = ir.resize(LLVMBuildPtrToInt(ir.builder(), array.base, ir.integer(64), ""), 32);
+    // Written so that it is the same in every pass of a loop that steps by whole words.
+    const Value skipped = ir.binary(LLVMAnd, ir.add(base_bits, ir.binary(LLVMAnd, index, 3)), 3);
     Array words = array;
     words.element = Type::U32;
     words.base = ir.offset(address, ir.integer(8), LLVMBuildNeg(ir.builder(), ir.resize(skipped, 64), ""));
@@ -224,8 +225,8 @@ class KernelEmitter : public codegen::RowEmitter {
     Value lower = word(0);
     for (u32 part = 0; part < size / 4; ++part) {
       const Value upper = word(part + 1);
-      const Value joined = ir.assembly("shf.r.wrap.b32 $0, $1, $2, $3;", "=r,r,r,r", ir.integer(32),
-                                       {lower, upper, ir.binary(LLVMMul, skipped, 8)}, false);
+      const Value pair = ir.binary(LLVMOr, ir.resize(lower, 64), ir.binary(LLVMShl, ir.resize(upper, 64), 32));
+      const Value joined = ir.resize(ir.binary(LLVMLShr, pair, ir.resize(ir.binary(LLVMMul, skipped, 8), 64)), 32);
       value = ir.binary(LLVMOr, value, ir.binary(LLVMShl, ir.resize(joined, 8 * size), 32 * part));
       lower = upper;
     }

@@ -285,10 +285,12 @@ Value Ir::count(Value begin, Value end, u32 step, const std::function<void(Value
   });
 }
 
-void Ir::hint_loop(Value backward_branch, std::string_view hint) {
+void Ir::hint_loop(Value backward_branch, std::string_view hint, std::optional<u32> number) {
+  std::vector<LLVMMetadataRef> items = {label(hint)};
+  if (number) items.push_back(LLVMValueAsMetadata(word(*number)));
   // A loop's node must name itself first.
   const LLVMMetadataRef placeholder = LLVMTemporaryMDNode(context_, nullptr, 0);
-  const Value loop = node({placeholder, LLVMValueAsMetadata(node({label(hint)}))});
+  const Value loop = node({placeholder, LLVMValueAsMetadata(node(items))});
   LLVMMetadataReplaceAllUsesWith(placeholder, LLVMValueAsMetadata(loop));
   annotate(backward_branch, "llvm.loop", loop);
 }

@@ -114,7 +114,7 @@ class Ir {
   /// For `begin`, `begin + step` and so on below `end`, which lies above `begin`.
   Value count(Value begin, Value end, u32 step, const std::function<void(Value)>& body);
   /// Attaches a hint such as `llvm.loop.unroll.full` to a backward branch.
-  void hint_loop(Value backward_branch, std::string_view hint);
+  void hint_loop(Value backward_branch, std::string_view hint, std::optional<u32> number = std::nullopt);
 
  private:
   LLVMContextRef context_;

@@ -65,8 +65,12 @@ void RowEmitter::close() {
   if (range.next != nullptr) {
     ir.enter(range.next);
     const Value onward = ir.jump(is_loop ? range.head : range.after);
-    if ((program.rows.marks[range.opener] & mark::unrolled) != 0)
+    const u8 marks = program.rows.marks[range.opener];
+    if ((marks & mark::unrolled) != 0) {
       ir.hint_loop(onward, "llvm.loop.unroll.full");
+    } else if ((marks & mark::overlapped) != 0) {
+      ir.hint_loop(onward, "llvm.loop.unroll.count", lower::overlapped_passes);
+    }
   }
   if (is_loop) loops_.pop_back();
   ir.enter(range.after);
