@@ -81,7 +81,8 @@ class CommandList {
   /// Runs the commands and waits. After a trap the later commands are skipped.
   void submit();
   /// Starts them, after all that was started on the device before. The list may be changed or destroyed
-  /// meanwhile.
+  /// meanwhile. If a kernel is split at grid barriers that stand in a loop, this returns only once all have
+  /// run.
   Submission start();
 
  private:

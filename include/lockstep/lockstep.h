@@ -5,4 +5,5 @@
 #include <lockstep/builder.h>
 #include <lockstep/commands.h>
 #include <lockstep/device.h>
+#include <lockstep/repeat.h>
 #include <lockstep/text.h>

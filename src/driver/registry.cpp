@@ -100,6 +100,10 @@ Device open_device(std::string_view name, const DeviceOptions& options) {
     }
     names += in_quotes(known.name) + ", ";
   }
+  if (index && name.substr(0, name.find(':')) == "vulkan") {
+    throw Error(codes::device_unavailable, "this build has no Vulkan back end",
+                fmt::format("use {}or `auto`.", names));
+  }
   throw Error(codes::unknown_device, "there is no device " + in_quotes(name),
               fmt::format("use {}or `auto`; `cuda:1` is the second GPU.", names));
 }

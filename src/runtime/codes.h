@@ -14,9 +14,11 @@ inline constexpr ErrorCode foreign_handle{"R005", ErrorKind::BadInput, "A buffer
 inline constexpr ErrorCode bound_twice{"R006", ErrorKind::BadInput, "Memory that is written, and bound twice"};
 inline constexpr ErrorCode bad_slice{"R007", ErrorKind::BadInput, "A slice outside its buffer, or elements that are not aligned"};
 inline constexpr ErrorCode read_only_buffer{"R008", ErrorKind::BadInput, "A write to a cached table"};
+inline constexpr ErrorCode bad_fixpoint{"R009", ErrorKind::BadInput, "A fixpoint whose flag or feedback names no suitable parameter, or that has nothing to watch"};
 inline constexpr ErrorCode no_such_result{"R010", ErrorKind::BadInput, "A result that the run did not return"};
 inline constexpr ErrorCode unknown_device{"R011", ErrorKind::BadInput, "A device name that no back end has"};
 inline constexpr ErrorCode bad_registration{"R012", ErrorKind::BadInput, "A back end that is null, or whose name is taken or malformed"};
+inline constexpr ErrorCode no_launcher{"R013", ErrorKind::BadInput, "A launcher that is null"};
 inline constexpr ErrorCode device_unavailable{"D001", ErrorKind::Device, "A device that is absent or cannot start"};
 inline constexpr ErrorCode device_failed{"D002", ErrorKind::Device, "A device or its driver reported a failure"};
 inline constexpr ErrorCode out_of_device_memory{"D003", ErrorKind::BadInput, "More memory than the device has free"};

@@ -12,8 +12,9 @@ namespace lockstep {
 namespace runtime {
 
 struct Flight {
-  Flight(std::shared_ptr<DeviceState> owner, std::shared_ptr<const Recording> started)
-      : device(std::move(owner)), recording(std::move(started)), receipt(recording->commands) {}
+  Flight(std::shared_ptr<DeviceState> owner, std::shared_ptr<const Recording> started,
+         std::span<const backend::Command> commands)
+      : device(std::move(owner)), recording(std::move(started)), receipt(commands) {}
   Flight(const Flight&) = delete;
   Flight& operator=(const Flight&) = delete;
   ~Flight() { land(); }
@@ -54,6 +55,7 @@ void append(Recording& recording, const Record& record) {
     recording.commands.resize(commands);
     recording.bindings.resize(bindings);
     recording.held.resize(held);
+    std::erase_if(recording.repeated, [&](std::size_t index) { return index >= commands; });
     throw;
   }
   ++recording.user_commands;
@@ -195,10 +197,18 @@ void CommandList::submit() {
 }
 
 Submission CommandList::start() {
-  (recording_ ? *recording_ : writable()).link();
-  auto flight = std::make_unique<runtime::Flight>(Access::state(device_), recording_);
+  Recording& recording = recording_ ? *recording_ : writable();
+  recording.link();
+  // A split whose end only the data knows needs the host between its steps.
+  const bool needs_host = !recording.repeated.empty();
+  const auto commands = std::span(recording.commands).first(needs_host ? 0 : recording.commands.size());
+  auto flight = std::make_unique<runtime::Flight>(Access::state(device_), recording_, commands);
   try {
-    flight->pending = flight->device->backend->start(recording_->commands, flight->receipt);
+    if (needs_host) {
+      recording.submit(*flight->device);
+    } else {
+      flight->pending = flight->device->backend->start(commands, flight->receipt);
+    }
   } catch (...) {
     flight->failure = std::current_exception();
   }

@@ -1,8 +1,11 @@
+#include <lockstep/repeat.h>
+
 #include <algorithm>
 
 #include "runtime/codes.h"
 #include "runtime/host_vector.h"
 #include "runtime/recording.h"
+#include "runtime/split_launch.h"
 #include "runtime/workload.h"
 #include "support/host_memory.h"
 
@@ -19,13 +22,22 @@ KernelState::~KernelState() {
   for (const std::atomic<Recording*>& spare : spare_recordings) delete spare.load();
 }
 
+bool KernelState::splits(Extent groups) const {
+  return program.has_grid_barrier() && (device->always_splits || !executable->keeps_grid_barriers(groups));
+}
+
+const lower::GridSplit& KernelState::split() const {
+  return grid_split.get([&] { return lower::split_at_grid_barriers(program); });
+}
+
 namespace {
 
 /// One `Kernel::run`, in a recording that it borrows from the kernel.
 class Run {
  public:
-  Run(const std::shared_ptr<const KernelState>& kernel, std::span<const Argument> arguments)
-      : kernel_(kernel), device_(*kernel->device), arguments_(arguments) {
+  Run(const std::shared_ptr<const KernelState>& kernel, std::span<const Argument> arguments,
+      const Launcher* launcher = nullptr)
+      : kernel_(kernel), device_(*kernel->device), arguments_(arguments), launcher_(launcher) {
     for (std::atomic<Recording*>& spare : kernel->spare_recordings) {
       if (!recording_) recording_.reset(spare.exchange(nullptr));
     }
@@ -53,7 +65,7 @@ class Run {
     Call& call = recording_->call;
     call.match(program, arguments_, kernel_->resident_groups);
     call.bind(program, device_);
-    if (device_.offload) {
+    if (device_.offload && launcher_ == nullptr) {
       if (std::optional<Results> results = run_elsewhere()) return std::move(*results);
     }
     require_host_memory(new_host_bytes());
@@ -63,12 +75,51 @@ class Run {
     for (u32 i = 0; i < program.parameters().size(); ++i) {
       if (program.parameters()[i].is_buffer() && call.buffer(i) == nullptr) provide(i, results);
     }
-    recording_->add_launch(*kernel_);
+    if (launcher_ != nullptr) {
+      run_through_launcher();
+    } else {
+      recording_->add_launch(*kernel_);
+    }
     recording_->commands.insert(recording_->commands.end(), recording_->reads.begin(),
                                 recording_->reads.end());
     recording_->link();
     recording_->submit(device_);
     return results;
+  }
+
+  /// Runs the commands so far, and then the steps.
+  void run_through_launcher() {
+    const lower::GridSplit& split = kernel_->split();
+    prepare_split(*recording_, *kernel_, split);
+    device_.submit(recording_->commands);
+    recording_->commands.clear();
+
+    const Call& call = recording_->call;
+    const std::span<const Symbol> parameters = split.step.parameters();
+    const auto borrowed = std::make_shared<const BlockPool>(recording_->blocks);
+    std::vector<AnyBuffer> buffers(parameters.size());
+    std::vector<Argument> arguments;
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      const auto& [range, value] = call.bindings[i];
+      if (!parameters[i].is_buffer()) {
+        arguments.emplace_back(Scalar{parameters[i].type, value});
+        continue;
+      }
+      const AnyBuffer* resident = i < call.values.size() ? call.buffer(i) : nullptr;
+      buffers[i] = resident != nullptr ? resident->slice(0, value)
+                                       : Access::buffer({kernel_->device, borrowed, range.memory},
+                                                        parameters[i].type, range.offset, value);
+      arguments.emplace_back(buffers[i]);
+    }
+    arguments.emplace_back(Grid{call.groups.x, call.groups.y, call.groups.z});
+
+    u32 stops = 0;
+    const backend::Command read = read_stops(stops, call.bindings);
+    for (u32 number = 0; stops == number; number = next_launch_number(number)) {
+      arguments[parameters.size() - 1] = number;
+      (*launcher_)({split.step, arguments, call.groups, number});
+      device_.submit({&read, 1});
+    }
   }
 
   /// The results that the run returns.
@@ -143,6 +194,7 @@ class Run {
   const std::shared_ptr<const KernelState>& kernel_;
   DeviceState& device_;
   std::span<const Argument> arguments_;
+  const Launcher* launcher_;
   std::unique_ptr<Recording> recording_;
 };
 
@@ -155,6 +207,12 @@ Device Kernel::device() const { return runtime::Access::device(state_->device); 
 
 Results Kernel::run(std::span<const Argument> arguments) const {
   return runtime::Run(state_, arguments).finish();
+}
+
+Results run_split(const Kernel& kernel, std::span<const Argument> arguments, const Launcher& launcher) {
+  if (!launcher)
+    throw Error(codes::no_launcher, "the launcher is null", "pass a function that runs one launch.");
+  return runtime::Run(runtime::Access::state(kernel), arguments, &launcher).finish();
 }
 
 LaunchShape Kernel::shape(std::span<const Argument> arguments) const {

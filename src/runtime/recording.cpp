@@ -1,5 +1,7 @@
 #include "runtime/recording.h"
 
+#include "runtime/split_launch.h"
+
 namespace lockstep::runtime {
 
 backend::Range BlockPool::borrow(DeviceState& device, u64 bytes) {
@@ -21,13 +23,20 @@ backend::Range BlockPool::borrow(DeviceState& device, u64 bytes) {
 }
 
 void Recording::add_launch(const KernelState& kernel) {
+  if (!kernel.splits(call.groups)) return add_single_launch(*kernel.executable);
+  prepare_split(*this, kernel, kernel.split());
+  add_split_launches(*this, kernel, kernel.split());
+}
+
+void Recording::add_single_launch(const backend::Executable& executable) {
   bindings.insert(bindings.end(), call.bindings.begin(), call.bindings.end());
-  commands.emplace_back(backend::Launch{kernel.executable.get(), call.bindings, call.groups});
+  commands.emplace_back(backend::Launch{&executable, call.bindings, call.groups});
 }
 
 void Recording::clear() {
   commands.clear();
   bindings.clear();
+  repeated.clear();
   held.clear();
   user_commands = 0;
   blocks.clear();
@@ -44,6 +53,14 @@ void Recording::link() {
   }
 }
 
-void Recording::submit(const DeviceState& device) const { device.submit(commands); }
+void Recording::submit(const DeviceState& device) {
+  std::size_t done = 0;
+  for (const std::size_t index : repeated) {
+    device.submit(std::span(commands).subspan(done, index - done));
+    repeat_step(device, std::get<backend::Launch>(commands[index]), step_bindings);
+    done = index + 1;
+  }
+  if (done == 0 || done < commands.size()) device.submit(std::span(commands).subspan(done));
+}
 
 }  // namespace lockstep::runtime

@@ -31,22 +31,26 @@ class BlockPool {
 struct Recording {
   /// Appends the launch of `call`, all of whose buffers have their memory by now.
   void add_launch(const KernelState& kernel);
+  void add_single_launch(const backend::Executable& executable);
   /// Drops the commands, and keeps their room and the borrowed memory.
   void clear();
 
   /// Points the launches at `bindings`. Needed before the commands run, since that list may have moved.
   void link();
-  void submit(const DeviceState& device) const;
+  void submit(const DeviceState& device);
 
   std::vector<backend::Command> commands;
   std::vector<backend::Binding> bindings;  ///< Of all launches, in order.
+  /// The launches among the commands that stand for a split whose number of steps only the data knows.
+  std::vector<std::size_t> repeated;
   std::vector<std::shared_ptr<const void>> held;
   std::size_t user_commands = 0;
   BlockPool blocks;
 
-  // Room for the launch that is being added.
+  // Room to work in.
   Call call;
   std::vector<backend::Read> reads;
+  std::vector<backend::Binding> step_bindings;
   std::vector<std::optional<u64>> known_values;
 };
 

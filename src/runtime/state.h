@@ -6,6 +6,7 @@
 
 #include <atomic>
 
+#include "lower/grid_split.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/table_cache.h"
 
@@ -75,11 +76,18 @@ struct KernelState {
   KernelState(std::shared_ptr<DeviceState> owner, const Program& loaded);
   ~KernelState();
 
+  /// Whether a launch of this grid is split at its grid barriers.
+  bool splits(Extent groups) const;
+  const lower::GridSplit& split() const;
+
   std::shared_ptr<DeviceState> device;
   Program program;
   std::unique_ptr<backend::Executable> executable;
   u32 resident_groups;
-  mutable Lazy<std::optional<Kernel>> offloaded;  ///< Nothing if the other device refuses the program.
+  mutable Lazy<lower::GridSplit> grid_split;
+  mutable Lazy<std::unique_ptr<backend::Executable>> step_executable;
+  mutable std::array<Lazy<Kernel>, 4> comparing_copies;  ///< For fixpoints, by the width of the elements.
+  mutable Lazy<std::optional<Kernel>> offloaded;         ///< Nothing if the other device refuses the program.
   /// The lists and device memory of earlier runs, so that the next allocates nothing. Owned; null where
   /// taken.
   mutable std::array<std::atomic<Recording*>, 4> spare_recordings{};

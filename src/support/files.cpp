@@ -47,6 +47,15 @@ class InputFile {
   /// 0 for a pipe, and for the files of /proc.
   u64 known_size() const { return known_size_; }
 
+  /// 0 at the end.
+  u64 read_some(std::span<std::byte> room) const {
+    while (true) {
+      const ssize_t count = read(file_.get(), room.data(), room.size());
+      if (count >= 0) return static_cast<u64>(count);
+      if (errno != EINTR) refuse_read(path_, errno);
+    }
+  }
+
   std::string read_to_end(u64 most_bytes) const {
     constexpr u64 first_room = 4096;
     std::string contents;
@@ -57,9 +66,8 @@ class InputFile {
         require_host_memory(room);
         contents.resize(room);
       }
-      const ssize_t count = read(file_.get(), contents.data() + filled, contents.size() - filled);
-      if (count < 0 && errno != EINTR) refuse_read(path_, errno);
-      if (count > 0) filled += static_cast<std::size_t>(count);
+      const u64 count = read_some(std::as_writable_bytes(std::span(contents)).subspan(filled));
+      filled += count;
       if (count == 0) {
         contents.resize(filled);
         return contents;
@@ -109,18 +117,36 @@ std::string read_file(const std::string& path, u64 most_bytes) {
   return InputFile(path).read_to_end(most_bytes);
 }
 
-MappedFile::MappedFile(const std::string& path) {
+// Delegating makes the destructor run if this throws.
+MappedFile::MappedFile(const std::string& path) : MappedFile() {
   const InputFile file(path);
-  const auto map = [&](u64 size, int protection, int flags, int descriptor) {
-    void* start = mmap(nullptr, size, protection, MAP_PRIVATE | flags, descriptor, 0);
+  const auto adopt = [&](void* start, u64 size) {
     if (start == MAP_FAILED) refuse_read(path, errno);
     bytes_ = {static_cast<std::byte*>(start), size};
   };
-  if (file.known_size() != 0) {
-    map(file.known_size(), PROT_READ, 0, file.descriptor());
-  } else if (const std::string contents = file.read_to_end(~u64{0}); !contents.empty()) {
-    map(contents.size(), PROT_READ | PROT_WRITE, MAP_ANONYMOUS, -1);
-    std::memcpy(bytes_.data(), contents.data(), contents.size());
+  if (const u64 size = file.known_size(); size != 0) {
+    adopt(mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0), size);
+    return;
+  }
+  // Growing a mapping copies nothing, so a pipe takes no more memory than a file.
+  const auto resize = [&](u64 size) {
+    adopt(mremap(bytes_.data(), bytes_.size(), size, MREMAP_MAYMOVE), size);
+  };
+  constexpr u64 first_room = u64{1} << 20;
+  constexpr u64 most_growth = u64{256} << 20;
+  adopt(mmap(nullptr, first_room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), first_room);
+  u64 filled = 0;
+  while (const u64 count = file.read_some(bytes_.subspan(filled))) {
+    filled += count;
+    if (filled < bytes_.size()) continue;
+    const u64 growth = std::min(filled, most_growth);
+    require_host_memory(growth);
+    resize(filled + growth);
+  }
+  if (filled != 0) {
+    resize(filled);
+  } else {
+    *this = MappedFile();
   }
 }
 

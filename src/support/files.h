@@ -27,7 +27,8 @@ class FileDescriptor {
 /// The contents of a file or a pipe. Refuses more than `most_bytes`.
 std::string read_file(const std::string& path, u64 most_bytes = ~u64{0});
 
-/// The contents of a file without a copy, aligned for any element. A pipe is read to its end instead.
+/// The contents of a file without a copy, aligned for any element. The mapping is private. A pipe is read to
+/// its end instead.
 class MappedFile {
  public:
   explicit MappedFile(const std::string& path);
@@ -39,6 +40,8 @@ class MappedFile {
   std::string_view text() const { return {reinterpret_cast<const char*>(bytes_.data()), bytes_.size()}; }
 
  private:
+  MappedFile() = default;
+
   std::span<std::byte> bytes_;
 };
 
