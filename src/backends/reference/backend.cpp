@@ -9,7 +9,7 @@ namespace {
 
 // The default budget grows with the data, so that an endless loop on a small input ends within seconds and
 // honest work on a large one is not cut short.
-constexpr u64 least_default_steps = u64{1} << 29;
+constexpr u64 least_default_steps = u64{1} << 28;
 constexpr u64 default_steps_per_byte = 256;
 
 class Loaded : public backend::Executable {
