@@ -29,7 +29,7 @@ LAYERS: dict[str, list[str]] = {
     "optimizer": [],
     "formats": ["arrays.h"],
     "driver": [],
-    "conform": ["spec.h", "conform.h"],
+    "conform": ["check.h", "spec.h", "conform.h"],
     "cli": ["lockstep.h"],
 }
 ORDER = list(LAYERS)

@@ -56,6 +56,7 @@ int run_command_line(const std::vector<Command>& commands, int argc, char** argv
 u64 option_number(std::string_view option, std::string_view text, u64 least, u64 most);
 
 // Each is in a file of its own, and listed in main.cpp.
+Command check_command();
 Command devices_command();
 Command run_command();
 Command emit_command();

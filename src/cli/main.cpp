@@ -15,6 +15,7 @@ std::vector<Command> all_commands() {
       devices_command(),
       run_command(),
       emit_command(),
+      check_command(),
       conform_command(),
   };
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "support/diagnostic.h"
 #include "support/text.h"
 
 namespace lockstep {
@@ -29,16 +30,15 @@ std::string excerpt(const SourceLocation& location) {
                             std::max<std::size_t>(5, std::to_string(location.line).size()), "^", indent + 1);
 }
 
-std::string report(const ErrorCode& code, const std::string& message, const std::string& fix,
-                   const SourceLocation& location) {
+}  // namespace
+
+std::string diagnostic(const SourceLocation& location, std::string_view label, std::string_view message) {
   std::string place = printable(location.file);
   if (location.line != 0) place += fmt::format("{}{}", place.empty() ? "line " : ":", location.line);
   if (location.column != 0) place += fmt::format(":{}", location.column);
-  return fmt::format("{}{}error {}: {}\n{}Fix: {}", place, place.empty() ? "" : ": ", code.id,
-                     printable(message), location.line_text.empty() ? "" : excerpt(location), printable(fix));
+  return fmt::format("{}{}{}: {}\n{}", place, place.empty() ? "" : ": ", label, printable(message),
+                     location.line_text.empty() ? "" : excerpt(location));
 }
-
-}  // namespace
 
 struct Error::Details {
   std::string code;
@@ -49,7 +49,8 @@ struct Error::Details {
 };
 
 Error::Error(const ErrorCode& code, std::string message, std::string fix, SourceLocation location)
-    : std::runtime_error(report(code, message, fix, location)),
+    : std::runtime_error(diagnostic(location, fmt::format("error {}", code.id), message) +
+                         "Fix: " + printable(fix)),
       details_(std::make_shared<Details>(Details{std::string(code.id), code.kind, std::move(message),
                                                  std::move(fix), std::move(location)})) {}
 
