@@ -1,13 +1,9 @@
 #include "runtime/host_backend.h"
 
 #include <algorithm>
-#include <condition_variable>
 #include <cstring>
-#include <deque>
-#include <exception>
-#include <thread>
 
-#include "runtime/codes.h"
+#include "runtime/submission_queue.h"
 #include "support/float_mode.h"
 #include "support/host_memory.h"
 
@@ -29,96 +25,6 @@ class HostMemory final : public backend::Memory {
 
 }  // namespace
 
-/// Runs started submissions, in order, on a thread of its own.
-class HostBackend::Queue {
- public:
-  explicit Queue(HostBackend& backend) : backend_(backend), thread_(&Queue::serve, this) {}
-
-  ~Queue() {
-    {
-      const std::lock_guard lock(mutex_);
-      stopping_ = true;
-    }
-    changed_.notify_all();
-    thread_.join();
-  }
-
-  std::unique_ptr<backend::Pending> start(std::span<const backend::Command> commands,
-                                          backend::Receipt& receipt) {
-    auto job = std::make_unique<Job>(*this, commands, receipt);
-    {
-      const std::lock_guard lock(mutex_);
-      jobs_.push_back(job.get());
-      job->number = ++started_;
-    }
-    changed_.notify_all();
-    return job;
-  }
-
-  void wait_for_all() { wait_for(started_); }
-
- private:
-  struct Job final : backend::Pending {
-    Job(Queue& owner, std::span<const backend::Command> list, backend::Receipt& results)
-        : queue(owner), commands(list), receipt(results) {}
-
-    bool is_done() override { return has_run() || generation != fork_generation(); }
-
-    void wait() override {
-      if (!has_run() && generation != fork_generation()) {
-        throw Error(codes::lost_in_fork,
-                    "these commands were still running in the parent when this process was forked",
-                    "wait for submissions before `fork`, or submit the commands again in the child.");
-      }
-      queue.wait_for(number);
-      if (failure) std::rethrow_exception(failure);
-    }
-
-    bool has_run() const { return queue.finished_ >= number; }
-
-    Queue& queue;
-    std::span<const backend::Command> commands;
-    backend::Receipt& receipt;
-    u32 generation = fork_generation();
-    u64 number = 0;
-    std::exception_ptr failure;
-  };
-
-  void wait_for(u64 number) {
-    if (finished_ >= number) return;
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return finished_ >= number; });
-  }
-
-  void serve() {
-    std::unique_lock lock(mutex_);
-    while (true) {
-      changed_.wait(lock, [&] { return stopping_ || !jobs_.empty(); });
-      if (jobs_.empty()) return;
-      Job& job = *jobs_.front();
-      jobs_.pop_front();
-      lock.unlock();
-      try {
-        backend_.execute(job.commands, job.receipt);
-      } catch (...) {
-        job.failure = std::current_exception();
-      }
-      lock.lock();
-      ++finished_;
-      changed_.notify_all();
-    }
-  }
-
-  HostBackend& backend_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<Job*> jobs_;
-  std::atomic<u64> started_ = 0;
-  std::atomic<u64> finished_ = 0;
-  bool stopping_ = false;
-  std::thread thread_;
-};
-
 HostBackend::HostBackend(u32 threads) : pool_(threads) {}
 
 HostBackend::~HostBackend() = default;
@@ -130,13 +36,13 @@ std::unique_ptr<backend::Memory> HostBackend::allocate(u64 bytes) {
 backend::Memory* HostBackend::address_space() { return &whole_memory_; }
 
 void HostBackend::submit(std::span<const backend::Command> commands, backend::Receipt& receipt) {
-  if (Queue* queue = queue_.find()) queue->wait_for_all();
+  if (SubmissionQueue* queue = queue_.find()) queue->wait_for_all();
   execute(commands, receipt);
 }
 
 std::unique_ptr<backend::Pending> HostBackend::start(std::span<const backend::Command> commands,
                                                      backend::Receipt& receipt) {
-  return queue_.get(*this).start(commands, receipt);
+  return queue_.get().start([this, commands, &receipt] { execute(commands, receipt); });
 }
 
 void HostBackend::execute(std::span<const backend::Command> commands, backend::Receipt& receipt) {

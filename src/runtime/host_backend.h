@@ -7,6 +7,8 @@
 
 namespace lockstep::runtime {
 
+class SubmissionQueue;
+
 class HostBackend : public backend::Backend {
  public:
   /// `threads` is as for `ThreadPool`.
@@ -36,15 +38,13 @@ class HostBackend : public backend::Backend {
   ThreadPool& pool() { return pool_; }
 
  private:
-  class Queue;
-
   void execute(std::span<const backend::Command> commands, backend::Receipt& receipt);
   void fill(const backend::Fill& command);
   void copy(std::byte* to, const std::byte* from, u64 bytes);
 
   backend::Memory whole_memory_;
   ThreadPool pool_;
-  PerProcess<Queue> queue_;
+  PerProcess<SubmissionQueue> queue_;
 };
 
 }  // namespace lockstep::runtime

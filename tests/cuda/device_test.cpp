@@ -163,6 +163,7 @@ TEST_P(Gpu, ThreadsShareItAndKeepTheirOwnTraps) {
 
 TEST_P(Gpu, GridsMayExceedTheHardwaresOnEveryAxis) {
   const Kernel ends = load(R"(kernel ends(seen: out u32[4]) workgroup(1) {
+    barrier();  // Keeps each workgroup a block of its own.
     if wid.x == groups.x - 1 && wid.y == groups.y - 1 && wid.z == groups.z - 1 {
       atomic_add(seen[0], wid.x);
       atomic_add(seen[1], wid.y);

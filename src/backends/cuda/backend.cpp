@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "backends/cuda/executor.h"
-#include "backends/cuda/submission_queue.h"
 #include "runtime/codes.h"
+#include "runtime/submission_queue.h"
+#include "support/fork.h"
 
 namespace lockstep::cuda {
 namespace {
@@ -113,22 +114,23 @@ class CudaBackend final : public backend::Backend {
 
   void submit(std::span<const backend::Command> commands, backend::Receipt& receipt) override {
     const Current current(stream_.context());
-    queue_.drain();
+    if (runtime::SubmissionQueue* queue = queue_.find()) queue->wait_for_all();
     run(commands, receipt);
   }
 
   std::unique_ptr<backend::Pending> start(std::span<const backend::Command> commands,
                                           backend::Receipt& receipt) override {
     const Current current(stream_.context());
+    const runtime::SubmissionQueue* queue = queue_.find();
     if (commands.size() <= most_commands_started_inline &&
-        std::ranges::all_of(commands, Executor::is_autonomous) && queue_.is_idle()) {
+        std::ranges::all_of(commands, Executor::is_autonomous) && (queue == nullptr || queue->is_idle())) {
       if (const std::unique_lock lock(executor_mutex_, std::try_to_lock); lock) {
         auto pending = std::make_unique<Enqueued>(stream_);
         executor_.enqueue(commands, pending->done());
         return pending;
       }
     }
-    return queue_.start([this, commands, &receipt] {
+    return queue_.get().start([this, commands, &receipt] {
       const Current on_queue_thread(stream_.context());
       run(commands, receipt);
     });
@@ -151,7 +153,7 @@ class CudaBackend final : public backend::Backend {
   backend::Memory address_space_;
   std::mutex executor_mutex_;
   Executor executor_;
-  SubmissionQueue queue_;  ///< For started commands that need the host's help.
+  PerProcess<runtime::SubmissionQueue> queue_;  ///< For started commands that need the host's help.
 };
 
 }  // namespace

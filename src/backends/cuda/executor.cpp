@@ -75,7 +75,7 @@ void Executor::issue(const backend::Fill& fill) {
   const u64 bytes = fill.to.bytes;
   if (bytes == 0) return;
   const Address to = address_of(fill.to);
-  const StreamHandle stream = stream_.handle();
+  StreamHandle stream = stream_.handle();
   const auto low = static_cast<u32>(fill.pattern);
   const auto high = static_cast<u32>(fill.pattern >> 32);
   if (fill.pattern_bytes == 1) {

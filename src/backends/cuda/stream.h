@@ -27,7 +27,7 @@ class Owned {
   Owned(ContextHandle context, Release release) : context_(context), release_(release) {}
   Owned(const Owned&) = delete;
   Owned& operator=(const Owned&) = delete;
-  ~Owned() {
+  ~Owned() {  // NOLINT(bugprone-exception-escape): `Current` throws only after a fork.
     if (handle_ == nullptr || is_forked()) return;
     const Current current(context_);
     release_(handle_);
