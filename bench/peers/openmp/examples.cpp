@@ -10,16 +10,28 @@ namespace {
 using std::size_t;
 using std::uint32_t;
 
-uint32_t escape_time(float cx, float cy, uint32_t limit) {
-  float x = 0;
-  float y = 0;
-  uint32_t steps = 0;
-  for (; steps < limit && x * x + y * y <= 4.0F; ++steps) {
-    const float next_x = x * x - y * y + cx;
-    y = 2.0F * x * y + cy;
-    x = next_x;
+// No compiler vectorizes a loop whose length depends on the data, so neighbours take their steps together.
+constexpr uint32_t lanes = 32;
+
+void escape_times(uint32_t left, float dx, float cy, uint32_t limit, uint32_t (&steps)[lanes]) {
+  float x[lanes] = {};
+  float y[lanes] = {};
+  uint32_t inside[lanes];
+  std::fill_n(inside, lanes, 1);
+  std::fill_n(steps, lanes, 0);
+  for (uint32_t step = 0, any_inside = 1; step < limit && any_inside != 0; ++step) {
+    any_inside = 0;
+#pragma omp simd reduction(| : any_inside)
+    for (uint32_t i = 0; i < lanes; ++i) {
+      inside[i] &= static_cast<uint32_t>(x[i] * x[i] + y[i] * y[i] <= 4.0F);
+      steps[i] += inside[i];
+      any_inside |= inside[i];
+      const float cx = static_cast<float>(static_cast<int>(left + i)) * dx - 2.0F;
+      const float next_x = x[i] * x[i] - y[i] * y[i] + cx;
+      y[i] = 2.0F * x[i] * y[i] + cy;
+      x[i] = next_x;
+    }
   }
-  return steps;
 }
 
 uint32_t hash(uint32_t key, uint32_t nonce) {
@@ -74,9 +86,10 @@ extern "C" void example_mandelbrot(const ExampleCall& call, const Timer& timer) 
 #pragma omp parallel for schedule(dynamic) num_threads(call.threads)
     for (size_t y = 0; y < height; ++y) {
       const float cy = static_cast<float>(y) * (2.5F / static_cast<float>(height)) - 1.25F;
-      for (uint32_t x = 0; x < width; ++x) {
-        const float cx = static_cast<float>(x) * (3.0F / static_cast<float>(width)) - 2.0F;
-        image[y * width + x] = escape_time(cx, cy, limit);
+      for (uint32_t left = 0; left < width; left += lanes) {
+        uint32_t steps[lanes];
+        escape_times(left, 3.0F / static_cast<float>(width), cy, limit, steps);
+        std::copy_n(steps, std::min(lanes, width - left), image + y * width + left);
       }
     }
   });
