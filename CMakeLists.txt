@@ -26,7 +26,7 @@ target_compile_options(lockstep PRIVATE -fno-semantic-interposition)
 target_compile_definitions(lockstep PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
 target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_include_directories(lockstep SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(lockstep PRIVATE LLVM fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(lockstep PRIVATE LLVM fmt::fmt Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 if(LOCKSTEP_BUILD_CLI)
   find_package(CLI11 REQUIRED)

@@ -20,7 +20,7 @@
 namespace lockstep {
 namespace {
 
-using Pieces = std::initializer_list<std::span<const std::byte>>;
+using Pieces = std::span<const std::span<const std::byte>>;
 
 [[noreturn]] void refuse_read(const std::string& path, int error) {
   throw Error(

@@ -49,8 +49,12 @@ enum class FileAccess : u8 { Everyone, Owner };
 
 /// Writes the pieces one after another. Readers see the old file or the whole new one, and a failure leaves
 /// nothing behind. The folder must exist.
-void write_file(const std::string& path, std::initializer_list<std::span<const std::byte>> pieces,
+void write_file(const std::string& path, std::span<const std::span<const std::byte>> pieces,
                 FileAccess access = FileAccess::Everyone);
+inline void write_file(const std::string& path, std::initializer_list<std::span<const std::byte>> pieces,
+                       FileAccess access = FileAccess::Everyone) {
+  write_file(path, std::span(pieces.begin(), pieces.size()), access);
+}
 
 inline std::span<const std::byte> bytes_of(std::string_view text) { return std::as_bytes(std::span(text)); }
 

@@ -1,0 +1,77 @@
+// Graph files, and the ids that they use. docs/graphs.md describes the formats.
+#pragma once
+
+#include <lockstep/adjacency.h>
+
+#include <functional>
+#include <vector>
+
+namespace lockstep {
+
+namespace formats {
+struct NamesAccess;
+}
+
+/// What a file calls its nodes, or its labels. They are numbered in ascending order: of value if they are
+/// numbers, and else of bytes. Copies share the contents.
+class Names {
+ public:
+  u32 size() const { return size_; }
+  bool are_numbers() const { return ends_.empty(); }
+
+  /// Throws `std::out_of_range` unless `index` is below `size()`.
+  std::string operator[](u32 index) const;
+  std::optional<u32> find(std::string_view name) const;
+
+ private:
+  friend formats::NamesAccess;
+  std::string_view text_at(u32 index) const;
+
+  // With neither numbers nor text, the names are 1 to `size_`.
+  u32 size_ = 0;
+  std::span<const u64> numbers_;
+  std::span<const u64> ends_;  // Of each name in `text_`.
+  std::string_view text_;
+  std::shared_ptr<const void> owner_;
+};
+
+struct GraphFile {
+  Adjacency adjacency;
+  Names nodes;
+  Names labels;          ///< Empty unless labels were read.
+  u64 listed_edges = 0;  ///< As the file counts them: an undirected edge once.
+};
+
+enum class GraphFormat : u8 { Detect, Edges, Csv, Tsv, MatrixMarket, Dimacs, Metis };
+
+struct ReadProgress {
+  u64 bytes = 0;
+  u64 total_bytes = 0;  ///< 0 for a pipe.
+};
+
+struct GraphFileOptions {
+  GraphFormat format = GraphFormat::Detect;
+  std::optional<bool> header;  ///< Whether an edge list's first row names its columns. Unset: detect it.
+  bool names = false;          ///< An edge list's ids are text, even where they look like numbers.
+  bool labels = false;         ///< The third column is each edge's label.
+  bool undirected = false;     ///< Each edge leads both ways, whatever the file says.
+  u32 threads = 0;             ///< 0: as many as the process may run.
+  std::function<void(const ReadProgress&)> progress;  ///< Called on the caller's thread.
+};
+
+/// Reads any of the formats, gzipped or not, or opens a saved graph. Throws `Error`, with the line, for
+/// anything that is malformed or can be read in two ways.
+GraphFile read_graph(const std::string& path, const GraphFileOptions& options = {});
+
+/// Writes the binary form, which `read_graph` opens without parsing or copying.
+void save_graph(const std::string& path, const GraphFile& graph);
+
+/// The nodes or labels in a list such as `A,B`, `A B` or `"Paris, TX";B`. These throw `Error`, naming it, for
+/// one that the file does not have.
+std::vector<u32> find_nodes(const GraphFile& graph, std::string_view list);
+std::vector<u32> find_labels(const GraphFile& graph, std::string_view list);
+
+/// Reads one list of nodes from each line that is neither blank nor a comment.
+std::vector<std::vector<u32>> read_queries(const std::string& path, const GraphFile& graph);
+
+}  // namespace lockstep

@@ -1,0 +1,67 @@
+// Turns a stretch of whole lines into edges. Threads parse different stretches at once.
+#pragma once
+
+#include <unordered_map>
+
+#include "formats/graph/layout.h"
+#include "formats/graph/names.h"
+
+namespace lockstep::formats {
+
+/// The edges of one stretch. An end is the file's number, or a name's ticket, until the nodes are numbered.
+struct Stretch {
+  std::vector<u32> ends;       ///< All the sources, then all the targets.
+  std::vector<u64> wide_ends;  ///< In place of `ends`, if one needs more than 32 bits.
+  std::vector<u32> labels;
+  u64 largest_end = 0;
+  u64 lines = 0;
+  u64 rows = 0;  ///< METIS: the nodes that it describes. Its sources count these from 0.
+
+  std::size_t edge_count() const { return (ends.size() + wide_ends.size()) / 2; }
+};
+
+/// Thrown by `EdgeParser`, which does not know where in the file its stretch starts.
+struct BadLine {
+  u64 line_in_stretch;
+  std::string text;
+  std::string message;
+  std::string fix;
+};
+
+class EdgeParser {
+ public:
+  /// Without `labels`, the third column is ignored.
+  EdgeParser(const Layout& layout, NameCollector& names, NameCollector* labels);
+
+  /// `text` is part of a block of `LineBlocks`.
+  Stretch parse(std::string_view text);
+
+ private:
+  void parse_plain_edges(std::string_view& text);
+  void parse_edge();
+  void parse_metis_row();
+  bool is_dimacs_edge() const;
+  void check_comment();
+  u64 parse_end(std::string_view field);
+  void add_label(std::string_view field);
+  [[noreturn]] void fail(std::string message, std::string fix) const;
+
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  const Layout& layout_;
+  NameCollector& names_;
+  NameCollector* labels_;
+  // Files have few labels, so all threads would queue for the same locks.
+  std::unordered_map<std::string, u32, TextHash, std::equal_to<>> known_labels_;
+  bool has_plain_edges_;
+
+  Fields fields_;
+  std::string_view line_;
+  std::vector<u64> sources_;
+  std::vector<u64> targets_;
+  Stretch stretch_;
+};
+
+}  // namespace lockstep::formats

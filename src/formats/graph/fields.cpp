@@ -1,0 +1,83 @@
+#include "formats/graph/fields.h"
+
+#include <algorithm>
+#include <charconv>
+
+namespace lockstep::formats {
+
+std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+std::string_view take_line(std::string_view& text) {
+  std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  while (line.ends_with('\r')) line.remove_suffix(1);
+  return line;
+}
+
+std::optional<u64> whole_number(std::string_view text) {
+  u64 value = 0;
+  const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (fault != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+bool Fields::split(std::string_view line, char separator) {
+  fields_.clear();
+  filled_ = 0;
+  unquoted_.clear();
+  unquoted_.reserve(line.size());  // So that earlier fields stay where they are.
+  const auto separates = [separator](char c) { return separator == blanks ? is_blank(c) : c == separator; };
+  const auto skip_padding = [&] {
+    while (!line.empty() && is_blank(line.front()) && !separates(line.front())) line.remove_prefix(1);
+  };
+
+  while (true) {
+    if (separator == blanks) line = trim(line);
+    skip_padding();
+    if (line.starts_with('"')) {
+      const std::optional<std::string_view> field = take_quoted(line);
+      skip_padding();
+      if (!field || (!line.empty() && !separates(line.front()))) return false;
+      fields_.push_back(trim(*field));
+    } else {
+      const std::size_t length = std::ranges::find_if(line, separates) - line.begin();
+      fields_.push_back(trim(line.substr(0, length)));
+      line.remove_prefix(length);
+    }
+    if (!fields_.back().empty()) filled_ = fields_.size();
+    if (line.empty()) return true;
+    line.remove_prefix(1);
+  }
+}
+
+std::optional<std::string_view> Fields::take_quoted(std::string_view& line) {
+  const std::size_t start = unquoted_.size();
+  while (true) {
+    const std::size_t quote = line.find('"', 1);
+    if (quote == std::string_view::npos) return std::nullopt;
+    unquoted_ += line.substr(1, quote - 1);
+    line.remove_prefix(quote + 1);
+    if (!line.starts_with('"')) return std::string_view(unquoted_).substr(start);
+    unquoted_ += '"';
+  }
+}
+
+SourceLocation line_location(const std::string& path, u64 number, std::string_view line) {
+  constexpr std::size_t longest_shown = 200;
+  return {.file = path,
+          .line = static_cast<u32>(std::min<u64>(number, ~u32{0})),
+          .column = line.empty() ? 0U : 1U,
+          .line_text = std::string(line.substr(0, longest_shown))};
+}
+
+}  // namespace lockstep::formats

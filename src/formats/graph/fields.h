@@ -1,0 +1,50 @@
+// The lines of a text, and the fields of a line.
+#pragma once
+
+#include <lockstep/error.h>
+#include <lockstep/types.h>
+
+#include <vector>
+
+namespace lockstep::formats {
+
+/// As a separator: any run of spaces and tabs.
+inline constexpr char blanks = ' ';
+
+constexpr bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
+constexpr bool is_comment(std::string_view line) { return line.starts_with('#') || line.starts_with('%'); }
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+
+/// Takes the first line off `text`, and gives it without its line ending.
+std::string_view take_line(std::string_view& text);
+
+/// Digits alone, whose value fits 64 bits.
+std::optional<u64> whole_number(std::string_view text);
+
+/// Splits one line after another. Blanks around a field are dropped. A field in double quotes may hold
+/// separators, and `""` for a quote.
+class Fields {
+ public:
+  /// False if a quote is not closed, or is followed by more text.
+  bool split(std::string_view line, char separator);
+
+  /// Without the empty fields at the end.
+  std::size_t size() const { return filled_; }
+  std::size_t size_with_empty() const { return fields_.size(); }
+  /// Empty past the end. Valid until the next `split`.
+  std::string_view operator[](std::size_t index) const { return index < filled_ ? fields_[index] : ""; }
+
+ private:
+  std::optional<std::string_view> take_quoted(std::string_view& line);
+
+  std::vector<std::string_view> fields_;
+  std::size_t filled_ = 0;
+  std::string unquoted_;
+};
+
+/// Where an error in this line is shown.
+SourceLocation line_location(const std::string& path, u64 number, std::string_view line);
+
+}  // namespace lockstep::formats

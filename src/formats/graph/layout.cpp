@@ -1,0 +1,224 @@
+// Tells the formats apart, and reads the headers of those that have one.
+#include "formats/graph/layout.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "formats/graph/codes.h"
+#include "library/graph/codes.h"
+#include "support/text.h"
+
+namespace lockstep::formats {
+namespace {
+
+constexpr std::size_t sampled_rows = 1000;  // Comments and blank lines come on top.
+constexpr std::size_t sampled_lines = 200'000;
+
+FileStart sample(const std::string& path, std::string_view text, bool is_whole_file) {
+  if (text.substr(0, 4096).find('\0') != std::string_view::npos) {
+    throw Error(codes::graph_not_text,
+                fmt::format("`{}` has zero bytes: it is binary, UTF-16 or an archive", path),
+                "give the graph as UTF-8 text, which may be gzipped.");
+  }
+  FileStart start{.path = path};
+  for (std::size_t rows = 0; !text.empty() && rows < sampled_rows && start.lines.size() < sampled_lines;) {
+    start.lines.push_back({take_line(text), start.lines.size() + 1});
+    const std::string_view line = trim(start.lines.back().text);
+    if (!line.empty() && !is_comment(line) && !line.starts_with("c ")) ++rows;
+  }
+  start.is_whole_file = is_whole_file && text.empty();
+  return start;
+}
+
+std::vector<std::string> words_of(std::string_view line) {
+  Fields fields;
+  fields.split(line, blanks);
+  std::vector<std::string> words(fields.size());
+  for (std::size_t i = 0; i < words.size(); ++i) words[i] = lower_case(fields[i]);
+  return words;
+}
+
+bool is_digits(std::string_view word) {
+  return word.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+// The first line after line `number` that is neither blank nor a comment.
+const Line* row_after(const FileStart& start, u64 number) {
+  for (const Line& line : std::span(start.lines).subspan(number)) {
+    if (!trim(line.text).empty() && !is_comment(trim(line.text))) return &line;
+  }
+  return nullptr;
+}
+
+Error bad_header(const FileStart& start, const Line* line, std::string message, std::string_view expected) {
+  return {codes::bad_graph_header, std::move(message),
+          fmt::format("write {}, or name the file's format with `--format`.", expected),
+          line != nullptr ? start.locate(*line) : SourceLocation{.file = start.path}};
+}
+
+// Refuses a claim past the limits before anything is allocated for it.
+void announce(Layout& layout, const FileStart& start, const Line& line, std::string_view nodes,
+              std::string_view edges) {
+  const u64 node_count = whole_number(nodes).value_or(~u64{0});
+  const u64 edge_count = whole_number(edges).value_or(~u64{0});
+  if (node_count > limits::graph_nodes || edge_count > limits::graph_size) {
+    throw Error(
+        codes::graph_too_large,
+        fmt::format("the header announces {} nodes and {} edges", nodes.substr(0, 40), edges.substr(0, 40)),
+        fmt::format("correct it; a graph has at most {} nodes and {} edges.", limits::graph_nodes,
+                    limits::graph_size),
+        start.locate(line));
+  }
+  layout.announced = {node_count, edge_count, start.locate(line)};
+  layout.skipped_lines = line.number;
+}
+
+const Line* matrix_market_banner(const FileStart& start) {
+  const auto banner = std::ranges::find_if(start.lines, [](const Line& line) {
+    const std::string text = lower_case(trim(line.text).substr(0, 16));
+    return text.starts_with("%%matrixmarket") || text.starts_with("%matrixmarket");
+  });
+  return banner == start.lines.end() ? nullptr : &*banner;
+}
+
+Layout matrix_market_layout(const FileStart& start) {
+  constexpr std::string_view example =
+      "a first line such as `%%MatrixMarket matrix coordinate pattern general`";
+  const Line* banner = matrix_market_banner(start);
+  if (banner == nullptr) throw bad_header(start, nullptr, "the Matrix Market banner is missing", example);
+  const std::vector<std::string> words = words_of(banner->text);
+  if (words.size() < 5 || words[1] != "matrix" || words[2] != "coordinate") {
+    throw bad_header(start, banner, "only a sparse (`coordinate`) matrix is a graph", example);
+  }
+  Layout layout{.format = GraphFormat::MatrixMarket};
+  layout.is_undirected = words[4] == "symmetric" || words[4] == "skew-symmetric" || words[4] == "hermitian";
+  if (!layout.is_undirected && words[4] != "general") {
+    throw bad_header(start, banner, fmt::format("{} is no kind of symmetry", in_quotes(words[4])), example);
+  }
+
+  const Line* size_line = row_after(start, banner->number);
+  const std::vector<std::string> sizes = words_of(size_line != nullptr ? size_line->text : "");
+  if (sizes.size() != 3 || !std::ranges::all_of(sizes, is_digits)) {
+    throw bad_header(start, size_line, "the matrix's size is missing",
+                     "`ROWS COLUMNS ENTRIES` below the banner");
+  }
+  announce(layout, start, *size_line, sizes[0], sizes[2]);
+  if (whole_number(sizes[1]) != layout.announced->nodes) {
+    throw Error(codes::bad_graph_header,
+                "the matrix is not square, so its rows and columns are not the same nodes",
+                "if they are, give the larger count for both.", start.locate(*size_line));
+  }
+  return layout;
+}
+
+const Line* dimacs_problem(const FileStart& start) {
+  u32 other_lines = 0;  // A title may stand above.
+  for (const Line& line : start.lines) {
+    const std::vector<std::string> words = words_of(line.text);
+    if (words.empty() || words[0] == "c" || is_comment(words[0])) continue;
+    if (words.size() == 4 && words[0] == "p" && is_digits(words[2]) && is_digits(words[3])) return &line;
+    if (words[0].size() == 1 || ++other_lines > 3) break;
+  }
+  return nullptr;
+}
+
+Layout dimacs_layout(const FileStart& start) {
+  const Line* problem = dimacs_problem(start);
+  if (problem == nullptr) {
+    throw bad_header(start, nullptr, "the DIMACS problem line is missing",
+                     "`p sp NODES EDGES` above the edges");
+  }
+  const std::vector<std::string> words = words_of(problem->text);
+  const bool is_undirected = words[1].starts_with("edge") || words[1] == "col";
+  Layout layout{.format = GraphFormat::Dimacs,
+                .is_undirected = is_undirected,
+                .source_column = 1,
+                .target_column = 2,
+                .label_column = 3,
+                .least_fields = 3,
+                .edge_letter = is_undirected ? 'e' : 'a'};
+  announce(layout, start, *problem, words[2], words[3]);
+  return layout;
+}
+
+// `NODES EDGES [FLAGS [WEIGHTS]]`, where the three digits of FLAGS ask for sizes, node weights and edge
+// weights.
+bool is_metis_header(const std::vector<std::string>& words) {
+  if (words.size() < 2 || words.size() > 4 || !std::ranges::all_of(words, is_digits)) return false;
+  return words.size() == 2 || (words[2].size() <= 3 && words[2].find_first_not_of("01") == std::string::npos);
+}
+
+Layout metis_layout(const FileStart& start) {
+  const Line* header = row_after(start, 0);
+  const std::vector<std::string> words = words_of(header != nullptr ? header->text : "");
+  if (!is_metis_header(words)) {
+    throw bad_header(start, header, "this is no METIS header", "`NODES EDGES [FLAGS [WEIGHTS]]` first");
+  }
+  const u64 flags = words.size() > 2 ? whole_number(words[2]).value_or(0) : 0;
+  const u64 weights = words.size() > 3 ? std::min<u64>(whole_number(words[3]).value_or(0), 1 << 20) : 1;
+  Layout layout{.format = GraphFormat::Metis,
+                .is_undirected = true,
+                .node_fields = static_cast<u32>(flags / 100 + flags / 10 % 10 * weights),
+                .fields_per_neighbour = static_cast<u32>(1 + flags % 10)};
+  announce(layout, start, *header, words[0], words[1]);
+  return layout;
+}
+
+// METIS has no signature, and its lines can pass for edges with further columns.
+bool looks_like_metis(const FileStart& start) {
+  const Line* header = row_after(start, 0);
+  const std::vector<std::string> counts = words_of(header != nullptr ? header->text : "");
+  if (!is_metis_header(counts) || counts[0].size() > 9 || counts[1].size() > 9) return false;
+  const Layout layout = metis_layout(start);
+
+  std::set<std::size_t> widths;
+  u64 neighbours = 0;
+  u64 node = 0;
+  for (const Line& line : std::span(start.lines).subspan(header->number)) {
+    if (is_comment(trim(line.text))) continue;
+    const std::vector<std::string> words = words_of(line.text);
+    ++node;
+    if (words.empty()) continue;
+    widths.insert(words.size());
+    for (std::size_t i = layout.node_fields; i < words.size();
+         i += layout.fields_per_neighbour, ++neighbours) {
+      const u64 neighbour = whole_number(words[i]).value_or(0);
+      if (neighbour == 0 || neighbour == node || std::max(neighbour, node) > layout.announced->nodes)
+        return false;
+    }
+  }
+  if (!start.is_whole_file) return widths.size() > 2;
+  if (neighbours == 0 || neighbours != 2 * layout.announced->edges || node < layout.announced->nodes)
+    return false;
+  if (widths.size() > 1 || *widths.begin() == 1) return true;
+  throw Error(codes::ambiguous_graph_file, "this line may be an edge, or the header of a METIS file",
+              "give `--format edges` or `--format metis`.", start.locate(*header));
+}
+
+GraphFormat detect_format(const FileStart& start) {
+  if (matrix_market_banner(start) != nullptr) return GraphFormat::MatrixMarket;
+  if (dimacs_problem(start) != nullptr) return GraphFormat::Dimacs;
+  std::string name = lower_case(start.path);
+  if (name.ends_with(".gz")) name.resize(name.size() - 3);
+  if (name.ends_with(".mtx")) return GraphFormat::MatrixMarket;
+  if (name.ends_with(".gr")) return GraphFormat::Dimacs;
+  if (name.ends_with(".graph") || name.ends_with(".metis") || looks_like_metis(start))
+    return GraphFormat::Metis;
+  return GraphFormat::Detect;
+}
+
+}  // namespace
+
+Layout detect_layout(const std::string& path, std::string_view text, bool is_whole_file,
+                     const GraphFileOptions& options) {
+  const FileStart start = sample(path, text, is_whole_file);
+  const GraphFormat format = options.format == GraphFormat::Detect ? detect_format(start) : options.format;
+  if (format == GraphFormat::MatrixMarket) return matrix_market_layout(start);
+  if (format == GraphFormat::Dimacs) return dimacs_layout(start);
+  if (format == GraphFormat::Metis) return metis_layout(start);
+  return detect_table_layout(start, options);
+}
+
+}  // namespace lockstep::formats

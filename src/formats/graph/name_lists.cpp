@@ -1,0 +1,116 @@
+// Lists of nodes and labels, as people type them.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/graph/codes.h"
+#include "formats/graph/fields.h"
+#include "formats/graph/input_stream.h"
+#include "library/graph/codes.h"
+#include "support/text.h"
+
+namespace lockstep {
+namespace {
+
+struct Kind {
+  const ErrorCode& code;
+  std::string_view word;
+};
+constexpr Kind node_kind{codes::no_such_node, "node"};
+constexpr Kind label_kind{codes::no_such_label, "label"};
+
+class ListReader {
+ public:
+  ListReader(const Names& names, const Kind& kind, SourceLocation location = {})
+      : names_(names), kind_(kind), location_(std::move(location)) {}
+
+  // Text that is a name is never split, so names with separators seldom need quotes.
+  void add(std::string_view text) {
+    if (const std::optional<u32> index = names_.find(text)) return found_.push_back(*index);
+    formats::Fields fields;
+    bool has_closed_quotes = false;
+    for (const char separator : std::string_view("\t;, ")) {
+      if (!fields.split(text, separator)) continue;
+      has_closed_quotes = true;
+      if (fields.size_with_empty() == 1 && separator != formats::blanks) continue;
+      if (fields.size() == 1 && fields[0] == text) throw unknown(text);
+      for (std::size_t i = 0; i < fields.size(); ++i) {
+        if (!fields[i].empty()) add_field(fields[i], separator);
+      }
+      return;
+    }
+    if (has_closed_quotes) throw unknown(text);
+    throw Error(codes::bad_name_list, fmt::format("{} has a quote that is not closed", in_quotes(text)),
+                "close it, and write a quote within a name as `\"\"`.", location_);
+  }
+
+  std::vector<u32> take() { return std::move(found_); }
+
+ private:
+  void add_field(std::string_view field, char separator) {
+    const std::optional<u32> index = names_.find(field);
+    if (index) return found_.push_back(*index);
+    if (separator == formats::blanks || !names_.are_numbers()) throw unknown(field);
+    add(field);
+  }
+
+  Error unknown(std::string_view name) const {
+    const std::string message = fmt::format("the graph has no {} {}", kind_.word, in_quotes(name));
+    if (names_.size() == 0) {
+      return {kind_.code, message,
+              fmt::format("it has no {0}s at all; read or save it with its {0}s.", kind_.word), location_};
+    }
+    return {
+        kind_.code, message,
+        fmt::format("write it exactly as the graph's file does; its {} {}s run from {} to {}.", names_.size(),
+                    kind_.word, in_quotes(names_[0]), in_quotes(names_[names_.size() - 1])),
+        location_};
+  }
+
+  const Names& names_;
+  const Kind& kind_;
+  SourceLocation location_;
+  std::vector<u32> found_;
+};
+
+std::vector<u32> find_all(const Names& names, const Kind& kind, std::string_view list) {
+  ListReader reader(names, kind);
+  reader.add(formats::trim(list));
+  std::vector<u32> found = reader.take();
+  if (!found.empty()) return found;
+  throw Error(codes::bad_name_list, fmt::format("the list {} names no {}", in_quotes(list), kind.word),
+              "give one or more, separated by commas.");
+}
+
+}  // namespace
+
+std::vector<u32> find_nodes(const GraphFile& graph, std::string_view list) {
+  return find_all(graph.nodes, node_kind, list);
+}
+
+std::vector<u32> find_labels(const GraphFile& graph, std::string_view list) {
+  return find_all(graph.labels, label_kind, list);
+}
+
+std::vector<std::vector<u32>> read_queries(const std::string& path, const GraphFile& graph) {
+  formats::InputStream input(path);
+  formats::LineBlocks blocks(input, 1 << 20);
+  std::vector<std::vector<u32>> queries;
+  u64 number = 0;
+  for (std::string_view block = blocks.next(); !block.empty(); block = blocks.next()) {
+    while (!block.empty()) {
+      const std::string_view line = formats::trim(formats::take_line(block));
+      ++number;
+      if (formats::is_comment(line) && !graph.nodes.find(line.substr(0, line.find_first_of("\t;, "))))
+        continue;
+      ListReader reader(graph.nodes, node_kind, formats::line_location(path, number, line));
+      reader.add(line);
+      if (std::vector<u32> seeds = reader.take(); !seeds.empty()) queries.push_back(std::move(seeds));
+    }
+  }
+  if (!queries.empty()) return queries;
+  throw Error(codes::bad_name_list, fmt::format("`{}` holds no query", path),
+              "write one set of nodes a line.");
+}
+
+}  // namespace lockstep

@@ -1,0 +1,293 @@
+// Edge lists, CSV and TSV say little about themselves, so their layout is inferred from the first rows. A row
+// is skipped only on evidence that it is no edge; without such evidence it is read, or refused.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "formats/graph/codes.h"
+#include "formats/graph/layout.h"
+
+namespace lockstep::formats {
+namespace {
+
+constexpr std::size_t most_title_rows = 10;
+
+struct Record {
+  const Line* line;
+  std::vector<std::string> fields;
+  std::size_t width_with_empty;
+
+  std::string_view operator[](std::size_t column) const {
+    return column < fields.size() ? std::string_view(fields[column]) : "";
+  }
+  std::size_t width() const { return fields.size(); }
+  bool has_numbers(u32 source = 0, u32 target = 1) const {
+    return whole_number((*this)[source]) && whole_number((*this)[target]);
+  }
+};
+using Records = std::span<const Record>;
+
+std::vector<Record> split_rows(const FileStart& start, char separator) {
+  std::vector<Record> rows;
+  Fields fields;
+  for (const Line& line : start.lines) {
+    if (is_comment(trim(line.text))) continue;
+    if (fields.split(line.text, separator) && fields.size() == 0) continue;
+    Record& row = rows.emplace_back(Record{&line, {}, fields.size_with_empty()});
+    for (std::size_t i = 0; i < fields.size(); ++i) row.fields.emplace_back(fields[i]);
+  }
+  return rows;
+}
+
+struct CommonWidth {
+  std::size_t rows = 0;
+  std::size_t width = 0;
+};
+
+// Among the rows that could be edges.
+CommonWidth common_width(Records rows) {
+  std::map<std::size_t, std::size_t> counts;
+  CommonWidth common;
+  for (const Record& row : rows) {
+    if (row.width() < 2) continue;
+    const std::size_t count = ++counts[row.width_with_empty];
+    if (count >= common.rows) common = {count, row.width_with_empty};
+  }
+  return common;
+}
+
+// The one that makes most rows start with two numbers, or else that splits most rows alike. Names may hold
+// spaces, so blanks come last.
+char choose_separator(const FileStart& start, GraphFormat format) {
+  if (format == GraphFormat::Edges) return blanks;
+  if (format == GraphFormat::Tsv) return '\t';
+  char best = format == GraphFormat::Csv ? ',' : blanks;
+  std::array<std::size_t, 3> best_score{};
+  for (const char separator : std::string_view(format == GraphFormat::Csv ? ",;" : "\t,;| ")) {
+    const std::vector<Record> rows = split_rows(start, separator);
+    const auto if_most = [&](std::size_t count) { return 2 * count >= rows.size() ? count : 0; };
+    const std::size_t numeric =
+        if_most(std::ranges::count_if(rows, [](const Record& row) { return row.has_numbers(); }));
+    const bool splits_most =
+        if_most(std::ranges::count_if(rows, [](const Record& row) { return row.width() > 1; })) != 0;
+    const CommonWidth common = separator != blanks && splits_most ? common_width(rows) : CommonWidth{};
+    const std::array score = {numeric, common.rows,
+                              separator == '\t' && common.rows != 0 ? ~std::size_t{0} : common.width};
+    if (score > best_score) {
+      best = separator;
+      best_score = score;
+    }
+  }
+  return best;
+}
+
+// `Source ID`, `from_node` and `FromNodeId` come down to their first word.
+std::string column_word(std::string_view name) {
+  std::string word = lower_case(name);
+  std::erase_if(word, [](char c) { return c == ' ' || c == '_' || c == '-' || c == '.' || c == ':'; });
+  for (const std::string_view suffix : {"id", "name", "node", "vertex"}) {
+    if (word.size() > suffix.size() && word.ends_with(suffix)) word.resize(word.size() - suffix.size());
+  }
+  return word;
+}
+
+std::optional<u32> find_column(const Record& row, std::initializer_list<std::string_view> words) {
+  for (u32 column = 0; column < row.width(); ++column) {
+    if (std::ranges::find(words, column_word(row[column])) != words.end()) return column;
+  }
+  return std::nullopt;
+}
+
+// The columns of the source and the target, if the row names them.
+std::optional<std::array<u32, 2>> named_columns(const Record& row) {
+  const std::optional<u32> source = find_column(row, {"source", "src", "from", "origin", "caller"});
+  const std::optional<u32> target =
+      find_column(row, {"target", "dst", "dest", "destination", "to", "tgt", "callee"});
+  if (source && target) return std::array{*source, *target};
+  // These say that the row is a header, but not which way the edges lead.
+  static constexpr std::array<std::string_view, 5> pairs = {"tail head", "head tail", "parent child",
+                                                            "child parent", "subject object"};
+  if (std::ranges::find(pairs, column_word(row[0]) + ' ' + column_word(row[1])) == pairs.end())
+    return std::nullopt;
+  return std::array<u32, 2>{0, 1};
+}
+
+bool is_figure(std::string_view text) {
+  return text.find_first_of("0123456789") < 3 &&
+         text.find_first_not_of("0123456789+-.,eE") == std::string_view::npos;
+}
+
+// Whether the first row has words above a column of figures. A word that comes again is a node or a label.
+bool heads_figures(Records rows) {
+  const Record& first = rows.front();
+  const Records below = rows.subspan(1);
+  if (below.empty() || first.width() < 2 || is_figure(first[0]) || is_figure(first[1])) return false;
+  for (std::size_t column = 2; column < first.width(); ++column) {
+    const auto has_figure = [&](const Record& row) { return is_figure(row[column]); };
+    if (!first[column].empty() && !has_figure(first) && std::ranges::all_of(below, has_figure)) return true;
+  }
+  return false;
+}
+
+class TableReader {
+ public:
+  TableReader(const FileStart& start, const GraphFileOptions& options)
+      : start_(start),
+        options_(options),
+        layout_{.separator = choose_separator(start, options.format)},
+        all_rows_(split_rows(start, layout_.separator)),
+        rows_(all_rows_) {}
+
+  Layout read() {
+    read_comments();
+    if (options_.header != false) skip_header();
+    layout_.has_names = options_.names || ids_are_names();
+    if (layout_.has_names) {
+      // A name that holds a separator would shift the columns.
+      layout_.most_fields = std::max({header_width_, common_width(rows_).width, std::size_t{2}});
+      if (!options_.header && header_width_ == 0) doubt_first_edge();
+    }
+    if (!layout_.has_names || options_.header) layout_.doubtful_row.reset();
+    layout_.least_fields = std::max(layout_.source_column, layout_.target_column) + 1;
+    return layout_;
+  }
+
+ private:
+  // KONECT and SNAP say in their first comment whether edges have a direction.
+  void read_comments() {
+    const auto comment =
+        std::ranges::find_if(start_.lines, [](const Line& line) { return is_comment(trim(line.text)); });
+    if (comment == start_.lines.end()) return;
+    const std::string text = lower_case(trim(comment->text));
+    const std::string words = text.front() + std::string(trim(std::string_view(text).substr(1))) + ' ';
+    layout_.is_undirected = words.starts_with("%sym ") || words.starts_with("#undirected graph");
+    if (words.starts_with("%bip ") && options_.format == GraphFormat::Detect) {
+      throw Error(codes::ambiguous_graph_file,
+                  "the graph is bipartite, so one id names a different node in each column",
+                  "give the two sides different ids, or give `--format edges` if they have them already.",
+                  start_.locate(*comment));
+    }
+  }
+
+  void skip(std::size_t count) {
+    if (count == 0) return;
+    layout_.skipped_lines = rows_[count - 1].line->number;
+    rows_ = rows_.subspan(count);
+  }
+
+  void take_header(std::size_t index) {
+    const Record& header = rows_[index];
+    header_width_ = header.width_with_empty;
+    skip(index + 1);
+    if (const auto columns = named_columns(header)) {
+      layout_.source_column = (*columns)[0];
+      layout_.target_column = (*columns)[1];
+      for (u32 column = header.width(); column-- > 0;) {
+        const bool is_row_number =
+            column < 2 && (header[column].empty() || lower_case(header[column]) == "id");
+        if (column != (*columns)[0] && column != (*columns)[1] && !is_row_number)
+          layout_.label_column = column;
+      }
+      while (layout_.label_column == (*columns)[0] || layout_.label_column == (*columns)[1])
+        ++layout_.label_column;
+    }
+    layout_.doubtful_row = {
+        {std::string(header[layout_.source_column]), std::string(header[layout_.target_column])},
+        true,
+        start_.locate(*header.line)};
+  }
+
+  void skip_header() {
+    const std::size_t width = common_width(rows_).width;
+    const auto is_shaped_like_edge = [&](const Record& row) {
+      return row.width() > 1 && row.width_with_empty == width;
+    };
+    u32 edge_shaped_above = 0;
+    for (std::size_t i = 0; i < std::min(rows_.size(), most_title_rows) && edge_shaped_above < 2; ++i) {
+      if (rows_[i].has_numbers()) break;
+      // A title such as "Flights from Rome to Oslo" has the words too, but not the width.
+      const bool fits =
+          i + 1 == rows_.size() || rows_[i].width_with_empty <= width || layout_.separator != blanks;
+      if (fits && named_columns(rows_[i]) && (i + 1 == rows_.size() || !named_columns(rows_[i + 1])))
+        return take_header(i);
+      if (edge_shaped_above == 0 && heads_figures(rows_.subspan(i))) return take_header(i);
+      if (is_shaped_like_edge(rows_[i])) ++edge_shaped_above;
+    }
+    if (skip_words_above_numbers(is_shaped_like_edge)) return;
+
+    const auto is_title = [](const Record& row) {
+      return row.width() == 1 && !is_figure(row[0].substr(0, 1));
+    };
+    const std::size_t titles = std::ranges::find_if_not(rows_, is_title) - rows_.begin();
+    if (titles < std::min(rows_.size(), most_title_rows)) skip(titles);
+    if (options_.header == true && !rows_.empty()) take_header(0);
+  }
+
+  // Rows of words above rows of numbers are titles and a header, unless two of them look like edges.
+  template <class Predicate>
+  bool skip_words_above_numbers(const Predicate& is_shaped_like_edge) {
+    const auto has_numbers = [](const Record& row) { return row.has_numbers(); };
+    const std::size_t count = std::ranges::find_if(rows_, has_numbers) - rows_.begin();
+    if (options_.names || count == 0 || count == rows_.size() || count > most_title_rows) return false;
+    const Records above = rows_.first(count);
+    const Records below = rows_.subspan(count);
+    const auto could_be_edge = [&](const Record& row) {
+      return is_figure(row[0]) || (is_shaped_like_edge(row) && is_figure(row[1]));
+    };
+    if (2 * static_cast<std::size_t>(std::ranges::count_if(below, has_numbers)) <= below.size()) return false;
+    const bool is_numbered_header = options_.header == true && count == 1;
+    if (!is_numbered_header && (std::ranges::any_of(above, could_be_edge) ||
+                                std::ranges::count_if(above, is_shaped_like_edge) > 1)) {
+      if (!std::ranges::all_of(below, has_numbers)) return false;
+      throw Error(
+          codes::ambiguous_graph_file, "the ids below are numbers, but this line is no pair of numbers",
+          "correct or remove it; or give `--header` if it is a header, or `--names` if ids may be any text.",
+          start_.locate(*above.front().line));
+    }
+    skip(count);
+    return true;
+  }
+
+  bool ids_are_names() const {
+    const auto is_padded = [](std::string_view id) {
+      return id.size() > 1 && id.front() == '0' && whole_number(id);
+    };
+    const auto has_padded_id = [&](const Record& row) {
+      return is_padded(row[layout_.source_column]) || is_padded(row[layout_.target_column]);
+    };
+    const auto has_numbers = [&](const Record& row) {
+      return row.has_numbers(layout_.source_column, layout_.target_column);
+    };
+    if (rows_.empty()) return false;
+    // A few ids that are no numbers are more likely mistakes, and are reported as such.
+    const std::size_t numeric = std::ranges::count_if(rows_, has_numbers);
+    return std::ranges::any_of(rows_, has_padded_id) ||
+           (!has_numbers(rows_.front()) && 2 * numeric <= rows_.size());
+  }
+
+  void doubt_first_edge() {
+    if (rows_.size() < 2 || layout_.separator == blanks) return;
+    const Record& first = rows_.front();
+    const auto repeats_label = [&](const Record& row) { return !first[2].empty() && row[2] == first[2]; };
+    if (std::ranges::any_of(first.fields, is_figure) || std::ranges::any_of(rows_.subspan(1), repeats_label))
+      return;
+    layout_.doubtful_row = {
+        {std::string(first[0]), std::string(first[1])}, false, start_.locate(*first.line)};
+  }
+
+  const FileStart& start_;
+  const GraphFileOptions& options_;
+  Layout layout_;
+  std::vector<Record> all_rows_;
+  Records rows_;  // Those not skipped yet.
+  std::size_t header_width_ = 0;
+};
+
+}  // namespace
+
+Layout detect_table_layout(const FileStart& start, const GraphFileOptions& options) {
+  return TableReader(start, options).read();
+}
+
+}  // namespace lockstep::formats

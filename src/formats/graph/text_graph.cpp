@@ -1,0 +1,215 @@
+#include "formats/graph/text_graph.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "formats/graph/codes.h"
+#include "formats/graph/node_numbers.h"
+#include "library/graph/adjacency.h"
+#include "support/host_memory.h"
+
+namespace lockstep::formats {
+namespace {
+
+std::vector<std::string_view> cut_at_lines(std::string_view text, std::size_t bytes) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) {
+    parts.push_back(text.substr(0, text.find('\n', std::min(bytes, text.size()) - 1) + 1));
+    text.remove_prefix(parts.back().size());
+  }
+  return parts;
+}
+
+u64 mix(u64 first, u64 second) {
+  u64 bits = (first << 32 | second) * 0x9E3779B97F4A7C15;
+  bits = (bits ^ (bits >> 32)) * 0xD6E8FEB86659FD93;
+  return bits ^ (bits >> 32);
+}
+
+class TextGraphReader {
+ public:
+  TextGraphReader(InputStream& input, const GraphFileOptions& options, ThreadPool& pool,
+                  const TextSizes& sizes)
+      : input_(input), options_(options), pool_(pool), sizes_(sizes), blocks_(input, sizes.block_bytes) {}
+
+  GraphFile read() {
+    std::string_view block = blocks_.next();
+    if (block.empty()) {
+      throw Error(codes::graph_not_text, fmt::format("`{}` is empty", input_.path()),
+                  "give a file with one edge a line.");
+    }
+    layout_ = detect_layout(input_.path(), block, blocks_.is_at_end(), options_);
+    for (; lines_ < layout_.skipped_lines; ++lines_) take_line(block);
+    parse_from(block);
+
+    Names nodes = layout_.announced   ? number_announced_nodes()
+                  : layout_.has_names ? number_by_name(std::move(node_names_), &Stretch::ends)
+                                      : number_nodes(stretches_, pool_);
+    Names labels = number_by_name(std::move(label_names_), &Stretch::labels);
+    std::vector<EdgeList> lists;
+    for (const Stretch& stretch : stretches_) {
+      const std::span<const u32> ends = stretch.ends;
+      lists.push_back({ends.first(ends.size() / 2), ends.last(ends.size() / 2), stretch.labels});
+    }
+    GraphFile file{
+        graph::build_adjacency(nodes.size(), lists, layout_.is_undirected || options_.undirected, pool_),
+        std::move(nodes), std::move(labels), layout_.announced ? layout_.announced->edges : edges_};
+    if (layout_.doubtful_row) settle(*layout_.doubtful_row, file);
+    return file;
+  }
+
+ private:
+  // One task reads the next block, and so inflates it, while the others parse this one.
+  void parse_from(std::string_view block) {
+    std::vector<EdgeParser> parsers(pool_.size(),
+                                    {layout_, node_names_, options_.labels ? &label_names_ : nullptr});
+    do {
+      const std::vector<std::string_view> parts = cut_at_lines(block, sizes_.stretch_bytes);
+      std::vector<Stretch> parsed(parts.size());
+      std::vector<std::optional<BadLine>> faults(parts.size());
+      std::atomic<std::size_t> next_task = 0;
+      const auto work = [&](u64, u64, u32 worker) {
+        for (std::size_t task = next_task++; task <= parts.size(); task = next_task++) {
+          if (task == 0) {
+            block = blocks_.next();
+            continue;
+          }
+          try {
+            parsed[task - 1] = parsers[worker].parse(parts[task - 1]);
+          } catch (BadLine& fault) {
+            faults[task - 1] = std::move(fault);
+          }
+        }
+      };
+      pool_.parallel_for(pool_.size(), work, {.is_long = parts.size() > 1});
+      for (std::size_t i = 0; i < parts.size(); ++i) keep(std::move(parsed[i]), faults[i]);
+      if (options_.progress) options_.progress(input_.progress());
+    } while (!block.empty());
+  }
+
+  void keep(Stretch stretch, const std::optional<BadLine>& fault) {
+    if (fault) {
+      throw Error(codes::bad_graph_line, fault->message, fault->fix,
+                  line_location(input_.path(), lines_ + fault->line_in_stretch + 1, fault->text));
+    }
+    lines_ += stretch.lines;
+    edges_ += stretch.edge_count();
+    graph::check_graph_size(0, edges_);
+    // The rows will take as much again as the edges do now.
+    if (edges_ > 2 * edges_at_last_check_) {
+      require_host_memory(2 * sizeof(u32) * edges_);
+      edges_at_last_check_ = edges_;
+    }
+    stretches_.push_back(std::move(stretch));
+  }
+
+  Names number_by_name(NameCollector collector, std::vector<u32> Stretch::* tickets) {
+    NameCollector::Sorted sorted = std::move(collector).sort();
+    for_each_stretch(stretches_, pool_, [&](Stretch& stretch) {
+      for (u32& ticket : stretch.*tickets) ticket = sorted.index_of_ticket[ticket];
+    });
+    return std::move(sorted.names);
+  }
+
+  Error mismatch(std::string message, std::string_view hint = {}) const {
+    return {
+        codes::graph_count_mismatch, std::move(message),
+        fmt::format("check that the file is whole{}, correct the header, or name the format with `--format`.",
+                    hint),
+        layout_.announced->location};
+  }
+
+  Names number_announced_nodes() {
+    if (layout_.format == GraphFormat::Metis) {
+      fold_metis_rows();
+    } else if (edges_ != layout_.announced->edges) {
+      throw mismatch(fmt::format("the header announces {} edges, but the file has {}",
+                                 layout_.announced->edges, edges_));
+    }
+    for_each_stretch(stretches_, pool_, [](Stretch& stretch) {
+      for (u32& node : stretch.ends) --node;
+    });
+    return NamesAccess::adopt({.size = static_cast<u32>(layout_.announced->nodes)}, nullptr);
+  }
+
+  // METIS lists an edge in the rows of both its ends. Keeps one of the two, and checks that the other is
+  // there.
+  void fold_metis_rows() {
+    constexpr std::string_view hint = " and has no stray blank line, which counts as a node";
+    const Announced& announced = *layout_.announced;
+    u64 node_before = 0;
+    u64 loops = 0;
+    u64 imbalance = 0;
+    for (Stretch& stretch : stretches_) {
+      const std::size_t count = stretch.edge_count();
+      std::vector<u32> sources;
+      std::vector<u32> targets;
+      for (std::size_t i = 0; i < count; ++i) {
+        const u64 source = node_before + stretch.ends[i] + 1;
+        const u32 target = stretch.ends[count + i];
+        if (source > announced.nodes) {
+          throw mismatch(fmt::format("the header announces {} nodes, but row {} below it has neighbours",
+                                     announced.nodes, source),
+                         hint);
+        }
+        imbalance += mix(source, target) - mix(target, source);
+        loops += source == target ? 1 : 0;
+        if (source > target) continue;
+        if (options_.labels) stretch.labels[sources.size()] = stretch.labels[i];
+        sources.push_back(static_cast<u32>(source));
+        targets.push_back(target);
+      }
+      if (options_.labels) stretch.labels.resize(sources.size());
+      stretch.ends = std::vector<u32>(2 * sources.size());
+      std::ranges::copy(targets, std::ranges::copy(sources, stretch.ends.begin()).out);
+      node_before += stretch.rows;
+    }
+    if (edges_ != 2 * announced.edges && edges_ + loops != 2 * announced.edges) {
+      throw mismatch(fmt::format(
+          "the header announces {} edges, each to be listed twice, but the file lists {} neighbours",
+          announced.edges, edges_));
+    }
+    if (imbalance != 0) throw mismatch("some edges are not in the rows of both their ends", hint);
+  }
+
+  static void settle(const DoubtfulRow& row, const GraphFile& file) {
+    u64 uses = 0;
+    for (const std::string& name : row.names) {
+      const std::optional<u32> node = file.nodes.find(name);
+      if (!node) continue;
+      const auto degree = [&](const Csr& rows) { return rows.offsets[*node + 1] - rows.offsets[*node]; };
+      uses += degree(file.adjacency.outgoing()) +
+              (file.adjacency.is_undirected() ? 0 : degree(file.adjacency.incoming()));
+    }
+    const bool comes_again = uses > (row.is_taken_as_header ? 0 : 2) || row.names[0] == row.names[1];
+    if (comes_again != row.is_taken_as_header) return;
+    throw Error(codes::ambiguous_graph_file,
+                fmt::format("this row may be a header or an edge: {}",
+                            comes_again ? "it reads like a header, but another row uses one of its names"
+                                        : "no other row uses its names"),
+                "give `--header` or `--no-header`.", row.location);
+  }
+
+  InputStream& input_;
+  const GraphFileOptions& options_;
+  ThreadPool& pool_;
+  TextSizes sizes_;
+  LineBlocks blocks_;
+  Layout layout_;
+  NameCollector node_names_;
+  NameCollector label_names_;
+  std::vector<Stretch> stretches_;
+  u64 lines_ = 0;
+  u64 edges_ = 0;
+  u64 edges_at_last_check_ = 0;
+};
+
+}  // namespace
+
+GraphFile read_text_graph(InputStream& input, const GraphFileOptions& options, ThreadPool& pool,
+                          const TextSizes& sizes) {
+  return TextGraphReader(input, options, pool, sizes).read();
+}
+
+}  // namespace lockstep::formats
