@@ -1,0 +1,38 @@
+#include "library/graph/schedule.h"
+
+#include <algorithm>
+
+namespace lockstep::graph {
+
+Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
+  const u64 graph_bytes = 2 * sizeof(u32) * (nodes + 2 * edges);
+  const u64 batch_bytes = (traits.memory_bytes - std::min(traits.memory_bytes, graph_bytes)) / 2;
+  // A wide step also scans a bit for each node, which pays once the edges are a fair part of the nodes.
+  const auto thin_edges = [&](u64 least) { return static_cast<u32>(std::max(least, nodes / 16)); };
+  const auto chunk_keys = [&](u64 workers, u64 least) {
+    return static_cast<u32>(std::clamp<u64>((nodes + edges) / (16 * workers), least, 16384));
+  };
+
+  if (traits.kind == DeviceKind::Gpu) {
+    constexpr u32 group = 1024;
+    return {.group = group,
+            .groups = traits.compute_units,  // A grid barrier costs more with every workgroup.
+            .alone_edges = 768,
+            .thin_edges = thin_edges(1 << 17),
+            .pull_factor = 15,
+            .batch_pull_factor = 3,
+            .chunk_keys = chunk_keys(u64{traits.compute_units} * group / subgroup_size, 64),
+            .fewest_batched = 12,
+            .batch_bytes = batch_bytes};
+  }
+  return {.group = 1,
+          .alone_edges = 1 << 14,
+          .thin_edges = thin_edges(1 << 14),
+          .pull_factor = 15,
+          .batch_pull_factor = 6,
+          .chunk_keys = chunk_keys(traits.compute_units, 1024),
+          .fewest_batched = 12,
+          .batch_bytes = batch_bytes};
+}
+
+}  // namespace lockstep::graph

@@ -1,0 +1,24 @@
+// How the graph kernels are run on a device. No choice here changes a result.
+#pragma once
+
+#include <lockstep/backend.h>
+
+namespace lockstep::graph {
+
+struct Schedule {
+  u32 group = 1;        ///< 1: scalar code, a workgroup for each CPU thread. Else whole subgroups.
+  u32 groups = 0;       ///< The workgroups of one search. 0: as many as are resident.
+  u32 alone_edges = 0;  ///< One workgroup alone pushes a frontier with at most this many edges.
+  u32 thin_edges = 0;   ///< Up to this many edges, a push goes from queue to queue.
+  u32 pull_factor = 0;  ///< A pull is taken to cost this many times less for an edge than a push.
+  u32 batch_pull_factor = 0;
+  u32 chunk_keys = 1;      ///< The nodes and edges in a portion of a sweep.
+  u32 fewest_batched = 0;  ///< Fewer queries than this run one at a time.
+  u64 batch_bytes = 0;     ///< What one slice of a batch may take.
+
+  bool is_scalar() const { return group == 1; }
+};
+
+Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges);
+
+}  // namespace lockstep::graph

@@ -1,0 +1,158 @@
+#include "library/graph/search.h"
+
+#include <algorithm>
+
+#include "runtime/codes.h"
+#include "support/codes.h"
+
+namespace lockstep::graph {
+namespace {
+
+// With edges left out, a pull stops early less often.
+u32 pull_factor(u32 factor, const View& view) {
+  if (view.against.offsets.empty()) return 0;
+  return view.filter == Filter::AllEdges ? factor : factor / 2;
+}
+
+// Runs a batch in slices, each in one submission.
+class QueryRunner {
+ public:
+  QueryRunner(Call& call, const QuerySeeds& seeds, u32 max_iters, bool wants_sets)
+      : call_(call),
+        seeds_(seeds),
+        max_iters_(max_iters),
+        nodes_(call.node_count()),
+        set_words_(bitset_words(nodes_)),
+        columns_per_word_(call.schedule().is_scalar() ? 2 : 1),
+        wants_sets_(wants_sets),
+        summaries_(seeds.count * summary_words),
+        sets_(wants_sets ? seeds.count * set_words_ : 0) {}
+
+  BatchReach run() {
+    u64 width = widest_row();
+    while (first_ < seeds_.count) {
+      count_ = std::min(seeds_.count - first_, width * queries_per_word());
+      if (count_ == 0 || seeds_.count < call_.schedule().fewest_batched) {
+        run_alone();
+      } else if (!try_slice()) {
+        width /= 2;
+        continue;
+      }
+      first_ += count_;
+    }
+    BatchReach result{.frontier_out = std::move(sets_)};
+    for (u64 query = 0; query < seeds_.count; ++query) {
+      result.summaries.push_back(summary_of(std::span(summaries_).subspan(query * summary_words)));
+    }
+    return result;
+  }
+
+ private:
+  u64 queries_per_word() const { return 32 * columns_per_word_; }
+
+  // In words. Rows are there twice, and as much again in sets that go in and out.
+  u64 widest_row() const {
+    constexpr u64 most_elements = 4'000'000'000;
+    const u64 column = std::max<u64>(set_words_ * 32, 1) * columns_per_word_;
+    const u64 copies = 2 + (wants_sets_ ? 1 : 0) + (seeds_.sets.empty() ? 0 : 1);
+    return std::min({call_.schedule().is_scalar() ? u64{4} : u64{32}, most_elements / column,
+                     call_.schedule().batch_bytes / (copies * column * sizeof(u32))});
+  }
+
+  Buffer<u32> upload_sets() {
+    if (seeds_.sets.empty()) return {};
+    return call_.upload(Role::Seeds, seeds_.sets.subspan(first_ * set_words_, count_ * set_words_));
+  }
+
+  void fetch(const Buffer<u32>& summaries, const Buffer<u32>& sets) {
+    call_.list().read(std::span(summaries_).subspan(first_ * summary_words, summaries.size()), summaries);
+    if (wants_sets_) call_.list().read(std::span(sets_).subspan(first_ * set_words_, sets.size()), sets);
+    call_.submit();
+  }
+
+  void run_alone() {
+    count_ = 1;
+    const SearchBuffers buffers{
+        .frontier_in = upload_sets(),
+        .seed_nodes = seeds_.lists.empty() ? Buffer<u32>() : call_.upload(Role::Seeds, seeds_.lists[first_]),
+        .frontier_out = call_.buffer(Role::Sets, set_words_),
+        .summary = call_.buffer(Role::Summaries, summary_words)};
+    record_search(call_.list(), call_.kernels(), call_.schedule(), call_.view(), buffers, max_iters_);
+    fetch(buffers.summary, buffers.frontier_out);
+  }
+
+  // False if others have taken the memory that the schedule counted on.
+  bool try_slice() {
+    try {
+      run_slice();
+      return true;
+    } catch (const Error& error) {
+      if (error.code() != codes::out_of_device_memory.id && error.code() != codes::out_of_host_memory.id)
+        throw;
+      call_.list().clear();
+      return false;
+    }
+  }
+
+  void run_slice() {
+    std::vector<u32> pairs;
+    for (u32 query = 0; query < count_ && !seeds_.lists.empty(); ++query) {
+      for (const u32 node : seeds_.lists[first_ + query]) pairs.insert(pairs.end(), {query, node});
+    }
+    const Schedule& schedule = call_.schedule();
+    const View& view = call_.view();
+    const u64 width = ceil_divide(count_, queries_per_word());
+    const u64 returned = wants_sets_ ? count_ : 0;
+    const Buffer<u32> rows = call_.buffer(Role::Rows, nodes_ * width * columns_per_word_);
+    const AnyBuffer words = rows.reinterpret(schedule.is_scalar() ? Type::U64 : Type::U32);
+    const Buffer<u32> summaries = call_.buffer(Role::Summaries, count_ * summary_words);
+    const Buffer<u32> sets = call_.buffer(Role::Sets, returned * set_words_);
+    const Buffer<u32> frontier_in = upload_sets();
+    const Buffer<u32> seed_pairs = call_.upload(Role::Seeds, pairs);
+
+    std::vector<Argument> arguments = view.arguments();
+    arguments.insert(arguments.end(),
+                     {view.allow_mask, view.avoided, frontier_in, seed_pairs, max_iters_, count_, width,
+                      schedule.chunk_keys, pull_factor(schedule.batch_pull_factor, view), words, summaries});
+    call_.list().launch(call_.kernel(KernelName::Batch), arguments);
+    call_.list().launch(call_.kernels().get(KernelName::Collect, schedule.group, Filter::AllEdges), rows,
+                        nodes_, width * columns_per_word_, returned, summaries, sets);
+    fetch(summaries, sets);
+  }
+
+  Call& call_;
+  const QuerySeeds& seeds_;
+  u32 max_iters_;
+  u64 nodes_;
+  u64 set_words_;
+  u64 columns_per_word_;  // A column is 32 queries.
+  bool wants_sets_;
+  std::vector<u32> summaries_;
+  std::vector<u32> sets_;
+  u64 first_ = 0;  // The queries of the present slice.
+  u64 count_ = 0;
+};
+
+}  // namespace
+
+void record_search(CommandList& list, KernelSet& kernels, const Schedule& schedule, const View& view,
+                   const SearchBuffers& buffers, u32 max_iters) {
+  std::vector<Argument> arguments = view.arguments();
+  arguments.insert(arguments.end(),
+                   {view.allow_mask, view.avoided, buffers.frontier_in, buffers.seed_nodes, max_iters,
+                    schedule.alone_edges, schedule.thin_edges, pull_factor(schedule.pull_factor, view),
+                    buffers.frontier_out, buffers.summary, buffers.distances});
+  if (schedule.groups != 0) arguments.emplace_back(Grid{schedule.groups});
+  if (!buffers.distances.empty()) list.fill(buffers.distances, unreached);
+  list.launch(kernels.get(KernelName::Search, schedule.group, view.filter), arguments);
+}
+
+ReachSummary summary_of(std::span<const u32> words) {
+  return {words[0], words[1], words[2] != 0, words[3] != 0};
+}
+
+BatchReach run_queries(Call& call, const QuerySeeds& seeds, u32 max_iters, bool wants_sets) {
+  return QueryRunner(call, seeds, max_iters, wants_sets).run();
+}
+
+}  // namespace lockstep::graph
