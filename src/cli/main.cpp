@@ -17,6 +17,7 @@ std::vector<Command> all_commands() {
       emit_command(),
       check_command(),
       conform_command(),
+      reach_command(),
   };
 }
 
