@@ -111,6 +111,7 @@ RowId Expander::special_call(const Expr& call) {
       sources_.fail(codes::type_mismatch, call.at, "`trap` takes one text",
                     "write `trap(\"what went wrong\");`.");
     }
+    count_copy(call.operands[0]->name);
     out_.program.traps.push_back({std::string(spelling(*call.operands[0])), call.at});
     return out_.emit(Op::Trap, {}, call.at, out_.program.traps.size() - 1);
   }

@@ -39,7 +39,10 @@ Expander::Values Expander::values(const Expr& expr) {
     return call(expr);
   }
   if (expr.kind == ExprKind::Name) {
-    if (const auto* tuple = std::get_if<TupleBinding>(find(expr))) return tuple->rows;
+    if (const auto* tuple = std::get_if<TupleBinding>(find(expr))) {
+      work_ += tuple->rows.size();
+      return tuple->rows;
+    }
   }
   if (expr.kind != ExprKind::List) return {value(expr)};
   Values members;

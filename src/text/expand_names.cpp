@@ -203,7 +203,11 @@ u32 Expander::length(const Expr& expr, std::string_view what) {
   return static_cast<u32>(length.bits);
 }
 
+/// A long name or text is copied at each inlining, and counts as the terms that would fill as much memory.
+void Expander::count_copy(Name text) { work_ += sources_.spelling(text).size() / sizeof(Row); }
+
 SymbolId Expander::add_symbol(const Declared& declared, SymbolKind kind, Type type) {
+  count_copy(declared.name);
   return out_.program.add_symbol({.name = std::string(sources_.spelling(declared.name)),
                                   .kind = kind,
                                   .type = type,

@@ -79,6 +79,7 @@ class Expander {
   Constant fold_and_drop(RowId id, RowId start, SourcePosition at, std::string_view what);
   u32 length(const Expr& expr, std::string_view what);
   SymbolId table(const Statement& declaration);
+  void count_copy(Name text);
   SymbolId add_symbol(const Declared& declared, SymbolKind kind, Type type);
   enum class Wanted : u8 { Value, Function, Type };
   [[noreturn]] void refuse_unknown(const Expr& name, Wanted wanted);

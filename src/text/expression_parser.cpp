@@ -246,7 +246,9 @@ const Expr* ExpressionParser::named() {
 // comparison.
 bool ExpressionParser::starts_generic_arguments(Name callee) {
   const bool may_be_in_list = depth_ > 1 && !type_named(peek(1).text);
-  const bool is_value = may_be_in_list && (value_names_.contains(callee) || constant_names_.contains(callee));
+  const bool is_value =
+      may_be_in_list && (value_names_.contains(callee) || constant_names_.contains(callee) ||
+                         previous_.is(info(Op::Lane).spelling));
   u32 angles = 1;
   u32 brackets = 0;
   for (std::size_t i = 1; i < max_generic_tokens; ++i) {

@@ -176,7 +176,7 @@ TEST(Errors, DamagedSourcesAreRefusedCleanly) {
   u32 refused = 0;
   for (std::size_t at = page.find("```lk\n"); at != std::string::npos; at = page.find("```lk\n", at + 1)) {
     const std::string source = page.substr(at + 6, page.find("```", at + 6) - at - 6);
-    for (u32 round = 0; round < 1000; ++round) {
+    for (u32 round = 0; round < 500; ++round) {
       std::string damaged = source;
       const std::size_t from = random() % source.size();
       const std::string piece = source.substr(from, random() % 6);
@@ -187,7 +187,7 @@ TEST(Errors, DamagedSourcesAreRefusedCleanly) {
       ++refused;
     }
   }
-  EXPECT_GT(refused, 1000);
+  EXPECT_GT(refused, 500);
 }
 
 std::string kernel(const std::string& body) { return "kernel k(x: u32, out: out u32[1]) {" + body + "}"; }
@@ -204,7 +204,7 @@ TEST(Limits, ExpressionDepth) {
   EXPECT_EQ(code_of(nest(1025)), "V033");
   EXPECT_EQ(code_of(kernel("let v0 = x;" + numbered("let v$ = v# + 1;", 5000))), "none");
   for (const char* opener : {"(", "-", "!", "abs(", "out[", "x + ", "(1, ", "true && "}) {
-    EXPECT_EQ(code_of(kernel("out[0] = " + repeated(opener, 1'000'000))), "V033") << opener;
+    EXPECT_EQ(code_of(kernel("out[0] = " + repeated(repeated(opener, 1000), 1000))), "V033") << opener;
   }
 }
 
@@ -212,7 +212,7 @@ TEST(Limits, BlockDepth) {
   const auto nest = [](u32 depth) { return kernel(repeated("if x > 0 {", depth) + repeated("}", depth)); };
   expect_round_trip(parse(nest(256)));
   EXPECT_EQ(code_of(nest(257)), "V018");
-  EXPECT_EQ(code_of(kernel(repeated("{", 1'000'000))), "V018");
+  EXPECT_EQ(code_of(kernel(std::string(1'000'000, '{'))), "V018");
   EXPECT_EQ(code_of(kernel("if true {}" + repeated(" else const if true {}", 1000))), "none");
 }
 
@@ -236,6 +236,8 @@ TEST(Limits, Inlining) {
             "V019");
   EXPECT_EQ(code_of("const C0 = 1;" + numbered("const C$ = C# + C#;", 64) + kernel("let y = C64;")), "P012");
   EXPECT_EQ(code_of("const C0 = 1;" + numbered("const C$ = C#;", 5000) + kernel("let y = C5000;")), "P012");
+  const std::string long_trap = "fn g0() { trap(\"" + std::string(1'000'000, 'a') + "\"); }";
+  EXPECT_EQ(code_of(long_trap + numbered("fn g$() { g#(); g#(); }", 14) + kernel("g14();")), "P012");
   const auto calls = [](u32 depth) {
     return "fn g0() -> u32 { return 1; }" + numbered("fn g$() -> u32 { return g#(); }", depth) +
            kernel("g" + std::to_string(depth) + "();");

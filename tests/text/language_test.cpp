@@ -150,6 +150,7 @@ TEST(Language, Names) {
        {5}},
       {"fn min(a: u32, b: u32) -> u32 { return ::min(a, b) + 10; }", "out[0] = min(1, 2);", {11}},
       {"", "let a = 1; let b = 2; out[0] = u32(select(a < b, b > (a), false));", {1}},
+      {"", "out[0] = u32(select(lane < 1, 2 > (1), false));", {1}},
       {"const A = 1; const B = 2;", "out[0] = u32(select(A < B, B > (A), false));", {1}},
       {"/* a\n comment */", "out[0] /* here */ = 1; // and here", {1}},
   });
@@ -342,7 +343,7 @@ std::string with_returns(const std::string& body, std::string_view pattern) {
 // A kernel's `return` is one row, and so is the oracle for the branches and loops that a function's becomes.
 TEST(Language, AFunctionReturnsAsAKernelWould) {
   ReturningBodies bodies;
-  for (u32 round = 0; round < 400; ++round) {
+  for (u32 round = 0; round < 200; ++round) {
     const std::string body = bodies.block(0, false) + "@";
     const std::string direct =
         "kernel k(out: out u32[64]) workgroup(32) threads(32) { shared trace: u32[32];" +

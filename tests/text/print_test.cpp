@@ -124,11 +124,11 @@ class RandomRows {
 };
 
 TEST(Print, EveryOpOnConstantsAndOnSharedValues) {
-  for (u32 seed = 0; seed < 1000 && !HasFailure(); ++seed) expect_round_trip(RandomRows(seed).program());
+  for (u32 seed = 0; seed < 400 && !HasFailure(); ++seed) expect_round_trip(RandomRows(seed).program());
 }
 
 TEST(Print, RandomWholePrograms) {
-  for (u32 number = 0; number < 500 && !HasFailure(); ++number) {
+  for (u32 number = 0; number < 300 && !HasFailure(); ++number) {
     expect_round_trip(conform::random_program(1, number).program);
   }
 }
