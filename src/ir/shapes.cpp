@@ -34,6 +34,13 @@ struct LoopFacts {
   bool repeats = false;
 };
 
+// The jumps inside an `If` that leave it, and the merges that follow an `If` or belong to a loop.
+struct RangeFacts {
+  bool breaks = false;
+  bool continues = false;
+  std::vector<RowId> merges;
+};
+
 // Starts from "everything is uniform" and weakens shapes until they agree with each other.
 class ShapeSolver {
  public:
@@ -44,6 +51,7 @@ class ShapeSolver {
         edges_(assignments_by_variable(program)),
         users_(rows_.size()),
         loops_(rows_.size()),
+        ranges_(rows_.size()),
         range_of_merge_(rows_.size(), no_row) {
     result_.values.resize(rows_.size());
     result_.control.resize(rows_.size());
@@ -71,11 +79,27 @@ class ShapeSolver {
       if (row.op == Op::End && !is_jump(rows_.ops[id - 1])) loops_[structure_.parent(id)].repeats = true;
       if ((rows_.marks[id] & mark::merge) != 0) {
         range_of_merge_[id] = last_range;
+        ranges_[opener_of_merge(id)].merges.push_back(id);
         for (const RowId edge : edges_[row.symbol()]) users_[rows_.operands[0][edge]].push_back(id);
       }
-      if (row.type == Type::Void) continue;
+      note_jumps(id);
+      if (row.type == Type::Void && row.op != Op::If) continue;
       for (std::size_t i = 0; i < row.operand_count(); ++i) users_[row.operands[i]].push_back(id);
     }
+  }
+
+  void note_jumps(RowId id) {
+    const RowId range = structure_.parent(id);
+    if (rows_.ops[id] == Op::Break) ranges_[range].breaks = true;
+    if (rows_.ops[id] == Op::Continue) ranges_[range].continues = true;
+    if (rows_.ops[id] != Op::End || rows_.ops[range] != Op::If || structure_.parent(range) == no_row) return;
+    ranges_[structure_.parent(range)].breaks |= ranges_[range].breaks;
+    ranges_[structure_.parent(range)].continues |= ranges_[range].continues;
+  }
+
+  RowId opener_of_merge(RowId merge) const {
+    const RowId range = range_of_merge_[merge];
+    return rows_.ops[range] == Op::Loop ? range : structure_.parent(range);
   }
 
   void walk() {
@@ -131,29 +155,50 @@ class ShapeSolver {
     return result_.values[rows_.operands[0][if_row]].uniform_scope();
   }
 
-  // Follows a change to every row seen so far, so that a long chain of variables takes no more walks.
+  // Follows a change to every row seen so far, through conditions too, so that a long chain of variables
+  // takes no more walks.
   void update_value(RowId id) {
-    const bool is_first_visit = id >= visited_;
-    if (is_first_visit) {
+    if (id >= visited_) {
       visited_ = id + 1;
       result_.values[id] = compute(id);
-      for (const RowId user : users_[id]) {
-        if (user < id) pending_.push_back(user);
-      }
+      revisit(users_[id], id);
     } else {
-      pending_.push_back(id);
+      pending_.emplace_back(id, no_row);
     }
     while (!pending_.empty()) {
-      const RowId next = pending_.back();
+      const auto [next, source] = pending_.back();
       pending_.pop_back();
-      const Shape shape = meet(result_.values[next], compute(next));
+      if (rows_.ops[next] == Op::If) {
+        follow_condition(next);
+        continue;
+      }
+      // A merge may have thousands of edges, and only this one is new.
+      const bool is_edge = source != no_row && range_of_merge_[next] != no_row;
+      const Shape shape = meet(result_.values[next], is_edge ? result_.values[source] : compute(next));
       if (shape == result_.values[next]) continue;
       result_.values[next] = shape;
       changed_ = true;
-      for (const RowId user : users_[next]) {
-        if (user < visited_) pending_.push_back(user);
-      }
+      revisit(users_[next], next);
     }
+  }
+
+  void revisit(const std::vector<RowId>& rows, RowId source = no_row) {
+    for (const RowId row : rows) {
+      if (row < visited_) pending_.emplace_back(row, source);
+    }
+  }
+
+  // What the next walk would find for this `If`.
+  void follow_condition(RowId id) {
+    revisit(ranges_[id].merges);
+    const Agreement taken{condition_scope(id), id};
+    const RowId loop = structure_.loop_around(id);
+    const auto narrow = [&](Agreement& in_loop) {
+      if (taken.scope > in_loop.scope) revisit(ranges_[loop].merges);
+      in_loop = narrowest(in_loop, taken);
+    };
+    if (ranges_[id].breaks) narrow(loops_[loop].breaks);
+    if (ranges_[id].continues) narrow(loops_[loop].continues);
   }
 
   Shape compute(RowId id) {
@@ -163,9 +208,8 @@ class ShapeSolver {
 
   Shape merge_shape(RowId id) {
     const SymbolId variable = rows_[id].symbol();
-    const RowId range = range_of_merge_[id];
-    const bool is_header = rows_.ops[range] == Op::Loop;
-    const RowId opener = is_header ? range : structure_.parent(range);
+    const bool is_header = rows_.ops[range_of_merge_[id]] == Op::Loop;
+    const RowId opener = opener_of_merge(id);
 
     std::optional<Shape> shape;
     bool edges_differ = false;
@@ -198,8 +242,9 @@ class ShapeSolver {
   std::vector<std::vector<RowId>> edges_;
   std::vector<std::vector<RowId>> users_;
   std::vector<LoopFacts> loops_;
-  std::vector<RowId> range_of_merge_;  // The `Loop` or `End` that a merge follows.
-  std::vector<RowId> pending_;
+  std::vector<RangeFacts> ranges_;
+  std::vector<RowId> range_of_merge_;             // The `Loop` or `End` that a merge follows.
+  std::vector<std::pair<RowId, RowId>> pending_;  // A row, and the operand that changed, if any.
   RowId visited_ = 0;
   bool changed_ = false;
   Shapes result_;

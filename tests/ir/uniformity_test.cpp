@@ -134,6 +134,23 @@ TEST(Uniformity, FollowsTheCondition) {
   }
 }
 
+// The chains run against the order of the rows, where a pass over the program for each link would be
+// quadratic.
+TEST(Uniformity, FollowsLongChains) {
+  constexpr u32 links = 2000;
+  for (const char* link :
+       {"x{0} = x{1};", "if x{1} == 1 {{ x{0} = 1; }}", "while x{0} < x{1} {{ x{0} += 1; }}"}) {
+    std::string variables;
+    std::string chain;
+    for (u32 i = 0; i <= links; ++i) variables += fmt::format("var x{} = n;", i);
+    for (u32 i = 0; i < links; ++i) chain += fmt::format(fmt::runtime(link), i, i + 1);
+    EXPECT_EQ(widest_scope(fmt::format("{} for i in 0..n {{ if x0 == 1 {{ @ }} {} x{} = wid.x; }}", variables,
+                                       chain, links)),
+              "workgroup")
+        << link;
+  }
+}
+
 /// Random control flow with barriers anywhere. Every loop ends, and nothing is written.
 class RandomKernel {
  public:
