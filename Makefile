@@ -29,7 +29,7 @@ test: packages-build-test
 	$(BUILD) release
 	ctest --preset release --parallel $(JOBS)
 
-sanitize: packages-build-test
+sanitize: packages-build-test-sanitize
 	$(CONFIGURE) sanitize
 	$(BUILD) sanitize
 	ctest --preset sanitize --parallel $(JOBS)

@@ -1,7 +1,7 @@
 """Runs clang-tidy on every C++ file of the build.
 
-Nearly all of clang-tidy's time goes into the standard library's and GoogleTest's headers, so the files of a
-folder are checked as one translation unit. Files whose private names clash go into a further unit.
+Nearly all of clang-tidy's time goes into the standard library's and GoogleTest's headers, so many files are
+checked as one translation unit. Files whose private names clash go into a further unit.
 """
 
 import argparse
@@ -14,26 +14,31 @@ import sys
 import tempfile
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate, chain
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 COMPILE_ERROR = re.compile(r"^(.+?):\d+:\d+: error: .*\[clang-diagnostic-error\]$", re.MULTILINE)
 PARSE_ONLY = "--checks=-*,misc-unused-alias-decls"  # clang-tidy refuses to run with no check at all.
+UNIT_BYTES = 400_000  # Larger units would leave cores idle at the end.
 
 Flags = tuple[str, ...]
 
 
-def folders(wanted: list[Path]) -> list[tuple[Flags, list[Path]]]:
-    """The sources, grouped by folder and flags, with the largest group first."""
-    groups: dict[tuple[Path, Flags], list[Path]] = defaultdict(list)
+def groups(wanted: list[Path]) -> list[tuple[Flags, list[Path]]]:
+    """The sources, grouped by their flags."""
+    found: dict[Flags, set[Path]] = defaultdict(set)
     for entry in json.loads((BUILD / "compile_commands.json").read_text(encoding="utf-8")):
         path = Path(entry["file"])
         if path.suffix == ".cpp" and not path.is_relative_to(BUILD) and any(map(path.is_relative_to, wanted)):
             words = shlex.split(entry["command"])
-            groups[path.parent, tuple(words[1 : words.index("-o")])].append(path)
-    found = [(flags, sorted(paths)) for (_, flags), paths in groups.items()]
-    return sorted(found, key=lambda group: -sum(path.stat().st_size for path in group[1]))
+            found[tuple(word for word in words[1 : words.index("-o")] if not word.startswith("-O"))].add(path)
+    return [(flags, sorted(paths)) for flags, paths in found.items()]
+
+
+def size(paths: list[Path]) -> int:
+    return sum(path.stat().st_size for path in paths)
 
 
 def run(flags: Flags, paths: list[Path], *options: str) -> subprocess.CompletedProcess[str]:
@@ -42,7 +47,8 @@ def run(flags: Flags, paths: list[Path], *options: str) -> subprocess.CompletedP
         unit.flush()
         command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", *options, unit.name]
         # The compiler's warnings are the build's business.
-        return subprocess.run([*command, "--", *flags, "-w"], capture_output=True, text=True, check=False)
+        command += ["--", *flags, "-w", "-ferror-limit=0"]
+        return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
 def compatible(flags: Flags, paths: list[Path]) -> list[Path]:
@@ -56,17 +62,21 @@ def compatible(flags: Flags, paths: list[Path]) -> list[Path]:
     return paths
 
 
-def check(group: tuple[Flags, list[Path]]) -> bool:
-    flags, remaining = group
-    passed = True
+def units(flags: Flags, remaining: list[Path]) -> list[tuple[Flags, list[Path]]]:
+    found = []
     while remaining:
-        unit = compatible(flags, remaining)
+        count = sum(total <= UNIT_BYTES for total in accumulate(size([path]) for path in remaining))
+        unit = compatible(flags, remaining[: max(count, 1)])
         remaining = [path for path in remaining if path not in unit]
-        result = run(flags, unit)
-        if result.returncode != 0:
-            print(result.stdout or result.stderr, end="", flush=True)
-            passed = False
-    return passed
+        found.append((flags, unit))
+    return found
+
+
+def check(flags: Flags, unit: list[Path]) -> bool:
+    result = run(flags, unit)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, end="", flush=True)
+    return result.returncode == 0
 
 
 def main() -> int:
@@ -76,10 +86,11 @@ def main() -> int:
     )
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
-    groups = folders([path.resolve() for path in arguments.paths])
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        results = list(pool.map(check, groups))
-    print(f"clang-tidy: {sum(results)} of {len(results)} folders are clean")
+        plans = pool.map(lambda group: units(*group), groups([path.resolve() for path in arguments.paths]))
+        largest_first = sorted(chain.from_iterable(plans), key=lambda unit: -size(unit[1]))
+        results = list(pool.map(lambda unit: check(*unit), largest_first))
+    print(f"clang-tidy: {sum(results)} of {len(results)} units are clean")
     return 0 if results and all(results) else 1
 
 
