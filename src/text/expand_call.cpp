@@ -189,6 +189,7 @@ std::vector<Binding> Expander::generic_arguments(const Function& function,
                   "remove the surplus arguments.");
   }
   std::vector<Binding> bindings;
+  bindings.reserve(given.size());
   for (std::size_t i = 0; i < given.size(); ++i)
     bindings.push_back(generic_argument(function.generics[i], *given[i]));
   return bindings;

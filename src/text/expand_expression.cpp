@@ -46,6 +46,7 @@ Expander::Values Expander::values(const Expr& expr) {
   }
   if (expr.kind != ExprKind::List) return {value(expr)};
   Values members;
+  members.reserve(expr.operands.size());
   for (const Expr* member : expr.operands) members.push_back(value(*member));
   return members;
 }
@@ -126,8 +127,9 @@ RowId Expander::member(const Expr& expr) {
   const Values members = values(whole);
   for (const RowId member : members) out_.settle(member);
   std::size_t index = 0;
-  const char* const end = expr.text.data() + expr.text.size();
-  const auto [stop, failure] = std::from_chars(expr.text.data(), end, index);
+  const char* const begin = &expr.text.front();
+  const char* const end = begin + expr.text.size();
+  const auto [stop, failure] = std::from_chars(begin, end, index);
   if (members.size() > 1 && stop == end && failure == std::errc() && index < members.size())
     return members[index];
   sources_.fail(codes::unknown_name, expr.at, "this has no member " + in_quotes(expr.text),

@@ -66,19 +66,19 @@ void Expander::expand_kernel(const Function& kernel, std::span<const Expr* const
 
   // All are declared first, as a size may name a later parameter.
   std::vector<SymbolId> ids;
-  for (const Declared& parameter : kernel.parameters) {
-    declare_parameter(parameter);
-    ids.push_back(static_cast<SymbolId>(program.symbols.size() - 1));
-  }
+  ids.reserve(kernel.parameters.size());
+  for (const Declared& parameter : kernel.parameters) ids.push_back(declare_parameter(parameter));
   for (std::size_t i = 0; i < ids.size(); ++i) {
     const Expr* const length = kernel.parameters[i].type.length;
-    if (length != nullptr) program.symbols[ids[i]].size = size(*length);
+    if (length == nullptr) continue;
+    SizeExpression elements = size(*length);  // This may add a table, and so move the symbols.
+    program.symbols[ids[i]].size = std::move(elements);
   }
   launch_shape(kernel);
   block(kernel.body, false);
 }
 
-void Expander::declare_parameter(const Declared& parameter) {
+SymbolId Expander::declare_parameter(const Declared& parameter) {
   const TypeSyntax& syntax = parameter.type;
   const std::string name = sources_.quoted(parameter.name);
   if (syntax.is_array && !syntax.access) {
@@ -97,6 +97,7 @@ void Expander::declare_parameter(const Declared& parameter) {
                   "leave the brackets empty: it is as long as what the caller passes.");
   }
   scopes_.bind(parameter.name, SymbolBinding{id});
+  return id;
 }
 
 void Expander::launch_shape(const Function& kernel) {

@@ -194,6 +194,7 @@ void Expander::assign(const Statement& s) {
   const std::span<const Expr* const> targets =
       is_tuple ? std::span(s.target->operands) : std::span(&s.target, 1);
   std::vector<std::pair<SymbolId, RowId>> places;
+  places.reserve(targets.size());
   for (const Expr* target : targets) places.push_back(place(*target));
 
   Values rows;

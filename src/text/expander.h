@@ -57,7 +57,7 @@ class Expander {
 
   // expand_kernel.cpp
   void expand_kernel(const Function& kernel, std::span<const Expr* const> generics);
-  void declare_parameter(const Declared& parameter);
+  SymbolId declare_parameter(const Declared& parameter);
   void launch_shape(const Function& kernel);
   SizeExpression size(const Expr& expr);
 
