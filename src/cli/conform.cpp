@@ -7,6 +7,7 @@
 
 #include "cli/codes.h"
 #include "cli/command.h"
+#include "cli/inputs.h"
 #include "cli/output.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -57,8 +58,7 @@ int run_suite(const Options& options) {
   // Thousands of kernels that run once would push the user's own out of the driver's cache.
   setenv("CUDA_CACHE_DISABLE", "1", 0);
   // A certificate is for one device, so `auto` may not choose by the launch.
-  const Device device =
-      open_device(options.text("--device", "auto"), {.threads = options.threads(), .workload = Workload{}});
+  const Device device = open_device(options, Workload{});
   const conform::Suite suite = conform::Suite::standard();
   const conform::Report report =
       options.has("--replay") ? suite.replay(device, options.text("--replay")) : suite.run(device, chosen);

@@ -9,6 +9,8 @@
 namespace lockstep::conform {
 namespace {
 
+/// Past these, register allocation costs more than another kernel does.
+constexpr u64 most_parameters = 24;
 constexpr u64 most_rows = 800;
 
 class BatchWriter {
@@ -27,11 +29,16 @@ class BatchWriter {
     // A poisoned `inout` result shows a missing store even of 0; an `out` one is what most kernels have.
     std::vector<SymbolId> results;
     for (const Type type : part.spec->signature.outputs) {
-      Values poisoned{type, std::vector(std::size_t{cases.size()} * size_of(type), poison)};
+      Values poisoned{type, poison(std::size_t{cases.size()} * size_of(type))};
       results.push_back(runs.size() == 1 ? add_buffer("r", SymbolKind::InOut, std::move(poisoned))
                                          : out_.add_output(type, cases.size()));
     }
 
+    // A lone run needs no guard, since its buffers end where it does, and without one it compiles sooner.
+    if (runs.size() == 1) {
+      threads_ = std::max(threads_, runs[0].count);
+      return add_run(part, runs[0], columns, results);
+    }
     for (std::size_t i = 0; i < runs.size(); ++i) {
       if (i == 0 || runs[i].count != runs[i - 1].count) open_guard(runs[i].count);
       add_run(part, runs[i], columns, results);
@@ -95,7 +102,7 @@ void BatchSize::add(const Spec& spec, std::size_t runs) {
 }
 
 bool BatchSize::fits() const {
-  return parameters <= limits::parameters && rows <= most_rows && local_bytes <= limits::local_bytes &&
+  return parameters <= most_parameters && rows <= most_rows && local_bytes <= limits::local_bytes &&
          table_bytes <= limits::table_bytes;
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "conform/codes.h"
+#include "conform/random.h"
 #include "ir/codes.h"
 #include "runtime/codes.h"
 #include "support/text.h"
@@ -25,18 +26,6 @@ struct Place {
   u64 bytes;
 };
 
-std::vector<Argument> input_arguments(const Program& program, const ValueList& inputs) {
-  std::vector<Argument> arguments;
-  for (const Symbol& parameter : program.parameters()) {
-    if (!parameter.is_input() || arguments.size() == inputs.size()) continue;
-    const Values& values = inputs[arguments.size()];
-    arguments.push_back(named(parameter.name, parameter.is_buffer()
-                                                  ? Argument(HostSpan(values.type, values.bytes))
-                                                  : Argument(Scalar{values.type, values.bits()})));
-  }
-  return arguments;
-}
-
 [[noreturn]] void report_stray_write(const Program& program, std::span<const Place> places, u64 offset) {
   const auto distance = [&](const Place& place) {
     return offset < place.offset ? place.offset - offset
@@ -52,6 +41,31 @@ std::vector<Argument> input_arguments(const Program& program, const ValueList& i
 }
 
 }  // namespace
+
+std::vector<std::byte> poison(std::size_t bytes) {
+  static const auto pattern = [] {
+    std::array<std::byte, 4099> prime_period{};
+    Random random(0, "poison");
+    for (std::byte& byte : prime_period) byte = static_cast<std::byte>(random.between(1, 254));
+    return prime_period;
+  }();
+  std::vector<std::byte> filled(bytes);
+  for (std::size_t at = 0; at < bytes; at += pattern.size())
+    std::copy_n(pattern.data(), std::min(pattern.size(), bytes - at), &filled[at]);
+  return filled;
+}
+
+std::vector<Argument> input_arguments(const Program& program, const ValueList& inputs) {
+  std::vector<Argument> arguments;
+  for (const Symbol& parameter : program.parameters()) {
+    if (!parameter.is_input() || arguments.size() == inputs.size()) continue;
+    const Values& values = inputs[arguments.size()];
+    arguments.push_back(named(parameter.name, parameter.is_buffer()
+                                                  ? Argument(HostSpan(values.type, values.bytes))
+                                                  : Argument(Scalar{values.type, values.bits()})));
+  }
+  return arguments;
+}
 
 ValueList launch(const Kernel& kernel, const ValueList& inputs, bool misaligned) {
   const Program& program = kernel.program();
@@ -72,7 +86,7 @@ ValueList launch(const Kernel& kernel, const ValueList& inputs, bool misaligned)
   // The device is asked first, so that a size beyond all memory is an error.
   const Device device = kernel.device();
   const AnyBuffer arena = device.allocate(Type::U8, end + margin_bytes);
-  std::vector before(arena.size(), poison);
+  std::vector<std::byte> before = poison(arena.size());
   std::vector<AnyBuffer> buffers;
   buffers.reserve(places.size());  // The arguments point into it.
   std::vector<Argument> arguments;

@@ -7,8 +7,12 @@
 
 namespace lockstep::conform {
 
-/// Fills guard zones, and results before the launch. As a number of any type it is neither 0 nor a NaN.
-inline constexpr std::byte poison{0xA5};
+/// Fills guard zones, and results before the launch. No byte is 0, and they vary, so that a copy from one
+/// guard zone to another shows.
+std::vector<std::byte> poison(std::size_t bytes);
+
+/// The arguments of a program's inputs, by name. They point into both.
+std::vector<Argument> input_arguments(const Program& program, const ValueList& inputs);
 
 /// Throws what the device throws, and C005 if it wrote to a guard zone or an `in` buffer.
 ValueList launch(const Kernel& kernel, const ValueList& inputs, bool misaligned);

@@ -20,9 +20,6 @@
 namespace lockstep::conform {
 namespace {
 
-/// Shrinking makes loops that never end. Random programs need less than this.
-constexpr u64 shrinking_step_budget = 4'000'000;
-
 const Variant& variant_named(std::string_view name) {
   const auto found = std::ranges::find(variants(), name, &Variant::name);
   if (found != variants().end()) return *found;

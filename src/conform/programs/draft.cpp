@@ -55,7 +55,10 @@ std::optional<T> pick_if(const std::vector<T>& all, Random& random, Predicate is
 }  // namespace
 
 Draft::Draft(u64 seed, std::string_view name)
-    : random(seed, name), wild_percent_(random.one_of({0U, 3U, 30U})), favoured_types_{Type::U32} {
+    : random(seed, name),
+      wild_percent_(random.one_of({0U, 3U, 30U})),
+      plain_index_percent_(random.one_of({0U, 50U, 95U})),
+      favoured_types_{Type::U32} {
   data.name = "generated";
   for (u32 count = random.between(1, 3); count > 0; --count)
     favoured_types_.push_back(random.pick(value_types));
@@ -293,7 +296,18 @@ Term Draft::index_like(Level limit) {
   return index;
 }
 
+Term Draft::plain_index(Level limit) {
+  Term index = position(limit);
+  // Rows of a matrix: a loop over them is what a CPU would rather run outside its loop over invocations.
+  if (random.percent(35)) {
+    const Term row = position(std::min(limit, Level::Group));
+    index = emit(Op::Add, {apply(Op::Mul, row, random.one_of({data.workgroup.x, 64U, 3U})), index});
+  }
+  return random.percent(60) ? index : apply(Op::Add, index, u64{random.below(9)} - 4);
+}
+
 Term Draft::index_into(SymbolId array, Level limit) {
+  if (random.percent(plain_index_percent_)) return plain_index(limit);
   if (random.percent(12)) limit = std::min(limit, random.one_of({Level::Grid, Level::Group}));
   const u32 choice = random.below(100);
   if (choice < 8) return emit(Op::Sub, {apply(Op::Sub, length(array), random.below(3)), position(limit)});

@@ -78,11 +78,13 @@ class Draft {
   Term leaf(Type type, Level limit);
   Term arithmetic(Type type, Level limit, u32 depth);
   Term position(Level limit);
+  Term plain_index(Level limit);
   Term guard(Level limit);
   Term random_constant(Type type);
 
   ValueList inputs_;
   u32 wild_percent_;
+  u32 plain_index_percent_;  ///< A CPU gives up on vectors in a program that mostly gathers.
   std::vector<Type> favoured_types_;
 };
 

@@ -187,7 +187,9 @@ class MapWriter {
       const Type element = d_.symbol(result).type;
       const Term value = d_.convert(mixed, value_type(element));
       if (is_integer(element) && size_of(element) >= 4 && random_.percent(40)) {
-        d_.emit(Op::AtomicAdd, {d_.apply(Op::And, mixed, random_.one_of({0U, 15U, 255U})), value}, result);
+        const Op op =
+            random_.one_of({Op::AtomicAdd, Op::AtomicAdd, Op::AtomicMin, Op::AtomicMax, Op::AtomicXor});
+        d_.emit(op, {d_.apply(Op::And, mixed, random_.one_of({0U, 15U, 255U})), value}, result);
       } else {
         d_.emit(Op::Store, {index, value}, result);
       }

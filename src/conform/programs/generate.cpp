@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "conform/programs/elementwise.h"
+#include "conform/programs/probes.h"
 #include "conform/programs/regions.h"
 
 namespace lockstep::conform {
@@ -382,8 +383,11 @@ class BodyWriter {
 
 Trial random_program(u64 seed, u32 number) {
   Draft draft(seed, "program." + std::to_string(number));
-  if (draft.random.percent(22)) {
+  const u32 kind = draft.random.below(100);
+  if (kind < 20) {
     write_elementwise(draft);
+  } else if (kind < 32) {
+    write_probes(draft);
   } else {
     const u32 invocations = write_header(draft);
     BodyWriter(draft, invocations).write();

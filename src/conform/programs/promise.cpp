@@ -1,9 +1,9 @@
 #include "conform/programs/promise.h"
 
+#include <lockstep/check.h>
+
 #include <algorithm>
 
-#include "backends/reference/backend.h"
-#include "backends/reference/interpreter.h"
 #include "conform/launch.h"
 #include "ir/program_data.h"
 
@@ -17,13 +17,11 @@ bool keeps_promise(const Device& interpreter, const Trial& trial, const Outcome&
       if (run_trial(interpreter, {Program(std::move(fixed)), trial.inputs}) != expected) return false;
     }
   }
-  using Order = reference::Schedule::Order;
-  return std::ranges::all_of(std::array{Order::Reversed, Order::Shuffled}, [&](Order order) {
-    const auto run = [order](const reference::Job& job) {
-      reference::interpret(job, {.order = order, .team_size = 1});
-    };
-    return run_trial(Device(reference::make_backend({}, run)), trial) == expected;
-  });
+  const auto breaks_promise = [](const Finding& finding) { return finding.kind <= Finding::Kind::Order; };
+  // The checker also runs invocations one by one, which takes more steps.
+  const CheckOptions options{.step_budget = shrinking_step_budget * subgroup_size};
+  return std::ranges::none_of(
+      check(trial.program, input_arguments(trial.program, trial.inputs), options).findings, breaks_promise);
 }
 
 }  // namespace lockstep::conform

@@ -7,6 +7,9 @@
 
 namespace lockstep::conform {
 
+/// Shrinking makes loops that never end. Random programs need less than this.
+inline constexpr u64 shrinking_step_budget = 4'000'000;
+
 /// Whether `expected`, the interpreter's answer, is the only right one: the trial has no race, and depends
 /// neither on the order of its atomics nor on the size of a resident launch.
 bool keeps_promise(const Device& interpreter, const Trial& trial, const Outcome& expected);

@@ -1,0 +1,60 @@
+#include "shell.h"
+
+namespace lockstep::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+class Conform : public ShellTest {};
+
+TEST_F(Conform, GivesEqualCertificatesOnTwoDevices) {
+  const auto digest_on = [&](const std::string& device) {
+    const std::string json =
+        output_of("lockstep conform --op 'CLZ.u*' --op lane --programs 3 --seed 9 --json --device " + device);
+    EXPECT_THAT(json, AllOf(HasSubstr(R"("seed":9)"), HasSubstr(R"("programs":3)"),
+                            HasSubstr(R"("passed_ops":3)"), HasSubstr(R"("failures":[],"refused":[])")));
+    return json.substr(json.find("\"digest\""), 43);
+  };
+  EXPECT_EQ(digest_on("reference"), digest_on("cpu"));
+  EXPECT_FALSE(exists("lockstep-regressions"));
+}
+
+TEST_F(Conform, WritesJUnitAndFailsIfNothingRan) {
+  EXPECT_THAT(output_of("lockstep conform --op not.bool --junit out.xml"), HasSubstr("PASSED"));
+  EXPECT_THAT(read("out.xml"), HasSubstr(R"(<testcase classname="conform.cpu" name="not.bool">)"));
+  EXPECT_EQ(sh("lockstep conform --op nothing").status, 1);
+  EXPECT_EQ(sh("lockstep conform --op '' --programs 1 --shard 2/2").status, 1);
+}
+
+TEST_F(Conform, ReplaysAnEntryOfTheFirstFormat) {
+  write("entry.lk", R"(// format: 1
+// op: "program.4"
+// version: 1
+// generator: "program"
+// label: "1.4"
+// workgroup: 3
+// law: ""
+// variant: "as-written"
+// constant_inputs: 0
+// copies: 1
+// misaligned: true
+// inputs: [{"type":"f32","elements":["0x3f800000"]},{"type":"i32","elements":[-2]}]
+kernel k(a: in f32[], n: i32, r: out f32[2]) workgroup(3) { r[gid.x] = a[gid.x] / f32(n); }
+)");
+  EXPECT_THAT(output_of("lockstep conform --replay entry.lk --json"), HasSubstr(R"("replayed":1)"));
+  EXPECT_THAT(output_of("lockstep conform --op '' --programs 1 --regressions . --json"),
+              HasSubstr(R"("replayed":1)"));
+}
+
+TEST_F(Conform, RefusesBadOptions) {
+  expect_refusal("lockstep conform --level thorough", "`quick` or `full`");
+  expect_refusal("lockstep conform --shard 0/4", "from 1 to 4");
+  expect_refusal("lockstep conform --shard 2", "I/N");
+  expect_refusal("lockstep conform --programs 4000000000", "at most 1,000,000");
+  expect_refusal("lockstep conform --replay absent.lk", "absent.lk");
+  expect_refusal("lockstep conform --replay examples/xor.lk", "is no saved failure");
+}
+
+}  // namespace
+}  // namespace lockstep::testing
