@@ -22,4 +22,5 @@ foreach(suite ${suites})
 endforeach()
 
 add_dependencies(cli-tests lockstep-cli)
+target_sources(cuda-tests PRIVATE cases/case_file.cpp)
 add_subdirectory(packaging)

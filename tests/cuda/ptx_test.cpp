@@ -1,0 +1,63 @@
+// NVIDIA's assembler accepts the PTX of every example and case. Needs no GPU.
+#include "backends/cuda/ptx.h"
+
+#include <gtest/gtest.h>
+#include <lockstep/text.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+#include "cases/case_file.h"
+
+namespace lockstep {
+namespace {
+
+constexpr u32 hopper = 90;
+constexpr u32 turing = 75;  // The oldest that current assemblers know. It lacks the warp reductions.
+
+class Assembler : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (std::system("command -v ptxas > /dev/null") != 0) GTEST_SKIP() << "ptxas is not on the path";
+  }
+
+  /// The assembler's complaints go to standard error.
+  static bool accepts(const Program& program, u32 architecture) {
+    const std::string text = cuda::emit_ptx(program, architecture).text;
+    // The cache folder is this program's own, and is removed with it.
+    const std::string command =
+        "ptxas -O0 -arch=sm_" + std::to_string(architecture) + R"( -o "$LOCKSTEP_CACHE_DIR/kernel.cubin" -)";
+    std::FILE* input = popen(command.c_str(), "w");
+    std::fputs(text.c_str(), input);
+    return pclose(input) == 0;
+  }
+};
+
+TEST_F(Assembler, AcceptsEveryExample) {
+  int examples = 0;
+  for (const auto& file : std::filesystem::directory_iterator("examples")) {
+    if (file.path().extension() != ".lk") continue;
+    EXPECT_TRUE(accepts(parse_file(file.path()), hopper)) << file.path();
+    ++examples;
+  }
+  EXPECT_GT(examples, 0);
+}
+
+TEST_F(Assembler, AcceptsEveryCase) {
+  int kernels = 0;
+  for (const std::string& file : testing::case_files()) {
+    for (const testing::Case& one : testing::read_cases(file)) {
+      if (one.runs.front().error.starts_with('V')) continue;
+      const Program program = one.parse();
+      validate(program);
+      EXPECT_TRUE(accepts(program, hopper)) << file << ": " << one.kernel;
+      EXPECT_TRUE(file != "subgroups" || accepts(program, turing)) << file << ": " << one.kernel;
+      ++kernels;
+    }
+  }
+  EXPECT_GT(kernels, 0);
+}
+
+}  // namespace
+}  // namespace lockstep
