@@ -217,29 +217,40 @@ Value LaneMemory::for_each_lane(const LaneAccess& access, Value a, Value b, bool
   const Value results = frame_.lane_buffer(3);
   if (has_result) ir_.store(ir_.constant(LLVMVectorType(element, width_), 0), results, 64);
 
-  const auto run_lane = [&](Value lane) {
-    std::array<Value, 3> operands = vectors;
-    for (u32 i = 0; i < vectors.size(); ++i) {
-      if (vectors[i] == nullptr || Ir::lanes_of(vectors[i]) == 0) continue;
-      const IrType type = LLVMGetElementType(LLVMTypeOf(vectors[i]));
-      operands[i] = ir_.load(type, ir_.offset(frame_.lane_buffer(i), type, ir_.resize(lane, 64)));
-      // A load costs less than the extraction from a register that LLVM would put in its place.
-      LLVMSetVolatile(operands[i], 1);
-    }
-    const Value result = body(operands[0], operands[1], operands[2]);
+  // A load costs less than the extraction from a register that LLVM would put in the place of a plain one.
+  const auto fetch = [&](u32 which, IrType type, Value position) {
+    const Value item = ir_.load(type, ir_.offset(frame_.lane_buffer(which), type, ir_.resize(position, 64)));
+    LLVMSetVolatile(item, 1);
+    return item;
+  };
+  const auto run = [&](Value lane, Value index) {
+    const auto operand = [&](u32 which) {
+      if (vectors[which] == nullptr || Ir::lanes_of(vectors[which]) == 0) return vectors[which];
+      return fetch(which, LLVMGetElementType(LLVMTypeOf(vectors[which])), lane);
+    };
+    const Value first = operand(1);
+    const Value result = body(index, first, operand(2));
     if (has_result) ir_.store(result, ir_.offset(results, element, ir_.resize(lane, 64)));
   };
 
-  if (const Value mask = active_in_bounds(access); mask == nullptr) {
-    ir_.hint_loop(ir_.count(ir_.word(0), ir_.word(width_), 1, run_lane), "llvm.loop.unroll.full");
+  const Value mask = active_in_bounds(access);
+  if (mask == nullptr && !access.array.is_buffer()) {
+    for (u32 lane = 0; lane < width_; lane += 2) {
+      const Value indices = fetch(0, ir_.integer(64), ir_.word(lane / 2));
+      run(ir_.word(lane), ir_.resize(indices, 32));
+      run(ir_.word(lane + 1), ir_.resize(ir_.binary(LLVMLShr, indices, 32), 32));
+    }
   } else {
-    ir_.when(any_lane(ir_, mask), [&] {
-      ir_.repeat(mask_bits(ir_, mask), [&](Value remaining, Value& again) {
-        run_lane(ir_.intrinsic("cttz", {remaining, ir_.truth(true)}));
+    const Value active = mask_bits(ir_, mask != nullptr ? mask : spread(ir_.truth(true)));
+    ir_.when(ir_.compare(LLVMIntNE, active, u64{0}), [&] {
+      const Value backward = ir_.repeat(active, [&](Value remaining, Value& again) {
+        const Value lane = ir_.intrinsic("cttz", {remaining, ir_.truth(true)});
+        run(lane, fetch(0, ir_.integer(32), lane));
         const Value rest = ir_.binary(LLVMAnd, remaining, ir_.binary(LLVMSub, remaining, 1));
         again = ir_.compare(LLVMIntNE, rest, u64{0});
         return rest;
       });
+      ir_.hint_loop(backward, "llvm.loop.unroll.disable");
     });
   }
   return has_result ? ir_.load(LLVMVectorType(element, width_), results, 64) : nullptr;
