@@ -8,12 +8,13 @@ namespace {
 
 constexpr u32 longest_array_in_registers = 128;
 constexpr u64 most_unrolled_rows = 8192;
+constexpr u64 few_passes = 32;
 constexpr u64 most_added_rows = 32768;
 constexpr u32 most_overlapped_rows = 64;
 
 }  // namespace
 
-void mark_loops_to_unroll(ProgramData& program) {
+void mark_loops_to_unroll(ProgramData& program, u32 most_rows) {
   Rows& rows = program.rows;
   std::vector<bool> feeds_index(rows.size());
   for (RowId id = rows.size(); id-- > 0;) {
@@ -30,21 +31,29 @@ void mark_loops_to_unroll(ProgramData& program) {
 
   const Structure structure(rows);
   const auto edges = assignments_by_variable(program);
-  std::vector<u64> passes(rows.size());
+  std::vector<u64> passes(rows.size());  // For each loop. 0 if that is not known.
+  for (RowId id = 0; id < rows.size(); ++id) {
+    if ((rows.marks[id] & mark::counter) == 0) continue;
+    feeds_index[structure.parent(id)] = feeds_index[id];
+    passes[structure.parent(id)] = counted_passes(program, edges, id).value_or(0);
+  }
+  const RowCounter obstacles(rows.size(), [&](RowId id) {
+    return (rows.ops[id] == Op::Loop && passes[id] == 0) || is_barrier(rows.ops[id]);
+  });
   std::vector<u64> sizes = {0};  // Of each open loop's body, once the loops in it are unrolled.
   u64 added_rows = 0;
   for (RowId id = 0; id < rows.size(); ++id) {
     ++sizes.back();
     if (rows.ops[id] == Op::Loop) sizes.push_back(0);
-    if ((rows.marks[id] & mark::counter) != 0 && feeds_index[id]) {
-      passes[structure.parent(id)] = counted_passes(program, edges, id).value_or(0);
-    }
     if (rows.ops[id] != Op::End || rows.ops[structure.parent(id)] != Op::Loop) continue;
 
     const RowId loop = structure.parent(id);
     const u64 body = sizes.back();
     const u64 unrolled = std::min(passes[loop], most_unrolled_rows) * body;
-    const bool unrolls = passes[loop] != 0 && unrolled <= most_unrolled_rows && added_rows <= most_added_rows;
+    const bool gains = feeds_index[loop] ? unrolled <= most_unrolled_rows
+                                         : passes[loop] <= few_passes && unrolled <= most_rows &&
+                                               !obstacles.any(loop + 1, id);
+    const bool unrolls = passes[loop] != 0 && gains && added_rows <= most_added_rows;
     sizes.pop_back();
     sizes.back() += unrolls ? unrolled : body;
     if (!unrolls) continue;

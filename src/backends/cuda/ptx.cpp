@@ -6,6 +6,7 @@
 #include "backends/llvm/target.h"
 #include "ir/ssa.h"
 #include "lower/bounds.h"
+#include "lower/flatten.h"
 #include "lower/regions.h"
 #include "lower/unrolling.h"
 #include "lower/workgroups.h"
@@ -18,6 +19,8 @@ constexpr u32 smallest_block = 128;
 constexpr u32 streaming_block = 256;
 constexpr u32 invocations_of_a_streaming_thread = 4;
 constexpr u32 most_streaming_rows = 256;
+// Constant offsets cost a GPU nothing, and let it join neighbouring loads from shared memory.
+constexpr u32 most_rows_of_any_unrolled_loop = 6000;
 
 // The newest that LLVM knows and a GPU runs. Later GPUs take its PTX too.
 u32 known_architecture(u32 architecture) {
@@ -30,7 +33,7 @@ u32 known_architecture(u32 architecture) {
 ProgramData analysed(const ProgramData& program) {
   ProgramData ssa = to_ssa(program);
   lower::mark_accesses_in_bounds(ssa);
-  lower::mark_loops_to_unroll(ssa);
+  lower::mark_loops_to_unroll(ssa, most_rows_of_any_unrolled_loop);
   lower::mark_loops_to_overlap(ssa);
   return ssa;
 }
@@ -88,6 +91,8 @@ Ptx emit_ptx(const Program& program, u32 architecture) {
   } else {
     thread = one_thread_each(data);
   }
+
+  thread.code = lower::flatten_short_branches(thread.code);
 
   codegen::Ir ir;
   architecture = known_architecture(architecture);

@@ -26,10 +26,10 @@ Value add_shared_memory(codegen::Ir& ir, u64 bytes) {
 
 // The aligned form is faster, but needs every thread of a warp.
 void Barriers::wait_for_block() {
-  ir_.assembly(block_.may_lose_threads ? "barrier.sync 0;" : "bar.sync 0;", "", nullptr, {}, true);
+  ir_.assembly(block_.may_lose_threads ? "barrier.sync 0;" : "bar.sync 0;", "", nullptr, {});
 }
 
-void Barriers::fence() { ir_.assembly("fence.acq_rel.gpu;", "", nullptr, {}, true); }
+void Barriers::fence() { ir_.assembly("fence.acq_rel.gpu;", "", nullptr, {}); }
 
 void Barriers::join_grid(Value word_address, Value blocks) {
   word_ = word_address;
@@ -53,12 +53,12 @@ Value Barriers::mark_of(Value phase, u32 barriers_ago) {
 
 Value Barriers::add_to_word(Value change) {
   return ir_.assembly("atom.release.gpu.global.add.u64 $0, [$1], $2;", "=l,l,l", ir_.integer(64),
-                      {word_, change}, true);
+                      {word_, change});
 }
 
 Value Barriers::elect_leader() {
   if (!block_.may_lose_threads) return ir_.compare(LLVMIntEQ, block_.thread, u64{0});
-  const Value present = ir_.assembly("activemask.b32 $0;", "=r", ir_.integer(32), {}, true);
+  const Value present = ir_.assembly("activemask.b32 $0;", "=r", ir_.integer(32), {});
   const Value first_lane = ir_.intrinsic("cttz", {present, ir_.truth(true)});
   const Value phase = ir_.load(ir_.integer(32), phase_);
   return ir_.choose(
@@ -78,7 +78,7 @@ void Barriers::wait_for_grid() {
     const Value shift = ir_.resize(ir_.binary(LLVMMul, ir_.binary(LLVMURem, phase, 3), count_bits), 64);
     ir_.repeat(phase, [&](Value unchanged, Value& again) {
       const Value word =
-          ir_.assembly("ld.acquire.gpu.global.u64 $0, [$1];", "=l,l", ir_.integer(64), {word_}, true);
+          ir_.assembly("ld.acquire.gpu.global.u64 $0, [$1];", "=l,l", ir_.integer(64), {word_});
       const Value arrived = ir_.resize(ir_.resize(ir_.binary(LLVMLShr, word, shift), count_bits), 32);
       const Value ended = ir_.resize(ir_.binary(LLVMLShr, word, ended_shift), 32);
       again = ir_.compare(LLVMIntULT, ir_.add(arrived, ended), blocks_);
@@ -106,7 +106,7 @@ void Barriers::leave_grid() {
     const Value before = add_to_word(ir_.binary(LLVMSub, ir_.wide(u64{1} << ended_shift), marks));
     const Value ended = ir_.binary(LLVMAdd, ir_.resize(ir_.binary(LLVMLShr, before, ended_shift), 32), 1);
     ir_.when(ir_.compare(LLVMIntEQ, ended, blocks_),
-             [&] { ir_.assembly("st.relaxed.gpu.global.u64 [$0], 0;", "l", nullptr, {word_}, true); });
+             [&] { ir_.assembly("st.relaxed.gpu.global.u64 [$0], 0;", "l", nullptr, {word_}); });
   });
 }
 

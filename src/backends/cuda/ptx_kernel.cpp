@@ -2,8 +2,8 @@
 
 #include "backends/cuda/ptx.h"
 #include "backends/cuda/ptx_barriers.h"
+#include "backends/cuda/ptx_loads.h"
 #include "backends/cuda/ptx_warp.h"
-#include "backends/llvm/arithmetic.h"
 #include "backends/llvm/memory.h"
 #include "backends/llvm/row_emitter.h"
 #include "lower/bounds.h"
@@ -168,7 +168,7 @@ class KernelEmitter : public codegen::RowEmitter {
     const std::string text =
         std::string(info(row.op).spelling) + "." + std::string(name_of(row.type)) + " $0, $1, $2;";
     return ir.assembly(text, row.type == Type::F32 ? "=f,f,f" : "=d,d,d", ir.type(row.type),
-                       {operand(row, 0), operand(row, 1)}, false);
+                       {operand(row, 0), operand(row, 1)}, Ir::Effects::None);
   }
 
   Value variable(RowId /*id*/, const Row& row) override {
@@ -191,49 +191,13 @@ class KernelEmitter : public codegen::RowEmitter {
     // A local array stays in registers only if the index stays a constant, whatever the guard.
     const Value inside = codegen::access_condition(ir, array, index, nullptr, false);
     if (row.op == Op::Load)
-      return codegen::load_if(ir, array, index, array.kind == SymbolKind::Local ? inside : condition);
-    if (row.op == Op::LoadWide) return load_wide(array, row.type, index, condition, is_in_bounds);
+      return predicated_load(ir, array, index, array.kind == SymbolKind::Local ? inside : condition);
+    if (row.op == Op::LoadWide)
+      return predicated_wide_load(ir, array, row.type, index, condition, is_in_bounds);
     if (row.op != Op::Store)
       return codegen::atomic_if(ir, array, row.op, index, operand(row, 1), operand(row, 2), condition, true);
     codegen::store_if(ir, array, index, operand(row, 1), condition);
     return nullptr;
-  }
-
-  // A GPU reads only aligned words. One that holds a byte of the array lies in the same page as that byte.
-  Value load_wide(const Array& array, Type result, Value index, Value starts_inside, bool is_in_bounds) {
-    const u32 size = size_of(result);
-    const Value address = codegen::address_of(ir, array, index);
-    const Value base_bits = ir.resize(LLVMBuildPtrToInt(ir.builder(), array.base, ir.integer(64), ""), 32);
-    // Written so that it is the same in every pass of a loop that steps by whole words.
-    const Value skipped = ir.binary(LLVMAnd, ir.add(base_bits, ir.binary(LLVMAnd, index, 3)), 3);
-    Array words = array;
-    words.element = Type::U32;
-    words.base = ir.offset(address, ir.integer(8), LLVMBuildNeg(ir.builder(), ir.resize(skipped, 64), ""));
-    const Value bytes = is_in_bounds
-                            ? ir.word(size)
-                            : codegen::combine(ir, Op::Min, Type::U32,
-                                               ir.binary(LLVMSub, array.length, index), ir.word(size));
-    const auto word = [&](u32 number) {
-      const Value is_needed =
-          number == 0 ? nullptr : ir.compare(LLVMIntUGT, ir.add(skipped, bytes), 4 * number);
-      return ir.choose(
-          ir.both(starts_inside, is_needed),
-          [&] { return codegen::load_if(ir, words, ir.word(number), nullptr); }, [&] { return ir.word(0); });
-    };
-
-    Value value = ir.constant(ir.type(result), 0);
-    Value lower = word(0);
-    for (u32 part = 0; part < size / 4; ++part) {
-      const Value upper = word(part + 1);
-      const Value pair = ir.binary(LLVMOr, ir.resize(lower, 64), ir.binary(LLVMShl, ir.resize(upper, 64), 32));
-      const Value joined = ir.resize(ir.binary(LLVMLShr, pair, ir.resize(ir.binary(LLVMMul, skipped, 8), 64)), 32);
-      value = ir.binary(LLVMOr, value, ir.binary(LLVMShl, ir.resize(joined, 8 * size), 32 * part));
-      lower = upper;
-    }
-    const Value missing_bits = ir.binary(LLVMMul, ir.binary(LLVMSub, ir.word(size), bytes), 8);
-    return ir.binary(
-        LLVMAnd, value,
-        codegen::combine(ir, Op::Shr, unsigned_type(result), ir.constant_like(value, ~u64{0}), missing_bits));
   }
 
   Value subgroup(RowId /*id*/, const Row& row) override {

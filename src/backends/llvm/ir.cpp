@@ -162,14 +162,20 @@ Value Ir::call(Value callee, IrType result, std::vector<Value> arguments) {
 }
 
 Value Ir::assembly(const std::string& text, std::string constraints, IrType result,
-                   std::vector<Value> arguments, bool has_effects) {
-  if (has_effects) constraints += constraints.empty() ? "~{memory}" : ",~{memory}";
+                   std::vector<Value> arguments, Effects effects) {
+  const bool synchronizes = effects == Effects::Synchronizes;
+  if (synchronizes) constraints += constraints.empty() ? "~{memory}" : ",~{memory}";
+  // The optimizer goes by the attribute below, but the code generator moves any assembly that is not
+  // volatile.
   const Value callee =
       LLVMGetInlineAsm(signature(context_, result, arguments), text.data(), text.size(), constraints.data(),
-                       constraints.size(), has_effects ? 1 : 0, 0, LLVMInlineAsmDialectATT, 0);
+                       constraints.size(), effects != Effects::None ? 1 : 0, 0, LLVMInlineAsmDialectATT, 0);
   const Value instruction = call(callee, result, std::move(arguments));
+  constexpr u64 reads_arguments = 1;
   LLVMAddCallSiteAttribute(instruction, LLVMAttributeFunctionIndex,
-                           attribute(has_effects ? "convergent" : "memory"));
+                           synchronizes
+                               ? attribute("convergent")
+                               : attribute("memory", effects == Effects::Reads ? reads_arguments : 0));
   return instruction;
 }
 

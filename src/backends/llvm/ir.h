@@ -83,9 +83,10 @@ class Ir {
   Value intrinsic(std::string_view name, std::vector<Value> arguments);
   /// A null `result` is none.
   Value call(Value callee, IrType result, std::vector<Value> arguments);
-  /// Assembly with effects is convergent, and orders memory.
+  /// `Synchronizes` is convergent, and orders memory.
+  enum class Effects : u8 { None, ReadsConstants, Reads, Synchronizes };
   Value assembly(const std::string& text, std::string constraints, IrType result,
-                 std::vector<Value> arguments, bool has_effects);
+                 std::vector<Value> arguments, Effects effects = Effects::Synchronizes);
 
   /// Stack memory that lasts for the whole function.
   Value slot(IrType type, u32 alignment = 0);

@@ -1,0 +1,16 @@
+// Guarded loads without branches, so that a thread can have many in flight.
+#pragma once
+
+#include "backends/llvm/memory.h"
+
+namespace lockstep::cuda {
+
+/// As `codegen::load_if`.
+codegen::Value predicated_load(codegen::Ir& ir, const codegen::Array& array, codegen::Value index,
+                               codegen::Value condition);
+
+/// `LoadWide`. It gives 0 unless `starts_inside`. An array must be padded by a word.
+codegen::Value predicated_wide_load(codegen::Ir& ir, const codegen::Array& array, Type result,
+                                    codegen::Value index, codegen::Value starts_inside, bool is_in_bounds);
+
+}  // namespace lockstep::cuda

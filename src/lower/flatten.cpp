@@ -1,0 +1,64 @@
+#include "lower/flatten.h"
+
+#include "ir/rewriter.h"
+#include "ir/structure.h"
+
+namespace lockstep::lower {
+namespace {
+
+constexpr u32 most_flattened_rows = 24;
+
+bool needs_its_branch(Op op) {
+  return op == Op::Loop || op == Op::DeclareArray || is_jump(op) || is_barrier(op) ||
+         info(op).group == OpGroup::Subgroup;
+}
+
+}  // namespace
+
+Predicated flatten_short_branches(const Predicated& code) {
+  const ProgramData& in = code.program;
+  const Structure structure(in.rows);
+  const RowCounter obstacles(in.rows.size(), [&](RowId id) { return needs_its_branch(in.rows.ops[id]); });
+  const RowCounter loads(in.rows.size(), [&](RowId id) {
+    return (in.rows.ops[id] == Op::Load || in.rows.ops[id] == Op::LoadWide) && in.symbol_of(id).is_buffer();
+  });
+  const auto is_short = [&](RowId opener) {
+    const RowId end = structure.end_of(opener);
+    return end - opener <= most_flattened_rows && loads.any(opener, end) && !obstacles.any(opener, end);
+  };
+
+  Rewriter pass(in);
+  ProgramData& out = pass.out;
+  std::vector<RowId> guards;
+  std::vector<RowId> conditions;  // For each flattened `if` that is open, whether its current arm runs.
+  const auto within_arm = [&](RowId condition) {
+    if (conditions.empty()) return condition;
+    return condition == no_row ? conditions.back() : out.append(Op::And, {conditions.back(), condition});
+  };
+  for (RowId id = 0; id < in.rows.size(); ++id) {
+    const Row row = pass.translated(id);
+    if (row.op == Op::If && (!conditions.empty() || is_short(id))) {
+      conditions.push_back(within_arm(row.operands[0]));
+    } else if (row.op == Op::Else && !conditions.empty()) {
+      const RowId first_arm = conditions.back();
+      conditions.pop_back();
+      conditions.push_back(within_arm(out.append(Op::Not, {first_arm})));
+    } else if (row.op == Op::End && !conditions.empty()) {
+      conditions.pop_back();
+    } else if (row.op == Op::Set && !conditions.empty()) {
+      const RowId old = out.append(Op::Get, {}, row.symbol());
+      out.append(Op::Set, {out.append(Op::Select, {conditions.back(), row.operands[0], old})}, row.symbol());
+    } else {
+      const RowId own_guard = code.guards[id] == no_row ? no_row : pass.new_row[code.guards[id]];
+      const RowId guard = is_access(row.op) ? within_arm(own_guard) : own_guard;
+      guards.resize(pass.copy(id), no_row);
+      guards.push_back(guard);
+    }
+  }
+  guards.resize(out.rows.size(), no_row);
+  Predicated result = without_predication(std::move(out));
+  result.guards = std::move(guards);
+  return result;
+}
+
+}  // namespace lockstep::lower
