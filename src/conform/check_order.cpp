@@ -105,6 +105,7 @@ void OrderChecker::try_other_schedules(u64 seed) {
   job.step_budget = std::max(job.step_budget, 4 * steps_ * pieces);
   compare_run(job, {Schedule::Order::Reversed, team_size}, "invocations run in reverse");
   for (u32 i = 0; i < (is_cheap ? most_shuffles : 2); ++i) {
+    if (!is_cheap && !differences_.empty()) return;
     const u32 longest_turn = (is_cheap ? 2 : 16) << (2 * (i % 4));
     compare_run(job, {Schedule::Order::Shuffled, team_size, longest_turn, seed * most_shuffles + i},
                 "invocations take turns at random");

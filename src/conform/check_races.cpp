@@ -63,7 +63,7 @@ RaceFinder::RaceFinder(const reference::Job& job)
   }
 }
 
-RaceFinder::Link& RaceFinder::Shadow::list_of(u64 index) {
+inline RaceFinder::Link& RaceFinder::Shadow::list_of(u64 index) {
   std::unique_ptr<Page>& page = pages[index / page_size];
   if (!page) page = std::make_unique<Page>();
   return (*page)[index % page_size];
@@ -92,6 +92,19 @@ void RaceFinder::access(const reference::Event& event) {
   const u64 forget_before = array.kind == SymbolKind::Shared ? phase_start_ : grid_phase_start_;
   const u32 elements = elements_touched(program_.rows, event.row);
   const bool has_value = is_store(program_.rows.ops[event.row]);
+
+  // Scattered accesses wait for memory twice, so all lanes start their waits before any goes on.
+  const auto in_bounds = [&](auto visit) {
+    for_each_lane(event.lanes, [&](u32 lane) {
+      if (event.indices[lane] < shadow.length) visit(shadow.list_of(event.indices[lane]));
+    });
+  };
+  if (array.is_buffer()) {
+    in_bounds([](const Link& list) { __builtin_prefetch(&list); });
+    in_bounds([&](Link list) {
+      if (list != 0) __builtin_prefetch(&record(list));
+    });
+  }
 
   Record access{
       .time = now_, .group = event.group, .first_place = event.first, .site = sites_[event.row].first};
@@ -189,14 +202,16 @@ inline bool RaceFinder::conflicts(const Record& a, const Record& b) const {
 }
 
 void RaceFinder::report(const Record& old, LaneMask lanes, const Record& access, u64 index) {
-  const auto [entry, is_new] = race_of_lines_.try_emplace(
-      std::minmax(sites_[old.site].first_of_line, sites_[access.site].first_of_line), races_.size());
-  if (is_new) {
+  const std::pair<RowId, RowId> lines =
+      std::minmax(sites_[old.site].first_of_line, sites_[access.site].first_of_line);
+  if (latest_race_ == race_of_lines_.end() || latest_race_->first != lines)
+    latest_race_ = race_of_lines_.try_emplace(lines, races_.size()).first;
+  if (latest_race_->second == races_.size()) {
     races_.push_back({{old.site, old.group, old.first_place + std::countr_zero(lanes)},
                       {access.site, access.group, access.first_place + std::countr_zero(access.lanes)},
                       index});
   }
-  ++races_[entry->second].count;
+  ++races_[latest_race_->second].count;
 }
 
 void RaceFinder::insert(Link& list, const Record& access) {

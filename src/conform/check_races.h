@@ -107,6 +107,7 @@ class RaceFinder : public reference::Observer {
 
   std::vector<Race> races_;
   std::map<std::pair<RowId, RowId>, std::size_t> race_of_lines_;
+  decltype(race_of_lines_)::iterator latest_race_ = race_of_lines_.end();
 };
 
 /// The elements of a buffer or array.

@@ -9,17 +9,19 @@ namespace {
 
 using Lanes = std::array<u64, subgroup_size>;
 
-template <class T>
-u64 read_as(const std::byte* from) {
-  T bits = 0;
-  std::memcpy(&bits, from, sizeof bits);
+/// `Bits` is the unsigned integer as wide as an element.
+template <class Bits>
+u64 read(const Array& array, u32 lane, u64 index) {
+  Bits bits = 0;
+  if (index < array.length)
+    std::memcpy(&bits, array.data + lane * array.lane_stride + index * sizeof bits, sizeof bits);
   return bits;
 }
 
-template <class T>
-void write_as(std::byte* to, u64 bits) {
-  const auto narrowed = static_cast<T>(bits);
-  std::memcpy(to, &narrowed, sizeof narrowed);
+template <class Bits>
+void write(const Array& array, u32 lane, u64 index, Bits bits) {
+  if (index < array.length)
+    std::memcpy(array.data + lane * array.lane_stride + index * sizeof bits, &bits, sizeof bits);
 }
 
 /// Whether an element's bits are its value, and a store only drops high bits.
@@ -34,6 +36,15 @@ void for_each_lane_in_order(LaneMask lanes, bool descending, Visit visit) {
     visit(lane);
     lanes ^= 1U << lane;
   }
+}
+
+/// What an atomic leaves in its element.
+u64 updated(const Instruction& atomic, u64 old, u64 operand, u64 replacement) {
+  if (atomic.op == Op::AtomicExchange) return operand;
+  if (atomic.op == Op::AtomicCas) return old == operand ? replacement : old;
+  u64 combined = 0;
+  atomic.function(&combined, &old, &operand, &operand, 1);
+  return combined;
 }
 
 u64 reduce(Lanes values, LaneFunction combine) {
@@ -53,24 +64,6 @@ Lanes sums_below(Lanes values, LaneFunction add) {
 }
 
 }  // namespace
-
-inline u64 Team::Array::read(u32 lane, u64 index) const {
-  if (index >= length) return 0;
-  const u32 size = size_of(element);
-  const std::byte* at = data + lane * lane_stride + index * size;
-  if (size == 4) return read_as<u32>(at);
-  if (size == 8) return read_as<u64>(at);
-  return size == 2 ? read_as<u16>(at) : read_as<u8>(at);
-}
-
-inline void Team::Array::write(u32 lane, u64 index, u64 bits) const {
-  if (index >= length) return;
-  const u32 size = size_of(element);
-  std::byte* at = data + lane * lane_stride + index * size;
-  if (size == 4) return write_as<u32>(at, bits);
-  if (size == 8) return write_as<u64>(at, bits);
-  return size == 2 ? write_as<u16>(at, bits) : write_as<u8>(at, bits);
-}
 
 Team::Team(const Job& job, GroupState& group, Observer* observer, u32 first, u32 size)
     : job_(job),
@@ -140,10 +133,10 @@ void Team::read_source(const Instruction& row) {
   if (row.op != Op::GlobalId && row.op != Op::LocalId) throw InternalError("a source op has no meaning");
   const u32 origin = row.op == Op::GlobalId ? group_.id[axis] * job_.code.program.workgroup()[axis] : 0;
   const u32* local_ids = &job_.code.local_ids[axis][first_];
-  for (u32 lane = 0; lane < result.size(); ++lane) result[lane] = origin + local_ids[lane];
+  std::transform(local_ids, local_ids + size_, result.begin(), [=](u32 id) { return origin + id; });
 }
 
-Team::Array Team::array_of(SymbolId id) {
+Array Team::array_of(SymbolId id) {
   const Code& code = job_.code;
   const Symbol& symbol = code.program.symbols()[id];
   if (symbol.is_buffer()) return {job_.parameters[id].data, job_.parameters[id].value, symbol.type};
@@ -156,51 +149,53 @@ Team::Array Team::array_of(SymbolId id) {
 
 void Team::access_memory(const Instruction& row) {
   const Array array = array_of(row.immediate);
+  const u32 size = size_of(array.element);
   if (row.op == Op::DeclareArray) {
     return for_each_lane(active_, [&](u32 lane) {
-      std::fill_n(array.data + lane * array.lane_stride, array.length * size_of(array.element), std::byte{0});
+      std::fill_n(array.data + lane * array.lane_stride, array.length * size, std::byte{0});
     });
   }
+  if (observer_ != nullptr) {
+    observer_->access(
+        {next_ - 1, group_.number, first_, active_, lanes_of(row.operands[0]), lanes_of(row.operands[1])});
+  }
+  if (size == 1) access_elements<u8>(row, array);
+  if (size == 2) access_elements<u16>(row, array);
+  if (size == 4) access_elements<u32>(row, array);
+  if (size == 8) access_elements<u64>(row, array);
+}
 
+template <class Bits>
+void Team::access_elements(const Instruction& row, Array array) {
   u64* result = lanes_of(row.result);
   const u64* indices = lanes_of(row.operands[0]);
   const u64* values = lanes_of(row.operands[1]);
   const bool converts = !is_plain(array.element);
-  if (observer_ != nullptr) observer_->access({next_ - 1, group_.number, first_, active_, indices, values});
 
   if (row.op == Op::Load || row.op == Op::AtomicLoad) {
-    for_each_lane(active_, [&](u32 lane) {
-      const u64 bits = array.read(lane, indices[lane]);
-      result[lane] = converts ? loaded_value(array.element, bits) : bits;
-    });
+    for_each_lane(active_, [&](u32 lane) { result[lane] = read<Bits>(array, lane, indices[lane]); });
+    if (converts)
+      for_each_lane(active_, [&](u32 lane) { result[lane] = loaded_value(array.element, result[lane]); });
   } else if (row.op == Op::LoadWide) {
+    const u32 bytes = size_of(row.type);
     for_each_lane(active_, [&](u32 lane) {
       u64 bits = 0;
-      for (u32 i = 0; i < size_of(row.type); ++i) bits |= array.read(lane, indices[lane] + i) << (8 * i);
+      for (u32 i = 0; i < bytes; ++i) bits |= read<u8>(array, lane, indices[lane] + i) << (8 * i);
       result[lane] = bits;
     });
   } else if (row.op == Op::Store || row.op == Op::AtomicStore) {
     for_each_lane_in_order(active_, descending_, [&](u32 lane) {
-      array.write(lane, indices[lane], converts ? stored_bits(array.element, values[lane]) : values[lane]);
+      write<Bits>(array, lane, indices[lane],
+                  converts ? stored_bits(array.element, values[lane]) : values[lane]);
     });
   } else {
-    for_each_lane_in_order(active_, descending_,
-                           [&](u32 lane) { result[lane] = update_atomically(row, array, lane); });
+    const u64* replacements = lanes_of(row.operands[2]);
+    for_each_lane_in_order(active_, descending_, [&](u32 lane) {
+      const u64 old = read<Bits>(array, lane, indices[lane]);
+      write<Bits>(array, lane, indices[lane], updated(row, old, values[lane], replacements[lane]));
+      result[lane] = old;
+    });
   }
-}
-
-u64 Team::update_atomically(const Instruction& row, const Array& array, u32 lane) {
-  const u64 index = lanes_of(row.operands[0])[lane];
-  const u64 operand = lanes_of(row.operands[1])[lane];
-  const u64 old = array.read(lane, index);
-  u64 updated = operand;
-  if (row.op == Op::AtomicCas) {
-    updated = old == operand ? lanes_of(row.operands[2])[lane] : old;
-  } else if (row.op != Op::AtomicExchange) {
-    row.function(&updated, &old, &operand, &operand, 1);
-  }
-  array.write(lane, index, updated);
-  return old;
 }
 
 void Team::exchange_in_subgroup(const Instruction& row) {

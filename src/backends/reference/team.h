@@ -13,6 +13,14 @@ struct GroupState {
   std::vector<std::byte> shared;
 };
 
+/// A buffer or array. Each lane has its own local arrays, `lane_stride` bytes apart.
+struct Array {
+  std::byte* data;
+  u64 length;
+  Type element;
+  u32 lane_stride = 0;
+};
+
 class Team {
  public:
   enum class State : u8 { Running, AtBarrier, AtGridBarrier, Ended };
@@ -38,22 +46,11 @@ class Team {
     LaneMask continued = 0;
   };
 
-  /// A buffer or array. Each lane has its own local arrays, `lane_stride` bytes apart.
-  struct Array {
-    std::byte* data;
-    u64 length;
-    Type element;
-    u32 lane_stride = 0;
-
-    /// Out of bounds these give 0 and do nothing.
-    u64 read(u32 lane, u64 index) const;
-    void write(u32 lane, u64 index, u64 bits) const;
-  };
-
   void execute(const Instruction& row);
   void read_source(const Instruction& row);
   void access_memory(const Instruction& row);
-  u64 update_atomically(const Instruction& row, const Array& array, u32 lane);
+  template <class Bits>
+  void access_elements(const Instruction& row, Array array);
   void exchange_in_subgroup(const Instruction& row);
   void steer(const Instruction& row);
   void end_pass(RowId opener);
