@@ -86,9 +86,7 @@ Device::Device(std::unique_ptr<backend::Backend> backend, const DeviceOptions& o
 const Traits& Device::traits() const { return state_->backend->traits(); }
 
 Kernel Device::load(const Program& program) const {
-  // Also before a cache hit: the key leaves out what only the limits look at.
-  validate(program);
-  return Access::kernel(std::make_shared<const runtime::KernelState>(state_, program));
+  return Access::kernel(std::make_shared<const runtime::KernelState>(state_, program, state_->always_splits));
 }
 
 AnyBuffer Device::allocate(Type type, u64 length) const {

@@ -3,31 +3,45 @@
 #include <algorithm>
 
 #include "runtime/codes.h"
+#include "runtime/forced_split.h"
 #include "runtime/host_vector.h"
 #include "runtime/recording.h"
 #include "runtime/split_launch.h"
 #include "runtime/workload.h"
+#include "support/fork.h"
 #include "support/host_memory.h"
 
 namespace lockstep {
 namespace runtime {
 
-KernelState::KernelState(std::shared_ptr<DeviceState> owner, const Program& loaded)
-    : device(std::move(owner)),
-      program(loaded),
-      executable(device->load(loaded)),
-      resident_groups(executable->resident_groups()) {}
+KernelState::KernelState(std::shared_ptr<DeviceState> owner, const Program& loaded, bool always_splits)
+    : device(std::move(owner)), program(loaded) {
+  validate(program);  // Also before a cache hit: the key leaves out what only the limits look at.
+  if (!always_splits || !program.has_grid_barrier()) executable = device->load(program);
+  resident_groups = (executable ? *executable : step()).resident_groups();
+}
 
 KernelState::~KernelState() {
   for (const std::atomic<Recording*>& spare : spare_recordings) delete spare.load();
+  const ForkDelay delay;  // Unloading code takes the compiler's locks too.
+  executable.reset();
+  if (std::unique_ptr<backend::Executable>* loaded = step_executable.find()) loaded->reset();
 }
 
 bool KernelState::splits(Extent groups) const {
-  return program.has_grid_barrier() && (device->always_splits || !executable->keeps_grid_barriers(groups));
+  return program.has_grid_barrier() && (!executable || !executable->keeps_grid_barriers(groups));
 }
 
 const lower::GridSplit& KernelState::split() const {
   return grid_split.get([&] { return lower::split_at_grid_barriers(program); });
+}
+
+const backend::Executable& KernelState::step() const {
+  return *step_executable.get([&] { return device->load(split().step); });
+}
+
+Kernel load_split(const Device& device, const Program& program) {
+  return Access::kernel(std::make_shared<const KernelState>(Access::state(device), program, true));
 }
 
 namespace {
@@ -90,7 +104,7 @@ class Run {
   /// Runs the commands so far, and then the steps.
   void run_through_launcher() {
     const lower::GridSplit& split = kernel_->split();
-    prepare_split(*recording_, *kernel_, split);
+    prepare_split(*recording_, *kernel_);
     device_.submit(recording_->commands);
     recording_->commands.clear();
 

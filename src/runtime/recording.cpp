@@ -24,8 +24,8 @@ backend::Range BlockPool::borrow(DeviceState& device, u64 bytes) {
 
 void Recording::add_launch(const KernelState& kernel) {
   if (!kernel.splits(call.groups)) return add_single_launch(*kernel.executable);
-  prepare_split(*this, kernel, kernel.split());
-  add_split_launches(*this, kernel, kernel.split());
+  prepare_split(*this, kernel);
+  add_split_launches(*this, kernel);
 }
 
 void Recording::add_single_launch(const backend::Executable& executable) {

@@ -30,9 +30,9 @@ u64 state_words(const lower::GridSplit& split, Extent groups) {
 
 }  // namespace
 
-void prepare_split(Recording& recording, const KernelState& kernel, const lower::GridSplit& split) {
+void prepare_split(Recording& recording, const KernelState& kernel) {
   std::vector<backend::Binding>& bindings = recording.call.bindings;
-  const u64 words = state_words(split, recording.call.groups);
+  const u64 words = state_words(kernel.split(), recording.call.groups);
   const backend::Range state = recording.blocks.borrow(*kernel.device, words * sizeof(u32));
   recording.commands.emplace_back(backend::Fill{state, 0, sizeof(u32)});
   for (std::size_t i = 0; i < bindings.size(); ++i) {
@@ -44,12 +44,12 @@ void prepare_split(Recording& recording, const KernelState& kernel, const lower:
   bindings.emplace_back();
 }
 
-void add_split_launches(Recording& recording, const KernelState& kernel, const lower::GridSplit& split) {
-  const auto& step = kernel.step_executable.get([&] { return kernel.device->load(split.step); });
+void add_split_launches(Recording& recording, const KernelState& kernel) {
+  const lower::GridSplit& split = kernel.split();
   if (!split.most_launches) recording.repeated.push_back(recording.commands.size());
   for (u32 number = 0; number < split.most_launches.value_or(1); ++number) {
     recording.call.bindings.back().value = number;
-    recording.add_single_launch(*step);
+    recording.add_single_launch(kernel.step());
   }
 }
 

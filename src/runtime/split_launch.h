@@ -1,7 +1,6 @@
 // One launch of a program with grid barriers, as several launches of its step.
 #pragma once
 
-#include "lower/grid_split.h"
 #include "runtime/call.h"
 
 namespace lockstep::runtime {
@@ -10,10 +9,10 @@ struct Recording;
 
 /// Borrows the state, and appends the fills that stand for the launch's zeroing. `call` then holds the
 /// bindings of the step's first launch.
-void prepare_split(Recording& recording, const KernelState& kernel, const lower::GridSplit& split);
+void prepare_split(Recording& recording, const KernelState& kernel);
 
 /// Appends the launches of a prepared split.
-void add_split_launches(Recording& recording, const KernelState& kernel, const lower::GridSplit& split);
+void add_split_launches(Recording& recording, const KernelState& kernel);
 
 /// Launches a step, as `first` is bound, until the program has ended. `bindings` is room to work in.
 void repeat_step(const DeviceState& device, const backend::Launch& first,

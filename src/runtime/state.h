@@ -73,17 +73,18 @@ class Lazy {
 };
 
 struct KernelState {
-  KernelState(std::shared_ptr<DeviceState> owner, const Program& loaded);
+  KernelState(std::shared_ptr<DeviceState> owner, const Program& loaded, bool always_splits);
   ~KernelState();
 
   /// Whether a launch of this grid is split at its grid barriers.
   bool splits(Extent groups) const;
   const lower::GridSplit& split() const;
+  const backend::Executable& step() const;
 
   std::shared_ptr<DeviceState> device;
   Program program;
-  std::unique_ptr<backend::Executable> executable;
-  u32 resident_groups;
+  std::unique_ptr<backend::Executable> executable;  ///< Null if every launch is split.
+  u32 resident_groups = 0;
   mutable Lazy<lower::GridSplit> grid_split;
   mutable Lazy<std::unique_ptr<backend::Executable>> step_executable;
   mutable std::array<Lazy<Kernel>, 4> comparing_copies;  ///< For fixpoints, by the width of the elements.

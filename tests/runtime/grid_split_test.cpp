@@ -1,7 +1,11 @@
 #include "lower/grid_split.h"
 
 #include <fmt/core.h>
+#include <lockstep/check.h>
 
+#include "conform/launch.h"
+#include "conform/programs/generate.h"
+#include "conform/random.h"
 #include "runtime/fixtures.h"
 
 namespace lockstep::testing {
@@ -178,6 +182,105 @@ TEST(GridSplit, StepsAreValidAndRunThroughALauncher) {
       EXPECT_EQ(results.get<u32>("r"), kernel.run(start).get<u32>("r"));
     }
   }
+}
+
+/// What the race checker finds in one launch, apart from warnings.
+std::string findings_in(const SingleLaunch& launch) {
+  std::vector<Argument> arguments(launch.arguments.begin(), launch.arguments.end());
+  for (Argument& argument : arguments) {
+    const auto* buffer = std::get_if<const AnyBuffer*>(&argument.value());
+    if (buffer == nullptr) continue;
+    argument = HostSpan((*buffer)->type(),
+                        {reinterpret_cast<const std::byte*>((*buffer)->address()), (*buffer)->size_bytes()});
+  }
+  std::string text;
+  for (const Finding& finding : check(launch.program, arguments).findings) {
+    if (!finding.is_warning()) text += describe(finding);
+  }
+  return text;
+}
+
+TEST(GridSplit, AddsNoRaceAndNoDependenceOnOrder) {
+  const Device device = open_device("reference");
+  for (const Case& test : cases) {
+    if (test.body.find("let t = atomic_add") != std::string_view::npos) continue;  // It saves its tickets.
+    run_split(device.load(program_of(test.body)), std::array{Argument(start)},
+              [&](const SingleLaunch& launch) {
+                if (launch.number < 3) {
+                  EXPECT_EQ(findings_in(launch), "") << test.name;
+                }
+                device.load(launch.program).run(launch.arguments);
+              });
+  }
+}
+
+/// Random nests of the control flow that the split has to resume in. Uniform variables are `u0` and `u1`, and
+/// the others `v0` and `v1`. The validator refuses some of the results.
+class Nests {
+ public:
+  explicit Nests(u64 seed) : random_(seed, "nests") {}
+
+  std::string body() {
+    return "shared s: u32[64]; var t: u32[2]; var u0 = a[0]; var u1 = a[1]; var v0 = gid.x; var v1 = lid.x + "
+           "u1 * 64;" +
+           block(0, false) + "r[gid.x] += u0 + 3 * u1 + 5 * v0 + 7 * v1 + t[0] + s[lid.x];";
+  }
+
+ private:
+  std::string block(u32 depth, bool in_loop) {
+    std::string text;
+    for (u32 count = 1 + random_.below(4); count > 0; --count) text += statement(depth, in_loop);
+    return text;
+  }
+
+  std::string statement(u32 depth, bool in_loop) {
+    const u32 i = random_.below(2);
+    const u32 n = 2 + random_.below(4);
+    const std::string_view jump = std::array{"return", "break", "continue"}[in_loop ? random_.below(3) : 0];
+    const std::string name = fmt::format("n{}", names_++);
+    const u32 choice = random_.below(depth < 3 ? 17 : 11);
+    const std::string inner = choice >= 11 ? block(depth + 1, in_loop || choice >= 15) : "";
+    switch (choice) {
+      case 0: return fmt::format("u{} = u{} * 3 + {};", i, 1 - i, n);
+      case 1: return fmt::format("v{} = v{} * {} + u{};", i, 1 - i, n, i);
+      case 2: return fmt::format("v1 += 64 * u{}; r[gid.x] = r[gid.x] * 3 + v0;", i);
+      case 3: return fmt::format("t[v{0} % 2] += u{0}; v0 += t[1];", i);
+      case 4: return fmt::format("s[lid.x] += v{}; barrier(); v0 += s[63 - lid.x]; barrier();", i);
+      case 5: return fmt::format("if v1 / 64 % {} == 0 {{ barrier(); }}", n);
+      case 6: return fmt::format("if u{} % {} == 0 {{ {}; }}", i, n, jump);
+      case 7: return fmt::format("if v{} % {} == 0 {{ {}; }}", i, n, jump);
+      case 11: return fmt::format("if u{} % 2 == 0 {{ {} }}", i, inner);
+      case 12:
+        return fmt::format("if u{} % 2 == 0 {{ {} }} else {{ {} }}", i, inner, block(depth + 1, in_loop));
+      case 13: return fmt::format("let {0} = u{1} + 1; {2} u{1} += {0};", name, i, inner);
+      case 14: return fmt::format("let {0} = u64(v{1}) << 9; {2} v0 += u32({0} >> 8);", name, i, inner);
+      case 15: return fmt::format("for {0} in 0..{1} {{ {2} u{3} += {0}; }}", name, n - 1, inner, i);
+      case 16: return fmt::format("for {} in 0..2 {{ {} break; }}", name, inner);
+      default: return "grid_barrier();";
+    }
+  }
+
+  conform::Random random_;
+  u32 names_ = 0;
+};
+
+TEST(GridSplit, KeepsTheResultsAndTheValidityOfRandomPrograms) {
+  const Device whole = open_device("reference");
+  const Device splitting = open_device("reference", {.split_grid_barriers = true});
+  u32 compared = 0;
+  const auto compare = [&](const conform::Trial& trial) {
+    if (!trial.program.has_grid_barrier() || code_of([&] { validate(trial.program); }) == "V010") return;
+    const conform::Outcome expected = conform::run_trial(whole, trial);
+    EXPECT_TRUE(expected.is_answer()) << expected.text;
+    EXPECT_TRUE(conform::run_trial(splitting, trial) == expected) << print(trial.program);
+    EXPECT_EQ(code_of([&] { validate(lower::split_at_grid_barriers(trial.program).step); }), "no error")
+        << print(trial.program);
+    ++compared;
+  };
+  for (u32 i = 0; i < 100; ++i) compare(conform::random_program(5, i));
+  EXPECT_GE(std::exchange(compared, 0), 5U);
+  for (u32 i = 0; i < 400; ++i) compare({program_of(Nests(i).body()), {{Type::U32, pack(start)}}});
+  EXPECT_GE(compared, 150U);
 }
 
 TEST(GridSplit, ALauncherSeesOneLaunchForEachPhaseAndMayFail) {
