@@ -23,7 +23,7 @@ LAYERS: dict[str, list[str]] = {
     "backends/cpu": [],
     "backends/cuda": [],
     "backends/vulkan": [],
-    "library/parallel": [],
+    "library/parallel": ["parallel.h"],
     "library/graph": ["adjacency.h", "graph.h"],
     "library/match": [],
     "optimizer": [],

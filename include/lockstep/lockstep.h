@@ -6,5 +6,6 @@
 #include <lockstep/check.h>
 #include <lockstep/commands.h>
 #include <lockstep/device.h>
+#include <lockstep/parallel.h>
 #include <lockstep/repeat.h>
 #include <lockstep/text.h>

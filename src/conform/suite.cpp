@@ -6,13 +6,15 @@
 #include "conform/laws.h"
 #include "conform/spec_rules.h"
 #include "conform/specs/builtin.h"
+#include "conform/specs/parallel.h"
 #include "support/text.h"
 
 namespace lockstep::conform {
 namespace {
 
-/// Every source of built-in specs. The library's algorithms belong here too, as specs with a `runner`.
-constexpr std::array spec_sources = {arithmetic_specs, statement_specs, memory_specs, subgroup_specs};
+/// Every source of built-in specs.
+constexpr std::array spec_sources = {arithmetic_specs, statement_specs, memory_specs, subgroup_specs,
+                                     parallel_specs};
 
 void require_new_id(const Suite& suite, const std::string& id) {
   if (!id.empty() && suite.find(id) == nullptr && std::ranges::count(suite.chains(), id, &Chain::id) == 0)

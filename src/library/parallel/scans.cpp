@@ -1,0 +1,96 @@
+// Records prefix_sum.lk, pairwise_scan.lk and compact.lk.
+#include "library/parallel/engine.h"
+
+namespace lockstep::parallel {
+namespace {
+
+constexpr u32 pairwise_tile = 256;  // Fixed by the kernels.
+
+void scan_floats(Engine& engine, CommandList& list, const Input& values, bool is_inclusive,
+                 const AnyBuffer& sums) {
+  const Type type = sums.type();
+  // No tile follows the last, so it needs no node.
+  const AnyBuffer nodes = engine.scratch(Scratch::Small, type, tiles_for(sums.size(), pairwise_tile) - 1);
+  if (!nodes.empty()) {
+    list.launch(engine.kernel("pairwise_scan.lk", "tile_totals", {type}), values.elements, count_of(values),
+                nodes);
+  }
+  for (u32 stride = 1; nodes.size() / stride > 1; stride *= subgroup_size) {
+    list.launch(engine.kernel("pairwise_scan.lk", "join_totals", {type}), stride, nodes);
+  }
+  list.launch(engine.kernel("pairwise_scan.lk", "scan_tiles", {type}), values.elements, count_of(values),
+              is_inclusive, nodes, sums);
+}
+
+void scan_integers(Engine& engine, CommandList& list, const Input& values, bool is_inclusive,
+                   const AnyBuffer& sums) {
+  const Tuning& tuning = engine.tuning;
+  const Type type = unsigned_type(sums.type());
+  const TileShape shape = tuning.scan.holding(type);
+  const u32 tile = tuning.is_for_gpu ? shape.size() : tuning.cached_tile_bytes / size_of(type);
+  const u32 tiles = tiles_for(sums.size(), tile);
+  const AnyBuffer status = engine.scratch(Scratch::Status, Type::U64, u64{tiles} * (size_of(type) / 4));
+  if (tuning.is_for_gpu) {
+    list.launch(engine.kernel("prefix_sum.lk", "scan_in_registers", {type, shape.subgroups, shape.rows}),
+                as_bits(values.elements), count_of(values), is_inclusive, tuning.polls, tiles, as_bits(sums),
+                status);
+  } else {
+    list.launch(engine.kernel("prefix_sum.lk", "scan_in_cache", {type, tile}), as_bits(values.elements),
+                count_of(values), is_inclusive, tuning.polls, tiles, as_bits(sums), status,
+                engine.scratch(Scratch::Small, Type::U32, 1), Grid{engine.shares(sums.size())});
+  }
+}
+
+/// `flags` is empty if `is_unique`.
+void keep(Engine& engine, CommandList& list, const Input& values, const AnyBuffer& flags, bool is_unique,
+          const AnyBuffer& kept, const Buffer<u32>& kept_count) {
+  const Buffer<u32> count = count_of(values);
+  require_numbers({"the input", values.elements});
+  require_shape({"the result", kept}, values.elements.type(), values.elements.size());
+  require_length({"the result's count", kept_count}, 1);
+  engine.check_buffers(
+      list, {{"the input", values.elements}, {"the list of flags", flags}, {"the input's count", count}},
+      {{"the result", kept}, {"the result's count", kept_count}});
+
+  const AnyBuffer bits = as_bits(values.elements);
+  const Type compared = is_unique && is_float(kept.type()) ? kept.type() : bits.type();
+  if (engine.tuning.is_for_gpu) {
+    const TileShape shape = engine.tuning.compaction.holding(bits.type());
+    const u32 tiles = tiles_for(bits.size(), shape.size());
+    list.launch(engine.kernel("compact.lk", "compact_tiles",
+                              {compared, bits.type(), flags.type(), is_unique, shape.subgroups, shape.rows}),
+                bits, flags, count, engine.tuning.polls, tiles, as_bits(kept), kept_count,
+                engine.scratch(Scratch::Status, Type::U64, tiles));
+    return;
+  }
+  const std::initializer_list<Generic> generics = {compared, bits.type(), flags.type(), is_unique};
+  const AnyBuffer totals = engine.scratch(Scratch::Small, Type::U32, engine.shares(bits.size()));
+  list.launch(engine.kernel("compact.lk", "count_shares", generics), bits, flags, count, totals);
+  list.launch(engine.kernel("compact.lk", "copy_shares", generics), bits, flags, count, totals, as_bits(kept),
+              kept_count);
+}
+
+}  // namespace
+
+void Algorithms::prefix_sum(CommandList& list, const Input& values, const AnyBuffer& sums, Prefix prefix) {
+  require_numbers({"the input", values.elements});
+  require_shape({"the result", sums}, values.elements.type(), values.elements.size());
+  engine_->check_buffers(list, {{"the input", values.elements}, {"its count", count_of(values)}},
+                         {{"the result", sums}});
+  (is_float(sums.type()) ? scan_floats : scan_integers)(*engine_, list, values, prefix == Prefix::Inclusive,
+                                                        sums);
+}
+
+void Algorithms::compact(CommandList& list, const Input& values, const AnyBuffer& flags,
+                         const AnyBuffer& kept, const Buffer<u32>& kept_count) {
+  require_elements({"the list of flags", flags}, is_integer(flags.type()), "integers");
+  require_length({"the list of flags", flags}, values.elements.size());
+  keep(*engine_, list, values, flags, false, kept, kept_count);
+}
+
+void Algorithms::unique(CommandList& list, const Input& values, const AnyBuffer& kept,
+                        const Buffer<u32>& kept_count) {
+  keep(*engine_, list, values, Buffer<u8>(), true, kept, kept_count);
+}
+
+}  // namespace lockstep::parallel

@@ -1,0 +1,172 @@
+// What each algorithm must give, by the plainest serial means. These share no code and no method with the
+// kernels, and are there to check them.
+#pragma once
+
+#include <lockstep/parallel.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+namespace lockstep::parallel::serial {
+
+/// The exact sum, rounded to the nearest `result`, which is `F32` or `F64`.
+f64 exact_sum(std::span<const f64> values, Type result);
+
+/// The order of `sort`.
+template <class T>
+bool precedes(T a, T b) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (std::isnan(a) || std::isnan(b)) return !std::isnan(a);
+    if (a == b) return std::signbit(a) && !std::signbit(b);
+  }
+  return a < b;
+}
+
+template <class T>
+T canonical(T value) {
+  return std::isnan(value) ? std::numeric_limits<T>::quiet_NaN() : value;
+}
+
+/// `reduction` is `Min` or `Max`.
+template <class T>
+u32 first_extreme(Reduction reduction, std::span<const T> values) {
+  u32 best = values.empty() ? no_index : 0;
+  for (u32 i = 1; i < values.size(); ++i) {
+    if (std::isnan(values[i])) continue;
+    const bool is_better =
+        reduction == Reduction::Min ? precedes(values[i], values[best]) : precedes(values[best], values[i]);
+    if (is_better || std::isnan(values[best])) best = i;
+  }
+  return best;
+}
+
+template <class T>
+T reduce(Reduction reduction, std::span<const T> values) {
+  using Limits = std::numeric_limits<T>;
+  if (reduction == Reduction::Min || reduction == Reduction::Max) {
+    if (!values.empty()) return canonical(values[first_extreme(reduction, values)]);
+    if (Limits::has_quiet_NaN) return Limits::quiet_NaN();
+    return reduction == Reduction::Min ? Limits::max() : Limits::min();
+  }
+  if constexpr (std::is_floating_point_v<T>) {
+    return canonical(static_cast<T>(exact_sum(std::vector<f64>(values.begin(), values.end()), type_of<T>)));
+  } else {
+    u64 result = reduction == Reduction::And ? ~u64{0} : 0;
+    for (const T value : values) {
+      if (reduction == Reduction::Sum) result += static_cast<u64>(value);
+      if (reduction == Reduction::And) result &= static_cast<u64>(value);
+      if (reduction == Reduction::Or) result |= static_cast<u64>(value);
+      if (reduction == Reduction::Xor) result ^= static_cast<u64>(value);
+    }
+    return static_cast<T>(result);
+  }
+}
+
+/// The inclusive prefix sums. For floats, those of the second part of a cut at a power of two each get the
+/// first part's total.
+template <class T>
+void add_up(std::span<T> values) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (values.size() == 1) values[0] = canonical(values[0]);
+    if (values.size() < 2) return;
+    const std::size_t cut = std::bit_floor(values.size() - 1);
+    add_up(values.first(cut));
+    add_up(values.subspan(cut));
+    for (T& sum : values.subspan(cut)) sum = canonical(values[cut - 1] + sum);
+  } else {
+    u64 sum = 0;
+    for (T& value : values) value = static_cast<T>(sum += static_cast<u64>(value));
+  }
+}
+
+template <class T>
+std::vector<T> prefix_sum(std::span<const T> values, Prefix prefix) {
+  std::vector<T> sums(values.size() + 1);
+  const std::span<T> rest = std::span(sums).subspan(prefix == Prefix::Exclusive ? 1 : 0, values.size());
+  std::ranges::copy(values, rest.begin());
+  add_up(rest);
+  sums.pop_back();
+  return sums;
+}
+
+template <class T>
+std::vector<T> reduce_segments(Reduction reduction, std::span<const T> values, std::span<const u32> offsets) {
+  std::vector<T> results(offsets.size() - 1);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const std::span<const T> segment = values.subspan(offsets[i], offsets[i + 1] - offsets[i]);
+    results[i] = reduction == Reduction::Sum && !segment.empty()
+                     ? prefix_sum(segment, Prefix::Inclusive).back()
+                     : reduce(reduction, segment);
+  }
+  return results;
+}
+
+/// The positions that `compact` keeps.
+template <class Flag>
+std::vector<u32> flagged(std::span<const Flag> flags) {
+  std::vector<u32> positions;
+  for (u32 i = 0; i < flags.size(); ++i) {
+    if (flags[i] != 0) positions.push_back(i);
+  }
+  return positions;
+}
+
+/// The positions that `unique` keeps.
+template <class T>
+std::vector<u32> run_starts(std::span<const T> values) {
+  std::vector<u32> positions;
+  for (u32 i = 0; i < values.size(); ++i) {
+    if (i == 0 || precedes(values[i - 1], values[i]) || precedes(values[i], values[i - 1]))
+      positions.push_back(i);
+  }
+  return positions;
+}
+
+/// The positions of the keys in the order that `sort` gives them.
+template <class T>
+std::vector<u32> sorted_order(std::span<const T> keys) {
+  std::vector<u32> positions(keys.size());
+  std::iota(positions.begin(), positions.end(), 0);
+  std::ranges::stable_sort(positions, [&](u32 a, u32 b) { return precedes(keys[a], keys[b]); });
+  return positions;
+}
+
+template <class T>
+std::vector<u32> histogram(std::span<const T> values, u32 bins, T low, T width) {
+  std::vector<u32> counts(bins);
+  for (const T value : values) {
+    if (!(value >= low)) continue;
+    f64 bin = 0;
+    if constexpr (std::is_floating_point_v<T>) {
+      bin = (value - low) / width;
+    } else {
+      const u64 steps = (static_cast<u64>(value) - static_cast<u64>(low)) / static_cast<u64>(width);
+      bin = static_cast<f64>(steps);
+    }
+    if (bin < bins) ++counts[static_cast<u32>(bin)];
+  }
+  return counts;
+}
+
+template <class T>
+std::vector<T> gather(std::span<const T> values, std::span<const u32> indices) {
+  std::vector<T> results(indices.size());
+  for (std::size_t i = 0; i < indices.size(); ++i)
+    results[i] = indices[i] < values.size() ? values[indices[i]] : 0;
+  return results;
+}
+
+template <class T>
+void scatter(std::span<const T> values, std::span<const u32> indices, std::span<T> target) {
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    if (indices[i] < target.size()) target[indices[i]] = values[i];
+  }
+}
+
+std::vector<u32> combine_sets(SetOperation operation, std::span<const u32> a, std::span<const u32> b);
+std::vector<u32> to_indices(std::span<const u32> set);
+std::vector<u32> from_indices(std::span<const u32> indices, u32 words);
+
+}  // namespace lockstep::parallel::serial

@@ -1,0 +1,124 @@
+// Records sort.lk.
+#include "library/parallel/engine.h"
+
+namespace lockstep::parallel {
+namespace {
+
+constexpr u32 digits = 256;
+
+/// Keys, and their values or none, as bits.
+struct Columns {
+  AnyBuffer keys;
+  AnyBuffer values;
+};
+
+Columns spare_columns(Engine& engine, const Columns& like) {
+  const auto spare = [&](const AnyBuffer& column, bool is_wider) {
+    return engine.scratch(is_wider ? Scratch::Column : Scratch::NarrowerColumn, column.type(), column.size());
+  };
+  const bool has_wider_values = like.values.size_bytes() > like.keys.size_bytes();
+  return {spare(like.keys, !has_wider_values), spare(like.values, has_wider_values)};
+}
+
+/// The passes go to the spare columns and to the result in turn. Their number is even, and the first alone
+/// reads the input, so the result may be the input.
+class Sorter {
+ public:
+  Sorter(Engine& engine, CommandList& list, Type key_type, Buffer<u32> count, Columns input, Columns result)
+      : engine_(engine),
+        list_(list),
+        key_type_(key_type),
+        count_(std::move(count)),
+        input_(std::move(input)),
+        result_(std::move(result)),
+        spare_(spare_columns(engine, input_)) {}
+
+  void record() { engine_.tuning.is_for_gpu ? sweep_tiles() : deal_shares(); }
+
+ private:
+  u32 passes() const { return size_of(key_type_); }
+  bool has_values() const { return !input_.values.empty(); }
+  const Columns& source(u32 pass) const { return pass == 0 ? input_ : target(pass - 1); }
+  const Columns& target(u32 pass) const { return pass % 2 == 0 ? spare_ : result_; }
+
+  void sweep_tiles() {
+    const Tuning& tuning = engine_.tuning;
+    const Type key = input_.keys.type();
+    const Type value = input_.values.type();
+    const Type wider = size_of(value) > size_of(key) ? value : key;
+    const TileShape shape = TileShape{digits / subgroup_size, tuning.sort_rows}.holding(wider);
+    const u32 tiles = tiles_for(input_.keys.size(), shape.size());
+    const AnyBuffer totals = engine_.scratch(Scratch::Small, Type::U32, u64{passes()} * digits);
+    const AnyBuffer status = engine_.scratch(Scratch::Status, Type::U32, u64{tiles} * digits);
+    const Kernel& counter =
+        engine_.kernel("sort.lk", "count_all_digits", {key_type_, key, tuning.streaming.holding(key).rows});
+    const Kernel& sorter =
+        engine_.kernel("sort.lk", "sort_tiles",
+                       {key_type_, key, value, wider, has_values(), shape.rows, tuning.sort_window});
+
+    list_.launch(counter, input_.keys, count_, totals, Grid{engine_.shares(input_.keys.size())});
+    for (u32 pass = 0; pass < passes(); ++pass) {
+      list_.launch(sorter, source(pass).keys, source(pass).values, count_,
+                   totals.slice(u64{pass} * digits, digits), 8 * pass, tuning.polls, tiles, target(pass).keys,
+                   target(pass).values, status);
+    }
+  }
+
+  void deal_shares() {
+    const Type key = input_.keys.type();
+    const AnyBuffer counts =
+        engine_.scratch(Scratch::Small, Type::U32, u64{engine_.shares(input_.keys.size())} * digits);
+    const Kernel& counter = engine_.kernel("sort.lk", "count_digits", {key_type_, key});
+    const Kernel& dealer =
+        engine_.kernel("sort.lk", "deal_by_digit", {key_type_, key, input_.values.type(), has_values()});
+    for (u32 pass = 0; pass < passes(); ++pass) {
+      list_.launch(counter, source(pass).keys, count_, 8 * pass, counts);
+      list_.launch(dealer, source(pass).keys, source(pass).values, count_, counts, 8 * pass,
+                   target(pass).keys, target(pass).values);
+    }
+  }
+
+  Engine& engine_;
+  CommandList& list_;
+  Type key_type_;
+  Buffer<u32> count_;
+  Columns input_;
+  Columns result_;
+  Columns spare_;
+};
+
+void sort_columns(Engine& engine, CommandList& list, const Input& keys, const AnyBuffer& values,
+                  const AnyBuffer& sorted_keys, const AnyBuffer& sorted_values) {
+  const Buffer<u32> count = count_of(keys);
+  require_numbers({"the list of keys", keys.elements});
+  require_numbers({"the list of values", values});
+  require_shape({"the list of sorted keys", sorted_keys}, keys.elements.type(), keys.elements.size());
+  require_shape({"the list of sorted values", sorted_values}, values.type(), values.size());
+  const auto unless_in_place = [&](const AnyBuffer& input, const AnyBuffer& result) {
+    return engine.is_same_memory(result, input) ? AnyBuffer() : input;
+  };
+  engine.check_buffers(
+      list,
+      {{"the list of keys", unless_in_place(keys.elements, sorted_keys)},
+       {"the list of values", unless_in_place(values, sorted_values)},
+       {"the count", count}},
+      {{"the list of sorted keys", sorted_keys}, {"the list of sorted values", sorted_values}});
+  if (sorted_keys.empty()) return;
+  Sorter(engine, list, sorted_keys.type(), count, {as_bits(keys.elements), as_bits(values)},
+         {as_bits(sorted_keys), as_bits(sorted_values)})
+      .record();
+}
+
+}  // namespace
+
+void Algorithms::sort(CommandList& list, const Input& keys, const AnyBuffer& sorted_keys) {
+  sort_columns(*engine_, list, keys, Buffer<u32>(), sorted_keys, Buffer<u32>());
+}
+
+void Algorithms::sort(CommandList& list, const Input& keys, const AnyBuffer& values,
+                      const AnyBuffer& sorted_keys, const AnyBuffer& sorted_values) {
+  require_length({"the list of values", values}, keys.elements.size());
+  sort_columns(*engine_, list, keys, values, sorted_keys, sorted_values);
+}
+
+}  // namespace lockstep::parallel
