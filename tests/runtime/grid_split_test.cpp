@@ -334,6 +334,21 @@ TEST(GridSplit, GrowsLinearlyAndReusesItsState) {
   EXPECT_EQ(large.most_launches, 1001U);
 }
 
+TEST(GridSplit, KeepsVariablesThatSsaFormLeavesAsTheyAre) {
+  // A thousand variables that meet on a thousand edges use up the merges.
+  std::string body;
+  for (u32 i = 0; i < 1000; ++i) body += fmt::format("var x{} = 0;", i);
+  body += "while true {";
+  for (u32 i = 0; i < 1000; ++i) body += fmt::format("x{} = 1; if a[0] == 1 {{ break; }}", i);
+  body +=
+      "} var y = u64(gid.x); for i in 0..3 { var z = y; grid_barrier(); z += 1; grid_barrier(); y += z; } "
+      "r[gid.x] = u32(y);";
+  Words expected = ascending(invocations);
+  for (u32& word : expected) word = 8 * word + 7;
+  const Device splitting = open_device("reference", {.split_grid_barriers = true});
+  EXPECT_EQ(splitting.load(program_of(body)).run(start).get<u32>("r"), expected);
+}
+
 class Fixpoints : public DeviceTest {};
 LOCKSTEP_ON_EVERY_DEVICE(Fixpoints);
 
