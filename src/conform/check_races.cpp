@@ -12,9 +12,12 @@ namespace {
 using reference::for_each_lane;
 using reference::LaneMask;
 
-// Past this many records of other sites on one element, all sites of a kind count as one. Every element with
-// a race is still found, and a kernel of many thousand lines does not take quadratic time.
-constexpr u32 most_other_sites = 16;
+// Lists grow with the lines that touch an element, which would make a long kernel take quadratic time. So
+// each access earns the walk of a few records. While the finder is in debt, all sites of a kind count as one
+// past the first few records. Every element with a race is still found, though not every pair of lines.
+constexpr i64 initial_credit = 1 << 24;
+constexpr i64 credit_per_access = 7;
+constexpr u32 other_sites_in_debt = 4;
 
 // A site that races with itself on an element needs no more witnesses than this.
 constexpr u32 most_rivals = 3;
@@ -33,7 +36,10 @@ u32 elements_touched(const Rows& rows, RowId access) {
 }
 
 RaceFinder::RaceFinder(const reference::Job& job)
-    : program_(job.code.program.data()), sites_(program_.rows.size()), shadows_(program_.symbols.size()) {
+    : program_(job.code.program.data()),
+      sites_(program_.rows.size()),
+      shadows_(program_.symbols.size()),
+      credit_(initial_credit) {
   const Rows& rows = program_.rows;
   std::vector<bool> is_written(shadows_.size());
   std::vector<bool> has_plain_access(shadows_.size());
@@ -123,6 +129,7 @@ void RaceFinder::access(const reference::Event& event) {
 // values.
 void RaceFinder::touch(Link& list, const Record& access, u64 index, u64 forget_before) {
   const auto lane = static_cast<u32>(std::countr_zero(access.lanes));
+  const Kind kind = sites_[access.site].kind;
   bool is_needless = false;
   const Record* foreign_cover = nullptr;
   bool has_second_cover = false;
@@ -130,11 +137,21 @@ void RaceFinder::touch(Link& list, const Record& access, u64 index, u64 forget_b
   RowId reported = no_row;
   u32 rivals = 0;
   u32 other_sites = 0;
+  credit_ += credit_per_access;
+  const u32 most_other_sites = credit_ > 0 ? ~u32{0} : other_sites_in_debt;
 
   for (Link* link = &list; *link != 0;) {
     Record& old = record(*link);
     if (old.time < forget_before) {
       remove(*link);
+      continue;
+    }
+    --credit_;
+    other_sites += old.site != access.site ? 1 : 0;
+    const bool is_unrelated =
+        old.site != access.site && (other_sites <= most_other_sites || sites_[old.site].kind != kind);
+    if (is_unrelated && old.lanes == access.lanes && old.time >= turn_start_) {
+      link = &old.next;  // The common case: this invocation, on another line.
       continue;
     }
     const LaneMask unordered = unordered_lanes(old, lane);
@@ -145,8 +162,7 @@ void RaceFinder::touch(Link& list, const Record& access, u64 index, u64 forget_b
     }
 
     const bool has_same_value = old.value == access.value;
-    if (old.site != access.site &&
-        (++other_sites <= most_other_sites || sites_[old.site].kind != sites_[access.site].kind)) {
+    if (is_unrelated) {
       // Neither covers the other.
     } else if (is_foreign(old)) {
       is_needless |= has_same_value || (foreign_cover != nullptr && foreign_cover->value != old.value);

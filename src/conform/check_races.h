@@ -95,6 +95,7 @@ class RaceFinder : public reference::Observer {
   std::vector<std::unique_ptr<Record[]>> chunks_;
   Link next_new_ = 1;
   Link reusable_ = 0;
+  i64 credit_;
 
   u64 now_ = 0;
   u64 grid_phase_start_ = 0;

@@ -110,11 +110,18 @@ TEST(Races, NameBothLinesBothInvocationsAndTheElement) {
           "invocation \\(1, 0\\) writes it.*let v = t.*k.lk:2:.*t\\[9\\] = 1.*Fix: .*grid_barrier.*"));
 }
 
+// With 5,000 lines the finder has begun to merge them.
 TEST(Races, AreFoundOnAnElementThatManyLinesTouch) {
-  std::string body = "if gid.x == 0 {";
-  for (int i = 0; i < 200; ++i) body += "\n t[0] += 1;";
-  EXPECT_EQ(races_in(body + "}"), "");
-  EXPECT_THAT(races_in(body + "}\n if gid.x == 1 { a[0] = t[0]; }"), ::testing::HasSubstr("t 201-202"));
+  for (const u32 lines : {100, 5000}) {
+    std::string body = "if gid.x == 0 {";
+    for (u32 i = 0; i < lines; ++i) body += "\n t[0] += 1;";
+    EXPECT_EQ(races_in(body + "}"), "");
+    const CheckReport report = report_on(body + "}\n if gid.x == 1 { let v = t[0]; }");
+    ASSERT_FALSE(report.passed());
+    EXPECT_EQ(report.findings[0].other.value().location.line, lines + 1);
+    EXPECT_TRUE(lines == 100 ? report.findings.size() == lines : report.findings.size() < 100)
+        << report.findings.size();
+  }
 }
 
 TEST(Order, IsFoundWhereResultsDependOnIt) {
