@@ -1,6 +1,9 @@
 #include "backends/cpu/emit.h"
 
+#include <lockstep/bytes.h>
+
 #include "backends/cpu/accumulators.h"
+#include "backends/cpu/pieces.h"
 #include "backends/cpu/region_emitter.h"
 #include "backends/llvm/row_emitter.h"
 #include "ir/ssa.h"
@@ -85,7 +88,9 @@ CodeFacts emit_function(Ir& ir, const ProgramData& program, VectorUnit unit) {
   SkeletonEmitter emitter(ir, frame, regions);
   const bool is_resumable = regions.skeleton.uses(Op::GridBarrier);
   is_resumable ? emitter.emit_resumable_workgroup() : emitter.emit_row_of_workgroups();
-  return {frame.workspace_bytes(), merges ? merged_workgroup : 0, is_resumable ? 1U : 0U};
+  const u64 shared_by_pieces = split_long_function(ir, frame.workspace(), frame.workspace_bytes());
+  return {checked_round_up(frame.workspace_bytes() + shared_by_pieces, workspace_alignment),
+          merges ? merged_workgroup : 0, is_resumable ? 1U : 0U};
 }
 
 }  // namespace

@@ -16,6 +16,7 @@ using codegen::Ir;
 using codegen::Value;
 
 constexpr u32 most_stores_of_a_zero_fill = 128;
+constexpr u32 rows_of_a_block = 2048;
 
 // Whole 16-byte units, with room for the word after the last byte.
 u64 padded_bytes(const Symbol& array) { return (u64{array.length} * size_of(array.type) + 4 + 15) / 16 * 16; }
@@ -216,10 +217,18 @@ class KernelEmitter : public codegen::RowEmitter {
     row.op == Op::Barrier ? barriers_.wait_for_block() : barriers_.wait_for_grid();
   }
 
+  // LLVM takes time with the square of a block's length. It cannot see through this branch, but `ptxas` can.
+  void seam() override {
+    if (++seams_ % (rows_of_a_block / codegen::rows_between_seams) != 0) return;
+    const Value never = ir.assembly("setp.ne.u32 $0, 0, 0;", "=b", ir.integer(1), {});
+    ir.when(never, [&] { ir.assembly("trap;", "", nullptr, {}); });
+  }
+
   const std::vector<RowId>& guards_;
   u32 threads_;
   u32 architecture_;
   u32 first_trailing_ = 0;
+  u32 seams_ = 0;
   Value thread_;
   Barriers barriers_;
   std::vector<Array> arrays_;

@@ -226,6 +226,13 @@ void Ir::enter(Block block) {
   LLVMPositionBuilderAtEnd(builder_, block);
 }
 
+void Ir::add_seam() {
+  const Block block = add_block();
+  jump(block);
+  enter(block);
+  seams_.insert(block);
+}
+
 void Ir::branch(Value condition, Block if_true, Block if_false, Odds odds) {
   const Value instruction = LLVMBuildCondBr(builder_, condition, if_true, if_false);
   if (odds == Odds::Even) return;

@@ -5,7 +5,7 @@
 #include <lockstep/types.h>
 
 #include <functional>
-#include <span>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -106,6 +106,10 @@ class Ir {
   Value jump(Block target) { return LLVMBuildBr(builder_, target); }
   void branch(Value condition, Block if_true, Block if_false, Odds odds = Odds::Even);
 
+  /// Starts a block at which a long function may be cut.
+  void add_seam();
+  bool is_seam(Block block) const { return seams_.contains(block); }
+
   /// A null condition is true. The arms give two values of one type, or both null.
   Value choose(Value condition, const std::function<Value()>& if_true, const std::function<Value()>& if_false,
                Odds odds = Odds::Even);
@@ -123,6 +127,7 @@ class Ir {
   LLVMBuilderRef builder_;
   LLVMBuilderRef slot_builder_;
   Value function_ = nullptr;
+  std::set<Block> seams_;
 };
 
 /// Takes over a string that LLVM allocated.

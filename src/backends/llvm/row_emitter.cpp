@@ -1,13 +1,27 @@
 #include "backends/llvm/row_emitter.h"
 
 #include "backends/llvm/arithmetic.h"
+#include "ir/structure.h"
 #include "lower/unrolling.h"
 
 namespace lockstep::codegen {
+namespace {
+
+constexpr u32 longest_seamless_loop = 1000;
+
+}  // namespace
 
 void RowEmitter::emit_rows() {
   exit_ = ir.add_block();
-  for (RowId id = 0; id < program.rows.size(); ++id) values[id] = emit(id, program.rows[id]);
+  const Structure structure(program.rows);
+  for (RowId id = 0, next_seam = 0; id < program.rows.size(); ++id) {
+    const RowId loop = loops_.empty() ? no_row : loops_.back().opener;
+    if (id >= next_seam && (loop == no_row || structure.end_of(loop) - loop > longest_seamless_loop)) {
+      seam();
+      next_seam = id + rows_between_seams;
+    }
+    values[id] = emit(id, program.rows[id]);
+  }
   ir.jump(exit_);
   ir.enter(exit_);
 }

@@ -7,6 +7,8 @@
 
 namespace lockstep::codegen {
 
+inline constexpr u32 rows_between_seams = 32;
+
 class RowEmitter {
  public:
   RowEmitter(Ir& target, const ProgramData& source)
@@ -25,6 +27,8 @@ class RowEmitter {
   virtual Value subgroup(RowId id, const Row& row) = 0;
   virtual void trap(RowId id, const Row& row) = 0;
   virtual void barrier(const Row& row) = 0;
+  /// Called every few rows, but not in short loops: a place to break up long code.
+  virtual void seam() { ir.add_seam(); }
 
   /// Null for an operand that the op lacks.
   Value operand(const Row& row, std::size_t i) const {
