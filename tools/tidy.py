@@ -48,6 +48,8 @@ def run(flags: Flags, paths: list[Path], *options: str) -> subprocess.CompletedP
         command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", *options, unit.name]
         # The compiler's warnings are the build's business.
         command += ["--", *flags, "-w", "-ferror-limit=0"]
+        # Skips the bodies of the headers' unused templates.
+        command.append("-fdelayed-template-parsing")
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
 

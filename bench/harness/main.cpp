@@ -135,7 +135,7 @@ void require_correct(bool holds, const std::string& what) {
 
 }  // namespace bench
 
-int main(int count, char** words) {
+int main(int count, char** words) try {
   const std::optional<bench::Options> options = bench::parse_options(count, words);
   if (!options || options->help) {
     std::fputs(bench::usage, options ? stdout : stderr);
@@ -144,4 +144,7 @@ int main(int count, char** words) {
   if (!options->list) return bench::measure(*options);
   bench::list_workloads();
   return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }
