@@ -56,7 +56,10 @@ class KernelEmitter : public codegen::RowEmitter {
     ir.open_function(entry_name, nullptr,
                      std::vector(first_trailing_ + sizeof(TrailingArguments) / sizeof(u64), ir.integer(64)));
     LLVMAddAttributeAtIndex(ir.function(), LLVMAttributeFunctionIndex, ir.attribute("convergent"));
-    for (const auto& [name, number] : {std::pair("kernel", 1U), std::pair("maxntidx", threads_)}) {
+    std::vector annotations = {std::pair("kernel", 1U), std::pair("maxntidx", threads_)};
+    // Otherwise ptxas spills registers to fit more workgroups, which only makes a grid barrier dearer.
+    if (program.uses(Op::GridBarrier)) annotations.emplace_back("minctasm", 1U);
+    for (const auto& [name, number] : annotations) {
       LLVMAddNamedMetadataOperand(ir.module(), "nvvm.annotations",
                                   ir.node({LLVMValueAsMetadata(ir.function()), ir.label(name),
                                            LLVMValueAsMetadata(ir.word(number))}));
