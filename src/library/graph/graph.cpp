@@ -116,6 +116,7 @@ std::vector<u32> Graph::components(const Subgraph& within) const {
       std::max(call.schedule().chunk_keys / (call.schedule().is_scalar() ? 1 : subgroup_size), 16U);
   std::vector<Argument> arguments = view.arguments();
   arguments.insert(arguments.end(), {view.avoided, chunk_keys});
+  call.schedule().add_grid(arguments);
   return call.kernel(KernelName::Components).run(arguments).get<u32>("labels");
 }
 
@@ -133,6 +134,7 @@ DataflowSolution Graph::dataflow(const DataflowProblem& problem) const {
   arguments.insert(arguments.end(),
                    {call.view().avoided, entries, problem.gen, problem.kill, width,
                     problem.meet == Meet::Intersection, spread, into(solution.before), into(solution.after)});
+  call.schedule().add_grid(arguments);
   call.kernel(KernelName::Dataflow).run(arguments);
 
   // In a cycle that the flow cannot enter, an intersection keeps every bit, the unused ones too.

@@ -25,7 +25,9 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
             .fewest_batched = 12,
             .batch_bytes = batch_bytes};
   }
+  // The thread pool learns from the first workgroups whether a phase is worth waking the other threads for.
   return {.group = 1,
+          .groups = traits.compute_units == 1 ? 1 : 16 * traits.compute_units,
           .alone_edges = 1 << 14,
           .thin_edges = thin_edges(1 << 14),
           .pull_factor = 15,

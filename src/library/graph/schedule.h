@@ -1,13 +1,14 @@
 // How the graph kernels are run on a device. No choice here changes a result.
 #pragma once
 
+#include <lockstep/argument.h>
 #include <lockstep/backend.h>
 
 namespace lockstep::graph {
 
 struct Schedule {
-  u32 group = 1;        ///< 1: scalar code, a workgroup for each CPU thread. Else whole subgroups.
-  u32 groups = 0;       ///< The workgroups of one search. 0: as many as are resident.
+  u32 group = 1;        ///< 1: scalar code, for a CPU. Else whole subgroups.
+  u32 groups = 0;       ///< The workgroups of a launch. 0: as many as are resident.
   u32 alone_edges = 0;  ///< One workgroup alone pushes a frontier with at most this many edges.
   u32 thin_edges = 0;   ///< Up to this many edges, a push goes from queue to queue.
   u32 pull_factor = 0;  ///< A pull is taken to cost this many times less for an edge than a push.
@@ -17,6 +18,9 @@ struct Schedule {
   u64 batch_bytes = 0;     ///< What one slice of a batch may take.
 
   bool is_scalar() const { return group == 1; }
+  void add_grid(std::vector<Argument>& arguments) const {
+    if (groups != 0) arguments.emplace_back(Grid{groups});
+  }
 };
 
 Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges);

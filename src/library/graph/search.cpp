@@ -114,9 +114,15 @@ class QueryRunner {
     arguments.insert(arguments.end(),
                      {view.allow_mask, view.avoided, frontier_in, seed_pairs, max_iters_, count_, width,
                       schedule.chunk_keys, pull_factor(schedule.batch_pull_factor, view), words, summaries});
+    schedule.add_grid(arguments);
     call_.list().launch(call_.kernel(KernelName::Batch), arguments);
-    call_.list().launch(call_.kernels().get(KernelName::Collect, schedule.group, Filter::AllEdges), rows,
-                        nodes_, width * columns_per_word_, returned, summaries, sets);
+
+    arguments = {rows, nodes_, width * columns_per_word_, returned, summaries, sets};
+    if (schedule.is_scalar()) schedule.add_grid(arguments);
+    constexpr u32 largest_collecting_group =
+        256;  // A larger one has too few registers for its block of bits.
+    const u32 group = std::min(schedule.group, largest_collecting_group);
+    call_.list().launch(call_.kernels().get(KernelName::Collect, group, Filter::AllEdges), arguments);
     fetch(summaries, sets);
   }
 
@@ -142,7 +148,7 @@ void record_search(CommandList& list, KernelSet& kernels, const Schedule& schedu
                    {view.allow_mask, view.avoided, buffers.frontier_in, buffers.seed_nodes, max_iters,
                     schedule.alone_edges, schedule.thin_edges, pull_factor(schedule.pull_factor, view),
                     buffers.frontier_out, buffers.summary, buffers.distances});
-  if (schedule.groups != 0) arguments.emplace_back(Grid{schedule.groups});
+  schedule.add_grid(arguments);
   if (!buffers.distances.empty()) list.fill(buffers.distances, unreached);
   list.launch(kernels.get(KernelName::Search, schedule.group, view.filter), arguments);
 }
