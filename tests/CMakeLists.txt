@@ -21,6 +21,9 @@ foreach(suite ${suites})
   add_test(NAME ${suite} COMMAND ${suite}-tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
+add_test(NAME conform-quick COMMAND lockstep-cli conform --device cpu --junit conform-quick.xml)
+set_tests_properties(conform-quick PROPERTIES PROCESSORS 2)
+
 add_dependencies(cli-tests lockstep-cli)
 target_sources(cuda-tests PRIVATE cases/case_file.cpp)
 add_subdirectory(packaging)

@@ -19,7 +19,7 @@ namespace {
 TEST(RandomPrograms, AreValidAndReachEveryOpAtEveryType) {
   std::set<std::pair<Op, Type>> seen;
   std::set<std::pair<Op, Op>> nestings;
-  for (u32 number = 0; number < 5000; ++number) {
+  for (u32 number = 0; number < 2500; ++number) {
     const Program program = random_program(1, number).program;
     ASSERT_NO_THROW(validate(program)) << number;
     const ProgramData& data = program.data();

@@ -33,7 +33,7 @@ class ProbeWriter {
     sum_ = d_.add_symbol("sum", SymbolKind::Variable, Type::U32);
     d_.emit(Op::Declare, {d_.number(0)}, sum_);
 
-    for (u32 count = random_.between(3, 6); count > 0; --count) probe();
+    for (u32 count = random_.between(5, 9); count > 0; --count) probe();
     d_.emit(Op::Store, {d_.id(Op::GlobalId), d_.emit(Op::Get, {}, sum_)}, sums);
   }
 
@@ -96,16 +96,22 @@ class ProbeWriter {
     return constant(value.term.type, bits + random_.below(3) - 1);
   }
 
+  /// One of the value's own numbers, rounded down to where a vector would start.
+  Known at_vector_edge(const Known& value) {
+    const u64 bits = random_.pick(value.bits);
+    return constant(value.term.type, bits - bits % random_.one_of({8U, 16U, 32U, 32U}));
+  }
+
   Known round_number(Type type) {
     const u64 power = u64{1} << random_.below(8);
     return constant(type, random_.one_of({power, power, power - 1, power * 3, power + 1, 0 - power}));
   }
 
   Known comparison(const Known& value) {
-    const Op op = random_.one_of({Op::Lt, Op::Lt, Op::Le, Op::Gt, Op::Ge, Op::Ge, Op::Ne});
+    const Op op = random_.one_of({Op::Lt, Op::Lt, Op::Le, Op::Le, Op::Gt, Op::Gt, Op::Ge, Op::Ge, Op::Ne});
     const Known other = random_.percent(20)   ? convert(source(), value.term.type)
-                        : random_.percent(60) ? near(value)
-                                              : round_number(value.term.type);
+                        : random_.percent(40) ? near(value)
+                                              : at_vector_edge(value);
     return random_.percent(75) ? apply(op, {value, other}) : apply(op, {other, value});
   }
 
@@ -169,9 +175,9 @@ class ProbeWriter {
       counter_ = known(counter, [&](u32, u32 pass) { return first + pass; });
       ++open_ranges;
     }
-    Known index = steps(source(), 3);
-    const Known is_active = random_.percent(60) ? guard(index, open_ranges) : constant(Type::Bool, 1);
-    index = steps(index, 1);
+    Known index = steps(source(), random_.percent(50) ? 1 : 3);
+    const Known is_active = random_.percent(70) ? guard(index, open_ranges) : constant(Type::Bool, 1);
+    if (random_.percent(50)) index = steps(index, 1);
 
     u32 greatest = 0;
     for (std::size_t i = 0; i < index.bits.size(); ++i) {

@@ -20,8 +20,12 @@ bool keeps_promise(const Device& interpreter, const Trial& trial, const Outcome&
   const auto breaks_promise = [](const Finding& finding) { return finding.kind <= Finding::Kind::Order; };
   // The checker also runs invocations one by one, which takes more steps.
   const CheckOptions options{.step_budget = shrinking_step_budget * subgroup_size};
-  return std::ranges::none_of(
-      check(trial.program, input_arguments(trial.program, trial.inputs), options).findings, breaks_promise);
+  try {
+    return std::ranges::none_of(
+        check(trial.program, input_arguments(trial.program, trial.inputs), options).findings, breaks_promise);
+  } catch (const Error&) {
+    return false;  // Too long to check.
+  }
 }
 
 }  // namespace lockstep::conform
