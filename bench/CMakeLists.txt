@@ -20,6 +20,12 @@ if(OpenMP_FOUND)
   target_compile_options(lockstep-peer-openmp PRIVATE -O3 -march=native)
 endif()
 
+find_package(TBB CONFIG QUIET)
+if(TBB_FOUND)
+  lockstep_peer(tbb TBB::tbb)
+  target_compile_options(lockstep-peer-tbb PRIVATE -O3 -march=native)
+endif()
+
 find_package(OpenCL)
 if(OpenCL_FOUND)
   lockstep_peer(opencl OpenCL::OpenCL)
