@@ -66,6 +66,8 @@ struct Location {
 /// `named_type` is the R of the op table.
 Handle apply(Op op, Terms operands, Type named_type = Type::Void);
 Handle apply_to(const Handle& symbol, Op op, Terms operands, Type named_type = Type::Void);
+/// A correctly rounded function, such as `exp`.
+Handle apply_maths(std::string_view name, const Term& argument);
 /// `And` or `Or`, with the right operand skipped if the left one decides.
 Handle short_circuit(Op op, const Term& left, const Term& right);
 

@@ -125,6 +125,24 @@ LOCKSTEP_BITS(LOCKSTEP_T_T,      SubgroupOr,        subgroup_or)
 LOCKSTEP_BITS(LOCKSTEP_T_T,      SubgroupXor,       subgroup_xor)
 LOCKSTEP_NUMBERS(LOCKSTEP_T_T,   SubgroupPrefixAdd, subgroup_prefix_add)
 
+// Correctly rounded: see docs/maths.md.
+#define LOCKSTEP_MATHS(name) \
+  inline Expr<f32> name(const Operand<f32>& a) { return Expr<f32>(detail::apply_maths(#name, a)); }
+
+LOCKSTEP_MATHS(exp)
+LOCKSTEP_MATHS(exp2)
+LOCKSTEP_MATHS(log)
+LOCKSTEP_MATHS(log2)
+LOCKSTEP_MATHS(sin)
+LOCKSTEP_MATHS(cos)
+LOCKSTEP_MATHS(tan)
+LOCKSTEP_MATHS(asin)
+LOCKSTEP_MATHS(acos)
+LOCKSTEP_MATHS(atan)
+LOCKSTEP_MATHS(sinh)
+LOCKSTEP_MATHS(cosh)
+LOCKSTEP_MATHS(tanh)
+
 #define LOCKSTEP_COMPOUND(op, sign, Right) \
   template <class Target, class T = typename detail::Assigned<Target>::type> \
     requires requires(Expr<T> a, Expr<Right> b) { a sign b; } \
@@ -178,6 +196,7 @@ LOCKSTEP_ATOMIC(AtomicExchange, atomic_exchange)
 #undef LOCKSTEP_TTT_T
 #undef LOCKSTEP_bTT_T
 #undef LOCKSTEP_SHIFT
+#undef LOCKSTEP_MATHS
 #undef LOCKSTEP_COMPOUND
 #undef LOCKSTEP_ATOMIC
     // clang-format on

@@ -4,6 +4,8 @@
 #include <limits>
 #include <unordered_map>
 
+#include "ir/maths.h"
+
 namespace lockstep::text {
 namespace {
 
@@ -55,6 +57,7 @@ std::vector<std::string_view> builtin_function_names() {
   for (const OpInfo& op : op_table()) {
     if (is_called(op)) names.push_back(op.spelling);
   }
+  names.insert(names.end(), maths::function_names.begin(), maths::function_names.end());
   return names;
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/codes.h"
+#include "ir/maths.h"
 #include "support/text.h"
 #include "text/builtins.h"
 #include "text/codes.h"
@@ -59,6 +60,7 @@ RowId Expander::builtin_call(const Expr& call) {
     const Type target = as_value_type(call, *written);
     return out_.convert(value(*call.operands[0]), target, call.at);
   }
+  if (maths::is_function(spelling(call))) return maths_call(call);
   const OpInfo* const op = op_named(spelling(call));
   return op != nullptr && op->notation != Notation::Axis ? op_call(call, *op) : special_call(call);
 }
@@ -81,6 +83,22 @@ RowId Expander::op_call(const Expr& call, const OpInfo& op) {
     operands[i] = value(*operand);
   }
   return out_.emit(op.op, std::span(operands).first(count), call.at, target);
+}
+
+RowId Expander::maths_call(const Expr& call) {
+  require_counts(call, 0, 1);
+  const Expr& operand = *call.operands[0];
+  const RowId argument =
+      out_.require(value(operand), Type::F32, operand.at, "the argument of " + sources_.quoted(call.name));
+  return maths::copy_routine(spelling(call), argument, [&](const Row& row) {
+    ++work_;
+    const RowId id =
+        row.op == Op::Const
+            ? out_.constant(row.type, row.immediate, call.at)
+            : out_.emit(row.op, std::span(row.operands).first(row.operand_count()), call.at, 0, row.type);
+    out_.mark(id, mark::named);
+    return id;
+  });
 }
 
 RowId Expander::special_call(const Expr& call) {

@@ -101,6 +101,7 @@ class Expander {
   const Function* user_function(const Expr& call) const;
   RowId builtin_call(const Expr& call);
   RowId op_call(const Expr& call, const OpInfo& op);
+  RowId maths_call(const Expr& call);
   RowId special_call(const Expr& call);
   void require_counts(const Expr& call, std::size_t generics, std::size_t arguments) const;
   Values inline_call(const Expr& call, const Function& function);
