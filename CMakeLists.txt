@@ -47,6 +47,7 @@ endif()
 
 if(LOCKSTEP_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(tools/maths)
   add_subdirectory(tests)
 endif()
 if(LOCKSTEP_BUILD_EXAMPLES)

@@ -11,7 +11,7 @@
 JOBS ?= $(shell nproc)
 BUILD = cmake --build --parallel $(JOBS) --preset
 CONFIGURE = cmake --log-level=WARNING --preset
-CXX_SOURCES = $(shell find include src tests bench examples -name '*.h' -o -name '*.cpp' -o -name '*.cu')
+CXX_SOURCES = $(shell find include src tests bench examples tools -name '*.h' -o -name '*.cpp' -o -name '*.cu')
 VENV = build/venv
 
 .PHONY: all demo test sanitize bench lint format clean
@@ -46,6 +46,7 @@ lint: packages-build-test-bench-lint $(VENV)/installed
 	$(VENV)/bin/mypy --strict tools
 	python3 tools/check_layers.py
 	python3 tools/error_docs.py --check
+	$(VENV)/bin/python tools/maths_coefficients.py --check
 	$(CONFIGURE) release -DLOCKSTEP_BUILD_BENCHMARKS=ON -DLOCKSTEP_BUILD_EXAMPLES=ON
 	python3 tools/tidy.py --jobs $(JOBS)
 

@@ -1,0 +1,12 @@
+# Static, so that the program can be copied to a GPU machine that lacks them.
+find_library(MPFR_LIBRARY libmpfr.a REQUIRED)
+find_library(GMP_LIBRARY libgmp.a REQUIRED)
+
+add_library(lockstep-maths-checks STATIC hardest.cpp oracle.cpp sweep.cpp)
+lockstep_target(lockstep-maths-checks)
+target_include_directories(lockstep-maths-checks PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(lockstep-maths-checks PUBLIC lockstep fmt::fmt ${MPFR_LIBRARY} ${GMP_LIBRARY})
+
+add_executable(lockstep-maths main.cpp)
+lockstep_target(lockstep-maths)
+target_link_libraries(lockstep-maths PRIVATE lockstep-maths-checks)
