@@ -1,0 +1,89 @@
+// The kernels under the race checker, in every schedule.
+#include <gtest/gtest.h>
+#include <lockstep/check.h>
+
+#include "graph/random_graphs.h"
+#include "library/graph/kernel_set.h"
+#include "library/graph/serial.h"
+
+namespace lockstep::testing {
+namespace {
+
+using graph::KernelName;
+using Words = std::vector<u32>;
+
+constexpr u32 nodes = 140;
+
+class GraphKernels : public ::testing::TestWithParam<u32> {
+ protected:
+  void expect_clean(KernelName name, std::vector<Argument> arguments) const {
+    const CheckReport report = check(graph_program(name, GetParam(), graph::Filter::ByLabel), arguments);
+    EXPECT_TRUE(report.passed()) << describe(report.findings.front());
+  }
+
+  std::vector<Argument> rows_and(std::initializer_list<Argument> rest) const {
+    const Csr& along = adjacency_.outgoing();
+    const Csr& against = adjacency_.incoming();
+    std::vector<Argument> arguments = {along.offsets,   along.targets,  along.labels, against.offsets,
+                                       against.targets, against.labels, allowed_};
+    arguments.insert(arguments.end(), rest);
+    return arguments;
+  }
+
+  RandomGraphs random_{GetParam()};
+  Adjacency adjacency_ = random_.graph(nodes);
+  Words allowed_ = {~0U, ~0xFFU, 0x3F};
+  Words avoided_ = random_.bitsets(1, nodes, 30);
+};
+INSTANTIATE_TEST_SUITE_P(InGroupsOf, GraphKernels, ::testing::Values(1, 64),
+                         ::testing::PrintToStringParamName());
+
+TEST_P(GraphKernels, SearchWithoutRaces) {
+  const Words set = random_.bitsets(1, nodes, 100);
+  const Words seeds = {3, 70, 3};
+  const Words distances(nodes, unreached);
+  for (const graph::Schedule& schedule : forced_schedules(GetParam())) {
+    for (int shape = 0; shape < 3; ++shape) {
+      adjacency_ = random_.graph(nodes);
+      expect_clean(KernelName::Search, rows_and({0U, avoided_, set, seeds, no_hop_limit, schedule.alone_edges,
+                                                 schedule.thin_edges, schedule.pull_factor, distances}));
+    }
+  }
+}
+
+TEST_P(GraphKernels, SearchBatchesWithoutRaces) {
+  constexpr u32 queries = 70;
+  const u32 width = GetParam() == 1 ? 2 : 3;
+  const Words sets = random_.bitsets(queries, nodes, 200);
+  const Words pairs = {0, 5, 69, 5, 0, 5};
+  for (const u32 pull_factor : {0U, 4U, ~0U}) {
+    adjacency_ = random_.graph(nodes);
+    expect_clean(KernelName::Batch,
+                 rows_and({0U, avoided_, sets, pairs, 3U, queries, width, 37U, pull_factor}));
+  }
+  expect_clean(KernelName::Collect,
+               {random_.bitsets(nodes, queries, 3), nodes, 3U, queries, Words(4 * queries)});
+}
+
+TEST_P(GraphKernels, FindPathsComponentsAndFixpointsWithoutRaces) {
+  const Words gen = random_.bitsets(nodes, 40, 6);
+  const Words kill = random_.bitsets(nodes, 40, 8);
+  for (int shape = 0; shape < 3; ++shape) {
+    adjacency_ = random_.graph(nodes);
+    expect_clean(KernelName::Components, rows_and({avoided_, 16U}));
+    expect_clean(KernelName::Dataflow,
+                 rows_and({avoided_, Words{1}, gen, kill, 2U, shape == 1, GetParam() == 1 ? 0U : 1U}));
+
+    const Csr& against = adjacency_.incoming();
+    const Words distances = graph::serial::distances(adjacency_, against.targets.first(1));
+    u32 farthest = against.targets.front();
+    for (u32 node = 0; node < nodes; ++node) {
+      if (distances[node] != unreached && distances[node] > distances[farthest]) farthest = node;
+    }
+    expect_clean(KernelName::Path, {against.offsets, against.targets, against.labels, Words(3, ~0U),
+                                    distances, farthest, distances[farthest]});
+  }
+}
+
+}  // namespace
+}  // namespace lockstep::testing
