@@ -13,6 +13,21 @@ bool needs_its_branch(Op op) {
          info(op).group == OpGroup::Subgroup;
 }
 
+// `var x = 0; if c { x = a[i]; }`
+bool loads_into_zero(const ProgramData& program, const Structure& structure, RowId set) {
+  const Rows& rows = program.rows;
+  const RowId opener = structure.parent(set);
+  const RowId value = rows.operands[0][set];
+  if (rows.ops[value] != Op::Load || value < opener || !program.symbol_of(value).is_buffer()) return false;
+  for (RowId id = opener + 1; id < set; ++id) {
+    if (rows.ops[id] == Op::Set && rows.immediates[id] == rows.immediates[set]) return false;
+  }
+  for (RowId id = opener; id-- > 0 && rows.ops[id] == Op::Declare;) {
+    if (rows.immediates[id] == rows.immediates[set]) return program.constant(rows.operands[0][id]) == 0;
+  }
+  return false;
+}
+
 }  // namespace
 
 Predicated flatten_short_branches(const Predicated& code) {
@@ -46,6 +61,11 @@ Predicated flatten_short_branches(const Predicated& code) {
     } else if (row.op == Op::End && !conditions.empty()) {
       conditions.pop_back();
     } else if (row.op == Op::Set && !conditions.empty()) {
+      // A guarded load gives 0 by itself, and a blend would make the thread wait for it here.
+      if (loads_into_zero(in, structure, id)) {
+        pass.copy(id);
+        continue;
+      }
       const RowId old = out.append(Op::Get, {}, row.symbol());
       out.append(Op::Set, {out.append(Op::Select, {conditions.back(), row.operands[0], old})}, row.symbol());
     } else {

@@ -209,7 +209,9 @@ void LaneMemory::scatter(const LaneAccess& access, Value value) {
 Value LaneMemory::for_each_lane(const LaneAccess& access, Value a, Value b, bool has_result,
                                 const LaneBody& body) {
   const std::array<Value, 3> vectors = {spread(access.index, access.stride), a, b};
-  for (u32 i = 0; i < vectors.size(); ++i) {
+  const Value mask = active_in_bounds(access);
+  const bool is_unrolled = mask == nullptr && !access.array.is_buffer();
+  for (u32 i = is_unrolled ? 1 : 0; i < vectors.size(); ++i) {
     if (vectors[i] != nullptr && Ir::lanes_of(vectors[i]) != 0)
       ir_.store(vectors[i], frame_.lane_buffer(i), 64);
   }
@@ -233,10 +235,10 @@ Value LaneMemory::for_each_lane(const LaneAccess& access, Value a, Value b, bool
     if (has_result) ir_.store(result, ir_.offset(results, element, ir_.resize(lane, 64)));
   };
 
-  const Value mask = active_in_bounds(access);
-  if (mask == nullptr && !access.array.is_buffer()) {
+  if (is_unrolled) {
+    const Value pairs = ir_.bitcast(vectors[0], LLVMVectorType(ir_.integer(64), width_ / 2));
     for (u32 lane = 0; lane < width_; lane += 2) {
-      const Value indices = fetch(0, ir_.integer(64), ir_.word(lane / 2));
+      const Value indices = ir_.lane(pairs, ir_.word(lane / 2));
       run(ir_.word(lane), ir_.resize(indices, 32));
       run(ir_.word(lane + 1), ir_.resize(ir_.binary(LLVMLShr, indices, 32), 32));
     }
