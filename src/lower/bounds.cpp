@@ -19,6 +19,8 @@ struct Bounds {
   u64 high = u32_max;
   SymbolId below_length = no_symbol;
   SymbolId within_length = no_symbol;  // At most that length.
+  SymbolId has_room_in = no_symbol;    // `room` elements from this index lie within that length.
+  u64 room = 0;
 };
 
 Bounds between(u64 low, u64 high) { return high <= u32_max ? Bounds{low, high} : Bounds{}; }
@@ -74,8 +76,19 @@ class BoundsProver {
       }
       if (!outlives_if || is_stable_[fact.larger]) {
         refine(fact.larger).low = std::max(larger.low, smaller.low + gap);
+        assume_room(rows_[fact.larger], smaller.low + gap);
       }
     }
+  }
+
+  // `sub_sat(len(a), start) >= span` is how a kernel asks, without wrapping, whether a whole tile is there.
+  void assume_room(const Row& difference, u64 at_least) {
+    if (difference.op != Op::SubSat || at_least == 0) return;
+    const SymbolId symbol = bounds_[difference.operands[0]].within_length;
+    if (symbol == no_symbol) return;
+    Bounds& start = refine(difference.operands[1]);
+    start.has_room_in = symbol;
+    start.room = at_least;
   }
 
   Bounds& refine(RowId id) {
@@ -102,12 +115,13 @@ class BoundsProver {
     const Symbol& memory = program_.symbols[access.symbol()];
     const Bounds& index = bounds_[access.operands[0]];
     const u64 last = index.high + (access.op == Op::LoadWide ? size_of(access.type) - 1 : 0);
-    const std::optional<Row> size = memory.size.size() == 1 ? std::optional(memory.size[0]) : std::nullopt;
+    const Row* size = memory.size.size() == 1 ? memory.size.data() : nullptr;
     if (memory.is_array()) return last < memory.length;
-    if (size && size->op == Op::Const) return last < size->immediate;
+    if (size != nullptr && size->op == Op::Const) return last < size->immediate;
+    if (index.has_room_in == access.symbol() && last - index.high < index.room) return true;
     if (access.op == Op::LoadWide) return false;
     return index.below_length == access.symbol() ||
-           (size && size->op == Op::Len && index.below_length == size->symbol());
+           (size != nullptr && size->op == Op::Len && index.below_length == size->symbol());
   }
 
   Bounds bounds_of(RowId id, const Row& row) const {
@@ -146,9 +160,18 @@ class BoundsProver {
     return between(std::min(a.low, b.low), std::max(a.high, b.high));
   }
 
+  static Bounds sum(const Bounds& start, const Bounds& offset) {
+    Bounds result = between(start.low + offset.low, start.high + offset.high);
+    if (offset.high < start.room) {
+      result.has_room_in = start.has_room_in;
+      result.room = start.room - offset.high;
+    }
+    return result;
+  }
+
   static Bounds binary(Op op, const Bounds& a, const Bounds& b) {
     const bool is_plain_shift = b.high < 32;
-    if (op == Op::Add) return between(a.low + b.low, a.high + b.high);
+    if (op == Op::Add) return a.room >= b.room ? sum(a, b) : sum(b, a);
     if (op == Op::Sub && a.low >= b.high) return between(a.low - b.high, a.high - b.low);
     if (op == Op::Mul) return between(a.low * b.low, a.high * b.high);
     if (op == Op::Div && b.low > 0) return between(a.low / b.high, a.high / b.low);
