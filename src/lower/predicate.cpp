@@ -191,7 +191,7 @@ class Predicator : Rewriter {
     range.is_varying = !is_uniform_value(in.rows.operands[0][id]);
     if (!range.is_varying) {
       if (range.changes_mask) set(range.survivors, has_else ? constant(Type::Bool, 0) : mask_value());
-      add(Op::If, {condition});
+      add(Op::If, {as_uniform_test(in.rows.operands[0][id], condition)});
       if (range.changes_mask && !has_else) set(range.survivors, constant(Type::Bool, 0));
       return;
     }
@@ -199,6 +199,15 @@ class Predicator : Rewriter {
     range.other_mask = within_mask(add(Op::Not, {condition}));
     if (range.changes_mask) set(range.survivors, has_else ? constant(Type::Bool, 0) : range.other_mask);
     open_varying_arm(within_mask(condition), id, std::min(structure_.else_of(id), structure_.end_of(id)));
+  }
+
+  // A GPU's assembler does not see that a whole warp shares, say, `lid.y`, and would give each later subgroup
+  // op a slow twin for a warp that has split. It does trust a ballot.
+  RowId as_uniform_test(RowId original, RowId condition) {
+    if (mode_ != Predication::AroundSubgroupOps || shapes_.values[original].uniform_scope() != Scope::Lanes)
+      return condition;
+    const RowId lanes = add(Op::Ballot, {condition}, 0, same_in_all_lanes);
+    return add(Op::Ne, {lanes, constant(Type::U32, 0)}, 0, same_in_all_lanes);
   }
 
   void open_varying_arm(RowId mask, RowId begin, RowId end) {
