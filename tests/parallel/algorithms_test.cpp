@@ -166,6 +166,23 @@ TEST_P(Schedules, LookBackSpansManyTiles) {
   }
 }
 
+TEST(CpuSort, StagesLongInputs) {
+  Tuning tuning = miniature(Schedule::Cpu);
+  tuning.elements_for_a_slot = 1;
+  tuning.staged_bytes = 48 * 256 * 12;
+  for (const std::string name : {"reference", "cpu"}) {
+    Algorithms algorithms(testing::opened_device(name), tuning);
+    for (const ParallelCheck& check : checks()) {
+      if (check.id != "parallel.sort_pairs.i32" && (check.id != "parallel.sort.u32" || name != "cpu"))
+        continue;
+      Trial trial(algorithms, check);
+      const u32 length = name == "cpu" ? 48 * 256 * 5 + 7 : 48 * 256;
+      trial.run(length, static_cast<u32>(DataPattern::Wild));
+      if (name == "cpu") trial.run(length, static_cast<u32>(DataPattern::Equal), length - 100);
+    }
+  }
+}
+
 /// One of each kind of kernel that only the GPU schedule has.
 bool is_gpu_sample(const ParallelCheck& check) {
   const std::set<std::string> ids = {"parallel.sum.u32",     "parallel.sum.f32",  "parallel.prefix_sum.u32",

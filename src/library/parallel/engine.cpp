@@ -26,7 +26,7 @@ Tuning::Tuning(const Traits& traits, Schedule schedule)
       // Several shares for each compute unit, so that one which is slow or late holds up little.
       most_shares(traits.compute_units * (is_for_gpu ? 32 : 4)),
       least_share(is_for_gpu ? 4096 : 32768),
-      streaming(is_for_gpu ? TileShape{8, 16} : TileShape{1, 1}) {}
+      streaming(is_for_gpu ? TileShape{8, 16} : TileShape{1, 4}) {}
 
 Program embedded_program(const std::string& path, const std::string& kernel) {
   const auto read = [](const std::string& file) { return std::optional<std::string>(embedded_file(file)); };

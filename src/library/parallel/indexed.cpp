@@ -82,8 +82,8 @@ void Algorithms::scatter(CommandList& list, const AnyBuffer& values, const Input
   if (engine.tuning.is_for_gpu) {
     const AnyBuffer claims = engine.scratch(Scratch::Column, Type::U32, target.size());
     list.launch(engine.kernel("indexed.lk", "claim_places"), indices.elements, count, claims.size(), claims);
-    list.launch(engine.kernel("indexed.lk", "scatter_claimed", {type}), as_bits(values), indices.elements,
-                count, claims, as_bits(target));
+    list.launch(engine.kernel("indexed.lk", "fetch_claimed", {type}), as_bits(values), claims,
+                as_bits(target));
   } else {
     const Grid owners{std::min(engine.shares(values.size()), device().traits().compute_units)};
     list.launch(engine.kernel("indexed.lk", "scatter_owned", {type}), as_bits(values), indices.elements,

@@ -28,13 +28,15 @@ void record_exact_add(Engine& engine, CommandList& list, const Input& values, co
   const Type type = values.elements.type();
   const u64 length = values.elements.size();
   const Grid grid{std::max(engine.shares(length), tiles_for(length, longest_exact_share))};
-  const TileShape shape = engine.tuning.streaming.holding(type);
-  if (type == Type::F32 && engine.tuning.is_for_gpu) {
-    list.launch(engine.kernel("exact_sum.lk", "add_in_bins", {shape.rows}), as_bits(values.elements),
+  const bool is_for_gpu = engine.tuning.is_for_gpu;
+  const TileShape shape = is_for_gpu ? engine.tuning.streaming.holding(type) : TileShape{1, 1};
+  if (type == Type::F64) {
+    list.launch(engine.kernel("exact_sum.lk", "add_in_pairs", {shape.subgroups, shape.rows}), values.elements,
                 count_of(values), total, grid);
   } else {
-    list.launch(engine.kernel("exact_sum.lk", "add_in_pairs", {type, shape.subgroups, shape.rows}),
-                values.elements, count_of(values), total, grid);
+    list.launch(is_for_gpu ? engine.kernel("exact_sum.lk", "add_in_bins", {shape.rows})
+                           : engine.kernel("exact_sum.lk", "add_in_blocks"),
+                as_bits(values.elements), count_of(values), total, grid);
   }
 }
 

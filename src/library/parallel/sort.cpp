@@ -1,4 +1,6 @@
-// Records sort.lk.
+// Records sort_tiles.lk and sort_shares.lk.
+#include <algorithm>
+
 #include "library/parallel/engine.h"
 
 namespace lockstep::parallel {
@@ -50,10 +52,10 @@ class Sorter {
     const u32 tiles = tiles_for(input_.keys.size(), shape.size());
     const AnyBuffer totals = engine_.scratch(Scratch::Small, Type::U32, u64{passes()} * digits);
     const AnyBuffer status = engine_.scratch(Scratch::Status, Type::U32, u64{tiles} * digits);
-    const Kernel& counter =
-        engine_.kernel("sort.lk", "count_all_digits", {key_type_, key, tuning.streaming.holding(key).rows});
+    const Kernel& counter = engine_.kernel("sort_tiles.lk", "count_all_digits",
+                                           {key_type_, key, tuning.streaming.holding(key).rows});
     const Kernel& sorter =
-        engine_.kernel("sort.lk", "sort_tiles",
+        engine_.kernel("sort_tiles.lk", "sort_tiles",
                        {key_type_, key, value, wider, has_values(), shape.rows, tuning.sort_window});
 
     list_.launch(counter, input_.keys, count_, totals, Grid{engine_.shares(input_.keys.size())});
@@ -64,17 +66,40 @@ class Sorter {
     }
   }
 
+  /// How many shares there are, and how many slots each has for a digit.
+  std::pair<u32, u32> plan_staging() const {
+    const Tuning& tuning = engine_.tuning;
+    const u32 shares = engine_.shares(input_.keys.size());
+    const u32 threads = std::min(engine_.device.traits().compute_units, shares);
+    const u32 element_bytes = size_of(key_type_) + (has_values() ? size_of(input_.values.type()) : 0);
+    const u32 longest_run = tuning.staged_bytes / digits / element_bytes;
+    const auto slots = static_cast<u32>(input_.keys.size() / digits / tuning.elements_for_a_slot);
+    const u32 staged_shares = std::clamp(slots / longest_run / threads * threads, threads, shares);
+    // An odd number of cache lines, so that the digits spread over the cache's sets.
+    constexpr u32 line = 16;
+    const u32 lines = std::min(slots / staged_shares, longest_run) / line;
+    if (lines < 3) return {shares, 0};
+    return {staged_shares, ((lines - 1) | 1) * line};
+  }
+
   void deal_shares() {
     const Type key = input_.keys.type();
-    const AnyBuffer counts =
-        engine_.scratch(Scratch::Small, Type::U32, u64{engine_.shares(input_.keys.size())} * digits);
-    const Kernel& counter = engine_.kernel("sort.lk", "count_digits", {key_type_, key});
+    const Type value = input_.values.type();
+    const auto [shares, run] = plan_staging();
+    const u64 slots = u64{shares} * digits * run;
+    const u64 key_bytes = slots * size_of(key);
+    const u64 value_bytes = has_values() ? slots * size_of(value) : 0;
+    const AnyBuffer staging = engine_.scratch(Scratch::Status, Type::U8, key_bytes + value_bytes);
+    const AnyBuffer counts = engine_.scratch(Scratch::Small, Type::U32, u64{shares} * digits);
+    const Kernel& counter = engine_.kernel("sort_shares.lk", "count_digits", {key_type_, key});
     const Kernel& dealer =
-        engine_.kernel("sort.lk", "deal_by_digit", {key_type_, key, input_.values.type(), has_values()});
+        engine_.kernel("sort_shares.lk", "deal_by_digit", {key_type_, key, value, has_values()});
     for (u32 pass = 0; pass < passes(); ++pass) {
       list_.launch(counter, source(pass).keys, count_, 8 * pass, counts);
-      list_.launch(dealer, source(pass).keys, source(pass).values, count_, counts, 8 * pass,
-                   target(pass).keys, target(pass).values);
+      list_.launch(dealer, source(pass).keys, source(pass).values, count_, counts, 8 * pass, run,
+                   staging.slice(0, key_bytes).reinterpret(key),
+                   staging.slice(key_bytes, value_bytes).reinterpret(value), target(pass).keys,
+                   target(pass).values);
     }
   }
 

@@ -26,11 +26,16 @@ struct Tuning {
 
   /// How often a tile asks for an earlier tile's total before it computes that itself.
   u32 polls = 256;
-  TileShape scan = {8, 32};
-  TileShape compaction = {8, 32};  ///< At most 32 rows.
-  u32 sort_rows = 22;              ///< As many as fit into shared memory beside the counters.
+  // These were the fastest on Hopper. With larger workgroups, fewer tiles are in flight while others look
+  // back.
+  TileShape scan = {4, 32};
+  TileShape compaction = {8, 24};  ///< At most 32 rows.
+  u32 sort_rows = 18;              ///< At most 22 fit into shared memory.
   u32 sort_window = 4;
   u32 cached_tile_bytes = 64 << 10;  ///< A CPU reads this much twice.
+  /// A CPU thread's sort gathers this much in its cache, as far as the input's length pays for the slots.
+  u32 staged_bytes = 272 << 10;
+  u32 elements_for_a_slot = 12;
 };
 
 }  // namespace lockstep::parallel
