@@ -3,9 +3,7 @@
 
 #include <lockstep/backend.h>
 
-namespace lockstep::codegen {
-struct Processor;
-}
+#include "backends/llvm/processor.h"
 
 namespace lockstep::cpu {
 

@@ -5,7 +5,9 @@
 #include "backends/cpu/accumulators.h"
 #include "backends/cpu/pieces.h"
 #include "backends/cpu/region_emitter.h"
+#include "backends/cpu/wide_masks.h"
 #include "backends/llvm/row_emitter.h"
+#include "backends/llvm/target.h"
 #include "ir/ssa.h"
 #include "lower/bounds.h"
 #include "lower/unrolling.h"
@@ -93,14 +95,23 @@ CodeFacts emit_function(Ir& ir, const ProgramData& program, VectorUnit unit) {
           merges ? merged_workgroup : 0, is_resumable ? 1U : 0U};
 }
 
+CodeFacts emit_optimized(Ir& ir, codegen::Target& target, const Program& program, VectorUnit unit) {
+  const CodeFacts facts = emit_function(ir, program.data(), unit);
+  target.optimize();
+  if (!unit.has_masks) {
+    widen_masks(ir);
+    target.remove_dead_code();
+  }
+  return facts;
+}
+
 }  // namespace
 
 ObjectCode emit_object(const Program& program, const codegen::Processor& processor) {
   const DefaultFloatMode for_constant_folding;
   Ir ir;
   codegen::Target target(ir, processor);
-  const CodeFacts facts = emit_function(ir, program.data(), vector_unit_of(processor));
-  target.optimize();
+  const CodeFacts facts = emit_optimized(ir, target, program, vector_unit_of(processor));
   return {facts, target.emit(LLVMObjectFile)};
 }
 
@@ -109,8 +120,7 @@ std::string emit_llvm(const Program& program) {
   const codegen::Processor processor = host_processor();
   Ir ir;
   codegen::Target target(ir, processor);
-  emit_function(ir, program.data(), vector_unit_of(processor));
-  target.optimize();
+  emit_optimized(ir, target, program, vector_unit_of(processor));
   return ir.text();
 }
 

@@ -4,10 +4,7 @@
 #include <lockstep/program.h>
 
 #include "backends/cpu/abi.h"
-
-namespace lockstep::codegen {
-struct Processor;
-}
+#include "backends/llvm/processor.h"
 
 namespace lockstep::cpu {
 

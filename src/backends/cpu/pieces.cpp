@@ -10,19 +10,13 @@ namespace lockstep::cpu {
 namespace {
 
 using codegen::Block;
+using codegen::instructions_of;
 using codegen::Ir;
 using codegen::Value;
 
 constexpr u64 longest_whole_function = 4000;  // In instructions, as is the next.
 constexpr u64 shortest_piece = 800;
 constexpr u32 done = ~u32{0};
-
-std::vector<Value> instructions_of(Block block) {
-  std::vector<Value> all;
-  for (Value at = LLVMGetFirstInstruction(block); at != nullptr; at = LLVMGetNextInstruction(at))
-    all.push_back(at);
-  return all;
-}
 
 std::vector<Value> users_of(Value value) {
   std::vector<Value> users;

@@ -1,5 +1,7 @@
 #include "backends/cpu/processor.h"
 
+#include "backends/llvm/target.h"
+
 namespace lockstep::cpu {
 
 using codegen::take_message;

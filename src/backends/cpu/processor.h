@@ -1,7 +1,9 @@
 // The CPU that code is generated for.
 #pragma once
 
-#include "backends/llvm/target.h"
+#include <lockstep/types.h>
+
+#include "backends/llvm/processor.h"
 
 namespace lockstep::cpu {
 

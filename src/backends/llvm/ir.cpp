@@ -42,6 +42,13 @@ std::string take_message(char* message) {
   return text;
 }
 
+std::vector<Value> instructions_of(Block block) {
+  std::vector<Value> all;
+  for (Value at = LLVMGetFirstInstruction(block); at != nullptr; at = LLVMGetNextInstruction(at))
+    all.push_back(at);
+  return all;
+}
+
 Ir::Ir()
     : context_(LLVMContextCreate()),
       module_(LLVMModuleCreateWithNameInContext("lockstep", context_)),

@@ -130,6 +130,8 @@ class Ir {
   std::set<Block> seams_;
 };
 
+std::vector<Value> instructions_of(Block block);
+
 /// Takes over a string that LLVM allocated.
 std::string take_message(char* message);
 

@@ -61,13 +61,18 @@ Target::Target(Ir& ir, const Processor& processor) : ir_(ir), is_gpu_(processor.
 Target::~Target() { LLVMDisposeTargetMachine(machine_); }
 
 void Target::optimize() {
+  run_passes("function(" + std::string(common_passes) + std::string(is_gpu_ ? gpu_passes : cpu_passes) +
+             "),globaldce");
+}
+
+void Target::remove_dead_code() { run_passes("function(adce)"); }
+
+void Target::run_passes(const std::string& passes) {
   char* message = nullptr;
   const bool is_broken = LLVMVerifyModule(ir_.module(), LLVMReturnStatusAction, &message) != 0;
   const std::string report = take_message(message);
   if (is_broken) throw InternalError("generated invalid LLVM IR: " + report.substr(0, 2000));
 
-  const std::string passes = "function(" + std::string(common_passes) +
-                             std::string(is_gpu_ ? gpu_passes : cpu_passes) + "),globaldce";
   const LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   const LLVMErrorRef error = LLVMRunPasses(ir_.module(), passes.c_str(), machine_, options);
   LLVMDisposePassBuilderOptions(options);

@@ -5,14 +5,9 @@
 #include <llvm-c/TargetMachine.h>
 
 #include "backends/llvm/ir.h"
+#include "backends/llvm/processor.h"
 
 namespace lockstep::codegen {
-
-struct Processor {
-  std::string triple;
-  std::string name;
-  std::string features;
-};
 
 /// Makes the host's target and NVPTX known to LLVM, once.
 void register_targets();
@@ -27,9 +22,12 @@ class Target {
   ~Target();
 
   void optimize();
+  void remove_dead_code();
   std::string emit(LLVMCodeGenFileType kind);
 
  private:
+  void run_passes(const std::string& passes);
+
   Ir& ir_;
   bool is_gpu_;
   LLVMTargetMachineRef machine_ = nullptr;
