@@ -1,0 +1,152 @@
+// What the conformance suite leaves to chance on the CPU: other instruction sets, long kernels, several
+// threads on one accumulator, and the form of the generated code.
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <lockstep/conform.h>
+#include <lockstep/text.h>
+
+#include <numeric>
+
+#include "backends/cpu/backend.h"
+#include "backends/cpu/emit.h"
+#include "backends/cpu/processor.h"
+#include "lower/written_prefix.h"
+
+namespace lockstep::cpu {
+namespace {
+
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+constexpr u32 several_threads = 5;
+
+std::vector<u32> scrambled(u32 count) {
+  std::vector<u32> numbers(count);
+  for (u32 i = 0; i < count; ++i) numbers[i] = (i * 0x9E3779B9) ^ (i >> 3);
+  return numbers;
+}
+
+// The kernel takes `a` and gives `out`.
+void expect_like_reference(const std::string& source, u32 length) {
+  const Program program = parse(source);
+  const std::vector<u32> input = scrambled(length);
+  const auto run_on = [&](const std::string& name) {
+    return open_device(name, {.threads = several_threads}).load(program).run(input).get<u32>("out");
+  };
+  EXPECT_EQ(run_on("cpu"), run_on("reference")) << source.substr(0, 300);
+}
+
+#if defined(__x86_64__)
+class OlderProcessor : public ::testing::TestWithParam<codegen::Processor> {};
+
+TEST_P(OlderProcessor, Conforms) {
+  codegen::Processor processor = GetParam();
+  processor.triple = host_processor().triple;
+  if (vector_unit_of(processor).lanes > vector_unit_of(host_processor()).lanes)
+    GTEST_SKIP() << "too new for this host";
+  const DeviceOptions options{.kernel_cache_bytes = 0};
+  const conform::Report report = conform::Suite::standard().run(
+      Device(make_backend_for(processor, options), options),
+      {.seed = 11, .ops = "fma.f32,round*.f32,div.?32,convert.*f32*,*.f16", .programs = 25});
+  EXPECT_TRUE(report.passed()) << report.to_text();
+  EXPECT_GT(report.cases, 0U);
+}
+
+INSTANTIATE_TEST_SUITE_P(With, OlderProcessor,
+                         ::testing::Values(codegen::Processor{"", "x86-64", ""},
+                                           codegen::Processor{"", "haswell", "+avx2"}),
+                         [](const auto& run) { return run.param.features.empty() ? "sse2" : "avx2"; });
+#endif
+
+// Values, variables and a local array live from the first piece to the last, and jumps cross between them.
+std::string long_kernel(const std::string& header, const std::string& barrier) {
+  std::string body;
+  for (u32 i = 0; i < 150; ++i) {
+    body +=
+        fmt::format("x = rotl(x, {0}) * 3 + early + kept[{1}]; kept[x % 4] += a[gid.x + {0}];\n", i, i % 4);
+    if (i % 50 == 7) body += fmt::format("if x % 13 == 1 {{ out[gid.x] = x; return; }}\n{}\n", barrier);
+    if (i == 120) body += "if pass == 1 { continue; } if pass == 3 { break; }\n";
+  }
+  return fmt::format(R"(kernel k(a: in u32[], out: out u32[len(a)]) {} {{
+    let early = a[gid.x]; var x = lid.x; var kept: u32[4];
+    for pass in 0..len(a) {{ {} }}
+    out[gid.x] = x + early + kept[1];
+  }})",
+                     header, body);
+}
+
+TEST(LongKernels, AreCutIntoPiecesThatGiveTheSameResult) {
+  const std::string plain = long_kernel("workgroup(40)", "");
+  EXPECT_THAT(emit_llvm(parse(plain)), HasSubstr("@piece"));
+  expect_like_reference(plain, 100);
+  expect_like_reference(long_kernel("workgroup(1)", "grid_barrier();"), 10);
+  expect_like_reference(long_kernel("workgroup(40)", "grid_barrier();"), 100);
+}
+
+TEST(Accumulators, CombineTheCopiesOfAllThreads) {
+  for (const std::string update : {"add", "min", "max", "and", "or", "xor"}) {
+    expect_like_reference(fmt::format(R"(kernel k(a: in u32[], out: out u32[8]) threads(len(a)) {{
+      var x = a[gid.x];
+      for i in 0..8 {{ x = x * x + i; }}
+      atomic_{}(out[a[gid.x] % 9], x | 1);
+    }})",
+                                      update),
+                          60'000);
+  }
+}
+
+TEST(Accumulators, StaySharedIfAResultIsUsed) {
+  const Program tickets = parse(R"(kernel k(n: u32, next: out u32[1], out: out u32[n]) {
+    out[atomic_add(next[0], 1)] = 1;
+  })");
+  const u32 count = 1 << 20;
+  const auto taken =
+      open_device("cpu", {.threads = several_threads}).load(tickets).run(count).get<u32>("out");
+  EXPECT_EQ(std::accumulate(taken.begin(), taken.end(), 0U), count);
+}
+
+std::string code_of(const std::string& body) {
+  return emit_llvm(parse("kernel k(n: u32, a: in u32[], out: out u32[len(a)]) { " + body + " }"));
+}
+
+TEST(GeneratedCode, LoadsNeighboursAsOneVector) {
+  for (const char* index : {"gid.x", "gid.x + n", "2 * gid.x + 1"}) {
+    const std::string code = code_of(fmt::format("out[gid.x] = a[{}];", index));
+    EXPECT_THAT(code, ContainsRegex("load <[0-9]+ x i32>")) << index;
+    EXPECT_THAT(code, Not(HasSubstr("gather"))) << index;
+  }
+  EXPECT_THAT(code_of("out[gid.x] = a[gid.x * gid.x];"), HasSubstr("gather"));
+}
+
+TEST(GeneratedCode, KeepsUniformValuesScalar) {
+  const std::string code = code_of("out[gid.x] = a[n] * a[wid.x];");
+  EXPECT_THAT(code, HasSubstr("mul i32"));
+  EXPECT_THAT(code, Not(ContainsRegex("mul <[0-9]+ x i32>")));
+}
+
+TEST(GeneratedCode, DropsGuardsThatAreIdle) {
+  const auto has_edge_case = [](const char* index) {
+    const std::string code = emit_llvm(
+        parse(fmt::format("kernel k(n: u32, out: out u32[256]) workgroup(256) {{ out[{}] = n; }}", index)));
+    return code.find("call void %") != std::string::npos;
+  };
+  EXPECT_FALSE(has_edge_case("lid.x"));
+  EXPECT_TRUE(has_edge_case("lid.x + n"));
+}
+
+TEST(ZeroFill, CoversOnlyWhatTheKernelMayLeaveUnwritten) {
+  const auto zeroed_elements = [](const std::string& body) {
+    const Program program = parse("kernel k(n: u32, out: out u32[1000]) { " + body + " }");
+    const std::array<backend::Binding, 2> bindings = {{{{}, 600}, {{nullptr, 0, 4000}, 1000}}};
+    return lower::WrittenPrefixes(program).to_zero(1, {nullptr, bindings, {4, 1, 1}}).bytes / 4;
+  };
+  EXPECT_EQ(zeroed_elements("out[gid.x] = 1;"), 0U);
+  EXPECT_EQ(zeroed_elements("if gid.x < n { out[gid.x] = 1; }"), 400U);
+  EXPECT_EQ(zeroed_elements("if gid.x >= n { return; } out[gid.x] = 1;"), 400U);
+  EXPECT_EQ(zeroed_elements("if gid.x != n { out[gid.x] = 1; }"), 1000U);
+  EXPECT_EQ(zeroed_elements("out[gid.x] += 1;"), 1000U);
+}
+
+}  // namespace
+}  // namespace lockstep::cpu
