@@ -26,7 +26,7 @@ LAYERS: dict[str, list[str]] = {
     "library/parallel": ["parallel.h"],
     "library/graph": ["adjacency.h", "graph.h"],
     "library/match": [],
-    "optimizer": [],
+    "optimizer": ["optimizer.h"],
     "formats": ["arrays.h", "graph_file.h"],
     "driver": [],
     "conform": ["check.h", "spec.h", "conform.h"],

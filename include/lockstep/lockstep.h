@@ -7,5 +7,6 @@
 #include <lockstep/commands.h>
 #include <lockstep/device.h>
 #include <lockstep/parallel.h>
+#include <lockstep/optimizer.h>
 #include <lockstep/repeat.h>
 #include <lockstep/text.h>

@@ -60,6 +60,7 @@ Command check_command();
 Command devices_command();
 Command run_command();
 Command emit_command();
+Command opt_command();
 Command reach_command();
 Command conform_command();
 

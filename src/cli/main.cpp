@@ -14,6 +14,7 @@ std::vector<Command> all_commands() {
   return {
       devices_command(),
       run_command(),
+      opt_command(),
       emit_command(),
       check_command(),
       conform_command(),

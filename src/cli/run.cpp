@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <lockstep/optimizer.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -178,13 +179,17 @@ int run(const Options& options) {
     throw Error(codes::bad_usage, "`--raw` is given without `--out`",
                 "add `--out DIR`, or leave `--raw` out.");
   }
+  if (options.has("--optimize") && options.has("--no-optimize"))
+    throw Error(codes::bad_usage, "`--optimize` is given with `--no-optimize`", "leave one of them out.");
+  Optimize choice = options.has("--optimize") ? Optimize::Always : Optimize::IfItPays;
+  if (options.has("--no-optimize")) choice = Optimize::Never;
   const Program program = load_program(options);
   Inputs inputs(program, options);
   const Device device = open_device(options, estimate_workload(program, inputs.arguments(), launches));
 
   Report report{device.name()};
   const auto start = std::chrono::steady_clock::now();
-  const Kernel kernel = compile(device, program);
+  const Kernel kernel = compile(device, program, choice);
   report.compile_seconds = std::chrono::duration<f64>(std::chrono::steady_clock::now() - start).count();
 
   ResidentJob job(kernel, inputs, launches > 1 || options.has("--verify"));
@@ -215,6 +220,8 @@ Command run_command() {
               {"--raw", "", "With --out, write the elements alone, to DIR/NAME.bin"},
               {"--verify", "", "Compare the results with the reference interpreter's"},
               steps_option,
+              {"--optimize", "", "Optimize the kernel before compiling it, however small it is"},
+              {"--no-optimize", "", "Compile the kernel as it is written, however large it is"},
               {"--repeat", "N", "Launch N times from the same start, and give the median time"},
           },
           run};

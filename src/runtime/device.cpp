@@ -24,7 +24,7 @@ DeviceState::DeviceState(std::unique_ptr<backend::Backend> opened, const DeviceO
     : backend(required(std::move(opened))),
       address_space(backend->address_space()),
       shares_host_memory(address_space != nullptr && backend->shares_host_memory()),
-      always_splits(options.split_grid_barriers),
+      options(options),
       kernels(options),
       tables(options.table_cache_bytes) {}
 
@@ -86,7 +86,8 @@ Device::Device(std::unique_ptr<backend::Backend> backend, const DeviceOptions& o
 const Traits& Device::traits() const { return state_->backend->traits(); }
 
 Kernel Device::load(const Program& program) const {
-  return Access::kernel(std::make_shared<const runtime::KernelState>(state_, program, state_->always_splits));
+  return Access::kernel(
+      std::make_shared<const runtime::KernelState>(state_, program, state_->options.split_grid_barriers));
 }
 
 AnyBuffer Device::allocate(Type type, u64 length) const {

@@ -64,10 +64,16 @@ std::vector<std::byte> KernelCache::code_for(const Program& program, backend::Ba
   const std::string& target = backend.traits().target;
   if (folder_.empty() || target.empty() || Uncached::is_active()) return backend.compile(program);
   const Digest key = digest_of({bytes_of(build_id()), bytes_of(target), bytes_of(fingerprint(program))});
-  if (std::optional<std::vector<std::byte>> code = find(key)) return std::move(*code);
-  std::vector<std::byte> code = backend.compile(program);
-  store(key, code);
-  return code;
+  return remember(key, [&] { return backend.compile(program); });
+}
+
+std::vector<std::byte> KernelCache::remember(const Digest& key,
+                                             const std::function<std::vector<std::byte>()>& make) {
+  if (folder_.empty() || Uncached::is_active()) return make();
+  if (std::optional<std::vector<std::byte>> found = find(key)) return std::move(*found);
+  std::vector<std::byte> made = make();
+  store(key, made);
+  return made;
 }
 
 std::string KernelCache::path_of(const Digest& key) const {

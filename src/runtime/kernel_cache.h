@@ -19,6 +19,9 @@ class KernelCache {
   /// The code from the cache, or else from the back end.
   std::vector<std::byte> code_for(const Program& program, backend::Backend& backend);
 
+  /// The bytes under this key, or else those that `make` gives, which are then kept.
+  std::vector<std::byte> remember(const Digest& key, const std::function<std::vector<std::byte>()>& make);
+
  private:
   struct Usage {
     u64 bytes = 0;

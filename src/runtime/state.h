@@ -35,7 +35,7 @@ struct DeviceState {
   std::unique_ptr<backend::Backend> backend;
   backend::Memory* address_space;
   bool shares_host_memory;
-  bool always_splits;
+  DeviceOptions options;
   KernelCache kernels;
   TableCache tables;
   std::unique_ptr<Offload> offload;  ///< Set, if at all, before the device is shared.

@@ -1,0 +1,70 @@
+// The passes' kernels, in the order in which they run, over one resident copy of a program's columns.
+#pragma once
+
+#include <lockstep/graph.h>
+
+#include "optimizer/edits.h"
+#include "optimizer/sources.h"
+
+namespace lockstep::optimizer {
+
+/// No choice of these changes the result, though too few hops are an error.
+struct Schedule {
+  u32 group = 1;            ///< 1 walks the rows in order. A multiple of 32 works on all of them at once.
+  u32 groups = 1;           ///< Of a launch with grid barriers. 0: as many as the device runs at once.
+  u32 least_progress = 64;  ///< If 16 waves finish fewer rows, one invocation walks on alone...
+  u32 stretch = 1024;       ///< ...for this many rows.
+  u32 hash_mask = ~u32{0};  ///< Fewer bits make terms collide.
+  u32 most_hops = no_hop_limit;                         ///< Of the search for live rows.
+  Program (*prepare)(const Program& kernel) = nullptr;  ///< If set, what to load in the place of each kernel.
+};
+
+Schedule schedule_for(const Traits& traits);
+
+class Pipeline {
+ public:
+  Pipeline(const Device& device, const Schedule& schedule);
+  explicit Pipeline(const Device& device) : Pipeline(device, schedule_for(device.traits())) {}
+
+  /// The program must be valid. The result lasts until the next call. After `most_rounds` it is right, but
+  /// another run might improve it.
+  const Edits& run(const ProgramData& program, Passes passes, OptimizerStats& stats,
+                   u32 most_rounds = ~u32{0});
+
+  LimitFlags check_limits(const ProgramData& program, OptimizerStats& stats);
+
+ private:
+  struct Columns;
+  struct Analysis;
+
+  template <Element T>
+  Buffer<T> take(u64 length);
+  const Kernel& kernel(Step step);
+  void launch_resident(CommandList& list, Step step, std::vector<Argument> arguments);
+
+  Columns upload(const ProgramData& program);
+  Analysis allocate_analysis(const ProgramData& program);
+  void record_blocks(const Columns& columns, const Analysis& analysis);
+  void record_round(CommandList& list, const Columns& columns, const Analysis& analysis, Passes passes);
+  void record_dead(CommandList& list, const Columns& columns, const Analysis& analysis);
+  void record_limits(CommandList& list, const Columns& columns);
+  void check_round(Passes passes) const;
+
+  Device device_;
+  Schedule schedule_;
+  std::array<std::optional<Kernel>, step_count> kernels_;
+  PersistentBfs search_;
+  Buffer<u64> rules_;
+  std::vector<AnyBuffer> scratch_;  // Each run takes these in the same order.
+  std::size_t taken_ = 0;
+  CommandList first_round_;
+  CommandList later_round_;
+  CommandList results_;
+
+  Edits edits_;
+  std::array<u32, count_words> counts_{};
+  std::array<u32, 4> search_summary_{};
+  std::array<u32, 2> limit_flags_{};
+};
+
+}  // namespace lockstep::optimizer
