@@ -4,6 +4,7 @@ find_library(GMP_LIBRARY libgmp.a REQUIRED)
 
 add_library(lockstep-maths-checks STATIC hardest.cpp oracle.cpp sweep.cpp)
 lockstep_target(lockstep-maths-checks)
+target_compile_options(lockstep-maths-checks PRIVATE $<$<CONFIG:Release>:-O3>)
 target_include_directories(lockstep-maths-checks PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lockstep-maths-checks PUBLIC lockstep fmt::fmt ${MPFR_LIBRARY} ${GMP_LIBRARY})
 

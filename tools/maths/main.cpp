@@ -96,8 +96,8 @@ bool check(const Request& request) {
   for (Worker& worker : workers) {
     for (const std::string& name : request.devices) worker.push_back(open_device(name, {.threads = 1}));
   }
-  for (const Device& device : workers[0])
-    fmt::print("{} is {}\n", device.name(), device.traits().description);
+  for (const std::string& name : request.devices)
+    fmt::print("{} is {}\n", name, open_device(name).traits().description);
 
   std::ofstream hardest = create(request.hardest_file.empty() ? "/dev/null" : request.hardest_file);
   bool is_right = true;

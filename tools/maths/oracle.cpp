@@ -61,11 +61,28 @@ u32 bits_of(f32 value) { return std::isnan(value) ? canonical_nan(Type::F32) : s
 
 u32 Oracle::rounded(f32 x) const { return bits_of(PreciseValue(*this, x).to_f32(MPFR_RNDN)); }
 
-std::optional<u32> Oracle::rounded_if_clear(f32 x) const {
-  const double value = estimate(x);
-  const u32 inner = bits_of(static_cast<f32>(value * (1 - estimate_margin)));
-  const u32 outer = bits_of(static_cast<f32>(value * (1 + estimate_margin)));
-  return inner == outer ? std::optional(inner) : std::nullopt;
+void Oracle::round_all(std::span<const u32> inputs, std::span<u32> results,
+                       std::vector<u32>& near_ties) const {
+  // Loops of their own let the calls overlap.
+  constexpr std::size_t batch = 512;
+  std::array<double, batch> values{};
+  for (std::size_t begin = 0; begin < inputs.size(); begin += batch) {
+    const std::size_t count = std::min(batch, inputs.size() - begin);
+    for (std::size_t i = 0; i < count; ++i) values[i] = std::bit_cast<f32>(inputs[begin + i]);
+    for (std::size_t i = 0; i < count; ++i) values[i] = estimate(values[i]);
+    std::array<f32, batch> inner;
+    std::array<f32, batch> outer;
+    for (std::size_t i = 0; i < batch; ++i) {
+      inner[i] = static_cast<f32>(values[i] * (1 - estimate_margin));
+      outer[i] = static_cast<f32>(values[i] * (1 + estimate_margin));
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      results[begin + i] = bits_of(inner[i]);
+      if (!std::islessgreater(inner[i], outer[i])) continue;
+      near_ties.push_back(inputs[begin + i]);
+      results[begin + i] = rounded(std::bit_cast<f32>(inputs[begin + i]));
+    }
+  }
 }
 
 double Oracle::distance_to_tie(f32 x) const {

@@ -5,6 +5,7 @@
 #include <mpfr.h>
 
 #include <span>
+#include <vector>
 
 namespace lockstep::maths {
 
@@ -19,8 +20,9 @@ struct Oracle {
   /// The bits of the correctly rounded result, from MPFR alone.
   u32 rounded(f32 x) const;
 
-  /// The same from `estimate`, or nothing if that is too close to a tie to decide.
-  std::optional<u32> rounded_if_clear(f32 x) const;
+  /// The same for many inputs, and far faster: MPFR settles only those whose `estimate` is near a tie, and
+  /// they are appended to `near_ties`.
+  void round_all(std::span<const u32> inputs, std::span<u32> results, std::vector<u32>& near_ties) const;
 
   /// How far the true result is from the nearest tie between two f32, in units of 2^-29 of their spacing. For
   /// a normal f32, that unit is the last place of an f64.

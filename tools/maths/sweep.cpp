@@ -19,7 +19,8 @@ constexpr u32 block_magnitudes = 1 << 17;
 Program sweep_program(std::string_view call) {
   return parse(fmt::format(R"(
       kernel sweep(first: u32, step: u32, magnitudes: u32, y: out u32[2 * magnitudes]) {{
-        let x = bitcast<f32>((first + (gid.x >> 1) * step) | (gid.x << 31));
+        let x = bitcast<f32>(select(gid.x < magnitudes, first + gid.x * step,
+                                    (first + (gid.x - magnitudes) * step) | 0x80000000));
         y[gid.x] = bitcast<u32>({});
       }})",
                            call));
@@ -33,46 +34,50 @@ class Share {
     found.verdicts.resize(kernels_.size());
   }
 
+  /// The positive inputs come first, and then the same with a minus.
   void check_block(u32 first, u32 magnitudes) {
-    expected_.resize(std::size_t{2} * magnitudes);
-    results_.resize(expected_.size());
-    for (std::size_t i = 0; i < expected_.size(); i += 2) {
-      const u32 input = input_at(first, i);
-      expected_[i] = expect(input);
-      expected_[i + 1] = function_.symmetry == Symmetry::None ? expect(input | sign_bit)
-                                                              : mirrored(function_.symmetry, expected_[i]);
-    }
+    for (std::vector<u32>* words : {&inputs_, &expected_, &results_})
+      words->resize(std::size_t{2} * magnitudes);
+    const u32 step = step_;
+    for (std::size_t i = 0; i < magnitudes; ++i) inputs_[i] = first + static_cast<u32>(i) * step;
+    for (std::size_t i = 0; i < magnitudes; ++i) inputs_[magnitudes + i] = inputs_[i] | sign_bit;
+    ask_oracle(magnitudes);
     for (std::size_t device = 0; device < kernels_.size(); ++device) {
-      kernels_[device].run(first, step_, magnitudes, into(results_));
-      compare(first, found.verdicts[device]);
+      kernels_[device].run(first, step, magnitudes, into(results_));
+      compare(found.verdicts[device]);
     }
   }
 
   SweepResult found;
 
  private:
-  u32 input_at(u32 first, u32 index) const { return (first + (index >> 1) * step_) | (index << 31); }
-
-  u32 expect(u32 input) {
-    const auto x = std::bit_cast<f32>(input);
-    if (const std::optional<u32> clear = function_.rounded_if_clear(x)) return *clear;
-    ++found.near_ties;
-    if (function_.distance_to_tie(x) < hard_distance) found.hardest.push_back(input);
-    return function_.rounded(x);
+  void ask_oracle(std::size_t magnitudes) {
+    const Symmetry symmetry = function_.symmetry;
+    const std::size_t asked = symmetry == Symmetry::None ? inputs_.size() : magnitudes;
+    std::vector<u32> near_ties;
+    function_.round_all(std::span(inputs_).first(asked), expected_, near_ties);
+    for (std::size_t i = asked; i < inputs_.size(); ++i)
+      expected_[i] = mirrored(symmetry, expected_[i - asked]);
+    found.near_ties += near_ties.size();
+    for (const u32 input : near_ties) {
+      if (function_.distance_to_tie(std::bit_cast<f32>(input)) < hard_distance)
+        found.hardest.push_back(input);
+    }
   }
 
-  void compare(u32 first, Verdict& verdict) const {
+  void compare(Verdict& verdict) const {
     verdict.checked += results_.size();
     if (results_ == expected_) return;
     for (u32 i = 0; i < results_.size(); ++i) {
       if (results_[i] != expected_[i] && ++verdict.wrong <= Verdict::most_listed)
-        verdict.mistakes.push_back({input_at(first, i), results_[i], expected_[i]});
+        verdict.mistakes.push_back({inputs_[i], results_[i], expected_[i]});
     }
   }
 
   const Oracle& function_;
   u32 step_;
   std::vector<Kernel> kernels_;
+  std::vector<u32> inputs_;
   std::vector<u32> expected_;
   std::vector<u32> results_;
 };
