@@ -126,7 +126,7 @@ void time_long_kernels(const Run& run) {
 const Registration small_runs("startup/small-run", {"cpu"}, time_small_runs);
 const Registration peak_memory("startup/memory", {"cpu"}, measure_peak_memory);
 const Registration header("startup/header", {"cpu"}, time_header);
-const Registration long_kernels("startup/long-kernels", {"cpu"}, time_long_kernels);
+const Registration long_kernels("startup/long-kernels", {"cpu", "cuda"}, time_long_kernels);
 
 }  // namespace
 }  // namespace bench

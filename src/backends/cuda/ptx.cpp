@@ -21,6 +21,8 @@ constexpr u32 invocations_of_a_streaming_thread = 4;
 constexpr u32 most_streaming_rows = 256;
 // Constant offsets cost a GPU nothing, and let it join neighbouring loads from shared memory.
 constexpr u32 most_rows_of_any_unrolled_loop = 6000;
+// LLVM's tuning of addresses for a GPU takes time with the square of the length, and `ptxas` tunes them too.
+constexpr u32 most_tuned_rows = 5000;
 
 // The newest that LLVM knows and a GPU runs. Later GPUs take its PTX too.
 u32 known_architecture(u32 architecture) {
@@ -96,7 +98,9 @@ Ptx emit_ptx(const Program& program, u32 architecture) {
 
   codegen::Ir ir;
   architecture = known_architecture(architecture);
-  codegen::Target target(ir, {"nvptx64-nvidia-cuda", "sm_" + std::to_string(architecture), "+ptx78"});
+  codegen::Target target(
+      ir, {"nvptx64-nvidia-cuda", "sm_" + std::to_string(architecture), "+ptx78"},
+      thread.code.program.rows.size() > most_tuned_rows ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault);
   emit_kernel(ir, thread, architecture);
   target.optimize();
   return {target.emit(LLVMAssemblyFile), {thread.threads, merged}};

@@ -16,7 +16,7 @@ using codegen::Ir;
 using codegen::Value;
 
 constexpr u32 most_stores_of_a_zero_fill = 128;
-constexpr u32 rows_of_a_block = 2048;
+constexpr u32 rows_of_a_block = 1024;
 
 // Whole 16-byte units, with room for the word after the last byte.
 u64 padded_bytes(const Symbol& array) { return (u64{array.length} * size_of(array.type) + 4 + 15) / 16 * 16; }

@@ -42,7 +42,8 @@ void register_targets() {
   });
 }
 
-Target::Target(Ir& ir, const Processor& processor) : ir_(ir), is_gpu_(processor.triple.starts_with("nvptx")) {
+Target::Target(Ir& ir, const Processor& processor, LLVMCodeGenOptLevel level)
+    : ir_(ir), is_gpu_(processor.triple.starts_with("nvptx")) {
   register_targets();
   LLVMTargetRef target = nullptr;
   char* message = nullptr;
@@ -50,8 +51,7 @@ Target::Target(Ir& ir, const Processor& processor) : ir_(ir), is_gpu_(processor.
     throw InternalError("LLVM: " + take_message(message));
   }
   machine_ = LLVMCreateTargetMachine(target, processor.triple.c_str(), processor.name.c_str(),
-                                     processor.features.c_str(), LLVMCodeGenLevelDefault, LLVMRelocPIC,
-                                     LLVMCodeModelSmall);
+                                     processor.features.c_str(), level, LLVMRelocPIC, LLVMCodeModelSmall);
   const LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine_);
   LLVMSetModuleDataLayout(ir.module(), layout);
   LLVMDisposeTargetData(layout);

@@ -16,7 +16,7 @@ void register_targets();
 class Target {
  public:
   /// The module is still empty.
-  Target(Ir& ir, const Processor& processor);
+  Target(Ir& ir, const Processor& processor, LLVMCodeGenOptLevel level = LLVMCodeGenLevelDefault);
   Target(const Target&) = delete;
   Target& operator=(const Target&) = delete;
   ~Target();
