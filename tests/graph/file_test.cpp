@@ -77,6 +77,9 @@ TEST(GraphFile, ReadsNumbersAsPeopleSaveThem) {
       {"1 2 0,5\n2 3 1,5\n", chain},
       {"\"1\",\"2\"\n\"2\", \"3\"\n", chain},
       {"1|2\n2|3\n", chain},
+      {"1,2.0\n2,3.0\n", chain},
+      {"# ToNodeId\tFromNodeId\n2\t1\n3\t2\n", chain},
+      {"# to and from\n1 2\n2 3\n", chain},
       {"1 2 {'a': 1, 'b': 2}\n2 3 {}\n", chain},
       {"My graph\n1 2\n2 3\n", chain},
       {"Exported on 2024-01-02\n\nalpha,beta\n1,2\n2,3\n", chain},
@@ -97,6 +100,7 @@ TEST(GraphFile, ReadsNumbersAsPeopleSaveThem) {
 TEST(GraphFile, ReadsNames) {
   check({
       {"a b\nb c\n", named_chain},
+      {"My graph\na,b\nb,c\n", named_chain},
       {"a,b\nb,c\n", named_chain},
       {"Source ID\tTarget ID\na\tb\nb\tc\n", named_chain},
       {"Flights, 2008\norigin,destination,count\na,b,1\nb,c,2\n", named_chain},
@@ -141,6 +145,8 @@ TEST(GraphFile, RefusesWithTheLine) {
       {"a,b\nb,\"c\nc,d\n", "F020:2"},
       {"a b\nb c\nNew York c\n", "F020:3"},
       {"a,b\n#cats,b\n", "F020:2"},
+      {"a,\"b\nc\"\nc,d\nd,a\n", "F020:1"},
+      {"a\na,b\nb,c\n", "F023:1"},
       {"1 2 x\n2 3\n", "F020:2", {.labels = true}},
       {"left,right\na,b\nb,c\n", "F023:1"},
       {"source,target\ntarget,x\n", "F023:1"},

@@ -177,14 +177,14 @@ void EdgeParser::check_comment() {
 
 u64 EdgeParser::parse_end(std::string_view field) {
   if (layout_.has_names) return names_.add(field);
-  const std::optional<u64> id = whole_number(field);
+  const std::optional<u64> id = numeric_id(field);
   if (layout_.announced) {
     if (id && *id >= 1 && *id <= layout_.announced->nodes) return *id;
     fail(fmt::format("{} is none of the nodes 1 to {} that the header announces", in_quotes(field),
                      layout_.announced->nodes),
          fmt::format("correct this line or the header, {}", other_format));
   }
-  if (id && (field.size() == 1 || field.front() != '0')) return *id;
+  if (id && !has_leading_zero(field)) return *id;
   fail(fmt::format("the ids are whole numbers below 2^64, but {} {}", in_quotes(field),
                    id ? "has a leading zero" : "is not"),
        "correct it; or give `--names` if ids may be any text, or `--header` if the first row is a header.");

@@ -31,6 +31,10 @@ std::optional<u64> whole_number(std::string_view text) {
   return value;
 }
 
+std::optional<u64> numeric_id(std::string_view text) {
+  return whole_number(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text);
+}
+
 bool Fields::split(std::string_view line, char separator) {
   fields_.clear();
   filled_ = 0;

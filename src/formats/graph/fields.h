@@ -14,6 +14,8 @@ inline constexpr char blanks = ' ';
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
 constexpr bool is_comment(std::string_view line) { return line.starts_with('#') || line.starts_with('%'); }
 
+constexpr bool has_leading_zero(std::string_view id) { return id.size() > 1 && id[0] == '0' && id[1] != '.'; }
+
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 
@@ -22,6 +24,8 @@ std::string_view take_line(std::string_view& text);
 
 /// Digits alone, whose value fits 64 bits.
 std::optional<u64> whole_number(std::string_view text);
+/// The same, perhaps with the `.0` that a column gets in a data frame.
+std::optional<u64> numeric_id(std::string_view text);
 
 /// Splits one line after another. Blanks around a field are dropped. A field in double quotes may hold
 /// separators, and `""` for a quote.

@@ -21,11 +21,11 @@ struct FileStart {
   SourceLocation locate(const Line& line) const { return line_location(path, line.number, line.text); }
 };
 
-/// A first row of names that only the whole file can show to be a header or an edge: a header's names are
-/// not used again.
+/// A row at the top that only the whole file can show to be a heading or an edge: a heading's words are no
+/// node's name.
 struct DoubtfulRow {
   std::array<std::string, 2> names;
-  bool is_taken_as_header = false;
+  bool is_skipped = false;
   SourceLocation location;
 };
 
@@ -48,7 +48,7 @@ struct Layout {
   u32 label_column = 2;
   std::size_t least_fields = 2;
   std::size_t most_fields = ~std::size_t{0};
-  std::optional<DoubtfulRow> doubtful_row;
+  std::vector<DoubtfulRow> doubtful_rows;
 
   std::optional<Announced> announced;
   char edge_letter = 0;          ///< DIMACS: what an edge's line starts with.

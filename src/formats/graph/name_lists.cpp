@@ -15,9 +15,11 @@ namespace {
 struct Kind {
   const ErrorCode& code;
   std::string_view word;
+  std::string_view fix_if_none;
 };
-constexpr Kind node_kind{codes::no_such_node, "node"};
-constexpr Kind label_kind{codes::no_such_label, "label"};
+constexpr Kind node_kind{codes::no_such_node, "node", "give a graph file with an edge in it."};
+constexpr Kind label_kind{codes::no_such_label, "label",
+                          "it has no labels at all; save it again with `--keep-labels`."};
 
 class ListReader {
  public:
@@ -57,8 +59,7 @@ class ListReader {
   Error unknown(std::string_view name) const {
     const std::string message = fmt::format("the graph has no {} {}", kind_.word, in_quotes(name));
     if (names_.size() == 0) {
-      return {kind_.code, message,
-              fmt::format("it has no {0}s at all; read or save it with its {0}s.", kind_.word), location_};
+      return {kind_.code, message, std::string(kind_.fix_if_none), location_};
     }
     return {
         kind_.code, message,

@@ -27,7 +27,7 @@ std::optional<u32> Names::find(std::string_view name) const {
     return *found;
   };
   if (!are_numbers()) return search(name, [this](u32 index) { return text_at(index); });
-  const std::optional<u64> number = formats::whole_number(name);
+  const std::optional<u64> number = formats::numeric_id(name);
   if (!number) return std::nullopt;
   return search(*number, [this](u32 index) { return numbers_.empty() ? u64{index} + 1 : numbers_[index]; });
 }

@@ -17,13 +17,14 @@ struct Record {
   const Line* line;
   std::vector<std::string> fields;
   std::size_t width_with_empty;
+  bool has_open_quote;
 
   std::string_view operator[](std::size_t column) const {
     return column < fields.size() ? std::string_view(fields[column]) : "";
   }
   std::size_t width() const { return fields.size(); }
   bool has_numbers(u32 source = 0, u32 target = 1) const {
-    return whole_number((*this)[source]) && whole_number((*this)[target]);
+    return numeric_id((*this)[source]) && numeric_id((*this)[target]);
   }
 };
 using Records = std::span<const Record>;
@@ -33,8 +34,9 @@ std::vector<Record> split_rows(const FileStart& start, char separator) {
   Fields fields;
   for (const Line& line : start.lines) {
     if (is_comment(trim(line.text))) continue;
-    if (fields.split(line.text, separator) && fields.size() == 0) continue;
-    Record& row = rows.emplace_back(Record{&line, {}, fields.size_with_empty()});
+    const bool has_open_quote = !fields.split(line.text, separator);
+    if (!has_open_quote && fields.size() == 0) continue;
+    Record& row = rows.emplace_back(Record{&line, {}, fields.size_with_empty(), has_open_quote});
     for (std::size_t i = 0; i < fields.size(); ++i) row.fields.emplace_back(fields[i]);
   }
   return rows;
@@ -142,13 +144,14 @@ class TableReader {
   Layout read() {
     read_comments();
     if (options_.header != false) skip_header();
+    if (layout_.skipped_lines == 0) read_commented_header();
     layout_.has_names = options_.names || ids_are_names();
     if (layout_.has_names) {
       // A name that holds a separator would shift the columns.
       layout_.most_fields = std::max({header_width_, common_width(rows_).width, std::size_t{2}});
       if (!options_.header && header_width_ == 0) doubt_first_edge();
     }
-    if (!layout_.has_names || options_.header) layout_.doubtful_row.reset();
+    if (!layout_.has_names || options_.header) layout_.doubtful_rows.clear();
     layout_.least_fields = std::max(layout_.source_column, layout_.target_column) + 1;
     return layout_;
   }
@@ -176,26 +179,41 @@ class TableReader {
     rows_ = rows_.subspan(count);
   }
 
+  void doubt(const Record& row, std::array<std::string_view, 2> names, bool is_skipped) {
+    layout_.doubtful_rows.push_back(
+        {{std::string(names[0]), std::string(names[1])}, is_skipped, start_.locate(*row.line)});
+  }
+
+  void choose_columns(const Record& header) {
+    const std::optional<std::array<u32, 2>> columns = named_columns(header);
+    if (!columns) return;
+    const auto [source, target] = *columns;
+    layout_.source_column = source;
+    layout_.target_column = target;
+    const auto is_row_number = [&](u32 column) {
+      return header[column].empty() || lower_case(header[column]) == "id";
+    };
+    u32& label = layout_.label_column;
+    for (label = 0; label == source || label == target || (label < 2 && is_row_number(label));) ++label;
+  }
+
+  // SNAP and NumPy write the header as the last comment above the edges.
+  void read_commented_header() {
+    if (rows_.empty() || rows_.front().line->number < 2) return;
+    const Line& above = start_.lines[rows_.front().line->number - 2];
+    if (!is_comment(above.text)) return;
+    const FileStart uncommented{.lines = {{trim(above.text.substr(1))}}};
+    for (const Record& header : split_rows(uncommented, layout_.separator)) {
+      if (header.width() == rows_.front().width() && !header.has_open_quote) choose_columns(header);
+    }
+  }
+
   void take_header(std::size_t index) {
     const Record& header = rows_[index];
     header_width_ = header.width_with_empty;
     skip(index + 1);
-    if (const auto columns = named_columns(header)) {
-      layout_.source_column = (*columns)[0];
-      layout_.target_column = (*columns)[1];
-      for (u32 column = header.width(); column-- > 0;) {
-        const bool is_row_number =
-            column < 2 && (header[column].empty() || lower_case(header[column]) == "id");
-        if (column != (*columns)[0] && column != (*columns)[1] && !is_row_number)
-          layout_.label_column = column;
-      }
-      while (layout_.label_column == (*columns)[0] || layout_.label_column == (*columns)[1])
-        ++layout_.label_column;
-    }
-    layout_.doubtful_row = {
-        {std::string(header[layout_.source_column]), std::string(header[layout_.target_column])},
-        true,
-        start_.locate(*header.line)};
+    choose_columns(header);
+    doubt(header, {header[layout_.source_column], header[layout_.target_column]}, true);
   }
 
   void skip_header() {
@@ -217,10 +235,13 @@ class TableReader {
     if (skip_words_above_numbers(is_shaped_like_edge)) return;
 
     const auto is_title = [](const Record& row) {
-      return row.width() == 1 && !is_figure(row[0].substr(0, 1));
+      return row.width() == 1 && !row.has_open_quote && !is_figure(row[0].substr(0, 1));
     };
     const std::size_t titles = std::ranges::find_if_not(rows_, is_title) - rows_.begin();
-    if (titles < std::min(rows_.size(), most_title_rows)) skip(titles);
+    if (titles < std::min(rows_.size(), most_title_rows)) {
+      for (const Record& title : rows_.first(titles)) doubt(title, {title[0], ""}, true);
+      skip(titles);
+    }
     if (options_.header == true && !rows_.empty()) take_header(0);
   }
 
@@ -250,9 +271,7 @@ class TableReader {
   }
 
   bool ids_are_names() const {
-    const auto is_padded = [](std::string_view id) {
-      return id.size() > 1 && id.front() == '0' && whole_number(id);
-    };
+    const auto is_padded = [](std::string_view id) { return has_leading_zero(id) && whole_number(id); };
     const auto has_padded_id = [&](const Record& row) {
       return is_padded(row[layout_.source_column]) || is_padded(row[layout_.target_column]);
     };
@@ -272,8 +291,7 @@ class TableReader {
     const auto repeats_label = [&](const Record& row) { return !first[2].empty() && row[2] == first[2]; };
     if (std::ranges::any_of(first.fields, is_figure) || std::ranges::any_of(rows_.subspan(1), repeats_label))
       return;
-    layout_.doubtful_row = {
-        {std::string(first[0]), std::string(first[1])}, false, start_.locate(*first.line)};
+    doubt(first, {first[0], first[1]}, false);
   }
 
   const FileStart& start_;

@@ -1,6 +1,7 @@
 #include "formats/graph/text_graph.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 
@@ -47,6 +48,7 @@ class TextGraphReader {
                   : layout_.has_names ? number_by_name(std::move(node_names_), &Stretch::ends)
                                       : number_nodes(stretches_, pool_);
     Names labels = number_by_name(std::move(label_names_), &Stretch::labels);
+    malloc_trim(0);  // The rows are mapped afresh, and so cannot reuse what the numbering has freed.
     std::vector<EdgeList> lists;
     for (const Stretch& stretch : stretches_) {
       const std::span<const u32> ends = stretch.ends;
@@ -55,7 +57,7 @@ class TextGraphReader {
     GraphFile file{
         graph::build_adjacency(nodes.size(), lists, layout_.is_undirected || options_.undirected, pool_),
         std::move(nodes), std::move(labels), layout_.announced ? layout_.announced->edges : edges_};
-    if (layout_.doubtful_row) settle(*layout_.doubtful_row, file);
+    for (const DoubtfulRow& row : layout_.doubtful_rows) settle(row, file);
     return file;
   }
 
@@ -182,8 +184,8 @@ class TextGraphReader {
       uses += degree(file.adjacency.outgoing()) +
               (file.adjacency.is_undirected() ? 0 : degree(file.adjacency.incoming()));
     }
-    const bool comes_again = uses > (row.is_taken_as_header ? 0 : 2) || row.names[0] == row.names[1];
-    if (comes_again != row.is_taken_as_header) return;
+    const bool comes_again = uses > (row.is_skipped ? 0 : 2) || row.names[0] == row.names[1];
+    if (comes_again != row.is_skipped) return;
     throw Error(codes::ambiguous_graph_file,
                 fmt::format("this row may be a header or an edge: {}",
                             comes_again ? "it reads like a header, but another row uses one of its names"
