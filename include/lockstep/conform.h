@@ -26,10 +26,11 @@ struct Options {
   u32 shard = 1;
   u32 shard_count = 1;
 
-  u32 threads = 0;                                     ///< 0 takes one for each core.
-  u32 max_failures = 50;                               ///< The run stops soon after it has this many.
-  u32 max_shrunk = 4;                                  ///< How many of the failing programs are shrunk.
-  std::chrono::milliseconds reference_budget{30'000};  ///< For one call of a spec's reference.
+  u32 threads = 0;                                      ///< 0 takes one for each core.
+  u32 max_failures = 50;                                ///< The run stops soon after it has this many.
+  u32 max_shrunk = 4;                                   ///< How many of the failing programs are shrunk.
+  std::chrono::milliseconds reference_budget{30'000};   ///< For one call of a spec's reference.
+  std::chrono::milliseconds shrinking_budget{120'000};  ///< For one program.
 
   /// Its entries are replayed first, and new failures are saved there. Empty: neither.
   std::string regression_folder;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <future>
 #include <mutex>
 
@@ -95,7 +96,7 @@ class Run {
     run_jobs(fresh);
     if (done_ < total_)
       tally_.warnings.push_back(fmt::format("the run stopped early, after {} failures", failures_.load()));
-    shrink_and_save();
+    save_and_shrink();
   }
 
   Report report() {
@@ -182,7 +183,7 @@ class Run {
 
   void run_jobs(const std::vector<Job>& jobs) {
     std::vector<Tally> tallies(jobs.size());
-    std::mutex progress;
+
     for_each_index(jobs.size(), options_.threads, [&](std::size_t index) {
       if (failures_ >= options_.max_failures) return;
       Tally& tally = tallies[index];
@@ -191,31 +192,48 @@ class Run {
         if (!tally.has_fault(op)) tally.passed_ops.push_back(op);
       }
       failures_ += tally.findings.size();
-      const std::lock_guard lock(progress);
-      ++done_;
-      if (options_.progress) options_.progress(done_, total_);
+      const std::lock_guard lock(mutex_);
+      count_done();
     });
     for (Tally& tally : tallies) tally_.merge(std::move(tally));
   }
 
-  void shrink_and_save() {
-    // The smallest programs shrink soonest.
-    std::vector<Finding*> programs;
-    for (Finding& finding : tally_.findings) {
-      if (finding.trial) programs.push_back(&finding);
-    }
-    std::ranges::stable_sort(programs, {},
-                             [](const Finding* finding) { return finding->trial->program.row_count(); });
-    for_each_index(std::min<std::size_t>(programs.size(), options_.max_shrunk), options_.threads,
-                   [&](std::size_t index) { shrink_finding(context_, *programs[index]); });
-
-    for (Finding& finding : tally_.findings) {
-      const bool is_new_case = finding.failure.path.empty() && finding.failure.workgroup > 0;
-      if (is_new_case && !options_.regression_folder.empty())
-        save_failure(options_.regression_folder, finding.failure, tally_.warnings);
-    }
+  void save(Failure& failure) {
+    const bool has_case = failure.workgroup > 0;
+    if (has_case && !options_.regression_folder.empty())
+      save_failure(options_.regression_folder, failure, tally_.warnings);
   }
 
+  /// Saving comes first, since a faulty device may crash or hang on what shrinking gives it.
+  void save_and_shrink() {
+    std::vector<Finding*> programs;
+    for (Finding& finding : tally_.findings) {
+      if (finding.failure.path.empty()) save(finding.failure);
+      if (finding.trial) programs.push_back(&finding);
+    }
+    // The smallest programs shrink soonest.
+    std::ranges::stable_sort(programs, {},
+                             [](const Finding* finding) { return finding->trial->program.row_count(); });
+    programs.resize(std::min<std::size_t>(programs.size(), options_.max_shrunk));
+    total_ = done_ + programs.size();
+    if (options_.progress) options_.progress(done_, total_);
+    for_each_index(programs.size(), options_.threads, [&](std::size_t index) {
+      Failure& failure = programs[index]->failure;
+      const std::string unshrunk = failure.path;
+      shrink_finding(context_, *programs[index]);
+      const std::lock_guard lock(mutex_);
+      if (!unshrunk.empty()) save(failure);
+      if (failure.path != unshrunk) std::remove(unshrunk.c_str());
+      count_done();
+    });
+  }
+
+  void count_done() {
+    ++done_;
+    if (options_.progress) options_.progress(done_, total_);
+  }
+
+  std::mutex mutex_;  ///< For progress and warnings.
   Clock::time_point start_ = Clock::now();
   Context context_;
   const Options& options_;

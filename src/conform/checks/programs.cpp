@@ -111,7 +111,9 @@ void shrink_finding(const Context& context, Finding& finding) {
   const Variant& variant = variant_named(finding.failure.variant);
   const bool is_error = !run_variant(context.device, variant, *finding.trial).is_answer();
   Failure smallest = finding.failure;
+  const auto deadline = std::chrono::steady_clock::now() + context.options.shrinking_budget;
   const Trial shrunk = shrink(*finding.trial, [&](const Trial& trial) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
     const Outcome expected = run_trial(interpreter, trial);
     if (!expected.is_answer() || !variant.applies(trial.program)) return false;
     const Outcome actual = run_variant(context.device, variant, trial);
