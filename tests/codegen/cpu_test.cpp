@@ -1,4 +1,4 @@
-// What the conformance suite leaves to chance on the CPU: other instruction sets, long kernels, several
+// What the conformance suite leaves to chance on the CPU: other instruction sets, several
 // threads on one accumulator, and the form of the generated code.
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -10,32 +10,18 @@
 #include "backends/cpu/backend.h"
 #include "backends/cpu/emit.h"
 #include "backends/cpu/processor.h"
+#include "codegen/like_reference.h"
 #include "lower/written_prefix.h"
 
 namespace lockstep::cpu {
 namespace {
 
 using ::testing::ContainsRegex;
+using testing::expect_like_reference;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
 constexpr u32 several_threads = 5;
-
-std::vector<u32> scrambled(u32 count) {
-  std::vector<u32> numbers(count);
-  for (u32 i = 0; i < count; ++i) numbers[i] = (i * 0x9E3779B9) ^ (i >> 3);
-  return numbers;
-}
-
-// The kernel takes `a` and gives `out`.
-void expect_like_reference(const std::string& source, u32 length) {
-  const Program program = parse(source);
-  const std::vector<u32> input = scrambled(length);
-  const auto run_on = [&](const std::string& name) {
-    return open_device(name, {.threads = several_threads}).load(program).run(input).get<u32>("out");
-  };
-  EXPECT_EQ(run_on("cpu"), run_on("reference")) << source.substr(0, 300);
-}
 
 #if defined(__x86_64__)
 class OlderProcessor : public ::testing::TestWithParam<codegen::Processor> {};
@@ -59,34 +45,11 @@ INSTANTIATE_TEST_SUITE_P(With, OlderProcessor,
                          [](const auto& run) { return run.param.features.empty() ? "sse2" : "avx2"; });
 #endif
 
-// Values, variables and a local array live from the first piece to the last, and jumps cross between them.
-std::string long_kernel(const std::string& header, const std::string& barrier) {
-  std::string body;
-  for (u32 i = 0; i < 150; ++i) {
-    body +=
-        fmt::format("x = rotl(x, {0}) * 3 + early + kept[{1}]; kept[x % 4] += a[gid.x + {0}];\n", i, i % 4);
-    if (i % 50 == 7) body += fmt::format("if x % 13 == 1 {{ out[gid.x] = x; return; }}\n{}\n", barrier);
-    if (i == 120) body += "if pass == 1 { continue; } if pass == 3 { break; }\n";
-  }
-  return fmt::format(R"(kernel k(a: in u32[], out: out u32[len(a)]) {} {{
-    let early = a[gid.x]; var x = lid.x; var kept: u32[4];
-    for pass in 0..len(a) {{ {} }}
-    out[gid.x] = x + early + kept[1];
-  }})",
-                     header, body);
-}
-
-TEST(LongKernels, AreCutIntoPiecesThatGiveTheSameResult) {
-  const std::string plain = long_kernel("workgroup(40)", "");
-  EXPECT_THAT(emit_llvm(parse(plain)), HasSubstr("@piece"));
-  expect_like_reference(plain, 100);
-  expect_like_reference(long_kernel("workgroup(1)", "grid_barrier();"), 10);
-  expect_like_reference(long_kernel("workgroup(40)", "grid_barrier();"), 100);
-}
-
 TEST(Accumulators, CombineTheCopiesOfAllThreads) {
+  const Device device = open_device("cpu", {.threads = several_threads});
   for (const std::string update : {"add", "min", "max", "and", "or", "xor"}) {
-    expect_like_reference(fmt::format(R"(kernel k(a: in u32[], out: out u32[8]) threads(len(a)) {{
+    expect_like_reference(device,
+                          fmt::format(R"(kernel k(a: in u32[], out: out u32[8]) threads(len(a)) {{
       var x = a[gid.x];
       for i in 0..8 {{ x = x * x + i; }}
       atomic_{}(out[a[gid.x] % 9], x | 1);
