@@ -45,8 +45,10 @@ TEST_P(GraphKernels, SearchWithoutRaces) {
   for (const graph::Schedule& schedule : forced_schedules(GetParam())) {
     for (int shape = 0; shape < 3; ++shape) {
       adjacency_ = random_.graph(nodes);
-      expect_clean(KernelName::Search, rows_and({0U, avoided_, set, seeds, no_hop_limit, schedule.alone_edges,
-                                                 schedule.thin_edges, schedule.pull_factor, distances}));
+      expect_clean(
+          KernelName::Search,
+          rows_and({0U, avoided_, set, seeds, 9U, no_hop_limit, schedule.alone_edges, schedule.thin_edges,
+                    schedule.pull_factor, distances, std::vector<u64>(2 * nodes)}));
     }
   }
 }
@@ -59,7 +61,7 @@ TEST_P(GraphKernels, SearchBatchesWithoutRaces) {
   for (const u32 pull_factor : {0U, 4U, ~0U}) {
     adjacency_ = random_.graph(nodes);
     expect_clean(KernelName::Batch,
-                 rows_and({0U, avoided_, sets, pairs, 3U, queries, width, 37U, pull_factor}));
+                 rows_and({0U, avoided_, sets, pairs, 3U, queries, width, 37U, pull_factor, ~u64{0}}));
   }
   expect_clean(KernelName::Collect,
                {random_.bitsets(nodes, queries, 3), nodes, 3U, queries, Words(4 * queries)});

@@ -33,7 +33,7 @@ class RandomGraphs {
       targets.push_back(target);
     };
     const std::vector<u32> hubs = some(2, nodes);
-    for (u32 i = 0; i < 300 + nodes && shape == 1; ++i) {
+    for (u32 i = 0; i < 520 + nodes && shape == 1; ++i) {
       add(hubs[0], below(nodes));
       add(below(nodes / 2 + 1), hubs[i % 8 == 0 ? 0 : 1]);
     }

@@ -188,6 +188,23 @@ TEST_P(Graphs, SliceABatchThatDoesNotFit) {
   }
 }
 
+TEST_P(Graphs, FinishAloneTheQueriesThatASliceGaveUp) {
+  Edges chain;
+  Sets queries(300);
+  for (u32 node = 0; node < 39; ++node) chain.push_back({node, node + 1});
+  const Adjacency adjacency = with_kind_one(40, chain);
+  for (const u32 first_seed : {0, 30}) {
+    std::vector<ReachSummary> expected;
+    for (u32 query = 0; query < queries.size(); ++query) {
+      queries[query] = {first_seed + query % (40 - first_seed)};
+      expected.push_back(serial::reach(adjacency, queries[query], {.max_hops = 20}).summary);
+    }
+    graph::Schedule schedule = forced_schedules(1).front();
+    schedule.batch_sweeps = 0.08;
+    EXPECT_EQ(scheduled(adjacency, schedule).count_batch(queries, {.max_hops = 20}), expected);
+  }
+}
+
 TEST_P(Graphs, FindComponentsAndFixpointsLikeTheCheckers) {
   on_random_graphs({1, 90}, [](RandomGraphs& random, const Adjacency& adjacency, const Graph& graph) {
     const u32 nodes = graph.node_count();

@@ -31,7 +31,7 @@ struct View {
 };
 
 /// What a buffer is for. Each is kept from call to call, so that a call like the last allocates nothing.
-enum class Role : u8 { Allowed, Avoided, Seeds, Sets, Summaries, Rows, Distances, Count };
+enum class Role : u8 { Allowed, Avoided, Seeds, Sets, Summaries, Rows, Distances, Queue, Count };
 
 class Engine {
  public:

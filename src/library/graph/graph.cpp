@@ -43,10 +43,8 @@ Reach only_query(BatchReach batch) { return {batch.summaries.front(), std::move(
 
 ReachSummary measure_distances(Call& call, const Buffer<u32>& to, Graph::Seeds seeds, u32 max_hops) {
   call.check_nodes(seeds);
-  const graph::SearchBuffers buffers{.seed_nodes = call.upload(Role::Seeds, seeds),
-                                     .frontier_out = call.buffer(Role::Sets, bitset_words(call.node_count())),
-                                     .summary = call.buffer(Role::Summaries, graph::summary_words),
-                                     .distances = to};
+  graph::SearchBuffers buffers = buffers_for(call, seeds);
+  buffers.distances = to;
   std::array<u32, graph::summary_words> summary{};
   record_search(call.list(), call.kernels(), call.schedule(), call.view(), buffers, max_hops);
   call.list().read(summary, buffers.summary);
@@ -165,10 +163,12 @@ void PersistentBfs::record(CommandList& list, const Buffers& buffers, u32 allow_
       .allow_mask = allow_mask};
   const graph::Schedule schedule = graph::choose_schedule(
       kernels_->device().traits(), buffers.edge_offsets.size(), buffers.edge_targets.size());
-  record_search(
-      list, *kernels_, schedule, view,
-      {.frontier_in = buffers.frontier_in, .frontier_out = buffers.frontier_out, .summary = buffers.summary},
-      max_iters);
+  record_search(list, *kernels_, schedule, view,
+                {.frontier_in = buffers.frontier_in,
+                 .frontier_out = buffers.frontier_out,
+                 .summary = buffers.summary,
+                 .queue = list.device().allocate<u32>(queue_words(view.along))},
+                max_iters);
 }
 
 }  // namespace lockstep

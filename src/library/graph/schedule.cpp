@@ -8,7 +8,9 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
   const u64 graph_bytes = 2 * sizeof(u32) * (nodes + 2 * edges);
   const u64 batch_bytes = (traits.memory_bytes - std::min(traits.memory_bytes, graph_bytes)) / 2;
   // A wide step also scans a bit for each node, which pays once the edges are a fair part of the nodes.
-  const auto thin_edges = [&](u64 least) { return static_cast<u32>(std::max(least, nodes / 16)); };
+  const auto thin_edges = [&](u64 least, u64 nodes_per_edge) {
+    return static_cast<u32>(std::max(least, nodes / nodes_per_edge));
+  };
   const auto chunk_keys = [&](u64 workers, u64 least) {
     return static_cast<u32>(std::clamp<u64>((nodes + edges) / (16 * workers), least, 16384));
   };
@@ -17,24 +19,25 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
     constexpr u32 group = 1024;
     return {.group = group,
             .groups = traits.compute_units,  // A grid barrier costs more with every workgroup.
-            .alone_edges = 768,
-            .thin_edges = thin_edges(1 << 17),
+            .alone_edges = 1536,
+            .thin_edges = thin_edges(1 << 15, 128),
             .pull_factor = 15,
             .batch_pull_factor = 3,
             .chunk_keys = chunk_keys(u64{traits.compute_units} * group / subgroup_size, 64),
-            .fewest_batched = 12,
+            .fewest_batched = 24,
             .batch_bytes = batch_bytes};
   }
   // The thread pool learns from the first workgroups whether a phase is worth waking the other threads for.
   return {.group = 1,
           .groups = traits.compute_units == 1 ? 1 : 16 * traits.compute_units,
           .alone_edges = 1 << 14,
-          .thin_edges = thin_edges(1 << 14),
+          .thin_edges = thin_edges(1 << 14, 16),
           .pull_factor = 15,
           .batch_pull_factor = 6,
           .chunk_keys = chunk_keys(traits.compute_units, 1024),
-          .fewest_batched = 12,
-          .batch_bytes = batch_bytes};
+          .fewest_batched = 16,
+          .batch_bytes = batch_bytes,
+          .batch_sweeps = 1.0 / 40};
 }
 
 }  // namespace lockstep::graph

@@ -17,6 +17,9 @@ struct Schedule {
   u32 fewest_batched = 0;  ///< Fewer queries than this run one at a time.
   u64 batch_bytes = 0;     ///< What one slice of a batch may take.
 
+  /// A slice stops after pushing this part of the graph for each query, and the rest run alone. 0: never.
+  double batch_sweeps = 0;
+
   bool is_scalar() const { return group == 1; }
   void add_grid(std::vector<Argument>& arguments) const {
     if (groups != 0) arguments.emplace_back(Grid{groups});

@@ -29,20 +29,24 @@ class QueryRunner {
         sets_(wants_sets ? seeds.count * set_words_ : 0) {}
 
   BatchReach run() {
-    u64 width = widest_row();
-    while (first_ < seeds_.count) {
-      count_ = std::min(seeds_.count - first_, width * queries_per_word());
-      if (count_ == 0 || seeds_.count < call_.schedule().fewest_batched) {
-        run_alone();
-      } else if (!try_slice()) {
+    u64 width = seeds_.count < call_.schedule().fewest_batched ? 0 : widest_row();
+    for (u64 next = 0; next < seeds_.count;) {
+      if (width == 0) {
+        run_alone(next++);
+        continue;
+      }
+      first_ = next;
+      count_ = std::min(seeds_.count - next, width * queries_per_word());
+      if (!try_slice()) {
         width /= 2;
         continue;
       }
-      first_ += count_;
+      next += count_;
+      if (!finish_slice()) width = 0;
     }
     BatchReach result{.frontier_out = std::move(sets_)};
     for (u64 query = 0; query < seeds_.count; ++query) {
-      result.summaries.push_back(summary_of(std::span(summaries_).subspan(query * summary_words)));
+      result.summaries.push_back(summary_at(query));
     }
     return result;
   }
@@ -70,15 +74,42 @@ class QueryRunner {
     call_.submit();
   }
 
-  void run_alone() {
+  void run_alone(u64 query) {
+    first_ = query;
     count_ = 1;
-    const SearchBuffers buffers{
-        .frontier_in = upload_sets(),
-        .seed_nodes = seeds_.lists.empty() ? Buffer<u32>() : call_.upload(Role::Seeds, seeds_.lists[first_]),
-        .frontier_out = call_.buffer(Role::Sets, set_words_),
-        .summary = call_.buffer(Role::Summaries, summary_words)};
+    SearchBuffers buffers =
+        buffers_for(call_, seeds_.lists.empty() ? std::span<const u32>() : seeds_.lists[query]);
+    buffers.frontier_in = upload_sets();
     record_search(call_.list(), call_.kernels(), call_.schedule(), call_.view(), buffers, max_iters_);
     fetch(buffers.summary, buffers.frontier_out);
+  }
+
+  // On a graph of large diameter the queries share little, and a slice runs out of its budget. Runs the
+  // queries that it left, and tells whether it had finished most.
+  bool finish_slice() {
+    const u64 first = first_;
+    const u64 count = count_;
+    u64 left = 0;
+    for (u64 query = first; query < first + count; ++query) {
+      const ReachSummary summary = summary_at(query);
+      if (summary.converged || summary.hops == max_iters_) continue;
+      run_alone(query);
+      ++left;
+    }
+    return 2 * left <= count;
+  }
+
+  ReachSummary summary_at(u64 query) const {
+    return summary_of(std::span(summaries_).subspan(query * summary_words));
+  }
+
+  // A fraction of what the queries would cost alone, and enough for the few sweeps that a shallow graph
+  // takes.
+  u64 work_budget() const {
+    const double sweeps = call_.schedule().batch_sweeps * static_cast<double>(count_ + 64);
+    return sweeps == 0
+               ? ~u64{0}
+               : static_cast<u64>(sweeps * static_cast<double>(nodes_ + call_.view().along.targets.size()));
   }
 
   // False if others have taken the memory that the schedule counted on.
@@ -113,7 +144,8 @@ class QueryRunner {
     std::vector<Argument> arguments = view.arguments();
     arguments.insert(arguments.end(),
                      {view.allow_mask, view.avoided, frontier_in, seed_pairs, max_iters_, count_, width,
-                      schedule.chunk_keys, pull_factor(schedule.batch_pull_factor, view), words, summaries});
+                      schedule.chunk_keys, pull_factor(schedule.batch_pull_factor, view), work_budget(),
+                      words, summaries});
     schedule.add_grid(arguments);
     call_.list().launch(call_.kernel(KernelName::Batch), arguments);
 
@@ -141,15 +173,24 @@ class QueryRunner {
 
 }  // namespace
 
+SearchBuffers buffers_for(Call& call, std::span<const u32> seeds) {
+  return {.seed_nodes = seeds.size() == 1 ? Buffer<u32>() : call.upload(Role::Seeds, seeds),
+          .seed = seeds.size() == 1 ? seeds.front() : unreached,
+          .frontier_out = call.buffer(Role::Sets, bitset_words(call.node_count())),
+          .summary = call.buffer(Role::Summaries, summary_words),
+          .queue = call.buffer(Role::Queue, queue_words(call.view().along))};
+}
+
 void record_search(CommandList& list, KernelSet& kernels, const Schedule& schedule, const View& view,
                    const SearchBuffers& buffers, u32 max_iters) {
+  const Buffer<u64> queue = buffers.queue.reinterpret<u64>();
   std::vector<Argument> arguments = view.arguments();
-  arguments.insert(arguments.end(),
-                   {view.allow_mask, view.avoided, buffers.frontier_in, buffers.seed_nodes, max_iters,
-                    schedule.alone_edges, schedule.thin_edges, pull_factor(schedule.pull_factor, view),
-                    buffers.frontier_out, buffers.summary, buffers.distances});
+  arguments.insert(arguments.end(), {view.allow_mask, view.avoided, buffers.frontier_in, buffers.seed_nodes,
+                                     buffers.seed, max_iters, schedule.alone_edges, schedule.thin_edges,
+                                     pull_factor(schedule.pull_factor, view), buffers.frontier_out,
+                                     buffers.summary, buffers.distances, queue});
   schedule.add_grid(arguments);
-  if (!buffers.distances.empty()) list.fill(buffers.distances, unreached);
+
   list.launch(kernels.get(KernelName::Search, schedule.group, view.filter), arguments);
 }
 

@@ -7,14 +7,25 @@ namespace lockstep::graph {
 
 inline constexpr u64 summary_words = 4;
 
-/// Any of these may be empty but `frontier_out` and `summary`.
+/// The `u32` elements that `SearchBuffers::queue` needs: two for each node, and for each PIECE of
+/// kernels/edges.lk.
+inline u64 queue_words(const ResidentRows& rows) {
+  return 2 * (rows.offsets.size() + rows.targets.size() / 128);
+}
+
+/// The seeds and the distances may be left out.
 struct SearchBuffers {
   Buffer<u32> frontier_in;
   Buffer<u32> seed_nodes;
+  u32 seed = unreached;
   Buffer<u32> frontier_out;
   Buffer<u32> summary;
   Buffer<u32> distances;
+  Buffer<u32> queue;
 };
+
+/// The call's buffers for a search from these nodes, which must last until it is submitted.
+SearchBuffers buffers_for(Call& call, std::span<const u32> seeds);
 
 void record_search(CommandList& list, KernelSet& kernels, const Schedule& schedule, const View& view,
                    const SearchBuffers& buffers, u32 max_iters);
