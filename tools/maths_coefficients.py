@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 from mpmath import mp  # type: ignore[import-untyped]
 
-Real: TypeAlias = mp.mpf  # type: ignore[valid-type]
+Real: TypeAlias = mp.mpf
 
 OUTPUT = Path(__file__).resolve().parent.parent / "src/maths/coefficients.lk"
 mp.prec = 400
@@ -24,7 +24,8 @@ F32_DIGITS = 24
 # An argument of sin, cos or tan falls in one of four windows, which end at these powers of two.
 WINDOW_ENDS = (50, 76, 102, 128)
 
-# In a window, the whole number of half turns is chosen from an estimate that is off by up to 1/16.
+# The nearest whole number of half turns (for tan, quarter turns) comes from an estimate that is off by up
+# to 1/16.
 TURN_REACH = mp.mpf(9) / 16
 
 
@@ -45,7 +46,7 @@ SERIES = (
     Series("sinh", "(sinh(t) - t) / t^3", lambda t: (mp.sinh(t) - t) / t**3, mp.ln2 / 2, 4),
     Series("log", "2 (atanh(t) - t) / t^3", lambda t: 2 * (mp.atanh(t) - t) / t**3, 3 - mp.sqrt(8), 6),
     Series("sin", "sin(pi t) / t", lambda t: mp.sin(mp.pi * t) / t, TURN_REACH, 8),
-    Series("tan", "tan(pi t / 2) / t", lambda t: mp.tan(mp.pi * t / 2) / t, TURN_REACH, 3, 4),
+    Series("tan", "tan(pi t) / t", lambda t: mp.tan(mp.pi * t) / t, TURN_REACH / 2, 3, 4),
     Series("asin", "(asin(t) - t) / t^3", lambda t: (mp.asin(t) - t) / t**3, mp.mpf(1) / 2, 12),
     Series("atan", "(atan(t) - t) / t^3", lambda t: (mp.atan(t) - t) / t**3, mp.sqrt(2) - 1, 10),
 )

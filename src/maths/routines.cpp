@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "ir/builder_draft.h"
+#include "ir/ssa.h"
 #include "support/embedded.h"
 
 namespace lockstep::maths {
@@ -14,7 +15,7 @@ namespace {
 std::vector<Row> parse_routine(std::string_view name) {
   const Program kernel = parse_with_routines(
       "kernel routine(x: f32, y: out f32[1]) { let r = " + std::string(name) + "(x); y[0] = r; }");
-  const Rows& source = kernel.data().rows;
+  const Rows source = remove_dead_rows(kernel.data()).rows;
   const RowId result = source[source.size() - 1].operands[1];
   std::vector<Row> rows;
   for (RowId id = 0; id <= result; ++id) {

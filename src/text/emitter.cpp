@@ -188,6 +188,8 @@ std::optional<Constant> Emitter::fold_row(const Row& row, const std::array<Const
   if (info(row.op).group == OpGroup::Arithmetic) {
     Constant result{row.type, evaluate(row.op, a.type, row.type, a.bits, b.bits, c.bits)};
     result.is_exact = a.is_exact && b.is_exact && c.is_exact && is_exact(row.op, a, b, result);
+    // Whoever assembles a float from bits, as the maths functions do, means to shift some out.
+    result.is_exact |= row.op == Op::Bitcast && is_float(row.type);
     return result;
   }
   if (row.op != Op::Len && row.op != Op::Load) return std::nullopt;
