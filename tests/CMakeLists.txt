@@ -26,4 +26,6 @@ set_tests_properties(conform-quick PROPERTIES PROCESSORS 2)
 
 add_dependencies(cli-tests lockstep-cli)
 target_sources(cuda-tests PRIVATE cases/case_file.cpp)
+target_sources(maths-tests PRIVATE text/text_testing.cpp)
+target_link_libraries(maths-tests PRIVATE lockstep-maths-checks)
 add_subdirectory(packaging)

@@ -10,7 +10,7 @@ namespace lockstep::testing {
 namespace {
 
 TEST(Docs, TheLanguagesExamplesAreValid) {
-  const std::string page = read_file("docs/language.md");
+  const std::string page = read_file("docs/language.md") + read_file("docs/maths.md");
   constexpr std::string_view fence = "```lk\n";
   u32 count = 0;
   for (std::size_t at = page.find(fence); at != std::string::npos; at = page.find(fence, at)) {
@@ -31,6 +31,8 @@ operands, and gives the same bits on every device.
 In a signature, `T` is one of the listed types, `U` the unsigned integer as wide as `T`, and `R` a type that the
 source names. For a buffer or an array, `T` is the type that a load of it gives. *Integers* are `u32`, `i32`, `u64`
 and `i64`; *floats* are `f32` and `f64`; *numbers* are both.
+
+`exp`, `sin` and their kin are built from these ops: see [maths.md](maths.md).
 )";
 
 std::string type_list(TypeSet types) {
