@@ -41,6 +41,22 @@ TEST_P(Reshaping, LongKernels) {
   expect_like_reference(device(), long_kernel("40", "x += subgroup_add(x); grid_barrier();"), 100);
 }
 
+TEST_P(Reshaping, AUniformValueOutlivesALongRegionThatTheLastInvocationsLeave) {
+  std::string steps;
+  for (u32 i = 0; i < 1500; ++i) steps += fmt::format("x = (x ^ {}) * 5 + (x >> 7);\n", i);
+  expect_like_reference(device(),
+                        fmt::format(R"(kernel k(a: in u32[], out: out u32[len(a)]) workgroup(128) {{
+    var x = a[gid.x];
+    {}
+    if lid.x >= 32 {{ out[gid.x] = x; return; }}
+    let common = a[wid.x + 5];
+    barrier();
+    out[gid.x] = x + common;
+  }})",
+                                    steps),
+                        256);
+}
+
 // On the CPU all invocations finish a pass of such a loop before any starts the next.
 TEST_P(Reshaping, LoopsThatStrideThroughABuffer) {
   for (const char* step : {

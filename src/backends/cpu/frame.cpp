@@ -47,6 +47,8 @@ Frame::Frame(Ir& ir, const lower::Regions& regions, const std::vector<std::optio
       bind_parameter(id, accumulators[id].has_value());
     } else if (symbol.kind == SymbolKind::Scalar) {
       scalars_[id] = is_resumable_ ? reserve(size) : ir.slot(ir.type(symbol.type));
+      // The last vector of a region may skip the write, so it is live from the start.
+      if (!is_resumable_) write_scalar(id, ir.constant(ir.type(symbol.type), 0));
     } else if (symbol.kind == SymbolKind::Table) {
       bind_array(codegen::add_table(ir, symbol, 0));
     } else if (symbol.kind == SymbolKind::Shared) {

@@ -6,7 +6,8 @@
 
 namespace lockstep::cpu {
 
-/// The function is complete, returns nothing and has not been optimized. That memory starts at `offset` from
+/// The function is complete, returns nothing and has not been optimized. A stack slot whose contents last
+/// from one pass of a loop to the next is also written before that loop. That memory starts at `offset` from
 /// the pointer `base`, both aligned to 64; its size is returned.
 u64 split_long_function(codegen::Ir& ir, codegen::Value base, u64 offset);
 
