@@ -5,14 +5,12 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <utility>
 
 #include "support/text.h"
 
 namespace lockstep::formats {
 namespace {
 
-constexpr std::size_t most_known_labels = 4096;
 constexpr std::string_view other_format = "or name the file's format with `--format`.";
 
 // Reads a number of up to 19 digits with no leading zero, the first eight at once. Gives null for all else.
@@ -51,6 +49,8 @@ Stretch EdgeParser::parse(std::string_view text) {
   stretch_ = {};
   sources_.clear();
   targets_.clear();
+  end_names_.clear();
+  label_names_.clear();
   while (true) {
     if (has_plain_edges_) parse_plain_edges(text);
     if (text.empty()) break;
@@ -77,7 +77,11 @@ Stretch EdgeParser::parse(std::string_view text) {
     ends.insert(ends.end(), targets_.begin(), targets_.end());
   };
   largest >> 32 == 0 ? keep(stretch_.ends) : keep(stretch_.wide_ends);
-  stretch_.labels.shrink_to_fit();
+  if (layout_.has_names) {
+    const std::vector<u32> tickets = names_.add(end_names_);
+    for (u32& end : stretch_.ends) end = tickets[end];
+  }
+  if (labels_ != nullptr) stretch_.labels = labels_->add(label_names_);
   return std::move(stretch_);
 }
 
@@ -176,7 +180,10 @@ void EdgeParser::check_comment() {
 }
 
 u64 EdgeParser::parse_end(std::string_view field) {
-  if (layout_.has_names) return names_.add(field);
+  if (layout_.has_names) {
+    end_names_.push_back(field);
+    return end_names_.size() - 1;
+  }
   const std::optional<u64> id = numeric_id(field);
   if (layout_.announced) {
     if (id && *id >= 1 && *id <= layout_.announced->nodes) return *id;
@@ -193,12 +200,7 @@ u64 EdgeParser::parse_end(std::string_view field) {
 void EdgeParser::add_label(std::string_view field) {
   if (field.empty())
     fail("this edge has no label", "give every edge a third column, or leave out `--labels`.");
-  if (const auto known = known_labels_.find(field); known != known_labels_.end()) {
-    stretch_.labels.push_back(known->second);
-    return;
-  }
-  stretch_.labels.push_back(labels_->add(field));
-  if (known_labels_.size() < most_known_labels) known_labels_.emplace(field, stretch_.labels.back());
+  label_names_.push_back(field);
 }
 
 void EdgeParser::fail(std::string message, std::string fix) const {

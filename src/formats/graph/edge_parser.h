@@ -1,8 +1,6 @@
 // Turns a stretch of whole lines into edges. Threads parse different stretches at once.
 #pragma once
 
-#include <unordered_map>
-
 #include "formats/graph/layout.h"
 #include "formats/graph/names.h"
 
@@ -46,21 +44,17 @@ class EdgeParser {
   void add_label(std::string_view field);
   [[noreturn]] void fail(std::string message, std::string fix) const;
 
-  struct TextHash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
-
   const Layout& layout_;
   NameCollector& names_;
   NameCollector* labels_;
-  // Files have few labels, so all threads would queue for the same locks.
-  std::unordered_map<std::string, u32, TextHash, std::equal_to<>> known_labels_;
   bool has_plain_edges_;
 
   Fields fields_;
   std::string_view line_;
   std::vector<u64> sources_;
   std::vector<u64> targets_;
+  NameList end_names_;  // With names, the sources and targets index these until the stretch ends.
+  NameList label_names_;
   Stretch stretch_;
 };
 

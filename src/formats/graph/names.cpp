@@ -1,6 +1,8 @@
 #include "formats/graph/names.h"
 
 #include <algorithm>
+#include <numeric>
+#include <queue>
 #include <ranges>
 
 #include "formats/graph/fields.h"
@@ -59,59 +61,98 @@ void NameCollector::Shard::grow() {
   slots = std::move(larger);
 }
 
-u32 NameCollector::add(std::string_view name) {
-  const u64 full_hash = std::hash<std::string_view>()(name);
-  const u32 shard_index = full_hash % shard_count;
-  const u32 hash = full_hash >> 32;
-  Shard& shard = shards_[shard_index];
-  const std::scoped_lock lock(shard.mutex);
-  if (4 * std::size_t{shard.size()} >= 3 * shard.slots.size()) shard.grow();
-
-  for (std::size_t at = hash;; ++at) {
-    Slot& slot = shard.slots[at & (shard.slots.size() - 1)];
+u32 NameCollector::Shard::entry_of(std::string_view name, u32 hash) {
+  if (4 * std::size_t{names.size()} >= 3 * slots.size()) grow();
+  for (std::size_t position = hash;; ++position) {
+    Slot& slot = slot_at(position);
     if (slot.entry == 0) {
-      graph::check_graph_size(u64{shard.size()} * shard_count, 0);
-      shard.text += name;
-      shard.starts.push_back(shard.text.size());
-      slot = {hash, shard.size()};
-    } else if (slot.hash != hash || shard.name(slot.entry - 1) != name) {
-      continue;
+      graph::check_graph_size(u64{names.size()} * shard_count, 0);
+      names.push_back(name);
+      slot = {hash, names.size()};
+      return slot.entry;
     }
-    return (slot.entry - 1) * shard_count + shard_index;
+    if (slot.hash == hash && names[slot.entry - 1] == name) return slot.entry;
   }
 }
 
-NameCollector::Sorted NameCollector::sort() && {
-  std::vector<u32> tickets;
+std::vector<u32> NameCollector::add(const NameList& names) {
+  struct Wanted {
+    u32 hash;
+    u32 index;
+  };
+  std::array<std::vector<Wanted>, shard_count> by_shard;
+  for (u32 index = 0; index < names.size(); ++index) {
+    const u64 hash = std::hash<std::string_view>()(names[index]);
+    by_shard[hash % shard_count].push_back({static_cast<u32>(hash >> 32), index});
+  }
+
+  std::vector<u32> tickets(names.size());
+  for (u32 turn = 0; turn < shard_count; ++turn) {
+    const u32 index = (turn + names.text_bytes()) % shard_count;  // So that threads start at different locks.
+    Shard& shard = shards_[index];
+    const std::scoped_lock lock(shard.mutex);
+    if (shard.slots.empty()) shard.grow();
+    // A look-up is three cache misses in a row. In rounds, those of different names overlap.
+    const std::vector<Wanted>& wanted = by_shard[index];
+    for (const Wanted& name : wanted) __builtin_prefetch(&shard.slot_at(name.hash));
+    for (const Wanted& name : wanted)
+      shard.names.prefetch_start(std::max(shard.slot_at(name.hash).entry, 1U) - 1);
+    for (const Wanted& name : wanted)
+      shard.names.prefetch_text(std::max(shard.slot_at(name.hash).entry, 1U) - 1);
+    for (const Wanted& name : wanted) {
+      tickets[name.index] = (shard.entry_of(names[name.index], name.hash) - 1) * shard_count + index;
+    }
+  }
+  return tickets;
+}
+
+// Each shard is sorted alone, which fits a cache, and then they are merged.
+NameCollector::Sorted NameCollector::sort(ThreadPool& pool) && {
+  std::array<std::vector<u32>, shard_count> descending;
+  pool.parallel_for(shard_count, [&](u64 first, u64 last, u32) {
+    for (u64 index = first; index < last; ++index) {
+      Shard& shard = shards_[index];
+      shard.slots = std::vector<Slot>();
+      descending[index].resize(shard.names.size());
+      std::iota(descending[index].begin(), descending[index].end(), 0);
+      std::ranges::sort(descending[index], std::greater(), [&](u32 entry) { return shard.names[entry]; });
+    }
+  });
+
+  using Head = std::pair<std::string_view, u32>;
+  std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
+  const auto offer_head = [&](u32 index) {
+    if (!descending[index].empty()) heads.emplace(shards_[index].names[descending[index].back()], index);
+  };
+  std::size_t count = 0;
+  std::size_t longest = 0;
   std::size_t text_bytes = 0;
   for (u32 index = 0; index < shard_count; ++index) {
-    Shard& shard = shards_[index];
-    shard.slots = std::vector<Slot>();
-    text_bytes += shard.text.size();
-    for (u32 entry = 0; entry < shard.size(); ++entry) tickets.push_back(entry * shard_count + index);
+    count += descending[index].size();
+    longest = std::max(longest, descending[index].size());
+    text_bytes += shards_[index].names.text_bytes();
+    offer_head(index);
   }
-  if (tickets.empty()) return {};
-  std::vector<u32> index_of_ticket(std::ranges::max(tickets) + 1);
-  const auto name_of = [this](u32 ticket) {
-    return shards_[ticket % shard_count].name(ticket / shard_count);
-  };
-  std::ranges::sort(tickets, {}, name_of);
 
   struct Storage {
     std::vector<u64> ends;
     std::string text;
   };
   const auto storage = std::make_shared<Storage>();
-  storage->ends.reserve(tickets.size());
+  storage->ends.reserve(count);
   storage->text.reserve(text_bytes);
-  for (const u32 ticket : tickets) {
-    index_of_ticket[ticket] = static_cast<u32>(storage->ends.size());
-    storage->text += name_of(ticket);
+  std::vector<u32> index_of_ticket(longest * shard_count);
+  while (!heads.empty()) {
+    const auto [name, index] = heads.top();
+    heads.pop();
+    index_of_ticket[descending[index].back() * shard_count + index] = static_cast<u32>(storage->ends.size());
+    storage->text += name;
     storage->ends.push_back(storage->text.size());
+    descending[index].pop_back();
+    offer_head(index);
   }
   shards_.clear();
-  const NameArrays arrays{
-      .size = static_cast<u32>(tickets.size()), .ends = storage->ends, .text = storage->text};
+  const NameArrays arrays{.size = static_cast<u32>(count), .ends = storage->ends, .text = storage->text};
   return {NamesAccess::adopt(arrays, storage), std::move(index_of_ticket)};
 }
 

@@ -6,6 +6,8 @@
 #include <mutex>
 #include <vector>
 
+#include "support/thread_pool.h"
+
 namespace lockstep::formats {
 
 /// The arrays behind `Names`: numbers, or text and where each name ends, or neither for 1 to `size`.
@@ -21,6 +23,32 @@ struct NamesAccess {
   static NameArrays arrays_of(const Names& names);
 };
 
+/// Names that lie one after another.
+class NameList {
+ public:
+  u32 size() const { return static_cast<u32>(starts_.size() - 1); }
+  std::size_t text_bytes() const { return text_.size(); }
+  std::string_view operator[](u32 index) const {
+    return {text_.data() + starts_[index], text_.data() + starts_[index + 1]};
+  }
+
+  void push_back(std::string_view name) {
+    text_ += name;
+    starts_.push_back(text_.size());
+  }
+  void clear() {
+    text_.clear();
+    starts_.resize(1);
+  }
+
+  void prefetch_start(u32 index) const { __builtin_prefetch(&starts_[index]); }
+  void prefetch_text(u32 index) const { __builtin_prefetch(text_.data() + starts_[index]); }
+
+ private:
+  std::vector<u64> starts_ = {0};
+  std::string text_;
+};
+
 /// Gives each distinct name a ticket. Many threads may add at once.
 class NameCollector {
  public:
@@ -29,8 +57,9 @@ class NameCollector {
     std::vector<u32> index_of_ticket;
   };
 
-  u32 add(std::string_view name);
-  Sorted sort() &&;
+  /// The ticket of each.
+  std::vector<u32> add(const NameList& names);
+  Sorted sort(ThreadPool& pool) &&;
 
  private:
   static constexpr u32 shard_count = 64;
@@ -43,13 +72,10 @@ class NameCollector {
   struct alignas(64) Shard {
     std::mutex mutex;
     std::vector<Slot> slots;
-    std::vector<u64> starts = {0};
-    std::string text;
+    NameList names;
 
-    u32 size() const { return static_cast<u32>(starts.size() - 1); }
-    std::string_view name(u32 index) const {
-      return {text.data() + starts[index], text.data() + starts[index + 1]};
-    }
+    Slot& slot_at(std::size_t position) { return slots[position & (slots.size() - 1)]; }
+    u32 entry_of(std::string_view name, u32 hash);
     void grow();
   };
 

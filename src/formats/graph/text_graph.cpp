@@ -107,7 +107,7 @@ class TextGraphReader {
   }
 
   Names number_by_name(NameCollector collector, std::vector<u32> Stretch::* tickets) {
-    NameCollector::Sorted sorted = std::move(collector).sort();
+    NameCollector::Sorted sorted = std::move(collector).sort(pool_);
     for_each_stretch(stretches_, pool_, [&](Stretch& stretch) {
       for (u32& ticket : stretch.*tickets) ticket = sorted.index_of_ticket[ticket];
     });
