@@ -237,11 +237,15 @@ double answer_all(const Graph& graph, const Question& question, Report& report) 
   return seconds;
 }
 
-// Queries without seeds compile the same kernel and claim the same memory, at little cost.
+// Searches that go nowhere compile the same kernels and claim the same memory, at little cost.
 void warm_up(const Graph& graph, const Question& question) {
-  constexpr std::size_t enough = 256;
+  const std::size_t enough = graph.device().traits().kind == DeviceKind::Gpu ? 1024 : 256;  // One slice.
   graph.count_batch(std::vector<std::vector<u32>>(std::min(question.queries.size(), enough)),
                     question.search);
+  if (!question.target) return;
+  SearchOptions nowhere = question.search;
+  nowhere.max_hops = 0;
+  graph.shortest_path({&*question.target, 1}, *question.target, nowhere);
 }
 
 int reach(const Options& options) {

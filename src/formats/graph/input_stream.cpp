@@ -15,7 +15,7 @@
 namespace lockstep::formats {
 namespace {
 
-constexpr std::size_t longest_line = std::size_t{256} << 20;
+constexpr std::size_t longest_line = std::size_t{64} << 20;
 constexpr std::size_t smallest_read = 64 << 10;
 
 Error unreadable(const std::string& path, int cause) {

@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::size_t sampled_rows = 1000;  // Comments and blank lines come on top.
 constexpr std::size_t sampled_lines = 200'000;
+constexpr std::size_t sampled_line_bytes = 64 << 10;
 
 FileStart sample(const std::string& path, std::string_view text, bool is_whole_file) {
   if (text.substr(0, 4096).find('\0') != std::string_view::npos) {
@@ -24,7 +25,8 @@ FileStart sample(const std::string& path, std::string_view text, bool is_whole_f
   }
   FileStart start{.path = path};
   for (std::size_t rows = 0; !text.empty() && rows < sampled_rows && start.lines.size() < sampled_lines;) {
-    start.lines.push_back({take_line(text), start.lines.size() + 1});
+    start.lines.push_back({take_line(text).substr(0, sampled_line_bytes), start.lines.size() + 1});
+    is_whole_file = is_whole_file && start.lines.back().text.size() < sampled_line_bytes;
     const std::string_view line = trim(start.lines.back().text);
     if (!line.empty() && !is_comment(line) && !line.starts_with("c ")) ++rows;
   }

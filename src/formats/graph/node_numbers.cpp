@@ -64,6 +64,20 @@ class SortedIds {
     return static_cast<u32>(found - ids_.begin());
   }
 
+  /// Calls `visit(id, rank_of(id))` for each, while the memory for later ones is fetched.
+  template <class Ids, class Visit>
+  void for_each_rank(Ids& ids, const Visit& visit) const {
+    constexpr std::size_t ahead = 8;
+    const auto start_of = [&](u64 id) { return &starts_[std::min<u64>(bucket_of(id), starts_.size() - 1)]; };
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      if (!ids_.empty() && i + 2 * ahead < ids.size()) {
+        __builtin_prefetch(start_of(ids[i + 2 * ahead]));
+        __builtin_prefetch(ids_.data() + *start_of(ids[i + ahead]));
+      }
+      visit(ids[i], rank_of(ids[i]));
+    }
+  }
+
   std::size_t size() const { return ids_.size(); }
   std::vector<u64> take() && { return std::move(ids_); }
 
@@ -84,9 +98,11 @@ std::vector<u64> unknown_ids(std::span<Stretch> stretches, const SortedIds& know
   std::vector<std::vector<u64>> found(stretches.size());
   for_each_stretch(stretches, pool, [&](const Stretch& stretch) {
     std::vector<u64>& ids = found[&stretch - stretches.data()];
-    const auto is_unknown = [&](u64 id) { return !known.rank_of(id); };
-    std::ranges::copy_if(stretch.ends, std::back_inserter(ids), is_unknown);
-    std::ranges::copy_if(stretch.wide_ends, std::back_inserter(ids), is_unknown);
+    const auto keep_unknown = [&](u64 id, std::optional<u32> rank) {
+      if (!rank) ids.push_back(id);
+    };
+    known.for_each_rank(stretch.ends, keep_unknown);
+    known.for_each_rank(stretch.wide_ends, keep_unknown);
     sort_distinct(ids);
   });
   for (std::size_t step = 1; step < found.size(); step *= 2) {
@@ -118,10 +134,10 @@ std::vector<u64> rank_sparse(std::span<Stretch> stretches, ThreadPool& pool) {
   }
 
   for_each_stretch(stretches, pool, [&](Stretch& stretch) {
-    for (u32& id : stretch.ends) id = *known.rank_of(id);
+    known.for_each_rank(stretch.ends, [](u32& id, std::optional<u32> rank) { id = *rank; });
     const std::vector<u64> wide = std::move(stretch.wide_ends);
     stretch.ends.reserve(wide.size());
-    for (const u64 id : wide) stretch.ends.push_back(*known.rank_of(id));
+    known.for_each_rank(wide, [&](u64, std::optional<u32> rank) { stretch.ends.push_back(*rank); });
   });
   return std::move(known).take();
 }
