@@ -75,10 +75,22 @@ Buffer<T> Pipeline::take(u64 length) {
 const Kernel& Pipeline::kernel(Step step) {
   std::optional<Kernel>& kernel = kernels_[static_cast<std::size_t>(step)];
   if (!kernel) {
-    const Program program = step_program(step, schedule_.group);
+    const Program program = step_program(step, schedule_.group, folded_types_);
     kernel = device_.load(schedule_.prepare != nullptr ? schedule_.prepare(program) : program);
   }
   return *kernel;
+}
+
+// Most of the interpreter's start-up would go into parsing the folds of types that the program does not have.
+// Other devices compile one kernel for all programs.
+void Pipeline::provide_folds(const Rows& rows) {
+  TypeSet types = every_type;
+  if (device_.traits().kind == DeviceKind::Reference) {
+    types = folded_types_;
+    for (const Type type : rows.types) types.mask |= 1U << static_cast<u32>(type);
+  }
+  if (std::exchange(folded_types_, types).mask != types.mask)
+    kernels_[static_cast<std::size_t>(Step::Values)].reset();
 }
 
 void Pipeline::launch_resident(CommandList& list, Step step, std::vector<Argument> arguments) {
@@ -226,6 +238,7 @@ void Pipeline::check_round(Passes passes) const {
 const Edits& Pipeline::run(const ProgramData& program, Passes passes, OptimizerStats& stats,
                            u32 most_rounds) {
   Stopwatch watch;
+  provide_folds(program.rows);
   const Columns columns = upload(program);
   const Analysis analysis = allocate_analysis(program);
   record_blocks(columns, analysis);

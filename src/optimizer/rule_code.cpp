@@ -4,6 +4,7 @@
 #include <lockstep/error.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace lockstep::optimizer {
 namespace {
@@ -18,14 +19,17 @@ LOCKSTEP_SHARED_ENUM(ConstantFact, ZERO, ONE, ONES, LOWEST, HIGHEST, MINUS_ZERO,
                      TURNS, CONSTANT_FACTS);
 // A term is `op(A, B, C)`, and A may be `inner(AA, AB)`.
 LOCKSTEP_SHARED_ENUM(Source, FROM_A, FROM_B, FROM_C, FROM_AA, FROM_AB, FROM_RECIPE, FROM_NOWHERE);
-LOCKSTEP_SHARED_ENUM(Relation, A_IS_B, B_IS_C, AA_IS_B, AB_IS_B, AB_IS_CONSTANT, KEEPS_TYPE);
+LOCKSTEP_SHARED_ENUM(Relation, A_IS_B, B_IS_C, AA_IS_B, AB_IS_B, AB_IS_CONSTANT, KEEPS_TYPE, NOT_OF_TYPE);
 LOCKSTEP_SHARED_ENUM(Formula, EXPONENT, LOW_BITS, SUM, PRODUCT, INTERSECTION, UNION, DIFFERENCE);
-LOCKSTEP_SHARED_ENUM(RuleWord, NEEDS, TYPES, INNER_OP, NEW_OP, NEW_FIRST, NEW_SECOND, RECIPE, RULE_WORDS);
+LOCKSTEP_SHARED_ENUM(RuleWord, NEEDS, NEW_OP, NEW_FIRST, NEW_SECOND, RECIPE, RULE_WORDS);
 #undef LOCKSTEP_SHARED_ENUM
 
 constexpr std::array landmarks = {Leaf::Zero,   Leaf::One,     Leaf::Ones,
                                   Leaf::Lowest, Leaf::Highest, Leaf::MinusZero};
 constexpr u32 first_relation = 3 * CONSTANT_FACTS;
+/// Each value type has a fact that the term is not of it, and each op that rules look for in A has one.
+constexpr u32 first_type_fact = first_relation + NOT_OF_TYPE;
+constexpr u32 first_inner_fact = first_type_fact + 8;
 /// A recipe is a landmark or a formula.
 constexpr u32 first_formula = landmarks.size();
 constexpr u32 no_op = 0xFF;
@@ -39,17 +43,16 @@ std::optional<u32> landmark_of(Leaf leaf) {
 
 class RuleEncoder {
  public:
-  explicit RuleEncoder(const Rule& rule) : rule_(rule) {}
+  RuleEncoder(const Rule& rule, std::span<u64> inner_facts) : rule_(rule), inner_facts_(inner_facts) {}
 
   std::array<u64, RULE_WORDS> encode() {
-    words_[TYPES] = rule_.types.mask;
-    words_[INNER_OP] = no_op;
+    words_[NEEDS] = u64{0xFFU & ~rule_.types.mask} << first_type_fact;
     const Pattern& from = rule_.from;
     if (info(from.op()).result == 'R') need(KEEPS_TYPE);
     for (u32 i = 0; i < from.operand_count(); ++i) {
       const Pattern operand = from.operand(i);
       if (i == 0 && !operand.is_leaf()) {
-        words_[INNER_OP] = static_cast<u64>(operand.op());
+        need_inner(operand.op());
         require(operand.operand_count() <= 2 && info(operand.op()).result == 'T');
         for (u32 j = 0; j < operand.operand_count(); ++j) match(operand.operand(j), FROM_AA + j);
       } else {
@@ -76,6 +79,13 @@ class RuleEncoder {
   }
 
   void need(Relation relation) { words_[NEEDS] |= u64{1} << (first_relation + relation); }
+
+  void need_inner(Op op) {
+    u64& fact = inner_facts_[static_cast<std::size_t>(op)];
+    if (fact == 0) fact = std::max(u64{1} << first_inner_fact, std::ranges::max(inner_facts_) << 1);
+    require(fact >> 63 == 0);
+    words_[NEEDS] |= fact;
+  }
 
   u32 place_of(Leaf leaf) const { return std::ranges::find(leaves_, leaf) - leaves_.begin(); }
 
@@ -124,11 +134,22 @@ class RuleEncoder {
   }
 
   const Rule& rule_;
+  std::span<u64> inner_facts_;
   std::array<Leaf, FROM_RECIPE> leaves_{};
   std::array<u64, RULE_WORDS> words_{};
 };
 
-u32 landmarks_at() { return op_table().size() + 1; }
+u32 triggers_at() { return op_table().size(); }
+u32 inner_facts_at() { return 2 * op_table().size(); }
+u32 landmarks_at() { return 3 * op_table().size(); }
+
+/// A fact that a rule needs and that few terms have.
+u64 trigger_of(u64 needs) {
+  constexpr u64 common = u64{1} << (CONSTANT_FACTS + ANY_CONSTANT) |
+                         u64{1} << (first_relation + AB_IS_CONSTANT) | u64{0xFF} << first_type_fact;
+  const u64 rare = (needs & ~common) != 0 ? needs & ~common : needs;
+  return u64{1} << std::countr_zero(rare);
+}
 
 /// `const A = first; const B = first + 1;` for "A, B".
 std::string constants(std::string_view names, u32 first = 0) {
@@ -148,13 +169,16 @@ std::vector<u64> encode_rules(std::span<const Rule> rules) {
   for (auto type = static_cast<u32>(Type::Bool); type <= static_cast<u32>(Type::F64); ++type) {
     for (const Leaf leaf : landmarks) words.push_back(bits_of(leaf, static_cast<Type>(type)));
   }
-  for (std::size_t op = 0; op < landmarks_at(); ++op) {
-    words[op] = words.size();
+  for (const OpInfo& op : op_table()) {
+    const auto index = static_cast<std::size_t>(op.op);
+    words[index] = words.size();
     for (const Rule& rule : rules) {
-      if (static_cast<std::size_t>(rule.from.op()) != op) continue;
-      const auto encoded = RuleEncoder(rule).encode();
+      if (rule.from.op() != op.op) continue;
+      const auto encoded = RuleEncoder(rule, {&words[inner_facts_at()], op_table().size()}).encode();
+      words[triggers_at() + index] |= trigger_of(encoded[NEEDS]);
       words.insert(words.end(), encoded.begin(), encoded.end());
     }
+    words.push_back(0);
   }
   return words;
 }
@@ -162,7 +186,8 @@ std::vector<u64> encode_rules(std::span<const Rule> rules) {
 std::string rule_layout_text() {
   return constants(ConstantFactNames) + constants(SourceNames) + constants(RelationNames, first_relation) +
          constants(FormulaNames, first_formula) + constants(RuleWordNames) +
-         constants("LANDMARKS", landmarks.size()) + constants("LANDMARKS_AT", landmarks_at());
+         constants("LANDMARKS", landmarks.size()) + constants("LANDMARKS_AT", landmarks_at()) +
+         constants("TRIGGERS_AT", triggers_at()) + constants("INNER_FACTS_AT", inner_facts_at());
 }
 
 }  // namespace lockstep::optimizer

@@ -55,6 +55,8 @@ std::string op_table_text() {
   define("REMOVED", removed_op);
   define("VOID", Type::Void);
   define("U32", Type::U32);
+  define("U64", Type::U64);
+  define("F32", Type::F32);
   define("STATEMENT", mark::statement);
   define("NAMED", mark::named);
   define("DEEPEST_EXPRESSION", limits::expression_depth);
@@ -92,7 +94,7 @@ std::string expression(const OpInfo& op) {
   return text + ")";
 }
 
-std::string folds_of_type(Type type) {
+std::string folds_of_type(Type type, TypeSet types) {
   std::string text = fmt::format("let (x, y, z) = ({}, {}, {});\nvar same = x;\n", from_bits(type, "a"),
                                  from_bits(type, "b"), from_bits(type, "c"));
   std::string other_types;
@@ -109,7 +111,7 @@ std::string folds_of_type(Type type) {
   text += fmt::format("bits = {};\n{}if op == {} {{\n", to_bits(type, "same"), other_types,
                       static_cast<u32>(Op::Convert));
   for (const Type result : value_types) {
-    if (result == type) continue;
+    if (result == type || !types.contains(result)) continue;
     text += fmt::format("if result_type == {} {{ bits = {}; }}\n", static_cast<u32>(result),
                         to_bits(result, fmt::format("{}(x)", name_of(result))));
   }
@@ -117,19 +119,21 @@ std::string folds_of_type(Type type) {
 }
 
 /// Constant folding executes the op itself, so it has no arithmetic of its own that could differ.
-std::string fold_text() {
+std::string fold_text(TypeSet types) {
   std::string text =
       "fn fold(op: u32, type: u32, result_type: u32, a: u64, b: u64, c: u64) -> u64 {\nvar bits = a;\n";
-  for (const Type type : value_types)
-    text += fmt::format("if type == {} {{\n{}}}\n", static_cast<u32>(type), folds_of_type(type));
+  for (const Type type : value_types) {
+    if (types.contains(type))
+      text += fmt::format("if type == {} {{\n{}}}\n", static_cast<u32>(type), folds_of_type(type, types));
+  }
   return text + "return bits;\n}\n";
 }
 
-std::optional<std::string> read_source(const std::string& path) {
+std::optional<std::string> read_source(const std::string& path, TypeSet types) {
   static const std::string op_table_file = op_table_text();
   const std::string_view name = std::string_view(path).substr(folder.size());
   if (name == "op_table.lk") return op_table_file;
-  if (name == "fold.lk") return fold_text();
+  if (name == "fold.lk") return fold_text(types);
   if (name == "rule_layout.lk") return rule_layout_text();
   return std::optional<std::string>(embedded_file(path));
 }
@@ -153,14 +157,16 @@ constexpr std::array<Source, step_count> sources = {{
 
 }  // namespace
 
-Program step_program(Step step, u32 group) {
+Program step_program(Step step, u32 group, TypeSet types) {
   const Source& source = sources[static_cast<std::size_t>(step)];
   const std::string path = fmt::format("{}{}", folder, source.file);
   const std::string kernel = step == Step::Neighbours && group == 1
                                  ? "walk_neighbours"
                                  : fmt::format(fmt::runtime(source.kernel), group);
   return parse(embedded_file(path).value(),
-               {.file_name = path, .kernel = kernel, .read_import = read_source});
+               {.file_name = path, .kernel = kernel, .read_import = [&](const std::string& file) {
+                  return read_source(file, types);
+                }});
 }
 
 }  // namespace lockstep::optimizer

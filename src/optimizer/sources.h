@@ -29,7 +29,9 @@ enum class Step : u8 {
 };
 inline constexpr u32 step_count = static_cast<u32>(Step::Sweep) + 1;
 
-/// `group` is `Schedule::group`.
-Program step_program(Step step, u32 group);
+inline constexpr TypeSet every_type{0xFFFF};
+
+/// `group` is `Schedule::group`. `Values` can fold the ops on `types`.
+Program step_program(Step step, u32 group, TypeSet types = every_type);
 
 }  // namespace lockstep::optimizer
