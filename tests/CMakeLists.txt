@@ -25,6 +25,7 @@ add_test(NAME conform-quick COMMAND lockstep-cli conform --device cpu --junit co
 set_tests_properties(conform-quick PROPERTIES PROCESSORS 2)
 
 add_dependencies(cli-tests lockstep-cli)
+target_link_libraries(optimizer-tests PRIVATE z3)
 target_sources(cuda-tests PRIVATE cases/case_file.cpp)
 target_sources(maths-tests PRIVATE text/text_testing.cpp)
 target_link_libraries(maths-tests PRIVATE lockstep-maths-checks)

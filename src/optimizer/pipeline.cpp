@@ -75,7 +75,7 @@ Buffer<T> Pipeline::take(u64 length) {
 const Kernel& Pipeline::kernel(Step step) {
   std::optional<Kernel>& kernel = kernels_[static_cast<std::size_t>(step)];
   if (!kernel) {
-    const Program program = step_program(step, schedule_.group, folded_types_);
+    const Program program = source_->program(step, schedule_.group);
     kernel = device_.load(schedule_.prepare != nullptr ? schedule_.prepare(program) : program);
   }
   return *kernel;
@@ -83,14 +83,15 @@ const Kernel& Pipeline::kernel(Step step) {
 
 // Most of the interpreter's start-up would go into parsing the folds of types that the program does not have.
 // Other devices compile one kernel for all programs.
-void Pipeline::provide_folds(const Rows& rows) {
+void Pipeline::read_source(const Rows& rows) {
   TypeSet types = every_type;
   if (device_.traits().kind == DeviceKind::Reference) {
-    types = folded_types_;
-    for (const Type type : rows.types) types.mask |= 1U << static_cast<u32>(type);
+    types = source_ ? source_->types() : TypeSet{};
+    for (const Type type : rows.types) types.mask |= 1U << (static_cast<u32>(type) % 16);
   }
-  if (std::exchange(folded_types_, types).mask != types.mask)
-    kernels_[static_cast<std::size_t>(Step::Values)].reset();
+  if (source_ && source_->types().mask == types.mask) return;
+  source_.emplace(types);
+  kernels_[static_cast<std::size_t>(Step::Values)].reset();
 }
 
 void Pipeline::launch_resident(CommandList& list, Step step, std::vector<Argument> arguments) {
@@ -101,6 +102,7 @@ void Pipeline::launch_resident(CommandList& list, Step step, std::vector<Argumen
 Pipeline::Columns Pipeline::upload(const ProgramData& program) {
   for (CommandList* list : {&first_round_, &later_round_, &results_}) list->clear();
   taken_ = 0;
+  read_source(program.rows);
   const Rows& rows = program.rows;
   const u32 n = rows.size();
   const Columns columns{n,
@@ -238,7 +240,6 @@ void Pipeline::check_round(Passes passes) const {
 const Edits& Pipeline::run(const ProgramData& program, Passes passes, OptimizerStats& stats,
                            u32 most_rounds) {
   Stopwatch watch;
-  provide_folds(program.rows);
   const Columns columns = upload(program);
   const Analysis analysis = allocate_analysis(program);
   record_blocks(columns, analysis);

@@ -40,7 +40,7 @@ class Pipeline {
   template <Element T>
   Buffer<T> take(u64 length);
   const Kernel& kernel(Step step);
-  void provide_folds(const Rows& rows);
+  void read_source(const Rows& rows);
   void launch_resident(CommandList& list, Step step, std::vector<Argument> arguments);
 
   Columns upload(const ProgramData& program);
@@ -54,7 +54,7 @@ class Pipeline {
   Device device_;
   Schedule schedule_;
   std::array<std::optional<Kernel>, step_count> kernels_;
-  TypeSet folded_types_;
+  std::optional<StepSource> source_;
   PersistentBfs search_;
   Buffer<u64> rules_;
   std::vector<AnyBuffer> scratch_;  // Each run takes these in the same order.

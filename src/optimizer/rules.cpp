@@ -48,7 +48,6 @@ constexpr auto table = std::to_array<Rule>({
   {x % zero,                       zero,             integers},
   {x % one,                        zero,             integers},
   {x % ones,                       zero,             signeds},
-  {zero % x,                       zero,             integers},
   {x & zero,                       zero,             bits},
   {x & ones,                       x,                bits},
   {x | zero,                       x,                bits},

@@ -1,11 +1,11 @@
 #include "optimizer/sources.h"
 
 #include <fmt/core.h>
-#include <lockstep/text.h>
 
 #include "ir/program_data.h"
 #include "optimizer/rule_code.h"
 #include "support/embedded.h"
+#include "text/expander.h"
 
 namespace lockstep::optimizer {
 namespace {
@@ -130,43 +130,39 @@ std::string fold_text(TypeSet types) {
 }
 
 std::optional<std::string> read_source(const std::string& path, TypeSet types) {
-  static const std::string op_table_file = op_table_text();
   const std::string_view name = std::string_view(path).substr(folder.size());
-  if (name == "op_table.lk") return op_table_file;
+  if (name == "op_table.lk") return op_table_text();
   if (name == "fold.lk") return fold_text(types);
   if (name == "rule_layout.lk") return rule_layout_text();
   return std::optional<std::string>(embedded_file(path));
 }
 
-struct Source {
-  std::string_view file;
-  std::string_view kernel;  ///< A format of the group.
-};
+/// Formats of the group.
+constexpr std::array<std::string_view, step_count> kernel_names = {"check_limits<{}>",
+                                                                   "search_neighbours<{}>",
+                                                                   "ask_for_blocks",
+                                                                   "link_blocks",
+                                                                   "ask_for_effects",
+                                                                   "find_values<{}>",
+                                                                   "rewrite",
+                                                                   "list_needs",
+                                                                   "sweep"};
 
-constexpr std::array<Source, step_count> sources = {{
-    {"limits.lk", "check_limits<{}>"},
-    {"neighbours.lk", "search_neighbours<{}>"},
-    {"structure.lk", "ask_for_blocks"},
-    {"structure.lk", "link_blocks"},
-    {"structure.lk", "ask_for_effects"},
-    {"values.lk", "find_values<{}>"},
-    {"rewrite.lk", "rewrite"},
-    {"dead.lk", "list_needs"},
-    {"dead.lk", "sweep"},
-}};
+text::Module read_module(text::Sources& sources, TypeSet types) {
+  const std::string path = fmt::format("{}passes.lk", folder);
+  const auto read_import = [&](const std::string& file) { return read_source(file, types); };
+  return {sources, embedded_file(path).value(), {.file_name = path, .read_import = read_import}};
+}
 
 }  // namespace
 
-Program step_program(Step step, u32 group, TypeSet types) {
-  const Source& source = sources[static_cast<std::size_t>(step)];
-  const std::string path = fmt::format("{}{}", folder, source.file);
-  const std::string kernel = step == Step::Neighbours && group == 1
-                                 ? "walk_neighbours"
-                                 : fmt::format(fmt::runtime(source.kernel), group);
-  return parse(embedded_file(path).value(),
-               {.file_name = path, .kernel = kernel, .read_import = [&](const std::string& file) {
-                  return read_source(file, types);
-                }});
+StepSource::StepSource(TypeSet types) : types_(types), module_(read_module(sources_, types)) {}
+
+Program StepSource::program(Step step, u32 group) {
+  const std::string name = fmt::format(fmt::runtime(kernel_names[static_cast<std::size_t>(step)]), group);
+  const auto [kernel, generics] =
+      module_.choose_kernel(step == Step::Neighbours && group == 1 ? "walk_neighbours" : name);
+  return text::Expander(sources_, module_).expand(kernel, generics);
 }
 
 }  // namespace lockstep::optimizer

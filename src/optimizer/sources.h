@@ -4,6 +4,8 @@
 
 #include <lockstep/optimizer.h>
 
+#include "text/module.h"
+
 namespace lockstep::optimizer {
 
 /// The op of a row that is gone.
@@ -31,7 +33,20 @@ inline constexpr u32 step_count = static_cast<u32>(Step::Sweep) + 1;
 
 inline constexpr TypeSet every_type{0xFFFF};
 
-/// `group` is `Schedule::group`. `Values` can fold the ops on `types`.
-Program step_program(Step step, u32 group, TypeSet types = every_type);
+/// The files, read once for all kernels.
+class StepSource {
+ public:
+  /// `Step::Values` will fold the ops on these types.
+  explicit StepSource(TypeSet types);
+
+  TypeSet types() const { return types_; }
+  /// `group` is `Schedule::group`.
+  Program program(Step step, u32 group);
+
+ private:
+  TypeSet types_;
+  text::Sources sources_;
+  text::Module module_;
+};
 
 }  // namespace lockstep::optimizer
