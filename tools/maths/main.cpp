@@ -34,7 +34,7 @@ struct Request {
   std::string hardest_file;
 };
 
-u32 parse_step(std::string_view text) {
+u32 parse_step(const std::string& text) {
   u32 step = 0;
   const char* const end = text.data() + text.size();
   if (std::from_chars(text.data(), end, step).ptr != end || step == 0)

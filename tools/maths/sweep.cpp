@@ -119,6 +119,7 @@ SweepResult sweep(const Oracle& function, std::string_view call, std::span<const
   for (const Worker& worker : workers) {
     // One after another, so that all but the first find their code in the kernel cache.
     std::vector<Kernel> kernels;
+    kernels.reserve(worker.size());
     for (const Device& device : worker) kernels.push_back(device.load(program));
     parts.push_back(std::async(std::launch::async, work, std::move(kernels)));
   }
