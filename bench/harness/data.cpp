@@ -10,13 +10,7 @@ namespace {
 using lockstep::u32;
 using lockstep::u64;
 
-// A hash of the index, since the standard engines are serial and would take longer than the GPU's whole
-// table.
-u32 random_word(u64 seed, u64 index) {
-  u64 bits = ((seed << 40) + index + 1) * 0x9E3779B97F4A7C15;
-  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
-  return static_cast<u32>(((bits ^ (bits >> 27)) * 0x94D049BB133111EB) >> 32);
-}
+u32 random_word(u64 seed, u64 index) { return static_cast<u32>(random_bits(seed, index) >> 32); }
 
 template <class Make>
 Words generate(std::size_t count, const Make& make) {

@@ -14,6 +14,15 @@ namespace bench {
 void in_parallel(lockstep::u64 count,
                  const std::function<void(lockstep::u64 begin, lockstep::u64 end)>& body);
 
+/// A hash of the index, since the standard engines are serial and would take longer than the GPU's whole
+/// table.
+inline lockstep::u64 random_bits(lockstep::u64 seed, lockstep::u64 index) {
+  lockstep::u64 bits = ((seed << 40) + index + 1) * 0x9E3779B97F4A7C15;
+  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
+  return bits ^ (bits >> 31);
+}
+
 /// 32-bit words in huge pages, so that a peer's data is laid out as well as a device's buffers are.
 class Words {
  public:

@@ -12,13 +12,6 @@ namespace {
 
 using namespace lockstep;
 
-u64 mix(u64 counter) {
-  u64 bits = counter * 0x9E3779B97F4A7C15;
-  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
-  return bits ^ (bits >> 31);
-}
-
 Adjacency simplified(const Adjacency& graph) {
   const Csr& rows = graph.outgoing();
   const Words sorted(rows.targets.size());
@@ -65,7 +58,7 @@ Edges kronecker_edges(unsigned scale) {
       u32 target = 0;
       u64 bits = 0;
       for (unsigned level = 0; level < scale; ++level, bits >>= 16) {
-        if (level % 4 == 0) bits = mix(edge * 32 + level + 1);
+        if (level % 4 == 0) bits = random_bits(0, edge * 32 + level);
         const u32 draw = bits & 0xFFFF;
         const u32 quadrant = u32{draw >= bounds[0]} + u32{draw >= bounds[1]} + u32{draw >= bounds[2]};
         source = 2 * source + quadrant / 2;
