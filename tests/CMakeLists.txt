@@ -24,6 +24,7 @@ endforeach()
 add_test(NAME conform-quick COMMAND lockstep-cli conform --device cpu --junit conform-quick.xml)
 set_tests_properties(conform-quick PROPERTIES PROCESSORS 2)
 
+target_link_libraries(match-tests PRIVATE hs)
 add_dependencies(cli-tests lockstep-cli)
 target_link_libraries(optimizer-tests PRIVATE z3)
 target_sources(cuda-tests PRIVATE cases/case_file.cpp)

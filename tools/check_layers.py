@@ -25,7 +25,7 @@ LAYERS: dict[str, list[str]] = {
     "backends/vulkan": [],
     "library/parallel": ["parallel.h"],
     "library/graph": ["adjacency.h", "graph.h"],
-    "library/match": [],
+    "library/match": ["match.h"],
     "optimizer": ["optimizer.h"],
     "formats": ["arrays.h", "graph_file.h"],
     "driver": [],

@@ -14,6 +14,7 @@ inline constexpr ErrorCode not_one_number{"U005", ErrorKind::BadInput, "Several 
 inline constexpr ErrorCode output_failed{"U006", ErrorKind::BadInput, "Standard output that cannot be written"};
 inline constexpr ErrorCode host_memory_exhausted{"U007", ErrorKind::BadInput, "A job that needs more memory than the process can get"};
 inline constexpr ErrorCode bad_result_name{"U008", ErrorKind::BadInput, "A result whose name cannot be a file's, with `--out`"};
+inline constexpr ErrorCode unreadable_input{"U020", ErrorKind::BadInput, "A file or folder that `scan` cannot read"};
 // clang-format on
 
 }  // namespace lockstep::codes

@@ -30,6 +30,12 @@ u64 Options::number(std::string_view name, u64 fallback, u64 least, u64 most) co
   return has(name) ? option_number(name, text(name), least, most) : fallback;
 }
 
+void refuse_both(const Options& options, std::string_view first, std::string_view second) {
+  if (!options.has(first) || !options.has(second)) return;
+  throw Error(codes::bad_usage, fmt::format("`{}` and `{}` exclude each other", first, second),
+              "give one of them.");
+}
+
 u32 Options::threads() const { return static_cast<u32>(number("--threads", 0, 1, 4096)); }
 
 }  // namespace lockstep::cli

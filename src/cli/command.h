@@ -55,6 +55,9 @@ int run_command_line(const std::vector<Command>& commands, int argc, char** argv
 /// Reads an option's number, or one of a comma list of them.
 u64 option_number(std::string_view option, std::string_view text, u64 least, u64 most);
 
+/// Throws a usage error if both options are given.
+void refuse_both(const Options& options, std::string_view first, std::string_view second);
+
 // Each is in a file of its own, and listed in main.cpp.
 Command check_command();
 Command devices_command();
@@ -62,6 +65,7 @@ Command run_command();
 Command emit_command();
 Command opt_command();
 Command reach_command();
+Command scan_command();
 Command conform_command();
 
 }  // namespace lockstep::cli

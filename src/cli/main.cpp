@@ -19,6 +19,7 @@ std::vector<Command> all_commands() {
       check_command(),
       conform_command(),
       reach_command(),
+      scan_command(),
   };
 }
 

@@ -4,25 +4,16 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "cli/codes.h"
 #include "cli/inputs.h"
 #include "cli/json.h"
 #include "cli/output.h"
+#include "cli/stopwatch.h"
 #include "support/text.h"
 
 namespace lockstep::cli {
 namespace {
-
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
 
 // One line on a terminal, which is wiped when the loading ends.
 class ProgressLine {
@@ -44,12 +35,6 @@ class ProgressLine {
   bool is_terminal_ = isatty(STDERR_FILENO) != 0;
   bool is_shown_ = false;
 };
-
-void refuse_both(const Options& options, std::string_view first, std::string_view second) {
-  if (!options.has(first) || !options.has(second)) return;
-  throw Error(codes::bad_usage, fmt::format("`{}` and `{}` exclude each other", first, second),
-              "give one of them.");
-}
 
 GraphFormat format_option(const Options& options) {
   // In the order of `GraphFormat`.

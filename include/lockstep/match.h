@@ -1,0 +1,161 @@
+// Searching bytes for many literals and regular expressions at once, with the same results on every device.
+// docs/scanning.md is the manual.
+#pragma once
+
+#include <lockstep/parallel.h>
+
+namespace lockstep::match {
+
+/// An expression that is only a string, like `foo\.bar`, counts as a literal.
+inline constexpr u32 max_literals = 100'000;
+inline constexpr u32 max_regexes = 5'000;
+inline constexpr u32 max_pattern_bytes = 65'535;
+/// The bytes and classes of an expression, once its counted repetitions are written out.
+inline constexpr u32 max_regex_states = 4'096;
+inline constexpr u32 max_excerpt_bytes = 512;
+
+struct Pattern {
+  std::string text;
+  bool is_literal = false;
+  bool ignores_case = false;  ///< For ASCII letters.
+  /// Where it was written, for errors. Without a line, its place in the set stands in, counted from 1.
+  std::string file;
+  u32 line = 0;
+};
+
+/// One pattern a line, with the flags of `like`. A byte order mark, any line ending and blank lines are fine.
+std::vector<Pattern> read_patterns(const std::string& path, const Pattern& like = {});
+
+struct Tables;
+class Engine;
+struct Tuning;
+
+/// Compiled patterns, numbered from 0, which suit any device. Copies are cheap.
+class PatternSet {
+ public:
+  explicit PatternSet(std::span<const Pattern> patterns);
+
+  void save(const std::string& path) const;
+  static PatternSet load(const std::string& path);
+
+  u32 size() const;
+  std::string_view text(u32 pattern) const;
+
+ private:
+  friend Engine;
+  explicit PatternSet(std::shared_ptr<const Tables> tables) : tables_(std::move(tables)) {}
+
+  std::shared_ptr<const Tables> tables_;
+};
+
+// Files are numbered from 0. Offsets count from the start of their file, and `end` is after the last byte.
+
+struct Match {
+  u64 file = 0;
+  u64 end = 0;
+  u32 pattern = 0;
+  friend auto operator<=>(const Match&, const Match&) = default;
+};
+
+struct Span {
+  u64 file = 0;
+  u64 end = 0;
+  u32 pattern = 0;
+  u64 start = 0;
+  friend auto operator<=>(const Span&, const Span&) = default;
+};
+
+struct Occurrence {
+  u64 file = 0;
+  u32 pattern = 0;
+  friend auto operator<=>(const Occurrence&, const Occurrence&) = default;
+};
+
+/// A span with the line and byte column of its start, which count from 1.
+struct Excerpt {
+  Span span;
+  u64 line = 0;
+  u64 column = 0;
+  std::string_view text;  ///< Its first `max_excerpt_bytes`. They last until the receiver returns.
+};
+
+/// One file, or several that lie one after another, in the host's memory or on the device. It owns no memory
+/// of the host's. `file_ends` has the offset after each file.
+struct Text {
+  Text(std::string_view host, std::span<const u64> ends = {}) : bytes(host), file_ends(ends) {}
+  Text(const std::string& host, std::span<const u64> ends = {}) : Text(std::string_view(host), ends) {}
+  Text(const char* host) : Text(std::string_view(host)) {}
+  Text(Buffer<u8> resident, std::span<const u64> ends = {}) : bytes(std::move(resident)), file_ends(ends) {}
+
+  std::variant<std::string_view, Buffer<u8>> bytes;
+  std::span<const u64> file_ends;
+};
+
+/// A set of patterns that is resident on a device. Results are sorted by file, end and pattern. It runs one
+/// scan at a time.
+class Matcher {
+ public:
+  Matcher(const Device& device, const PatternSet& patterns,
+          parallel::Schedule schedule = parallel::Schedule::ForDevice);
+  /// For Lockstep's own tests.
+  Matcher(const Device& device, const PatternSet& patterns, const Tuning& tuning);
+  Matcher(Matcher&& other) noexcept;
+  Matcher& operator=(Matcher&& other) noexcept;
+  ~Matcher();
+
+  const Device& device() const;
+  const PatternSet& patterns() const;
+
+  /// Every offset at which a pattern can end.
+  std::vector<Match> ends(const Text& text);
+  /// For each pattern its leftmost match, at its longest, and so on from where that one ends.
+  std::vector<Span> spans(const Text& text);
+  /// How many ends each pattern has.
+  std::vector<u64> counts(const Text& text);
+  /// Which patterns occur in which file.
+  std::vector<Occurrence> occurrences(const Text& text);
+
+ private:
+  friend class Stream;
+  std::unique_ptr<Engine> engine_;
+};
+
+using OnMatch = std::function<void(const Match&)>;
+using OnSpan = std::function<void(const Span&)>;
+using OnExcerpt = std::function<void(const Excerpt&)>;
+using OnOccurrence = std::function<void(const Occurrence&)>;
+/// Called once, at the end, with each pattern's number of ends.
+using OnCounts = std::function<void(std::span<const u64>)>;
+/// Its kind says what a stream looks for.
+using Receiver = std::variant<OnMatch, OnSpan, OnExcerpt, OnOccurrence, OnCounts>;
+
+/// Scans any number of files of any length in bounded memory. While the caller fills one batch, another
+/// thread scans the one before and calls the receiver, in order. What that throws comes out of a later call
+/// here. The matcher must outlast the stream.
+class Stream {
+ public:
+  Stream(Matcher& matcher, Receiver receiver);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  /// Drops the results that `finish` has not delivered.
+  ~Stream();
+
+  /// Adds bytes to the current file.
+  void write(std::string_view bytes);
+  /// The same without a copy: fill the start of `room()`, which is never empty, and `commit` that many bytes.
+  std::span<char> room();
+  void commit(std::size_t bytes);
+
+  void end_file();
+  /// Ends the current file, and waits until the receiver has had everything.
+  void finish();
+
+  /// The receiver will hear no more of the files before this one.
+  u64 first_open_file() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace lockstep::match

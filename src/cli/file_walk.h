@@ -1,0 +1,38 @@
+// The files that some paths stand for, opened one after another.
+#pragma once
+
+#include <lockstep/error.h>
+#include <sys/stat.h>
+
+#include <functional>
+#include <vector>
+
+namespace lockstep::cli {
+
+/// A folder stands for the regular files under it, in the order of their names' bytes. Symbolic links are
+/// followed only where a path names them, so no loop can form. `-` is standard input.
+class FileWalk {
+ public:
+  /// Gives false to end the walk.
+  using Visit = std::function<bool(const std::string& path, int descriptor)>;
+  /// Takes the `errno` of a file or folder that cannot be read.
+  using Complain = std::function<void(const std::string& path, int cause)>;
+
+  /// A glob leaves out whatever has a path that ends in a match of it, from the start of a name on.
+  FileWalk(std::vector<std::string> excluded_globs, Visit visit, Complain complain);
+
+  /// False if `visit` ended the walk.
+  bool walk(const std::string& path) const;
+
+ private:
+  bool is_excluded(const std::string& path) const;
+  bool enter(const std::string& path, bool is_named) const;
+  bool enter_folder(const std::string& path) const;
+
+  std::vector<std::string> excluded_globs_;
+  Visit visit_;
+  Complain complain_;
+  struct stat output_{};
+};
+
+}  // namespace lockstep::cli

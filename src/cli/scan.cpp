@@ -1,0 +1,266 @@
+#include <fmt/core.h>
+#include <lockstep/match.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cerrno>
+#include <deque>
+#include <mutex>
+#include <numeric>
+
+#include "cli/codes.h"
+#include "cli/file_walk.h"
+#include "cli/inputs.h"
+#include "cli/json.h"
+#include "cli/output.h"
+#include "cli/stopwatch.h"
+#include "support/text.h"
+
+namespace lockstep::cli {
+namespace {
+
+using namespace match;
+
+// The length of the UTF-8 character that starts the text, or 0 if it is cut short or none.
+std::size_t character_length(std::string_view text) {
+  const auto lead = static_cast<u8>(text.front());
+  if (lead < 0x80) return 1;
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  if (lead < 0xC2 || lead > 0xF4 || length > text.size()) return 0;
+  const auto second = static_cast<u8>(text[1]);
+  if ((lead == 0xE0 && second < 0xA0) || (lead == 0xED && second >= 0xA0) ||
+      (lead == 0xF0 && second < 0x90) || (lead == 0xF4 && second >= 0x90)) {
+    return 0;
+  }
+  return std::ranges::all_of(text.substr(1, length - 1), is_continuation_byte) ? length : 0;
+}
+
+// A match may cut a character, or lie in a binary file.
+std::string escaped(std::string_view bytes) {
+  std::string text;
+  while (!bytes.empty()) {
+    const std::size_t length = character_length(bytes);
+    length == 0 ? text += fmt::format("\\x{:02X}", static_cast<u8>(bytes.front()))
+                : text += bytes.substr(0, length);
+    bytes.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return printable(text);
+}
+
+PatternSet load_patterns(const Options& options) {
+  for (const char* option : {"-f", "--literals", "-F", "-i"}) refuse_both(options, "--load", option);
+  if (options.has("--load")) return PatternSet::load(options.text("--load"));
+  if (!options.has("-f") && !options.has("--literals")) {
+    throw Error(codes::bad_usage, "there is nothing to search for",
+                "give `-f FILE`, `--literals FILE` or `--load FILE`.");
+  }
+  std::vector<Pattern> patterns;
+  for (const std::string_view option : {"-f", "--literals"}) {
+    const Pattern like{.is_literal = option != "-f" || options.has("-F"), .ignores_case = options.has("-i")};
+    for (const std::string& path : options.all(option))
+      std::ranges::move(read_patterns(path, like), std::back_inserter(patterns));
+  }
+  return PatternSet(patterns);
+}
+
+// Folders and pipes count for nothing: reading them is slower than the CPU's matching.
+Workload workload_of(const std::vector<std::string>& paths) {
+  double bytes = 0;
+  for (const std::string& path : paths) {
+    struct stat status{};
+    if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode))
+      bytes += static_cast<double>(status.st_size);
+  }
+  return {.operations = 30 * bytes, .memory_bytes = 2 * bytes, .transfer_bytes = bytes};
+}
+
+// The reading thread adds to them while the scanning thread looks them up.
+class FileNames {
+ public:
+  void add(const std::string& path, u64 first_needed) {
+    const std::scoped_lock lock(mutex_);
+    names_.push_back(path);
+    for (; first_ < first_needed; ++first_) names_.pop_front();
+  }
+
+  const std::string& operator[](u64 file) {
+    const std::scoped_lock lock(mutex_);
+    return names_[file - first_];
+  }
+
+ private:
+  std::mutex mutex_;
+  std::deque<std::string> names_;
+  u64 first_ = 0;
+};
+
+class Report {
+ public:
+  Report(const Options& options, const PatternSet& patterns, FileNames& names)
+      : options_(options), patterns_(patterns), names_(names), redacts_(options.has("--redact")) {
+    if (options.json()) json_.emplace();
+    if (json_ && !options.has("--count")) json_->key("matches").open_array();
+  }
+
+  Receiver receiver() {
+    const bool counts = options_.has("--count");
+    if (options_.has("--occurrences"))
+      return [=, this](const Occurrence& found) { counts ? tally() : add(found); };
+    if (counts && options_.has("--spans")) return [this](const Span&) { tally(); };
+    if (counts) return [this](std::span<const u64> all) { count_ = std::reduce(all.begin(), all.end()); };
+    if (json_ && !options_.has("--spans")) return [this](const Match& found) { add(found); };
+    return [this](const Excerpt& found) { add(found); };
+  }
+
+  bool has_matches() const { return count_ != 0; }
+  bool has_reader() const { return has_reader_; }
+
+  void finish(std::string_view device, u64 files, u64 unreadable, double compile, double scan) {
+    if (!json_ && options_.has("--count")) print_line(std::to_string(count_));
+    if (!json_) return;
+    if (!options_.has("--count")) json_->close();
+    json_->key("count").integer(count_).key("files").integer(files).key("unreadable").integer(unreadable);
+    device.empty() ? json_->key("device").null() : json_->key("device").text(device);
+    json_->key("seconds").open_object().key("compile").real(compile).key("scan").real(scan);
+    json_->finish();
+  }
+
+ private:
+  void tally() {
+    ++count_;
+    has_reader_.store(output_has_reader(), std::memory_order_relaxed);
+  }
+
+  JsonPrinter& open_match(u64 file, u32 pattern) {
+    return json_->open_object().key("file").text(names_[file]).key("pattern").integer(pattern);
+  }
+
+  // A literal pattern is the secret itself.
+  std::string label(u32 pattern) const {
+    return redacts_ ? fmt::format("pattern {}", pattern) : escaped(patterns_.text(pattern));
+  }
+
+  void add(const Match& match) {
+    open_match(match.file, match.pattern).key("end").integer(match.end).close();
+    tally();
+  }
+
+  void add(const Occurrence& found) {
+    if (json_) open_match(found.file, found.pattern).close();
+    if (!json_) print_line(fmt::format("{}: {}", escaped(names_[found.file]), label(found.pattern)));
+    tally();
+  }
+
+  void add(const Excerpt& found) {
+    const Span& span = found.span;
+    const u64 length = span.end - span.start;
+    if (json_) {
+      open_match(span.file, span.pattern).key("start").integer(span.start).key("end").integer(span.end);
+      json_->key("line").integer(found.line).key("column").integer(found.column);
+      if (!redacts_) json_->key("text").text(found.text);
+      json_->close();
+    } else {
+      const std::string rest = length > found.text.size() ? fmt::format("... ({} bytes)", length) : "";
+      print_line(fmt::format("{}:{}:{}: {}: {}", escaped(names_[span.file]), found.line, found.column,
+                             label(span.pattern), redacts_ ? "[redacted]" : escaped(found.text) + rest));
+    }
+    tally();
+  }
+
+  const Options& options_;
+  const PatternSet& patterns_;
+  FileNames& names_;
+  bool redacts_;
+  std::optional<JsonPrinter> json_;
+  u64 count_ = 0;
+  std::atomic<bool> has_reader_ = true;
+};
+
+struct Totals {
+  u64 files = 0;
+  u64 unreadable = 0;
+};
+
+Totals feed(Stream& stream, const std::vector<std::string>& paths, const Options& options, FileNames& names,
+            const Report& report) {
+  Totals totals;
+  const auto complain = [&](const std::string& path, int cause) {
+    const Error error(codes::unreadable_input,
+                      fmt::format("cannot read `{}`: {}", path, std::strerror(cause)),
+                      "check its path and permissions, or leave it out with `--exclude`.");
+    fmt::print(stderr, "{}\n", error.what());
+    ++totals.unreadable;
+  };
+  const auto read_all = [&](const std::string& path, int descriptor) {
+    names.add(path, stream.first_open_file());
+    ++totals.files;
+    for (ssize_t count = 1; count != 0 && report.has_reader();) {
+      const std::span<char> room = stream.room();
+      count = read(descriptor, room.data(), room.size());
+      if (count < 0 && errno != EINTR) {
+        complain(path, errno);
+        break;
+      }
+      if (count > 0) stream.commit(count);
+    }
+    stream.end_file();
+    return report.has_reader();
+  };
+  const FileWalk walk(options.all("--exclude"), read_all, complain);
+  for (const std::string& path : paths) {
+    if (!walk.walk(path)) break;
+  }
+  stream.finish();
+  return totals;
+}
+
+int scan(const Options& options) {
+  refuse_both(options, "--spans", "--occurrences");
+  const Stopwatch compiling;
+  const PatternSet patterns = load_patterns(options);
+  const double compile_seconds = compiling.seconds();
+  FileNames names;
+  Report report(options, patterns, names);
+  if (options.has("--save")) patterns.save(options.text("--save"));
+  if (options.has("--save") && !options.has("PATH")) {
+    report.finish("", 0, 0, compile_seconds, 0);
+    return status::success;
+  }
+
+  const std::vector<std::string> paths =
+      options.has("PATH") ? options.all("PATH") : std::vector<std::string>{"-"};
+  Matcher matcher(open_device(options, workload_of(paths)), patterns);
+  const Stopwatch scanning;
+  Stream stream(matcher, report.receiver());
+  const Totals totals = feed(stream, paths, options, names, report);
+  report.finish(matcher.device().name(), totals.files, totals.unreadable, compile_seconds,
+                scanning.seconds());
+  if (totals.unreadable != 0) return static_cast<int>(ErrorKind::BadInput);
+  return options.has("--fail-on-match") && report.has_matches() ? status::finding : status::success;
+}
+
+}  // namespace
+
+Command scan_command() {
+  return {"scan",
+          "Search files for many literals and regular expressions at once",
+          {{"PATH", "", "Files and folders; `-`, or none, is standard input", Count::Any},
+           {"-f", "FILE", "Regular expressions, one a line", Count::Any},
+           {"--literals", "FILE", "Plain strings, one a line", Count::Any},
+           {"-F", "", "The lines of -f are plain strings too"},
+           {"-i", "", "Ignore the case of ASCII letters"},
+           {"--count", "", "Print only the number of ends, spans or occurrences"},
+           {"--spans", "", "With --json or --count: leftmost-longest spans in place of all ends"},
+           {"--occurrences", "", "Only which patterns occur in which file"},
+           {"--redact", "", "Print neither the matched text nor the pattern's"},
+           {"--fail-on-match", "", "Exit with status 1 if anything matches"},
+           {"--exclude", "GLOB", "Leave out files and folders of this name or path", Count::Any},
+           {"--save", "FILE", "Save the compiled patterns"},
+           {"--load", "FILE", "Use saved patterns"},
+           device_option},
+          scan};
+}
+
+}  // namespace lockstep::cli

@@ -1,0 +1,17 @@
+// The wall time since a step began, for `seconds` in the JSON.
+#pragma once
+
+#include <chrono>
+
+namespace lockstep::cli {
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace lockstep::cli

@@ -1,0 +1,171 @@
+// Pattern files, and the saved form of a set.
+//
+// That form is the magic, a u64 version, the 16 bytes of the rest's XXH3 digest, and then a u64 `fold` and
+// each array of `Tables`, after its u64 length. All is little-endian.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "library/match/codes.h"
+#include "library/match/tables.h"
+#include "support/digest.h"
+#include "support/files.h"
+#include "support/text.h"
+
+namespace lockstep::match {
+namespace {
+
+constexpr std::string_view magic{"\x89LKSCAN\n"};
+constexpr u64 version = 1;
+
+template <class AnyTables, class Visit>
+void for_each_array(AnyTables& tables, const Visit& visit) {
+  [&](auto&... arrays) {
+    (visit(arrays), ...);
+  }(tables.texts, tables.text_ends, tables.literal_lengths, tables.tier_masks, tables.filter, tables.buckets,
+    tables.entries, tables.data, tables.headers, tables.class_maps, tables.unfiltered);
+}
+
+// What the host relies on. The kernels cannot leave their buffers, whatever those hold.
+bool is_consistent(const Tables& tables) {
+  const auto is_pattern = [&](u32 pattern) { return pattern < tables.patterns(); };
+  const auto is_regex = [&](u32 regex) { return regex < tables.regexes(); };
+  if (tables.patterns() > max_literals + max_regexes || tables.regexes() > max_regexes ||
+      tables.literal_lengths.size() != tables.patterns() || !std::ranges::is_sorted(tables.text_ends) ||
+      (tables.patterns() != 0 && (tables.text_ends.back() != tables.texts.size() ||
+                                  std::ranges::max(tables.literal_lengths) > max_pattern_bytes)) ||
+      tables.tier_masks.size() > most_tiers || tables.filter.size() != filter_words ||
+      tables.buckets.size() < 2 || !std::ranges::is_sorted(tables.buckets) ||
+      u64{2} * tables.buckets.back() != tables.entries.size() || tables.headers.size() % field::Count != 0 ||
+      tables.class_maps.size() != u64{256} * tables.regexes() ||
+      tables.unfiltered.size() > tables.regexes() || !std::ranges::all_of(tables.unfiltered, is_regex)) {
+    return false;
+  }
+  for (std::size_t i = 1; i < tables.entries.size(); i += 2) {
+    const u32 id = tables.entries[i] % (1 << pattern_bits);
+    const u64 record = tables.entries[i] >> 32;
+    if (record >= tables.data.size()) return false;
+    if ((tables.entries[i] >> pattern_bits & 1) != 0
+            ? !is_regex(id)
+            : !is_pattern(id) || tables.literal_lengths[id] == 0 ||
+                  tables.literal_lengths[id] != static_cast<u32>(tables.data[record])) {
+      return false;
+    }
+  }
+  for (u32 regex = 0, carry = 0; regex < tables.regexes(); ++regex) {
+    const u32 pattern = tables.header(regex, field::Pattern);
+    const u32 words = tables.header(regex, field::Words);
+    if (!is_pattern(pattern) || tables.literal_lengths[pattern] != 0 || words == 0 ||
+        words > max_regex_states / 64 || tables.header(regex, field::Carry) != carry) {
+      return false;
+    }
+    carry += words;
+  }
+  return true;
+}
+
+class SavedReader {
+ public:
+  explicit SavedReader(const std::string& path) : path_(path), file_(path), rest_(file_.bytes()) {}
+
+  Tables read() {
+    if (!file_.text().starts_with(magic)) refuse("is not a saved matcher");
+    take(magic.size());
+    if (const u64 found = number(); found != version)
+      refuse(fmt::format("is a matcher of version {}, and this Lockstep reads version {}", found, version));
+    const std::array<u64, 2> digest = {number(), number()};
+    if (digest != bulk_digest_of(rest_)) refuse("is damaged or cut short");
+
+    Tables tables{.fold = static_cast<u32>(number())};
+    for_each_array(tables, [&]<class T>(std::vector<T>& array) {
+      const u64 length = std::min<u64>(number(), rest_.size() + 1);
+      const std::span<const std::byte> bytes = take(length * sizeof(T));
+      array.resize(length);
+      std::ranges::copy(bytes, std::as_writable_bytes(std::span(array)).begin());
+    });
+    if (!rest_.empty() || !is_consistent(tables)) refuse("holds tables that contradict each other");
+    return tables;
+  }
+
+ private:
+  [[noreturn]] void refuse(std::string_view cause) const {
+    throw Error(codes::bad_saved_patterns, fmt::format("{} {}", in_quotes(path_), cause),
+                "compile the patterns and save them again.");
+  }
+
+  std::span<const std::byte> take(u64 bytes) {
+    if (bytes > rest_.size()) refuse("is damaged or cut short");
+    return std::exchange(rest_, rest_.subspan(bytes)).first(bytes);
+  }
+
+  u64 number() { return unpack<u64>(take(sizeof(u64)), 1).front(); }
+
+  const std::string& path_;
+  MappedFile file_;
+  std::span<const std::byte> rest_;
+};
+
+}  // namespace
+
+std::vector<Pattern> read_patterns(const std::string& path, const Pattern& like) {
+  const std::string contents = read_file(path, most_table_bytes);
+  std::string_view rest = contents;
+  if (rest.starts_with(magic) || rest.starts_with("\xFF\xFE") || rest.starts_with("\xFE\xFF") ||
+      rest.find(std::string_view("\0\n\0", 3)) != std::string_view::npos) {
+    const bool is_saved = rest.starts_with(magic);
+    throw Error(codes::bad_pattern_file,
+                fmt::format("{} is {}", in_quotes(path), is_saved ? "a saved matcher" : "in UTF-16"),
+                is_saved ? "load it, as with `--load`." : "save it as UTF-8.");
+  }
+
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
+  std::vector<Pattern> patterns;
+  // One past the limit is enough for the set to be refused.
+  for (u32 line = 1; !rest.empty() && patterns.size() <= max_literals + max_regexes; ++line) {
+    const std::string_view text = rest.substr(0, rest.find_first_of("\r\n"));
+    if (text.find_first_not_of(" \t") != std::string_view::npos)
+      patterns.push_back({std::string(text), like.is_literal, like.ignores_case, path, line});
+    rest.remove_prefix(text.size());
+    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest.size(), 1));
+  }
+  if (patterns.empty()) {
+    throw Error(codes::bad_pattern_file, fmt::format("{} holds no pattern", in_quotes(path)),
+                "write one pattern a line.");
+  }
+  return patterns;
+}
+
+PatternSet::PatternSet(std::span<const Pattern> patterns)
+    : tables_(std::make_shared<const Tables>(compile_patterns(patterns))) {}
+
+u32 PatternSet::size() const { return tables_->patterns(); }
+
+std::string_view PatternSet::text(u32 pattern) const {
+  const u32 end = tables_->text_ends.at(pattern);
+  const u32 start = pattern == 0 ? 0 : tables_->text_ends[pattern - 1];
+  return {tables_->texts.data() + start, end - start};
+}
+
+void PatternSet::save(const std::string& path) const {
+  std::vector<std::byte> body;
+  const auto add = [&](const auto& array) {
+    const std::span<const std::byte> bytes = std::as_bytes(std::span(array));
+    body.insert(body.end(), bytes.begin(), bytes.end());
+  };
+  add(std::array<u64, 1>{tables_->fold});
+  for_each_array(*tables_, [&](const auto& array) {
+    add(std::array<u64, 1>{array.size()});
+    add(array);
+  });
+  const std::array<u64, 2> digest = bulk_digest_of(body);
+  const std::array<u64, 3> head = {version, digest[0], digest[1]};
+  write_file(path, {bytes_of(magic), std::as_bytes(std::span(head)), body});
+}
+
+PatternSet PatternSet::load(const std::string& path) {
+  return PatternSet(std::make_shared<const Tables>(SavedReader(path).read()));
+}
+
+}  // namespace lockstep::match

@@ -1,0 +1,168 @@
+#include "library/match/regex_tables.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+
+namespace lockstep::match {
+namespace {
+
+constexpr u32 word_bits = 64;
+
+constexpr u64 bit_of(u32 state) { return u64{1} << (state % word_bits); }
+
+// Bytes that no state tells apart share a class. Gives one byte of each.
+std::vector<u8> add_class_map(std::vector<u8>& maps, const Automaton& automaton) {
+  std::array<u8, 256> classes{};
+  std::vector<u8> examples = {0};
+  std::unordered_set<ByteSet> seen;
+  for (const ByteSet& set : automaton.bytes) {
+    if (!seen.insert(set).second) continue;
+    std::array<u16, 512> split{};
+    examples.clear();
+    for (u32 byte = 0; byte < classes.size(); ++byte) {
+      u16& number = split[2 * classes[byte] + (set[byte] ? 1 : 0)];
+      if (number == 0) {
+        examples.push_back(static_cast<u8>(byte));
+        number = static_cast<u16>(examples.size());
+      }
+      classes[byte] = static_cast<u8>(number - 1);
+    }
+  }
+  maps.insert(maps.end(), classes.begin(), classes.end());
+  return examples;
+}
+
+class Writer {
+ public:
+  Writer(Tables& tables, const Automaton& automaton)
+      : data_(tables.data),
+        automaton_(automaton),
+        words_(std::max((automaton.size() + word_bits - 1) / word_bits, 1U)),
+        examples_(add_class_map(tables.class_maps, automaton)) {}
+
+  u32 words() const { return words_; }
+
+  u32 add_record(const ByteSet& lead_bytes) {
+    const u32 record = end();
+    ByteSet first_bytes;
+    for (const Edge& edge : automaton_.starts) first_bytes |= automaton_.bytes[edge.state];
+    add_bytes(lead_bytes);
+    add_bytes(first_bytes);
+    const u32 lists = reserve(2);
+    const u32 masks = reserve(3 * words_);
+    const u32 jumps = reserve(2 * automaton_.size());
+    data_[lists] = list_of(automaton_.starts);
+    data_[lists + 1] = list_of(automaton_.accepts);
+
+    std::map<std::pair<u32, u64>, u64> alike;  // By word and list.
+    for (u32 state = 0; state < automaton_.size(); ++state) {
+      const u32 own_masks = masks + 3 * (state / word_bits);
+      std::vector<Edge> others;
+      for (const Edge& edge : automaton_.follows[state]) {
+        const bool is_near = edge.condition == always && (edge.state == state + 1 || edge.state == state);
+        if (is_near) data_[own_masks + (edge.state == state ? 1 : 0)] |= bit_of(state);
+        if (!is_near) others.push_back(edge);
+      }
+      if (others.empty()) continue;
+      data_[own_masks + 2] |= bit_of(state);
+      data_[jumps + 2 * state] = list_of(others);
+      alike[{state / word_bits, data_[jumps + 2 * state]}] |= bit_of(state);
+    }
+    for (u32 state = 0; state < automaton_.size(); ++state)
+      data_[jumps + 2 * state + 1] = alike[{state / word_bits, data_[jumps + 2 * state]}];
+    return record;
+  }
+
+  u32 add_rows() {
+    const u32 rows = reserve(words_ * examples_.size());
+    for (u32 state = 0; state < automaton_.size(); ++state) {
+      for (u32 row = 0; row < examples_.size(); ++row) {
+        if (automaton_.bytes[state][examples_[row]])
+          data_[rows + row * words_ + state / word_bits] |= bit_of(state);
+      }
+    }
+    return rows;
+  }
+
+  // It takes every condition to hold, so it lets through all that can match.
+  u32 add_glance(u32 anchor) {
+    const u32 glance = reserve(2);
+    std::vector<u32> nearest = {anchor};
+    for (u32 i = 0; i < nearest.size(); ++i) {
+      bool is_exit = automaton_.is_accepting[nearest[i]];
+      u64 follows = 0;
+      for (const Edge& edge : automaton_.follows[nearest[i]]) {
+        if (is_exit) break;
+        const auto number = static_cast<u32>(std::ranges::find(nearest, edge.state) - nearest.begin());
+        is_exit = number == word_bits;
+        if (number == nearest.size() && !is_exit) nearest.push_back(edge.state);
+        follows |= bit_of(number);
+      }
+      data_.push_back(follows);
+      if (is_exit) data_[glance] |= bit_of(i);
+    }
+    data_[glance + 1] = end();
+    for (const u8 byte : examples_) {
+      data_.push_back(0);
+      for (u32 i = 0; i < nearest.size(); ++i)
+        data_.back() |= automaton_.bytes[nearest[i]][byte] ? bit_of(i) : 0;
+    }
+    return glance;
+  }
+
+ private:
+  u32 end() const { return static_cast<u32>(data_.size()); }
+
+  u32 reserve(std::size_t words) {
+    data_.resize(data_.size() + words);
+    return static_cast<u32>(data_.size() - words);
+  }
+
+  void add_bytes(const ByteSet& set) {
+    for (u32 byte = 0; byte < set.size(); byte += word_bits)
+      data_.push_back((set >> byte & ByteSet(~u64{0})).to_ullong());
+  }
+
+  u64 list_of(const std::vector<Edge>& edges) {
+    u64& list = lists_[edges];
+    if (list != 0) return list;
+    std::map<u64, u64> targets;
+    for (const Edge& edge : edges)
+      targets[pair_of(edge.state / word_bits, edge.condition)] |= bit_of(edge.state);
+    list = pair_of(end(), targets.size());
+    for (const auto& [place, states] : targets) data_.insert(data_.end(), {states, place});
+    return list;
+  }
+
+  std::vector<u64>& data_;
+  const Automaton& automaton_;
+  u32 words_;
+  std::vector<u8> examples_;
+  std::map<std::vector<Edge>, u64> lists_;
+};
+
+}  // namespace
+
+std::vector<u32> add_regex(Tables& tables, u32 pattern, const Automaton& automaton,
+                           const std::optional<Anchoring>& anchoring) {
+  Writer writer(tables, automaton);
+  std::array<u32, field::Count> header{};
+  header[field::Pattern] = pattern;
+  header[field::Words] = writer.words();
+  header[field::Record] = writer.add_record(anchoring ? anchoring->lead_bytes : ByteSet());
+  header[field::Classes] = writer.add_rows();
+  header[field::Carry] = tables.carry_words();
+  header[field::Lead] = anchoring ? anchoring->lead : 0;
+  header[field::Longest] = automaton.outline.longest;
+  header[field::IsUnfiltered] = anchoring ? 0 : 1;
+  if (!anchoring) tables.unfiltered.push_back(tables.regexes());
+  tables.headers.insert(tables.headers.end(), header.begin(), header.end());
+
+  std::vector<u32> glances;
+  if (!anchoring) return glances;
+  for (const Anchor& anchor : anchoring->anchors) glances.push_back(writer.add_glance(anchor.state));
+  return glances;
+}
+
+}  // namespace lockstep::match

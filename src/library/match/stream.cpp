@@ -1,0 +1,122 @@
+// Packs files into batches, and scans one while the caller fills the other.
+#include <algorithm>
+#include <atomic>
+#include <future>
+
+#include "library/match/codes.h"
+#include "library/match/collectors.h"
+#include "support/host_memory.h"
+
+namespace lockstep::match {
+
+class Stream::State {
+ public:
+  State(Engine& engine, Receiver receiver)
+      : engine_(engine),
+        collector_(make_collector(engine, std::move(receiver))),
+        scan_(std::in_place, engine, *collector_),
+        history_(scan_->history()),
+        filling_(u64{history_} + engine.tuning.batch_bytes + lookahead),
+        scanning_(filling_.bytes().size()) {}
+
+  std::span<char> room() {
+    require_open();
+    return {bytes(filling_) + used_, batch_.first + engine_.tuning.batch_bytes + lookahead - used_};
+  }
+
+  void commit(std::size_t count) {
+    const std::size_t most = room().size();
+    if (count > most) {
+      throw Error(codes::misused_stream, "more bytes are committed than the room holds",
+                  "commit at most `room().size()`.");
+    }
+    used_ += static_cast<u32>(count);
+    if (count == most) dispatch(used_ - lookahead, history_);
+  }
+
+  void end_file() {
+    require_open();
+    batch_.file_ends.push_back(used_);
+    if (batch_.file_ends.size() >= engine_.tuning.batch_files) dispatch(used_, 0);
+  }
+
+  void finish() {
+    end_file();
+    dispatch(used_, 0);
+    is_open_ = false;
+    running_.get();
+    scan_.reset();
+    collector_->finish();
+  }
+
+  u64 first_open_file() const { return first_open_file_; }
+
+ private:
+  static char* bytes(const HostBlock& block) { return reinterpret_cast<char*>(block.bytes().data()); }
+
+  void require_open() const {
+    if (!is_open_) throw Error(codes::misused_stream, "the stream has finished or failed", "make a new one.");
+  }
+
+  // Scans up to `last`, and starts the next batch `history` bytes before that.
+  void dispatch(u32 last, u32 history) {
+    is_open_ = false;
+    if (running_.valid()) running_.get();
+    is_open_ = true;
+
+    const u32 dropped = last - std::min(last, history);
+    const u32 file = batch_.file_at(dropped);
+    Batch next{.first = last - dropped,
+               .origin = batch_.origin + dropped,
+               .first_file = batch_.first_file + file,
+               .first_file_start = batch_.file_start(file)};
+    for (const u32 end : std::span(batch_.file_ends).subspan(file)) next.file_ends.push_back(end - dropped);
+    std::swap(filling_, scanning_);
+    std::copy(bytes(scanning_) + dropped, bytes(scanning_) + used_, bytes(filling_));
+
+    batch_.host_text = {bytes(scanning_), used_};
+    batch_.last = last;
+    used_ -= dropped;
+    running_ = std::async(std::launch::async, [this, batch = std::move(batch_)]() mutable {
+      if (batch.first < batch.last) {
+        batch.text = engine_.resident(batch.host_text);
+        scan_->run(batch);
+      }
+      first_open_file_ = batch.first_file + batch.file_at(batch.last);
+    });
+    batch_ = std::move(next);
+  }
+
+  Engine& engine_;
+  std::unique_ptr<Collector> collector_;
+  std::optional<Engine::Scan> scan_;
+  u32 history_;
+  HostBlock filling_;
+  HostBlock scanning_;
+  Batch batch_;
+  u32 used_ = 0;
+  bool is_open_ = true;
+  std::atomic<u64> first_open_file_ = 0;
+  std::future<void> running_;  // Last, so that its destructor waits before the rest goes.
+};
+
+Stream::Stream(Matcher& matcher, Receiver receiver)
+    : state_(std::make_unique<State>(*matcher.engine_, std::move(receiver))) {}
+Stream::~Stream() = default;
+
+void Stream::write(std::string_view bytes) {
+  do {
+    const std::span<char> to = room();
+    const std::size_t count = bytes.copy(to.data(), to.size());
+    commit(count);
+    bytes.remove_prefix(count);
+  } while (!bytes.empty());
+}
+
+std::span<char> Stream::room() { return state_->room(); }
+void Stream::commit(std::size_t bytes) { state_->commit(bytes); }
+void Stream::end_file() { state_->end_file(); }
+void Stream::finish() { state_->finish(); }
+u64 Stream::first_open_file() const { return state_->first_open_file(); }
+
+}  // namespace lockstep::match

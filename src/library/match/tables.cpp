@@ -1,0 +1,208 @@
+#include "library/match/tables.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "library/match/codes.h"
+#include "library/match/regex_tables.h"
+
+namespace lockstep::match {
+namespace {
+
+// As in kernels/common.lk.
+u32 hash_gram(u64 gram) {
+  return static_cast<u32>(gram) * 0x9E3779B1U + static_cast<u32>(gram >> 32) * 0x85EBCA77U;
+}
+
+u32 slot_of(u64 gram, u64 slots) { return static_cast<u32>(hash_gram(gram) * slots >> 32); }
+u64 mask_of(u32 width) { return ~u64{0} >> (64 - 8 * width); }
+
+struct Literal {
+  std::vector<u8> bytes;
+  std::vector<u8> bits_that_matter;
+};
+
+// False unless the node is a row of bytes, each alone or with its other case.
+bool spell(const Node& node, Literal& literal) {
+  if (node.kind == Node::Kind::Sequence)
+    return std::ranges::all_of(node.children, [&](const Node& child) { return spell(child, literal); });
+  const std::size_t count = node.bytes.count();
+  if (node.kind != Node::Kind::Bytes || count == 0 || count > 2) return false;
+  u8 byte = 0;
+  while (!node.bytes[byte]) ++byte;
+  literal.bytes.push_back(byte);
+  literal.bits_that_matter.push_back(count == 1 ? 0xFF : ~case_bit);
+  return count == 1 || node.bytes[byte ^ case_bit];
+}
+
+u64 word_at(const std::vector<u8>& bytes, std::size_t offset) {
+  u64 word = 0;
+  std::memcpy(&word, bytes.data() + offset, std::min(sizeof word, bytes.size() - offset));
+  return word;
+}
+
+struct Key {
+  Gram gram;  ///< For a literal, only the width is known at first.
+  u32 tag;
+  u32 record;
+
+  bool is_literal() const { return tag >> pattern_bits == 0; }
+};
+
+// Gives each width of gram the width of its tier. A tier costs a test at every position, so widths share one
+// where that lets little more through.
+std::array<u32, widest_gram + 1> choose_tiers(const std::vector<Key>& keys) {
+  constexpr u32 few_keys = 1024;
+  std::array<u32, widest_gram + 1> counts{};
+  for (const Key& key : keys) ++counts[key.gram.width];
+  const bool has_many_wide = counts[widest_gram] > few_keys;
+
+  std::array<u32, widest_gram + 1> tiers{};
+  for (u32 width = 1, tier = 0; width <= widest_gram; ++width) {
+    const bool is_apart = tier == 0 || (tier < 3 && width >= 3) || (tier == 3 && width >= 5) ||
+                          (width == widest_gram && has_many_wide);
+    if (counts[width] != 0 && is_apart) tier = width;
+    tiers[width] = tier;
+  }
+  return tiers;
+}
+
+class Compiler {
+ public:
+  void add(const Pattern& pattern) {
+    const Node root = parse_pattern(pattern);
+    Literal literal;
+    const bool is_literal = spell(root, literal);
+    if (is_literal ? tables_.patterns() - tables_.regexes() == max_literals
+                   : tables_.regexes() == max_regexes) {
+      refuse(pattern, 0, codes::too_many_patterns,
+             fmt::format("a set holds at most {} literals and {} regular expressions", max_literals,
+                         max_regexes),
+             "split the patterns into several sets.");
+    }
+    is_literal ? add_literal(literal) : add_expression(build_automaton(pattern, root));
+    tables_.literal_lengths.push_back(is_literal ? literal.bytes.size() : 0);
+    tables_.texts.insert(tables_.texts.end(), pattern.text.begin(), pattern.text.end());
+    tables_.text_ends.push_back(static_cast<u32>(tables_.texts.size()));
+
+    constexpr u64 bytes_of_a_key = 32;
+    if (tables_.data.size() * sizeof(u64) + keys_.size() * bytes_of_a_key + tables_.texts.size() >
+        most_table_bytes) {
+      refuse(
+          pattern, 0, codes::too_many_patterns,
+          fmt::format("the patterns up to this one need more than {} MiB of tables", most_table_bytes >> 20),
+          "split the patterns into several sets, or shorten them.");
+    }
+  }
+
+  Tables finish() {
+    const std::array<u32, widest_gram + 1> tiers = choose_tiers(keys_);
+    for (Key& key : keys_) key.gram.width = tiers[key.gram.width];
+    choose_literal_grams();
+
+    std::vector<std::array<u64, 2>> entries;
+    entries.reserve(keys_.size());
+    for (const Key& key : keys_) {
+      const u64 mask = mask_of(key.gram.width);
+      const u64 tier = std::ranges::find(tables_.tier_masks, mask) - tables_.tier_masks.begin();
+      if (tier == tables_.tier_masks.size()) tables_.tier_masks.push_back(mask);
+      entries.push_back({key.gram.bytes & mask, pair_of(tier << 30 | key.tag, key.record)});
+    }
+    std::ranges::sort(entries);
+    entries.erase(std::unique(entries.begin(), entries.end()), entries.end());
+    index(entries);
+    return std::move(tables_);
+  }
+
+ private:
+  void fold_case() { tables_.fold = case_bit * 0x01010101U; }
+
+  void add_literal(const Literal& literal) {
+    const auto length = static_cast<u32>(literal.bytes.size());
+    keys_.push_back(
+        {{0, std::min(length, widest_gram)}, tables_.patterns(), static_cast<u32>(tables_.data.size())});
+    tables_.data.push_back(length);
+    for (u32 offset = 0; offset < length; offset += sizeof(u64))
+      tables_.data.insert(tables_.data.end(),
+                          {word_at(literal.bytes, offset), word_at(literal.bits_that_matter, offset)});
+    if (std::ranges::min(literal.bits_that_matter) != 0xFF) fold_case();
+  }
+
+  void add_expression(const Automaton& automaton) {
+    const u32 tag = 1U << pattern_bits | tables_.regexes();
+    const std::optional<Anchoring> anchoring = choose_anchors(automaton);
+    const std::vector<u32> glances = add_regex(tables_, tables_.patterns(), automaton, anchoring);
+    if (!anchoring) return;
+    fold_case();
+    for (std::size_t i = 0; i < glances.size(); ++i) {
+      for (const Gram& gram : anchoring->anchors[i].grams) keys_.push_back({gram, tag, glances[i]});
+    }
+  }
+
+  template <class Visit>
+  void for_each_gram(const Key& key, const Visit& visit) const {
+    u64 gram = 0;
+    for (u32 end = 0; end < tables_.literal_lengths[key.tag];) {
+      const u8 byte = tables_.data[key.record + 1 + end / 8 * 2] >> (end % 8 * 8) | tables_.fold;
+      gram = gram >> 8 | u64{byte} << (8 * key.gram.width - 8);
+      if (++end >= key.gram.width) visit(gram, end - key.gram.width);
+    }
+  }
+
+  // What many literals share, like a library's prefix, is likely to be common in the text too.
+  void choose_literal_grams() {
+    std::vector<u32> sharers(std::clamp<u64>(16 * tables_.data.size(), 1, 1 << 22));
+    for (const Key& key : keys_) {
+      if (key.is_literal())
+        for_each_gram(key, [&](u64 gram, u32) { ++sharers[slot_of(gram, sharers.size())]; });
+    }
+    for (Key& key : keys_) {
+      if (!key.is_literal()) continue;
+      std::pair best(~u32{0}, 0.0);
+      for_each_gram(key, [&](u64 gram, u32 offset) {
+        std::pair score(sharers[slot_of(gram, sharers.size())], 1.0);
+        for (u32 i = 0; i < key.gram.width; ++i) score.second *= commonness(static_cast<u8>(gram >> (8 * i)));
+        if (score >= best) return;
+        best = score;
+        key.gram.bytes = gram;
+        tables_.data[key.record] = pair_of(tables_.literal_lengths[key.tag], offset);
+      });
+    }
+  }
+
+  void index(const std::vector<std::array<u64, 2>>& entries) {
+    const u64 buckets = 4 * entries.size() + 1;
+    tables_.filter.resize(filter_words);
+    tables_.buckets.resize(buckets + 1);
+    for (const auto& [gram, pair] : entries) {
+      const u32 hash = hash_gram(gram);
+      tables_.filter[hash >> 19] |= 1U << (hash >> 14 & 31) | 1U << (hash >> 9 & 31);
+      ++tables_.buckets[slot_of(gram, buckets)];
+    }
+    std::partial_sum(tables_.buckets.begin(), tables_.buckets.end(), tables_.buckets.begin());
+    tables_.entries.resize(2 * entries.size());
+    for (const std::array<u64, 2>& entry : entries)
+      std::ranges::copy(entry, &tables_.entries[u64{2} * --tables_.buckets[slot_of(entry[0], buckets)]]);
+  }
+
+  Tables tables_;
+  std::vector<Key> keys_;
+};
+
+}  // namespace
+
+Tables compile_patterns(std::span<const Pattern> patterns) {
+  Compiler compiler;
+  for (u32 line = 1; const Pattern& pattern : patterns) {
+    Pattern placed = pattern;
+    if (placed.line == 0) placed.line = line;
+    compiler.add(placed);
+    ++line;
+  }
+  return compiler.finish();
+}
+
+}  // namespace lockstep::match

@@ -1,0 +1,63 @@
+// A compiled set of patterns, as the kernels read it. A "pair" is a u64 of two u32s, the first in the low
+// half.
+//
+// An entry of the hash table is its gram, then the pair (tag, record). The tag has the tier in bits 30
+// and 31. If its bit `pattern_bits` is set, the bits below are an expression's number and the record is a
+// glance. Otherwise they are a pattern's number and the record is a literal. Records are offsets into `data`:
+//
+//   literal     the pair (length, offset of its gram); for each 8 bytes, their value and the bits that matter
+//   glance      the states that end it with "maybe"; the offset of its rows; what follows each state;
+//               a row of states for each class of bytes. Its states are the 64 nearest to an anchor, which is
+//               0
+//   expression  the bytes of its lead, and its first bytes, in 4 words each; the lists of its starting and
+//               accepting states; for each word of states, those that enter the next one, that enter
+//               themselves, and that have other targets; for each state, the list of those targets, and the
+//               states of its word that have the same list
+//   list        the pair (offset, count) of targets, each a word of states and the pair (word, condition)
+#pragma once
+
+#include <lockstep/match.h>
+
+namespace lockstep::match {
+
+inline constexpr u32 pattern_bits = 17;
+inline constexpr u32 filter_words = 8192;
+inline constexpr u32 most_tiers = 4;
+inline constexpr u64 most_table_bytes = u64{64} << 20;
+static_assert(max_literals + max_regexes <= 1 << pattern_bits);
+
+/// The fields of an expression's header, as in kernels/automaton.lk.
+namespace field {
+enum : u8 { Pattern, Words, Record, Classes, Carry, Lead, Longest, IsUnfiltered, Count };
+}  // namespace field
+
+struct Tables {
+  // For the host.
+  std::vector<char> texts;
+  std::vector<u32> text_ends;
+  std::vector<u32> literal_lengths;  ///< For each pattern; 0 for an expression.
+
+  u32 fold = 0;                 ///< Bits that are set in each 4 bytes of text before they become a gram.
+  std::vector<u64> tier_masks;  ///< The bytes of each tier's grams.
+  std::vector<u32> filter;      ///< Each gram sets two bits of one word.
+  std::vector<u32> buckets;     ///< The first entry of each, and then their number.
+  std::vector<u64> entries;
+  std::vector<u64> data;
+  std::vector<u32> headers;
+  std::vector<u8> class_maps;   ///< For each expression, the class of each byte.
+  std::vector<u32> unfiltered;  ///< The expressions without grams.
+
+  u32 patterns() const { return static_cast<u32>(text_ends.size()); }
+  u32 regexes() const { return static_cast<u32>(headers.size() / field::Count); }
+  u32 header(u32 regex, u32 which) const { return headers[regex * field::Count + which]; }
+  /// The words of all expressions' states.
+  u32 carry_words() const {
+    return headers.empty() ? 0 : header(regexes() - 1, field::Carry) + header(regexes() - 1, field::Words);
+  }
+};
+
+constexpr u64 pair_of(u64 low, u64 high) { return high << 32 | low; }
+
+Tables compile_patterns(std::span<const Pattern> patterns);
+
+}  // namespace lockstep::match

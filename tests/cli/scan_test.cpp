@@ -1,0 +1,131 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/shell.h"
+
+namespace lockstep::testing {
+namespace {
+
+using nlohmann::json;
+using ::testing::HasSubstr;
+
+class Scan : public ShellTest {
+ protected:
+  Scan() {
+    write("patterns", "id=\\d+\nhe\n");
+    sh("mkdir -p tree/deep tree/skip");
+    write("tree/b.txt", "the\n  id=42\n");
+    write("tree/deep/a.log", "id=7");
+    write("tree/empty", "");
+    write("tree/skip/c", "he");
+  }
+
+  json json_of(const std::string& arguments) const {
+    return json::parse(output_of("lockstep scan --json " + arguments));
+  }
+
+  const std::string rows_ =
+      "tree/b.txt:1:2: he: he\ntree/b.txt:2:3: id=\\d+: id=42\ntree/deep/a.log:1:1: id=\\d+: id=7\n"
+      "tree/skip/c:1:1: he: he\n";
+};
+
+TEST_F(Scan, PrintsARowForEachSpan) {
+  EXPECT_EQ(output_of("lockstep scan -f patterns tree"), rows_);
+  EXPECT_EQ(output_of("lockstep scan -f patterns tree/ --device reference"), rows_);
+  EXPECT_EQ(output_of("printf 'x\\nTHE' | lockstep scan -if patterns"), "-:2:2: he: HE\n");
+  EXPECT_EQ(output_of("lockstep scan -f patterns tree/b.txt --occurrences"),
+            "tree/b.txt: id=\\d+\ntree/b.txt: he\n");
+  EXPECT_EQ(output_of("lockstep scan -f patterns tree --count"), "5\n");
+  EXPECT_EQ(output_of("lockstep scan -f patterns tree --count --spans"), "4\n");
+}
+
+TEST_F(Scan, ListsEndsOrSpansAsJson) {
+  const json ends = json_of("-f patterns tree/b.txt");
+  EXPECT_EQ(ends.at("count"), 3);
+  EXPECT_EQ(ends.at("matches"), R"([{"file": "tree/b.txt", "pattern": 1, "end": 3},
+    {"file": "tree/b.txt", "pattern": 0, "end": 10}, {"file": "tree/b.txt", "pattern": 0, "end": 11}])"_json);
+  EXPECT_GT(ends.at("seconds").at("compile"), 0);
+  EXPECT_GT(ends.at("seconds").at("scan"), 0);
+  EXPECT_EQ(
+      json_of("-f patterns tree/b.txt --spans").at("matches").at(1),
+      R"({"file": "tree/b.txt", "pattern": 0, "start": 6, "end": 11, "line": 2, "column": 3, "text": "id=42"})"_json);
+  EXPECT_FALSE(json_of("-f patterns tree --count").contains("matches"));
+  EXPECT_EQ(json_of("-f patterns tree/empty").at("matches"), json::array());
+}
+
+TEST_F(Scan, TakesLiteralsAndUntidyPatternFiles) {
+  write("untidy", "\xEF\xBB\xBF\r\nid=\\d+\r\n \t\r\n\rhe");
+  EXPECT_EQ(json_of("-f untidy tree").at("matches"), json_of("-f patterns tree").at("matches"));
+  write("text", "id=\\d+ a(");
+  write("words", "a(\n");
+  EXPECT_EQ(output_of("lockstep scan -F -f patterns text"), "text:1:1: id=\\d+: id=\\d+\n");
+  EXPECT_EQ(json_of("--literals words -f patterns text").at("matches").at(0).at("pattern"), 2);
+}
+
+TEST_F(Scan, EscapesCutsAndRedactsWhatItPrints) {
+  write("any", "(?s)<.*>");
+  write("odd\nname", "<\x1B[2J\n\xC3\xA9\x9B>");
+  EXPECT_EQ(output_of("lockstep scan -f any odd*"),
+            "odd\\x0Aname:1:1: (?s)<.*>: <\\x1B[2J\\x0A\xC3\xA9\\x9B>\n");
+  write("long", "<" + std::string(998, 'x') + ">");
+  EXPECT_THAT(output_of("lockstep scan -f any long"), HasSubstr("x... (1000 bytes)\n"));
+  EXPECT_EQ(output_of("lockstep scan -f patterns --redact tree/skip"),
+            "tree/skip/c:1:1: pattern 1: [redacted]\n");
+  EXPECT_FALSE(json_of("-f patterns --redact --spans tree").at("matches").at(0).contains("text"));
+}
+
+TEST_F(Scan, WalksPastLoopsPipesExclusionsAndItsOwnOutput) {
+  sh("ln -s .. tree/deep/up; ln -s self tree/self; mkfifo tree/pipe; ln -s tree/skip link");
+  EXPECT_EQ(output_of("lockstep scan -f patterns tree >tree/rows; cat tree/rows; rm tree/rows"), rows_);
+  EXPECT_EQ(output_of("lockstep scan -f patterns link"), "link/c:1:1: he: he\n");
+  EXPECT_EQ(json_of("-f patterns tree --exclude '*.log' --exclude skip/").at("files"), 2);
+  EXPECT_EQ(json_of("-f patterns tree --exclude 'deep/*'").at("files"), 3);
+}
+
+TEST_F(Scan, ReportsAnUnreadableFileAndGoesOn) {
+  const Outcome outcome = sh("lockstep scan -f patterns --fail-on-match absent /proc/self/mem tree");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_EQ(outcome.out, rows_);
+  EXPECT_THAT(outcome.err, HasSubstr("`absent`: No such file"));
+  EXPECT_THAT(outcome.err, HasSubstr("`/proc/self/mem`"));
+  EXPECT_EQ(sh("lockstep scan -f patterns --fail-on-match tree").status, 1);
+  EXPECT_EQ(sh("lockstep scan -f patterns --fail-on-match tree/empty").status, 0);
+}
+
+TEST_F(Scan, SavesAndLoadsPatterns) {
+  EXPECT_EQ(output_of("lockstep scan -f patterns --save saved"), "");
+  EXPECT_EQ(output_of("lockstep scan --load saved tree"), rows_);
+  expect_refusal("lockstep scan --load patterns tree", "not a saved matcher");
+  expect_refusal("lockstep scan -f saved tree", "--load");
+  expect_refusal("lockstep scan --load saved -i tree", "exclude each other");
+}
+
+TEST_F(Scan, RefusesBadPatternFiles) {
+  write("bad", "a\n\nb(?=c)\n");
+  write("wide", std::string("\xFF\xFE"
+                            "a\0",
+                            4));
+  expect_refusal("lockstep scan -f bad tree", "bad:3:2");
+  expect_refusal("lockstep scan -f wide tree", "UTF-16");
+  expect_refusal("lockstep scan -f tree/empty tree", "no pattern");
+  expect_refusal("lockstep scan tree", "-f FILE");
+}
+
+TEST_F(Scan, FindsTheExampleSecrets) {
+  write("settings", "port = 80\nAWS = AK" + std::string("IA") + std::string(16, 'X') + "\n");
+  EXPECT_THAT(output_of("lockstep scan -f examples/secrets.txt settings"),
+              ::testing::StartsWith("settings:2:7: "));
+}
+
+TEST_F(Scan, StreamsPastFourGibibytesInBoundedMemory) {
+  const Outcome outcome =
+      sh("truncate -s 4100M huge; printf '\\nid=1' >>huge;"
+         "lockstep scan --device cpu --json --spans -f patterns huge");
+  const json found = json::parse(outcome.out).at("matches");
+  ASSERT_EQ(found.size(), 1);
+  EXPECT_EQ(found[0].at("start"), (u64{4100} << 20) + 1);
+  EXPECT_EQ(found[0].at("line"), 2);
+  EXPECT_LT(outcome.peak_bytes, 512'000'000);
+}
+
+}  // namespace
+}  // namespace lockstep::testing

@@ -1,0 +1,187 @@
+// Random patterns, texts and chunk sizes, against the serial checker, Hyperscan and the race checker.
+#include <hs/hs.h>
+#include <lockstep/check.h>
+
+#include <set>
+
+#include "helpers/devices.h"
+#include "library/match/serial.h"
+#include "match/helpers.h"
+
+namespace lockstep::match {
+namespace {
+
+using parallel::Schedule;
+
+// LOCKSTEP_MATCH_ROUNDS=50 makes these tests 50 times as long.
+u32 rounds(u32 usual) {
+  const char* factor = std::getenv("LOCKSTEP_MATCH_ROUNDS");
+  return usual * (factor != nullptr ? std::stoi(factor) : 1);
+}
+
+// Empty if Hyperscan refuses the pattern.
+std::optional<std::vector<Match>> hyperscan_ends(const Pattern& pattern, u32 number, const Files& files) {
+  hs_database_t* database = nullptr;
+  hs_compile_error_t* error = nullptr;
+  const unsigned flags = HS_FLAG_MULTILINE | (pattern.ignores_case ? HS_FLAG_CASELESS : 0);
+  if (hs_compile(pattern.text.c_str(), flags, HS_MODE_BLOCK, nullptr, &database, &error) != HS_SUCCESS) {
+    hs_free_compile_error(error);
+    return std::nullopt;
+  }
+  hs_scratch_t* scratch = nullptr;
+  hs_alloc_scratch(database, &scratch);
+  std::vector<Match> matches;
+  for (u64 file = 0; file < files.size(); ++file) {
+    std::set<u64> ends;
+    const auto add = [](unsigned, unsigned long long, unsigned long long end, unsigned, void* all) {
+      static_cast<std::set<u64>*>(all)->insert(end);
+      return 0;
+    };
+    EXPECT_EQ(hs_scan(database, files[file].data(), files[file].size(), 0, scratch, add, &ends), HS_SUCCESS);
+    for (const u64 end : ends) matches.push_back({file, end, number});
+  }
+  hs_free_scratch(scratch);
+  hs_free_database(database);
+  return matches;
+}
+
+template <class Result>
+std::vector<Result> streamed(Matcher& matcher, const Files& files) {
+  std::vector<Result> results;
+  Stream stream(matcher, [&](const Result& result) { results.push_back(result); });
+  for (const std::string& file : files) {
+    stream.write(file);
+    stream.end_file();
+  }
+  stream.finish();
+  return results;
+}
+
+std::vector<Span> checked_excerpts(Matcher& matcher, const Files& files) {
+  std::vector<Span> spans;
+  Stream stream(matcher, [&](const Excerpt& found) {
+    const std::string& file = files.at(found.span.file);
+    const std::string before = file.substr(0, found.span.start);
+    EXPECT_EQ(found.line, 1 + std::ranges::count(before, '\n'));
+    EXPECT_EQ(found.column, before.size() - before.rfind('\n'));
+    EXPECT_EQ(found.text,
+              file.substr(before.size(), std::min<u64>(found.span.end - before.size(), max_excerpt_bytes)));
+    spans.push_back(found.span);
+  });
+  for (const std::string& file : files) {
+    stream.write(file);
+    stream.end_file();
+  }
+  stream.finish();
+  return spans;
+}
+
+void expect_all_modes_right(Matcher& matcher, const Patterns& patterns, const Files& files, bool streams) {
+  const std::vector<Match> ends = serial::ends(patterns, files);
+  std::vector<u64> counts(patterns.size());
+  std::set<Occurrence> occurrences;
+  for (const Match& match : ends) {
+    ++counts[match.pattern];
+    occurrences.insert({match.file, match.pattern});
+  }
+  const Packed packed(files);
+  const Buffer<u8> resident(
+      matcher.device().upload(HostSpan(Type::U8, std::as_bytes(std::span(packed.bytes)))));
+  ASSERT_EQ(streams ? streamed<Match>(matcher, files) : matcher.ends(packed.text()), ends);
+  ASSERT_EQ(streams ? checked_excerpts(matcher, files) : matcher.spans(packed.text()),
+            serial::spans(patterns, files));
+  ASSERT_EQ(matcher.counts({resident, packed.ends}), counts);
+  ASSERT_EQ(streams ? streamed<Occurrence>(matcher, files) : matcher.occurrences(packed.text()),
+            std::vector(occurrences.begin(), occurrences.end()));
+}
+
+class RandomScans : public testing::DeviceTest {};
+LOCKSTEP_ON_EVERY_DEVICE(RandomScans);
+
+TEST_P(RandomScans, AgreeWithTheSerialCheckerInEveryScheduleAndChunking) {
+  const bool is_slow = device().traits().kind == DeviceKind::Reference;
+  for (u32 seed = 0; seed < rounds(is_slow ? 16 : 32) && !HasFailure(); ++seed) {
+    RandomCases random(seed);
+    const Patterns patterns = random.patterns(1 + random.below(is_slow ? 6 : 16));
+    const Files files = random.files(is_slow ? 200 : 2000);
+    SCOPED_TRACE("seed " + std::to_string(seed) + "\n" + describe(patterns, files));
+    const u32 window = is_slow ? 20 + random.below(100) : 1 + random.below(1 << random.below(12));
+    Tuning tuning = small_tuning(device(), seed % 2 == 0 ? Schedule::Cpu : Schedule::Gpu, window,
+                                 is_slow ? 100 : 1 << random.below(14));
+    if (seed % 5 == 0 && window > 100) tuning.most_sorted_on_host = 0;
+    Matcher matcher(device(), PatternSet(patterns), tuning);
+    expect_all_modes_right(matcher, patterns, files, seed % 4 < 2);
+  }
+}
+
+TEST_P(RandomScans, LocateSpansThatOutliveManyBatches) {
+  if (device().traits().kind == DeviceKind::Reference) GTEST_SKIP() << "too slow on the interpreter";
+  const Patterns patterns =
+      regexes({"(?s)<.*>", "<[^!]*!|a", "b\\n?c", "(?s)_.{600}", std::string(700, 'z')});
+  RandomCases random(1);
+  Files files(3);
+  for (std::string& file : files) {
+    for (const char* mark : {"<", ">", "<", "!", "<", ">"}) file += random.files(900).front() + mark;
+    file += std::string(1500, 'z');
+  }
+  for (const u32 window : {7, 300, 1000}) {
+    Matcher matcher(device(), PatternSet(patterns), small_tuning(device(), Schedule::ForDevice, window, 500));
+    EXPECT_EQ(checked_excerpts(matcher, files), serial::spans(patterns, files));
+  }
+}
+
+TEST(Hyperscan, FindsTheSameEnds) {
+  const Device& device = testing::opened_device("cpu");
+  u32 compared = 0;
+  for (u32 seed = 0; seed < rounds(30) && !HasFailure(); ++seed) {
+    RandomCases random(1'000'000 + seed);
+    const Patterns patterns = random.patterns(12);
+    const Files files = random.files(3000);
+    Matcher matcher(device, PatternSet(patterns),
+                    small_tuning(device, Schedule::Cpu, 10 + random.below(900), 2000));
+    const std::vector<Match> ends = matcher.ends(Packed(files).text());
+    for (u32 number = 0; number < patterns.size(); ++number) {
+      const std::optional<std::vector<Match>> theirs = hyperscan_ends(patterns[number], number, files);
+      if (!theirs) continue;
+      std::vector<Match> ours;
+      std::ranges::copy_if(ends, std::back_inserter(ours),
+                           [&](const Match& match) { return match.pattern == number; });
+      ASSERT_EQ(ours, *theirs) << "seed " << seed << "\n" << describe({patterns[number]}, files);
+      ++compared;
+    }
+  }
+  EXPECT_GT(compared, rounds(300));
+}
+
+// Lists fill in the order of their atomics, and are sorted afterwards. So only races and traps count.
+TEST(MatchKernels, HaveNoRaces) {
+  const Device& device = testing::opened_device("reference");
+  const Patterns patterns = regexes({"ab", "\\bc\\w*", "(?s)a.{0,66}1", ".[^a]", "B_+$"});
+  const Files files = {"ab c1 aB__\nabc cab 1B_", "", "cc ab a\n1 abab aaaa c_ B_ bcbc ab1 caab"};
+  for (const Schedule schedule : {Schedule::Cpu, Schedule::Gpu}) {
+    std::set<std::string> checked;
+    Tuning tuning = small_tuning(device, schedule, 40, 200);
+    tuning.verify_rounds = 1;
+    tuning.before_launch = [&](const Kernel& kernel, std::span<const Argument> resident) {
+      std::vector<Argument> arguments(resident.begin(), resident.end());
+      std::vector<std::vector<std::byte>> copies;
+      for (Argument& argument : arguments) {
+        const auto* buffer = std::get_if<const AnyBuffer*>(&argument.value());
+        if (buffer == nullptr) continue;
+        const Type type = (*buffer)->type();
+        std::vector<std::byte>& copy = copies.emplace_back((*buffer)->size_bytes());
+        if (!copy.empty()) (*buffer)->read({type, copy});
+        argument = HostSpan(type, copy);
+      }
+      for (const Finding& finding : check(kernel.program(), arguments).findings)
+        EXPECT_TRUE(finding.is_warning() || finding.kind == Finding::Kind::Order) << describe(finding);
+      checked.emplace(kernel.program().name());
+    };
+    Matcher matcher(device, PatternSet(patterns), tuning);
+    expect_all_modes_right(matcher, patterns, files, false);
+    EXPECT_THAT(checked, ::testing::ElementsAre("confirm", "link", "mark", "seed", "verify"));
+  }
+}
+
+}  // namespace
+}  // namespace lockstep::match

@@ -1,0 +1,109 @@
+#include "match/helpers.h"
+
+#include <fmt/core.h>
+
+#include "library/match/syntax.h"
+#include "support/text.h"
+
+namespace lockstep::match {
+
+void PrintTo(const Match& match, std::ostream* out) {
+  *out << fmt::format("#{} in {} to {}", match.pattern, match.file, match.end);
+}
+
+void PrintTo(const Span& span, std::ostream* out) {
+  *out << fmt::format("#{} in {} at {}..{}", span.pattern, span.file, span.start, span.end);
+}
+
+Patterns regexes(std::initializer_list<std::string> texts) {
+  Patterns patterns;
+  for (const std::string& text : texts) patterns.push_back({text});
+  return patterns;
+}
+
+Packed::Packed(const Files& files) {
+  for (const std::string& file : files) ends.push_back((bytes += file).size());
+}
+
+Tuning small_tuning(const Device& device, parallel::Schedule schedule, u32 window_bytes, u32 capacity) {
+  Tuning tuning(device.traits(), schedule);
+  tuning.window_bytes = window_bytes;
+  tuning.batch_bytes = window_bytes + window_bytes / 2;
+  tuning.batch_files = 3;
+  tuning.capacity = capacity;
+  tuning.mark_rounds = 3;
+  tuning.verify_rounds = 2;
+  tuning.block_bytes = 11;
+  tuning.workers = 5;
+  return tuning;
+}
+
+std::string RandomCases::word(u32 longest) {
+  std::string text;
+  for (u32 length = 1 + below(longest); text.size() < length;)
+    text += pick({"a", "a", "b", "c", "B", "1", "_", " "});
+  return words_.emplace_back(text);
+}
+
+std::string RandomCases::expression(u32 depth) {
+  std::string text;
+  for (u32 parts = 1 + below(3); parts > 0; --parts) {
+    const u32 kind = below(depth == 0 ? 8 : 11);
+    if (kind == 0) {
+      text += pick({"\\b", "\\b", "\\B", "^", "$"});
+      continue;
+    }
+    if (kind < 4) {
+      text += word(kind == 1 ? 9 : 3);
+    } else if (kind < 8) {
+      text += pick({".", "\\w", "\\W", "\\s", "\\S", "\\d", "[ab]", "[^a]", "[a-c1]", "[^\\n ]",
+                    "[[:upper:]_]", "\\x61", "\\n", "\\xE9", "[^[:alpha:]]"});
+    } else {
+      text += pick({"(", "(?:", "(?i:", "(?-i:", "(?s:"}) + expression(depth - 1);
+      while (below(2) == 0) text += "|" + expression(depth - 1);
+      text += ")";
+    }
+    if (below(3) == 0) text += pick({"*", "+", "?", "*?", "+?", "{2}", "{0,3}", "{1,4}?", "{2,}"});
+    if (depth == 2 && kind >= 4 && kind < 8 && below(12) == 0)
+      text += pick({"\\S{0,70}", "[^c]{3,140}", ".{66}"});
+  }
+  return text;
+}
+
+Patterns RandomCases::patterns(u32 count) {
+  words_ = {"a"};
+  Patterns patterns;
+  while (patterns.size() < count) {
+    const bool is_literal = below(4) == 0;
+    const Pattern pattern{is_literal ? word(below(2) == 0 ? 4 : 20) : expression(2), is_literal,
+                          below(5) == 0};
+    try {
+      parse_pattern(pattern);
+      patterns.push_back(pattern);
+    } catch (const Error& error) {
+      EXPECT_EQ(error.code(), "L012") << error.what();
+    }
+  }
+  return patterns;
+}
+
+Files RandomCases::files(u32 most_bytes) {
+  Files files(1 + below(6));
+  for (std::string& file : files) {
+    for (u32 size = below(5) == 0 ? 0 : below(most_bytes / files.size()); file.size() < size;) {
+      file += below(4) == 0 ? words_[below(words_.size())]
+                            : pick({"a", "a", "b", "b", "c", "A", "B", "1", "_", " ", "\n", "\xE9", "\x01"});
+    }
+  }
+  return files;
+}
+
+std::string describe(const Patterns& patterns, const Files& files) {
+  std::string text;
+  for (u32 number = 0; const Pattern& pattern : patterns)
+    text += fmt::format("#{} {}`{}`\n", number++, pattern.ignores_case ? "(any case) " : "", pattern.text);
+  for (const std::string& file : files) text += "`" + printable(file) + "`\n";
+  return text;
+}
+
+}  // namespace lockstep::match

@@ -1,0 +1,214 @@
+// The syntax, the refusals, the limits, the saved form, and inputs that trouble other matchers.
+#include <fmt/core.h>
+
+#include "helpers/devices.h"
+#include "library/match/serial.h"
+#include "match/helpers.h"
+#include "support/digest.h"
+#include "support/files.h"
+
+namespace lockstep::match {
+namespace {
+
+using parallel::Schedule;
+using ::testing::ElementsAre;
+using namespace std::string_literals;
+
+const Device& cpu() { return testing::opened_device("cpu"); }
+
+// The code, line and column of the error, or "none".
+std::string refusal(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    const SourceLocation& at = error.location();
+    return std::string(error.code()) + (at.line == 0 ? "" : fmt::format(" {}:{}", at.line, at.column));
+  }
+  return "none";
+}
+
+TEST(Syntax, MeansWhatTheManualSays) {
+  // A pattern, a text, and that text with its spans in brackets.
+  const std::vector<std::array<std::string, 3>> cases = {
+      {"a|ab|abc", "abcab", "<abc><ab>"},
+      {"a+?", "aaba", "<aa>b<a>"},
+      {"aa", "aaaaa", "<aa><aa>a"},
+      {"a*b|a", "aaacaab", "<a><a><a>c<aab>"},
+      {"bc|abcd", "abcd abc", "<abcd> a<bc>"},
+      {"a{2,3}", "aaaaaaa", "<aaa><aaa>a"},
+      {"ba{0}c", "bac bc", "bac <bc>"},
+      {"a{x}{", "a{x}{", "<a{x}{>"},
+      {"^a|b$", "aab\nab b\r\nb", "<a>a<b>\n<a>b b\r\n<b>"},
+      {"(?-m)^a|b$", "ab\nab", "<a>b\na<b>"},
+      {"\\Aa|b\\z", "ab\nab", "<a>b\na<b>"},
+      {"\\bx\\B.", "xy axy x-", "<xy> axy x-"},
+      {"a.b", "a\nb a\0b"s, "a\nb <a\0b>"s},
+      {"(?s)a.(?-s:.)", "a\n\n a\nb", "a\n\n <a\nb>"},
+      {"a(?i)b|c", "aB Ab C", "<aB> Ab <C>"},
+      {"(a(?i)b)c", "aBc aBC", "<aBc> aBC"},
+      {"(?i)a(?-i:b)[^c]", "AbC Abd ABd", "AbC <Abd> ABd"},
+      {"(?i)@\\[", "`{ @[", "`{ <@[>"},
+      {"(?P<x>a)(?<y>b)(?'z'c)", "abc", "<abc>"},
+      {"[]a-]+", "]-ab", "<]-a>b"},
+      {"[^]a]", "]ab", "]a<b>"},
+      {"[\\w-.]+", "a-. ", "<a-.> "},
+      {"[[:digit:][:punct:]]+", "a1!b", "a<1!>b"},
+      {"[[:^alpha:]][\\b]", "a\b1\b", "a\b<1\b>"},
+      {"\\x41\\x{42}\\t\\e\\0\\012\\xFF", "AB\t\x1B\0\n\xFF"s, "<AB\t\x1B\0\n\xFF>"s},
+      {"\\Qa.*\\E+b", "a.**b aab", "<a.**b> aab"},
+      {"\\d\\D\\s\\S", "1a\vb", "<1a\vb>"},
+      {"[^\\x00-\\xFF]|a\\b\\B", "ab a", "ab a"},
+  };
+  for (const auto& [pattern, text, expected] : cases) {
+    std::string marked = text;
+    const std::vector<Span> spans = Matcher(cpu(), PatternSet(regexes({pattern}))).spans(text);
+    for (auto span = spans.rbegin(); span != spans.rend(); ++span)
+      marked.insert(span->end, ">").insert(span->start, "<");
+    EXPECT_EQ(marked, expected) << pattern;
+  }
+}
+
+TEST(Syntax, IsRefusedWithItsLineAndColumn) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"(a)\\1", "L011 2:4"},
+      {"(?P<x>a)(?P=x)", "L011 2:9"},
+      {"a\\k<x>", "L011 2:2"},
+      {"a(?=b)", "L011 2:2"},
+      {"a(?!b)", "L011 2:2"},
+      {"(?<=a)b", "L011 2:1"},
+      {"(?<!a)b", "L011 2:1"},
+      {"a++", "L011 2:3"},
+      {"(?>a)", "L011 2:1"},
+      {"(?x)a", "L011 2:1"},
+      {"a\\p{L}", "L011 2:2"},
+      {"", "L012 2:1"},
+      {"a*", "L012 2:1"},
+      {"ab|c?", "L012 2:4"},
+      {"^\\b", "L012 2:1"},
+      {"a(b", "L010 2:2"},
+      {"a)", "L010 2:2"},
+      {"a[b", "L010 2:2"},
+      {"a[b-", "L010 2:2"},
+      {"*a", "L010 2:1"},
+      {"a**", "L010 2:3"},
+      {"a{3,2}", "L010 2:2"},
+      {"a{,2}", "L010 2:2"},
+      {"[z-a]", "L010 2:2"},
+      {"a\\", "L010 2:2"},
+      {"\\xZ", "L010 2:1"},
+      {"\\x{100}", "L010 2:1"},
+      {"[:alpha:]", "L010 2:1"},
+      {"[[:greek:]]", "L010 2:2"},
+      {"(?<>a)", "L010 2:4"},
+      {"a{4097}", "L013 2:2"},
+      {"a{99999999999}", "L013 2:2"},
+      {"(?:a?){2000}b", "L013 2:5"},
+      {"a((\\b){9999}){9999}", "L013 2:7"},
+      {std::string(5000, '('), "L013 2:101"},
+      {std::string(max_pattern_bytes + 1, 'a'), "L013 2:1"},
+      {"a{4096}", "none"},
+      {std::string(max_pattern_bytes, 'a'), "none"},
+  };
+  for (const auto& test : cases)
+    EXPECT_EQ(refusal([&] { PatternSet(regexes({"fine", test.first})); }), test.second)
+        << test.first.substr(0, 40);
+}
+
+class Scans : public testing::DeviceTest {};
+LOCKSTEP_ON_EVERY_DEVICE(Scans);
+
+TEST_P(Scans, FindAMatchAcrossAChunkEdgeOnce) {
+  Matcher matcher(device(), PatternSet(regexes({"abcde", "ab[c]+de"})),
+                  small_tuning(device(), Schedule::ForDevice, 8, 99));
+  for (u64 offset = 0; offset < 14; ++offset) {
+    EXPECT_THAT(matcher.ends(std::string(offset, '.') + "abcde" + std::string(offset % 3, '.')),
+                ElementsAre(Match{0, offset + 5, 0}, Match{0, offset + 5, 1}));
+  }
+}
+
+TEST_P(Scans, CountOverlappingMatches) {
+  Matcher matcher(device(), PatternSet(regexes({"he", "she", "his", "hers"})));
+  EXPECT_THAT(matcher.ends("ushers"), ElementsAre(Match{0, 4, 0}, Match{0, 4, 1}, Match{0, 6, 3}));
+  EXPECT_THAT(matcher.ends(Packed({"", "ush", "", "ers", "he", ""}).text()), ElementsAre(Match{4, 2, 0}));
+  EXPECT_THAT(matcher.counts(""), ElementsAre(0, 0, 0, 0));
+  EXPECT_THAT(Matcher(device(), PatternSet(Patterns())).ends("ushers"), ElementsAre());
+}
+
+TEST_P(Scans, LoseNothingToAFullResultBuffer) {
+  const u32 length = device().traits().kind == DeviceKind::Reference ? 3000 : 1'000'000;
+  Tuning tuning(device().traits(), Schedule::ForDevice);
+  tuning.capacity = length / 7;
+  const std::vector<Match> ends =
+      Matcher(device(), PatternSet(regexes({"a"})), tuning).ends(std::string(length, 'a'));
+  ASSERT_EQ(ends.size(), length);
+  for (u32 i = 0; i < length; ++i) ASSERT_TRUE(ends[i].end == i + 1);
+}
+
+// Each of these takes quadratic or exponential time in some engine, and would not finish here.
+TEST(HardPatterns, TakeLinearTime) {
+  constexpr u64 length = 200'000;
+  Matcher matcher(cpu(), PatternSet(regexes({"(a+)+b", "a*b|a", "(?s)a.*b", "a[ab]{30}$", "\\w+aaaa\\d"})));
+  const std::string text(length, 'a');
+  EXPECT_THAT(matcher.counts(text), ElementsAre(0, length, 0, 1, 0));
+  EXPECT_EQ(matcher.spans(text).size(), length + 1);
+  EXPECT_THAT(matcher.spans(text + "b"),
+              ElementsAre(Span{0, length + 1, 0, 0}, Span{0, length + 1, 1, 0}, Span{0, length + 1, 2, 0},
+                          Span{0, length + 1, 3, length - 30}));
+}
+
+TEST(Limits, TheLargestSetWorksAndOneMoreIsRefused) {
+  Patterns patterns;
+  for (u32 i = 0; i < max_literals; ++i) patterns.push_back({fmt::format("<{:x}>", i * 40503), i % 2 == 0});
+  for (u32 i = 0; i < max_regexes; ++i) patterns.push_back({fmt::format("key{}=\\d+;", i)});
+  EXPECT_THAT(Matcher(cpu(), PatternSet(patterns)).ends(patterns[99'999].text + "key4999=12; <1>"),
+              ElementsAre(Match{0, 10, 99'999}, Match{0, 21, 104'999}));
+  EXPECT_EQ(refusal([] { PatternSet(Patterns(max_literals + 1, {"a"})); }), "L014 100001:1");
+  EXPECT_EQ(refusal([] { PatternSet(Patterns(max_regexes + 1, {"a+"})); }), "L014 5001:1");
+}
+
+TEST(Misuse, IsRefusedAndLeavesTheMatcherUsable) {
+  Tuning tuning = small_tuning(cpu(), Schedule::Cpu, 64, 100);
+  tuning.most_waiting_bytes = 1000;
+  Matcher matcher(cpu(), PatternSet(regexes({"a*b|a"})), tuning);
+  const std::string many(500, 'a');
+  EXPECT_EQ(refusal([&] { matcher.ends({many, std::array<u64, 2>{600, 500}}); }), "L017");
+  EXPECT_EQ(refusal([&] { matcher.ends({many, std::array<u64, 1>{499}}); }), "L017");
+  EXPECT_EQ(refusal([&] { matcher.spans(many); }), "L018");
+  {
+    Stream stream(matcher, [](const Match&) { throw std::range_error("from the receiver"); });
+    EXPECT_EQ(refusal([&] { matcher.ends("a"); }), "L019");
+    EXPECT_EQ(refusal([&] { stream.commit(stream.room().size() + 1); }), "L019");
+    EXPECT_THROW(stream.write(many), std::range_error);
+    EXPECT_EQ(refusal([&] { stream.finish(); }), "L019");
+  }
+  EXPECT_THAT(matcher.spans("b"), ElementsAre(Span{0, 1, 0, 0}));
+}
+
+TEST(SavedSets, LoadAsTheyWereOrAreRefused) {
+  const std::string path = ::testing::TempDir() + "lockstep-set-" + std::to_string(getpid());
+  const Patterns patterns = regexes({"ab", "(?i)c+\\b", ".."});
+  PatternSet(patterns).save(path);
+  const PatternSet loaded = PatternSet::load(path);
+  EXPECT_EQ(loaded.text(1), patterns[1].text);
+  EXPECT_EQ(Matcher(cpu(), loaded).ends("abcC"), serial::ends(patterns, Files{"abcC"}));
+
+  const std::string saved = read_file(path);
+  const auto refusal_of = [&](std::string contents, bool mends_digest = false) {
+    if (mends_digest) std::memcpy(&contents[16], bulk_digest_of(bytes_of(contents).subspan(32)).data(), 16);
+    write_file(path, {bytes_of(contents)});
+    return refusal([&] { PatternSet::load(path); });
+  };
+  for (const std::size_t at : {0UL, 8UL, 20UL, 41UL, saved.size() / 2, saved.size() - 1}) {
+    std::string damaged = saved;
+    damaged[at] ^= 0x40;
+    EXPECT_EQ(refusal_of(saved.substr(0, at)), "L016") << at;
+    EXPECT_EQ(refusal_of(damaged), "L016") << at;
+    if (at != 41 && at != saved.size() - 1) continue;
+    EXPECT_EQ(refusal_of(damaged, true), "L016") << at;
+  }
+  EXPECT_EQ(refusal_of(saved, true), "none");
+  std::remove(path.c_str());
+}
+
+}  // namespace
+}  // namespace lockstep::match
