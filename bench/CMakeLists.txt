@@ -20,6 +20,11 @@ if(OpenMP_FOUND)
   target_compile_options(lockstep-peer-openmp PRIVATE -O3 -march=native)
 endif()
 
+find_library(HYPERSCAN hs)
+if(HYPERSCAN AND OpenMP_FOUND)
+  lockstep_peer(hyperscan ${HYPERSCAN} OpenMP::OpenMP_CXX)
+endif()
+
 find_package(TBB CONFIG QUIET)
 if(TBB_FOUND)
   lockstep_peer(tbb TBB::tbb)
