@@ -16,7 +16,7 @@ enum class Schedule : u8 { ForDevice, Cpu, Gpu };
 
 /// The most elements of any argument.
 inline constexpr u64 max_length = (u64{1} << 32) - (u64{1} << 20);
-/// The most words of a bitset.
+/// The most words of a bitset whose members are counted or listed.
 inline constexpr u64 max_set_words = max_length / 32;
 /// What `argmin` and `argmax` give for no elements.
 inline constexpr u32 no_index = ~u32{0};
@@ -48,8 +48,6 @@ struct Tuning;
 class Algorithms {
  public:
   explicit Algorithms(const Device& device, Schedule schedule = Schedule::ForDevice);
-  /// For Lockstep's own tests.
-  Algorithms(const Device& device, const Tuning& tuning);
   Algorithms(Algorithms&& other) noexcept;
   Algorithms& operator=(Algorithms&& other) noexcept;
   ~Algorithms();
@@ -195,6 +193,9 @@ class Algorithms {
   std::vector<u32> from_indices(std::span<const u32> indices, u32 words);
 
  private:
+  friend Tuning;
+  Algorithms(const Device& device, const Tuning& tuning);
+
   /// One call on host arrays. A device that shares the host's memory uses them where they are.
   class Job {
    public:

@@ -2,13 +2,14 @@
 #include <fmt/core.h>
 #include <lockstep/check.h>
 
+#include <algorithm>
 #include <set>
 
 #include "backends/reference/backend.h"
 #include "backends/reference/interpreter.h"
 #include "conform/specs/parallel.h"
 #include "helpers/devices.h"
-#include "library/parallel/tuning.h"
+#include "library/parallel/engine.h"
 
 namespace lockstep::parallel {
 namespace {
@@ -52,7 +53,9 @@ std::set<u32> edges_of(const ParallelCheck& check, const Tuning& tuning) {
   if (is_named(check, "prefix_sum")) {
     return {tuning.is_for_gpu ? size(tuning.scan) : tuning.cached_tile_bytes / size_of(check.type)};
   }
-  if (!tuning.is_for_gpu) return {tuning.least_share};
+  const bool is_scalar = is_named(check, "sort") || is_named(check, "compact") || is_named(check, "unique");
+  if (!tuning.is_for_gpu && is_named(check, "sum.f32")) return {1024, tuning.least_share};
+  if (!tuning.is_for_gpu) return {tuning.least_share / (is_scalar ? scalar_cost : 1)};
   if (is_named(check, "sort_pairs")) return {tuning.sort_rows * 128, tuning.sort_rows * 256};
   if (is_named(check, "sort")) return {size({8, tuning.sort_rows}), size(tuning.streaming)};
   if (is_named(check, "compact") || is_named(check, "unique")) return {size(tuning.compaction)};
@@ -81,6 +84,15 @@ std::vector<Argument> arguments_of(const reference::Job& job) {
                             : Argument(Scalar{parameter.type, value}));
   }
   return arguments;
+}
+
+/// The interpreter, which fails the test on any finding of `check` in any launch.
+Device checking_device(u32& launches) {
+  return Device(reference::make_backend({}, [&launches](const reference::Job& job) {
+    const CheckReport report = check(job.code.program, arguments_of(job), {.seed = ++launches});
+    for (const Finding& finding : report.findings) ADD_FAILURE() << describe(finding);
+    reference::interpret(job);
+  }));
 }
 
 class Trial {
@@ -116,7 +128,7 @@ INSTANTIATE_TEST_SUITE_P(For, Schedules, ::testing::Values(Schedule::Cpu, Schedu
 
 TEST_P(Schedules, EveryTypeIsRightOnTheInterpreter) {
   const Tuning tuning = miniature(GetParam());
-  Algorithms algorithms(testing::opened_device("reference"), tuning);
+  Algorithms algorithms = tuning.on(testing::opened_device("reference"));
   for (const ParallelCheck& check : checks()) {
     Trial trial(algorithms, check);
     trial.run_edges(tuning);
@@ -127,12 +139,7 @@ TEST_P(Schedules, EveryTypeIsRightOnTheInterpreter) {
 
 TEST_P(Schedules, NoLaunchHasARaceOrDependsOnOrderOrLeavesItsBuffers) {
   u32 launches = 0;
-  const Device checked(reference::make_backend({}, [&](const reference::Job& job) {
-    const CheckReport report = lockstep::check(job.code.program, arguments_of(job), {.seed = ++launches});
-    for (const Finding& finding : report.findings) ADD_FAILURE() << describe(finding);
-    reference::interpret(job);
-  }));
-  Algorithms algorithms(checked, miniature(GetParam()));
+  Algorithms algorithms = miniature(GetParam()).on(checking_device(launches));
   for (const ParallelCheck& check : checks()) {
     if (!check.is_standard) continue;
     Trial trial(algorithms, check);
@@ -145,7 +152,7 @@ TEST_P(Schedules, NoLaunchHasARaceOrDependsOnOrderOrLeavesItsBuffers) {
 TEST_P(Schedules, TilesThatMayNotWaitFinishAlone) {
   Tuning tuning = miniature(GetParam());
   tuning.polls = 0;
-  Algorithms algorithms(testing::opened_device("reference"), tuning);
+  Algorithms algorithms = tuning.on(testing::opened_device("reference"));
   for (const ParallelCheck& check : checks()) {
     const bool looks_back = is_named(check, "prefix_sum") || is_named(check, "compact") ||
                             is_named(check, "unique") || is_named(check, "sort");
@@ -158,7 +165,7 @@ TEST_P(Schedules, LookBackSpansManyTiles) {
   const Device reversed(reference::make_backend({}, [](const reference::Job& job) {
     reference::interpret(job, {.order = reference::Schedule::Order::Reversed});
   }));
-  Algorithms algorithms(reversed, miniature(GetParam()));
+  Algorithms algorithms = miniature(GetParam()).on(reversed);
   for (const ParallelCheck& check : checks()) {
     if (check.is_standard && (is_named(check, "prefix_sum") || is_named(check, "compact"))) {
       Trial(algorithms, check).run(70 * 256 + 5, 0);
@@ -167,19 +174,38 @@ TEST_P(Schedules, LookBackSpansManyTiles) {
 }
 
 TEST(CpuSort, StagesLongInputs) {
+  constexpr u32 staged_length = 48 * 256;  // The shortest runs, for each digit.
   Tuning tuning = miniature(Schedule::Cpu);
   tuning.elements_for_a_slot = 1;
-  tuning.staged_bytes = 48 * 256 * 12;
-  for (const std::string name : {"reference", "cpu"}) {
-    Algorithms algorithms(testing::opened_device(name), tuning);
-    for (const ParallelCheck& check : checks()) {
-      if (check.id != "parallel.sort_pairs.i32" && (check.id != "parallel.sort.u32" || name != "cpu"))
-        continue;
-      Trial trial(algorithms, check);
-      const u32 length = name == "cpu" ? 48 * 256 * 5 + 7 : 48 * 256;
-      trial.run(length, static_cast<u32>(DataPattern::Wild));
-      if (name == "cpu") trial.run(length, static_cast<u32>(DataPattern::Equal), length - 100);
-    }
+  tuning.staged_bytes = staged_length * (sizeof(i32) + sizeof(f64));
+  const auto named = [](std::string_view id) -> auto& {
+    return *std::ranges::find(checks(), id, &ParallelCheck::id);
+  };
+  u32 launches = 0;
+  Algorithms checked = tuning.on(checking_device(launches));
+  Trial(checked, named("parallel.sort_pairs.i32")).run(2 * staged_length, static_cast<u32>(DataPattern::Few));
+
+  Algorithms compiled = tuning.on(testing::opened_device("cpu"));
+  for (const std::string_view id : {"parallel.sort.u32", "parallel.sort_pairs.i32"}) {
+    Trial trial(compiled, named(id));
+    trial.run(5 * staged_length + 7, static_cast<u32>(DataPattern::Wild));
+    trial.run(5 * staged_length, static_cast<u32>(DataPattern::Sorted), 4 * staged_length + 1);
+  }
+}
+
+// All large terms go to one bin, whose lowest bit the small ones set. The tiny ones keep blocks from being
+// summed.
+TEST(ExactSum, SharesEndBeforeABinRounds) {
+  constexpr u32 half = 1 << 21;
+  std::vector<f32> terms(2 * half);
+  for (u32 i = 0; i < half; ++i) {
+    terms[i] = i % 1024 == 1023 ? 0x1p-100F : i < 32 ? 0x1.000002p1F : 0x1.fffffep16F;
+    terms[half + i] = i < 32 ? -0x1p1F : -terms[i];
+  }
+  for (const Schedule schedule : {Schedule::Cpu, Schedule::Gpu}) {
+    Tuning tuning = miniature(schedule);
+    tuning.most_shares = 1;
+    EXPECT_EQ(tuning.on(testing::opened_device("cpu")).reduce(Reduction::Sum, terms), 32 * 0x1p-22F);
   }
 }
 
@@ -195,7 +221,7 @@ class Devices : public testing::DeviceTest {
   static bool is_gpu() { return device().traits().kind == DeviceKind::Gpu; }
 
   static void run_all(const Tuning& tuning, u32 longest, bool (*is_chosen)(const ParallelCheck&)) {
-    Algorithms algorithms(device(), tuning);
+    Algorithms algorithms = tuning.on(device());
     for (const ParallelCheck& check : checks()) {
       if (!is_chosen(check)) continue;
       Trial trial(algorithms, check);

@@ -103,6 +103,21 @@ TEST_P(Use, AFloatSumIsRoundedOnce) {
                                   {{-1e308, -1e308}, -infinity}});
 }
 
+/// 32 terms fit an `f64` if their exponents are 24 apart, and no longer if they are 25.
+TEST_P(Use, AFloatSumLosesNoBitOfABlock) {
+  const auto lowest_bit_of_sum = [](std::vector<f32> terms, f32 small) {
+    const std::size_t count = terms.size();
+    const f32 large = terms[0];
+    std::fill_n(terms.begin(), 32, small);
+    terms.resize(2 * count - 32, -large);
+    terms.resize(2 * count, -std::nextafter(small, 0.0F));
+    EXPECT_EQ(algorithms().reduce(Reduction::Sum, terms), 32 * (small - std::nextafter(small, 0.0F)))
+        << large;
+  };
+  for (const int gap : {24, 25, 26})
+    lowest_bit_of_sum(std::vector(1024, std::ldexp(0x1.fffffep0F, gap)), 0x1.000002p0F);
+}
+
 TEST_P(Use, TotalsOfPartsAddWordByWord) {
   const std::vector<f32> terms = {0x1p60F, -3.0F, 0x1p-60F, -0x1p60F, 3.0F};
   std::vector<i64> merged(exact_total_words);

@@ -10,9 +10,12 @@
 namespace lockstep::conform {
 namespace {
 
-/// Around a subgroup, and around the tiles and shares of either schedule.
-constexpr std::array<u32, 16> edge_lengths = {0,    1,    2,    31,   33,   255,   257,   1025,
-                                              4096, 4097, 5633, 8191, 8193, 16385, 32769, 70001};
+/// Around a subgroup, and around the tiles and shares of either schedule. A quick run has the first eight.
+constexpr std::array<u32, 24> edge_lengths = {0,    1,    33,   257,  1025, 4609, 6145,  32769,
+                                              2,    31,   32,   255,  256,  1024, 2048,  2305,
+                                              3073, 4095, 4096, 4097, 4608, 6144, 16385, 200'003};
+/// A case here costs as much as several of a single kernel.
+constexpr u32 cost_of_a_case = 4;
 
 /// Rises with the number that the bits stand for.
 u64 rank_of(Type type, u64 bits) {
@@ -41,7 +44,7 @@ Values patterned_values(Type type, DataPattern pattern, u32 length, Random& rand
 std::vector<Case> cases_of(const ParallelCheck& check, u64 seed, u32 count) {
   Random random(seed, check.id);
   std::vector<Case> cases;
-  for (u32 i = 0; i < count; ++i) {
+  for (u32 i = 0; i < count / cost_of_a_case; ++i) {
     const u32 length = i < edge_lengths.size() ? edge_lengths[i] : random.below(u64{2} << random.below(14));
     const u32 pattern = random.below(data_pattern_names.size());
     const u32 used = random.percent(70) ? no_count : random.below(length + 2);

@@ -19,8 +19,6 @@ ResidentRows make_resident(const Device& device, const Adjacency& adjacency, con
   return {place(rows.offsets), place(rows.targets), place(rows.labels)};
 }
 
-void insert(std::vector<u32>& set, u32 member) { set[member / 32] |= 1U << (member % 32); }
-
 }  // namespace
 
 Engine::Engine(const Adjacency& adjacency, std::shared_ptr<KernelSet> kernels, const Schedule& schedule)
@@ -39,18 +37,11 @@ Call::Call(Engine& engine, Direction direction, const Subgraph& within)
   if (direction == Direction::Backward) std::swap(view_.along, view_.against);
   if (within.labels) {
     require_labels();
-    std::vector<u32> allowed(bitset_words(u64{engine.largest_label_} + 1));
-    for (const u32 label : *within.labels) {
-      if (label <= engine.largest_label_) insert(allowed, label);
-    }
     view_.filter = Filter::ByLabel;
-    view_.allowed = buffer(Role::Allowed, allowed.size());
-    view_.allowed.write(allowed);
+    view_.allowed = set_of(Role::Allowed, *within.labels, u64{engine.largest_label_} + 1);
   }
-  if (!within.avoid.empty()) {
-    view_.avoided = buffer(Role::Avoided, bitset_words(node_count()));
-    view_.avoided.write(set_of(within.avoid));
-  }
+  check_nodes(within.avoid);
+  if (!within.avoid.empty()) view_.avoided = set_of(Role::Avoided, within.avoid, node_count());
 }
 
 Call::Call(Engine& engine, u32 allow_mask) : Call(engine, Direction::Forward, {}) {
@@ -95,10 +86,10 @@ void Call::check_nodes(std::span<const u32> nodes) const {
               "number the nodes from 0; `Names::find` gives the number of a file's id.");
 }
 
-std::vector<u32> Call::set_of(std::span<const u32> nodes) const {
-  check_nodes(nodes);
-  std::vector<u32> set(bitset_words(node_count()));
-  for (const u32 node : nodes) insert(set, node);
+Buffer<u32> Call::set_of(Role role, std::span<const u32> members, u64 bits) {
+  Buffer<u32> set = buffer(role, bitset_words(bits));
+  kernels().record_set(list(), upload(Role::Seeds, members), set);
+  submit();
   return set;
 }
 

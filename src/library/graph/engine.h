@@ -78,7 +78,8 @@ class Call {
 
   /// Throws G003 unless the graph has all of these.
   void check_nodes(std::span<const u32> nodes) const;
-  std::vector<u32> set_of(std::span<const u32> nodes) const;
+  /// Makes a bitset on the device, and waits for it.
+  Buffer<u32> set_of(Role role, std::span<const u32> members, u64 bits);
 
  private:
   void require_labels() const;

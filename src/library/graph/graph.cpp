@@ -122,7 +122,8 @@ DataflowSolution Graph::dataflow(const DataflowProblem& problem) const {
   check_bitsets("gen", problem.gen, node_count(), problem.facts);
   check_bitsets("kill", problem.kill, node_count(), problem.facts);
   Call call(*engine_, problem.direction, problem.within);
-  const std::vector<u32> entries = call.set_of(problem.entries);
+  call.check_nodes(problem.entries);
+  const Buffer<u32> entries = call.set_of(Role::Sets, problem.entries, node_count());
   const auto width = static_cast<u32>(bitset_words(problem.facts));
   const u32 spread =
       call.schedule().is_scalar() ? 0 : std::bit_width(std::clamp(width, 1U, subgroup_size) - 1);

@@ -1,9 +1,8 @@
 #include "library/graph/kernel_set.h"
 
 #include <fmt/core.h>
-#include <lockstep/text.h>
 
-#include "support/embedded.h"
+#include "text/embedded_program.h"
 
 namespace lockstep::graph {
 namespace {
@@ -22,11 +21,6 @@ constexpr std::array<Source, 6> sources = {{
     {"dataflow.lk", "dataflow<{0}, {1}>"},
 }};
 
-std::optional<std::string> read_embedded(const std::string& path) {
-  const std::optional<std::string_view> text = embedded_file(path);
-  return text ? std::optional<std::string>(*text) : std::nullopt;
-}
-
 }  // namespace
 
 Program graph_program(KernelName name, u32 group, Filter filter) {
@@ -34,8 +28,7 @@ Program graph_program(KernelName name, u32 group, Filter filter) {
   const std::string path = fmt::format("library/graph/kernels/{}", source.file);
   const std::string kernel =
       fmt::format(fmt::runtime(source.kernel), group, static_cast<u32>(filter), group == 1 ? "u64" : "u32");
-  return parse(embedded_file(path).value(),
-               {.file_name = path, .kernel = kernel, .read_import = read_embedded});
+  return embedded_program(path, kernel);
 }
 
 const Kernel& KernelSet::get(KernelName name, u32 group, Filter filter) {
@@ -43,6 +36,11 @@ const Kernel& KernelSet::get(KernelName name, u32 group, Filter filter) {
   const std::tuple key(name, group, filter);
   if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
   return kernels_.emplace(key, device_.load(graph_program(name, group, filter))).first->second;
+}
+
+void KernelSet::record_set(CommandList& list, const Buffer<u32>& members, const Buffer<u32>& set) {
+  const std::scoped_lock lock(mutex_);
+  algorithms_.from_indices(list, members, set);
 }
 
 }  // namespace lockstep::graph

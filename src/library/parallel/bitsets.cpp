@@ -91,8 +91,8 @@ void Algorithms::to_indices(CommandList& list, const Buffer<u32>& set, const Buf
   require_set(set);
   require_length({"the count", count}, 1);
   engine.check_buffers(list, {{"the set", set}}, {{"the list of indices", indices}, {"the count", count}});
-  constexpr u64 work_of_a_word = 16;  // In elements: it may give up to 32.
-  const AnyBuffer totals = count_shares(engine, list, set, {}, engine.shares(set.size() * work_of_a_word));
+  constexpr u32 cost_of_a_word = 16;  // It may give 32 indices.
+  const AnyBuffer totals = count_shares(engine, list, set, {}, engine.shares(set.size(), cost_of_a_word));
   list.launch(engine.tuning.is_for_gpu
                   ? engine.kernel("bitset.lk", "list_together", {engine.tuning.streaming.subgroups})
                   : engine.kernel("bitset.lk", "list_serially"),
@@ -101,7 +101,6 @@ void Algorithms::to_indices(CommandList& list, const Buffer<u32>& set, const Buf
 
 void Algorithms::from_indices(CommandList& list, const Input& indices, const Buffer<u32>& set) {
   const Buffer<u32> count = count_of(indices);
-  require_set(set);
   require_elements({"the list of indices", indices.elements}, indices.elements.type() == Type::U32, "u32");
   engine_->check_buffers(list, {{"the list of indices", indices.elements}, {"its count", count}},
                          {{"the set", set}});

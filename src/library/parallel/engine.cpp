@@ -1,14 +1,13 @@
 #include "library/parallel/engine.h"
 
 #include <fmt/core.h>
-#include <lockstep/text.h>
 
 #include <algorithm>
 
 #include "library/parallel/codes.h"
 #include "runtime/checks.h"
 #include "runtime/codes.h"
-#include "support/embedded.h"
+#include "text/embedded_program.h"
 
 namespace lockstep::parallel {
 namespace {
@@ -27,13 +26,6 @@ Tuning::Tuning(const Traits& traits, Schedule schedule)
       most_shares(traits.compute_units * (is_for_gpu ? 32 : 4)),
       least_share(is_for_gpu ? 4096 : 32768),
       streaming(is_for_gpu ? TileShape{8, 16} : TileShape{1, 4}) {}
-
-Program embedded_program(const std::string& path, const std::string& kernel) {
-  const auto read = [](const std::string& file) { return std::optional<std::string>(embedded_file(file)); };
-  const std::optional<std::string_view> source = embedded_file(path);
-  if (!source) throw InternalError("the library lacks " + path);
-  return parse(*source, {.file_name = path, .kernel = kernel, .read_import = read});
-}
 
 const Kernel& Engine::kernel(std::string_view file, std::string_view name,
                              std::initializer_list<Generic> generics) {
@@ -62,8 +54,8 @@ u64 Engine::scratch_bytes() const {
   return bytes;
 }
 
-u32 Engine::shares(u64 length) const {
-  return std::min(tiles_for(length, tuning.least_share), tuning.most_shares);
+u32 Engine::shares(u64 length, u32 cost) const {
+  return std::min(tiles_for(length * cost, tuning.least_share), tuning.most_shares);
 }
 
 void Engine::check_buffers(const CommandList& list, std::initializer_list<Role> read,

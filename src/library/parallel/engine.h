@@ -8,9 +8,6 @@
 
 namespace lockstep::parallel {
 
-/// A kernel of one of the embedded `.lk` files. `path` is under src/, and `kernel` is as in `ParseOptions`.
-Program embedded_program(const std::string& path, const std::string& kernel);
-
 /// A generic argument of a kernel.
 struct Generic {
   Generic(Type type) : text(name_of(type)) {}
@@ -30,6 +27,9 @@ struct Role {
 /// Commands run one after another, so every call may use all of these.
 enum class Scratch : u8 { Small, Status, Column, NarrowerColumn };
 
+/// The `cost` of an element that a CPU handles on its own, and not in a vector.
+inline constexpr u32 scalar_cost = 4;
+
 class Engine {
  public:
   Engine(const Device& owner, const Tuning& sizes) : device(owner), tuning(sizes) {}
@@ -42,8 +42,9 @@ class Engine {
   u64 scratch_bytes() const;
   void release_scratch() { scratch_ = {}; }
 
-  /// How many workgroups share this many elements.
-  u32 shares(u64 length) const;
+  /// How many workgroups share this many elements, each of which takes about `cost` times as long as in a
+  /// sum.
+  u32 shares(u64 length, u32 cost = 1) const;
 
   /// Throws unless the list and the buffers are this device's, no buffer is too long, and no written one
   /// overlaps another argument. So no later command of the call is refused.

@@ -7,7 +7,7 @@ namespace lockstep::parallel {
 namespace {
 
 // These two are fixed by the kernels.
-constexpr u32 longest_exact_share = 1 << 22;
+constexpr u32 most_exact_terms = 1 << 14;  // For one invocation.
 constexpr u32 segment_piece = 1024;
 
 bool is_bitwise(Reduction reduction) { return reduction >= Reduction::And; }
@@ -27,14 +27,15 @@ Type working_type(Reduction reduction, Type type) {
 void record_exact_add(Engine& engine, CommandList& list, const Input& values, const AnyBuffer& total) {
   const Type type = values.elements.type();
   const u64 length = values.elements.size();
-  const Grid grid{std::max(engine.shares(length), tiles_for(length, longest_exact_share))};
   const bool is_for_gpu = engine.tuning.is_for_gpu;
   const TileShape shape = is_for_gpu ? engine.tuning.streaming.holding(type) : TileShape{1, 1};
+  const u64 longest_share = u64{most_exact_terms} * shape.subgroups * subgroup_size;
+  const Grid grid{std::max(engine.shares(length), tiles_for(length, longest_share))};
   if (type == Type::F64) {
     list.launch(engine.kernel("exact_sum.lk", "add_in_pairs", {shape.subgroups, shape.rows}), values.elements,
                 count_of(values), total, grid);
   } else {
-    list.launch(is_for_gpu ? engine.kernel("exact_sum.lk", "add_in_bins", {shape.rows})
+    list.launch(is_for_gpu ? engine.kernel("exact_sum.lk", "add_in_bins", {shape.subgroups, shape.rows})
                            : engine.kernel("exact_sum.lk", "add_in_blocks"),
                 as_bits(values.elements), count_of(values), total, grid);
   }

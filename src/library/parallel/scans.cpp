@@ -64,7 +64,7 @@ void keep(Engine& engine, CommandList& list, const Input& values, const AnyBuffe
     return;
   }
   const std::initializer_list<Generic> generics = {compared, bits.type(), flags.type(), is_unique};
-  const AnyBuffer totals = engine.scratch(Scratch::Small, Type::U32, engine.shares(bits.size()));
+  const AnyBuffer totals = engine.scratch(Scratch::Small, Type::U32, engine.shares(bits.size(), scalar_cost));
   list.launch(engine.kernel("compact.lk", "count_shares", generics), bits, flags, count, totals);
   list.launch(engine.kernel("compact.lk", "copy_shares", generics), bits, flags, count, totals, as_bits(kept),
               kept_count);

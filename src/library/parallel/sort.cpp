@@ -69,7 +69,7 @@ class Sorter {
   /// How many shares there are, and how many slots each has for a digit.
   std::pair<u32, u32> plan_staging() const {
     const Tuning& tuning = engine_.tuning;
-    const u32 shares = engine_.shares(input_.keys.size());
+    const u32 shares = engine_.shares(input_.keys.size(), scalar_cost);
     const u32 threads = std::min(engine_.device.traits().compute_units, shares);
     const u32 element_bytes = size_of(key_type_) + (has_values() ? size_of(input_.values.type()) : 0);
     const u32 longest_run = tuning.staged_bytes / digits / element_bytes;

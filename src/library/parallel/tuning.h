@@ -18,6 +18,9 @@ struct TileShape {
 struct Tuning {
   Tuning(const Traits& traits, Schedule schedule);
 
+  /// For tests and measurements with other sizes.
+  Algorithms on(const Device& device) const { return {device, *this}; }
+
   bool is_for_gpu;
   /// A long input is cut into at most `most_shares` parts, one for each workgroup, of `least_share` or more.
   u32 most_shares;

@@ -1,0 +1,11 @@
+// The kernels of the `.lk` files that the build puts into the library.
+#pragma once
+
+#include <lockstep/program.h>
+
+namespace lockstep {
+
+/// `path` is under src/, and so are its imports. `kernel` is as in `ParseOptions`.
+Program embedded_program(const std::string& path, const std::string& kernel);
+
+}  // namespace lockstep
