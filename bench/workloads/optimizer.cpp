@@ -2,11 +2,13 @@
 #include <fmt/core.h>
 #include <lockstep/optimizer.h>
 #include <lockstep/text.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <random>
 
 #include "harness/workload.h"
+#include "support/system_files.h"
 
 namespace bench {
 namespace {
@@ -76,22 +78,22 @@ Row time_warm(Optimizer& optimizer, const std::string& workload, const std::stri
                               1e3 * result.stats.host_seconds)};
 }
 
-/// The sum of the `seconds` of `lockstep opt` in a new process, and its peak memory.
-Finished run_opt(const ScratchFolder& scratch, const std::string& source, const std::string& device) {
-  Finished finished = run_program(
-      {beside_program("lockstep"), "opt", scratch.write("k.lk", source), "--device", device, "--json"},
-      {"LOCKSTEP_CACHE_DIR=" + scratch.path("cache")});
-  finished.seconds = 0;
+/// The sum of the `seconds` of `lockstep opt` in a new process.
+double opt_seconds(const ScratchFolder& scratch, const std::string& source, const std::string& device) {
+  const std::string json = run_program({beside_program("lockstep"), "opt", scratch.write("k.lk", source),
+                                        "--device", device, "--json"},
+                                       {"LOCKSTEP_CACHE_DIR=" + scratch.path("cache")})
+                               .output;
+  double seconds = 0;
   for (const std::string_view key : {"\"load\":", "\"passes\":", "\"host\":"})
-    finished.seconds += std::stod(finished.output.substr(finished.output.rfind(key) + key.size()));
-  finished.output = {};
-  return finished;
+    seconds += std::stod(json.substr(json.rfind(key) + key.size()));
+  return seconds;
 }
 
 double median_opt_seconds(const ScratchFolder& scratch, const std::string& source, const std::string& device,
                           u32 runs) {
   std::vector<double> seconds(runs);
-  std::ranges::generate(seconds, [&] { return run_opt(scratch, source, device).seconds; });
+  std::ranges::generate(seconds, [&] { return opt_seconds(scratch, source, device); });
   return median(seconds);
 }
 
@@ -102,17 +104,24 @@ void time_cold(const Run& run) {
            .limit = 10e-3});
 }
 
-void measure_memory(const Run& run) {
-  const ScratchFolder scratch;
-  const auto peak = [&](u32 statements) {
-    return run_opt(scratch, chains(statements, 100), "cpu").peak_bytes;
+/// How much the process grows, from an optimizer that has its kernels to one that has run.
+double bytes_to_optimize(const Device& device, u32 statements) {
+  const auto resident = [] {
+    return 1024.0 * static_cast<double>(system_number("/proc/self/status", "VmRSS:").value());
   };
-  peak(100);  // Fills the cache, so that no figure holds the compiler's memory.
-  const double base = peak(100);
-  const double smaller = peak(10'000) - base;
-  run.add({.workload = "memory to optimize 100,000 statements",
-           .ours = peak(100'000) - base,
-           .note = "above that for 100",
+  const Program program = parse(chains(statements, 100));
+  Optimizer optimizer(device);
+  optimizer.run(parse(chains(100, 100)));
+  malloc_trim(0);
+  const double before = resident();
+  const Optimized result = optimizer.run(program);
+  return resident() - before;
+}
+
+void measure_memory(const Run& run) {
+  const double smaller = bytes_to_optimize(run.device, 10'000);
+  run.add({.workload = "memory to optimize 100,000",
+           .ours = bytes_to_optimize(run.device, 100'000),
            .peer = "12 x 10,000",
            .theirs = 12 * smaller,
            .least_ratio = 1,
@@ -143,8 +152,8 @@ void compare_devices(const Run& run) {
   Optimizer other(open_device(other_name));
   const ScratchFolder scratch;
   run.add({.workload = "optimizing with an empty cache",
-           .ours = run_opt(scratch, chains(100, 100), run.device.name()).seconds});
-  run_opt(scratch, chains(100, 100), other_name);
+           .ours = opt_seconds(scratch, chains(100, 100), run.device.name())});
+  opt_seconds(scratch, chains(100, 100), other_name);
   using Sizes = std::array<u32, 4>;
   for (const u32 size :
        run.on_gpu() ? Sizes{1'000, 10'000, 30'000, 100'000} : Sizes{100, 1'000, 3'000, 10'000}) {
@@ -198,7 +207,6 @@ void find_where_it_pays(const Run& run) {
   }
 }
 
-// A new process starts with this one's peak memory, so that workload comes first.
 const Registration memory("optimizer/memory", {"cpu"}, measure_memory);
 const Registration cold("optimizer/cold", {"cpu"}, time_cold);
 const Registration large("optimizer/large", {"cpu", "cuda"}, time_large);

@@ -1,5 +1,6 @@
 #include <lockstep/optimizer.h>
 
+#include "optimizer/arrays.h"
 #include "optimizer/pipeline.h"
 #include "runtime/state.h"
 #include "support/files.h"
@@ -8,7 +9,7 @@ namespace lockstep {
 namespace {
 
 // The benchmarks `optimizer/pays` and `optimizer/devices` measure these two.
-constexpr u32 fewest_rows_worth_optimizing = 2'000;
+constexpr u32 fewest_rows_worth_optimizing = 1'000;
 constexpr u32 most_interpreted_rows = 20'000;
 
 /// A program can be written so that each round enables only the next. Its compilation should not wait for
@@ -19,10 +20,10 @@ constexpr u32 most_rounds = 8;
 Digest key_of_edits(const ProgramData& program) {
   const auto bytes = [](const auto& column) { return std::as_bytes(std::span(column)); };
   const Rows& rows = program.rows;
-  const std::array<u64, 2> sizes = {rows.size(), program.symbols.size()};
-  return digest_of({bytes_of(build_id()), bytes_of("edits"), bytes(sizes), bytes(rows.ops), bytes(rows.types),
+  const optimizer::Arrays arrays(program);
+  return digest_of({bytes_of(build_id()), bytes_of("edits"), bytes(rows.ops), bytes(rows.types),
                     bytes(rows.operands[0]), bytes(rows.operands[1]), bytes(rows.operands[2]),
-                    bytes(rows.immediates), bytes(optimizer::array_lengths(program))});
+                    bytes(rows.immediates), bytes(arrays.words), bytes(arrays.table_bytes)});
 }
 
 /// The passes keep to the threads and the cache that the user chose for the target.

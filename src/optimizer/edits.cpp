@@ -118,13 +118,6 @@ Edits Edits::from_bytes(std::span<const std::byte> bytes, u32 rows) {
   return edits;
 }
 
-std::vector<u32> array_lengths(const ProgramData& program) {
-  std::vector<u32> lengths;
-  lengths.reserve(program.symbols.size());
-  for (const Symbol& symbol : program.symbols) lengths.push_back(symbol.is_array() ? symbol.length : no_row);
-  return lengths;
-}
-
 Program apply(const Program& program, const Edits& edits) {
   ProgramData edited = Writer(program.data(), edits).write();
   try {

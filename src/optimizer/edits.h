@@ -18,9 +18,6 @@ struct Edits {
   static Edits from_bytes(std::span<const std::byte> bytes, u32 rows);
 };
 
-/// For each symbol, the length of an array, or `no_row`. The passes read nothing else but the rows.
-std::vector<u32> array_lengths(const ProgramData& program);
-
 /// Copies the rows that remain, with a `Const` row of its own before each use of a constant, and the symbols
 /// that they use. Gives `program` itself if a barrier could no longer be proved uniform. Throws O002 if an
 /// operand is gone.

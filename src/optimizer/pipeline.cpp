@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "optimizer/arrays.h"
 #include "optimizer/codes.h"
 #include "optimizer/rule_code.h"
 #include "optimizer/stopwatch.h"
@@ -26,7 +27,8 @@ struct Pipeline::Analysis {
 
   u32 symbols;
   Buffer<u64> immediates;
-  Buffer<u32> depths, lengths, counts;
+  Buffer<u8> table_bytes;
+  Buffer<u32> depths, arrays, counts;
   Buffer<u32> blocks, ends, exits, declarations;
   Neighbours writes, fences;
   Buffer<u32> terms, reach;
@@ -126,10 +128,12 @@ Pipeline::Analysis Pipeline::allocate_analysis(const ProgramData& program) {
   const u64 n = program.rows.size();
   const auto symbols = static_cast<u32>(program.symbols.size());
   const auto words = [&](u64 length) { return take<u32>(length); };
+  Arrays arrays(program);
   Analysis analysis{.symbols = symbols,
                     .immediates = take<u64>(n),
+                    .table_bytes = take<u8>(arrays.table_bytes.size()),
                     .depths = words(n),
-                    .lengths = words(symbols),
+                    .arrays = words(arrays.words.size()),
                     .counts = words(count_words),
                     .blocks = words(n),
                     .ends = words(n + 1),
@@ -146,7 +150,8 @@ Pipeline::Analysis Pipeline::allocate_analysis(const ProgramData& program) {
                               .summary = words(search_summary_.size())}};
   first_round_.upload(analysis.immediates, program.rows.immediates)
       .upload(analysis.depths, program.rows.depths);
-  first_round_.upload(analysis.lengths, array_lengths(program)).fill(analysis.counts, 0);
+  first_round_.upload(analysis.table_bytes, std::move(arrays.table_bytes));
+  first_round_.upload(analysis.arrays, std::move(arrays.words)).fill(analysis.counts, 0);
   return analysis;
 }
 
@@ -176,29 +181,16 @@ void Pipeline::record_round(CommandList& list, const Columns& columns, const Ana
   // The questions are answered, so their buffers are free.
   const Buffer<u32>& numbers = writes.markers;
   const Buffer<u32>& earlier = writes.queries;
+  const Buffer<f16> table_halves = analysis.table_bytes.reinterpret<f16>();
+  // clang-format off
   launch_resident(list, Step::Values,
-                  {passes.mask,
-                   schedule_.hash_mask,
-                   schedule_.least_progress,
-                   schedule_.stretch,
-                   rules_,
-                   ops,
-                   types,
-                   first,
-                   second,
-                   third,
-                   analysis.immediates,
-                   analysis.lengths,
-                   analysis.blocks,
-                   analysis.ends,
-                   analysis.exits,
-                   writes.before,
-                   writes.after,
-                   fences.before,
-                   fences.after,
-                   analysis.terms,
-                   analysis.reach,
-                   numbers});
+                  {passes.mask, schedule_.hash_mask, schedule_.least_progress, schedule_.stretch, rules_,
+                   ops, types, first, second, third, analysis.immediates,
+                   analysis.arrays, analysis.table_bytes, table_halves,
+                   analysis.blocks, analysis.ends, analysis.exits,
+                   writes.before, writes.after, fences.before, fences.after,
+                   analysis.terms, analysis.reach, numbers});
+  // clang-format on
   launch_resident(list, Step::Neighbours, {numbers, numbers, analysis.reach, rows, earlier, none});
   list.launch(kernel(Step::Rewrite), passes.mask, analysis.terms, earlier, analysis.reach, ops, first, second,
               third, analysis.immediates, analysis.blocks, renamed, analysis.counts);

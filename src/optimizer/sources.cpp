@@ -55,8 +55,11 @@ std::string op_table_text() {
   define("REMOVED", removed_op);
   define("VOID", Type::Void);
   define("U32", Type::U32);
+  define("I32", Type::I32);
   define("U64", Type::U64);
   define("F32", Type::F32);
+  define("F64", Type::F64);
+  define("F16", Type::F16);
   define("STATEMENT", mark::statement);
   define("NAMED", mark::named);
   define("DEEPEST_EXPRESSION", limits::expression_depth);

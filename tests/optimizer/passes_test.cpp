@@ -130,6 +130,30 @@ TEST_P(OptimizerPasses, FoldEveryOpAtEveryType) {
     EXPECT_EQ(folded.data().constant(2 * i), expected[i].second) << expected[i].first;
 }
 
+TEST_P(OptimizerPasses, FoldLoadsFromTablesOfEveryType) {
+  std::string source = "kernel k(out: out u64[200]) {\n";
+  u32 stores = 0;
+  const auto store = [&](const std::string& value) {
+    source += fmt::format("out[{}] = {};\n", stores++, value);
+  };
+  for (const std::string_view type : std::span(type_names).subspan(2)) {
+    const bool has_floats = is_float(type_named(type).value());
+    source += fmt::format("const T: {0}[] = [min_value<{0}>(), {1}, max_value<{0}>()];\n", type,
+                          has_floats ? "nan" : "5");
+    for (const u32 index : {0U, 1U, 2U, 3U, ~0U}) {
+      store(fmt::format(fmt::runtime(has_floats ? "bitcast<u64>(f64(T[{}]))" : "u64(T[{}])"), index));
+      if (!type.ends_with('8')) continue;
+      store(fmt::format("load<u64>(T, {})", index));
+      store(fmt::format("u64(load<u32>(T, {}))", index));
+    }
+  }
+  const Program written = parse(source + "}");
+  const Program folded = optimizer().run(written, {Fold}).program;
+  EXPECT_EQ(folded.symbols().size(), 1);
+  const Device& interpreter = opened_device("reference");
+  EXPECT_EQ(interpreter.load(folded).run().get<u64>("out"), interpreter.load(written).run().get<u64>("out"));
+}
+
 TEST_P(OptimizerPasses, KeepPositionsAndCountTheirChanges) {
   const Optimized result =
       optimizer().run(kernel_of("let dead = a[0];\nif 1 + x * 1 == 2 + 3 {\n  trap(\"five\");\n}"));
