@@ -24,17 +24,19 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
             .pull_factor = 15,
             .batch_pull_factor = 3,
             .chunk_keys = chunk_keys(u64{traits.compute_units} * group / subgroup_size, 64),
-            .fewest_batched = 24,
+            .fewest_batched = 12,
             .batch_bytes = batch_bytes};
   }
+  const u32 threads = traits.compute_units;
   // The thread pool learns from the first workgroups whether a phase is worth waking the other threads for.
   return {.group = 1,
-          .groups = traits.compute_units == 1 ? 1 : 16 * traits.compute_units,
-          .alone_edges = 1 << 14,
+          .groups = threads == 1 ? 1 : 16 * threads,
+          .search_groups = threads == 1 ? 1 : std::max(2 * threads, 16U),  // Thin steps pay for each.
+          .alone_edges = threads == 1 ? 1U << 14 : 1U << 10,
           .thin_edges = thin_edges(1 << 14, 16),
           .pull_factor = 15,
           .batch_pull_factor = 6,
-          .chunk_keys = chunk_keys(traits.compute_units, 1024),
+          .chunk_keys = chunk_keys(threads, 1024),
           .fewest_batched = 16,
           .batch_bytes = batch_bytes,
           .batch_sweeps = 1.0 / 40};

@@ -7,11 +7,12 @@
 namespace lockstep::graph {
 
 struct Schedule {
-  u32 group = 1;        ///< 1: scalar code, for a CPU. Else whole subgroups.
-  u32 groups = 0;       ///< The workgroups of a launch. 0: as many as are resident.
-  u32 alone_edges = 0;  ///< One workgroup alone pushes a frontier with at most this many edges.
-  u32 thin_edges = 0;   ///< Up to this many edges, a push goes from queue to queue.
-  u32 pull_factor = 0;  ///< A pull is taken to cost this many times less for an edge than a push.
+  u32 group = 1;          ///< 1: scalar code, for a CPU. Else whole subgroups.
+  u32 groups = 0;         ///< The workgroups of a launch. 0: as many as are resident.
+  u32 search_groups = 0;  ///< If not 0, in their place for a single search.
+  u32 alone_edges = 0;    ///< One workgroup alone pushes a frontier with at most this many edges.
+  u32 thin_edges = 0;     ///< Up to this many edges, a push goes from queue to queue.
+  u32 pull_factor = 0;    ///< A pull is taken to cost this many times less for an edge than a push.
   u32 batch_pull_factor = 0;
   u32 chunk_keys = 1;      ///< The nodes and edges in a portion of a sweep.
   u32 fewest_batched = 0;  ///< Fewer queries than this run one at a time.

@@ -189,8 +189,11 @@ void record_search(CommandList& list, KernelSet& kernels, const Schedule& schedu
                                      buffers.seed, max_iters, schedule.alone_edges, schedule.thin_edges,
                                      pull_factor(schedule.pull_factor, view), buffers.frontier_out,
                                      buffers.summary, buffers.distances, queue});
-  schedule.add_grid(arguments);
-
+  if (schedule.search_groups != 0) {
+    arguments.emplace_back(Grid{schedule.search_groups});
+  } else {
+    schedule.add_grid(arguments);
+  }
   list.launch(kernels.get(KernelName::Search, schedule.group, view.filter), arguments);
 }
 
