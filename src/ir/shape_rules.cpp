@@ -24,6 +24,8 @@ Shape ShapeRules::shape_of(const Row& row, const std::vector<Shape>& shapes) con
   const OpGroup group = info(row.op).group;
   if (group == OpGroup::Source) return source(row);
   if (group == OpGroup::Arithmetic) return arithmetic(row, shapes);
+  if (lanes_ == unordered && !(is_access(row.op) && program_.symbols[row.symbol()].is_read_only()))
+    return varying;
   if (row.op == Op::Load || row.op == Op::LoadWide) {
     const SymbolKind kind = program_.symbols[row.symbol()].kind;
     if (kind == SymbolKind::Local) return varying;
@@ -48,6 +50,7 @@ Shape ShapeRules::source(const Row& row) const {
 Shape ShapeRules::local_id(u64 axis) const {
   const Extent size = program_.workgroup;
   if (axis != linear_axis && size[axis] == 1) return {Scope::Grid, all_bits};
+  if (lanes_ == unordered) return varying;
   if (lanes_ == 0) return axis == 0 ? Shape{Scope::Grid, all_bits, 1} : varying;
 
   const Shape consecutive{Scope::Lanes, zero_bits_of(lanes_), 1};

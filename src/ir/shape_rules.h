@@ -10,6 +10,9 @@ Shape meet(const Shape& a, const Shape& b);
 
 class ShapeRules {
  public:
+  /// As `lanes`, asks for the rules of `shapes_without_ordering`.
+  static constexpr u32 unordered = ~u32{0};
+
   /// With `lanes` 0, positions are `lid.x`.
   ShapeRules(const ProgramData& program, u32 lanes) : program_(program), lanes_(lanes) {}
 

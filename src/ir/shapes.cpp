@@ -254,5 +254,8 @@ class ShapeSolver {
 
 Shapes shapes_in_workgroup(const ProgramData& program) { return ShapeSolver(program, 0).solve(); }
 Shapes shapes_in_vector(const ProgramData& program, u32 lanes) { return ShapeSolver(program, lanes).solve(); }
+Shapes shapes_without_ordering(const ProgramData& program) {
+  return ShapeSolver(program, ShapeRules::unordered).solve();
+}
 
 }  // namespace lockstep

@@ -44,4 +44,8 @@ Shapes shapes_in_workgroup(const ProgramData& program);
 /// `position` counts through an aligned run of `lanes` invocations, a power of two.
 Shapes shapes_in_vector(const ProgramData& program, u32 lanes);
 
+/// Only what an invocation can compute for itself, without a look at memory that is written or at its
+/// neighbours, is uniform. So even one that has ended, and that no barrier orders, finds the same value.
+Shapes shapes_without_ordering(const ProgramData& program);
+
 }  // namespace lockstep

@@ -31,8 +31,7 @@ class Predicator : Rewriter {
         returns_(ssa.rows.size(), [&](RowId id) { return ssa.rows.ops[id] == Op::Return; }),
         parking_returns_(ssa.rows.size(),
                          [&](RowId id) { return ssa.rows.ops[id] == Op::Return && parks(id); }),
-        subgroup_ops_(ssa.rows.size(),
-                      [&](RowId id) { return info(ssa.rows.ops[id]).group == OpGroup::Subgroup; }),
+        collectives_(ssa.rows.size(), [&](RowId id) { return is_collective(ssa.rows.ops[id]); }),
         barriers_(ssa.rows.size(), [&](RowId id) { return is_barrier(ssa.rows.ops[id]); }),
         needs_active_lane_(ssa.rows.size(), [&](RowId id) { return needs_active_lane(id); }),
         has_entry_edge_(ssa.symbols.size()),
@@ -43,8 +42,7 @@ class Predicator : Rewriter {
   Predicated run() {
     set(returned_, constant(Type::Bool, 0));
     for (RowId id = 0; id < in.rows.size(); ++id) {
-      if (mode_ == Predication::AroundSubgroupOps && open_.empty() &&
-          !subgroup_ops_.any(id, in.rows.size())) {
+      if (lanes_may_part() && open_.empty() && !collectives_.any(id, in.rows.size())) {
         if (mask_ != all_lanes) end_inactive_lanes();
         copy_for_active_lanes(id, in.rows.size());
         break;
@@ -71,6 +69,13 @@ class Predicator : Rewriter {
     u32 open_tests = 0;           // Each skips the rest of the arm if no lane is left.
     bool can_leave_early = true;  // No lane waits between here and the innermost loop's end.
   };
+
+  bool lanes_may_part() const {
+    return mode_ == Predication::AroundSubgroupOps || mode_ == Predication::AcrossWorkgroup;
+  }
+  bool is_collective(Op op) const {
+    return info(op).group == OpGroup::Subgroup || (mode_ == Predication::AcrossWorkgroup && is_barrier(op));
+  }
 
   bool is_uniform(Scope scope) const {
     return mode_ != Predication::WithoutBranches && scope <= Scope::Lanes;
@@ -108,8 +113,7 @@ class Predicator : Rewriter {
   // they must not need them as uniform ones.
   bool may_diverge(RowId opener) const {
     const RowId end = structure_.end_of(opener);
-    if (mode_ != Predication::AroundSubgroupOps || subgroup_ops_.any(opener, end) ||
-        returns_.any(opener, end)) {
+    if (!lanes_may_part() || collectives_.any(opener, end) || returns_.any(opener, end)) {
       return false;
     }
     const bool is_if = in.rows.ops[opener] == Op::If;
@@ -302,7 +306,9 @@ class Predicator : Rewriter {
   }
 
   RowId count_lanes(Op compare_with_zero) {
-    return add(compare_with_zero, {add(Op::Ballot, {mask_}, 0, same_in_all_lanes), constant(Type::U32, 0)}, 0,
+    const u64 voters = mode_ == Predication::AcrossWorkgroup ? workgroup_vote : 0;
+    return add(compare_with_zero,
+               {add(Op::Ballot, {mask_}, voters, same_in_all_lanes), constant(Type::U32, 0)}, 0,
                same_in_all_lanes);
   }
 
@@ -331,7 +337,7 @@ class Predicator : Rewriter {
   std::vector<RangeFacts> facts_;
   RowCounter returns_;
   RowCounter parking_returns_;
-  RowCounter subgroup_ops_;
+  RowCounter collectives_;
   RowCounter barriers_;
   RowCounter needs_active_lane_;
   std::vector<bool> has_entry_edge_;

@@ -10,8 +10,14 @@ namespace lockstep::lower {
 enum class Predication : u8 {
   Everywhere,
   AroundSubgroupOps,
+  /// Around subgroup ops and barriers, with the whole workgroup as the lanes: all its invocations reach each
+  /// of these, even those that have ended. Takes `shapes_without_ordering`.
+  AcrossWorkgroup,
   WithoutBranches,  ///< For programs without loops. Nothing is taken to be uniform.
 };
+
+/// The `immediate` of a `Ballot` that is not 0 if its operand is true anywhere in the workgroup.
+inline constexpr u64 workgroup_vote = 1;
 
 /// Rows that run for all lanes. A subgroup op sees all 32, and `Ballot` also serves to ask whether any lane
 /// is active. Except `WithoutBranches`, some lane is active at every access. Variables are plain slots.
