@@ -18,6 +18,15 @@ struct Run {
   const std::map<std::string, std::string>& peer_paths;  ///< From `--peer NAME=PATH`.
 
   bool on_gpu() const { return device.traits().kind == lockstep::DeviceKind::Gpu; }
+  bool on_vulkan() const { return device.name().starts_with("vulkan"); }
+  /// The same on the first CUDA device, if there is one.
+  std::optional<Run> on_cuda() const {
+    for (const lockstep::DeviceListing& listing : lockstep::list_devices()) {
+      if (listing.name == "cuda:0" && listing.available)
+        return Run{lockstep::open_device("cuda"), table, peer_paths};
+    }
+    return std::nullopt;
+  }
   /// For a CPU peer, so that it has as many as Lockstep.
   unsigned threads() const { return device.traits().compute_units; }
   void add(const Row& row) const { table.add(device.name(), row); }

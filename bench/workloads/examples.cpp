@@ -19,6 +19,7 @@ using namespace lockstep;
 
 constexpr double least_on_cpu = 0.7;
 constexpr double least_on_gpu = 0.9;
+constexpr double least_of_cuda = 0.5;
 constexpr double least_of_copy_rate = 0.95;
 
 /// One example at one size. Its parameters are `numbers`, `rate`, `inputs` and one output, in this order.
@@ -233,6 +234,22 @@ void compare(const Run& run, const Example& example) {
   }
 }
 
+/// The peer is Lockstep's own CUDA back end.
+void compare_with_cuda(const Run& run, const Example& example) {
+  const Program program = program_of(example);
+  const Measured ours = time_ours(run, example, program, false);
+  Row row = row_of(example, "", ours.seconds);
+  row.peer = "Lockstep on CUDA";
+  row.least_ratio = example.name == "xor" || example.name == "histogram" ? least_on_gpu : least_of_cuda;
+  if (const std::optional<Run> cuda = run.on_cuda()) {
+    const Measured theirs = time_ours(*cuda, example, program, false);
+    require_correct(std::ranges::equal(ours.output.span(), theirs.output.span()),
+                    "the result, beside CUDA's,");
+    row.theirs = theirs.seconds;
+  }
+  run.add(row);
+}
+
 /// Adds nothing unless all of these examples ran.
 void add_geometric_mean(const Run& run, const std::vector<std::string>& names, bool with_pocl) {
   Row mean{.workload = fmt::format("geometric mean of {} examples", names.size()),
@@ -283,7 +300,9 @@ void time_interpreter(const Run& run) {
 
 /// `make` gets whether the device is a GPU, which takes larger sizes.
 Registration example(const std::string& name, Example (*make)(bool)) {
-  return {"examples/" + name, {"cpu", "cuda"}, [make](const Run& run) { compare(run, make(run.on_gpu())); }};
+  return {"examples/" + name, {"cpu", "cuda", "vulkan"}, [make](const Run& run) {
+            (run.on_vulkan() ? compare_with_cuda : compare)(run, make(run.on_gpu()));
+          }};
 }
 
 const std::array registrations = {

@@ -61,23 +61,37 @@ class Searches {
   }
 
   /// Both sides write every node's distance or parent.
-  Row time_one(double limit_on_gpu) const {
-    const Buffer<u32> distances = run_.device.allocate<u32>(graph_.node_count());
+  double time_searches(const Device& device, const Graph& graph) const {
+    const Buffer<u32> distances = device.allocate<u32>(graph.node_count());
     std::vector<double> seconds;
     wait_until_idle();
     for (std::size_t i = 0; i < source_count; ++i) {
-      seconds.push_back(seconds_for_one_source([&] { graph_.distances(distances, {&sources_[i], 1}); }));
+      seconds.push_back(seconds_for_one_source([&] { graph.distances(distances, {&sources_[i], 1}); }));
       require_correct(distances.read() == expected_[i], "Lockstep's search");
     }
     wait_until_idle();
-    const Row row{
-        .workload = "search, " + name_,
-        .ours = median(seconds),
-        .note = rate(static_cast<double>(adjacency_.outgoing().targets.size()), median(seconds), "edge"),
-        .peer = run_.on_gpu() ? "CUDA push/pull" : "GAP",
-        .theirs = run_.on_gpu() ? time_cuda() : time_gap(),
-        .least_ratio = run_.on_gpu() ? 0.9 : 1.0,
-        .limit = run_.on_gpu() ? limit_on_gpu : 0};
+    return median(seconds);
+  }
+
+  void time_one_against_cuda_back_end() const {
+    Row row{.workload = "search, " + name_,
+            .ours = time_searches(run_.device, graph_),
+            .peer = "Lockstep on CUDA",
+            .least_ratio = 0.5};
+    if (const std::optional<Run> cuda = run_.on_cuda())
+      row.theirs = time_searches(cuda->device, Graph(cuda->device, adjacency_));
+    run_.add(row);
+  }
+
+  Row time_one(double limit_on_gpu) const {
+    const double seconds = time_searches(run_.device, graph_);
+    const Row row{.workload = "search, " + name_,
+                  .ours = seconds,
+                  .note = rate(static_cast<double>(adjacency_.outgoing().targets.size()), seconds, "edge"),
+                  .peer = run_.on_gpu() ? "CUDA push/pull" : "GAP",
+                  .theirs = run_.on_gpu() ? time_cuda() : time_gap(),
+                  .least_ratio = run_.on_gpu() ? 0.9 : 1.0,
+                  .limit = run_.on_gpu() ? limit_on_gpu : 0};
     run_.add(row);
     return row;
   }
@@ -155,6 +169,7 @@ class Searches {
 void time_kronecker(const Run& run) {
   const unsigned scale = run.on_gpu() ? 22 : 20;
   const Searches searches(run, fmt::format("Kronecker {}", scale), kronecker_graph(scale));
+  if (run.on_vulkan()) return searches.time_one_against_cuda_back_end();
   const Row one = searches.time_one(0.85e-3);
   if (run.on_gpu()) {
     searches.time_batch(1024, {.peer = "one at a time", .least_ratio = 10}, one.ours);
@@ -233,7 +248,7 @@ void time_loading(const Run& run) {
            .unit = Unit::Bytes});
 }
 
-const Registration kronecker("graph/kronecker", {"cpu", "cuda"}, time_kronecker);
+const Registration kronecker("graph/kronecker", {"cpu", "cuda", "vulkan"}, time_kronecker);
 const Registration grid("graph/grid", {"cpu", "cuda"}, time_grid);
 const Registration loading("graph/loading", {"cpu"}, time_loading);
 

@@ -98,9 +98,9 @@ void compare_transfers(const Run& run) {
   }
 }
 
-const Registration launches("overheads/launches", {"cpu", "cuda"}, compare_launches);
+const Registration launches("overheads/launches", {"cpu", "cuda", "vulkan"}, compare_launches);
 const Registration fills("overheads/fills", {"cpu", "cuda"}, time_fills_and_launches);
-const Registration transfers("overheads/transfers", {"cuda"}, compare_transfers);
+const Registration transfers("overheads/transfers", {"cuda", "vulkan"}, compare_transfers);
 
 }  // namespace
 }  // namespace bench

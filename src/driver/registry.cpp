@@ -7,6 +7,7 @@
 #include "backends/cpu/backend.h"
 #include "backends/cuda/backend.h"
 #include "backends/reference/backend.h"
+#include "backends/vulkan/backend.h"
 #include "driver/auto_device.h"
 #include "runtime/codes.h"
 #include "support/fork.h"
@@ -56,6 +57,7 @@ class Registry {
       on_host("reference", reference::make_backend),
       on_host("cpu", cpu::make_backend),
       {"cuda", cuda::make_backend, cuda::list_devices},
+      {"vulkan", vulkan::make_backend, vulkan::list_devices},
   };
 };
 
@@ -75,6 +77,16 @@ std::optional<u32> index_in(std::string_view device) {
   return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(index) : std::nullopt;
 }
 
+/// The GPU that `auto` may use.
+Device open_gpu(const DeviceOptions& options) {
+  try {
+    return open_device("cuda", options);
+  } catch (const Error&) {
+    const ForkDelay delay;
+    return Device(vulkan::make_backend_on_discrete_gpu(options), options);
+  }
+}
+
 }  // namespace
 
 void register_backend(const std::string& name, const std::string& description, backend::Factory factory) {
@@ -89,7 +101,7 @@ void register_backend(const std::string& name, const std::string& description, b
 Device open_device(std::string_view name, const DeviceOptions& options) {
   if (name == "auto") {
     return driver::choose_device(open_device("cpu", options), options.workload,
-                                 [options] { return open_device("cuda", options); });
+                                 [options] { return open_gpu(options); });
   }
   const std::optional<u32> index = index_in(name);
   std::string names;
@@ -99,10 +111,6 @@ Device open_device(std::string_view name, const DeviceOptions& options) {
       return Device(known.open(*index, options), options);
     }
     names += in_quotes(known.name) + ", ";
-  }
-  if (index && name.substr(0, name.find(':')) == "vulkan") {
-    throw Error(codes::device_unavailable, "this build has no Vulkan back end",
-                fmt::format("use {}or `auto`.", names));
   }
   throw Error(codes::unknown_device, "there is no device " + in_quotes(name),
               fmt::format("use {}or `auto`; `cuda:1` is the second GPU.", names));

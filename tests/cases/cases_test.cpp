@@ -75,6 +75,7 @@ void run_case(const Device& device, const Case& test) {
       if (!kernel) kernel = device.load(test.parse());
       launch_and_compare(*kernel, run);
     } catch (const Error& error) {
+      if (test.kernel == "long_loops" && is_refused_long_loop(device, error)) continue;
       EXPECT_EQ(error.code(), run.error) << error.what();
       if (error.code() != run.error) continue;
       EXPECT_TRUE(error.location().line_text.ends_with("// here")) << error.what();

@@ -95,7 +95,7 @@ TEST_F(BadInput, Arguments) {
       {"a=1 n=1 --steps 0", "`--steps` cannot take `0`"},
       {"a=1 n=1 --device abacus", "abacus"},
       {"a=1 n=1 --device cuda:999", "cuda", 3},
-      {"a=1 n=1 --device vulkan", "Vulkan", 3},
+      {"a=1 n=1 --device vulkan:999", "ulkan", 3},
   };
   for (const Case& bad : cases) expect_no_run("k.lk " + bad.input, bad.cause, bad.status);
 }

@@ -181,6 +181,9 @@ TEST_F(CommandLine, EmitsCodeWithoutAGpu) {
   EXPECT_THAT(ptx, HasSubstr(".target sm_90"));
   EXPECT_THAT(ptx, HasSubstr("xor.b32"));
   EXPECT_EQ(json_of(emit + "ptx --sm 90").at("code"), ptx);
+  const std::string spirv = output_of("VK_DRIVER_FILES=none " + emit + "spirv");
+  EXPECT_THAT(spirv, ::testing::StartsWith("\x03\x02\x23\x07"));
+  EXPECT_EQ(json_of(emit + "spirv").at("code").get<std::string>().size(), 2 * spirv.size());
   expect_refusal(emit + "wasm", "`--target` cannot take `wasm`");
   expect_refusal(emit + "ptx --sm 35", "`--sm` cannot take `35`");
 }

@@ -42,7 +42,8 @@ class Gpu : public testing::DeviceTest {
     return load(R"(kernel stop(n: u32) threads(1) { if n != 0 { trap("stopped"); } })");
   }
 };
-INSTANTIATE_TEST_SUITE_P(On, Gpu, ::testing::Values("cuda"), [](const auto& device) { return device.param; });
+INSTANTIATE_TEST_SUITE_P(On, Gpu, ::testing::Values("cuda", "vulkan"),
+                         [](const auto& device) { return device.param; });
 
 TEST(AbsentGpu, IsAnErrorOfTheDevice) {
   EXPECT_EQ(code_of([] { open_device("cuda:999"); }), codes::device_unavailable.id);
@@ -171,7 +172,8 @@ TEST_P(Gpu, GridsMayExceedTheHardwaresOnEveryAxis) {
     }
     if (wid.x | wid.y | wid.z) == 0 { atomic_add(seen[3], 1); }
   })");
-  for (const Grid grid : {Grid{2, 140'000, 3}, Grid{3, 2, 65'536}, Grid{0x8000'0002, 1, 1}}) {
+  const u32 longest = testing::is_software(device()) ? 140'000 : 0x8000'0002;
+  for (const Grid grid : {Grid{2, 140'000, 3}, Grid{3, 2, 65'536}, Grid{longest, 1, 1}}) {
     EXPECT_THAT(ends.run(grid).get<u32>("seen"), ElementsAre(grid.x - 1, grid.y - 1, grid.z - 1, 1));
   }
 }

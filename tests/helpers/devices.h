@@ -12,7 +12,7 @@
 
 namespace lockstep::testing {
 
-inline const std::vector<std::string> device_names = {"reference", "cpu", "cuda"};
+inline const std::vector<std::string> device_names = {"reference", "cpu", "cuda", "vulkan"};
 
 inline std::optional<std::string> why_absent(const std::string& name) {
   for (const DeviceListing& listing : list_devices()) {
@@ -27,6 +27,16 @@ inline const Device& opened_device(const std::string& name) {
   static std::map<std::string, Device> opened;
   if (!opened.contains(name)) opened.emplace(name, open_device(name));
   return opened.at(name);
+}
+
+/// A GPU that a driver imitates on the CPU, slowly.
+inline bool is_software(const Device& device) {
+  return device.traits().description.find(", software") != std::string::npos;
+}
+
+/// Debian 12's lavapipe cannot run long loops. docs/vulkan.md has the details.
+inline bool is_refused_long_loop(const Device& device, const Error& error) {
+  return is_software(device) && error.message().find("cuts long loops short") != std::string::npos;
 }
 
 class DeviceTest : public ::testing::TestWithParam<std::string> {

@@ -202,7 +202,7 @@ TEST(Registry, OpensAndListsBackEnds) {
        {"", "gpu", "reference:", "reference:x", "reference:-1", "reference:99999999999", "auto:0"}) {
     EXPECT_EQ(code_of([&] { open_device(name); }), "R011") << name;
   }
-  for (const char* name : {"reference:1", "vulkan"})
+  for (const char* name : {"reference:1", "vulkan:999"})
     EXPECT_EQ(code_of([&] { open_device(name); }), "D001") << name;
 }
 

@@ -1,0 +1,53 @@
+#include "backends/vulkan/backend.h"
+
+#include <fmt/core.h>
+
+#include "backends/vulkan/vulkan_backend.h"
+#include "runtime/codes.h"
+
+namespace lockstep::vulkan {
+namespace {
+
+Gpu usable_gpu(u32 index) {
+  std::vector<Gpu> gpus = find_gpus();
+  if (index >= gpus.size()) {
+    throw Error(codes::device_unavailable,
+                fmt::format("there is no `vulkan:{}`: the drivers show {} devices", index, gpus.size()),
+                "choose a device that `lockstep devices` lists.");
+  }
+  if (!gpus[index].why_unusable.empty())
+    throw Error(codes::device_unavailable, gpus[index].why_unusable,
+                "update the driver, or use the device `cpu`.");
+  return std::move(gpus[index]);
+}
+
+}  // namespace
+
+std::vector<DeviceListing> list_devices() {
+  std::vector<DeviceListing> listings;
+  try {
+    for (const Gpu& gpu : find_gpus()) {
+      const bool is_usable = gpu.why_unusable.empty();
+      listings.push_back({gpu.traits.name, is_usable, is_usable ? gpu.traits.description : gpu.why_unusable});
+    }
+  } catch (const Error& error) {
+    return {{"vulkan", false, error.message()}};
+  }
+  if (listings.empty()) return {{"vulkan", false, "the Vulkan drivers show no device"}};
+  return listings;
+}
+
+std::unique_ptr<backend::Backend> make_backend(u32 index, const DeviceOptions& options) {
+  return std::make_unique<VulkanBackend>(usable_gpu(index), options);
+}
+
+std::unique_ptr<backend::Backend> make_backend_on_discrete_gpu(const DeviceOptions& options) {
+  Gpu first = usable_gpu(0);
+  if (first.type != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) {
+    throw Error(codes::device_unavailable, "the Vulkan drivers show no discrete GPU",
+                "name the device that you want, such as `vulkan` or `cpu`.");
+  }
+  return std::make_unique<VulkanBackend>(std::move(first), options);
+}
+
+}  // namespace lockstep::vulkan

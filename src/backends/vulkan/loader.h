@@ -1,0 +1,51 @@
+// The Vulkan loader, which is opened at its first use, and the one instance of the process.
+#pragma once
+
+#define VK_NO_PROTOTYPES
+#include <lockstep/types.h>
+#include <vulkan/vulkan_core.h>
+
+#include <string>
+#include <vector>
+
+// clang-format off
+#define LOCKSTEP_VULKAN_INSTANCE_FUNCTIONS(X) \
+  X(EnumeratePhysicalDevices) X(EnumerateDeviceExtensionProperties) X(GetPhysicalDeviceProperties2) \
+  X(GetPhysicalDeviceFeatures2) X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceQueueFamilyProperties) \
+  X(CreateDevice) X(GetDeviceProcAddr)
+// clang-format on
+
+#define LOCKSTEP_VULKAN_POINTER(name) PFN_vk##name name = nullptr;
+
+namespace lockstep::vulkan {
+
+struct Instance {
+  VkInstance handle = nullptr;
+  LOCKSTEP_VULKAN_INSTANCE_FUNCTIONS(LOCKSTEP_VULKAN_POINTER)
+};
+
+/// Throws `Error` if there is no loader or no driver.
+const Instance& instance();
+
+/// Whether this is a forked child of the process that made the instance. It must not call the driver.
+bool is_forked();
+
+/// Whether an environment variable is set to something other than nothing or `0`.
+bool is_switched_on(const char* name);
+
+/// Throws `Error` for a failure: "the Vulkan driver could not ACTION". Under `LOCKSTEP_VULKAN_VALIDATE`,
+/// throws `InternalError` if the validation layers have found a fault since the last call.
+void check(VkResult result, const char* action);
+
+/// Calls a function that is first asked for a count, and then for that many items.
+template <class Item, class Function, class... Arguments>
+std::vector<Item> enumerate(Function function, Arguments... arguments) {
+  u32 count = 0;
+  function(arguments..., &count, nullptr);
+  std::vector<Item> items(count);
+  function(arguments..., &count, items.data());
+  items.resize(count);
+  return items;
+}
+
+}  // namespace lockstep::vulkan

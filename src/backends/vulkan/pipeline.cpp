@@ -1,0 +1,154 @@
+#include "backends/vulkan/pipeline.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "runtime/codes.h"
+#include "support/text.h"
+
+namespace lockstep::vulkan {
+namespace {
+
+constexpr const char* compile_action = "compile the kernel";
+
+struct CodeHeader {
+  ShaderFacts facts;
+  u64 spirv_words;
+};
+
+void refuse_what_is_missing(const Gpu& gpu, const Program& program, const ShaderFacts& facts) {
+  const auto refuse = [&](const std::string& need, std::string_view remedy) {
+    throw Error(codes::unsupported_by_device,
+                fmt::format("the kernel {} needs {}", in_quotes(program.name()), need),
+                fmt::format("{}, or use the device `cpu`.", remedy));
+  };
+  const auto limit = [&](u32 needed, u32 present, std::string_view what, std::string_view remedy) {
+    if (needed > present)
+      refuse(fmt::format("{} {}, and `{}` has {}", needed, what, gpu.traits.name, present), remedy);
+  };
+  for (std::size_t bit = 0; bit < feature_names.size(); ++bit) {
+    if (facts.features[bit] && !gpu.features[bit])
+      refuse(fmt::format("{}, which `{}` lacks", feature_names[bit], gpu.traits.name), "avoid that type");
+  }
+  limit(facts.threads,
+        std::min(gpu.limits.maxComputeWorkGroupInvocations, gpu.limits.maxComputeWorkGroupSize[0]),
+        "invocations in a workgroup (maxComputeWorkGroupInvocations)", "make the workgroup smaller");
+  limit(facts.shared_bytes, gpu.limits.maxComputeSharedMemorySize,
+        "bytes of shared memory with those for subgroup ops and early returns (maxComputeSharedMemorySize)",
+        "make the shared arrays smaller");
+  limit(facts.loop_depth, gpu.deepest_loop, "levels of loops", "nest fewer loops");
+}
+
+Owned<VkPipelineCache> make_cache(const Context& context, std::span<const std::byte> contents) {
+  return context.make(context.CreatePipelineCache, context.DestroyPipelineCache,
+                      VkPipelineCacheCreateInfo{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                                                .initialDataSize = contents.size(),
+                                                .pInitialData = contents.data()},
+                      compile_action);
+}
+
+Owned<VkPipeline> make_pipeline(const Context& context, const Layout& layout, const Shader& shader,
+                                VkPipelineCache cache) {
+  const Owned<VkShaderModule> module =
+      context.make(context.CreateShaderModule, context.DestroyShaderModule,
+                   VkShaderModuleCreateInfo{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                            .codeSize = shader.words.size() * sizeof(u32),
+                                            .pCode = shader.words.data()},
+                   compile_action);
+  VkComputePipelineCreateInfo request{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+                                      .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                                .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                                                .module = module.get(),
+                                                .pName = "main"},
+                                      .layout = layout.pipeline.get()};
+  const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo width{
+      VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO, nullptr, subgroup_size};
+  if (shader.facts.needs_subgroups_of_32) {
+    request.stage.pNext = &width;
+    request.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+  }
+  VkPipeline handle = nullptr;
+  const VkResult result =
+      context.CreateComputePipelines(context.device, cache, 1, &request, nullptr, &handle);
+  Owned<VkPipeline> pipeline(context.device, handle, context.DestroyPipeline);
+  check(result, compile_action);
+  return pipeline;
+}
+
+}  // namespace
+
+Layout::Layout(const Context& context) {
+  const VkDescriptorSetLayoutBinding binding{0, VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC, 1,
+                                             VK_SHADER_STAGE_COMPUTE_BIT, nullptr};
+  set = context.make(
+      context.CreateDescriptorSetLayout, context.DestroyDescriptorSetLayout,
+      VkDescriptorSetLayoutCreateInfo{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+                                      .bindingCount = 1,
+                                      .pBindings = &binding},
+      "start");
+  const VkPushConstantRange pushed{VK_SHADER_STAGE_COMPUTE_BIT, 0, pushed_words * sizeof(u32)};
+  pipeline = context.make(context.CreatePipelineLayout, context.DestroyPipelineLayout,
+                          VkPipelineLayoutCreateInfo{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                                     .setLayoutCount = 1,
+                                                     .pSetLayouts = &set.get(),
+                                                     .pushConstantRangeCount = 1,
+                                                     .pPushConstantRanges = &pushed},
+                          "start");
+}
+
+std::vector<std::byte> assemble(const Context& context, const Layout& layout, const Program& program,
+                                const Shader& shader) {
+  refuse_what_is_missing(context.gpu, program, shader.facts);
+  const CodeHeader header{shader.facts, shader.words.size()};
+  const std::size_t start = sizeof header + shader.words.size() * sizeof(u32);
+  std::vector<std::byte> code(start);
+  std::memcpy(code.data(), &header, sizeof header);
+  std::memcpy(code.data() + sizeof header, shader.words.data(), start - sizeof header);
+  // lavapipe puts nothing into a pipeline cache.
+  if (!context.gpu.profile.is_hardware) return code;
+
+  const Owned<VkPipelineCache> cache = make_cache(context, {});
+  const Owned<VkPipeline> pipeline = make_pipeline(context, layout, shader, cache.get());
+  std::size_t bytes = 0;
+  check(context.GetPipelineCacheData(context.device, cache.get(), &bytes, nullptr), compile_action);
+  code.resize(start + bytes);
+  check(context.GetPipelineCacheData(context.device, cache.get(), &bytes, code.data() + start),
+        compile_action);
+  code.resize(start + bytes);
+  return code;
+}
+
+u32 busy_groups(const Gpu& gpu, const Program& program) {
+  const u32 threads_per_unit = gpu.profile.is_hardware && !program.has_grid_barrier() ? 2048 : 1024;
+  return gpu.traits.compute_units *
+         std::clamp(threads_per_unit / program.data().workgroup_invocations(), 1U, 16U);
+}
+
+Pipeline::Pipeline(const Context& context, const Layout& layout, const Program& program,
+                   std::span<const std::byte> code, std::shared_ptr<const DeviceMemory> tables)
+    : program_(program),
+      written_prefixes_(program),
+      resident_groups_(busy_groups(context.gpu, program)),
+      tables_(std::move(tables)) {
+  CodeHeader header{};
+  if (code.size() <= sizeof header) throw InternalError("a Vulkan kernel has no code");
+  std::memcpy(static_cast<void*>(&header), code.data(), sizeof header);
+  Shader shader{std::vector<u32>(header.spirv_words), facts_ = header.facts};
+  const std::size_t spirv_bytes = shader.words.size() * sizeof(u32);
+  std::memcpy(shader.words.data(), code.data() + sizeof header, spirv_bytes);
+  // Copied so that it is aligned.
+  const std::span<const std::byte> rest = code.subspan(sizeof header + spirv_bytes);
+  const std::vector<std::byte> compiled(rest.begin(), rest.end());
+  pipeline_ = make_pipeline(context, layout, shader, make_cache(context, compiled).get());
+}
+
+Extent Pipeline::blocks(Extent groups) const {
+  const u32 merged = facts_.merged_invocations;
+  if (merged != 0)
+    groups.x = static_cast<u32>((u64{groups.x} * program_.workgroup().x + merged - 1) / merged);
+  return groups;
+}
+
+}  // namespace lockstep::vulkan

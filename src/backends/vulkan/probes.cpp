@@ -1,0 +1,168 @@
+#include "backends/vulkan/probes.h"
+
+#include <fmt/core.h>
+#include <lockstep/text.h>
+
+#include <cstring>
+#include <random>
+
+#include "ir/evaluate.h"
+#include "runtime/codes.h"
+#include "support/embedded.h"
+#include "support/float_mode.h"
+
+namespace lockstep::vulkan {
+namespace {
+
+constexpr u32 ordinary_cases = 1 << 14;
+constexpr u32 tiny_cases = 1 << 10;
+constexpr u32 passes_of_a_long_loop = 1 << 20;
+
+// The last results of the kernel `floats`.
+constexpr std::size_t quotient = 5;
+constexpr std::size_t root = 6;
+constexpr std::size_t fused = 7;
+constexpr std::size_t results_of_a_case = 8;
+
+Program probe_kernel(const std::string& name) {
+  return parse(embedded_file("backends/vulkan/probes.lk").value(), {.kernel = name});
+}
+
+void append(std::vector<std::byte>& bytes, Type type, u64 bits) {
+  bytes.resize(bytes.size() + size_of(type));
+  std::memcpy(&bytes[bytes.size() - size_of(type)], &bits, size_of(type));
+}
+
+u64 element(const std::vector<std::byte>& bytes, Type type, std::size_t index) {
+  u64 bits = 0;
+  std::memcpy(&bits, &bytes[index * size_of(type)], size_of(type));
+  return bits;
+}
+
+class FloatProbe {
+ public:
+  explicit FloatProbe(Type type)
+      : type_(type), fraction_bits_(type == Type::F32 ? 23 : 52), bias_(type == Type::F32 ? 127 : 1023) {
+    for (u32 i = 0; i < ordinary_cases; ++i) add_ordinary_case(i);
+    for (u32 i = 0; i < tiny_cases; ++i) add_tiny_case(i);
+  }
+
+  lower::FloatFlaws find_flaws(const ProbeRunner& run) const {
+    const std::vector<std::byte> results =
+        run(probe_kernel(fmt::format("floats<{}>", name_of(type_))), inputs_);
+    const auto ordinary = wrong_results(results, 0, ordinary_cases);
+    if (ordinary.to_ulong() % (1 << quotient) != 0) {
+      throw Error(codes::device_unavailable,
+                  fmt::format("the Vulkan driver fuses, reorders or misrounds `{}` sums and products",
+                              name_of(type_)),
+                  "update the driver, or use the device `cpu`.");
+    }
+    return {.flushes_subnormals = (wrong_results(results, ordinary_cases, tiny_cases) & ~ordinary).any(),
+            .misrounds_division = ordinary[quotient],
+            .misrounds_roots = ordinary[root],
+            .splits_fma = ordinary[fused]};
+  }
+
+ private:
+  u64 apply(Op op, u64 a, u64 b = 0, u64 c = 0) const { return evaluate(op, type_, type_, a, b, c); }
+
+  // Positive, with an exponent field in this range.
+  u64 draw(u64 first_field, u64 fields) {
+    const u64 field = first_field + random_() % fields;
+    return field << fraction_bits_ | random_() >> (64 - fraction_bits_);
+  }
+
+  void add_case(std::array<u64, 3> operands) {
+    for (std::size_t i = 0; i < operands.size(); ++i) append(inputs_[i], type_, operands[i]);
+  }
+
+  // In every other one the product nearly cancels, where a split `fma` gives 0.
+  void add_ordinary_case(u32 number) {
+    const u64 a = draw(bias_ - 16, 32);
+    const u64 b = draw(bias_ - 16, 32);
+    add_case({a, b, number % 2 == 0 ? draw(bias_ - 16, 32) : apply(Op::Neg, apply(Op::Mul, a, b))});
+  }
+
+  // Subnormal operands, and subnormal results of normal ones.
+  void add_tiny_case(u32 number) {
+    const u64 a = draw(0, 3);
+    const u64 b = number % 2 == 0 ? draw(0, 2) : draw(bias_ - 8, 16);
+    add_case({a, b, draw(0, 2)});
+  }
+
+  std::bitset<results_of_a_case> wrong_results(const std::vector<std::byte>& results, u32 first,
+                                               u32 count) const {
+    std::bitset<results_of_a_case> wrong;
+    for (std::size_t i = first; i < first + count; ++i) {
+      const u64 x = element(inputs_[0], type_, i);
+      const u64 y = element(inputs_[1], type_, i);
+      const u64 z = element(inputs_[2], type_, i);
+      const std::array<u64, results_of_a_case> right = {apply(Op::Add, x, y),
+                                                        apply(Op::Mul, x, y),
+                                                        apply(Op::Sub, apply(Op::Add, x, y), y),
+                                                        apply(Op::Add, apply(Op::Mul, x, y), z),
+                                                        x < y ? x : z,
+                                                        apply(Op::Div, x, y),
+                                                        apply(Op::Sqrt, x),
+                                                        apply(Op::Fma, x, y, z)};
+      for (std::size_t j = 0; j < right.size(); ++j) {
+        if (element(results, type_, i * results_of_a_case + j) != right[j]) wrong.set(j);
+      }
+    }
+    return wrong;
+  }
+
+  Type type_;
+  u32 fraction_bits_;
+  u64 bias_;
+  std::mt19937_64 random_;  // NOLINT(cert-msc32-c, cert-msc51-cpp): every device gets the same cases.
+  std::vector<std::vector<std::byte>> inputs_{3};
+};
+
+/// Nothing if the device lacks a feature for this type. It will then refuse the programs that compute with
+/// it.
+std::optional<lower::FloatFlaws> float_flaws(const ProbeRunner& run, Type type) {
+  try {
+    return FloatProbe(type).find_flaws(run);
+  } catch (const Error& error) {
+    if (error.code() != codes::unsupported_by_device.id) throw;
+    return std::nullopt;
+  }
+}
+
+bool folds_zeros(const ProbeRunner& run) {
+  constexpr Type type = Type::F32;
+  std::vector<std::byte> inputs;
+  std::vector<std::byte> right;
+  for (const u64 x : {0x00000000U, 0x80000000U, 0xBF800000U, 0x7F800000U, 0x7FC00000U}) {
+    append(inputs, type, x);
+    const auto add = [&](Op op, u64 a, u64 b) { append(right, type, evaluate(op, type, type, a, b, x)); };
+    add(Op::Mul, x, 0);
+    add(Op::Add, x, 0);
+    add(Op::Sub, 0, x);
+    add(Op::Div, 0, x);
+    add(Op::Fma, x, 0);
+  }
+  return run(probe_kernel("zeros"), {inputs}) != right;
+}
+
+bool cuts_loops(const ProbeRunner& run) {
+  u32 right = 0;
+  for (u32 pass = 0; pass < passes_of_a_long_loop; ++pass) right = right * right + pass;
+  std::vector<std::byte> passes;
+  append(passes, Type::U32, passes_of_a_long_loop);
+  return element(run(probe_kernel("long_loop"), {passes}), Type::U32, 0) != right;
+}
+
+}  // namespace
+
+Findings probe(const ProbeRunner& run) {
+  const DefaultFloatMode for_the_right_answers;
+  const std::optional<lower::FloatFlaws> f64 = float_flaws(run, Type::F64);
+  const std::optional<lower::FloatFlaws> f32 = float_flaws(run, Type::F32);
+  return {.floats = {f32.value_or(lower::FloatFlaws{}), f64.value_or(lower::FloatFlaws{}), f64.has_value()},
+          .cuts_loops = cuts_loops(run),
+          .folds_zeros = !f32 || folds_zeros(run)};
+}
+
+}  // namespace lockstep::vulkan

@@ -1,0 +1,277 @@
+#include "backends/vulkan/spirv_arithmetic.h"
+
+#include <fmt/core.h>
+#include <spirv/unified1/GLSL.std.450.h>
+
+#include <algorithm>
+
+#include "backends/vulkan/spirv_rows.h"
+#include "ir/evaluate.h"
+#include "ir/ssa.h"
+
+namespace lockstep::vulkan {
+namespace {
+
+using enum spv::Op;
+
+std::string_view integer_function(Op op, Type type) {
+  if (op == Op::AddSat) return "sum_sat";
+  if (op == Op::SubSat) return "difference_sat";
+  if (op == Op::MulSat) return "product_sat";
+  if (is_signed(type) && (op == Op::Div || op == Op::Rem)) return op == Op::Div ? "div" : "rem";
+  if (size_of(type) == 4) return "";
+  if (op == Op::MulHi) return "wide_mul_hi";
+  if (op == Op::Popcount) return "wide_popcount";
+  if (op == Op::Clz) return "wide_clz";
+  if (op == Op::Ctz) return "wide_ctz";
+  return op == Op::ReverseBits ? "wide_reverse_bits" : "";
+}
+
+std::optional<lower::Routine> integer_routine(Op op, Type type, Type result) {
+  const std::string_view name = is_integer(type) ? integer_function(op, type) : "";
+  if (name.empty()) return std::nullopt;
+  return lower::Routine{"backends/vulkan/integers.lk",
+                        fmt::format("{}<{}, {}>", name, name_of(type), name_of(unsigned_type(type))),
+                        std::vector(info(op).operands.size(), type), result};
+}
+
+bool may_lose_a_zero(Op op) {
+  return op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Div || op == Op::Fma;
+}
+
+/// The ops that need no routine, at one type.
+class Instructions {
+ public:
+  Instructions(Module& module, Type type)
+      : m_(module),
+        type_(type),
+        is_float_(is_float(type)),
+        is_signed_(is_signed(type)),
+        bits_(bit_width(type)) {}
+
+  Id emit(Op op, Type result, Id a, Id b, Id c) {
+    switch (op) {
+      case Op::Add: return is_float_ ? float_op(OpFAdd, {a, b}) : m_.add(a, b);
+      case Op::Sub: return is_float_ ? float_op(OpFSub, {a, b}) : m_.binary(OpISub, a, b);
+      case Op::Mul: return is_float_ ? float_op(OpFMul, {a, b}) : m_.binary(OpIMul, a, b);
+      case Op::Div:
+        if (is_float_) return float_op(OpFDiv, {a, b});
+        return m_.select(m_.is_nonzero(b), m_.binary(OpUDiv, a, divisor(b)), m_.like(a, ~u64{0}));
+      case Op::Rem: return m_.binary(OpUMod, a, divisor(b));
+      case Op::Neg: return is_float_ ? m_.binary(OpBitwiseXor, a, m_.like(a, sign_bit())) : negate(a);
+      case Op::And: return m_.binary(bits_ == 1 ? OpLogicalAnd : OpBitwiseAnd, a, b);
+      case Op::Or: return m_.binary(bits_ == 1 ? OpLogicalOr : OpBitwiseOr, a, b);
+      case Op::Xor: return m_.binary(bits_ == 1 ? OpLogicalNotEqual : OpBitwiseXor, a, b);
+      case Op::BitNot:
+      case Op::Not: return m_.invert(a);
+      case Op::Shl: return shift(OpShiftLeftLogical, a, b);
+      case Op::Shr: return shift(is_signed_ ? OpShiftRightArithmetic : OpShiftRightLogical, a, b);
+      case Op::Eq: return compare(OpFOrdEqual, OpIEqual, bits_ == 1 ? OpLogicalEqual : OpIEqual, a, b);
+      case Op::Ne:
+        return compare(OpFUnordNotEqual, OpINotEqual, bits_ == 1 ? OpLogicalNotEqual : OpINotEqual, a, b);
+      case Op::Lt: return compare(OpFOrdLessThan, OpSLessThan, OpULessThan, a, b);
+      case Op::Le: return compare(OpFOrdLessThanEqual, OpSLessThanEqual, OpULessThanEqual, a, b);
+      case Op::Gt: return emit(Op::Lt, result, b, a, 0);
+      case Op::Ge: return emit(Op::Le, result, b, a, 0);
+      case Op::Select: return m_.select(a, b, c);
+      case Op::Min: return smaller(a, b);
+      case Op::Max: return larger(a, b);
+      case Op::Clamp: return smaller(larger(a, b), c);
+      case Op::Abs: return magnitude(a);
+      case Op::AbsDiff: return distance(a, b);
+      case Op::MulHi: return upper_product(a, b);
+      case Op::Rotl: return rotate(a, b, negate(b));
+      case Op::Rotr: return rotate(a, negate(b), b);
+      case Op::Popcount: return m_.op(OpBitCount, m_.type_of(a), {a});
+      case Op::Clz: return m_.binary(OpISub, m_.word(31), integer_op(GLSLstd450FindUMsb, {a}));
+      case Op::Ctz: return integer_op(GLSLstd450UMin, {integer_op(GLSLstd450FindILsb, {a}), m_.word(32)});
+      case Op::ReverseBits: return m_.op(OpBitReverse, m_.type_of(a), {a});
+      case Op::Fma: return float_op(GLSLstd450Fma, {a, b, c});
+      case Op::Sqrt: return float_op(GLSLstd450Sqrt, {a});
+      case Op::Floor: return float_op(GLSLstd450Floor, {a});
+      case Op::Ceil: return float_op(GLSLstd450Ceil, {a});
+      case Op::Trunc: return float_op(GLSLstd450Trunc, {a});
+      case Op::RoundEven: return float_op(GLSLstd450RoundEven, {a});
+      case Op::IsNan: return m_.below(infinity(), magnitude(a));
+      case Op::IsInf: return m_.compare(OpIEqual, magnitude(a), infinity());
+      case Op::IsFinite: return m_.below(magnitude(a), infinity());
+      case Op::Convert: return convert(a, result);
+      case Op::Bitcast: return a;
+      case Op::AddSat:
+      case Op::SubSat:
+      case Op::MulSat:
+      case Op::Round:
+        // clang-format off
+      LOCKSTEP_CASES(SOURCE) LOCKSTEP_CASES(VARIABLE) LOCKSTEP_CASES(MEMORY) LOCKSTEP_CASES(ATOMIC)
+      LOCKSTEP_CASES(SUBGROUP) LOCKSTEP_CASES(CONTROL) break;
+        // clang-format on
+    }
+    throw InternalError("an op has neither an instruction nor a routine");
+  }
+
+  Id canonical(Id a) {
+    return m_.select(emit(Op::IsNan, Type::Bool, a, 0, 0), m_.like(a, canonical_nan(type_)), a);
+  }
+
+ private:
+  u64 sign_bit() const { return u64{1} << (bits_ - 1); }
+  Id infinity() { return m_.constant(bits_, type_ == Type::F32 ? 0x7F800000 : 0x7FF0000000000000); }
+  Id negate(Id a) { return m_.binary(OpISub, m_.like(a, 0), a); }
+  Id divisor(Id b) { return m_.select(m_.is_nonzero(b), b, m_.like(b, 1)); }
+  Id shift(spv::Op code, Id a, Id count) { return m_.binary(code, a, m_.masked(count, bits_ - 1)); }
+  Id integer_op(GLSLstd450 code, const Words& operands) {
+    return m_.extended(code, m_.integer(bits_), operands);
+  }
+  Id smaller(Id a, Id b) { return integer_op(is_signed_ ? GLSLstd450SMin : GLSLstd450UMin, {a, b}); }
+  Id larger(Id a, Id b) { return integer_op(is_signed_ ? GLSLstd450SMax : GLSLstd450UMax, {a, b}); }
+
+  Id distance(Id a, Id b) {
+    const Id top = larger(a, b);
+    return m_.binary(OpISub, top, smaller(a, b));
+  }
+
+  Id rotate(Id a, Id left, Id right) {
+    const Id upper = shift(OpShiftLeftLogical, a, left);
+    return m_.binary(OpBitwiseOr, upper, shift(OpShiftRightLogical, a, right));
+  }
+
+  Id magnitude(Id a) {
+    if (is_float_) return m_.masked(a, ~sign_bit());
+    return is_signed_ ? larger(a, negate(a)) : a;
+  }
+
+  Id upper_product(Id a, Id b) {
+    const Id wide = m_.resize(a, 64, is_signed_);
+    return m_.high_word(m_.binary(OpIMul, wide, m_.resize(b, 64, is_signed_)));
+  }
+
+  Words as_floats(Words operands) {
+    for (Id& operand : operands) operand = m_.op(OpBitcast, m_.real(bits_), {operand});
+    return operands;
+  }
+
+  // Without the decoration drivers fuse and reassociate.
+  Id precise(Id value) {
+    m_.decorate(value, spv::Decoration::NoContraction);
+    return value;
+  }
+
+  Id as_bits(Id value, u32 bits) { return m_.op(OpBitcast, m_.integer(bits), {precise(value)}); }
+
+  Id float_op(spv::Op code, const Words& operands) {
+    return as_bits(m_.op(code, m_.real(bits_), as_floats(operands)), bits_);
+  }
+  Id float_op(GLSLstd450 code, const Words& operands) {
+    return as_bits(m_.extended(code, m_.real(bits_), as_floats(operands)), bits_);
+  }
+
+  Id compare(spv::Op real, spv::Op with_sign, spv::Op without, Id a, Id b) {
+    if (is_float_) return precise(m_.op(real, m_.integer(1), as_floats({a, b})));
+    return m_.compare(is_signed_ ? with_sign : without, a, b);
+  }
+
+  Id convert(Id a, Type result) {
+    const u32 bits = bit_width(result);
+    if (result == type_) return a;
+    if (result == Type::Bool) return m_.is_nonzero(is_float_ ? magnitude(a) : a);
+    if (type_ == Type::Bool) return m_.or_zero(a, m_.constant(bits, evaluate(Op::Convert, type_, result, 1)));
+    if (!is_float(result)) {
+      if (!is_float_) return m_.resize(a, bits, is_signed_);
+      return precise(
+          m_.op(is_signed(result) ? OpConvertFToS : OpConvertFToU, m_.integer(bits), as_floats({a})));
+    }
+    if (is_float_) return as_bits(m_.op(OpFConvert, m_.real(bits), as_floats({a})), bits);
+    return as_bits(m_.op(is_signed_ ? OpConvertSToF : OpConvertUToF, m_.real(bits), {a}), bits);
+  }
+
+  Module& m_;
+  Type type_;
+  bool is_float_;
+  bool is_signed_;
+  u32 bits_;
+};
+
+class RoutineEmitter final : public RowEmitter {
+ public:
+  RoutineEmitter(Module& target, Arithmetic& arithmetic, const ProgramData& routine)
+      : RowEmitter(target, routine), arithmetic_(arithmetic) {}
+
+  Id emit_function(const lower::Routine& routine) {
+    Words types;
+    for (const Type type : routine.operands) types.push_back(module.integer(bit_width(type)));
+    function_and_parameters_ = module.open_function(module.integer(bit_width(routine.result)), types);
+    emit_rows();
+    module.close_function(result_);
+    return function_and_parameters_[0];
+  }
+
+ private:
+  Id compute(const Row& row) override {
+    if (row.op == Op::Scalar) return function_and_parameters_[1 + row.symbol()];
+    return arithmetic_.emit(row.op, program.operand_type(row), row.type,
+                            {operand(row, 0), operand(row, 1), operand(row, 2)}, Arithmetic::Place::Routine);
+  }
+
+  // The only access is the store of the result.
+  Id perform(RowId /*id*/, const Row& row, Id /*condition*/) override {
+    result_ = operand(row, 1);
+    if (program.symbols[row.symbol()].type == Type::U8) result_ = module.is_nonzero(result_);
+    return 0;
+  }
+
+  Arithmetic& arithmetic_;
+  Words function_and_parameters_;
+  Id result_ = 0;
+};
+
+}  // namespace
+
+Id Arithmetic::emit(Op op, Type type, Type result, std::array<Id, 3> operands, Place place) {
+  const Words given(operands.begin(), operands.begin() + std::ssize(info(op).operands));
+  // Drivers fold constants by rules of their own, which the checks on opening a device do not see.
+  if (std::ranges::all_of(given, [&](Id id) { return module_.constant_value(id).has_value(); })) {
+    const auto bits = [&](std::size_t i) { return module_.constant_value(operands[i]).value_or(0); };
+    return module_.constant(bit_width(result), evaluate(op, type, result, bits(0), bits(1), bits(2)));
+  }
+  std::optional<lower::Routine> routine = integer_routine(op, type, result);
+  if (!routine && place == Place::Kernel) routine = lower::exact_float_routine(op, type, result, floats_);
+  if (routine) return call(*routine, given);
+  if (hidden_zero_ && is_float(type) && may_lose_a_zero(op)) {
+    // Not only literals: the driver finds constants of its own, as in the loops that it unrolls.
+    const Id zero = module_.resize(hidden_zero_(), bit_width(type));
+    for (std::size_t i = 0; i < given.size(); ++i) {
+      if (module_.constant_value(given[i]).value_or(0) << (65 - bit_width(type)) == 0)
+        operands[i] = module_.binary(OpBitwiseXor, given[i], zero);
+    }
+  }
+  Instructions instructions(module_, type);
+  if (op == Op::Bitcast && is_float(type) && place == Place::Kernel)
+    return instructions.canonical(operands[0]);
+  return instructions.emit(op, result, operands[0], operands[1], operands[2]);
+}
+
+Id Arithmetic::call(const lower::Routine& routine, const Words& arguments) {
+  Id& function = functions_[routine.function];
+  if (function == 0) {
+    const ProgramData code = to_ssa(lower::routine_kernel(routine).data());
+    function = RoutineEmitter(module_, *this, code).emit_function(routine);
+  }
+  Words operands = {function};
+  operands.insert(operands.end(), arguments.begin(), arguments.end());
+  return module_.op(OpFunctionCall, module_.integer(bit_width(routine.result)), operands);
+}
+
+Id Arithmetic::from_element(Type element, Id stored) {
+  if (is_value(element)) return stored;
+  const Id bits = module_.resize(stored, 32, is_signed(element));
+  return is_float(element) ? call(lower::widening_routine(element), {bits}) : bits;
+}
+
+Id Arithmetic::to_element(Type element, Id value, bool is_seen_by_host) {
+  if (is_float(element) && !is_value(element)) value = call(lower::narrowing_routine(element), {value});
+  if (is_float(element) && is_value(element) && is_seen_by_host)
+    value = Instructions(module_, element).canonical(value);
+  return module_.resize(value, bit_width(element));
+}
+
+}  // namespace lockstep::vulkan

@@ -1,0 +1,36 @@
+// The arithmetic ops, exactly as the language defines them, from instructions whose every use is defined.
+#pragma once
+
+#include "backends/vulkan/spirv_module.h"
+
+namespace lockstep::vulkan {
+
+class Arithmetic {
+ public:
+  /// Reads a `u32` 0 that the driver's compiler cannot see. Empty if it may see the operands of float ops.
+  using HiddenZero = std::function<Id()>;
+
+  Arithmetic(Module& module, const lower::FloatUnit& floats, HiddenZero hidden_zero)
+      : module_(module), floats_(floats), hidden_zero_(std::move(hidden_zero)) {}
+
+  /// In a routine, a float op is the device's instruction, whatever its flaws.
+  enum class Place : u8 { Kernel, Routine };
+
+  /// `type` is the T of the op table. Surplus operands are 0.
+  Id emit(Op op, Type type, Type result, std::array<Id, 3> operands, Place place = Place::Kernel);
+  Id combine(Op op, Type type, Id a, Id b) { return emit(op, type, type, {a, b}); }
+
+  Id from_element(Type element, Id stored);
+  /// A NaN gets its canonical bits only if `is_seen_by_host`.
+  Id to_element(Type element, Id value, bool is_seen_by_host);
+
+ private:
+  Id call(const lower::Routine& routine, const Words& arguments);
+
+  Module& module_;
+  lower::FloatUnit floats_;
+  HiddenZero hidden_zero_;
+  std::map<std::string, Id> functions_;
+};
+
+}  // namespace lockstep::vulkan

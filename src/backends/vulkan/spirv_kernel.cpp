@@ -1,0 +1,241 @@
+#include "backends/vulkan/spirv_kernel.h"
+
+#include <algorithm>
+
+#include "backends/vulkan/spirv_rows.h"
+#include "backends/vulkan/spirv_subgroups.h"
+#include "lower/bounds.h"
+
+namespace lockstep::vulkan {
+namespace {
+
+using enum spv::Op;
+using spv::StorageClass;
+
+// Mesa nests all that follows a return in one more branch.
+constexpr std::ptrdiff_t most_plain_returns = 16;
+
+/// The words that spirv.h describes.
+class Arguments {
+ public:
+  Arguments(Module& module, const ProgramData& program) : m_(module) {
+    u32 words = header_words;
+    for (const Symbol& symbol : program.symbols) {
+      if (!symbol.is_parameter()) break;
+      first_words_.push_back(words);
+      words += symbol.is_buffer() ? 3 : 2;
+    }
+    pushed_ = add_block(StorageClass::PushConstant, std::min(words, pushed_words));
+    if (words <= pushed_words) return;
+    rest_ = add_block(StorageClass::Uniform, words - pushed_words);
+    m_.decorate(rest_, spv::Decoration::DescriptorSet, {0});
+    m_.decorate(rest_, spv::Decoration::Binding, {0});
+  }
+
+  Id header_word(std::size_t offset, u64 axis = 0) { return word(offset / sizeof(u32) + axis); }
+  Id header_address(std::size_t offset) { return pair(offset / sizeof(u32)); }
+  Id address(SymbolId buffer) { return pair(first_words_[buffer]); }
+  Id length(SymbolId buffer) { return word(first_words_[buffer] + 2); }
+
+  Id scalar(SymbolId id, Type type) {
+    if (size_of(type) == 8) return pair(first_words_[id]);
+    return type == Type::Bool ? m_.is_nonzero(word(first_words_[id])) : word(first_words_[id]);
+  }
+
+ private:
+  Id add_block(StorageClass storage, u32 words) {
+    return m_.variable(storage, m_.block(m_.integer(32), words, sizeof(u32)));
+  }
+
+  Id word(u64 number) {
+    const bool is_pushed = number < pushed_words;
+    const Id type =
+        m_.pointer(is_pushed ? StorageClass::PushConstant : StorageClass::Uniform, m_.integer(32));
+    const Id member = m_.word(is_pushed ? number : number - pushed_words);
+    return m_.load(m_.integer(32), m_.op(OpAccessChain, type, {is_pushed ? pushed_ : rest_, member}));
+  }
+
+  Id pair(u64 number) {
+    const Id low = word(number);
+    return m_.join(low, word(number + 1));
+  }
+
+  Module& m_;
+  std::vector<u32> first_words_;
+  Id pushed_ = 0;
+  Id rest_ = 0;
+};
+
+class KernelEmitter final : public RowEmitter {
+ public:
+  /// The entry point is open.
+  KernelEmitter(Module& target, const ThreadProgram& thread, const Profile& profile)
+      : RowEmitter(target, thread.code.program),
+        guards_(thread.code.guards),
+        arguments_(target, program),
+        thread_(thread.has_native_subgroups ? Subgroups::native_thread(target)
+                                            : target.built_in(spv::BuiltIn::LocalInvocationId, 0)),
+        tables_address_(arguments_.header_address(offsetof(ArgumentHeader, tables_address))),
+        arithmetic_(target, profile.floats, profile.folds_zeros ? hidden_zero() : nullptr),
+        accesses_(target, arithmetic_,
+                  {thread_, thread.threads, tables_address_, thread.barriers_order_buffers}),
+        subgroups_(target, arithmetic_, accesses_, {thread_, thread.threads, thread.has_native_subgroups},
+                   program),
+        arrays_(program.symbols.size()) {
+    bind_arrays();
+    if (shared_bytes() != 0) accesses_.barrier(spv::Scope::Workgroup);
+  }
+
+  u32 shared_bytes() const { return accesses_.shared_bytes(); }
+
+  /// A driver that has cut one loop short also ends this one after its first pass.
+  void check_that_loops_still_run() {
+    const Id passes = arguments_.header_word(offsetof(ArgumentHeader, two));
+    const Id made = module.count(module.word(0), passes, 1, [](Id) {});
+    report(offsetof(Status, has_cut_a_loop), 1, module.compare(OpINotEqual, made, passes));
+  }
+
+ private:
+  Arithmetic::HiddenZero hidden_zero() {
+    return [this] { return arguments_.header_word(offsetof(ArgumentHeader, zero)); };
+  }
+
+  void bind_arrays() {
+    const std::vector<u64> table_offsets = pack_tables(program).offsets;
+    for (RowId row = 0; row < program.rows.size(); ++row) {
+      if (!is_access(program.rows.ops[row]) && program.rows.ops[row] != Op::DeclareArray) continue;
+      const SymbolId id = program.rows[row].symbol();
+      const Symbol& symbol = program.symbols[id];
+      Array& array = arrays_[id];
+      if (array.base != 0) continue;
+      if (symbol.is_buffer()) {
+        array = {arguments_.address(id), arguments_.length(id), symbol.type, symbol.kind};
+      } else if (symbol.kind == SymbolKind::Table) {
+        array = {module.add(tables_address_, module.constant(64, table_offsets[id])),
+                 module.word(symbol.length), symbol.type, symbol.kind};
+      } else {
+        array = accesses_.add_array(symbol.kind, symbol.type, symbol.length);
+        if (symbol.kind == SymbolKind::Shared) accesses_.zero(array);
+      }
+    }
+  }
+
+  Id group_id(u64 axis) {
+    const Id within_dispatch = module.built_in(spv::BuiltIn::WorkgroupId, axis);
+    return module.add(within_dispatch, arguments_.header_word(offsetof(ArgumentHeader, first_block), axis));
+  }
+
+  Id local_id(u64 axis) {
+    const Extent size = program.workgroup;
+    if (axis != linear_axis && size[axis] == 1) return module.word(0);
+    if (axis == linear_axis || size[axis] == program.workgroup_invocations()) return thread_;
+    const u32 stride = (axis > 0 ? size.x : 1) * (axis > 1 ? size.y : 1);
+    return module.binary(OpUMod, module.binary(OpUDiv, thread_, module.word(stride)),
+                         module.word(size[axis]));
+  }
+
+  Id compute(const Row& row) override {
+    if (info(row.op).group == OpGroup::Arithmetic) {
+      return arithmetic_.emit(row.op, program.operand_type(row), row.type,
+                              {operand(row, 0), operand(row, 1), operand(row, 2)});
+    }
+    if (row.op == Op::Scalar) return arguments_.scalar(row.symbol(), row.type);
+    if (row.op == Op::Len) return arguments_.length(row.symbol());
+    if (row.op == Op::GroupId) return group_id(row.immediate);
+    if (row.op == Op::GroupCount)
+      return arguments_.header_word(offsetof(ArgumentHeader, groups), row.immediate);
+    if (row.op == Op::Lane) return module.masked(thread_, subgroup_size - 1);
+    if (row.op == Op::LocalId) return local_id(row.immediate);
+    const Id first =
+        module.binary(OpIMul, group_id(row.immediate), module.word(program.workgroup[row.immediate]));
+    return module.add(first, local_id(row.immediate));
+  }
+
+  Id perform(RowId id, const Row& row, Id condition) override {
+    if (info(row.op).group == OpGroup::Subgroup) {
+      return module.when(condition, [&] {
+        return subgroups_.emit(row, program.operand_type(row), operand(row, 0), operand(row, 1));
+      });
+    }
+    if (row.op == Op::Barrier) {
+      return module.when(condition, [&] {
+        accesses_.barrier(spv::Scope::Workgroup);
+        return 0;
+      });
+    }
+    if (guards_[id] != no_row) condition = module.both(condition, values[guards_[id]]);
+    if (is_access(row.op)) return access(id, row, condition);
+    if (row.op == Op::Trap) {
+      report(offsetof(Status, trap), row.immediate + 1, condition);
+    } else {
+      accesses_.zero(arrays_[row.symbol()]);
+    }
+    return 0;
+  }
+
+  Id access(RowId id, const Row& row, Id condition) {
+    const Array& array = arrays_[row.symbol()];
+    const Id index = operand(row, 0);
+    const bool is_in_bounds = (program.rows.marks[id] & mark::in_bounds) != 0;
+    if (!is_in_bounds) condition = module.both(condition, module.below(index, array.length));
+    if (row.op == Op::Load) return accesses_.load(array, index, condition);
+    if (row.op == Op::LoadWide)
+      return accesses_.load_wide(array, bit_width(row.type), index, condition, is_in_bounds);
+    if (row.op != Op::Store)
+      return accesses_.atomic(array, row.op, index, operand(row, 1), operand(row, 2), condition);
+    accesses_.store(array, index, operand(row, 1), condition);
+    return 0;
+  }
+
+  void report(std::size_t offset, u64 value, Id condition) {
+    const Array status{.base = arguments_.header_address(offsetof(ArgumentHeader, status_address)),
+                       .kind = SymbolKind::InOut};
+    accesses_.atomic(status, Op::AtomicStore, module.word(offset / sizeof(u32)), module.word(value), 0,
+                     condition);
+  }
+
+  const std::vector<RowId>& guards_;
+  Arguments arguments_;
+  Id thread_;
+  Id tables_address_;
+  Arithmetic arithmetic_;
+  Accesses accesses_;
+  Subgroups subgroups_;
+  std::vector<Array> arrays_;
+};
+
+void add_float_modes(Module& module, u32 bits, Feature in_use, bool asks_for_subnormals) {
+  if (!module.features()[bit_of(in_use)]) return;
+  module.add_mode(spv::ExecutionMode::SignedZeroInfNanPreserve, {bits});
+  module.add_mode(spv::ExecutionMode::RoundingModeRTE, {bits});
+  if (!asks_for_subnormals) return;
+  module.require(spv::Capability::DenormPreserve);
+  module.add_mode(spv::ExecutionMode::DenormPreserve, {bits});
+}
+
+}  // namespace
+
+Shader emit_kernel(const ThreadProgram& thread, const Profile& profile) {
+  const ProgramData& program = thread.code.program;
+  Module module;
+  module.open_function(module.type(OpTypeVoid), {});
+  KernelEmitter emitter(module, thread, profile);
+  emitter.emit_rows(profile.cuts_loops ||
+                    std::ranges::count(program.rows.ops, Op::Return) > most_plain_returns);
+  const bool checks_loops = profile.cuts_loops && module.has_loops();
+  if (checks_loops) emitter.check_that_loops_still_run();
+  module.close_function();
+
+  module.add_mode(spv::ExecutionMode::LocalSize, {thread.threads, 1, 1});
+  add_float_modes(module, 32, Feature::NearestEven32, profile.asks_for_f32_subnormals);
+  add_float_modes(module, 64, Feature::NearestEven64, profile.asks_for_f64_subnormals);
+  return {module.finish(),
+          {.threads = thread.threads,
+           .shared_bytes = emitter.shared_bytes(),
+           .loop_depth = emitter.loop_depth(),
+           .features = module.features(),
+           .needs_subgroups_of_32 = thread.has_native_subgroups,
+           .may_fail = checks_loops || program.uses(Op::Trap)}};
+}
+
+}  // namespace lockstep::vulkan

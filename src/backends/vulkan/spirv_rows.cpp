@@ -1,0 +1,128 @@
+#include "backends/vulkan/spirv_rows.h"
+
+#include <algorithm>
+
+#include "lower/unrolling.h"
+
+namespace lockstep::vulkan {
+namespace {
+
+constexpr u32 deepest_branch = 32;
+
+Words loop_control(u8 marks) {
+  if ((marks & mark::unrolled) != 0) return {raw(spv::LoopControlMask::Unroll)};
+  if ((marks & mark::overlapped) != 0)
+    return {raw(spv::LoopControlMask::PartialCount), lower::overlapped_passes};
+  return {0};
+}
+
+}  // namespace
+
+RowEmitter::RowEmitter(Module& target, const ProgramData& source)
+    : module(target),
+      program(source),
+      values(source.rows.size()),
+      returns_(source.rows.size(), [&](RowId id) { return source.rows.ops[id] == Op::Return; }),
+      variables_(source.symbols.size()) {}
+
+void RowEmitter::emit_rows(bool has_one_exit) {
+  if (has_one_exit && returns_.any(0, program.rows.size())) {
+    returned_ = module.variable(spv::StorageClass::Function, module.integer(1));
+    module.store(returned_, module.constant(1, 0));
+    module.open_loop();
+  }
+  for (RowId id = 0; id < program.rows.size(); ++id) values[id] = emit(id, program.rows[id]);
+  if (returned_ == 0) return;
+  module.break_loop();
+  module.close_loop();
+}
+
+Id RowEmitter::emit(RowId id, const Row& row) {
+  switch (row.op) {
+    // clang-format off
+    LOCKSTEP_CASES(SOURCE) LOCKSTEP_CASES(ARITHMETIC)
+      return row.op == Op::Const ? module.constant(bit_width(row.type), row.immediate) : compute(row);
+    LOCKSTEP_CASES(VARIABLE) return variable(row);
+    LOCKSTEP_CASES(MEMORY) LOCKSTEP_CASES(ATOMIC) LOCKSTEP_CASES(SUBGROUP)
+      // clang-format on
+      case Op::Trap:
+  case Op::Barrier: return perform(id, row, arm_);
+  case Op::If: open_if(id, operand(row, 0)); break;
+    case Op::Else: open_else(); break;
+    case Op::Loop: open_loop(id); break;
+    case Op::End: close(id); break;
+    case Op::Break:
+    case Op::Continue:
+    case Op::Return: jump(row.op); break;
+    case Op::For:
+    case Op::GridBarrier: throw InternalError("a `for` or a grid barrier reached code generation");
+  }
+  return 0;
+}
+
+Id RowEmitter::variable(const Row& row) {
+  const Id type = module.integer(bit_width(program.symbols[row.symbol()].type));
+  Id& slot = variables_[row.symbol()];
+  if (slot == 0) slot = module.variable(spv::StorageClass::Function, type);
+  if (row.op == Op::Get) return module.load(type, slot);
+  const bool blends = arm_ != 0 && row.op == Op::Set;
+  module.store(slot,
+               blends ? module.select(arm_, operand(row, 0), module.load(type, slot)) : operand(row, 0));
+  return 0;
+}
+
+void RowEmitter::open_if(RowId id, Id condition) {
+  OpenRange& range = open_.emplace_back(OpenRange{id, arm_});
+  if (branches_ < deepest_branch) {
+    ++branches_;
+    module.open_if(condition);
+    return;
+  }
+  range.condition = condition;
+  arm_ = module.both(arm_, condition);
+}
+
+void RowEmitter::open_else() {
+  const OpenRange& range = open_.back();
+  if (range.condition == 0) return module.open_else();
+  arm_ = module.both(range.outer_arm, module.invert(range.condition));
+}
+
+void RowEmitter::open_loop(RowId id) {
+  open_.push_back({id, arm_});
+  loop_depth_ = std::max(loop_depth_, ++loops_);
+  module.open_loop(loop_control(program.rows.marks[id]));
+  if (arm_ != 0) module.break_if(module.invert(arm_));
+  arm_ = 0;
+}
+
+void RowEmitter::close(RowId id) {
+  const OpenRange range = open_.back();
+  open_.pop_back();
+  arm_ = range.outer_arm;
+  if (program.rows.ops[range.opener] == Op::Loop) {
+    --loops_;
+    module.close_loop();
+    if (returned_ != 0 && returns_.any(range.opener, id))
+      module.break_if(module.load(module.integer(1), returned_));
+  } else if (range.condition == 0) {
+    --branches_;
+    module.close_if();
+  }
+}
+
+void RowEmitter::jump(Op op) {
+  module.when(arm_, [&] {
+    if (op == Op::Continue) {
+      module.continue_loop();
+    } else if (op == Op::Return && returned_ == 0) {
+      module.leave_function();
+    } else {
+      if (op == Op::Return) module.store(returned_, module.constant(1, 1));
+      module.break_loop();
+    }
+    return 0;
+  });
+}
+
+}  // namespace lockstep::vulkan
