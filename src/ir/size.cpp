@@ -16,42 +16,45 @@ class SizeExtractor {
   SizeExtractor(const ProgramData& program, RowId root) : program_(program), root_(root) {}
 
   SizeExpression extract() && {
-    copy(root_);
+    copy(root_, 1);
     return std::move(size_);
   }
 
  private:
-  // Each call uses up one of `max_size_rows`, which bounds the recursion.
-  RowId copy(RowId id) {
+  /// The printer writes a term out at each of its uses, so those are bounded too.
+  static constexpr std::size_t most_uses = 64 * max_size_rows;
+
+  RowId copy(RowId id, u32 depth) {
     Row row = program_.rows[id];
-    if (row.op == Op::Len && program_.symbol_of(id).is_zeroed())
-      return splice(program_.symbol_of(id).size, id);
+    if (row.op == Op::Len && program_.symbol_of(id).is_zeroed()) {
+      const SizeExpression& other = program_.symbol_of(id).size;
+      if (other.empty()) refuse(id);
+      return splice(other, other.back(), depth);
+    }
     if (row.op == Op::Len && program_.symbol_of(id).is_array()) {
       row = {.op = Op::Const, .type = Type::U32, .immediate = program_.symbol_of(id).length};
     }
     if (!is_size_row(program_, row)) refuse(id);
-    spend(1);
-    for (std::size_t i = 0; i < row.operand_count(); ++i) row.operands[i] = copy(row.operands[i]);
-    size_.push_back(row);
-    return last();
+    if (depth > max_size_rows) refuse_length();
+    for (std::size_t i = 0; i < row.operand_count(); ++i) row.operands[i] = copy(row.operands[i], depth + 1);
+    return add(row);
   }
 
-  RowId splice(const SizeExpression& other, RowId id) {
-    if (other.empty()) refuse(id);
-    spend(other.size());
-    const auto offset = static_cast<RowId>(size_.size());
-    for (Row row : other) {
-      for (std::size_t i = 0; i < row.operand_count(); ++i) row.operands[i] += offset;
-      size_.push_back(row);
-    }
-    return last();
+  RowId splice(const SizeExpression& other, Row row, u32 depth) {
+    if (depth > max_size_rows) refuse_length();
+    for (std::size_t i = 0; i < row.operand_count(); ++i)
+      row.operands[i] = splice(other, other[row.operands[i]], depth + 1);
+    return add(row);
   }
 
-  RowId last() const { return static_cast<RowId>(size_.size() - 1); }
+  RowId add(const Row& row) {
+    const auto id = static_cast<RowId>(std::ranges::find(size_, row) - size_.begin());
+    if (++uses_ > most_uses || id == max_size_rows) refuse_length();
+    if (id == size_.size()) size_.push_back(row);
+    return id;
+  }
 
-  void spend(std::size_t rows) {
-    spent_ += rows;
-    if (spent_ <= max_size_rows) return;
+  [[noreturn]] void refuse_length() const {
     throw Error(codes::bad_size_expression, fmt::format("this size has more than {} terms", max_size_rows),
                 "compute it on the host, and pass it as a scalar.",
                 program_.locate(program_.rows.positions[root_]));
@@ -67,7 +70,7 @@ class SizeExtractor {
   const ProgramData& program_;
   RowId root_;
   SizeExpression size_;
-  std::size_t spent_ = 0;
+  std::size_t uses_ = 0;
 };
 
 using Integer = __int128;

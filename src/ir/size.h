@@ -12,8 +12,9 @@ namespace lockstep {
 
 inline constexpr u32 max_size_rows = 1024;
 
-/// The expression that computes a row, as a tree in post-order. The length of an array becomes a constant,
-/// and that of an `out` or `scratch` buffer its size. Throws V011 if the host cannot compute the row.
+/// The expression that computes a row, in post-order and with equal terms once. The length of an array
+/// becomes a constant, and that of an `out` or `scratch` buffer its size. Throws V011 if the host cannot
+/// compute the row.
 SizeExpression extract_size(const ProgramData& program, RowId id);
 
 /// Whether a size may hold this row, going by its op, type and symbol, which must exist.
