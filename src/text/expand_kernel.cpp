@@ -34,11 +34,12 @@ Expander::Nesting::Nesting(Expander& expander, SourcePosition at) : expander_(ex
   ++expander.nesting_;
 }
 
-Expander::Expander(Sources& sources, const Module& module)
+Expander::Expander(Sources& sources, const Module& module, bool is_translation)
     : sources_(sources),
       module_(module),
       out_(sources),
-      work_limit_(max_inlined_terms + 2 * module.tree().expressions.size()) {}
+      work_limit_(max_inlined_terms + (is_translation ? 8 : 2) * module.tree().expressions.size()),
+      is_translation_(is_translation) {}
 
 Program Expander::expand(const Function& kernel, std::span<const Expr* const> generics) && {
   try {
@@ -53,6 +54,9 @@ Program Expander::expand(const Function& kernel, std::span<const Expr* const> ge
         fmt::format("{} (in the call of {} on line {}{})", error.message(), sources_.quoted(call.name),
                     call.at.line, file == error.location().file || file.empty() ? "" : " of " + file),
         error.fix(), error.location());
+  }
+  if (is_translation_ && statements_ > limits::statements) {
+    for (u8& marks : out_.program.rows.marks) marks &= static_cast<u8>(~mark::statement);
   }
   return Program(std::move(out_.program));
 }

@@ -74,7 +74,7 @@ void Expander::prepare_branching_return(SourcePosition at) {
 }
 
 void Expander::count_statement(SourcePosition at) {
-  if (++statements_ <= limits::statements) return;
+  if (++statements_ <= limits::statements || is_translation_) return;
   sources_.fail(codes::too_many_statements, at,
                 fmt::format("the kernel has more than {} statements after inlining", limits::statements),
                 "each call is a copy of its function: use a loop, or split the kernel.");

@@ -11,7 +11,8 @@ namespace lockstep::text {
 
 class Expander {
  public:
-  Expander(Sources& sources, const Module& module);
+  /// See `parse_translation` for `is_translation`.
+  Expander(Sources& sources, const Module& module, bool is_translation = false);
 
   Program expand(const Function& kernel, std::span<const Expr* const> generics) &&;
 
@@ -150,6 +151,7 @@ class Expander {
   u32 statements_ = 0;
   u64 work_ = 0;
   u64 work_limit_;
+  bool is_translation_;
 };
 
 }  // namespace lockstep::text
