@@ -27,7 +27,7 @@ LAYERS: dict[str, list[str]] = {
     "library/graph": ["adjacency.h", "graph.h"],
     "library/match": ["match.h"],
     "optimizer": ["optimizer.h"],
-    "formats": ["arrays.h", "graph_file.h"],
+    "formats": ["arrays.h", "graph_file.h", "vyre.h"],
     "driver": [],
     "conform": ["check.h", "spec.h", "conform.h"],
     "cli": ["lockstep.h"],

@@ -10,3 +10,4 @@
 #include <lockstep/optimizer.h>
 #include <lockstep/repeat.h>
 #include <lockstep/text.h>
+#include <lockstep/vyre.h>

@@ -55,11 +55,12 @@ void print_report(const Program& program, const CheckReport& report, bool has_ru
 int run(const Options& options) {
   const CheckOptions settings{.seed = options.number("--seed", 0, 0, ~u64{0}),
                               .step_budget = options.number(steps_option.name, 0, 1, ~u64{0})};
-  const Program program = load_program(options);
+  const KernelFile file = load_kernel_file(options);
+  const Program& program = file.program;
   const bool can_run = options.has(values_option.name) || options.has(grid_option.name) ||
                        std::ranges::none_of(program.parameters(), &Symbol::is_input);
   const CheckReport report =
-      can_run ? check(program, Inputs(program, options).arguments(), settings) : CheckReport{};
+      can_run ? check(program, Inputs(file, options).arguments(), settings) : CheckReport{};
   (options.json() ? print_json : print_report)(program, report, can_run);
   return report.passed() ? status::success : status::finding;
 }

@@ -67,5 +67,6 @@ Command opt_command();
 Command reach_command();
 Command scan_command();
 Command conform_command();
+Command import_command();
 
 }  // namespace lockstep::cli

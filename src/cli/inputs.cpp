@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <lockstep/text.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "cli/codes.h"
@@ -108,10 +109,25 @@ Grid read_grid(std::string_view text, const Program& program) {
 
 }  // namespace
 
-Program load_program(const Options& options) {
-  Program program = parse_file(options.text(file_option.name), {.kernel = options.text(kernel_option.name)});
-  validate(program);
-  return program;
+KernelFile read_kernel_file(const Options& options) {
+  constexpr std::string_view extension = ".vir";
+  const std::string path = options.text(file_option.name);
+  const std::string kernel = options.text(kernel_option.name);
+  if (path.size() < extension.size() ||
+      strcasecmp(&path[path.size() - extension.size()], extension.data()) != 0)
+    return {parse_file(path, {.kernel = kernel})};
+
+  const VyreProgram vyre = read_vyre(path);
+  if (kernel.empty() || kernel == vyre.program().name()) return {vyre.program(), vyre};
+  throw Error(codes::bad_option_value,
+              fmt::format("the only kernel of {} is {}", in_quotes(path), in_quotes(vyre.program().name())),
+              "leave `--kernel` out.");
+}
+
+KernelFile load_kernel_file(const Options& options) {
+  KernelFile file = read_kernel_file(options);
+  if (!file.vyre) validate(file.program);
+  return file;
 }
 
 Device open_device(const Options& options, std::optional<Workload> workload) {
@@ -121,11 +137,12 @@ Device open_device(const Options& options, std::optional<Workload> workload) {
   return lockstep::open_device(options.text(device_option.name, "auto"), bounds);
 }
 
-Inputs::Inputs(Program program, const Options& options) : program_(std::move(program)) {
+Inputs::Inputs(const KernelFile& file, const Options& options) : program_(file.program) {
   for (const auto& [index, value] : find_values(program_, options.all(values_option.name))) {
     const Symbol& parameter = program_.parameters()[index];
     if (parameter.is_buffer()) {
       const LoadedArray& array = arrays_.emplace(index, read_value(parameter, value)).first->second;
+      if (file.vyre) file.vyre->check_length(parameter.name, array.size());
       arguments_.push_back(named(parameter.name, array.span()));
     } else {
       arguments_.push_back(named(parameter.name, read_scalar(parameter, value)));

@@ -3,12 +3,13 @@
 
 #include <lockstep/arrays.h>
 #include <lockstep/device.h>
+#include <lockstep/vyre.h>
 
 #include "cli/command.h"
 
 namespace lockstep::cli {
 
-inline constexpr Option file_option{"FILE", "", "The kernel's `.lk` file", Count::Required};
+inline constexpr Option file_option{"FILE", "", "The kernel's `.lk` or `.vir` file", Count::Required};
 inline constexpr Option values_option{"NAME=VALUE", "", "An input: a number, a comma list, or @PATH",
                                       Count::Any};
 inline constexpr Option kernel_option{"--kernel", "K",
@@ -17,8 +18,17 @@ inline constexpr Option grid_option{"--grid", "X,Y,Z", "The number of workgroups
 inline constexpr Option device_option{"--device", "D", "reference, cpu, cuda[:N] or auto, the default"};
 inline constexpr Option steps_option{"--steps", "N", "The most steps of one launch on the interpreter"};
 
-/// The validated program of `file_option` and `kernel_option`.
-Program load_program(const Options& options);
+/// The program of `file_option` and `kernel_option`.
+struct KernelFile {
+  Program program;
+  std::optional<VyreProgram> vyre;  ///< If it is a `.vir` file.
+};
+
+KernelFile read_kernel_file(const Options& options);
+
+/// These validate the program too.
+KernelFile load_kernel_file(const Options& options);
+inline Program load_program(const Options& options) { return load_kernel_file(options).program; }
 
 /// The device of `device_option`, bounded by `--threads` and any `steps_option`. `auto` chooses by the
 /// workload.
@@ -27,7 +37,7 @@ Device open_device(const Options& options, std::optional<Workload> workload = st
 /// The arguments of `values_option` and `grid_option`. Throws unless each input has exactly one value.
 class Inputs {
  public:
-  Inputs(Program program, const Options& options);
+  Inputs(const KernelFile& file, const Options& options);
 
   /// One for each input, by name and in the kernel's order, and then any `Grid`. They point into this object.
   std::span<const Argument> arguments() const { return arguments_; }

@@ -18,6 +18,7 @@ std::vector<Command> all_commands() {
       emit_command(),
       check_command(),
       conform_command(),
+      import_command(),
       reach_command(),
       scan_command(),
   };

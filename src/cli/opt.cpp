@@ -134,8 +134,7 @@ void print_stats(const Device& device, const Program& program, const Printed& pr
 
 int opt(const Options& options) {
   const Passes passes = chosen_passes(options);
-  const Program program =
-      parse_file(options.text(file_option.name), {.kernel = options.text(kernel_option.name)});
+  const Program program = read_kernel_file(options).program;
   const Device device =
       options.text(device_option.name, "auto") == "auto"
           ? lockstep::open_device(optimizer_device_for(program), {.threads = options.threads()})

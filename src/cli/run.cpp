@@ -101,6 +101,14 @@ std::vector<Mismatch> verify(const Program& program, Inputs& inputs, std::span<c
   return mismatches;
 }
 
+std::vector<Result> returned_by(const VyreProgram& vyre, std::span<const Result> results) {
+  std::vector<Result> returned;
+  for (const auto& [name, whole] : results) {
+    if (const std::optional<HostSpan> part = vyre.returned(name, whole)) returned.push_back({name, *part});
+  }
+  return returned;
+}
+
 void print_json(const Report& report, const Options& options) {
   JsonPrinter json;
   json.key("device").text(report.device);
@@ -183,8 +191,9 @@ int run(const Options& options) {
     throw Error(codes::bad_usage, "`--optimize` is given with `--no-optimize`", "leave one of them out.");
   Optimize choice = options.has("--optimize") ? Optimize::Always : Optimize::IfItPays;
   if (options.has("--no-optimize")) choice = Optimize::Never;
-  const Program program = load_program(options);
-  Inputs inputs(program, options);
+  const KernelFile file = load_kernel_file(options);
+  const Program& program = file.program;
+  Inputs inputs(file, options);
   const Device device = open_device(options, estimate_workload(program, inputs.arguments(), launches));
 
   Report report{device.name()};
@@ -197,6 +206,7 @@ int run(const Options& options) {
   report.launch_seconds = median_launch(job, launches);
   report.results = job.results();
   if (options.has("--verify")) report.mismatches = verify(program, inputs, report.results, options);
+  if (file.vyre) report.results = returned_by(*file.vyre, report.results);
 
   if (options.has("--out")) {
     for (const Result& result : report.results) write_array(path_of(result.name, options), result.elements);

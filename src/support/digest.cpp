@@ -21,6 +21,15 @@ Digest digest_of(std::initializer_list<std::span<const std::byte>> pieces) {
   return digest;
 }
 
+Digest plain_digest_of(std::span<const std::byte> bytes) {
+  llvm_blake3_hasher hasher;
+  llvm_blake3_hasher_init(&hasher);
+  llvm_blake3_hasher_update(&hasher, bytes.data(), bytes.size());
+  Digest digest;
+  llvm_blake3_hasher_finalize(&hasher, reinterpret_cast<u8*>(digest.data()), digest.size());
+  return digest;
+}
+
 std::array<u64, 2> bulk_digest_of(std::span<const std::byte> bytes) {
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
   return {hash.low64, hash.high64};
