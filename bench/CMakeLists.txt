@@ -1,7 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS harness/*.cpp workloads/*.cpp)
 add_executable(lockstep-bench ${sources})
 lockstep_target(lockstep-bench)
-target_include_directories(lockstep-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_sources(lockstep-bench PRIVATE ../tests/vyre/encoder.cpp)
+target_include_directories(lockstep-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ../tests)
 target_link_libraries(lockstep-bench PRIVATE lockstep fmt::fmt ${CMAKE_DL_LIBS})
 
 # Each folder of peers/ is a module beside the benchmark, so that one whose libraries are absent shows as missing.
