@@ -2,7 +2,7 @@
 
 #include "backends/cuda/ptx.h"
 #include "backends/cuda/ptx_barriers.h"
-#include "backends/cuda/ptx_loads.h"
+#include "backends/cuda/ptx_memory.h"
 #include "backends/cuda/ptx_warp.h"
 #include "backends/llvm/memory.h"
 #include "backends/llvm/row_emitter.h"
@@ -27,6 +27,7 @@ class KernelEmitter : public codegen::RowEmitter {
       : RowEmitter(target, thread.code.program),
         guards_(thread.code.guards),
         threads_(thread.threads),
+        is_interleaved_(thread.is_interleaved),
         architecture_(architecture),
         thread_(open_kernel()),
         barriers_(target, {thread_, threads_, thread.may_lose_threads}),
@@ -200,7 +201,8 @@ class KernelEmitter : public codegen::RowEmitter {
       return predicated_wide_load(ir, array, row.type, index, condition, is_in_bounds);
     if (row.op != Op::Store)
       return codegen::atomic_if(ir, array, row.op, index, operand(row, 1), operand(row, 2), condition, true);
-    codegen::store_if(ir, array, index, operand(row, 1), condition);
+    const bool is_predicated = is_interleaved_ && condition != nullptr && array.is_buffer();
+    (is_predicated ? predicated_store : codegen::store_if)(ir, array, index, operand(row, 1), condition);
     return nullptr;
   }
 
@@ -229,6 +231,7 @@ class KernelEmitter : public codegen::RowEmitter {
 
   const std::vector<RowId>& guards_;
   u32 threads_;
+  bool is_interleaved_;
   u32 architecture_;
   u32 first_trailing_ = 0;
   u32 seams_ = 0;

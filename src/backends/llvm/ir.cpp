@@ -178,11 +178,10 @@ Value Ir::assembly(const std::string& text, std::string constraints, IrType resu
       LLVMGetInlineAsm(signature(context_, result, arguments), text.data(), text.size(), constraints.data(),
                        constraints.size(), effects != Effects::None ? 1 : 0, 0, LLVMInlineAsmDialectATT, 0);
   const Value instruction = call(callee, result, std::move(arguments));
-  constexpr u64 reads_arguments = 1;
+  // The low two bits of `memory` say what it does to the memory of its arguments.
+  const u64 memory = effects == Effects::Writes ? 3 : effects == Effects::Reads ? 1 : 0;
   LLVMAddCallSiteAttribute(instruction, LLVMAttributeFunctionIndex,
-                           synchronizes
-                               ? attribute("convergent")
-                               : attribute("memory", effects == Effects::Reads ? reads_arguments : 0));
+                           synchronizes ? attribute("convergent") : attribute("memory", memory));
   return instruction;
 }
 
@@ -209,9 +208,9 @@ Value Ir::store(Value value, Value address, u32 alignment) {
 }
 
 Value Ir::alias_tag(u32 number) {
-  const LLVMMetadataRef zero = LLVMValueAsMetadata(wide(0));
-  const LLVMMetadataRef root = LLVMValueAsMetadata(node({label("memory")}));
-  const LLVMMetadataRef type = LLVMValueAsMetadata(node({label(std::to_string(number)), root, zero}));
+  LLVMMetadataRef zero = LLVMValueAsMetadata(wide(0));
+  LLVMMetadataRef root = LLVMValueAsMetadata(node({label("memory")}));
+  LLVMMetadataRef type = LLVMValueAsMetadata(node({label(std::to_string(number)), root, zero}));
   return node({type, type, zero});
 }
 
@@ -309,7 +308,7 @@ void Ir::hint_loop(Value backward_branch, std::string_view hint, std::optional<u
   std::vector<LLVMMetadataRef> items = {label(hint)};
   if (number) items.push_back(LLVMValueAsMetadata(word(*number)));
   // A loop's node must name itself first.
-  const LLVMMetadataRef placeholder = LLVMTemporaryMDNode(context_, nullptr, 0);
+  LLVMMetadataRef placeholder = LLVMTemporaryMDNode(context_, nullptr, 0);
   const Value loop = node({placeholder, LLVMValueAsMetadata(node(items))});
   LLVMMetadataReplaceAllUsesWith(placeholder, LLVMValueAsMetadata(loop));
   annotate(backward_branch, "llvm.loop", loop);

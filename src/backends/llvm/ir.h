@@ -84,7 +84,7 @@ class Ir {
   /// A null `result` is none.
   Value call(Value callee, IrType result, std::vector<Value> arguments);
   /// `Synchronizes` is convergent, and orders memory.
-  enum class Effects : u8 { None, ReadsConstants, Reads, Synchronizes };
+  enum class Effects : u8 { None, ReadsConstants, Reads, Writes, Synchronizes };
   Value assembly(const std::string& text, std::string constraints, IrType result,
                  std::vector<Value> arguments, Effects effects = Effects::Synchronizes);
 

@@ -1,4 +1,4 @@
-#include "backends/cuda/ptx_loads.h"
+#include "backends/cuda/ptx_memory.h"
 
 #include "backends/llvm/arithmetic.h"
 
@@ -22,6 +22,17 @@ Value predicated_load(Ir& ir, const Array& array, Value index, Value condition) 
   if (!is_float(array.element)) return bits;
   return codegen::from_element(ir, array.element,
                                ir.bitcast(ir.resize(bits, bit_width(array.element)), ir.type(array.element)));
+}
+
+void predicated_store(Ir& ir, const Array& buffer, Value index, Value value, Value condition) {
+  const bool is_wide = size_of(buffer.element) == 8;
+  const Value bits = ir.as_integer(codegen::to_element(ir, buffer.element, value, true));
+  const Value store =
+      ir.assembly("@$2 st.global.u" + std::to_string(bit_width(buffer.element)) + " [$0], $1;",
+                  is_wide ? "l,l,b" : "l,r,b", nullptr,
+                  {codegen::address_of(ir, buffer, index), ir.resize(bits, is_wide ? 64 : 32), condition},
+                  Ir::Effects::Writes);
+  codegen::tagged(ir, buffer, store);
 }
 
 // A GPU reads only aligned words. One that holds a byte of a buffer lies in the same page as that byte.

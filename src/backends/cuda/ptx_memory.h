@@ -1,4 +1,4 @@
-// Guarded loads without branches, so that a thread can have many in flight.
+// Guarded accesses without branches, so that a thread can have many in flight.
 #pragma once
 
 #include "backends/llvm/memory.h"
@@ -8,6 +8,10 @@ namespace lockstep::cuda {
 /// As `codegen::load_if`.
 codegen::Value predicated_load(codegen::Ir& ir, const codegen::Array& array, codegen::Value index,
                                codegen::Value condition);
+
+/// As `codegen::store_if`, on a buffer. The value is computed whether or not it is stored.
+void predicated_store(codegen::Ir& ir, const codegen::Array& buffer, codegen::Value index,
+                      codegen::Value value, codegen::Value condition);
 
 /// `LoadWide`. It gives 0 unless `starts_inside`. An array must be padded by a word.
 codegen::Value predicated_wide_load(codegen::Ir& ir, const codegen::Array& array, Type result,
