@@ -175,7 +175,6 @@ LOCKSTEP_ATOMIC(AtomicAnd,      atomic_and)
 LOCKSTEP_ATOMIC(AtomicOr,       atomic_or)
 LOCKSTEP_ATOMIC(AtomicXor,      atomic_xor)
 LOCKSTEP_ATOMIC(AtomicExchange, atomic_exchange)
-// NOLINTEND(bugprone-macro-parentheses)
 
 #undef LOCKSTEP_INTEGERS
 #undef LOCKSTEP_FLOATS
@@ -242,5 +241,6 @@ void atomic_store(Place<T, Access::ReadWrite> place, const std::type_identity_t<
 }
 
 // NOLINTEND(performance-unnecessary-value-param)
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace lockstep

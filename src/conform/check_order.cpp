@@ -157,6 +157,7 @@ std::vector<Finding> OrderChecker::findings() {
     reference::interpret(job_, {}, &last);
   }
   std::vector<Finding> found;
+  found.reserve(differences_.size() + 1);
   for (const auto& [id, difference] : differences_)
     found.push_back(finding_of(id, difference, last.writers[id]));
   if (failure_) found.push_back(*failure_);

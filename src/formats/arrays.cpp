@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <variant>
 
 #include "formats/codes.h"
@@ -137,7 +138,7 @@ std::string format_number(Type type, u64 bits) {
   if (is_integer(type)) return std::to_string(bits);
 
   const DefaultFloatMode float_mode;
-  const auto shortest = [](auto number) { return number != number ? "nan" : fmt::format("{}", number); };
+  const auto shortest = [](auto number) { return std::isnan(number) ? "nan" : fmt::format("{}", number); };
   if (type == Type::F64) return shortest(std::bit_cast<f64>(bits));
   const auto single = std::bit_cast<f32>(static_cast<u32>(loaded_value(type, bits)));
   // Five digits tell all 16-bit floats apart, and fewer often do.

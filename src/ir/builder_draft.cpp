@@ -138,7 +138,8 @@ void Draft::check_start_is_known(const Term& early, u32 later_end) const {
 
   const std::span later(order_.begin() + size_at(early.end), order_.begin() + later_end);
   bool conflicts = false;
-  for (u32 i = size_at(early.begin); i-- > 0 && !in_same_function(nodes_[order_[i]].at, early.location);) {
+  for (u32 i = size_at(early.begin) - 1;
+       i != ~u32{0} && !in_same_function(nodes_[order_[i]].at, early.location); --i) {
     const Node& before = nodes_[order_[i]];
     conflicts |= std::ranges::any_of(later, [&](NodeId id) { return order_matters(before.row, row(id)); });
     if (conflicts && in_same_function(before.at, result.at)) {

@@ -22,7 +22,7 @@ bool loads_into_zero(const ProgramData& program, const Structure& structure, Row
   for (RowId id = opener + 1; id < set; ++id) {
     if (rows.ops[id] == Op::Set && rows.immediates[id] == rows.immediates[set]) return false;
   }
-  for (RowId id = opener; id-- > 0 && rows.ops[id] == Op::Declare;) {
+  for (RowId id = opener - 1; id != no_row && rows.ops[id] == Op::Declare; --id) {
     if (rows.immediates[id] == rows.immediates[set]) return program.constant(rows.operands[0][id]) == 0;
   }
   return false;

@@ -29,21 +29,21 @@ HostSpan Results::operator[](std::size_t index) const {
 
 const std::string& Results::device_name() const { return kernel_->device->backend->traits().name; }
 
-std::size_t Results::find(std::string_view wanted) const {
+std::size_t Results::find(std::string_view name) const {
   for (std::size_t i = 0; i < size(); ++i) {
-    if (name(i) == wanted) return i;
+    if (this->name(i) == name) return i;
   }
   std::string names;
-  for (std::size_t i = 0; i < size(); ++i) names += (i == 0 ? "" : ", ") + in_quotes(name(i));
+  for (std::size_t i = 0; i < size(); ++i) names += (i == 0 ? "" : ", ") + in_quotes(this->name(i));
   throw Error(codes::no_such_result,
-              fmt::format("there is no result {}: the run returned {}", in_quotes(wanted),
+              fmt::format("there is no result {}: the run returned {}", in_quotes(name),
                           names.empty() ? "none" : names),
               "name an `out` or `inout` parameter that did not go `into` your storage or to a buffer.");
 }
 
-void* Results::vector_of(std::string_view wanted, Type type) const {
-  const Entry& entry = entries_[find(wanted)];
-  runtime::require_type({"the result", wanted}, kernel_->program.parameters()[entry.parameter].type, type);
+void* Results::vector_of(std::string_view name, Type type) const {
+  const Entry& entry = entries_[find(name)];
+  runtime::require_type({"the result", name}, kernel_->program.parameters()[entry.parameter].type, type);
   return entry.vector.get();
 }
 

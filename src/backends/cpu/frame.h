@@ -29,10 +29,10 @@ class Frame {
     u32 pitch;
   };
   /// For the `width` invocations from `first` on.
-  LocalArray local_array(SymbolId symbol, u32 width, Value first);
+  LocalArray local_array(SymbolId id, u32 width, Value first);
 
-  Value read_scalar(SymbolId symbol);
-  void write_scalar(SymbolId symbol, Value value);
+  Value read_scalar(SymbolId id);
+  void write_scalar(SymbolId id, Value value);
   void zero_shared_arrays();
   void report_trap(u32 number);
 

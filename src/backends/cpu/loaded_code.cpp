@@ -9,7 +9,7 @@ LoadedCode::LoadedCode(std::span<const std::byte> object_file) {
   LLVMOrcLLJITRef jit = nullptr;
   codegen::check(LLVMOrcCreateLLJIT(&jit, nullptr));
   jit_.reset(jit);
-  const LLVMMemoryBufferRef copy = LLVMCreateMemoryBufferWithMemoryRangeCopy(
+  LLVMMemoryBufferRef copy = LLVMCreateMemoryBufferWithMemoryRangeCopy(
       reinterpret_cast<const char*>(object_file.data()), object_file.size(), entry_name);
   codegen::check(LLVMOrcLLJITAddObjectFile(jit, LLVMOrcLLJITGetMainJITDylib(jit), copy));
   LLVMOrcExecutorAddress address = 0;

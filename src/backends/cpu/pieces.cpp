@@ -97,7 +97,7 @@ class Splitter {
     std::vector<LLVMAttributeRef> attributes(
         LLVMGetAttributeCountAtIndex(whole_, LLVMAttributeFunctionIndex));
     LLVMGetAttributesAtIndex(whole_, LLVMAttributeFunctionIndex, attributes.data());
-    for (const LLVMAttributeRef attribute : attributes)
+    for (LLVMAttributeRef attribute : attributes)
       LLVMAddAttributeAtIndex(piece.function, LLVMAttributeFunctionIndex, attribute);
     LLVMAddAttributeAtIndex(piece.function, count + 1, ir_.attribute("noalias"));
     piece.memory = LLVMGetParam(piece.function, count);

@@ -52,7 +52,7 @@ Target::Target(Ir& ir, const Processor& processor, LLVMCodeGenOptLevel level)
   }
   machine_ = LLVMCreateTargetMachine(target, processor.triple.c_str(), processor.name.c_str(),
                                      processor.features.c_str(), level, LLVMRelocPIC, LLVMCodeModelSmall);
-  const LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine_);
+  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine_);
   LLVMSetModuleDataLayout(ir.module(), layout);
   LLVMDisposeTargetData(layout);
   LLVMSetTarget(ir.module(), processor.triple.c_str());
@@ -73,8 +73,8 @@ void Target::run_passes(const std::string& passes) {
   const std::string report = take_message(message);
   if (is_broken) throw InternalError("generated invalid LLVM IR: " + report.substr(0, 2000));
 
-  const LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  const LLVMErrorRef error = LLVMRunPasses(ir_.module(), passes.c_str(), machine_, options);
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMErrorRef error = LLVMRunPasses(ir_.module(), passes.c_str(), machine_, options);
   LLVMDisposePassBuilderOptions(options);
   check(error);
 }

@@ -45,7 +45,7 @@ class Draft {
   Term invocation_count();
 
   SymbolId add_symbol(std::string_view stem, SymbolKind kind, Type type, u32 length = 0);
-  SymbolId add_input(SymbolKind kind, Values values);
+  SymbolId add_input(SymbolKind kind, Values input);
   SymbolId add_table(Type type, u32 length);
   const Symbol& symbol(SymbolId id) const { return data.symbols[id]; }
 
