@@ -26,9 +26,13 @@ bool FileWalk::walk(const std::string& path) const {
 }
 
 bool FileWalk::is_excluded(const std::string& path) const {
-  for (std::size_t start = 0; start < path.size(); start = std::min(path.find('/', start), path.size()) + 1) {
+  for (std::size_t start = 0, end = 0; start < path.size(); start = end + 1) {
+    end = std::min(path.find('/', start), path.size());
+    const std::string_view name = std::string_view(path).substr(start, end - start);
+    if (name == "." || name == "..") continue;
     for (const std::string& glob : excluded_globs_) {
-      if (fnmatch(glob.c_str(), path.c_str() + start, 0) == 0) return true;
+      const bool applies = end == path.size() || glob.find('/') != std::string::npos;
+      if (applies && fnmatch(glob.c_str(), path.c_str() + start, 0) == 0) return true;
     }
   }
   return false;

@@ -18,7 +18,7 @@ class FileWalk {
   /// Takes the `errno` of a file or folder that cannot be read.
   using Complain = std::function<void(const std::string& path, int cause)>;
 
-  /// A glob leaves out whatever has a path that ends in a match of it, from the start of a name on.
+  /// A glob is matched against the last name of a path, or if it has a `/`, against any of its last names.
   FileWalk(std::vector<std::string> excluded_globs, Visit visit, Complain complain);
 
   /// False if `visit` ended the walk.

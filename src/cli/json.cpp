@@ -2,6 +2,7 @@
 
 #include <lockstep/arrays.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -38,6 +39,9 @@ JsonPrinter& JsonPrinter::key(std::string_view name) {
 }
 
 JsonPrinter& JsonPrinter::text(std::string_view value) {
+  // A scan prints millions of keys and paths, and the library takes a microsecond for each.
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::ranges::all_of(value, is_plain)) return add('"' + std::string(value) + '"');
   return add(nlohmann::json(value).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
 }
 

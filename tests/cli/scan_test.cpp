@@ -79,6 +79,7 @@ TEST_F(Scan, WalksPastLoopsPipesExclusionsAndItsOwnOutput) {
   EXPECT_EQ(output_of("lockstep scan -f patterns link"), "link/c:1:1: he: he\n");
   EXPECT_EQ(json_of("-f patterns tree --exclude '*.log' --exclude skip/").at("files"), 2);
   EXPECT_EQ(json_of("-f patterns tree --exclude 'deep/*'").at("files"), 3);
+  EXPECT_EQ(json_of("-f patterns ./tree/deep --exclude '.*' --exclude 'tr*'").at("files"), 1);
 }
 
 TEST_F(Scan, ReportsAnUnreadableFileAndGoesOn) {
@@ -117,6 +118,7 @@ TEST_F(Scan, FindsTheExampleSecrets) {
 }
 
 TEST_F(Scan, StreamsPastFourGibibytesInBoundedMemory) {
+  write("patterns", "id=\\d+");
   const Outcome outcome =
       sh("truncate -s 4100M huge; printf '\\nid=1' >>huge;"
          "lockstep scan --device cpu --json --spans -f patterns huge");

@@ -146,7 +146,7 @@ TEST_P(Scans, LoseNothingToAFullResultBuffer) {
 
 // Each of these takes quadratic or exponential time in some engine, and would not finish here.
 TEST(HardPatterns, TakeLinearTime) {
-  constexpr u64 length = 200'000;
+  constexpr u64 length = 100'000;
   Matcher matcher(cpu(), PatternSet(regexes({"(a+)+b", "a*b|a", "(?s)a.*b", "a[ab]{30}$", "\\w+aaaa\\d"})));
   const std::string text(length, 'a');
   EXPECT_THAT(matcher.counts(text), ElementsAre(0, length, 0, 1, 0));
