@@ -4,7 +4,7 @@
 #   make demo       counts the bytes of a file, and checks the result against the interpreter
 #   make test       runs the tests on every device of this machine
 #   make sanitize   runs them under AddressSanitizer and UndefinedBehaviorSanitizer
-#   make fuzz       fuzzes the Vyre importer; ARGS="-max_total_time=60 FOLDER" adds a limit and seeds
+#   make fuzz       fuzzes FUZZER=vyre or pattern; ARGS="-max_total_time=60 FOLDER" adds a limit and seeds
 #   make bench      prints the benchmark table; ARGS="xor --device cpu" narrows it
 #   make lint       checks format, layers, generated docs, clang-tidy, ruff and mypy
 #   make format     rewrites the sources in the project's format
@@ -35,11 +35,12 @@ sanitize: packages-build-test-sanitize
 	$(BUILD) sanitize
 	ctest --preset sanitize --parallel $(JOBS)
 
+FUZZER ?= vyre
 fuzz: packages-build-test-sanitize
 	$(CONFIGURE) sanitize
-	$(BUILD) sanitize --target vyre-fuzzer
-	mkdir -p build-sanitize/corpus
-	build-sanitize/bin/vyre-fuzzer build-sanitize/corpus $(ARGS)
+	$(BUILD) sanitize --target $(FUZZER)-fuzzer
+	mkdir -p build-sanitize/corpus/$(FUZZER)
+	build-sanitize/bin/$(FUZZER)-fuzzer build-sanitize/corpus/$(FUZZER) $(ARGS)
 
 bench: packages-build-bench all
 	cmake --log-level=WARNING -B build -DLOCKSTEP_BUILD_BENCHMARKS=ON

@@ -49,6 +49,16 @@ std::string escaped(std::string_view bytes) {
   return printable(text);
 }
 
+// It may be meant, but if it is not, the pattern misses its matches without a sign.
+void warn_of_trailing_space(const std::vector<Pattern>& patterns) {
+  const auto found = std::ranges::find_if(patterns, [](const Pattern& pattern) {
+    return pattern.text.ends_with(' ') || pattern.text.ends_with('\t');
+  });
+  if (found == patterns.end()) return;
+  fmt::print(stderr, "{}:{}: warning: the white space at the end of this line is part of the pattern\n",
+             printable(found->file), found->line);
+}
+
 PatternSet load_patterns(const Options& options) {
   for (const char* option : {"-f", "--literals", "-F", "-i"}) refuse_both(options, "--load", option);
   if (options.has("--load")) return PatternSet::load(options.text("--load"));
@@ -62,7 +72,9 @@ PatternSet load_patterns(const Options& options) {
     for (const std::string& path : options.all(option))
       std::ranges::move(read_patterns(path, like), std::back_inserter(patterns));
   }
-  return PatternSet(patterns);
+  PatternSet set(patterns);
+  warn_of_trailing_space(patterns);
+  return set;
 }
 
 // Folders and pipes count for nothing: reading them is slower than the CPU's matching.

@@ -55,6 +55,8 @@ TEST_F(Scan, ListsEndsOrSpansAsJson) {
 TEST_F(Scan, TakesLiteralsAndUntidyPatternFiles) {
   write("untidy", "\xEF\xBB\xBF\r\nid=\\d+\r\n \t\r\n\rhe");
   EXPECT_EQ(json_of("-f untidy tree").at("matches"), json_of("-f patterns tree").at("matches"));
+  write("spaced", "id\nhe \n");
+  EXPECT_THAT(sh("lockstep scan -f spaced tree").err, HasSubstr("spaced:2: warning: the white space"));
   write("text", "id=\\d+ a(");
   write("words", "a(\n");
   EXPECT_EQ(output_of("lockstep scan -F -f patterns text"), "text:1:1: id=\\d+: id=\\d+\n");
