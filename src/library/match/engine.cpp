@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "library/match/codes.h"
-#include "library/parallel/engine.h"
 #include "runtime/state.h"
+#include "text/embedded_program.h"
 
 namespace lockstep::match {
 namespace {
@@ -79,7 +79,7 @@ const Kernel& Engine::kernel(std::string_view file, const std::string& choice) {
   for (const auto& [name, kernel] : kernels_) {
     if (name == choice) return kernel;
   }
-  const Program program = parallel::embedded_program(fmt::format("library/match/kernels/{}", file), choice);
+  const Program program = embedded_program(fmt::format("library/match/kernels/{}", file), choice);
   return kernels_.emplace_back(choice, device.load(program)).second;
 }
 

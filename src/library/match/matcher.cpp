@@ -5,6 +5,7 @@
 
 #include "library/match/codes.h"
 #include "library/match/collectors.h"
+#include "support/host_memory.h"
 
 namespace lockstep::match {
 namespace {
@@ -45,10 +46,23 @@ void scan(Engine& engine, const Text& text, Receiver receiver) {
   collector->finish();
 }
 
+// With millions of results, first touching their memory takes longer than finding them.
+template <class Result>
+void grow(std::vector<Result>& results) {
+  std::vector<Result> larger;
+  larger.reserve(2 * results.size() + 16);
+  prefer_huge_pages({reinterpret_cast<std::byte*>(larger.data()), larger.capacity() * sizeof(Result)});
+  larger.assign(results.begin(), results.end());
+  results.swap(larger);
+}
+
 template <class Result>
 std::vector<Result> gather(Engine& engine, const Text& text) {
   std::vector<Result> results;
-  scan(engine, text, [&](const Result& result) { results.push_back(result); });
+  scan(engine, text, [&](const Result& result) {
+    if (results.size() == results.capacity()) grow(results);
+    results.push_back(result);
+  });
   return results;
 }
 
