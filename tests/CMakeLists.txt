@@ -23,6 +23,9 @@ endforeach()
 
 add_test(NAME conform-quick COMMAND lockstep-cli conform --device cpu --junit conform-quick.xml)
 set_tests_properties(conform-quick PROPERTIES PROCESSORS 2)
+# lavapipe takes minutes to compile the whole level.
+add_test(NAME conform-vulkan COMMAND lockstep-cli conform --device vulkan --shard 1/8 --junit conform-vulkan.xml)
+set_tests_properties(conform-vulkan PROPERTIES SKIP_RETURN_CODE 3)
 
 target_link_libraries(match-tests PRIVATE hs)
 add_dependencies(cli-tests lockstep-cli)

@@ -128,7 +128,7 @@ TEST_P(Vulkan, BranchesNestAndReturnMoreOftenThanDriversAllow) {
   for (int arm = 1; arm < 100; ++arm) {
     const std::string action = arm == 97   ? "for i in 0..x { y += i; if i == 50 { break; } }"
                                : arm == 98 ? "a[gid.x] = 5; return;"
-                               : arm == 99 ? "y = ballot(true);"
+                               : arm == 99 ? "for i in 0..3 { if i != 1 { continue; } y += 4; }"
                                            : fmt::format("y = atomic_add(a[gid.x], {});", arm);
     chain += fmt::format(" else if x == {} {{ {} }}", arm, action);
     returns += fmt::format(" if x == {0} {{ a[gid.x] = 3 * {0}; return; }}", arm);

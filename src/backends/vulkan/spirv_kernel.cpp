@@ -232,7 +232,7 @@ Shader emit_kernel(const ThreadProgram& thread, const Profile& profile) {
   return {module.finish(),
           {.threads = thread.threads,
            .shared_bytes = emitter.shared_bytes(),
-           .loop_depth = emitter.loop_depth(),
+           .nesting = emitter.nesting(),
            .features = module.features(),
            .needs_subgroups_of_32 = thread.has_native_subgroups,
            .may_fail = checks_loops || program.uses(Op::Trap)}};

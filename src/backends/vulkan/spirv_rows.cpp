@@ -9,12 +9,20 @@ namespace {
 
 constexpr u32 deepest_branch = 32;
 
-Words loop_control(u8 marks) {
+// Mesa unrolls a loop by nesting all that follows each way out in one more branch. It does so even against
+// `DontUnroll` if it sees that the loop ends in a jump.
+constexpr u32 most_exits_of_an_unrolled_loop = 4;
+
+Words loop_control(u8 marks, u32 exits) {
+  if (exits > most_exits_of_an_unrolled_loop) return {raw(spv::LoopControlMask::DontUnroll)};
   if ((marks & mark::unrolled) != 0) return {raw(spv::LoopControlMask::Unroll)};
   if ((marks & mark::overlapped) != 0)
     return {raw(spv::LoopControlMask::PartialCount), lower::overlapped_passes};
   return {0};
 }
+
+/// True, but the driver's compiler cannot tell.
+Id hidden_truth(Module& module) { return module.is_nonzero(module.built_in(spv::BuiltIn::NumWorkgroups, 0)); }
 
 }  // namespace
 
@@ -23,17 +31,24 @@ RowEmitter::RowEmitter(Module& target, const ProgramData& source)
       program(source),
       values(source.rows.size()),
       returns_(source.rows.size(), [&](RowId id) { return source.rows.ops[id] == Op::Return; }),
-      variables_(source.symbols.size()) {}
+      exits_(source.rows.size()),
+      variables_(source.symbols.size()) {
+  const Structure structure(source.rows);
+  for (RowId id = 0; id < source.rows.size(); ++id) {
+    if (is_jump(source.rows.ops[id]) && structure.loop_around(id) != no_row)
+      ++exits_[structure.loop_around(id)];
+  }
+}
 
 void RowEmitter::emit_rows(bool has_one_exit) {
   if (has_one_exit && returns_.any(0, program.rows.size())) {
     returned_ = module.variable(spv::StorageClass::Function, module.integer(1));
     module.store(returned_, module.constant(1, 0));
-    module.open_loop();
+    module.open_loop(loop_control(0, std::ranges::count(program.rows.ops, Op::Return)));
   }
   for (RowId id = 0; id < program.rows.size(); ++id) values[id] = emit(id, program.rows[id]);
   if (returned_ == 0) return;
-  module.break_loop();
+  module.break_if(hidden_truth(module));
   module.close_loop();
 }
 
@@ -74,7 +89,7 @@ Id RowEmitter::variable(const Row& row) {
 void RowEmitter::open_if(RowId id, Id condition) {
   OpenRange& range = open_.emplace_back(OpenRange{id, arm_});
   if (branches_ < deepest_branch) {
-    ++branches_;
+    nesting_ = std::max(nesting_, ++branches_ + continues_);
     module.open_if(condition);
     return;
   }
@@ -89,9 +104,9 @@ void RowEmitter::open_else() {
 }
 
 void RowEmitter::open_loop(RowId id) {
-  open_.push_back({id, arm_});
-  loop_depth_ = std::max(loop_depth_, ++loops_);
-  module.open_loop(loop_control(program.rows.marks[id]));
+  open_.push_back({.opener = id, .outer_arm = arm_, .outer_continues = continues_});
+  nesting_ = std::max(nesting_, ++loops_);
+  module.open_loop(loop_control(program.rows.marks[id], exits_[id]));
   if (arm_ != 0) module.break_if(module.invert(arm_));
   arm_ = 0;
 }
@@ -102,6 +117,7 @@ void RowEmitter::close(RowId id) {
   arm_ = range.outer_arm;
   if (program.rows.ops[range.opener] == Op::Loop) {
     --loops_;
+    continues_ = range.outer_continues;
     module.close_loop();
     if (returned_ != 0 && returns_.any(range.opener, id))
       module.break_if(module.load(module.integer(1), returned_));
@@ -112,8 +128,13 @@ void RowEmitter::close(RowId id) {
 }
 
 void RowEmitter::jump(Op op) {
-  module.when(arm_, [&] {
+  const bool ends_a_loop =
+      op != Op::Continue && !open_.empty() && program.rows.ops[open_.back().opener] == Op::Loop;
+  const bool hides = ends_a_loop ? exits_[open_.back().opener] > most_exits_of_an_unrolled_loop
+                                 : open_.empty() && returned_ != 0;
+  module.when(hides ? hidden_truth(module) : arm_, [&] {
     if (op == Op::Continue) {
+      nesting_ = std::max(nesting_, branches_ + ++continues_);
       module.continue_loop();
     } else if (op == Op::Return && returned_ == 0) {
       module.leave_function();

@@ -18,7 +18,8 @@ class RowEmitter {
 
   /// With `has_one_exit`, invocations that return go on to whatever is emitted next.
   void emit_rows(bool has_one_exit = false);
-  u32 loop_depth() const { return loop_depth_; }
+  /// How deep loops or branches may nest in the driver, where what follows a `continue` becomes a branch.
+  u32 nesting() const { return nesting_; }
 
  protected:
   /// Any source but a constant, and arithmetic.
@@ -40,6 +41,7 @@ class RowEmitter {
     RowId opener;
     Id outer_arm;
     Id condition = 0;  ///< Only for an `If` that is no branch.
+    u32 outer_continues = 0;
   };
 
   Id emit(RowId id, const Row& row);
@@ -51,13 +53,15 @@ class RowEmitter {
   void jump(Op op);
 
   RowCounter returns_;
+  std::vector<u32> exits_;  ///< For each loop.
   std::vector<Id> variables_;
   std::vector<OpenRange> open_;
   Id arm_ = 0;       ///< Whether the arms that are no branches are taken.
   Id returned_ = 0;  ///< A variable, if there is one exit.
   u32 branches_ = 0;
   u32 loops_ = 0;
-  u32 loop_depth_ = 0;
+  u32 continues_ = 0;  ///< So far, in the open loops.
+  u32 nesting_ = 0;
 };
 
 }  // namespace lockstep::vulkan
