@@ -42,6 +42,7 @@ bool continues_its_parent(const Rows& rows, const Structure& structure, RowId op
 
 void check_block_depth(const ProgramData& program) {
   const Rows& rows = program.rows;
+  if (std::ranges::all_of(rows.depths, [](u32 depth) { return depth < limits::block_depth; })) return;
   const Structure structure(rows);
   std::vector<u32> depths(rows.size());
   for (RowId id = 0; id < rows.size(); ++id) {
@@ -66,11 +67,11 @@ u32 count_statements(const Rows& rows) {
 std::vector<u32> expression_depths(const Rows& rows) {
   std::vector<u32> depths(rows.size());
   for (RowId id = 0; id < rows.size(); ++id) {
-    const Row row = rows[id];
-    if (row.type == Type::Void || row.op == Op::For) continue;
+    if (rows.types[id] == Type::Void || rows.ops[id] == Op::For) continue;
     u32 below = 0;
-    for (std::size_t i = 0; i < row.operand_count(); ++i) {
-      const RowId operand = row.operands[i];
+    for (const std::vector<RowId>& column : rows.operands) {
+      const RowId operand = column[id];
+      if (operand == no_row) break;
       const bool is_named = (rows.marks[operand] & mark::named) != 0;
       below = std::max({below, 1U, is_named ? 1U : depths[operand]});
     }

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <bit>
+
 #include "ir/codes.h"
 #include "ir/validate.h"
 #include "support/text.h"
@@ -17,12 +19,10 @@ class RowValidator {
 
   void run() {
     for (RowId id = 0; id < rows_.size(); ++id) {
-      const Row row = rows_[id];
-      check_row_types(program_, row, operand_types(id), rows_.positions[id]);
-      if (info(row.op).has_symbol) check_symbol_scope(id);
+      check_types(id);
       follow_ranges(id);
-      is_visible_[id] = true;
-      visible_.push_back(id);
+      is_visible_[id] = 1;
+      if (!open_.empty()) visible_.push_back(id);
     }
     if (!open_.empty()) malformed(open_.back().opener, "opens a block that never ends");
   }
@@ -47,13 +47,30 @@ class RowValidator {
       if (operand == no_row) continue;
       if (operand >= id || rows_.types[operand] == Type::Void)
         malformed(id, "has an operand that is no earlier value");
-      if (!is_visible_[operand]) {
+      if (is_visible_[operand] == 0) {
         throw Error(codes::out_of_scope, "this uses a value from a block that has ended",
                     "compute it before the block, or pass it out in a variable.", locate(id));
       }
       types[i] = rows_.types[operand];
     }
     return types;
+  }
+
+  /// Most rows have no symbol, and the op and types of an earlier row, which settles them.
+  void check_types(RowId id) {
+    const Op op = rows_.ops[id];
+    const Type type = rows_.types[id];
+    const std::array<Type, 3> operands = operand_types(id);
+    const auto signature = std::bit_cast<u32>(std::array{type, operands[0], operands[1], operands[2]});
+    std::optional<u32>& accepted = accepted_[static_cast<u8>(op)];
+    if (accepted == signature && rows_.immediates[id] <= (op == Op::Const ? all_ones(type) : 0)) return;
+
+    check_row_types(program_, rows_[id], operands, rows_.positions[id]);
+    if (info(op).has_symbol) {
+      check_symbol_scope(id);
+    } else {
+      accepted = signature;
+    }
   }
 
   void check_symbol_scope(RowId id) {
@@ -63,7 +80,7 @@ class RowValidator {
     if (rows_.ops[id] == Op::Declare || rows_.ops[id] == Op::DeclareArray) {
       if (declaration != no_row) malformed(id, "declares " + in_quotes(symbol.name) + " a second time");
       declaration = id;
-    } else if (declaration == no_row || !is_visible_[declaration]) {
+    } else if (declaration == no_row || is_visible_[declaration] == 0) {
       throw Error(codes::out_of_scope, in_quotes(symbol.name) + " is used outside the block that declares it",
                   "declare it in a block around all of its uses.", locate(id));
     }
@@ -83,7 +100,7 @@ class RowValidator {
   void close_block(RowId id) {
     if (open_.empty()) malformed(id, "ends a block that never began");
     Range& range = open_.back();
-    for (; visible_.size() > range.visible_outside; visible_.pop_back()) is_visible_[visible_.back()] = false;
+    for (; visible_.size() > range.visible_outside; visible_.pop_back()) is_visible_[visible_.back()] = 0;
     if (rows_.ops[id] == Op::Else) {
       if (rows_.ops[range.opener] != Op::If || range.has_else) malformed(id, "is an `else` without an `if`");
       range.has_else = true;
@@ -95,8 +112,9 @@ class RowValidator {
 
   const ProgramData& program_;
   const Rows& rows_;
-  std::vector<bool> is_visible_;
-  std::vector<RowId> visible_;
+  std::array<std::optional<u32>, 256> accepted_;  // By op.
+  std::vector<u8> is_visible_;
+  std::vector<RowId> visible_;  // Those inside a range.
   std::vector<RowId> declarations_;
   std::vector<Range> open_;
   u32 loops_ = 0;

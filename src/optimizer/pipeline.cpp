@@ -10,6 +10,7 @@
 #include "optimizer/codes.h"
 #include "optimizer/rule_code.h"
 #include "optimizer/stopwatch.h"
+#include "runtime/state.h"
 
 namespace lockstep::optimizer {
 
@@ -218,6 +219,16 @@ void Pipeline::record_limits(CommandList& list, const Columns& columns) {
   list.read(limit_flags_, columns.limit_flags);
 }
 
+// The search's kernel takes a third of a cold start, so another thread loads it meanwhile.
+std::future<void> Pipeline::load_search(const Analysis& analysis) {
+  if (std::exchange(has_loaded_search_, true) || runtime::Access::state(device_)->options.threads == 1)
+    return {};
+  return std::async([&] {
+    CommandList unused(device_);
+    search_.record(unused, analysis.needs, 0, 0);
+  });
+}
+
 void Pipeline::check_round(Passes passes) const {
   const auto [reached, hops, changed, converged] = search_summary_;
   if (passes.contains(Pass::Dead) && converged == 0) {
@@ -234,6 +245,7 @@ const Edits& Pipeline::run(const ProgramData& program, Passes passes, OptimizerS
   Stopwatch watch;
   const Columns columns = upload(program);
   const Analysis analysis = allocate_analysis(program);
+  const std::future<void> loading = passes.contains(Pass::Dead) ? load_search(analysis) : std::future<void>();
   record_blocks(columns, analysis);
   record_round(first_round_, columns, analysis, passes);
   edits_.resize(columns.rows);

@@ -3,6 +3,8 @@
 
 #include <lockstep/graph.h>
 
+#include <future>
+
 #include "optimizer/edits.h"
 #include "optimizer/sources.h"
 
@@ -49,6 +51,7 @@ class Pipeline {
   void record_round(CommandList& list, const Columns& columns, const Analysis& analysis, Passes passes);
   void record_dead(CommandList& list, const Columns& columns, const Analysis& analysis);
   void record_limits(CommandList& list, const Columns& columns);
+  std::future<void> load_search(const Analysis& analysis);
   void check_round(Passes passes) const;
 
   Device device_;
@@ -56,6 +59,7 @@ class Pipeline {
   std::array<std::optional<Kernel>, step_count> kernels_;
   std::optional<StepSource> source_;
   PersistentBfs search_;
+  bool has_loaded_search_ = false;
   Buffer<u64> rules_;
   std::vector<AnyBuffer> scratch_;  // Each run takes these in the same order.
   std::size_t taken_ = 0;
