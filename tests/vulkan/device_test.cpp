@@ -78,14 +78,14 @@ TEST_P(Vulkan, RefusesOnlyWhatNeedsAMissingFeatureAndNamesIt) {
   gpu.traits.target += " with less";
   for (const Feature feature : {Feature::Float64, Feature::Storage16, Feature::SharedAtomics64})
     gpu.features.reset(bit_of(feature));
-  gpu.limits.maxComputeWorkGroupInvocations = 128;
+  gpu.limits.maxComputeWorkGroupInvocations = 256;
   gpu.limits.maxComputeSharedMemorySize = 16384;
   const Opened poor(gpu);
   for (const auto& [body, name] : std::initializer_list<std::pair<std::string, std::string>>{
            {"(a: inout f64[]) workgroup(1) { a[0] += 1; }", "shaderFloat64"},
            {"(a: inout i16[]) workgroup(1) { a[0] += 1; }", "storageBuffer16BitAccess"},
            {"() workgroup(1) { shared s: u64[1]; atomic_add(s[0], 1); }", "shaderSharedInt64Atomics"},
-           {"(a: inout u32[]) workgroup(256) { a[0] = 1; barrier(); }", "maxComputeWorkGroupInvocations"},
+           {"(a: inout u32[]) workgroup(512) { a[0] = 1; barrier(); }", "maxComputeWorkGroupInvocations"},
            {"(a: inout u32[]) workgroup(1) { shared s: u32[5000]; a[0] = s[a[1]]; }",
             "maxComputeSharedMemorySize"}}) {
     const Program program = parse("kernel k" + body);
