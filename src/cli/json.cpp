@@ -10,6 +10,7 @@
 
 #include "cli/output.h"
 #include "ir/evaluate.h"
+#include "support/utf8.h"
 
 namespace lockstep::cli {
 
@@ -42,7 +43,7 @@ JsonPrinter& JsonPrinter::text(std::string_view value) {
   // A scan prints millions of keys and paths, and the library takes a microsecond for each.
   const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
   if (std::ranges::all_of(value, is_plain)) return add('"' + std::string(value) + '"');
-  return add(nlohmann::json(value).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace));
+  return add(nlohmann::json(as_utf8(value)).dump(-1, ' ', true));
 }
 
 JsonPrinter& JsonPrinter::integer(u64 value) { return element(Type::U64, value); }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "support/utf8.h"
+
 namespace lockstep {
 
 std::string printable(std::string_view text) {
@@ -19,7 +21,7 @@ std::string printable(std::string_view text) {
       result += text[i];
     }
   }
-  return result;
+  return as_utf8(result);  // To some terminals a lone 0x9B is a control too.
 }
 
 std::string in_quotes(std::string_view text) {

@@ -1,4 +1,4 @@
-// Sizes, bytes, files, host memory and the thread pool.
+// Sizes, bytes, text, files, host memory and the thread pool.
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -8,7 +8,9 @@
 #include "runtime/fixtures.h"
 #include "support/files.h"
 #include "support/host_memory.h"
+#include "support/text.h"
 #include "support/thread_pool.h"
+#include "support/utf8.h"
 
 namespace lockstep::testing {
 namespace {
@@ -36,6 +38,16 @@ TEST(Bytes, AreLittleEndianAndExact) {
   EXPECT_EQ(code_of([] { unpack<u32>(bytes_of("abcde")); }), "S002");
   EXPECT_EQ(code_of([] { unpack<u32>(bytes_of("abcd"), 2); }), "S002");
   EXPECT_EQ(code_of([] { unpack<u16>(bytes_of("abcd"), 1); }), "S002");
+}
+
+TEST(UsersText, IsSpelledOutWhereItIsAControlOrNotUtf8) {
+  const std::string characters = "a \u00A0\u00E9\u0800\uD7FF\U0010FFFF";
+  EXPECT_EQ(printable(characters), characters);
+  EXPECT_EQ(printable("\x1B\x7F\u009B"), R"(\x1B\x7F\xC2\x9B)");
+  EXPECT_EQ(as_utf8("\x1B\u009B\xE9!"), "\x1B\u009B\\xE9!");
+  // A stray byte, an overlong form, a surrogate, a code past the last, and a character that is cut short.
+  EXPECT_EQ(printable("\x9B \xC0\x9B \xED\xA0\x80 \xF4\x90\x80\x80 \xE2\x82"),
+            R"(\x9B \xC0\x9B \xED\xA0\x80 \xF4\x90\x80\x80 \xE2\x82)");
 }
 
 TEST(Files, AreReadAndWrittenWhole) {
