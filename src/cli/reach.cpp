@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "cli/codes.h"
 #include "cli/inputs.h"
@@ -239,6 +240,10 @@ int reach(const Options& options) {
   if (!options.has("--from") && !options.has("--queries") && !options.has("--save")) {
     throw Error(codes::bad_usage, "there is nowhere to start from",
                 "give `--from NODE` or `--queries FILE`.");
+  }
+  if (std::error_code absent;
+      std::filesystem::equivalent(options.text("GRAPH"), options.text("--save"), absent)) {
+    throw Error(codes::bad_usage, "`--save` would replace the graph's own file", "give it another name.");
   }
   const auto max_hops =
       static_cast<u32>(std::min<u64>(options.number("--max-hops", no_hop_limit, 0, ~u64{0}), no_hop_limit));

@@ -42,6 +42,18 @@ TEST_F(Reach, PrintsInTheFilesOwnIds) {
               ::testing::HasSubstr("b\\x1B[31m"));
 }
 
+TEST_F(Reach, KeepsNamesApartThatAreNotUtf8) {
+  write("latin1.csv", "from,to\na,\xE8\n\xE8,\xE9\n");
+  EXPECT_EQ(json_of("latin1.csv --from a --list --device reference").at("queries").at(0).at("distances"),
+            json::parse(R"({"a": 0, "\\xE8": 1, "\\xE9": 2})"));
+}
+
+TEST_F(Reach, NeverSavesOverTheGraphsOwnFile) {
+  const std::string before = read("calls.csv");
+  expect_refusal("lockstep reach calls.csv --save ./calls.csv", "would replace");
+  EXPECT_EQ(read("calls.csv"), before);
+}
+
 TEST_F(Reach, NarrowsAndWidensTheSearch) {
   EXPECT_EQ(query("--from main --max-hops 3"),
             json::parse(R"({"reached": 5, "hops": 3, "changed": true, "converged": false})"));
