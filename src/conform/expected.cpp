@@ -27,6 +27,10 @@ Outcome answer(const Reference& reference, const Case& test) {
     return {.outputs = reference(test)};
   } catch (const ExpectedTrap& trap) {
     return {.kind = Outcome::Kind::Trapped, .text = trap.what()};
+  } catch (const std::exception&) {
+    throw;
+  } catch (...) {
+    throw std::runtime_error("it threw something that is no `std::exception`");
   }
 }
 

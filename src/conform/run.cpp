@@ -32,15 +32,20 @@ struct Job {
   std::function<void(Tally&)> run;
 };
 
-bool matches(std::string_view globs, const std::string& id) {
-  while (!globs.empty()) {
-    const std::size_t comma = std::min(globs.find(','), globs.size());
-    std::string glob(globs.substr(0, comma));
+std::vector<std::string> split_globs(std::string_view list) {
+  std::vector<std::string> globs;
+  while (!list.empty()) {
+    const std::size_t comma = std::min(list.find(','), list.size());
+    std::string glob(list.substr(0, comma));
     std::erase(glob, ' ');
-    if (glob == id || fnmatch(glob.c_str(), id.c_str(), FNM_CASEFOLD) == 0) return true;
-    globs.remove_prefix(std::min(comma + 1, globs.size()));
+    if (!glob.empty()) globs.push_back(std::move(glob));
+    list.remove_prefix(std::min(comma + 1, list.size()));
   }
-  return false;
+  return globs;
+}
+
+bool matches(const std::string& glob, const std::string& id) {
+  return glob == id || fnmatch(glob.c_str(), id.c_str(), FNM_CASEFOLD) == 0;
 }
 
 u32 program_count(const Options& options) {
@@ -118,6 +123,20 @@ class Run {
   }
 
  private:
+  bool is_chosen(const std::string& id) const {
+    return std::ranges::any_of(globs_, [&](const std::string& glob) { return matches(glob, id); });
+  }
+
+  /// A mistyped glob among others would otherwise pass for a checked op.
+  void warn_of_idle_globs() {
+    for (const std::string& glob : globs_) {
+      const auto is_match = [&](const auto& entry) { return matches(glob, entry.id); };
+      if (std::ranges::none_of(context_.suite.specs(), is_match) &&
+          std::ranges::none_of(context_.suite.chains(), is_match))
+        tally_.warnings.push_back("no op matches " + in_quotes(glob));
+    }
+  }
+
   std::vector<Job> own_share(std::vector<Job> jobs) const {
     std::vector<Job> share;
     for (std::size_t i = options_.shard - 1; i < jobs.size(); i += options_.shard_count)
@@ -133,7 +152,7 @@ class Run {
                         try {
                           const Failure saved = load_failure(path);
                           const bool is_random = saved.generator == "program";
-                          if (is_random ? program_count(options_) > 0 : matches(options_.ops, saved.op))
+                          if (is_random ? program_count(options_) > 0 : is_chosen(saved.op))
                             replay_failure(context_, saved, tally);
                         } catch (const Error& error) {
                           tally.warnings.push_back(
@@ -149,7 +168,7 @@ class Run {
     std::vector<const Spec*> elementwise;
     std::vector<const Spec*> kernels;
     for (const Spec& spec : context_.suite.specs()) {
-      if (!matches(options_.ops, spec.id)) continue;
+      if (!is_chosen(spec.id)) continue;
       (spec.is_elementwise ? elementwise : kernels).push_back(&spec);
       for (const Law& law : spec.laws) law_spec(context_.suite, spec, law);  // Throws before anything runs.
     }
@@ -168,11 +187,10 @@ class Run {
       jobs.push_back({{spec->id}, [this, spec](Tally& tally) { check_kernel(context_, *spec, tally); }});
     }
     for (const Chain& chain : context_.suite.chains()) {
-      if (!matches(options_.ops, chain.id)) continue;
+      if (!is_chosen(chain.id)) continue;
       jobs.push_back({{chain.id}, [this, &chain](Tally& tally) { check_chain(context_, chain, tally); }});
     }
-    if (jobs.empty() && !options_.ops.empty())
-      tally_.warnings.push_back("no op matches " + in_quotes(options_.ops));
+    warn_of_idle_globs();
     for (u32 i = 0; i < program_count(options_); ++i) {
       jobs.push_back({{}, [this, i](Tally& tally) {
                         check_random_program(context_, options_.first_program + i, tally);
@@ -237,6 +255,7 @@ class Run {
   Clock::time_point start_ = Clock::now();
   Context context_;
   const Options& options_;
+  std::vector<std::string> globs_ = split_globs(options_.ops);
   Tally tally_;
   std::size_t total_ = 0;
   std::size_t done_ = 0;

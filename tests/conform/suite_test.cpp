@@ -186,6 +186,7 @@ TEST(Specs, BadCasesAndAnswersNeverPass) {
        "gave 0 bytes"},
       {[](Spec& s) { s.reference = [](const Case&) -> ValueList { throw std::runtime_error("oops"); }; },
        "oops"},
+      {[](Spec& s) { s.reference = [](const Case&) -> ValueList { throw "oops"; }; }, "no `std::exception`"},
       {[](Spec& s) {
          s.workgroups = {7};
          s.program =
@@ -248,6 +249,8 @@ TEST(Runs, NothingIsNoPass) {
   EXPECT_FALSE(report.passed());
   EXPECT_THAT(report.to_text(), HasSubstr("no op matches"));
   EXPECT_THAT(report.to_junit(), HasSubstr("failures=\"1\""));
+  EXPECT_EQ(standard_suite().run(sound(), {.ops = "clz.u32, czl.u64"}).warnings,
+            std::vector<std::string>{"no op matches `czl.u64`"});
   EXPECT_THAT(error_of([] { standard_suite().run(sound(), {.shard = 3, .shard_count = 2}); }),
               HasSubstr("C003"));
 }
