@@ -14,6 +14,10 @@ include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Targets.cmake)
 
+# Only headers, so an installed library needs neither.
+find_package(nlohmann_json REQUIRED)
+find_path(LOCKSTEP_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(lockstep ${library_sources})
@@ -25,12 +29,12 @@ set_target_properties(lockstep PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(lockstep PRIVATE -fno-semantic-interposition)
 target_compile_definitions(lockstep PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
 target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_include_directories(lockstep SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_include_directories(lockstep SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${LOCKSTEP_XXHASH_INCLUDE_DIR}
+  $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(lockstep PRIVATE LLVM fmt::fmt Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 if(LOCKSTEP_BUILD_CLI)
   find_package(CLI11 REQUIRED)
-  find_package(nlohmann_json REQUIRED)
   file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
   add_executable(lockstep-cli ${cli_sources})
   lockstep_target(lockstep-cli)

@@ -33,7 +33,6 @@ esac
 
 cmake -S "$work/project" -B "$work/build" -G Ninja -DMETHOD="$method" -DLOCKSTEP_AT="$at" --no-warn-unused-cli \
   -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON \
-  -DCMAKE_DISABLE_FIND_PACKAGE_nlohmann_json=ON \
   -DCMAKE_CXX_COMPILER_LAUNCHER="$source/tests/packaging/reuse-objects.sh;$build" "$@"
 cmake --build "$work/build"
 test "$(LOCKSTEP_CACHE_DIR="$work/cache" "$work/build/consumer")" = "9 18 29 44"
