@@ -29,7 +29,6 @@ class Columns {
   const std::vector<Operand>& operands() const { return operands_; }
   /// Empty for a table.
   const Values& column(std::size_t input) const { return columns_[input]; }
-  void replace_column(std::size_t input, Values values) { columns_[input] = std::move(values); }
   const std::vector<Run>& runs() const { return runs_; }
   const Run& run_of(u32 index) const;
 
