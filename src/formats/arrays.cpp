@@ -39,15 +39,32 @@ void release(std::span<const std::byte> bytes) {
 
 constexpr std::size_t piece_bytes = 1 << 20;
 
-Pages read_numbers(std::string_view text, Type type, const std::string& path) {
-  const DefaultFloatMode float_mode;
-  formats::NumberList list(type, path);
-  for (std::size_t start = 0; start < text.size(); start += piece_bytes) {
-    list.read(text.substr(start), piece_bytes);
-    release(bytes_of(text.substr(start, piece_bytes)));
+// Numbers as text, whose pages are given back as soon as they are read.
+class TextReader {
+ public:
+  TextReader(Type type, const std::string& path) : list_(type, path) {}
+
+  /// More may follow `text`. Its last piece waits, since a piece looks a little into the next.
+  void read_start(std::string_view text) {
+    while (done_ + 2 * piece_bytes <= text.size()) read_piece(text);
   }
-  return list.finish();
-}
+
+  Pages finish(std::string_view text) {
+    while (done_ < text.size()) read_piece(text);
+    return list_.finish();
+  }
+
+ private:
+  void read_piece(std::string_view text) {
+    list_.read(text.substr(done_), piece_bytes);
+    release(bytes_of(text.substr(done_, piece_bytes)));
+    done_ += piece_bytes;
+  }
+
+  DefaultFloatMode float_mode_;
+  formats::NumberList list_;
+  std::size_t done_ = 0;
+};
 
 // For elements that cannot be used where they lie: big-endian ones, or those after a header of odd length.
 Pages copy_elements(std::span<const std::byte> bytes, Type type, bool reverse) {
@@ -98,17 +115,27 @@ void LoadedArray::require_type(Type asked) const {
 }
 
 LoadedArray read_array(const std::string& path, Type type) {
-  MappedFile file(path);
   const bool is_bytes = type == Type::U8 || type == Type::I8 || is_raw(path);
+  const bool is_named_npy = has_suffix(path, ".npy");
   // A pipe has no name to go by, and no text starts as a `.npy` file does.
-  if (has_suffix(path, ".npy") || (!is_bytes && file.text().starts_with(formats::npy_magic))) {
+  const auto is_npy = [&](std::string_view start) {
+    return is_named_npy || (!is_bytes && start.starts_with(formats::npy_magic));
+  };
+  // A pipe may never end, and its text may be far larger than its numbers.
+  TextReader numbers(type, path);
+  MappedFile file(path, [&](std::string_view so_far) {
+    if (!is_bytes && !is_npy(so_far)) return numbers.read_start(so_far);
+    const std::size_t room_for_header = std::min(so_far.size(), piece_bytes);
+    formats::check_length((so_far.size() - room_for_header) / size_of(type), path);
+  });
+  if (is_npy(file.text())) {
     const formats::NpyLayout layout = formats::check_npy(file.text(), type, path);
     if (!layout.is_big_endian && layout.data_offset % size_of(type) == 0) {
       return {type, {std::move(file)}, layout.data_offset};
     }
     return {type, {copy_elements(file.bytes().subspan(layout.data_offset), type, layout.is_big_endian)}};
   }
-  if (!is_bytes) return {type, {read_numbers(file.text(), type, path)}};
+  if (!is_bytes) return {type, {numbers.finish(file.text())}};
 
   const u64 bytes = file.bytes().size();
   if (bytes % size_of(type) != 0) {

@@ -118,7 +118,7 @@ std::string read_file(const std::string& path, u64 most_bytes) {
 }
 
 // Delegating makes the destructor run if this throws.
-MappedFile::MappedFile(const std::string& path) : MappedFile() {
+MappedFile::MappedFile(const std::string& path, const Watcher& watch_pipe) : MappedFile() {
   const InputFile file(path);
   const auto adopt = [&](void* start, u64 size) {
     if (start == MAP_FAILED) refuse_read(path, errno);
@@ -138,6 +138,7 @@ MappedFile::MappedFile(const std::string& path) : MappedFile() {
   u64 filled = 0;
   while (const u64 count = file.read_some(bytes_.subspan(filled))) {
     filled += count;
+    if (watch_pipe) watch_pipe(text().substr(0, filled));
     if (filled < bytes_.size()) continue;
     const u64 growth = std::min(filled, most_growth);
     require_host_memory(growth);

@@ -3,6 +3,7 @@
 
 #include <lockstep/types.h>
 
+#include <functional>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -31,7 +32,10 @@ std::string read_file(const std::string& path, u64 most_bytes = ~u64{0});
 /// its end instead.
 class MappedFile {
  public:
-  explicit MappedFile(const std::string& path);
+  /// Sees all that a pipe has given so far, each time that more arrives. It may throw to stop the reading.
+  using Watcher = std::function<void(std::string_view)>;
+
+  explicit MappedFile(const std::string& path, const Watcher& watch_pipe = nullptr);
   MappedFile(MappedFile&& other) noexcept;
   MappedFile& operator=(MappedFile&& other) noexcept;
   ~MappedFile();

@@ -127,6 +127,13 @@ TEST_F(BadInput, AFileTooLongForABuffer) {
   expect_no_run("examples/histogram.lk data=@long.bin", "F010");
 }
 
+TEST_F(BadInput, APipeIsRefusedAtItsFirstFault) {
+  expect_no_run("examples/xor.lk a=@/dev/zero b=1", "is not UTF-8 text");
+  expect_refusal(
+      "ulimit -t 30; { seq 400000; yes; } 2>/dev/null | lockstep run examples/xor.lk a=@/dev/stdin b=1",
+      "/dev/stdin:400001");
+}
+
 TEST_F(BadInput, OutputThatCannotBeWritten) {
   write("k.lk", "kernel k(a: out u32[1000000]) { }");
   write("escape.lk", "kernel k(`../a`: out u32[1]) { }");

@@ -174,6 +174,11 @@ TEST_F(CommandLine, NeedsLittleMoreMemoryThanItsBuffers) {
   EXPECT_LT(outcome.peak_bytes, 350'000'000);
 }
 
+TEST_F(CommandLine, ReadsALongPipeOfTextAsItComes) {
+  write("k.lk", "kernel k(a: in u64[], sum: out u64[1]) threads(len(a)) { atomic_add(sum[0], a[gid.x]); }");
+  EXPECT_EQ(output_of("seq 600000 | lockstep run k.lk a=@/dev/stdin"), "sum = [180000300000]\n");
+}
+
 TEST_F(CommandLine, EmitsCodeWithoutAGpu) {
   const std::string emit = "CUDA_VISIBLE_DEVICES= lockstep emit examples/xor.lk --target ";
   EXPECT_THAT(output_of(emit + "llvm"), HasSubstr(" = xor <"));
