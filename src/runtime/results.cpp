@@ -27,7 +27,10 @@ HostSpan Results::operator[](std::size_t index) const {
   return {type, runtime::bytes_of_vector(type, entries_[index].vector.get())};
 }
 
-const std::string& Results::device_name() const { return kernel_->device->backend->traits().name; }
+const std::string& Results::device_name() const {
+  if (kernel_) return kernel_->device->backend->traits().name;
+  throw Error(codes::no_such_result, "these results were moved away", "ask the object that they went to.");
+}
 
 std::size_t Results::find(std::string_view name) const {
   for (std::size_t i = 0; i < size(); ++i) {

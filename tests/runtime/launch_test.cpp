@@ -323,6 +323,12 @@ TEST_P(HostDevices, RefuseMoreMemoryThanThereIs) {
   EXPECT_EQ(code_of([&] { device().allocate_all(requests); }), "S005");
 }
 
+TEST(Launch, ResultsThatWereMovedAwayNameNoDevice) {
+  Results results = open_device("reference").load(parse("kernel k() {}")).run();
+  EXPECT_EQ(Results(std::move(results)).device_name(), "reference");
+  EXPECT_EQ(code_of([&] { results.device_name(); }), "R010");
+}
+
 TEST(Launch, AListIsOneSubmission) {
   Probe probe;
   const Device device = probe.open();
