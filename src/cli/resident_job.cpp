@@ -1,6 +1,6 @@
 #include "cli/resident_job.h"
 
-#include <chrono>
+#include "support/stopwatch.h"
 
 namespace lockstep::cli {
 
@@ -50,9 +50,9 @@ ResidentJob::ResidentJob(const Kernel& kernel, Inputs& inputs, bool keep_inputs)
 
 f64 ResidentJob::launch() {
   if (restore_.size() != 0) restore_.submit();
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch launching;
   launch_.submit();
-  return std::chrono::duration<f64>(std::chrono::steady_clock::now() - start).count();
+  return launching.seconds();
 }
 
 std::vector<Result> ResidentJob::results() {

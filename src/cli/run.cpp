@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <filesystem>
 
 #include "cli/codes.h"
@@ -11,6 +10,7 @@
 #include "cli/output.h"
 #include "cli/resident_job.h"
 #include "support/codes.h"
+#include "support/stopwatch.h"
 #include "support/text.h"
 
 namespace lockstep::cli {
@@ -187,8 +187,7 @@ int run(const Options& options) {
     throw Error(codes::bad_usage, "`--raw` is given without `--out`",
                 "add `--out DIR`, or leave `--raw` out.");
   }
-  if (options.has("--optimize") && options.has("--no-optimize"))
-    throw Error(codes::bad_usage, "`--optimize` is given with `--no-optimize`", "leave one of them out.");
+  refuse_both(options, "--optimize", "--no-optimize");
   Optimize choice = options.has("--optimize") ? Optimize::Always : Optimize::IfItPays;
   if (options.has("--no-optimize")) choice = Optimize::Never;
   const KernelFile file = load_kernel_file(options);
@@ -197,9 +196,9 @@ int run(const Options& options) {
   const Device device = open_device(options, estimate_workload(program, inputs.arguments(), launches));
 
   Report report{device.name()};
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch compiling;
   const Kernel kernel = compile(device, program, choice);
-  report.compile_seconds = std::chrono::duration<f64>(std::chrono::steady_clock::now() - start).count();
+  report.compile_seconds = compiling.seconds();
 
   ResidentJob job(kernel, inputs, launches > 1 || options.has("--verify"));
   if (options.has("--out")) prepare_folder(program, options.text("--out"));

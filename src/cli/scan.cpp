@@ -15,7 +15,7 @@
 #include "cli/inputs.h"
 #include "cli/json.h"
 #include "cli/output.h"
-#include "cli/stopwatch.h"
+#include "support/stopwatch.h"
 #include "support/text.h"
 
 namespace lockstep::cli {

@@ -14,13 +14,12 @@
 #include "conform/regressions.h"
 #include "runtime/uncached.h"
 #include "support/float_mode.h"
+#include "support/stopwatch.h"
 #include "support/text.h"
 #include "support/thread_pool.h"
 
 namespace lockstep::conform {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr u32 quick_programs = 200;
 constexpr u32 full_programs = 5000;
@@ -117,7 +116,7 @@ class Run {
                   .refused = std::move(tally_.refused),
                   .warnings = std::move(tally_.warnings),
                   .digest = fmt::format("{:016x}{:016x}", tally_.digest[0], tally_.digest[1]),
-                  .seconds = std::chrono::duration<double>(Clock::now() - start_).count()};
+                  .seconds = stopwatch_.seconds()};
     for (Finding& finding : tally_.findings) report.failures.push_back(std::move(finding.failure));
     return report;
   }
@@ -252,7 +251,7 @@ class Run {
   }
 
   std::mutex mutex_;  ///< For progress and warnings.
-  Clock::time_point start_ = Clock::now();
+  Stopwatch stopwatch_;
   Context context_;
   const Options& options_;
   std::vector<std::string> globs_ = split_globs(options_.ops);

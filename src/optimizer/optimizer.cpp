@@ -1,7 +1,7 @@
 #include <lockstep/optimizer.h>
 
 #include "optimizer/pipeline.h"
-#include "optimizer/stopwatch.h"
+#include "support/stopwatch.h"
 
 namespace lockstep {
 
@@ -16,7 +16,7 @@ Optimized Optimizer::run(const Program& program, Passes passes) {
   const bool only_checks = passes == Passes{Pass::Limits};
   const LimitFlags flags = only_checks ? pipeline_->check_limits(program.data(), stats) : LimitFlags{};
 
-  optimizer::Stopwatch watch;
+  Stopwatch watch;
   validate(program);
   stats.host_seconds = watch.lap();
   if (flags != LimitFlags{}) optimizer::refuse_results("they refuse a program that keeps the limits");

@@ -9,8 +9,8 @@
 #include "optimizer/arrays.h"
 #include "optimizer/codes.h"
 #include "optimizer/rule_code.h"
-#include "optimizer/stopwatch.h"
 #include "runtime/state.h"
+#include "support/stopwatch.h"
 
 namespace lockstep::optimizer {
 

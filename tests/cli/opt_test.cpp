@@ -48,8 +48,7 @@ TEST_F(Opt, PrintsNoMoreStatementsThanTheLimit) {
 TEST_F(Opt, RunTakesEitherChoice) {
   for (const std::string choice : {"--optimize", "--no-optimize"})
     EXPECT_THAT(output_of("lockstep run k.lk x=14 --device cpu " + choice), HasSubstr("42"));
-  expect_refusal("lockstep run k.lk x=1 --optimize --no-optimize",
-                 "`--optimize` is given with `--no-optimize`");
+  expect_refusal("lockstep run k.lk x=1 --optimize --no-optimize", "exclude each other");
 }
 
 }  // namespace
