@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <cerrno>
 #include <deque>
 #include <mutex>
@@ -22,32 +21,6 @@ namespace lockstep::cli {
 namespace {
 
 using namespace match;
-
-// The length of the UTF-8 character that starts the text, or 0 if it is cut short or none.
-std::size_t character_length(std::string_view text) {
-  const auto lead = static_cast<u8>(text.front());
-  if (lead < 0x80) return 1;
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (lead < 0xC2 || lead > 0xF4 || length > text.size()) return 0;
-  const auto second = static_cast<u8>(text[1]);
-  if ((lead == 0xE0 && second < 0xA0) || (lead == 0xED && second >= 0xA0) ||
-      (lead == 0xF0 && second < 0x90) || (lead == 0xF4 && second >= 0x90)) {
-    return 0;
-  }
-  return std::ranges::all_of(text.substr(1, length - 1), is_continuation_byte) ? length : 0;
-}
-
-// A match may cut a character, or lie in a binary file.
-std::string escaped(std::string_view bytes) {
-  std::string text;
-  while (!bytes.empty()) {
-    const std::size_t length = character_length(bytes);
-    length == 0 ? text += fmt::format("\\x{:02X}", static_cast<u8>(bytes.front()))
-                : text += bytes.substr(0, length);
-    bytes.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return printable(text);
-}
 
 // It may be meant, but if it is not, the pattern misses its matches without a sign.
 void warn_of_trailing_space(const std::vector<Pattern>& patterns) {
@@ -151,7 +124,7 @@ class Report {
 
   // A literal pattern is the secret itself.
   std::string label(u32 pattern) const {
-    return redacts_ ? fmt::format("pattern {}", pattern) : escaped(patterns_.text(pattern));
+    return redacts_ ? fmt::format("pattern {}", pattern) : printable(patterns_.text(pattern));
   }
 
   void add(const Match& match) {
@@ -161,7 +134,7 @@ class Report {
 
   void add(const Occurrence& found) {
     if (json_) open_match(found.file, found.pattern).close();
-    if (!json_) print_line(fmt::format("{}: {}", escaped(names_[found.file]), label(found.pattern)));
+    if (!json_) print_line(fmt::format("{}: {}", printable(names_[found.file]), label(found.pattern)));
     tally();
   }
 
@@ -175,8 +148,8 @@ class Report {
       json_->close();
     } else {
       const std::string rest = length > found.text.size() ? fmt::format("... ({} bytes)", length) : "";
-      print_line(fmt::format("{}:{}:{}: {}: {}", escaped(names_[span.file]), found.line, found.column,
-                             label(span.pattern), redacts_ ? "[redacted]" : escaped(found.text) + rest));
+      print_line(fmt::format("{}:{}:{}: {}: {}", printable(names_[span.file]), found.line, found.column,
+                             label(span.pattern), redacts_ ? "[redacted]" : printable(found.text) + rest));
     }
     tally();
   }
