@@ -107,7 +107,7 @@ void time_cold(const Run& run) {
 /// How much the process grows, from an optimizer that has its kernels to one that has run.
 double bytes_to_optimize(const Device& device, u32 statements) {
   const auto resident = [] {
-    return 1024.0 * static_cast<double>(system_number("/proc/self/status", "VmRSS:").value());
+    return 1024.0 * static_cast<double>(system_number("/proc/self/smaps_rollup", "Rss:").value());
   };
   const Program program = parse(chains(statements, 100));
   Optimizer optimizer(device);
