@@ -55,7 +55,7 @@ Value Buffers::load(u32 id, Term index) const {
     case Vec4U32: {
       index = out_.named(std::move(index));
       Term low = pair(Kind::Raw16, 0);
-      low.high = out_.named(pair(Kind::U64, 2)).text;
+      low.high = out_.keep(out_.named(pair(Kind::U64, 2)).text);
       return low;
     }
     case Bytes: return call(Kind::Rest, out_.helper("load_rest"), {array(id), index});

@@ -63,11 +63,10 @@ Name Cursor::name(std::string_view field) {
   if (length > end_ - at_ || length > longest_string)
     count(length, fmt::format("the length of {}", field), longest_string);
   const std::string_view text = bytes(length, field);
-  const auto [entry, is_new] = numbers_.try_emplace(text, static_cast<Name>(module_.names.size()));
-  if (!is_new) return entry->second;
-  if (!is_utf8(text)) refuse(fmt::format("{} is not UTF-8", field));
-  module_.names.push_back(text);
-  return entry->second;
+  const std::size_t known = module_.names.size();
+  const Name name = module_.names.add(text);
+  if (name == known && !is_utf8(text)) refuse(fmt::format("{} is not UTF-8", field));
+  return name;
 }
 
 void Cursor::expect_end(std::string_view field) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstring>
-#include <unordered_map>
 
 #include "formats/vyre/syntax.h"
 
@@ -70,7 +69,6 @@ class Cursor {
   std::size_t field_at_ = 0;
   std::size_t end_;
   Module& module_;
-  std::unordered_map<std::string_view, Name> numbers_;
 };
 
 /// Reads a top-level statement, and all inside it, into the module.

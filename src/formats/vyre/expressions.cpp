@@ -90,7 +90,7 @@ Value Expressions::binary_op(const Expr& expr) {
     return binary(out_, op, std::move(left.term), std::move(right.term), is_harmless);
   return each(out_, std::move(left), [&](const Term& first) {
     return each(out_, right,
-                [&](Term second) { return binary(out_, op, first, std::move(second), is_harmless); });
+                [&](Term second) { return binary(out_, op, Term(first), std::move(second), is_harmless); });
   });
 }
 

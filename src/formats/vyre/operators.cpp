@@ -80,7 +80,7 @@ Term unpack(UnOp op, Term word) {
 
 }  // namespace
 
-Term binary(Writer& out, BinOp op, Term left, Term right, bool right_is_harmless) {
+Term binary(Writer& out, BinOp op, Term&& left, Term&& right, bool right_is_harmless) {
   if (left.kind == Kind::F64) left = to_f32(out, std::move(left));
   if (right.kind == Kind::F64) right = to_f32(out, std::move(right));
   const Kind kind = left.kind;
@@ -96,11 +96,11 @@ Term binary(Writer& out, BinOp op, Term left, Term right, bool right_is_harmless
     return infix(Kind::Bool, std::move(first), eager, to_truth(out, std::move(right)));
   }
   if (op >= BinOp::Eq && op <= BinOp::Ge) return infix(Kind::Bool, std::move(left), spelling, right);
-  if (op == BinOp::Shl || op == BinOp::Shr) right = low_word(std::move(right));
+  if ((op == BinOp::Shl || op == BinOp::Shr) && kind != Kind::U32) right = low_word(std::move(right));
   if (kind == Kind::I32 && (op == BinOp::Div || op == BinOp::Mod)) check_division(out, op, left, right);
   if (text::precedence_of(spelling) != Precedence::None) {
-    Term result = infix(kind, std::move(left), spelling, right);
-    return kind == Kind::F32 ? flushed(out, result) : std::move(result);
+    if (kind == Kind::F32) return flushed(out, infix(kind, std::move(left), spelling, right));
+    return infix(kind, std::move(left), spelling, right);
   }
   if (kind == Kind::F32) spelling = out.helper(op == BinOp::Min ? "least" : "greatest");
   return call(op == BinOp::AbsDiff && kind == Kind::I32 ? Kind::U32 : kind, spelling,

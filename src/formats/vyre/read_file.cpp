@@ -107,6 +107,10 @@ class FileReader {
   void read_body() {
     const u32 records = in_.count(in_.leb("the record count"), "the record count", most_records);
     if (records == 0) in_.refuse_value("the record count", records);
+    // Growing these step by step takes as long as filling them.
+    const std::size_t bytes = std::min<std::size_t>(file_.size(), longest_record);
+    module_.exprs.reserve(bytes / 4);
+    module_.nodes.reserve(bytes / 40);
     for (u32 i = 0; i < records; ++i) read_record(i == 0);
 
     const u64 regions = in_.leb("the count of memory regions");

@@ -56,6 +56,29 @@ std::string_view name_of(NodeKind kind);
 /// Indexes `Module::names`. Equal strings have equal numbers.
 using Name = u32;
 
+/// The strings of a file, which they point into. A large program looks one up for most of its terms.
+class Names {
+ public:
+  std::string_view operator[](Name name) const { return texts_[name]; }
+  std::size_t size() const { return texts_.size(); }
+
+  /// `none` if the file has no such string.
+  Name find(std::string_view text) const { return table_[place_of(text, hash_of(text))].name; }
+  Name add(std::string_view text);
+
+ private:
+  struct Entry {
+    u32 hash = 0;
+    Name name = none;
+  };
+
+  static u32 hash_of(std::string_view text);
+  std::size_t place_of(std::string_view text, u32 hash) const;
+
+  std::vector<std::string_view> texts_;
+  std::vector<Entry> table_ = std::vector<Entry>(64);  ///< Open addressing, at most half full.
+};
+
 /// What an expression or its operands do beyond arithmetic.
 namespace does {
 inline constexpr u8 load = 1;
@@ -146,7 +169,7 @@ struct Variable {
 
 struct Module {
   std::string file_name;
-  std::vector<std::string_view> names;  ///< They point into the file's bytes.
+  Names names;
   Name entry_label = none;
   Extent workgroup;
   std::vector<Buffer> buffers;

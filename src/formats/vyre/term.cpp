@@ -41,10 +41,6 @@ Type type_of_kind(Kind kind) {
   return types[static_cast<u8>(kind)];
 }
 
-Term name_term(Kind kind, std::string name) {
-  return {.kind = kind, .text = std::move(name), .is_brief = true};
-}
-
 Term number(u32 value) {
   return {.kind = Kind::U32, .text = text::literal_text(Type::U32, value), .is_brief = true, .is_bare = true};
 }
@@ -54,11 +50,15 @@ Term retyped(Kind kind, Term term) {
   return term;
 }
 
-Term infix(Kind kind, Term left, std::string_view spelling, const Term& right) {
+Term infix(Kind kind, Term&& left, std::string_view spelling, const Term& right) {
   const Precedence own = text::precedence_of(spelling);
   if (needs_brackets(left.precedence, own)) bracket(left, Precedence::Atom);
   const bool brackets_right = right.precedence == own || needs_brackets(right.precedence, own);
-  left.text.append(1, ' ').append(spelling).append(brackets_right ? " (" : " ").append(right.text);
+  left.text += ' ';
+  for (const char letter : spelling) left.text += letter;
+  left.text += ' ';
+  if (brackets_right) left.text += '(';
+  left.text += right.text;
   if (brackets_right) left.text += ')';
   const bool is_bare = kind != Kind::Bool && left.is_bare && (right.is_bare || own == Precedence::Shift);
   return {.kind = kind, .text = std::move(left.text), .precedence = own, .is_bare = is_bare};
@@ -73,7 +73,7 @@ Term prefix(char spelling, Term operand) {
 }
 
 Term call(Kind kind, std::string_view function, const Term& first) {
-  Term result{.kind = kind, .text = {}, .is_bare = first.is_bare && kind != Kind::Bool};
+  Term result{.kind = kind, .is_bare = first.is_bare && kind != Kind::Bool};
   result.text.reserve(function.size() + first.text.size() + 2);
   result.text.append(function).append(1, '(').append(first.text).push_back(')');
   return result;

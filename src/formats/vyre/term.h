@@ -24,18 +24,24 @@ Type type_of_kind(Kind kind);
 
 struct Term {
   Kind kind = Kind::Failed;
-  std::string text = "0";
+  std::string text;
   Precedence precedence = Precedence::Atom;
   bool is_brief = false;  ///< A name or a literal, which may be repeated.
   bool is_bare = false;   ///< Made of numbers alone, so that it would take its type from a conversion.
-  std::string high;       ///< The upper eight bytes of `Raw16`, as a name.
+  std::string_view high;  ///< The upper eight bytes of `Raw16`, as a name.
 };
 
-Term name_term(Kind kind, std::string name);
+inline Term name_term(Kind kind, std::string_view name) {
+  return {.kind = kind, .text = std::string(name), .is_brief = true};
+}
+
 Term number(u32 value);
 Term retyped(Kind kind, Term term);
 
-Term infix(Kind kind, Term left, std::string_view spelling, const Term& right);
+Term infix(Kind kind, Term&& left, std::string_view spelling, const Term& right);
+inline Term infix(Kind kind, const Term& left, std::string_view spelling, const Term& right) {
+  return infix(kind, Term(left), spelling, right);
+}
 Term prefix(char spelling, Term operand);
 Term call(Kind kind, std::string_view function, const Term& first);
 Term call(Kind kind, std::string_view function, std::initializer_list<Term> arguments);

@@ -147,7 +147,7 @@ class Translator {
   /// A variable with the value of `evaluate` for the invocations that run the statement, and 0 for the
   /// others.
   template <class Evaluate>
-  Term for_active(const Flow& flow, Kind kind, std::string name, Evaluate evaluate) {
+  Term for_active(const Flow& flow, Kind kind, const std::string& name, Evaluate evaluate) {
     const std::optional<Term> runs = active(flow);
     if (runs) {
       out_.line({"var ", name, ": ", name_of(type_of_kind(kind)), ";"});
@@ -156,7 +156,7 @@ class Translator {
     const Term value = evaluate();
     out_.line({runs ? "" : "var ", name, " = ", value.text, ";"});
     if (runs) out_.close();
-    return name_term(kind, std::move(name));
+    return name_term(kind, name);
   }
 
   void masked_branch(u32 id, const Flow& flow) {

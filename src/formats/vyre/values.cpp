@@ -7,8 +7,8 @@
 namespace lockstep::vyre {
 namespace {
 
-Term compare(Term left, std::string_view spelling, std::string literal) {
-  return infix(Kind::Bool, std::move(left), spelling, name_term(Kind::U32, std::move(literal)));
+Term compare(Term left, std::string_view spelling, std::string_view literal) {
+  return infix(Kind::Bool, std::move(left), spelling, name_term(Kind::U32, literal));
 }
 
 Term rest_length(const Term& rest) { return infix(Kind::U64, rest, ">>", number(32)); }
@@ -81,7 +81,7 @@ Value merge(Writer& out, std::vector<Case> cases) {
     Term chosen = select(same->when, same->term, next.term);
     if (chosen.kind == Kind::Raw16) {
       const auto high = [](const Case& one) { return name_term(Kind::U64, one.term.high); };
-      chosen.high = out.named(select(same->when, high(*same), high(next))).text;
+      chosen.high = out.keep(out.named(select(same->when, high(*same), high(next))).text);
     }
     same->term = std::move(chosen);
     same->when = infix(Kind::Bool, std::move(same->when), "||", next.when);
@@ -111,6 +111,7 @@ Term to_truth(Writer& out, Value value) {
 }
 
 Term to_index(Writer& out, Value value) {
+  if (value.term.kind == Kind::U32) return std::move(value.term);
   Term index = each(out, std::move(value), [&](Term term) { return index_of(out, std::move(term)); }).term;
   return index.kind == Kind::Failed ? number(0) : std::move(index);
 }

@@ -16,7 +16,9 @@ struct Case {
 };
 
 struct Value {
-  Value(Term only = {}) : term(std::move(only)) {}
+  Value() = default;
+  Value(Term&& only) : term(std::move(only)) {}
+  Value(const Term& only) : term(only) {}
 
   Term term;                ///< If there are no cases.
   std::vector<Case> cases;  ///< Each of another kind. Just one of them holds.
@@ -47,7 +49,7 @@ Term flushed(Writer& out, const Term& term);
 Term to_f32(Writer& out, Term term);
 
 Term cast(Writer& out, TypeTag target, Term term);
-Term binary(Writer& out, BinOp op, Term left, Term right, bool right_is_harmless);
+Term binary(Writer& out, BinOp op, Term&& left, Term&& right, bool right_is_harmless);
 Term unary(Writer& out, UnOp op, Term operand);
 Term fused_multiply_add(Writer& out, std::array<Term, 3> operands);
 Term reduce(Writer& out, ReduceOp op, Term operand);

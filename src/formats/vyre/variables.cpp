@@ -50,7 +50,7 @@ void Variables::declare(u32 id, Value value, Writer::Bookmark* outside) {
   for (u16 left = kinds; left != 0; left &= left - 1) {
     const auto kind = static_cast<Kind>(std::countr_zero(left));
     Term& part = slot.parts.emplace_back(name_term(kind, add(kind, "")));
-    if (kind == Kind::Raw16) part.high = add(kind, "_high");
+    if (kind == Kind::Raw16) part.high = out_.keep(add(kind, "_high"));
   }
   if (slot.parts.size() > 1) slot.tag = add(Kind::U32, "_kind");
   assign(id, std::move(value));

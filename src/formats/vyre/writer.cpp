@@ -34,15 +34,15 @@ std::string helper_text(const std::set<std::string_view>& wanted) {
 
 }  // namespace
 
-Writer::Writer(const Module& module) : module_(module) {
-  names_.reserve(module.variables.size() + module.buffers.size());
-  for (const std::string_view name : text::builtin_value_names())
-    names_[std::string(name)] = {.is_taken = true, .is_builtin = true};
-  for (const Variable& variable : module.variables)
-    names_[std::string(module.names[variable.name])].is_taken = true;
-  for (const Buffer& buffer : module.buffers)
-    names_[std::string(module.names[buffer.name])] = {.is_taken = true, .is_buffer = true};
-  names_["v"].is_taken = true;  // So that the first temporary has a number too.
+Writer::Writer(const Module& module)
+    : module_(module), is_buffer_(module.names.size()), is_builtin_(module.names.size()) {
+  for (const Buffer& buffer : module.buffers) is_buffer_[buffer.name] = true;
+  for (const std::string_view builtin : text::builtin_value_names()) {
+    last_numbers_.emplace(builtin, 0);
+    if (const Name name = module.names.find(builtin); name != none) is_builtin_[name] = true;
+  }
+  last_numbers_.emplace("v", 0);  // So that the first temporary has a number too.
+  body_.reserve(8 * module.exprs.size());
 }
 
 void Writer::line(std::initializer_list<std::string_view> pieces) {
@@ -75,20 +75,19 @@ void Writer::declare(std::string_view declaration) {
 
 std::string Writer::fresh(std::string_view stem) {
   std::string name(stem);
-  NameUse& use = names_[name];
-  while (std::exchange(names_[name].is_taken, true))
-    name = fmt::format("{}{}{}", stem, stem == "v" ? "" : "_", ++use.last_number);
+  while (!last_numbers_.try_emplace(name).second || module_.names.find(name) != none)
+    name = fmt::format("{}{}{}", stem, stem == "v" ? "" : "_", ++last_numbers_[std::string(stem)]);
   return text::printed_name(name);
 }
 
 std::string Writer::variable_name(Name name) {
   const std::string_view spelling = module_.names[name];
-  const NameUse& use = names_[std::string(spelling)];
-  return use.is_buffer || use.is_builtin ? fresh(spelling) : text::printed_name(spelling);
+  return is_buffer_[name] || is_builtin_[name] ? fresh(spelling) : text::printed_name(spelling);
 }
 
 std::string Writer::builtin(std::string_view name) const {
-  return (names_.at(std::string(name)).is_buffer ? "::" : "") + std::string(name);
+  const Name same = module_.names.find(name);
+  return same != none && is_buffer_[same] ? std::string("::").append(name) : std::string(name);
 }
 
 std::string_view Writer::helper(std::string_view name) { return *helpers_.insert(name).first; }
@@ -96,7 +95,7 @@ std::string_view Writer::helper(std::string_view name) { return *helpers_.insert
 Term Writer::named(Term term, std::string_view stem) {
   if (term.is_brief || term.kind == Kind::Failed) return term;
   Term result = name_term(term.kind, fresh(stem));
-  result.high = std::move(term.high);
+  result.high = term.high;
   line({"let ", result.text, " = ", term.text, ";"});
   return result;
 }

@@ -1,6 +1,7 @@
 // The text of the kernel's body as it grows, with its names, its traps and the helper functions that it uses.
 #pragma once
 
+#include <deque>
 #include <set>
 #include <unordered_map>
 #include <utility>
@@ -47,6 +48,9 @@ class Writer {
   /// Notes that the text needs this function of helpers.lk, and gives its name.
   std::string_view helper(std::string_view name);
 
+  /// The text, for as long as the writer lasts.
+  std::string_view keep(std::string text) { return kept_.emplace_back(std::move(text)); }
+
   /// A brief term with the same value, computed here.
   Term named(Term term, std::string_view stem = "v");
 
@@ -73,20 +77,17 @@ class Writer {
   std::string finish(std::string_view header) const;
 
  private:
-  struct NameUse {
-    bool is_taken = false;
-    bool is_buffer = false;
-    bool is_builtin = false;
-    u32 last_number = 0;
-  };
-
   const Module& module_;
   u32 node_ = 0;
   u32 indent_ = 1;
   std::string declarations_;
   std::string body_;
   std::optional<Term> condition_;
-  std::unordered_map<std::string, NameUse> names_;
+  std::vector<bool> is_buffer_;   ///< By name.
+  std::vector<bool> is_builtin_;  ///< By name.
+  std::unordered_map<std::string, u32>
+      last_numbers_;  ///< Of each name that has been given out or been a stem.
+  std::deque<std::string> kept_;
   std::set<std::string_view> helpers_;
 };
 
