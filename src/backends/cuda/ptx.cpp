@@ -52,9 +52,10 @@ Ptx emit_ptx(const Program& program, u32 architecture) {
   const DefaultFloatMode for_constant_folding;
   const ProgramData& data = program.data();
   const u32 merged = lower::merged_invocations(data);
-  ThreadProgram thread = merged == lower::streaming_invocations
-                             ? ThreadProgram{lower::streaming_code(data), lower::streaming_threads, false}
-                             : one_thread_each(merged == 0 ? data : lower::merge_workgroups(data, merged));
+  ThreadProgram thread =
+      merged == lower::streaming_invocations
+          ? ThreadProgram{lower::streaming_code(data), lower::streaming_threads, false, true}
+          : one_thread_each(merged == 0 ? data : lower::merge_workgroups(data, merged));
   thread.code = lower::flatten_short_branches(thread.code);
 
   codegen::Ir ir;
