@@ -277,8 +277,8 @@ TEST(GridSplit, KeepsTheResultsAndTheValidityOfRandomPrograms) {
         << print(trial.program);
     ++compared;
   };
-  for (u32 i = 0; i < 100; ++i) compare(conform::random_program(5, i));
-  EXPECT_GE(std::exchange(compared, 0), 5U);
+  for (u32 i = 0; i < 2000 && compared < 10; ++i) compare(conform::random_program(5, i));
+  EXPECT_EQ(std::exchange(compared, 0), 10U);
   for (u32 i = 0; i < 400; ++i) compare({program_of(Nests(i).body()), {{Type::U32, pack(start)}}});
   EXPECT_GE(compared, 150U);
 }
