@@ -7,8 +7,10 @@ namespace lockstep::cpu {
 using codegen::take_message;
 
 codegen::Processor host_processor() {
-  return {take_message(LLVMGetDefaultTargetTriple()), take_message(LLVMGetHostCPUName()),
-          take_message(LLVMGetHostCPUFeatures())};
+  // With AVX512-FP16, LLVM 19 miscompiles program 4246 of the conformance suite, which compares `f16` loads.
+  std::string features = take_message(LLVMGetHostCPUFeatures());
+  if (features.find("+avx512fp16") != std::string::npos) features += ",-avx512fp16";
+  return {take_message(LLVMGetDefaultTargetTriple()), take_message(LLVMGetHostCPUName()), features};
 }
 
 VectorUnit vector_unit_of(const codegen::Processor& processor) {
