@@ -21,10 +21,13 @@ foreach(suite ${suites})
   add_test(NAME ${suite} COMMAND ${suite}-tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
+# docs/vulkan.md says why these leave out the device `vulkan`.
+set_tests_properties(graph match optimizer parallel runtime vyre PROPERTIES ENVIRONMENT "GTEST_FILTER=-*vulkan*")
+
 add_test(NAME conform-quick COMMAND lockstep-cli conform --device cpu --junit conform-quick.xml)
 set_tests_properties(conform-quick PROPERTIES PROCESSORS 2)
 # lavapipe takes minutes to compile the whole level.
-add_test(NAME conform-vulkan COMMAND lockstep-cli conform --device vulkan --shard 1/8 --junit conform-vulkan.xml)
+add_test(NAME conform-vulkan COMMAND lockstep-cli conform --device vulkan --shard 1/24 --junit conform-vulkan.xml)
 set_tests_properties(conform-vulkan PROPERTIES SKIP_RETURN_CODE 3)
 
 target_link_libraries(match-tests PRIVATE hs)

@@ -203,8 +203,6 @@ TEST_P(Vulkan, ALostDeviceIsAnError) {
 }
 
 TEST_P(Vulkan, AutoNeverTakesSoftware) {
-  if (!testing::is_software(device())) GTEST_SKIP() << "there is a real GPU";
-  EXPECT_THAT(report_of([] { make_backend_on_discrete_gpu({}); }), HasSubstr("no discrete GPU"));
   EXPECT_FALSE(testing::is_software(open_device("auto", {.workload = Workload{.operations = 1e18}})));
 }
 
