@@ -8,6 +8,10 @@ target_precompile_headers(lockstep PRIVATE ${common_headers})
 file(GLOB interpreter src/backends/reference/*.cpp src/ir/evaluate.cpp)
 set_source_files_properties(${interpreter} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 
+# The check of indirect calls reads the bytes before a function, which generated code may not have.
+set_source_files_properties(src/backends/cpu/executable.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=function
+                            SKIP_PRECOMPILE_HEADERS ON)
+
 get_directory_property(test_programs DIRECTORY tests BUILDSYSTEM_TARGETS)
 list(FILTER test_programs INCLUDE REGEX "-tests$")
 list(POP_FRONT test_programs first_program)

@@ -6,8 +6,8 @@
 #include <lockstep/check.h>
 #include <lockstep/commands.h>
 #include <lockstep/device.h>
-#include <lockstep/parallel.h>
 #include <lockstep/optimizer.h>
+#include <lockstep/parallel.h>
 #include <lockstep/repeat.h>
 #include <lockstep/text.h>
 #include <lockstep/vyre.h>

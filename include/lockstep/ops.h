@@ -132,8 +132,8 @@
   LOCKSTEP_ATOMIC_OPS(X) LOCKSTEP_SUBGROUP_OPS(X) LOCKSTEP_CONTROL_OPS(X)
 // clang-format on
 
-/// The `case` labels of one group, as in `LOCKSTEP_CASES(ATOMIC) return ...;`. With it a switch names every op
-/// and needs no `default`, so a new op that a back end lacks fails the build.
+/// The `case` labels of one group, as in `LOCKSTEP_CASES(ATOMIC) return ...;`. With it a switch names every
+/// op and needs no `default`, so a new op that a back end lacks fails the build.
 #define LOCKSTEP_CASES(group) LOCKSTEP_##group##_OPS(LOCKSTEP_CASE_LABEL)
 #define LOCKSTEP_CASE_LABEL(name, ...) case ::lockstep::Op::name:
 

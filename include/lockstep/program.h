@@ -39,7 +39,8 @@ struct Row {
   Op op = Op::Const;
   Type type = Type::Void;  ///< Of the result.
   std::array<RowId, 3> operands = {no_row, no_row, no_row};
-  u64 immediate = 0;  ///< A constant's bits (zero-extended), a symbol, an axis, or the number of a trap's text.
+  u64 immediate =
+      0;  ///< A constant's bits (zero-extended), a symbol, an axis, or the number of a trap's text.
 
   SymbolId symbol() const { return static_cast<SymbolId>(immediate); }
   std::size_t operand_count() const { return info(op).operands.size(); }
@@ -47,7 +48,8 @@ struct Row {
 };
 
 /// A size that the host computes before a launch, exactly and so without wrapping. Its rows are constants,
-/// scalars, lengths of inputs and integer arithmetic; operands index this list, and the last row is the result.
+/// scalars, lengths of inputs and integer arithmetic; operands index this list, and the last row is the
+/// result.
 using SizeExpression = std::vector<Row>;
 
 enum class SymbolKind : u8 { In, InOut, Out, Scratch, Scalar, Shared, Local, Table, Variable };
@@ -67,7 +69,9 @@ struct Symbol {
   bool is_array() const { return kind >= SymbolKind::Shared && kind <= SymbolKind::Table; }
   bool is_read_only() const { return kind == SymbolKind::In || kind == SymbolKind::Table; }
   /// The caller supplies its contents or value.
-  bool is_input() const { return kind == SymbolKind::In || kind == SymbolKind::InOut || kind == SymbolKind::Scalar; }
+  bool is_input() const {
+    return kind == SymbolKind::In || kind == SymbolKind::InOut || kind == SymbolKind::Scalar;
+  }
   /// A launch returns it.
   bool is_result() const { return kind == SymbolKind::InOut || kind == SymbolKind::Out; }
   /// A launch starts by zeroing this buffer.

@@ -22,7 +22,8 @@ struct ParseOptions {
   std::function<std::optional<std::string>(const std::string& path)> read_import;
 };
 
-/// Expands one kernel of `source`, and throws `Error` for bad syntax or types. `validate` checks the other rules.
+/// Expands one kernel of `source`, and throws `Error` for bad syntax or types. `validate` checks the other
+/// rules.
 Program parse(std::string_view source, const ParseOptions& options = {});
 
 /// `parse` of a file's contents. `options.file_name` defaults to `path`.

@@ -55,7 +55,7 @@ class VyreProgram {
   }
 
   /// Throws `Error` if this many elements are fewer than the file declares for the input.
-  void check_length(std::string_view input, u64 length) const;
+  void check_length(std::string_view name, u64 length) const;
 
   /// The part of a kernel's result that Vyre returns, if any. A range that splits elements gives `u8`.
   std::optional<HostSpan> returned(std::string_view result, HostSpan whole) const;

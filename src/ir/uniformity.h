@@ -5,8 +5,8 @@
 
 namespace lockstep {
 
-/// Throws V010 for a barrier in control flow that is not uniform over its scope. The program's types and scopes
-/// must be valid.
+/// Throws V010 for a barrier in control flow that is not uniform over its scope. The program's types and
+/// scopes must be valid.
 void check_barriers(const ProgramData& program);
 
 }  // namespace lockstep

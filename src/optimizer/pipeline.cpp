@@ -245,6 +245,7 @@ const Edits& Pipeline::run(const ProgramData& program, Passes passes, OptimizerS
   Stopwatch watch;
   const Columns columns = upload(program);
   const Analysis analysis = allocate_analysis(program);
+  // NOLINTNEXTLINE(bugprone-unused-local-non-trivial-variable): its destructor waits for the other thread.
   const std::future<void> loading = passes.contains(Pass::Dead) ? load_search(analysis) : std::future<void>();
   record_blocks(columns, analysis);
   record_round(first_round_, columns, analysis, passes);

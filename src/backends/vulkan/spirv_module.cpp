@@ -38,15 +38,15 @@ Id Module::new_id(Id type) {
 
 void Module::add_extension(std::string_view name) { write(extensions_, OpExtension, text(name)); }
 
-void Module::add_mode(spv::ExecutionMode mode, Words operands) {
+void Module::add_mode(spv::ExecutionMode mode, const Words& operands) {
   write(modes_, OpExecutionMode, {entry_, raw(mode)}, operands);
 }
 
-void Module::decorate(Id target, spv::Decoration decoration, Words operands) {
+void Module::decorate(Id target, spv::Decoration decoration, const Words& operands) {
   write(decorations_, OpDecorate, {target, raw(decoration)}, operands);
 }
 
-Id Module::type(spv::Op op, Words operands) {
+Id Module::type(spv::Op op, const Words& operands) {
   Words key = operands;
   key.push_back(raw(op));
   const auto [entry, is_new] = types_.try_emplace(std::move(key));

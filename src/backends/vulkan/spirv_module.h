@@ -30,11 +30,11 @@ class Module {
   void require(Feature feature) { features_.set(bit_of(feature)); }
   const Features& features() const { return features_; }
   void add_extension(std::string_view name);
-  void add_mode(spv::ExecutionMode mode, Words operands = {});
-  void decorate(Id target, spv::Decoration decoration, Words operands = {});
+  void add_mode(spv::ExecutionMode mode, const Words& operands = {});
+  void decorate(Id target, spv::Decoration decoration, const Words& operands = {});
 
   /// Equal types are one.
-  Id type(spv::Op op, Words operands = {});
+  Id type(spv::Op op, const Words& operands = {});
   /// One bit is `bool`.
   Id integer(u32 bits);
   Id real(u32 bits);

@@ -29,10 +29,10 @@ class Buffers {
   /// The name under which the program sees the whole buffer.
   Term array(u32 buffer) const { return name_term(Kind::U32, arrays_[buffer]); }
   /// Vyre's BufLen.
-  Term length(u32 buffer) const;
+  Term length(u32 id) const;
 
-  Value load(u32 buffer, Term index) const;
-  void store(u32 buffer, Term index, Value value) const;
+  Value load(u32 id, Term index) const;
+  void store(u32 id, Term index, Value value) const;
   Term atomic(const Expr& expr, Term index, Term value, Term expected) const;
 
   /// Writes the last phase for `is_trimmed_at_end`.
@@ -40,11 +40,11 @@ class Buffers {
 
  private:
   void check_limits() const;
-  std::string parameter(u32 buffer) const;
+  std::string parameter(u32 id) const;
   std::string threads() const;
   std::string element(u32 buffer, const Term& index) const;
   Term stored_form(const Buffer& buffer, Term value) const;
-  void store_raw(u32 buffer, const Term& index, Term value) const;
+  void store_raw(u32 id, const Term& index, Term value) const;
 
   Writer& out_;
   const Module& module_;

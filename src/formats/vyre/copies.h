@@ -14,8 +14,8 @@ class Copies {
   /// Declares the state of all the program's copies.
   Copies(Writer& out, const Buffers& buffers);
 
-  void start(u32 node, const Term& offset, const Term& size);
-  void wait(u32 node);
+  void start(u32 id, const Term& offset, const Term& size);
+  void wait(u32 id);
   /// For the end of an invocation or a phase.
   void require_none_pending();
 
@@ -30,9 +30,9 @@ class Copies {
     std::vector<u32> starts;
   };
 
-  bool source_may_change(u32 node) const;
-  void declare_snapshot(u32 node);
-  void finish(u32 node, const Tag& tag);
+  bool source_may_change(u32 start) const;
+  void declare_snapshot(u32 id);
+  void finish(u32 id, const Tag& tag);
   void copy(std::initializer_list<Term> arguments);
 
   Writer& out_;

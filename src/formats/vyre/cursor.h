@@ -23,7 +23,7 @@ class Cursor {
   template <class T>
   T fixed(std::string_view field) {
     T value;
-    std::memcpy(&value, bytes(sizeof value, field).data(), sizeof value);
+    bytes(sizeof value, field).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 

@@ -14,7 +14,7 @@ class Expressions {
   /// Must come before the expressions of each statement.
   void enter(u32 node);
 
-  Value value(u32 expr);
+  Value value(u32 id);
   Term truth(u32 expr) { return to_truth(out_, value(expr)); }
   Term index(u32 expr) { return to_index(out_, value(expr)); }
 
@@ -28,9 +28,9 @@ class Expressions {
   Value binary_op(const Expr& expr);
   Value select_op(const Expr& expr);
   Value fma(const Expr& expr);
-  Term atomic(u32 expr);
-  Value subgroup_op(u32 expr);
-  void evaluate_subgroup_ops_in(u32 expr);
+  Term atomic(u32 id);
+  Value subgroup_op(u32 id);
+  void evaluate_subgroup_ops_in(u32 id);
   void require_in_all_lanes(u32 operand);
 
   Writer& out_;

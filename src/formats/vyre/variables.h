@@ -20,11 +20,11 @@ class Variables {
   void start_phase() { ++phase_; }
 
   /// With `outside`, the declaration goes there, so that it outlasts the block that is open.
-  void declare(u32 variable, Value value, Writer::Bookmark* outside);
+  void declare(u32 id, Value value, Writer::Bookmark* outside);
   /// Gives the name.
-  std::string declare_counter(u32 variable, bool needs_fresh_name);
-  void assign(u32 variable, Value value);
-  Value read(u32 variable);
+  std::string declare_counter(u32 id, bool needs_fresh_name);
+  void assign(u32 id, Value value);
+  Value read(u32 id);
 
   /// The condition under which an invocation has the variable, unless all that come along have it.
   std::optional<Term>& bound(u32 variable) { return slots_[variable].bound; }
@@ -37,7 +37,7 @@ class Variables {
     std::optional<Term> bound;
   };
 
-  bool is_gone(u32 variable);
+  bool is_gone(u32 id);
   void set(const Slot& slot, const Term& term);
 
   Writer& out_;

@@ -44,8 +44,8 @@ std::optional<std::string> decode_text_form(std::string_view file, const std::st
   for (std::string_view digits = word(); !digits.empty(); digits = word()) {
     for (; !digits.empty(); digits.remove_prefix(2)) {
       u8 byte = 0;
-      if (digits.size() < 2 ||
-          std::from_chars(digits.data(), digits.data() + 2, byte, 16).ptr != digits.data() + 2)
+      const char* const pair = &digits.front();
+      if (digits.size() < 2 || std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2)
         refuse(codes::vyre_malformed, "there is something other than pairs of hexadecimal digits");
       bytes += static_cast<char>(byte);
     }
