@@ -24,7 +24,9 @@ endforeach()
 # docs/vulkan.md says why these leave out the device `vulkan`.
 set_tests_properties(graph match optimizer parallel runtime vyre PROPERTIES ENVIRONMENT "GTEST_FILTER=-*vulkan*")
 
-add_test(NAME conform-quick COMMAND lockstep-cli conform --device cpu --junit conform-quick.xml)
+# The sanitizers make it ten times slower, so they see a share.
+add_test(NAME conform-quick COMMAND lockstep-cli conform --device cpu --junit conform-quick.xml
+                                    --shard 1/$<IF:$<BOOL:${LOCKSTEP_QUICK_SANITIZE}>,16,1>)
 set_tests_properties(conform-quick PROPERTIES PROCESSORS 2)
 # lavapipe takes minutes to compile the whole level.
 add_test(NAME conform-vulkan COMMAND lockstep-cli conform --device vulkan --shard 1/24 --junit conform-vulkan.xml)

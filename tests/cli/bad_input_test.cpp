@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "cli/shell.h"
+#include "helpers/sanitized.h"
 
 namespace lockstep::testing {
 namespace {
@@ -115,7 +116,7 @@ TEST_F(BadInput, TooLittleMemory) {
   write("many.lk", "kernel k(" + parameters + "n: u32) { }");
   expect_no_run("many.lk n=4000000000 --device cpu", "memory");
   expect_no_run("many.lk n=4000000000 --device reference", "memory");
-#ifndef __SANITIZE_ADDRESS__
+#ifndef LOCKSTEP_SANITIZED
   write("one.lk", "kernel k(a: out u32[500000000]) { }");
   expect_refusal("ulimit -v 1500000; lockstep run one.lk --device cpu --out saved", "memory");
   EXPECT_FALSE(exists("saved"));

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/shell.h"
+#include "helpers/sanitized.h"
 
 namespace lockstep::testing {
 namespace {
@@ -164,7 +165,7 @@ TEST_F(CommandLine, StopsQuietlyWhenItsReaderDoes) {
 }
 
 TEST_F(CommandLine, NeedsLittleMoreMemoryThanItsBuffers) {
-#ifdef __SANITIZE_ADDRESS__
+#ifdef LOCKSTEP_SANITIZED
   GTEST_SKIP() << "AddressSanitizer has memory of its own";
 #endif
   write("k.lk", "kernel k(a: inout u64[], last: out u64[1]) { a[gid.x] += 1; }");

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/shell.h"
+#include "helpers/sanitized.h"
 
 namespace lockstep::testing {
 namespace {
@@ -120,6 +121,9 @@ TEST_F(Scan, FindsTheExampleSecrets) {
 }
 
 TEST_F(Scan, StreamsPastFourGibibytesInBoundedMemory) {
+#ifdef LOCKSTEP_SANITIZED
+  GTEST_SKIP() << "the sanitizer's own memory would count";
+#endif
   write("patterns", "id=\\d+");
   const Outcome outcome =
       sh("truncate -s 4100M huge; printf '\\nid=1' >>huge;"

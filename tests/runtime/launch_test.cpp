@@ -7,6 +7,7 @@
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 #endif
+#include "helpers/sanitized.h"
 
 namespace lockstep::testing {
 namespace {
@@ -279,7 +280,7 @@ TEST_P(HostDevices, WorkInAChildWhateverOtherThreadsWereDoing) {
   ASSERT_TRUE(works(1));
   EXPECT_TRUE(
       succeeded(start_child([&] { return works(2) && succeeded(start_child([&] { return works(3); })); })));
-#if !defined(__SANITIZE_ADDRESS__)  // Its allocator's locks are not released in a child.
+#if !defined(LOCKSTEP_SANITIZED)  // Its allocator's locks are not released in a child.
   const std::jthread busy([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) EXPECT_TRUE(works(4));
   });
