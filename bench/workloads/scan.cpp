@@ -87,6 +87,7 @@ std::vector<Pattern> draw_identifiers(std::string_view text, u32 count) {
     if (end - start >= 8 && end - start <= 24) drawn.insert(text.substr(start, end - start));
   }
   std::vector<Pattern> patterns;
+  patterns.reserve(drawn.size());
   for (const std::string_view identifier : drawn) patterns.push_back({std::string(identifier), true});
   return patterns;
 }

@@ -118,6 +118,7 @@ class Operand : public detail::Term {
  public:
   // NOLINTNEXTLINE(performance-unnecessary-value-param): by value, a temporary can be told from a named
   // value.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param)
   Operand(Expr<T> value, detail::Site site = {}) : Term(value.handle_, site) {}
   Operand(const Var<T>& variable, detail::Site site = {})
       : Term(detail::read(variable.location(), site), site) {}

@@ -77,9 +77,9 @@ TEST(BuilderTwins, ControlFlow) {
       .else_if(a[x] == 1, [&] { k.trap("one"); })
       .else_if(x == 2, [&] { x = 7; })
       .else_([&] { x <<= 1; });
-  k.for_(0, x, [&](auto i) {
+  k.for_(0, x, [&](const auto& i) {
     k.if_(i % 2 == 0, [&] { k.continue_(); });
-    k.for_<i64>(-2, cast<i64>(i), [&](Expr<i64> j) { sum += j; });
+    k.for_<i64>(-2, cast<i64>(i), [&](const Expr<i64>& j) { sum += j; });
   });
   k.while_([&] { return x > 1; },
            [&] {
@@ -131,7 +131,7 @@ TEST(BuilderTwins, OperandsRunInTheOrderWritten) {
   a[atomic_add(c[0], 5)] = a[atomic_add(c[0], 6)];
   atomic_cas(c[atomic_or(c[1], 1)], c[1] << atomic_xor(c[1], 2), clamp(c[1], atomic_min(c[1], 3), c[1] - 1));
   a[atomic_max(c[0], 7)] = cast<u32>(bitcast<f32>(atomic_and(c[0], 8)));
-  k.for_(c[0], atomic_exchange(c[0], 9), [&](auto j) { atomic_store(a[a[j]], atomic_load(a[j])); });
+  k.for_(c[0], atomic_exchange(c[0], 9), [&](const auto& j) { atomic_store(a[a[j]], atomic_load(a[j])); });
   expect_twin(k, R"(
     kernel k(a: inout u32[], c: inout u32[]) {
       let i = gid.x;

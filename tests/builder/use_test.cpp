@@ -77,7 +77,7 @@ TEST_P(BuilderRuns, TheMandelbrotExample) {
     auto cx = cast<f32>(k.gid_x()) * (3 / cast<f32>(width)) - 2;
     auto cy = cast<f32>(k.gid_y()) * (2.5 / cast<f32>(height)) - 1.25;
     auto x = k.var(0.0F), y = k.var(0.0F);
-    k.for_(0, limit, [&](auto) {
+    k.for_(0, limit, [&](const auto&) {
       k.if_(!(x * x + y * y <= 4), [&] { k.break_(); });
       auto next_x = x * x - y * y + cx;
       y = 2 * x * y + cy;

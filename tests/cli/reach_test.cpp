@@ -115,7 +115,9 @@ TEST_F(Reach, GivesThePublishedAnswersOnRealGraphs) {
     const std::string path = fmt::format("\"$SOURCE/../shared/graphs/{}\"", cells[0]);
     const std::string sources = fmt::format("{}\n{}\n{}\n", cells.at(5), cells.at(8), cells.at(11));
     write("few.txt", sources);
-    write("batch.txt", sources + sources + sources + sources + sources + sources);
+    std::string batch;
+    for (int copy = 0; copy < 6; ++copy) batch += sources;
+    write("batch.txt", batch);
     output_of(fmt::format("gzip -1c {} > renamed", path));
 
     for (const std::string& arguments :

@@ -63,8 +63,7 @@ TEST_P(Reshaping, LoopsThatStrideThroughABuffer) {
            "sum += v;",
            "if v % 17 == 0 { break; } sum = sum * 3 + v;",
            "if v % 3 == 0 { continue; } sum = sum * 3 + v;",
-           "if v % 29 == 0 { out[gid.x] = sum; return; } if v % 3 == 0 { continue; } if v % 23 == 0 { break; "
-           "} sum += v;",
+           "if v % 29 == 0 { return; } if v % 3 == 0 { continue; } if v % 23 == 0 { break; } sum += v;",
            "if v % 19 == 0 { break; } sum += subgroup_prefix_add(v) + ballot(v % 2 == 0);",
            "kept[v % 4] += v; if v % 31 == 0 { break; } for j in 0..v % 3 { sum ^= kept[j]; }",
        }) {

@@ -22,7 +22,7 @@ struct Wrong {
 
 void PrintTo(const Wrong& wrong, std::ostream* stream) { *stream << wrong.name; }
 
-Fault on_rows(Op op, std::function<Replacement(ProgramData&, Row&)> change) {
+Fault on_rows(Op op, const std::function<Replacement(ProgramData&, Row&)>& change) {
   return {.row = [=](Inliner& out, Row& row) { return row.op == op ? change(out.data, row) : std::nullopt; }};
 }
 
@@ -31,7 +31,8 @@ Fault dropping(Op op) {
 }
 
 /// Replaces `outer(inner(a, b), c)`.
-Fault merging(Op outer, Op inner, std::function<Replacement(ProgramData&, RowId, RowId, RowId)> merge) {
+Fault merging(Op outer, Op inner,
+              const std::function<Replacement(ProgramData&, RowId, RowId, RowId)>& merge) {
   return on_rows(outer, [=](ProgramData& p, Row& row) {
     const Row first = p.rows[row.operands[0]];
     return first.op == inner && is_float(row.type)

@@ -206,6 +206,7 @@ TEST(GraphFile, GivesTheSameGraphAcrossBlocksAndThreads) {
       for (u32 node = 0; node < file.nodes.size(); ++node) ASSERT_EQ(file.nodes.find(file.nodes[node]), node);
       EXPECT_TRUE(std::ranges::equal(read_in_small_pieces(path, {}).adjacency.outgoing().targets,
                                      file.adjacency.outgoing().targets));
+      // NOLINTNEXTLINE(performance-inefficient-string-concatenation)
       EXPECT_EQ(refusal([&] { read_in_small_pieces(scratch_file("bad", text + "5\n" + text + "6\n"), {}); }),
                 "F020:3001");
     }

@@ -176,6 +176,7 @@ std::string nested(std::string leaf, u32 depth) {
 TEST_P(OptimizerPasses, MakeNoExpressionTooDeep) {
   const std::string deep = nested("a[0]", limits::expression_depth - 2);
   for (const std::string& first :
+       // NOLINTNEXTLINE(performance-inefficient-string-concatenation)
        {"var v = " + deep + ";", "let v = " + deep + " + 0;", "c[1] = " + deep + "; let v = " + deep + ";"}) {
     const Program result =
         optimizer().run(kernel_of(first + "c[0] = " + nested("v", limits::expression_depth) + ";")).program;

@@ -177,6 +177,7 @@ Value build(const Pattern& pattern, Type wanted, Type rule_type, const OnLeaf& l
   const OpInfo& row = info(pattern.op());
   const Type type = row.result == 'T' ? wanted : rule_type;
   std::vector<Value> operands;
+  operands.reserve(row.operands.size());
   for (std::size_t i = 0; i < row.operands.size(); ++i)
     operands.push_back(
         build<Value>(pattern.operand(i), type_of_letter(row.operands[i], type), rule_type, leaf, op));
@@ -246,9 +247,9 @@ TEST(Rules, APlantedWrongOneFails) {
   const std::vector<std::pair<Rule, Type>> planted = {
       {{x + zero, x}, Type::F32},
       {{x * zero, zero}, Type::F32},
-      {{x - x, zero}, Type::F64},
-      {{x == x, yes}, Type::F32},
-      {{x / x, one}, Type::U32},
+      {{x - x, zero}, Type::F64},  // NOLINT(misc-redundant-expression)
+      {{x == x, yes}, Type::F32},  // NOLINT(misc-redundant-expression)
+      {{x / x, one}, Type::U32},   // NOLINT(misc-redundant-expression)
       {{(x - y) - y, x}, Type::U64},
       {{x / Pattern(Leaf::PowerOfTwo), x >> Pattern(Leaf::Exponent)}, Type::I32},
       {{x % Pattern(Leaf::PowerOfTwo), x & Pattern(Leaf::LowBits)}, Type::I64},

@@ -117,6 +117,7 @@ INSTANTIATE_TEST_SUITE_P(On, CachedDevices, ::testing::Values("cpu"),
 
 void expect_sixteen_processes_to_share(const TemporaryFolder& folder, const std::function<Device()>& open) {
   std::vector<int> children;
+  children.reserve(16);
   for (u32 i = 0; i < 16; ++i) {
     children.push_back(start_child([&] { return adds(open(), 1 + i % 2) && adds(open(), 2 - i % 2); }));
   }

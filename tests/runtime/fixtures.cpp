@@ -31,6 +31,7 @@ class ProbedMemory final : public backend::Memory {
  public:
   ProbedMemory(Probe& probe, std::unique_ptr<backend::Memory> inner, u64 bytes)
       : probe_(probe), inner_(std::move(inner)), bytes_(bytes) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     std::memset(reinterpret_cast<void*>(inner_->address()), 0xA5, bytes);
     probe_.live_bytes += bytes_;
     ++probe_.allocations;

@@ -327,6 +327,7 @@ TEST_P(HostDevices, RefuseMoreMemoryThanThereIs) {
 TEST(Launch, ResultsThatWereMovedAwayNameNoDevice) {
   Results results = open_device("reference").load(parse("kernel k() {}")).run();
   EXPECT_EQ(Results(std::move(results)).device_name(), "reference");
+  // NOLINTNEXTLINE(bugprone-use-after-move): that use is what is tested.
   EXPECT_EQ(code_of([&] { results.device_name(); }), "R010");
 }
 
