@@ -116,8 +116,7 @@ using NaturalType = std::conditional_t<
 template <ValueType T>
 class Operand : public detail::Term {
  public:
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): by value, a temporary can be told from a named
-  // value.
+  // By value, a temporary can be told from a named value.
   // NOLINTNEXTLINE(performance-unnecessary-value-param)
   Operand(Expr<T> value, detail::Site site = {}) : Term(value.handle_, site) {}
   Operand(const Var<T>& variable, detail::Site site = {})

@@ -191,6 +191,7 @@ std::string findings_in(const SingleLaunch& launch) {
     const auto* buffer = std::get_if<const AnyBuffer*>(&argument.value());
     if (buffer == nullptr) continue;
     argument = HostSpan((*buffer)->type(),
+                        // NOLINTNEXTLINE(performance-no-int-to-ptr)
                         {reinterpret_cast<const std::byte*>((*buffer)->address()), (*buffer)->size_bytes()});
   }
   std::string text;
@@ -359,7 +360,7 @@ std::tuple<u64, bool, bool> outcome(Fixpoint fixpoint) {
 TEST_P(Fixpoints, SayWhetherTheBudgetOrTheChangesEnded) {
   const Kernel spread = device().load(
       parse("kernel k(now: in u8[], next: out u8[len(now)]) { next[gid.x] = now[gid.x] | now[gid.x - 1]; }"));
-  const auto run = [&](std::vector<u8> seed, u64 budget, const std::vector<u8>& expected) {
+  const auto run = [&](const std::vector<u8>& seed, u64 budget, const std::vector<u8>& expected) {
     const Buffer<u8> now = device().upload(seed);
     const Fixpoint fixpoint =
         run_to_fixpoint(spread, {budget, {{"next", "now"}}}, now, device().allocate<u8>(seed.size()));

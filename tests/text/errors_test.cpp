@@ -17,6 +17,7 @@ struct Mistake {
 void expect_errors(const std::vector<Mistake>& mistakes, const std::string& before = "",
                    const std::string& after = "") {
   for (const Mistake& mistake : mistakes) {
+    // NOLINTNEXTLINE(performance-inefficient-string-concatenation)
     std::string source = before + mistake.source + after;
     SCOPED_TRACE(source);
     const std::size_t caret = source.find('@');

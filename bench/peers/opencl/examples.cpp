@@ -173,6 +173,7 @@ void run(const ExampleCall& call, const Timer& timer, Launch launch, Scalars... 
 
   cl_uint position = 0;
   const auto pass = [&]<class T>(T value) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): OpenCL wants the size of the handle.
     check(clSetKernelArg(kernel.get(), position++, sizeof(T), static_cast<const void*>(&value)));
   };
   for (const auto& buffer : buffers) pass(buffer.get());
