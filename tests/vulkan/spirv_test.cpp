@@ -71,7 +71,7 @@ TEST_F(Validator, AcceptsAChainLongerThanSpirvMayNest) {
 
 TEST(Features, AreThoseThatTheProgramUses) {
   const auto needs = [](std::string_view source, Feature feature) {
-    return emit_spirv(parse(source)).facts.features[bit_of(feature)];
+    return emit_spirv(parse(source)).facts.features.test(bit_of(feature));
   };
   EXPECT_TRUE(needs("kernel k(a: inout f64[]) { a[0] += 1; }", Feature::Float64));
   EXPECT_FALSE(needs("kernel k(a: inout f64[]) { a[0] = -a[1]; }", Feature::Float64));
