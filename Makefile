@@ -3,7 +3,7 @@
 #   make            builds build/bin/lockstep
 #   make demo       counts the bytes of a file, and checks the result against the interpreter
 #   make test       runs the tests on every device of this machine
-#   make sanitize   runs them under AddressSanitizer and UndefinedBehaviorSanitizer
+#   make sanitize   runs them under AddressSanitizer and UndefinedBehaviorSanitizer; ARGS go to ctest
 #   make fuzz       fuzzes FUZZER=vyre or pattern; ARGS="-max_total_time=60 FOLDER" adds a limit and seeds
 #   make bench      prints the benchmark table; ARGS="xor --device cpu" narrows it
 #   make lint       checks format, layers, generated docs, clang-tidy, ruff and mypy
@@ -33,7 +33,7 @@ test: packages-build-test
 sanitize: packages-build-test-sanitize
 	$(CONFIGURE) sanitize
 	$(BUILD) sanitize
-	ctest --preset sanitize --parallel $(JOBS)
+	ctest --preset sanitize --parallel $(JOBS) $(ARGS)
 
 FUZZER ?= vyre
 fuzz: packages-build-test-sanitize

@@ -254,7 +254,11 @@ class TableReader {
     const Records above = rows_.first(count);
     const Records below = rows_.subspan(count);
     const auto could_be_edge = [&](const Record& row) {
-      return is_figure(row[0]) || (is_shaped_like_edge(row) && is_figure(row[1]));
+      const std::string_view text = row.line->text;
+      const bool has_other_separator =
+          text.find_first_of("0123456789") != std::string_view::npos &&
+          text.find_first_not_of("0123456789 \t\r,;|\"") == std::string_view::npos;
+      return has_other_separator || is_figure(row[0]) || (is_shaped_like_edge(row) && is_figure(row[1]));
     };
     if (2 * static_cast<std::size_t>(std::ranges::count_if(below, has_numbers)) <= below.size()) return false;
     const bool is_numbered_header = options_.header == true && count == 1;
