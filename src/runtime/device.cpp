@@ -2,6 +2,7 @@
 
 #include "runtime/checks.h"
 #include "runtime/codes.h"
+#include "runtime/interruption.h"
 #include "runtime/receipt.h"
 #include "support/codes.h"
 #include "support/fork.h"
@@ -46,6 +47,7 @@ std::shared_ptr<backend::Memory> DeviceState::allocate(u64 bytes) {
 }
 
 void DeviceState::submit(std::span<const backend::Command> commands) const {
+  Interruption::poll();
   CheckedReceipt receipt(commands);
   backend->submit(commands, receipt);
   receipt.check(backend->traits());

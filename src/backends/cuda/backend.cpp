@@ -96,6 +96,7 @@ class CudaBackend final : public backend::Backend {
         executor_(make_executor(threads)) {}
 
   const Traits& traits() const override { return gpu_.traits; }
+  const Stream& stream() const { return stream_; }
 
   std::vector<std::byte> compile(const Program& program) override {
     return assemble(stream_, emit_ptx(program, gpu_.architecture));
@@ -180,6 +181,15 @@ std::vector<DeviceListing> list_devices() {
 
 std::unique_ptr<backend::Backend> make_backend(u32 index, const DeviceOptions& options) {
   return std::make_unique<CudaBackend>(find_gpu(index), options.threads);
+}
+
+u64 stream_of(const backend::Backend& gpu) {
+  return reinterpret_cast<u64>(dynamic_cast<const CudaBackend&>(gpu).stream().handle());
+}
+
+void wait_for_all_streams(const backend::Backend& gpu) {
+  const Current current(dynamic_cast<const CudaBackend&>(gpu).stream().context());
+  check(driver().wait_for_context(), "finish the work of other libraries");
 }
 
 }  // namespace lockstep::cuda

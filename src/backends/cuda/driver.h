@@ -40,6 +40,7 @@ inline constexpr unsigned host_memory_mapped = 2;
   X(retain_context,     cuDevicePrimaryCtxRetain,     ContextHandle* context, int device) \
   X(current_context,    cuCtxGetCurrent,              ContextHandle* context) \
   X(set_context,        cuCtxSetCurrent,              ContextHandle context) \
+  X(wait_for_context,   cuCtxSynchronize) \
   X(allocate,           cuMemAlloc_v2,                Address* address, std::size_t bytes) \
   X(free,               cuMemFree_v2,                 Address address) \
   X(free_memory,        cuMemGetInfo_v2,              std::size_t* free, std::size_t* total) \
