@@ -12,8 +12,9 @@
 JOBS ?= $(shell nproc)
 BUILD = cmake --build --parallel $(JOBS) --preset
 CONFIGURE = cmake --log-level=WARNING --preset
-CXX_SOURCES = $(shell find include src tests bench examples tools -name '*.h' -o -name '*.cpp' -o -name '*.cu')
+CXX_SOURCES = $(shell find include src python tests bench examples tools -name '*.h' -o -name '*.cpp' -o -name '*.cu')
 VENV = build/venv
+WITH_PYTHON = -DLOCKSTEP_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 
 .PHONY: all demo test sanitize fuzz bench lint format clean
 .NOTPARALLEL:
@@ -25,8 +26,8 @@ all:
 demo: packages-build all
 	build/bin/lockstep run examples/histogram.lk data=@LICENSE --verify
 
-test: packages-build-test
-	$(CONFIGURE) release
+test: packages-build-test $(VENV)/installed
+	$(CONFIGURE) release $(WITH_PYTHON)
 	$(BUILD) release
 	ctest --preset release --parallel $(JOBS)
 
@@ -51,11 +52,11 @@ lint: packages-build-test-bench-lint $(VENV)/installed
 	@clang-format-19 --dry-run --Werror $(CXX_SOURCES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
-	$(VENV)/bin/mypy --strict tools
+	$(VENV)/bin/mypy --strict tools python/lockstep python/_lockstep_command.py python/build_backend
 	python3 tools/check_layers.py
 	python3 tools/error_docs.py --check
 	$(VENV)/bin/python tools/maths_coefficients.py --check
-	$(CONFIGURE) release -DLOCKSTEP_BUILD_BENCHMARKS=ON -DLOCKSTEP_BUILD_EXAMPLES=ON
+	$(CONFIGURE) release $(WITH_PYTHON) -DLOCKSTEP_BUILD_BENCHMARKS=ON -DLOCKSTEP_BUILD_EXAMPLES=ON
 	python3 tools/tidy.py --jobs $(JOBS)
 
 format: packages-lint $(VENV)/installed

@@ -24,9 +24,11 @@ TOPICS = {
     "O": "The optimizer",
     "S": "Sizes, memory and files",
     "U": "Usage",
+    "Y": "Python",
 }
 STATUSES = {"Finding": 1, "BadInput": 2, "Device": 3}
 DEFINITION = re.compile(r'inline constexpr ErrorCode (\w+)\{"([A-Z]\d{3})", ErrorKind::(\w+), "(.+)"\};')
+PYTHON_DEFINITION = re.compile(r'^(\w+) = "(Y\d{3})"  # (.+)$', re.MULTILINE)
 INTRODUCTION = """\
 # Error codes
 
@@ -34,6 +36,7 @@ INTRODUCTION = """\
 
 Every error has a code that never changes its meaning, a message that names the offending values, and a last
 line that starts with `Fix:`. In C++ it is a `lockstep::Error`, and `code()` gives the code.
+In Python it is a `lockstep.Error`, with `code` and `fix`.
 
 | Exit status | Meaning |
 |---|---|
@@ -69,6 +72,9 @@ def read_codes() -> list[Code]:
                         f"{place}: {code.id} {code.name} repeats {other.id} {other.name} of {other.place}"
                     )
             codes.append(code)
+    for path in sorted((ROOT / "python/lockstep").rglob("*.py")):
+        for name, number, summary in PYTHON_DEFINITION.findall(path.read_text(encoding="utf-8")):
+            codes.append(Code(number, name, STATUSES["BadInput"], summary, path.name))
     return sorted(codes, key=lambda code: (list(TOPICS).index(code.id[0]), code.id))
 
 

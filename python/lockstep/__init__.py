@@ -1,0 +1,101 @@
+"""Data-parallel kernels, sums, sorts, graph searches and scans that give the same bytes on every device.
+
+>>> import numpy as np, lockstep
+>>> double = lockstep.compile("kernel double(a: in u32[], b: out u32[len(a)]) { b[gid.x] = 2 * a[gid.x]; }")
+>>> double(a=np.arange(3, dtype=np.uint32))
+{'b': array([0, 2, 4], dtype=uint32)}
+"""
+
+from . import _native, bitset
+from ._blocks import (
+    Reduction,
+    argmax,
+    argmin,
+    compact,
+    gather,
+    histogram,
+    max,
+    min,
+    prefix_sum,
+    reduce,
+    reduce_segments,
+    scatter,
+    sort,
+    sort_by_key,
+    sum,
+    unique,
+)
+from ._check import CheckOptions, CheckReport, Finding, Site, check
+from ._conform import ConformReport, conform
+from ._device import Buffer, Device, DeviceInfo, DeviceLike, devices
+from ._dlpack import from_dlpack
+from ._errors import ArgumentTypeError, DeviceError, Error, InputError, OutOfMemoryError, TrapError
+from ._graph import Graph, SearchOptions
+from ._kernel import Kernel, Parameter, compile, into, load_vyre
+from ._matcher import Matcher, Pattern, ScanMode
+from ._partial_sum import PartialSum, partial_sum
+from ._reach import UNREACHED, BatchReach, Dataflow, Reach
+from ._values import bfloat16
+
+__version__: str = _native.version
+
+__all__ = [
+    "UNREACHED",
+    "ArgumentTypeError",
+    "BatchReach",
+    "Buffer",
+    "CheckOptions",
+    "CheckReport",
+    "ConformReport",
+    "Dataflow",
+    "Device",
+    "DeviceError",
+    "DeviceInfo",
+    "DeviceLike",
+    "Error",
+    "Finding",
+    "Graph",
+    "InputError",
+    "Kernel",
+    "Matcher",
+    "OutOfMemoryError",
+    "Parameter",
+    "PartialSum",
+    "Pattern",
+    "Reach",
+    "Reduction",
+    "ScanMode",
+    "SearchOptions",
+    "Site",
+    "TrapError",
+    "argmax",
+    "argmin",
+    "bfloat16",
+    "bitset",
+    "check",
+    "compact",
+    "compile",
+    "conform",
+    "devices",
+    "from_dlpack",
+    "gather",
+    "histogram",
+    "into",
+    "load_vyre",
+    "max",
+    "min",
+    "partial_sum",
+    "prefix_sum",
+    "reduce",
+    "reduce_segments",
+    "scatter",
+    "sort",
+    "sort_by_key",
+    "sum",
+    "unique",
+]
+
+# Pickles and tracebacks name a class by its module, and the private modules may move.
+for _name in __all__:
+    if isinstance(globals()[_name], type):
+        globals()[_name].__module__ = __name__

@@ -1,0 +1,236 @@
+"""The parallel building blocks. They take 32- and 64-bit integers and floats of any shape, in C order."""
+
+from collections.abc import Callable
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from . import _native
+from ._call import Call, Elements, Result, device_for, require_length
+from ._device import Buffer, DeviceLike, as_device
+from ._errors import BAD_SEGMENTS, NO_ELEMENTS, WRONG_TYPE, ArgumentTypeError, InputError
+from ._values import U32, DType, choice, name_of, scalar_bits, whole
+
+Reduction: TypeAlias = Literal["sum", "min", "max", "and", "or", "xor"]
+
+_REDUCTIONS = ("sum", "min", "max", "and", "or", "xor")
+
+
+class Job(Call):
+    """One call of a building block."""
+
+    __slots__ = ()
+
+    def __init__(self, device: DeviceLike, *arguments: object) -> None:
+        super().__init__(device_for(as_device(device), arguments)._fixed())
+
+    def numbers(self, value: object, what: str = "`values`") -> Elements:
+        elements = self.read(value, what)
+        if elements.dtype.itemsize < 4:
+            raise ArgumentTypeError(
+                WRONG_TYPE,
+                f"{what} takes 32- or 64-bit integers or floats, and is given {name_of(elements.dtype)}",
+                "convert it yourself, as with `astype`.",
+            )
+        return elements
+
+    def output(self, length: int, dtype: DType) -> tuple[Elements, _native.Memory]:
+        elements = self.new(length, dtype)
+        return elements, self.memory(elements, is_read=False, is_written=True)
+
+    def output_for(
+        self, values: Elements, out: object, may_coincide: bool = False
+    ) -> tuple[Any, _native.Memory]:
+        """As `output`, but in the caller's storage if there is some.
+
+        On the host it may overlap the values.
+        """
+        if out is None:
+            return self.output(values.size, values.dtype)
+        storage = self.write(out, "`out`", values.dtype)
+        require_length(storage, values.size, "`out`")
+        if isinstance(storage, np.ndarray) and isinstance(values, np.ndarray):
+            coincide = may_coincide and _native.address_of(storage) == _native.address_of(values)
+            if not coincide and np.may_share_memory(storage, values):
+                storage = self.detour(storage)
+        return out, self.memory(storage, is_read=False, is_written=True)
+
+    def single(self, dtype: DType = U32) -> Buffer:
+        return self.device._empty(1, dtype)
+
+    def run(self, block: Callable[..., None], *arguments: object) -> None:
+        self.device._algorithms.use(lambda algorithms: block(algorithms, *arguments))
+        self.finish()
+
+    def first(self, room: Buffer, count: Buffer) -> Result:
+        """The elements of `room` that are in use."""
+        used = room[: int(count.numpy()[0])]
+        return used if self.is_resident else used.numpy()
+
+
+def reduce(values: object, op: Reduction, *, device: DeviceLike = "auto") -> Any:
+    """The sum, min, max, and, or or xor of all the values, as a NumPy scalar of their type."""
+    job = Job(device, values)
+    elements = job.numbers(values)
+    result = job.single(elements.dtype)
+    job.run(_native.Algorithms.reduce, choice(op, "op", _REDUCTIONS), job.memory(elements), result._memory)
+    return result.numpy()[0]
+
+
+def sum(values: object, *, device: DeviceLike = "auto") -> Any:
+    """The sum, in the values' own type. Integers wrap. Floats give their exact sum, rounded once."""
+    return reduce(values, "sum", device=device)
+
+
+def min(values: object, *, device: DeviceLike = "auto") -> Any:
+    """The least value. NaNs are ignored, unless there is nothing else."""
+    return reduce(values, "min", device=device)
+
+
+def max(values: object, *, device: DeviceLike = "auto") -> Any:
+    """The greatest value. NaNs are ignored, unless there is nothing else."""
+    return reduce(values, "max", device=device)
+
+
+def _position(block: Callable[..., None], values: object, device: DeviceLike) -> int:
+    job = Job(device, values)
+    elements = job.numbers(values)
+    if elements.size == 0:
+        raise InputError(
+            NO_ELEMENTS, "`values` is empty, so no position can be given", "test its size first."
+        )
+    position = job.single()
+    job.run(block, job.memory(elements), position._memory)
+    return int(position.numpy()[0])
+
+
+def argmin(values: object, *, device: DeviceLike = "auto") -> int:
+    """The first position of what `min` gives."""
+    return _position(_native.Algorithms.argmin, values, device)
+
+
+def argmax(values: object, *, device: DeviceLike = "auto") -> int:
+    """The first position of what `max` gives."""
+    return _position(_native.Algorithms.argmax, values, device)
+
+
+def prefix_sum(
+    values: object, *, exclusive: bool = False, out: object = None, device: DeviceLike = "auto"
+) -> Result:
+    """Each value's sum with those before it, or if `exclusive` the sum of those alone.
+
+    Floats are added pairwise.
+    """
+    job = Job(device, values, out)
+    elements = job.numbers(values)
+    result, memory = job.output_for(elements, out)
+    job.run(_native.Algorithms.prefix_sum, job.memory(elements), memory, bool(exclusive))
+    return result
+
+
+def reduce_segments(
+    values: object, offsets: object, op: Reduction = "sum", *, device: DeviceLike = "auto"
+) -> Result:
+    """The reduction of each range from `offsets[i]` up to `offsets[i + 1]`. Floats are added pairwise."""
+    job = Job(device, values, offsets)
+    elements = job.numbers(values)
+    edges = job.read_indices(offsets, "`offsets`")
+    if edges.size == 0 or (
+        isinstance(edges, np.ndarray) and (edges[-1] > elements.size or (edges[1:] < edges[:-1]).any())
+    ):
+        raise InputError(
+            BAD_SEGMENTS,
+            f"the offsets are missing, fall, or lie past the {elements.size} values",
+            "list where each segment starts, in order, and then where the last one ends.",
+        )
+    result, memory = job.output(edges.size - 1, elements.dtype)
+    job.run(
+        _native.Algorithms.reduce_segments,
+        choice(op, "op", _REDUCTIONS),
+        job.memory(elements),
+        job.memory(edges),
+        memory,
+    )
+    return result
+
+
+def compact(values: object, flags: object, *, device: DeviceLike = "auto") -> Result:
+    """The values whose flag is true or not 0, in order."""
+    job = Job(device, values, flags)
+    elements = job.numbers(values)
+    marks = job.read(flags, "`flags`", takes_bool=True)
+    require_length(marks, elements.size, "`flags`")
+    kept, count = job.device._empty(elements.size, elements.dtype), job.single()
+    job.run(_native.Algorithms.compact, job.memory(elements), job.memory(marks), kept._memory, count._memory)
+    return job.first(kept, count)
+
+
+def unique(values: object, *, device: DeviceLike = "auto") -> Result:
+    """The first of each run of equal values. Sort them first to drop all duplicates."""
+    job = Job(device, values)
+    elements = job.numbers(values)
+    kept, count = job.device._empty(elements.size, elements.dtype), job.single()
+    job.run(_native.Algorithms.unique, job.memory(elements), kept._memory, count._memory)
+    return job.first(kept, count)
+
+
+def histogram(
+    values: object, bins: int, *, low: float = 0, width: float = 1, device: DeviceLike = "auto"
+) -> Result:
+    """The uint32 count of the values in each bin, `(x - low) / width` rounded down.
+
+    Other values are not counted.
+    """
+    job = Job(device, values)
+    elements = job.numbers(values)
+    edges = scalar_bits(low, elements.dtype, "`low`"), scalar_bits(width, elements.dtype, "`width`")
+    result, memory = job.output(whole(bins, "bins"), U32)
+    job.run(_native.Algorithms.histogram, job.memory(elements), memory, *edges)
+    return result
+
+
+def gather(values: object, indices: object, *, device: DeviceLike = "auto") -> Result:
+    """`values[indices]`, with 0 for an index past the end."""
+    job = Job(device, values, indices)
+    elements = job.numbers(values)
+    positions = job.read_indices(indices, "`indices`")
+    result, memory = job.output(positions.size, elements.dtype)
+    job.run(_native.Algorithms.gather, job.memory(elements), job.memory(positions), memory)
+    return result
+
+
+def scatter(values: object, indices: object, target: object, *, device: DeviceLike = "auto") -> None:
+    """`target[indices] = values`, in place. The last duplicate wins, and an index past the end is skipped."""
+    job = Job(device, values, indices, target)
+    elements = job.numbers(values)
+    positions = job.read_indices(indices, "`indices`")
+    require_length(positions, elements.size, "`indices`")
+    storage = job.write(target, "`target`", elements.dtype)
+    job.refuse_overlap()
+    job.run(
+        _native.Algorithms.scatter,
+        job.memory(elements),
+        job.memory(positions),
+        job.memory(storage, is_written=True),
+    )
+
+
+def sort(keys: object, *, out: object = None, device: DeviceLike = "auto") -> Result:
+    """The keys in ascending order, with -0 before +0 and NaNs last. `out=keys` sorts in place."""
+    job = Job(device, keys, out)
+    elements = job.numbers(keys, "`keys`")
+    result, memory = job.output_for(elements, out, may_coincide=True)
+    job.run(_native.Algorithms.sort, job.memory(elements), memory)
+    return result
+
+
+def sort_by_key(keys: object, values: object, *, device: DeviceLike = "auto") -> tuple[Result, Result]:
+    """The sorted keys, and the values in the same order. Those of equal keys keep their order."""
+    job = Job(device, keys, values)
+    inputs = job.numbers(keys, "`keys`"), job.numbers(values)
+    require_length(inputs[1], inputs[0].size, "`values`")
+    (sorted_keys, key_memory), (sorted_values, value_memory) = (
+        job.output(part.size, part.dtype) for part in inputs
+    )
+    job.run(_native.Algorithms.sort_by_key, *map(job.memory, inputs), key_memory, value_memory)
+    return sorted_keys, sorted_values

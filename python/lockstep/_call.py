@@ -1,0 +1,239 @@
+"""The arrays of one call: whatever the caller has, as contiguous elements that the device can use."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _native
+from ._device import HOST, Buffer, Device
+from ._dlpack import Tensor, space_of, take
+from ._errors import BOUND_TWICE, UNWRITABLE, WRONG_LENGTH, WRONG_TYPE, ArgumentTypeError, InputError
+from ._values import (
+    U8,
+    U32,
+    DType,
+    HostArray,
+    array_from_list,
+    as_indices,
+    bfloat16,
+    brief,
+    native_dtype,
+    require_dtype,
+    type_number,
+)
+
+Elements: TypeAlias = HostArray | Buffer
+
+Result: TypeAlias = Any
+"""A NumPy array, or a `Buffer` if an argument was a `Buffer` or a tensor on a GPU."""
+
+_BOOL: DType = np.dtype(bool)
+
+
+def _is_on_gpu(value: Any) -> bool:
+    return (
+        hasattr(value, "__dlpack_device__") and not isinstance(value, np.ndarray) and space_of(value) != HOST
+    )
+
+
+def device_for(device: Device, values: Iterable[Any]) -> Device:
+    """`auto` follows the arguments that are on a GPU."""
+    if device._place[0] == "auto":
+        for value in values:
+            if type(value) is np.ndarray:
+                continue
+            if isinstance(value, Buffer):
+                if value.device._space != HOST:
+                    return value.device
+            elif _is_on_gpu(value):
+                return Device(f"cuda:{space_of(value)[1]}", device.threads)
+    return device
+
+
+def host_array(value: Any, what: str, dtype: DType | None = None, is_written: bool = False) -> HostArray:
+    """The elements where they are, in any layout. Only a list is converted, to `dtype`."""
+    if isinstance(value, np.ndarray):
+        if hasattr(value, "filled"):
+            raise ArgumentTypeError(
+                WRONG_TYPE, f"{what} is given a masked array", "pass what `filled` or `compressed` gives."
+            )
+        return np.asarray(value)
+    if hasattr(value, "__dlpack__") and not isinstance(value, Buffer) and not _is_on_gpu(value):
+        return Tensor(value, what).on_host()
+    if not is_written:
+        if isinstance(value, list | tuple | range):
+            return array_from_list(value, dtype, what)
+        if hasattr(value, "__array__"):
+            return np.asarray(value)
+    try:
+        return np.asarray(memoryview(value))
+    except TypeError:
+        raise ArgumentTypeError(
+            WRONG_TYPE,
+            f"{what} takes an array, and is given the {type(value).__name__} {brief(value)}",
+            "encode the text, as with `.encode()`."
+            if isinstance(value, str)
+            else "pass a NumPy array or a buffer.",
+        ) from None
+
+
+class Call:
+    """Arrays are used where they are. One that is strided, misaligned or byte-swapped goes through a copy."""
+
+    __slots__ = ("_after", "_held", "_read", "_written", "device", "has_copies", "is_resident")
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.is_resident = False
+        self.has_copies = False
+        self._read: list[tuple[HostArray, str]] = []
+        self._written: list[tuple[HostArray, str]] = []
+        self._held: list[Buffer] = []
+        self._after: list[Callable[[], object]] = []
+
+    def read(self, value: Any, what: str, dtype: DType | None = None, takes_bool: bool = False) -> Elements:
+        if (
+            type(value) is np.ndarray
+            and value.dtype is dtype
+            and (flags := value.flags).c_contiguous
+            and flags.aligned
+        ):
+            self._read.append((value, what))
+            return value
+        if isinstance(value, Buffer) or _is_on_gpu(value):
+            return self._resident(value, what, dtype, takes_bool=takes_bool)
+        array = host_array(value, what, dtype)
+        self._read.append((array, what))
+        return self._contiguous(array.view(U8) if takes_bool and array.dtype == _BOOL else array, what, dtype)
+
+    def read_as_copy(self, value: Any, what: str, dtype: DType) -> Elements:
+        """Elements that the call may change, while the caller's stay as they are."""
+        separate = Call(self.device)
+        elements = separate.read(value, what, dtype)
+        self.is_resident |= separate.is_resident
+        if isinstance(elements, Buffer):
+            return self.copy(elements)
+        return elements if separate.has_copies else elements.copy()
+
+    def read_indices(self, value: Any, what: str) -> Elements:
+        if isinstance(value, Buffer) or _is_on_gpu(value):
+            return self._resident(value, what, U32)
+        array = host_array(value, what, U32)
+        self._read.append((array, what))
+        return as_indices(array, what)
+
+    def write(self, value: Any, what: str, dtype: DType) -> Elements:
+        """The caller's storage, with its contents. They are sure to be there only after `finish`."""
+        if isinstance(value, Buffer) or _is_on_gpu(value):
+            return self._resident(value, what, dtype, is_written=True)
+        array = host_array(value, what, is_written=True)
+        if not array.flags.writeable or (
+            array.size > 1 and not array.flags.c_contiguous and _is_broadcast(array)
+        ):
+            raise InputError(UNWRITABLE, f"{what} is written, but is read-only or broadcast", "pass a copy.")
+        self._written.append((array, what))
+        elements = self._contiguous(array, what, dtype)
+        if not np.may_share_memory(elements, array):
+            self._after.append(
+                partial(np.copyto, array.view(dtype) if dtype == bfloat16 else array, elements)
+            )
+        return elements
+
+    def detour(self, storage: HostArray) -> HostArray:
+        """Room for a result that reaches `storage` only at the end."""
+        room = np.empty_like(storage)
+        self._after.insert(0, partial(np.copyto, storage, room))
+        return room
+
+    def refuse_overlap(self) -> None:
+        """For arrays that went through a copy, in which the library cannot see it."""
+        for index, (written, name) in enumerate(self._written):
+            for other, other_name in self._read + self._written[:index]:
+                if np.shares_memory(written, other):
+                    raise InputError(
+                        BOUND_TWICE,
+                        f"{other_name} and {name} share memory, which is written",
+                        "give each its own memory.",
+                    )
+
+    def finish(self) -> None:
+        for step in self._after:
+            step()
+
+    def new(self, length: int, dtype: DType) -> Elements:
+        """Room for a result, which is resident if an argument was."""
+        if self.is_resident:
+            return self.device._empty(length, dtype)
+        if length > 1 << 20:
+            _native.require_host_memory(length * dtype.itemsize)
+        return np.empty(length, dtype)
+
+    def copy(self, elements: Elements) -> Buffer:
+        copy = self.device._empty(elements.size, elements.dtype)
+        copy._fill_from(elements)
+        return copy
+
+    def memory(self, elements: Elements, is_read: bool = True, is_written: bool = False) -> _native.Memory:
+        """For the calls that take only resident memory. The CPU works on the host's arrays where they are."""
+        if isinstance(elements, Buffer):
+            buffer = elements
+        elif self.device._space == HOST:
+            buffer = self.device._wrap(
+                _native.address_of(elements), elements.size, elements.dtype, elements, True
+            )
+        else:
+            buffer = self.copy(elements) if is_read else self.device._empty(elements.size, elements.dtype)
+            if is_written:
+                self._after.insert(0, partial(buffer._memory.read, elements))
+        self._held.append(buffer)
+        return buffer._memory
+
+    def _contiguous(self, array: HostArray, what: str, expected: DType | None) -> HostArray:
+        dtype = native_dtype(array.dtype)
+        if expected is not None:
+            require_dtype(dtype, expected, what)
+        type_number(dtype, what)
+        if dtype is bfloat16:
+            array = array.view(bfloat16)
+        if array.dtype.isnative and array.flags.c_contiguous and array.flags.aligned:
+            return array
+        self.has_copies = True
+        _native.require_host_memory(array.size * dtype.itemsize)
+        return array.astype(dtype, order="C")
+
+    def _resident(
+        self, value: Any, what: str, dtype: DType | None, is_written: bool = False, takes_bool: bool = False
+    ) -> Buffer:
+        self.is_resident = True
+        source = value._on(self.device, what) if isinstance(value, Buffer) else take(value, self.device, what)
+        if dtype is not None:
+            require_dtype(source.dtype, dtype, what)
+        if not takes_bool:
+            type_number(source.dtype, what)
+        if isinstance(source, Buffer):
+            buffer = source
+            if is_written:
+                buffer._require_writable(what)
+        else:
+            buffer = source.packed(self.device)
+            if is_written:
+                source.require_writable(what)
+                if not source.is_contiguous:
+                    self._after.append(partial(source.unpack, buffer))
+        self._held.append(buffer)
+        return buffer
+
+
+def require_length(elements: Elements, length: int, what: str) -> None:
+    if elements.size != length:
+        raise InputError(
+            WRONG_LENGTH,
+            f"{what} takes {length} elements, and is given {elements.size}",
+            "pass exactly that many.",
+        )
+
+
+def _is_broadcast(array: HostArray) -> bool:
+    return any(length > 1 and stride == 0 for length, stride in zip(array.shape, array.strides, strict=True))

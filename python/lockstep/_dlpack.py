@@ -1,0 +1,238 @@
+"""Memory of other libraries, and Lockstep's for them, through DLPack.
+
+Each call of Lockstep waits for its device, so a result is ready for any stream. That leaves two things to
+order. A tensor that comes in is asked to make Lockstep's stream wait for its own. And memory that stays
+shared may have the other library's work queued on it at any time, so its later uses, and its release, wait
+for the whole GPU.
+"""
+
+import functools
+import math
+from typing import Any, Protocol
+
+import numpy as np
+
+from . import _native
+from ._device import CUDA, HOST, Buffer, Device, Space
+from ._errors import UNWRITABLE, WRONG_DEVICE, WRONG_TYPE, ArgumentTypeError, InputError
+from ._values import DTYPES, DType, HostArray
+
+_PINNED_HOST = 3
+_CUDA_MANAGED = 13
+_NO_ORDERING = -1
+
+_TYPE_CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "b": 6}  # By `dtype.kind`, which is V for bfloat16.
+_DTYPE_OF = {(_TYPE_CODES[dtype.kind], 8 * dtype.itemsize, 1): dtype for dtype in DTYPES[1:]}
+
+_RESTRIDE = b"""
+fn place(element: u32, origin: i64, shape: in u32[], strides: in i64[]) -> u32 {
+  var (rest, at) = (element, origin);
+  for axis in 0..len(shape) {
+    at += i64(rest % shape[axis]) * strides[axis];
+    rest /= shape[axis];
+  }
+  return u32(at);
+}
+
+kernel pack<T>(wide: in T[], packed: inout T[], origin: i64, shape: in u32[], strides: in i64[]) {
+  packed[gid.x] = wide[place(gid.x, origin, shape, strides)];
+}
+
+kernel unpack<T>(wide: inout T[], packed: in T[], origin: i64, shape: in u32[], strides: in i64[])
+    threads(len(packed)) {
+  if gid.x < len(packed) { wide[place(gid.x, origin, shape, strides)] = packed[gid.x]; }
+}
+"""
+
+
+class SupportsDLPack(Protocol):
+    """An array of any library that follows the DLPack protocol."""
+
+    def __dlpack__(self, *arguments: Any, **options: Any) -> Any: ...
+    def __dlpack_device__(self) -> tuple[Any, int]: ...
+
+
+def space_of(tensor: SupportsDLPack) -> Space:
+    kind, ordinal = tensor.__dlpack_device__()
+    if kind in (HOST[0], _PINNED_HOST):
+        return HOST
+    if kind in (CUDA, _CUDA_MANAGED):
+        return (CUDA, ordinal)
+    raise InputError(
+        WRONG_DEVICE,
+        f"a tensor is on a device of DLPack's type {int(kind)}, which is neither the host nor a CUDA GPU",
+        "copy it to the host.",
+    )
+
+
+class _HostMemory:
+    def __init__(self, owner: object, interface: dict[str, object]) -> None:
+        self.owner = owner
+        self.__array_interface__ = interface
+
+
+def host_view(
+    owner: object,
+    address: int,
+    dtype: DType,
+    shape: tuple[int, ...],
+    strides: tuple[int, ...] | None,
+    is_writable: bool,
+) -> HostArray:
+    """An array over the host's memory, which holds on to `owner`. Strides count elements."""
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    interface = {
+        "version": 3,
+        "data": (address, not is_writable),
+        "typestr": f"<u{dtype.itemsize}",
+        "shape": shape,
+        "strides": strides and tuple(stride * dtype.itemsize for stride in strides),
+    }
+    return np.asarray(_HostMemory(owner, interface)).view(dtype)
+
+
+@functools.cache
+def _restriding(device: Device, direction: str, bits: int) -> _native.Kernel:
+    return _native.Kernel.compile(
+        device._native, _native.Program.parse(_RESTRIDE, b"", f"{direction}<u{bits}>")
+    )
+
+
+class Tensor:
+    """Another library's tensor, which that library keeps in place while this lives."""
+
+    def __init__(self, source: SupportsDLPack, what: str, stream: int | None = None) -> None:
+        options = {} if stream is None else {"stream": stream}
+        try:
+            capsule = source.__dlpack__(max_version=(1, 0), **options)
+        except TypeError:  # The protocol's way to meet a producer from before version 1.
+            capsule = source.__dlpack__(**options)
+        self._owner, self.address, _, element, self.shape, self.strides, self.is_writable = (
+            _native.take_tensor(capsule)
+        )
+        if element not in _DTYPE_OF:
+            raise ArgumentTypeError(
+                WRONG_TYPE,
+                f"{what} is given a tensor of {getattr(source, 'dtype', element)}",
+                "use integers or floats of at most 64 bits.",
+            )
+        self.dtype = _DTYPE_OF[element]
+        self.size = math.prod(self.shape)
+        # The lengths and strides that matter, fastest first.
+        axes = list(zip(self.shape, self.strides, strict=True)) if self.strides and self.size else []
+        self._axes = [(length, stride) for length, stride in reversed(axes) if length != 1]
+
+    @property
+    def is_contiguous(self) -> bool:
+        expected = 1
+        for length, stride in self._axes:
+            if stride != expected:
+                return False
+            expected *= length
+        return True
+
+    def on_host(self) -> HostArray:
+        return host_view(self, self.address, self.dtype, self.shape, self.strides, self.is_writable)
+
+    def require_writable(self, what: str) -> None:
+        if not self.is_writable or any(stride == 0 for _, stride in self._axes):
+            raise InputError(UNWRITABLE, f"{what} is written, but is read-only or broadcast", "pass a copy.")
+
+    def packed(self, device: Device) -> Buffer:
+        """The elements in a row: where they are, or if they lie apart, a copy. Booleans are bytes."""
+        dtype = np.dtype(np.uint8) if self.dtype.kind == "b" else self.dtype
+        if self.is_contiguous:
+            return device._wrap(self.address, self.size, dtype, self, self.is_writable)
+        packed = device._empty(self.size, dtype)
+        self._restride("pack", packed)
+        return packed
+
+    def unpack(self, packed: Buffer) -> None:
+        """Puts back the copy that `packed` made."""
+        self._restride("unpack", packed)
+
+    def _restride(self, direction: str, packed: Buffer) -> None:
+        bits = np.dtype(f"u{self.dtype.itemsize}")
+        reaches = [(length - 1) * stride for length, stride in self._axes]
+        origin = -sum(min(reach, 0) for reach in reaches)
+        first = self.address - origin * bits.itemsize
+        wide = packed.device._wrap(first, sum(map(abs, reaches)) + 1, bits, self, self.is_writable)
+        shape, strides = zip(*self._axes, strict=True)
+        layout = [origin, np.array(shape, np.uint32), np.array(strides, np.int64)]
+        kernel = _restriding(packed.device, direction, 8 * bits.itemsize)
+        kernel.run([wide._memory, packed.view(bits)._memory, *layout, None])
+
+
+def take(source: SupportsDLPack, device: Device, what: str) -> Tensor:
+    """A tensor of the device's GPU.
+
+    What is then queued on the device runs after the work that makes the tensor.
+    """
+    space = space_of(source)
+    if space != device._space:
+        raise InputError(
+            WRONG_DEVICE,
+            f"{what} is given a tensor on cuda:{space[1]}, and the call runs on {device.name}",
+            f"run it on 'cuda:{space[1]}' or 'auto', or move the tensor.",
+        )
+    return Tensor(source, what, device._native.cuda_stream())
+
+
+def from_dlpack(tensor: SupportsDLPack) -> Buffer:
+    """A buffer over the memory of a contiguous NumPy, PyTorch or CuPy array, without a copy."""
+    if isinstance(tensor, Buffer):
+        return tensor
+    space = space_of(tensor)
+    device = Device("cpu" if space == HOST else f"cuda:{space[1]}")
+    taken = Tensor(tensor, "`from_dlpack`") if space == HOST else take(tensor, device, "`from_dlpack`")
+    if not taken.is_contiguous:
+        raise BufferError("a buffer is contiguous, and this array is not: copy it with `Device.upload`")
+    buffer = device._wrap(taken.address, taken.size, taken.dtype, taken, taken.is_writable)
+    buffer._origin.is_shared = space != HOST
+    return buffer
+
+
+class _Loan:
+    """Keeps a GPU buffer from being reused while work that its borrower had queued may still touch it."""
+
+    def __init__(self, buffer: Buffer) -> None:
+        self._buffer = buffer
+
+    def __del__(self) -> None:
+        self._buffer.device._native.wait_for_all_streams()
+
+
+def lend(
+    buffer: Buffer,
+    stream: int | None,
+    max_version: tuple[int, int] | None,
+    wanted: Space | None,
+    copy: bool | None,
+) -> object:
+    """`Buffer.__dlpack__`."""
+    space = buffer.__dlpack_device__() if wanted is None else (int(wanted[0]), wanted[1])
+    is_elsewhere = space != buffer.device._space
+    if is_elsewhere and (space != HOST or copy is False):
+        raise BufferError(f"a buffer on {buffer.device.name} is lent where it is, or as a copy on the host")
+    if stream is not None and not (isinstance(stream, int) and stream >= _NO_ORDERING):
+        raise BufferError(f"{stream!r} is no stream")
+    if is_elsewhere:
+        buffer = Device("cpu").upload(buffer.numpy())
+    elif copy:
+        buffer = buffer.device.upload(buffer)
+    elif stream != _NO_ORDERING:
+        buffer._settle()
+    is_versioned = max_version is not None and max_version[0] >= 1
+    if not (buffer._origin.is_writable or is_versioned):
+        raise BufferError("a read-only buffer needs version 1 of DLPack")
+    buffer._origin.is_shared = space != HOST
+    return _native.lend_tensor(
+        buffer._memory,
+        buffer if space == HOST else _Loan(buffer),
+        *space,
+        _TYPE_CODES[buffer.dtype.kind],
+        is_versioned,
+        bool(copy or is_elsewhere),
+        buffer._origin.is_writable,
+    )

@@ -1,0 +1,388 @@
+"""Reachability and fixpoints on a graph that stays on a device."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable, Iterable
+from functools import partial
+from typing import Any, Literal, NamedTuple, Self, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._call import host_array
+from ._device import Device, DeviceLike, Place, as_device
+from ._errors import (
+    MALFORMED_GRAPH,
+    SURPLUS_ARGUMENT,
+    WRONG_LENGTH,
+    WRONG_TYPE,
+    ArgumentTypeError,
+    InputError,
+)
+from ._ids import Ids
+from ._reach import BatchReach, Dataflow, Reach, unpacked
+from ._state import Resident, Stored
+from ._values import (
+    LARGEST_U32,
+    U32,
+    FilePath,
+    HostArray,
+    as_indices,
+    brief,
+    choice,
+    path_bytes,
+    require_dtype,
+    whole,
+)
+
+_FORMATS = (None, "edges", "csv", "tsv", "mtx", "dimacs", "metis")
+_NO_LABELS: NDArray[np.uint32] = np.empty(0, np.uint32)
+
+
+class SearchOptions(TypedDict, total=False):
+    """The keywords of a search.
+
+    `backward` follows edges from target to source. `max_hops` bounds the steps. `labels` keeps only the edges
+    with one of these. No edge enters a node to `avoid`, though a search may start at one.
+    """
+
+    backward: bool
+    max_hops: int | None
+    labels: object
+    avoid: object
+
+
+class _Contents(NamedTuple):
+    adjacency: _native.Adjacency
+    nodes: Ids
+    labels: Ids
+    edge_count: int
+
+
+def _place_graph(place: Place, adjacency: _native.Adjacency) -> _native.Graph:
+    return _native.Graph.place(Device(*place)._fixed()._native, adjacency)
+
+
+def _numbered(labels: Iterable[Hashable]) -> tuple[NDArray[np.uint32], Ids]:
+    """Each edge's label as a number, and the labels."""
+    if isinstance(labels, np.ndarray) and labels.dtype != object:
+        distinct, numbers = np.unique(labels.reshape(-1), return_inverse=True)
+        return numbers.astype(np.uint32), Ids(distinct.tolist(), "label")
+    seen: dict[Hashable, int] = {}
+    return np.fromiter((seen.setdefault(label, len(seen)) for label in labels), np.uint32), Ids(
+        list(seen), "label"
+    )
+
+
+def _packed_facts(facts: object, what: str, nodes: int) -> tuple[NDArray[np.uint32], int]:
+    array = host_array(facts, what, np.dtype(bool))
+    require_dtype(array.dtype, np.dtype(bool), what)
+    if array.ndim != 2 or len(array) != nodes:
+        raise InputError(
+            WRONG_LENGTH,
+            f"{what} has the shape {array.shape}",
+            f"pass {nodes} rows, with a column for each fact.",
+        )
+    words = np.zeros((nodes, -(-array.shape[1] // 32)), np.uint32)
+    packed = np.packbits(array, axis=1, bitorder="little")
+    words.view(np.uint8)[:, : packed.shape[1]] = packed
+    return words, array.shape[1]
+
+
+class Graph(Stored):
+    """A graph on a device. `Graph(x)` takes a path, a SciPy sparse matrix or a NetworkX graph.
+
+    Methods take and give nodes by their ids, and an array with an element for each node is in the order of
+    `nodes`. Seeds are one id or several. Calls from several threads take turns.
+    """
+
+    _contents: _Contents
+    _place: Place
+    _resident: Resident[_native.Graph]
+
+    def __init__(self, graph: FilePath | Any, *, device: DeviceLike = "auto") -> None:
+        if isinstance(graph, str | os.PathLike):
+            made = self.from_file(graph, device=device)
+        elif hasattr(graph, "tocsr"):
+            made = self.from_scipy(graph, device=device)
+        elif hasattr(graph, "is_directed"):
+            made = self.from_networkx(graph, device=device)
+        else:
+            raise ArgumentTypeError(
+                WRONG_TYPE,
+                f"the {type(graph).__name__} {brief(graph)} is no path, sparse matrix or NetworkX graph",
+                "for arrays of edges, use `Graph.from_edges(sources, targets)`.",
+            )
+        self._adopt(made._contents, made._place)
+
+    @classmethod
+    def from_file(
+        cls,
+        path: FilePath,
+        *,
+        format: Literal["edges", "csv", "tsv", "mtx", "dimacs", "metis"] | None = None,
+        header: bool | None = None,
+        names: bool = False,
+        labels: bool = False,
+        undirected: bool = False,
+        device: DeviceLike = "auto",
+    ) -> Self:
+        """Reads any file that `lockstep reach` does. The ids are the file's: all numbers, or all text.
+
+        `format` and `header` are detected unless given. With `names` the ids are text even where they look
+        like numbers, and with `labels` the third column is each edge's label.
+        """
+        place = as_device(device)._place
+        flags = None if header is None else bool(header), bool(names), bool(labels), bool(undirected)
+        adjacency, nodes, kinds, edges = _native.read_graph(
+            path_bytes(path), choice(format, "format", _FORMATS), *flags
+        )
+        return cls._of(
+            _Contents(adjacency, Ids.of_file(nodes, "node"), Ids.of_file(kinds, "label"), edges), place
+        )
+
+    @classmethod
+    def from_edges(
+        cls,
+        sources: object,
+        targets: object,
+        *,
+        node_count: int | None = None,
+        labels: Iterable[Hashable] | None = None,
+        undirected: bool = False,
+        device: DeviceLike = "auto",
+    ) -> Self:
+        """Edge i leads from `sources[i]` to `targets[i]`, and may have `labels[i]`.
+
+        The nodes are 0 up to `node_count`, which is by default one more than the greatest that occurs.
+        """
+        place = as_device(device)._place
+        starts = as_indices(host_array(sources, "`sources`", U32), "`sources`")
+        ends = as_indices(host_array(targets, "`targets`", U32), "`targets`")
+        numbers, kinds = _numbered(() if labels is None else labels)
+        if len(ends) != len(starts) or (labels is not None and len(numbers) != len(starts)):
+            raise InputError(
+                MALFORMED_GRAPH,
+                f"there are {len(starts)} sources, {len(ends)} targets and {len(numbers)} labels",
+                "give each edge a source and a target, and all or none a label.",
+            )
+        if node_count is None:
+            count = int(max(starts.max(), ends.max())) + 1 if len(starts) else 0
+        else:
+            count = whole(node_count, "node_count")
+        adjacency = _native.Adjacency.from_edges(count, (starts, ends, numbers), bool(undirected))
+        return cls._of(_Contents(adjacency, Ids(range(count), "node"), kinds, len(starts)), place)
+
+    @classmethod
+    def from_scipy(cls, matrix: Any, *, undirected: bool = False, device: DeviceLike = "auto") -> Self:
+        """Each stored entry `[i, j]` of a square sparse matrix is an edge from i to j, whatever its value."""
+        place = as_device(device)._place
+        if not hasattr(matrix, "tocsr"):
+            raise ArgumentTypeError(
+                WRONG_TYPE,
+                f"the {type(matrix).__name__} is no sparse matrix",
+                "pass `scipy.sparse.csr_array(matrix)`.",
+            )
+        if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
+            raise InputError(
+                MALFORMED_GRAPH,
+                f"the matrix has the shape {matrix.shape}, so one number would name two nodes",
+                "pass a square matrix.",
+            )
+        rows = matrix.tocsr()
+        arrays = (
+            as_indices(rows.indptr, "`indptr`"),
+            as_indices(rows.indices[: rows.nnz], "`indices`"),
+            _NO_LABELS,
+        )
+        adjacency = _native.Adjacency.from_rows(arrays, bool(undirected))
+        return cls._of(
+            _Contents(adjacency, Ids(range(rows.shape[0]), "node"), Ids([], "label"), rows.nnz), place
+        )
+
+    @classmethod
+    def from_networkx(cls, graph: Any, *, label: str | None = None, device: DeviceLike = "auto") -> Self:
+        """The ids are the graph's nodes, in its order.
+
+        `label` names the edge attribute that holds the labels.
+        """
+        nodes = list(graph)
+        number = {node: position for position, node in enumerate(nodes)}
+        ends = np.fromiter((number[node] for edge in graph.edges() for node in edge), np.uint32).reshape(
+            -1, 2
+        )
+        numbered = cls.from_edges(
+            ends[:, 0],
+            ends[:, 1],
+            node_count=len(nodes),
+            labels=None if label is None else (edge[2] for edge in graph.edges(data=label)),
+            undirected=not graph.is_directed(),
+            device=device,
+        )
+        return cls._of(numbered._contents._replace(nodes=Ids(nodes, "node")), numbered._place)
+
+    @property
+    def node_count(self) -> int:
+        """The number of nodes."""
+        return len(self._contents.nodes)
+
+    @property
+    def edge_count(self) -> int:
+        """The number of edges that were given: an undirected one once, loops and repeats included."""
+        return self._contents.edge_count
+
+    @property
+    def nodes(self) -> HostArray:
+        """The ids of the nodes."""
+        return self._contents.nodes.array
+
+    @property
+    def device(self) -> Device:
+        """Where searches run. For `auto` that is the CPU."""
+        return Device(*self._place)
+
+    def to(self, device: DeviceLike) -> Self:
+        """The same graph on another device. The host's arrays are shared."""
+        place = as_device(device)._place
+        return self if place == self._place else self._of(self._contents, place)
+
+    def reach(self, seeds: object, **options: Unpack[SearchOptions]) -> Reach:
+        """The nodes that can be reached from the seeds."""
+        batch = self.reach_batch([seeds], **options)
+        counts = int(batch.reached[0]), int(batch.hops[0]), bool(batch.changed[0]), bool(batch.converged[0])
+        return Reach(*counts, batch.mask(0), self._contents.nodes)
+
+    def reach_batch(self, queries: Iterable[object], **options: Unpack[SearchOptions]) -> BatchReach:
+        """One search for each query's seeds.
+
+        They share their visits to edges, which is far quicker than a loop.
+        """
+        return self._batch(queries, options, wants_sets=True)
+
+    def count_batch(self, queries: Iterable[object], **options: Unpack[SearchOptions]) -> BatchReach:
+        """`reach_batch` without the sets."""
+        return self._batch(queries, options, wants_sets=False)
+
+    def distances(self, seeds: object, **options: Unpack[SearchOptions]) -> NDArray[np.uint32]:
+        """Each node's hops from the nearest seed, or `UNREACHED`."""
+        start, search = self._contents.nodes.numbers_of(seeds), self._search(options)
+        return self._resident.use(lambda graph: graph.distances(start, search)).view(np.uint32)
+
+    def shortest_path(
+        self, seeds: object, target: object, **options: Unpack[SearchOptions]
+    ) -> list[Any] | None:
+        """The ids from a seed to the target, or `None`.
+
+        Of the nodes that could precede one, it has the first.
+        """
+        ids = self._contents.nodes
+        start, end, search = ids.numbers_of(seeds), ids.require(target), self._search(options)
+        path = self._resident.use(lambda graph: graph.shortest_path(start, end, search)).view(np.uint32)
+        return list(ids.array[path].tolist()) or None
+
+    def components(self, *, labels: object = None, avoid: object = None) -> NDArray[np.uint32]:
+        """For each node, the position of the first that edges join to it in either direction."""
+        search = self._search({"labels": labels, "avoid": avoid})
+        return self._resident.use(lambda graph: graph.components(search)).view(np.uint32)
+
+    def dataflow(
+        self,
+        gen: object,
+        kill: object,
+        *,
+        meet: Literal["union", "intersection"] = "union",
+        entries: object = None,
+        backward: bool = False,
+        labels: object = None,
+        avoid: object = None,
+    ) -> Dataflow:
+        """Solves `after = gen | (before & ~kill)`, where `before` is the meet of `after` where the flow comes
+        from.
+
+        `gen` and `kill` are booleans, with a row for each node and a column for each fact. No fact holds
+        before the `entries`. A union gives the least solution, and an intersection the greatest.
+        """
+        generated, facts = _packed_facts(gen, "`gen`", self.node_count)
+        killed, killed_facts = _packed_facts(kill, "`kill`", self.node_count)
+        if killed_facts != facts:
+            raise InputError(
+                WRONG_LENGTH,
+                f"`gen` has {facts} facts, and `kill` {killed_facts}",
+                "give both the same shape.",
+            )
+        intersects = bool(choice(meet, "meet", ("union", "intersection")))
+        starts = self._some_nodes(entries)
+        search = self._search({"backward": backward, "labels": labels, "avoid": avoid})
+        solution = self._resident.use(
+            lambda graph: graph.dataflow(facts, generated, killed, intersects, starts, search)
+        )
+        return Dataflow(
+            *(unpacked(part.view(np.uint32).reshape(generated.shape), facts) for part in solution)
+        )
+
+    def __repr__(self) -> str:
+        kind = "undirected" if self._contents.adjacency.is_undirected else "directed"
+        size = f"{self.node_count} nodes and {self.edge_count} {kind} edges"
+        return f"<lockstep.Graph of {size} on {self._place[0]}>"
+
+    @classmethod
+    def _of(cls, contents: _Contents, place: Place) -> Self:
+        graph = cls.__new__(cls)
+        graph._adopt(contents, place)
+        return graph
+
+    def _adopt(self, contents: _Contents, place: Place) -> None:
+        self._contents = contents
+        self._place = place
+        self._resident = Resident(partial(_place_graph, place, contents.adjacency))
+
+    def _some_nodes(self, nodes: object) -> NDArray[np.uint32]:
+        return self._contents.nodes.numbers_of([] if nodes is None else nodes)
+
+    def _search(self, options: SearchOptions) -> _native.Search:
+        for stray in options.keys() - SearchOptions.__optional_keys__:
+            raise ArgumentTypeError(
+                SURPLUS_ARGUMENT,
+                f"a search has no option {brief(stray)}",
+                "use `backward`, `max_hops`, `labels` or `avoid`.",
+            )
+        hops, labels = options.get("max_hops"), options.get("labels")
+        return (
+            bool(options.get("backward")),
+            LARGEST_U32 if hops is None else whole(hops, "max_hops"),
+            None if labels is None else self._contents.labels.numbers_of(labels),
+            self._some_nodes(options.get("avoid")),
+        )
+
+    def _batch(self, queries: Iterable[object], options: SearchOptions, wants_sets: bool) -> BatchReach:
+        if isinstance(queries, str | bytes) or not isinstance(queries, Iterable):
+            raise ArgumentTypeError(
+                WRONG_TYPE, f"{brief(queries)} is no list of queries", "for one search, use `reach`."
+            )
+        seeds, search = [self._contents.nodes.numbers_of(query) for query in queries], self._search(options)
+        summaries, sets = self._resident.use(lambda graph: graph.reach_batch(seeds, search, wants_sets))
+        reached, hops, changed, converged = summaries.view(np.uint32).reshape(-1, 4).T.copy()
+        bits = sets.view(np.uint32).reshape(len(seeds), -(-self.node_count // 32)) if wants_sets else None
+        return BatchReach(reached, hops, changed != 0, converged != 0, bits, self.node_count)
+
+    def _saved(self) -> dict[str, Any]:
+        adjacency, nodes, labels, edge_count = self._contents
+        return {
+            "rows": tuple(array.view(np.uint32) for array in adjacency.rows()),
+            "undirected": adjacency.is_undirected,
+            "nodes": nodes.values,
+            "labels": labels.values,
+            "edge_count": edge_count,
+            "device": self._place,
+        }
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        rows = tuple(as_indices(array, "a pickled graph") for array in saved["rows"])
+        native = _native.Adjacency
+        adjacency = (
+            native.from_undirected_rows(rows) if saved["undirected"] else native.from_rows(rows, False)
+        )
+        ids = Ids(saved["nodes"], "node"), Ids(saved["labels"], "label")
+        self._adopt(_Contents(adjacency, *ids, saved["edge_count"]), saved["device"])

@@ -1,0 +1,285 @@
+"""Compiling and calling kernels."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from . import _native
+from ._call import Call, Result, device_for, require_length
+from ._device import Buffer, Device, DeviceLike, Place, as_device
+from ._errors import MISSING_ARGUMENT, SURPLUS_ARGUMENT, WRONG_TYPE, ArgumentTypeError
+from ._state import Stored
+from ._values import DTYPES, U8, DType, FilePath, brief, name_of, path_bytes, scalar_bits, type_number, whole
+
+Kind: TypeAlias = Literal["in", "inout", "out", "scratch", "scalar"]
+Grid: TypeAlias = tuple[int, int, int]
+
+_KINDS: tuple[Kind, ...] = ("in", "inout", "out", "scratch", "scalar")
+_LONGEST_VYRE_FILE = 192 << 20
+
+
+class Parameter(NamedTuple):
+    """A kernel's parameter, with the type of its elements or of its value."""
+
+    name: str
+    kind: Kind
+    dtype: DType
+
+
+class Into(NamedTuple):
+    """What `into` gives."""
+
+    storage: object
+
+
+def into(storage: object) -> Into:
+    """Marks an array or tensor that an `inout` parameter is to change in place, and not in a copy."""
+    return Into(storage)
+
+
+class Program:
+    """A valid program, and what a call needs to know of its parameters."""
+
+    def __init__(
+        self, native: _native.Program, vyre: _native.Vyre | None = None, vyre_file: bytes | None = None
+    ):
+        self.native = native
+        self.vyre = vyre
+        self.vyre_file = vyre_file
+        self.parameters = tuple(
+            Parameter(name, _KINDS[kind], DTYPES[of]) for name, kind, of in native.parameters()
+        )
+        self.inputs = [name for name, kind, _ in self.parameters if kind in ("in", "inout", "scalar")]
+        self.rows = [
+            (index, name, kind, dtype, f"the parameter `{name}`")
+            for index, (name, kind, dtype) in enumerate(self.parameters)
+            if kind != "scratch"
+        ]
+        self.results = [row for row in self.rows if row[2] in ("inout", "out")]
+        self.outputs = [row[0] for row in self.rows if row[2] == "out"]
+        self._required = frozenset(self.inputs)
+        self._allowed = frozenset(row[1] for row in self.rows)
+
+    @staticmethod
+    def read(source: FilePath, kernel: str | None) -> Program:
+        """A `str` is the text of a kernel, unless it can only be the name of a file."""
+        if isinstance(source, str) and ("{" in source or not source.lower().endswith((".lk", ".vir"))):
+            return Program(_native.Program.parse(source.encode(errors="surrogateescape"), b"", kernel or ""))
+        path = path_bytes(source)
+        if path.lower().endswith(b".vir"):
+            return Program.read_vyre(source)
+        return Program(_native.Program.parse(None, path, kernel or ""))
+
+    @staticmethod
+    def read_vyre(file: FilePath | bytes) -> Program:
+        if isinstance(file, bytes | bytearray | memoryview):
+            path, contents = b"", bytes(file)
+        else:
+            path = path_bytes(file)
+            contents = _native.read_file(path, _LONGEST_VYRE_FILE)
+        vyre = _native.Vyre.read(contents, path)
+        return Program(vyre.program(), vyre, contents)
+
+    def signature(self) -> str:
+        parts = (
+            f"{name}: {name_of(dtype)}" if kind == "scalar" else f"{name}: {kind} {name_of(dtype)}[]"
+            for name, kind, dtype in self.parameters
+        )
+        return f"{self.native.name}({', '.join(parts)})"
+
+    def match(self, inputs: tuple[object, ...], named: dict[str, Any]) -> dict[str, Any]:
+        """Each argument under its parameter's name."""
+        if len(inputs) > len(self.inputs):
+            raise self._refusal(
+                SURPLUS_ARGUMENT, f"{len(inputs)} arguments go by position, for {len(self.inputs)} inputs"
+            )
+        for name, value in zip(self.inputs, inputs, strict=False):
+            if name in named:
+                raise self._refusal(SURPLUS_ARGUMENT, f"the parameter `{name}` is given twice")
+            named[name] = value
+        if not self._allowed.issuperset(named):
+            stray = next(name for name in named if name not in self._allowed)
+            raise self._refusal(SURPLUS_ARGUMENT, f"the kernel has no input or result {brief(stray)}")
+        if not named.keys() >= self._required:
+            missing = next(name for name in self.inputs if name not in named)
+            raise self._refusal(MISSING_ARGUMENT, f"the parameter `{missing}` has no argument")
+        return named
+
+    def unwrap_storage(self, given: dict[str, Any]) -> list[str]:
+        """Takes the arguments out of their `into`, and names them."""
+        names = [name for name, value in given.items() if type(value) is Into]
+        for name in names:
+            if all(name != result[1] for result in self.results):
+                raise ArgumentTypeError(
+                    WRONG_TYPE, f"the parameter `{name}` is never written", "pass it without `into`."
+                )
+            given[name] = given[name].storage
+        return names
+
+    def _refusal(self, code: str, message: str) -> ArgumentTypeError:
+        return ArgumentTypeError(code, message, f"give one argument to each input of `{self.signature()}`.")
+
+
+def grid_of(x: int, y: int = 1, z: int = 1) -> Grid:
+    return whole(x, "x"), whole(y, "y"), whole(z, "z")
+
+
+class Kernel(Stored):
+    """A compiled kernel, from `compile` or `load_vyre`. Any number of threads may call it at once."""
+
+    def __init__(
+        self,
+        program: Program,
+        place: Place,
+        grid: Grid | None = None,
+        compiled: dict[Device, _native.Kernel] | None = None,
+    ) -> None:
+        self._program = program
+        self._place = place
+        self._grid = grid
+        self._compiled = {} if compiled is None else compiled
+        self._device: Device | None = None
+
+    @property
+    def name(self) -> str:
+        """The name after `kernel`."""
+        return self._program.native.name
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """In the kernel's order."""
+        return self._program.parameters
+
+    @property
+    def source(self) -> str:
+        """The kernel as text, with its imports and functions written out."""
+        return self._program.native.text()
+
+    @property
+    def device(self) -> Device:
+        """The device that it was compiled for."""
+        if self._device is None:
+            self._device = Device(*self._place)
+        return self._device
+
+    def to(self, device: DeviceLike) -> Kernel:
+        """The same kernel, compiled for another device."""
+        kernel = Kernel(self._program, as_device(device)._place, self._grid, self._compiled)
+        kernel._compile(kernel.device)
+        return kernel
+
+    def with_grid(self, x: int, y: int = 1, z: int = 1) -> Kernel:
+        """The same kernel, launched with this many workgroups in place of its `threads(...)`."""
+        return Kernel(self._program, self._place, grid_of(x, y, z), self._compiled)
+
+    def __call__(self, /, *inputs: object, **named: object) -> dict[str, Result]:
+        """Runs the kernel and waits. Gives each `out` and `inout` parameter under its name.
+
+        Inputs go by position or by name. Naming an `out` parameter gives it storage to write to. An `inout`
+        parameter works on a copy, unless it is given a `Buffer` or `into(array)`.
+        """
+        program = self._program
+        given = program.match(inputs, named)
+        in_place = program.unwrap_storage(given) if Into in map(type, given.values()) else ()
+        device = device_for(self._device or self.device, given.values())
+        kernel = self._compiled.get(device) or self._compile(device)
+
+        call = Call(device)
+        values: list[Any] = [None] * len(program.parameters) + [self._grid]
+        own_storage = []
+        for index, name, kind, dtype, what in program.rows:
+            value = given.get(name)
+            if kind == "in":
+                values[index] = call.read(value, what, dtype)
+            elif kind == "scalar":
+                values[index] = scalar_bits(value, dtype, what)
+            elif kind == "inout" and name not in in_place and not isinstance(value, Buffer):
+                values[index] = call.read_as_copy(value, what, dtype)
+            elif value is not None or kind == "inout":
+                values[index] = call.write(value, what, dtype)
+                own_storage.append(index)
+        if call.has_copies:
+            call.refuse_overlap()
+
+        lengths = self._lengths(kernel, values, call.is_resident)
+        results = {}
+        for index, name, kind, dtype, what in program.results:
+            if index in own_storage:
+                require_length(values[index], lengths[index], what)
+                results[name] = given[name]
+                continue
+            if kind == "out":
+                values[index] = call.new(lengths[index], dtype)
+            elif call.is_resident and not isinstance(values[index], Buffer):
+                values[index] = call.copy(values[index])
+            results[name] = values[index]
+        kernel.run(_as_native(values) if call.is_resident else values)
+        call.finish()
+        return results if program.vyre is None else _as_vyre_returns(program.vyre, results, given)
+
+    def __repr__(self) -> str:
+        return f"<lockstep.Kernel {self._program.signature()} on {self._place[0]}>"
+
+    def _compile(self, device: Device) -> _native.Kernel:
+        if device not in self._compiled:
+            self._compiled[device] = _native.Kernel.compile(device._native, self._program.native)
+        return self._compiled[device]
+
+    def _lengths(self, kernel: _native.Kernel, values: list[Any], is_resident: bool) -> list[int]:
+        inputs = _as_native(values) if is_resident else values.copy()
+        for index in self._program.outputs:
+            inputs[index] = None
+        lengths = kernel.lengths(inputs)
+        if vyre := self._program.vyre:
+            for parameter, length in zip(self.parameters, lengths, strict=True):
+                vyre.check_length(parameter.name, length)
+        return lengths
+
+    def _saved(self) -> dict[str, Any]:
+        vyre_file = self._program.vyre_file
+        source = self.source if vyre_file is None else None
+        return {"source": source, "vyre": vyre_file, "device": self._place, "grid": self._grid}
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        program = (
+            Program.read(saved["source"], None) if saved["vyre"] is None else Program.read_vyre(saved["vyre"])
+        )
+        Kernel.__init__(self, program, saved["device"], saved["grid"])
+
+
+def _as_native(values: list[Any]) -> list[Any]:
+    return [value._memory if isinstance(value, Buffer) else value for value in values]
+
+
+def _as_vyre_returns(vyre: _native.Vyre, results: dict[str, Any], given: dict[str, Any]) -> dict[str, Result]:
+    """Each result that Vyre returns, cut to its output range. The caller's own storage stays whole."""
+    returned = {}
+    for name, result in results.items():
+        is_own = result is given.get(name)
+        dtype, size = (U8, 0) if is_own else (result.dtype, result.size * result.dtype.itemsize)
+        if (part := vyre.returned(name, type_number(dtype), size)) is None:
+            continue
+        number, first, count = part
+        if not is_own and count != size:
+            flat = result.reshape(-1) if isinstance(result, np.ndarray) else result
+            result = flat.view(U8)[first : first + count].view(DTYPES[number])
+        returned[name] = result
+    return returned
+
+
+def compile(source: FilePath, device: DeviceLike = "auto", *, kernel: str | None = None) -> Kernel:
+    """Compiles a kernel, given as text or as the path of a `.lk` or `.vir` file.
+
+    `kernel` chooses among several, and gives generic arguments: `"scan<u32, 4>"`.
+    """
+    return Kernel(Program.read(source, kernel), ("auto", 0)).to(device)
+
+
+def load_vyre(file: FilePath | bytes, device: DeviceLike = "auto") -> Kernel:
+    """Compiles a program that Vyre has saved, given as a path or as its bytes.
+
+    Calls return what Vyre does.
+    """
+    return Kernel(Program.read_vyre(file), ("auto", 0)).to(device)

@@ -1,0 +1,149 @@
+"""Searching bytes for many literals and regular expressions at once."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
+
+from . import _native
+from ._call import Call, device_for
+from ._device import Buffer, Device, DeviceLike, Place, as_device
+from ._errors import WRONG_TYPE, ArgumentTypeError
+from ._state import Resident, Stored
+from ._values import U8, DType, FilePath, HostArray, brief, choice, path_bytes
+
+ScanMode: TypeAlias = Literal["spans", "ends", "occurrences", "counts"]
+
+_FILE_AND_PATTERN = [("file", np.uint64), ("pattern", np.uint32)]
+_RECORDS: dict[str, DType] = {
+    "spans": np.dtype([*_FILE_AND_PATTERN, ("start", np.uint64), ("end", np.uint64)]),
+    "ends": np.dtype([*_FILE_AND_PATTERN, ("end", np.uint64)]),
+    "occurrences": np.dtype(_FILE_AND_PATTERN),
+    "counts": np.dtype(np.uint64),
+}
+
+
+class Pattern(NamedTuple):
+    """A regular expression or a literal with flags of its own. Text stands for its UTF-8 bytes."""
+
+    text: str | bytes
+    literal: bool = False
+    ignore_case: bool = False
+
+
+def _compile(patterns: Sequence[Pattern], file: bytes = b"", lines: Sequence[int] = ()) -> _native.PatternSet:
+    rows = []
+    for index, (text, literal, ignore_case) in enumerate(patterns):
+        if not isinstance(text, str | bytes):
+            raise ArgumentTypeError(WRONG_TYPE, f"{brief(text)} is no pattern", "pass `str` or `bytes`.")
+        encoded = text.encode(errors="surrogateescape") if isinstance(text, str) else bytes(text)
+        rows.append((encoded, bool(literal), bool(ignore_case), lines[index] if lines else 0))
+    return _native.PatternSet.compile(rows, file)
+
+
+class Matcher(Stored):
+    """Patterns that are compiled once, and numbered from 0.
+
+    `literal` and `ignore_case` hold for the plain ones.
+
+    A scan gives a structured array, sorted by file, end and pattern. Offsets count bytes, and `end` is after
+    the last.
+
+    The mode "spans" has file, pattern, start and end, for each pattern's leftmost longest match and so on
+    from there. "ends" has file, pattern and end, for each offset at which a pattern can end. "occurrences"
+    has file and pattern. "counts" is a plain array with each pattern's number of ends.
+
+    Scans from several threads take turns.
+    """
+
+    _patterns: tuple[Pattern, ...]
+    _compiled: _native.PatternSet
+    _place: Place
+    _residents: dict[Device, Resident[_native.Matcher]]
+
+    def __init__(
+        self,
+        patterns: Iterable[str | bytes | Pattern] | str | bytes,
+        *,
+        literal: bool = False,
+        ignore_case: bool = False,
+        device: DeviceLike = "auto",
+    ) -> None:
+        listed = [patterns] if isinstance(patterns, str | bytes | Pattern) else patterns
+        flagged = tuple(
+            one if isinstance(one, Pattern) else Pattern(one, literal, ignore_case) for one in listed
+        )
+        self._adopt(flagged, _compile(flagged), as_device(device)._place)
+
+    @classmethod
+    def from_file(
+        cls, path: FilePath, *, literal: bool = False, ignore_case: bool = False, device: DeviceLike = "auto"
+    ) -> Self:
+        """Reads one pattern from each line that is not blank."""
+        file = path_bytes(path)
+        rows = _native.read_patterns(file)
+        patterns = tuple(Pattern(text, literal, ignore_case) for text, _ in rows)
+        matcher = cls.__new__(cls)
+        matcher._adopt(
+            patterns, _compile(patterns, file, [line for _, line in rows]), as_device(device)._place
+        )
+        return matcher
+
+    @property
+    def patterns(self) -> tuple[Pattern, ...]:
+        """By their numbers."""
+        return self._patterns
+
+    @property
+    def device(self) -> Device:
+        """Where scans run. For `auto` that is where the data is."""
+        return Device(*self._place)
+
+    def to(self, device: DeviceLike) -> Self:
+        """The same patterns on another device."""
+        matcher = type(self).__new__(type(self))
+        matcher._adopt(self._patterns, self._compiled, as_device(device)._place)
+        matcher._residents = self._residents
+        return matcher
+
+    def scan(self, data: object, mode: ScanMode = "spans") -> HostArray:
+        """Scans bytes, or an array, tensor or buffer of uint8, as file 0."""
+        number = choice(mode, "mode", list(_RECORDS))
+        call = Call(device_for(self.device, [data])._fixed())
+        elements = call.read(data, "`data`", U8)
+        text = elements._memory if isinstance(elements, Buffer) else elements
+        return self._on(call.device).use(lambda matcher: matcher.scan(text, number)).view(_RECORDS[mode])
+
+    def scan_files(self, paths: Iterable[FilePath] | FilePath, mode: ScanMode = "spans") -> HostArray:
+        """Scans files of any length, which are read in pieces. `file` is the position among the paths."""
+        number = choice(mode, "mode", list(_RECORDS))
+        files = [path_bytes(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+        found = self._on(self.device._fixed()).use(lambda matcher: matcher.scan_files(files, number))
+        return found.view(_RECORDS[mode])
+
+    def __repr__(self) -> str:
+        return f"<lockstep.Matcher of {len(self._patterns)} patterns on {self._place[0]}>"
+
+    def _adopt(self, patterns: tuple[Pattern, ...], compiled: _native.PatternSet, place: Place) -> None:
+        self._patterns = patterns
+        self._compiled = compiled
+        self._place = place
+        self._residents = {}
+
+    def _on(self, device: Device) -> Resident[_native.Matcher]:
+        if device not in self._residents:
+            self._residents.setdefault(
+                device, Resident(partial(_native.Matcher.place, device._native, self._compiled))
+            )
+        return self._residents[device]
+
+    def _saved(self) -> dict[str, Any]:
+        return {"patterns": list(map(tuple, self._patterns)), "device": self._place}
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        patterns = tuple(Pattern(*row) for row in saved["patterns"])
+        self._adopt(patterns, _compile(patterns), saved["device"])

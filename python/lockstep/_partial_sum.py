@@ -1,0 +1,121 @@
+"""Sums of data that comes in parts."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _native
+from ._blocks import Job
+from ._device import DeviceLike
+from ._errors import BAD_MERGE, WRONG_TYPE, ArgumentTypeError, InputError
+from ._state import Stored
+from ._values import DType, name_of, native_dtype
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
+
+# The layout of a total in docs/parallel.md: digits of 32 bits from 2^-1074 up, and then two flags.
+_DIGITS = 68
+_LOWEST_EXPONENT = -1074
+_PLUS_INFINITY, _MINUS_INFINITY = 1, 2
+
+
+class PartialSum(Stored):
+    """The exact sum of some values, from `partial_sum`. `PartialSum(dtype)` is that of none.
+
+    Sums of one dtype add with `+`, in any order and grouping, and `result()` is then `lockstep.sum` of all
+    the values.
+    """
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._dtype = native_dtype(np.dtype(dtype))
+        if self._dtype.kind not in "iuf" or self._dtype.itemsize not in (4, 8):
+            raise ArgumentTypeError(
+                WRONG_TYPE,
+                f"there is no sum of {name_of(self._dtype)}",
+                "use 32- or 64-bit integers or floats.",
+            )
+        self._units = 0  # Of 1 for integers, and of the least float64 for floats.
+        self._infinities = 0
+
+    @property
+    def dtype(self) -> DType:
+        """The type of the values, and of the result."""
+        return self._dtype
+
+    def result(self) -> Any:
+        """The sum as a NumPy scalar: wrapped if it is an integer, and rounded once if it is a float."""
+        bits = self._float_bits() if self._dtype.kind == "f" else self._units
+        return np.frombuffer(bits.to_bytes(self._dtype.itemsize, "little"), self._dtype)[0]
+
+    def __add__(self, other: PartialSum) -> PartialSum:
+        if not isinstance(other, PartialSum):
+            return NotImplemented
+        if other.dtype != self.dtype:
+            raise InputError(
+                BAD_MERGE,
+                f"a sum of {other.dtype} is added to one of {self.dtype}",
+                "give all parts one dtype.",
+            )
+        return self._with(self._units + other._units, self._infinities | other._infinities)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PartialSum) and self._saved() == other._saved()
+
+    def __hash__(self) -> int:
+        return hash(self._units)
+
+    def __repr__(self) -> str:
+        return f"<lockstep.PartialSum of {self.dtype}: {self.result()}>"
+
+    def _with(self, units: int, infinities: int = 0) -> PartialSum:
+        made = PartialSum(self._dtype)
+        made._units = units if self._dtype.kind == "f" else units % (1 << 8 * self._dtype.itemsize)
+        made._infinities = infinities
+        return made
+
+    def _float_bits(self) -> int:
+        """In integers, since by way of a float64 a float32 would be rounded twice."""
+        layout = np.finfo(self._dtype)
+        infinity = ((1 << layout.nexp) - 1) << layout.nmant
+        sign = 1 << (layout.bits - 1)
+        if self._infinities == _PLUS_INFINITY | _MINUS_INFINITY:
+            return infinity | 1 << (layout.nmant - 1)
+        if self._infinities:
+            return infinity | (sign if self._infinities == _MINUS_INFINITY else 0)
+        magnitude = abs(self._units)
+        least_shift = layout.minexp - layout.nmant - _LOWEST_EXPONENT
+        shift = max(magnitude.bit_length() - layout.nmant - 1, least_shift)
+        significand, rest = divmod(magnitude, 1 << shift)
+        significand += 2 * rest + (significand & 1) > 1 << shift
+        # The significand's leading bit, and a carry out of it, raise the exponent.
+        encoded = ((shift - least_shift) << layout.nmant) + significand
+        return min(encoded, infinity) | (sign if self._units < 0 else 0)
+
+    def _saved(self) -> dict[str, Any]:
+        return {"dtype": self._dtype.name, "units": self._units, "infinities": self._infinities}
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        self._dtype, self._units, self._infinities = (
+            np.dtype(saved["dtype"]),
+            saved["units"],
+            saved["infinities"],
+        )
+
+
+def partial_sum(values: object, *, device: DeviceLike = "auto") -> PartialSum:
+    """The sum of these values before any rounding, to be added to those of other parts."""
+    job = Job(device, values)
+    elements = job.numbers(values)
+    empty = PartialSum(elements.dtype)
+    if elements.dtype.kind != "f":
+        total = job.single(elements.dtype)
+        job.run(_native.Algorithms.reduce, 0, job.memory(elements), total._memory)
+        return empty._with(int(total.numpy()[0]))
+    total = job.device.zeros(_DIGITS + 2, np.int64)
+    job.run(_native.Algorithms.add_exactly, job.memory(elements), total._memory)
+    *digits, plus, minus = total.numpy().tolist()
+    infinities = (_PLUS_INFINITY if plus else 0) | (_MINUS_INFINITY if minus else 0)
+    return empty._with(sum(digit << 32 * place for place, digit in enumerate(digits)), infinities)

@@ -1,0 +1,72 @@
+"""What objects keep: on a device while they live, and in a pickle afterwards."""
+
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Any, ClassVar, Generic, TypeVar
+
+from ._errors import BAD_PICKLE, InputError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Stored:
+    """A pickle is a stored format: a version, and then named plain values."""
+
+    _PICKLE_VERSION: ClassVar[int] = 1
+
+    def _saved(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+
+    def __getstate__(self) -> tuple[int, dict[str, Any]]:
+        return self._PICKLE_VERSION, self._saved()
+
+    def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
+        if state[0] != self._PICKLE_VERSION:
+            raise InputError(
+                BAD_PICKLE,
+                f"this {type(self).__name__} was pickled in version {state[0]} of its format, "
+                f"and this Lockstep reads version {self._PICKLE_VERSION}",
+                "use the same release of Lockstep on both sides.",
+            )
+        self._restore(state[1])
+
+
+class Resident(Generic[T]):
+    """A native object that is made at its first use, and at which threads take turns."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+        self._lock = threading.Lock()
+        self._object: T | None = None
+        _residents.add(self)
+
+    def use(self, work: Callable[[T], R]) -> R:
+        with self._lock:
+            if self._object is None:
+                self._object = self._make()
+            return work(self._object)
+
+    def _after_fork(self) -> None:
+        if self._lock.locked():
+            # Its user is a thread that the child lacks, so it may be half changed and cannot even be freed.
+            _abandoned.append(self._object)
+            self._object = None
+            self._lock = threading.Lock()
+
+
+_residents: weakref.WeakSet[Resident[Any]] = weakref.WeakSet()
+_abandoned: list[object] = []
+
+
+def _after_fork() -> None:
+    for resident in _residents:
+        resident._after_fork()
+
+
+os.register_at_fork(after_in_child=_after_fork)

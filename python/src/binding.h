@@ -1,0 +1,90 @@
+// What the parts of `lockstep._native` share. That module is private: the Python files check every argument,
+// and keep alive the memory that a buffer wraps.
+#pragma once
+
+#include <lockstep/buffer.h>
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include <chrono>
+
+#include "runtime/interruption.h"
+
+namespace lockstep::python {
+
+namespace nb = nanobind;
+
+void bind_devices(nb::module_& module);
+void bind_dlpack(nb::module_& module);
+void bind_kernels(nb::module_& module);
+void bind_library(nb::module_& module);
+void bind_matcher(nb::module_& module);
+
+/// Lets other Python threads run while it lives.
+class WithoutGil {
+ public:
+  WithoutGil() : thread_(PyEval_SaveThread()) {}
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil();
+
+ private:
+  PyThreadState* thread_;
+};
+
+/// The same, but now and then runs Python's signal handlers between two submissions, and throws what they
+/// raise.
+class Interruptible final : WithoutGil, runtime::Interruption {
+ public:
+  static constexpr std::chrono::milliseconds period{20};
+
+ private:
+  void throw_if_due() override;
+
+  std::chrono::steady_clock::time_point due_ = std::chrono::steady_clock::now() + period;
+};
+
+/// What `work` gives, without the GIL.
+template <class Work>
+auto interruptibly(const Work& work) {
+  const Interruptible released;
+  return work();
+}
+
+/// The memory of a contiguous Python object, which cannot move or go while this lives.
+class HostBytes {
+ public:
+  enum class Use : u8 { Read, Write };
+
+  explicit HostBytes(nb::handle object, Use use = Use::Read);
+  HostBytes(HostBytes&& other) noexcept : view_(std::exchange(other.view_, {})) {}
+  ~HostBytes() { PyBuffer_Release(&view_); }
+
+  template <class T = std::byte>
+  std::span<T> as() const {
+    return {static_cast<T*>(view_.buf), static_cast<std::size_t>(view_.len) / sizeof(T)};
+  }
+
+ private:
+  Py_buffer view_{};
+};
+
+/// Python passes types and other enumerators as numbers.
+inline Type type_from(u8 number) { return static_cast<Type>(number); }
+
+inline std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+/// Bytes that are not UTF-8 become lone surrogates, as they do in Python's file names.
+nb::str text_of(std::string_view bytes);
+
+/// A NumPy array of `uint8` over these bytes, which holds on to `owner`.
+nb::object array_over(std::span<const std::byte> bytes, std::shared_ptr<const void> owner);
+
+template <class T>
+nb::object array_of(std::vector<T> elements) {
+  const auto kept = std::make_shared<std::vector<T>>(std::move(elements));
+  return array_over(std::as_bytes(std::span(*kept)), kept);
+}
+
+}  // namespace lockstep::python

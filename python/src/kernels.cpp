@@ -1,0 +1,173 @@
+// Programs, and the three things that are done with them: running, checking and the conformance suite.
+#include <lockstep/check.h>
+#include <lockstep/conform.h>
+#include <lockstep/text.h>
+#include <lockstep/vyre.h>
+
+#include <atomic>
+#include <future>
+
+#include "binding.h"
+#include "support/files.h"
+
+namespace lockstep::python {
+namespace {
+
+/// From a list with an entry for each parameter, and then the grid. An entry may be `None`.
+class CallArguments {
+ public:
+  /// Host arrays for results are storage, unless `copies_results`.
+  CallArguments(const Program& program, const nb::list& values, bool copies_results = false) {
+    const std::span<const Symbol> parameters = program.parameters();
+    arguments_.reserve(parameters.size() + 1);
+    arrays_.reserve(parameters.size());
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      const nb::object value = values[i];
+      if (!value.is_none()) add(parameters[i], value, parameters[i].is_result() && !copies_results);
+    }
+    if (const nb::object grid = values[parameters.size()]; !grid.is_none())
+      arguments_.emplace_back(Grid{nb::cast<u32>(grid[0]), nb::cast<u32>(grid[1]), nb::cast<u32>(grid[2])});
+  }
+
+  std::span<const Argument> list() const { return arguments_; }
+
+ private:
+  void add(const Symbol& parameter, nb::handle value, bool is_storage) {
+    const auto give = [&](const Argument& argument) {
+      arguments_.push_back(named(parameter.name, argument));
+    };
+    if (!parameter.is_buffer()) return give(Scalar{parameter.type, nb::cast<u64>(value)});
+    if (nb::isinstance<AnyBuffer>(value)) return give(*nb::inst_ptr<AnyBuffer>(value));
+    const std::span bytes =
+        arrays_.emplace_back(value, is_storage ? HostBytes::Use::Write : HostBytes::Use::Read).as();
+    give(is_storage ? into({parameter.type, bytes}) : Argument(HostSpan(parameter.type, bytes)));
+  }
+
+  std::vector<Argument> arguments_;
+  std::vector<HostBytes> arrays_;
+};
+
+Program parse_valid(const std::optional<nb::bytes>& source, const nb::bytes& path,
+                    const std::string& kernel) {
+  const std::string text = source ? string_of(*source) : "";
+  const ParseOptions options{.file_name = string_of(path), .kernel = kernel};
+  const WithoutGil released;
+  const Program program = source ? parse(text, options) : parse_file(options.file_name, options);
+  validate(program);
+  return program;
+}
+
+nb::list parameters_of(const Program& program) {
+  nb::list parameters;
+  for (const Symbol& parameter : program.parameters()) {
+    parameters.append(nb::make_tuple(text_of(parameter.name), static_cast<u8>(parameter.kind),
+                                     static_cast<u8>(parameter.type)));
+  }
+  return parameters;
+}
+
+/// The type, first byte and bytes of the part of a result that Vyre returns. The elements are not read.
+nb::object returned_part(const VyreProgram& vyre, const std::string& name, u8 type, u64 bytes) {
+  static constexpr std::byte origin{};
+  const std::optional<HostSpan> part = vyre.returned(name, {type_from(type), {&origin, bytes}});
+  if (!part) return nb::none();
+  return nb::make_tuple(static_cast<u8>(part->type), part->bytes.data() - &origin, part->bytes.size());
+}
+
+nb::tuple site_of(const Finding::Site& site) {
+  const auto& [place, id] = site;
+  return nb::make_tuple(text_of(place.file), place.line, place.column,
+                        id ? nb::object(nb::make_tuple((*id)[0], (*id)[1], (*id)[2])) : nb::none());
+}
+
+nb::tuple check_program(const Program& program, const nb::list& values, u64 seed, u64 steps) {
+  const CallArguments arguments(program, values, true);
+  const CheckReport report = interruptibly([&] { return check(program, arguments.list(), {seed, steps}); });
+  nb::list findings;
+  for (const Finding& found : report.findings) {
+    findings.append(nb::make_tuple(text_of(name_of(found.kind)), text_of(found.message), text_of(found.fix),
+                                   site_of(found.site),
+                                   found.other ? nb::object(site_of(*found.other)) : nb::none(),
+                                   text_of(found.array), found.index, found.count, text_of(describe(found))));
+  }
+  return nb::make_tuple(findings, report.omitted);
+}
+
+/// The suite takes any exception of a launch for a failure. So it runs on another thread, and is stopped
+/// between its jobs.
+std::string run_suite(const Device& device, bool is_full, u64 seed, const std::string& ops,
+                      std::optional<u32> programs, u32 first_program, u32 shard, u32 shard_count,
+                      u32 threads) {
+  std::atomic<bool> is_stopped = false;
+  const conform::Options options{
+      .level = is_full ? conform::Options::Level::Full : conform::Options::Level::Quick,
+      .seed = seed,
+      .ops = ops,
+      .programs = programs,
+      .first_program = first_program,
+      .shard = shard,
+      .shard_count = shard_count,
+      .threads = threads,
+      .progress = [&](std::size_t, std::size_t) {
+        if (is_stopped) throw std::runtime_error("the suite was stopped");
+      }};
+  std::future<std::string> report = std::async(
+      std::launch::async, [&] { return conform::Suite::standard().run(device, options).to_json(); });
+  try {
+    while (report.wait_for(Interruptible::period) != std::future_status::ready) runtime::Interruption::poll();
+  } catch (...) {
+    is_stopped = true;
+    throw;
+  }
+  return report.get();
+}
+
+}  // namespace
+
+void bind_kernels(nb::module_& module) {
+  nb::class_<Program>(module, "Program")
+      .def_static("parse", &parse_valid, nb::arg().none(), nb::arg(), nb::arg())
+      .def_prop_ro("name", [](const Program& self) { return text_of(self.name()); })
+      .def("parameters", &parameters_of)
+      .def("text", [](const Program& self) { return text_of(print(self)); })
+      .def("check", &check_program);
+
+  nb::class_<VyreProgram>(module, "Vyre")
+      .def_static("read",
+                  [](const nb::bytes& file, const nb::bytes& path) {
+                    const HostBytes bytes(file);
+                    const std::string name = string_of(path);
+                    const WithoutGil released;
+                    return VyreProgram(bytes.as(), name);
+                  })
+      .def("program", [](const VyreProgram& self) { return self.program(); })
+      .def("check_length", [](const VyreProgram& self, const std::string& name,
+                              u64 length) { self.check_length(name, length); })
+      .def("returned", &returned_part);
+
+  nb::class_<Kernel>(module, "Kernel")
+      .def_static(
+          "compile", [](const Device& device, const Program& program) { return compile(device, program); },
+          nb::call_guard<Interruptible>())
+      .def("lengths",
+           [](const Kernel& self, const nb::list& values) {
+             const LaunchShape shape = self.shape(CallArguments(self.program(), values).list());
+             nb::list lengths;
+             for (const u64 length : shape.lengths) lengths.append(length);
+             return lengths;
+           })
+      .def("run", [](const Kernel& self, const nb::list& values) {
+        const CallArguments arguments(self.program(), values);
+        const Interruptible released;
+        self.run(arguments.list());
+      });
+
+  module.def("read_file", [](const nb::bytes& path, u64 most_bytes) {
+    const std::string contents =
+        interruptibly([&, name = string_of(path)] { return read_file(name, most_bytes); });
+    return nb::bytes(contents.data(), contents.size());
+  });
+  module.def("conform", &run_suite, nb::call_guard<Interruptible>());
+}
+
+}  // namespace lockstep::python

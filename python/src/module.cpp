@@ -1,0 +1,156 @@
+// The module, its errors, and devices with their memory.
+#include <cxxabi.h>
+#include <lockstep/commands.h>
+#include <nanobind/ndarray.h>
+#include <unistd.h>
+
+#include "backends/cuda/backend.h"
+#include "binding.h"
+#include "runtime/checks.h"
+#include "support/host_memory.h"
+
+namespace lockstep::python {
+
+WithoutGil::~WithoutGil() {
+  try {
+    PyEval_RestoreThread(thread_);
+  } catch (abi::__forced_unwind&) {
+    // Python is exiting and ends this daemon thread. Unwinding through a destructor would abort the process.
+    for (;;) pause();
+  }
+}
+
+void Interruptible::throw_if_due() {
+  if (std::chrono::steady_clock::now() < due_) return;
+  if (gettid() == getpid()) {  // Only the main thread handles signals.
+    const nb::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+  }
+  due_ = std::chrono::steady_clock::now() + period;
+}
+
+HostBytes::HostBytes(nb::handle object, Use use) {
+  const int flags = PyBUF_C_CONTIGUOUS | (use == Use::Write ? PyBUF_WRITABLE : 0);
+  if (PyObject_GetBuffer(object.ptr(), &view_, flags) != 0) throw nb::python_error();
+}
+
+nb::str text_of(std::string_view bytes) {
+  PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "surrogateescape");
+  if (text == nullptr) throw nb::python_error();
+  return nb::steal<nb::str>(text);
+}
+
+nb::object array_over(std::span<const std::byte> bytes, std::shared_ptr<const void> owner) {
+  using Owner = std::shared_ptr<const void>;
+  const nb::capsule keeper(new Owner(std::move(owner)),
+                           [](void* kept) noexcept { delete static_cast<Owner*>(kept); });
+  return nb::ndarray<nb::numpy, u8, nb::ndim<1>>(const_cast<std::byte*>(bytes.data()), {bytes.size()}, keeper)
+      .cast();
+}
+
+namespace {
+
+using runtime::Access;
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    try {
+      const SourceLocation& place = error.location();
+      const nb::object raised =
+          nb::module_::import_("lockstep._errors")
+              .attr("from_native")(text_of(error.code()), static_cast<int>(error.kind()),
+                                   text_of(error.message()), text_of(error.fix()), text_of(place.file),
+                                   place.line, place.column, text_of(error.what()));
+      PyErr_SetObject(raised.type().ptr(), raised.ptr());
+    } catch (nb::python_error& interruption) {
+      interruption.restore();
+    }
+  }
+}
+
+/// For a result that is about to be written in full.
+AnyBuffer allocate_unspecified(const Device& device, u8 type, u64 length) {
+  const std::shared_ptr<backend::Memory> memory =
+      Access::state(device)->allocate(runtime::buffer_bytes({"a buffer"}, type_from(type), length));
+  return Access::buffer({Access::state(device), memory, memory.get()}, type_from(type), 0, length);
+}
+
+void bind_memory(nb::module_& module) {
+  nb::class_<AnyBuffer>(module, "Memory")
+      .def_prop_ro("type", [](const AnyBuffer& self) { return static_cast<u8>(self.type()); })
+      .def_prop_ro("size", &AnyBuffer::size)
+      .def_prop_ro("address", &AnyBuffer::address)
+      .def("slice", &AnyBuffer::slice)
+      .def("reinterpret", [](const AnyBuffer& self, u8 type) { return self.reinterpret(type_from(type)); })
+      .def("write",
+           [](const AnyBuffer& self, nb::handle array) {
+             const HostBytes from(array);
+             const WithoutGil released;
+             self.write({self.type(), from.as()});
+           })
+      .def("read", [](const AnyBuffer& self, nb::handle array) {
+        const HostBytes to(array, HostBytes::Use::Write);
+        const WithoutGil released;
+        self.read({self.type(), to.as()});
+      });
+}
+
+}  // namespace
+
+void bind_devices(nb::module_& module) {
+  bind_memory(module);
+  const nb::call_guard<WithoutGil> released;
+  nb::class_<Device>(module, "Device")
+      .def_static(
+          "open",
+          [](const std::string& name, u32 threads) { return open_device(name, {.threads = threads}); },
+          released)
+      .def_prop_ro("name", [](const Device& self) { return self.name(); })
+      .def_prop_ro("description", [](const Device& self) { return text_of(self.traits().description); })
+      .def_prop_ro("shares_host_memory",
+                   [](const Device& self) { return Access::state(self)->shares_host_memory; })
+      .def(
+          "zeros",
+          [](const Device& self, u8 type, u64 length) { return self.allocate(type_from(type), length); },
+          released)
+      .def("empty", &allocate_unspecified, released)
+      .def("wrap", [](const Device& self, u8 type, u64 address,
+                      u64 length) { return self.wrap(type_from(type), address, length); })
+      .def(
+          "copy",
+          [](const Device& self, const AnyBuffer& to, const AnyBuffer& from) {
+            CommandList(self).copy(to, from).submit();
+          },
+          released)
+      .def("cuda_stream", [](const Device& self) { return cuda::stream_of(*Access::state(self)->backend); })
+      .def(
+          "wait_for_all_streams",
+          [](const Device& self) { cuda::wait_for_all_streams(*Access::state(self)->backend); }, released);
+
+  module.def("list_devices", [] {
+    const std::vector<DeviceListing> listings = interruptibly(list_devices);
+    nb::list rows;
+    for (const auto& [name, available, description] : listings)
+      rows.append(nb::make_tuple(name, available, text_of(description)));
+    return rows;
+  });
+  module.def("address_of",
+             [](nb::handle array) { return reinterpret_cast<u64>(HostBytes(array).as().data()); });
+  module.def("require_host_memory", &require_host_memory);
+}
+
+}  // namespace lockstep::python
+
+NB_MODULE(_native, module) {
+  using namespace lockstep::python;
+  nb::set_leak_warnings(false);  // Open devices last as long as the process.
+  nb::register_exception_translator(translate);
+  module.attr("version") = LOCKSTEP_VERSION;
+  bind_devices(module);
+  bind_dlpack(module);
+  bind_kernels(module);
+  bind_library(module);
+  bind_matcher(module);
+}

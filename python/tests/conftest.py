@@ -1,0 +1,23 @@
+"""Fixtures that the tests of the Python package share."""
+
+from pathlib import Path
+
+import pytest
+
+import lockstep
+
+ROOT = Path(__file__).resolve().parents[2]
+GPUS = [info.name for info in lockstep.devices() if info.available and info.name.startswith("cuda")]
+
+
+@pytest.fixture(params=["cpu", "reference", *GPUS])
+def device(request: pytest.FixtureRequest) -> str:
+    return request.param
+
+
+@pytest.fixture
+def shared() -> Path:
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("../shared, which holds the public test files, is absent")
+    return folder
