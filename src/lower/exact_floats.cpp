@@ -46,15 +46,15 @@ std::string conversion(Type type, Type result, const FloatUnit& unit) {
 }
 
 std::string_view generic_function(Op op, const FloatFlaws& flaws) {
-  const auto by_flaw = [&](bool misrounds, std::string_view soft, std::string_view corrected,
+  const auto by_flaw = [&](Exact exact, std::string_view soft, std::string_view corrected,
                            std::string_view guarded) {
-    if (misrounds) return flaws.splits_fma ? soft : corrected;
-    return flaws.flushes_subnormals ? guarded : "";
+    if (exact == Exact::Never) return flaws.fma == Exact::Never ? soft : corrected;
+    return exact == Exact::Always ? "" : guarded;
   };
   if (op == Op::Div)
-    return by_flaw(flaws.misrounds_division, "soft_quotient", "corrected_quotient", "guarded_quotient");
-  if (op == Op::Sqrt) return by_flaw(flaws.misrounds_roots, "soft_root", "corrected_root", "guarded_root");
-  if (op == Op::Fma) return by_flaw(flaws.splits_fma, "soft_fma", "", "guarded_fma");
+    return by_flaw(flaws.division, "soft_quotient", "corrected_quotient", "guarded_quotient");
+  if (op == Op::Sqrt) return by_flaw(flaws.roots, "soft_root", "corrected_root", "guarded_root");
+  if (op == Op::Fma) return by_flaw(flaws.fma, "soft_fma", "", "guarded_fma");
   const auto* found = std::ranges::find(replacements, op, &Replacement::op);
   if (found == replacements.end() || (found->only_if_flushing && !flaws.flushes_subnormals)) return "";
   return found->function;
@@ -63,8 +63,9 @@ std::string_view generic_function(Op op, const FloatFlaws& flaws) {
 std::string function_for(Op op, Type type, Type result, const FloatUnit& unit) {
   if (op == Op::Convert) return conversion(type, result, unit);
   const FloatFlaws& flaws = type == Type::F32 ? unit.f32 : unit.f64;
-  if (op == Op::Fma && type == Type::F32 && flaws.splits_fma && !flaws.flushes_subnormals && unit.has_f64)
-    return "fma_by_way_of_f64";
+  if (op == Op::Fma && type == Type::F32 && flaws.fma != Exact::Always && !flaws.flushes_subnormals &&
+      unit.has_f64)
+    return flaws.fma == Exact::Never ? "fma_by_way_of_f64" : "fma_or_by_way_of_f64";
   const std::string_view name = generic_function(op, flaws);
   return name.empty() ? "" : fmt::format("{}<{}, {}>", name, name_of(type), name_of(unsigned_type(type)));
 }

@@ -8,13 +8,18 @@
 
 namespace lockstep::lower {
 
+/// Which results of an instruction are correctly rounded.
+enum class Exact : u8 { Never, WithoutSubnormals, Always };
+
 /// What a target gets wrong at one width.
 struct FloatFlaws {
-  bool flushes_subnormals = true;
-  bool misrounds_division = true;
-  bool misrounds_roots = true;
-  bool splits_fma = true;
+  bool flushes_subnormals = true;  ///< In sums, products, comparisons or conversions.
+  Exact division = Exact::Never;
+  Exact roots = Exact::Never;
+  Exact fma = Exact::Never;
 };
+
+inline constexpr FloatFlaws no_flaws{false, Exact::Always, Exact::Always, Exact::Always};
 
 struct FloatUnit {
   FloatFlaws f32;

@@ -61,8 +61,11 @@ TEST_P(Vulkan, ChecksADeviceOnceForAllWhoShareACache) {
   const Opened first(find_gpus().front(), options);
   const Profile& found = first.backend->profile();
   for (const lower::FloatFlaws& flaws : {found.floats.f32, found.floats.f64}) {
-    fmt::print("flushes {}, misrounds / {}, misrounds sqrt {}, splits fma {}\n", flaws.flushes_subnormals,
-               flaws.misrounds_division, flaws.misrounds_roots, flaws.splits_fma);
+    const auto name = [](lower::Exact exact) {
+      return std::array{"never", "without subnormals", "always"}[static_cast<std::size_t>(exact)];
+    };
+    fmt::print("flushes {}; exact /: {}, sqrt: {}, fma: {}\n", flaws.flushes_subnormals, name(flaws.division),
+               name(flaws.roots), name(flaws.fma));
   }
   fmt::print("{}: cuts loops {}, folds zeros {}, native subgroups {}\n", first.device.traits().driver,
              found.cuts_loops, found.folds_zeros, found.has_subgroups_of_32);

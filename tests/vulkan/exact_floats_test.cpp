@@ -56,9 +56,15 @@ class FlawedMachine : Rewriter {
   RowId bits_of(RowId x) { return out.append(Op::Bitcast, {x}, 0, unsigned_type(out.rows.types[x])); }
   RowId from_bits(RowId bits, Type type) { return out.append(Op::Bitcast, {bits}, 0, type); }
 
-  RowId flushed(RowId x) {
+  static Exact exactness(Op op, const FloatFlaws& own) {
+    if (op == Op::Div) return own.division;
+    if (op == Op::Sqrt) return own.roots;
+    return op == Op::Fma ? own.fma : Exact::Always;
+  }
+
+  RowId flushed(RowId x, bool op_flushes) {
     const Type type = out.rows.types[x];
-    if (!is_float(type) || !flaws(type).flushes_subnormals) return x;
+    if (!is_float(type) || !(op_flushes || flaws(type).flushes_subnormals)) return x;
     const RowId is_tiny = out.append(
         Op::Lt, {out.append(Op::Abs, {x}), out.append_constant(type, u64{1} << fraction_bits(type))});
     return out.append(Op::Select, {is_tiny, out.append(Op::Mul, {x, out.append_constant(type, 0)}), x});
@@ -74,16 +80,16 @@ class FlawedMachine : Rewriter {
   }
 
   RowId flawed(Row row) {
-    const FloatFlaws& own = flaws(out.operand_type(row));
-    for (std::size_t i = 0; i < row.operand_count(); ++i) row.operands[i] = flushed(row.operands[i]);
-    if (row.op == Op::Fma && own.splits_fma)
+    const Exact exact = exactness(row.op, flaws(out.operand_type(row)));
+    const bool op_flushes = exact != Exact::Always;
+    for (std::size_t i = 0; i < row.operand_count(); ++i)
+      row.operands[i] = flushed(row.operands[i], op_flushes);
+    if (row.op == Op::Fma && exact == Exact::Never)
       row = {Op::Add,
              row.type,
              {out.append(Op::Mul, {row.operands[0], row.operands[1]}), row.operands[2], no_row}};
     const RowId value = out.rows.append(row, {}, mark::named);
-    const bool is_off =
-        (row.op == Op::Div && own.misrounds_division) || (row.op == Op::Sqrt && own.misrounds_roots);
-    return flushed(is_off ? misrounded(value) : value);
+    return flushed(exact == Exact::Never && row.op != Op::Add ? misrounded(value) : value, op_flushes);
   }
 
   FloatUnit unit_;
@@ -132,7 +138,8 @@ void expect_exact(const Device& device, Op op, Type type, Type result, const Flo
 
 TEST(ExactFloats, HoldOnUnitsThatFlush) {
   const Device device = open_device("reference");
-  constexpr FloatFlaws flushing{true, false, false, false};
+  constexpr FloatFlaws flushing{true, Exact::WithoutSubnormals, Exact::WithoutSubnormals,
+                                Exact::WithoutSubnormals};
   constexpr FloatUnit unit{flushing, flushing};
   for (const Type type : {Type::F32, Type::F64}) {
     for (const Op op : {Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Sqrt, Op::Fma, Op::Min, Op::Max, Op::Clamp,
@@ -150,12 +157,13 @@ TEST(ExactFloats, HoldOnUnitsThatFlush) {
 TEST(ExactFloats, HoldOnUnitsThatMisround) {
   const Device device = open_device("reference");
   for (const Type type : {Type::F32, Type::F64}) {
-    for (const FloatFlaws flaws : {FloatFlaws{}, FloatFlaws{.splits_fma = false}}) {
+    for (const FloatFlaws flaws : {FloatFlaws{}, FloatFlaws{.fma = Exact::WithoutSubnormals}}) {
       for (const Op op : {Op::Div, Op::Sqrt, Op::Fma}) expect_exact(device, op, type, type, {flaws, flaws});
     }
   }
-  constexpr FloatFlaws splitting{false, false, false, true};
-  expect_exact(device, Op::Fma, Type::F32, Type::F32, {splitting, splitting, true});
+  for (const Exact fma : {Exact::Never, Exact::WithoutSubnormals})
+    expect_exact(device, Op::Fma, Type::F32, Type::F32,
+                 {{.flushes_subnormals = false, .fma = fma}, no_flaws, true});
 }
 
 }  // namespace

@@ -15,12 +15,13 @@ namespace lockstep::vulkan {
 namespace {
 
 constexpr Profile least{};
-constexpr Profile wide_hardware{.floats = {.f32 = {.splits_fma = false}, .f64 = {false, false, false, false}},
-                                .asks_for_f64_subnormals = true,
-                                .has_subgroups_of_32 = true,
-                                .cuts_loops = false,
-                                .folds_zeros = false,
-                                .is_hardware = true};
+constexpr Profile wide_hardware{
+    .floats = {.f32 = {.fma = lower::Exact::WithoutSubnormals}, .f64 = lower::no_flaws},
+    .asks_for_f64_subnormals = true,
+    .has_subgroups_of_32 = true,
+    .cuts_loops = false,
+    .folds_zeros = false,
+    .is_hardware = true};
 
 class Validator : public ::testing::Test {
  protected:

@@ -57,10 +57,13 @@ class FloatProbe {
                               name_of(type_)),
                   "update the driver, or use the device `cpu`.");
     }
-    return {.flushes_subnormals = (wrong_results(results, ordinary_cases, tiny_cases) & ~ordinary).any(),
-            .misrounds_division = ordinary[quotient],
-            .misrounds_roots = ordinary[root],
-            .splits_fma = ordinary[fused]};
+    const auto tiny = wrong_results(results, ordinary_cases, tiny_cases);
+    const bool flushes = tiny.to_ulong() % (1 << quotient) != 0;
+    const auto exactness = [&](std::size_t result) {
+      if (ordinary[result]) return lower::Exact::Never;
+      return flushes || tiny[result] ? lower::Exact::WithoutSubnormals : lower::Exact::Always;
+    };
+    return {flushes, exactness(quotient), exactness(root), exactness(fused)};
   }
 
  private:
@@ -146,6 +149,20 @@ bool folds_zeros(const ProbeRunner& run) {
   return run(probe_kernel("zeros"), {inputs}) != right;
 }
 
+bool flushes_in_conversions(const ProbeRunner& run) {
+  std::vector<std::byte> narrow;
+  std::vector<std::byte> wide;
+  std::vector<std::byte> right;
+  for (const u64 subnormal : {0x00000001U, 0x807FFFFFU}) {
+    const u64 widened = evaluate(Op::Convert, Type::F32, Type::F64, subnormal);
+    append(narrow, Type::U64, subnormal);
+    append(wide, Type::U64, widened);
+    append(right, Type::U64, widened);
+    append(right, Type::U64, subnormal);
+  }
+  return run(probe_kernel("conversions"), {narrow, wide}) != right;
+}
+
 bool cuts_loops(const ProbeRunner& run) {
   u32 right = 0;
   for (u32 pass = 0; pass < passes_of_a_long_loop; ++pass) right = right * right + pass;
@@ -159,7 +176,8 @@ bool cuts_loops(const ProbeRunner& run) {
 Findings probe(const ProbeRunner& run) {
   const DefaultFloatMode for_the_right_answers;
   const std::optional<lower::FloatFlaws> f64 = float_flaws(run, Type::F64);
-  const std::optional<lower::FloatFlaws> f32 = float_flaws(run, Type::F32);
+  std::optional<lower::FloatFlaws> f32 = float_flaws(run, Type::F32);
+  if (f32 && f64 && flushes_in_conversions(run)) f32->flushes_subnormals = true;
   return {.floats = {f32.value_or(lower::FloatFlaws{}), f64.value_or(lower::FloatFlaws{}), f64.has_value()},
           .cuts_loops = cuts_loops(run),
           .folds_zeros = !f32 || folds_zeros(run)};

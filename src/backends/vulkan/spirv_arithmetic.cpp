@@ -234,9 +234,13 @@ Id Arithmetic::emit(Op op, Type type, Type result, std::array<Id, 3> operands, P
     return module_.constant(bit_width(result), evaluate(op, type, result, bits(0), bits(1), bits(2)));
   }
   std::optional<lower::Routine> routine = integer_routine(op, type, result);
-  if (!routine && place == Place::Kernel) routine = lower::exact_float_routine(op, type, result, floats_);
+  if (!routine && place == Place::Kernel)
+    routine = lower::exact_float_routine(op, type, result, profile_.floats);
+  // NVIDIA 580 forgets to saturate if it sees that only the low bits are used.
+  if (routine && op == Op::Convert && is_integer(result))
+    return module_.binary(OpShiftRightLogical, call(*routine, given), hidden_zero_());
   if (routine) return call(*routine, given);
-  if (hidden_zero_ && is_float(type) && may_lose_a_zero(op)) {
+  if (profile_.folds_zeros && is_float(type) && may_lose_a_zero(op)) {
     // Not only literals: the driver finds constants of its own, as in the loops that it unrolls.
     const Id zero = module_.resize(hidden_zero_(), bit_width(type));
     for (std::size_t i = 0; i < given.size(); ++i) {
@@ -263,7 +267,9 @@ Id Arithmetic::call(const lower::Routine& routine, const Words& arguments) {
 
 Id Arithmetic::from_element(Type element, Id stored) {
   if (is_value(element)) return stored;
-  const Id bits = module_.resize(stored, 32, is_signed(element));
+  // NVIDIA 580 extends the sign of a `u16` whose bits it counts.
+  const Id extended = module_.resize(stored, 32, is_signed(element));
+  const Id bits = module_.binary(OpBitwiseXor, extended, hidden_zero_());
   return is_float(element) ? call(lower::widening_routine(element), {bits}) : bits;
 }
 

@@ -7,11 +7,11 @@ namespace lockstep::vulkan {
 
 class Arithmetic {
  public:
-  /// Reads a `u32` 0 that the driver's compiler cannot see. Empty if it may see the operands of float ops.
+  /// Reads a `u32` 0 that the driver's compiler cannot see.
   using HiddenZero = std::function<Id()>;
 
-  Arithmetic(Module& module, const lower::FloatUnit& floats, HiddenZero hidden_zero)
-      : module_(module), floats_(floats), hidden_zero_(std::move(hidden_zero)) {}
+  Arithmetic(Module& module, const Profile& profile, HiddenZero hidden_zero)
+      : module_(module), profile_(profile), hidden_zero_(std::move(hidden_zero)) {}
 
   /// In a routine, a float op is the device's instruction, whatever its flaws.
   enum class Place : u8 { Kernel, Routine };
@@ -24,11 +24,13 @@ class Arithmetic {
   /// A NaN gets its canonical bits only if `is_seen_by_host`.
   Id to_element(Type element, Id value, bool is_seen_by_host);
 
+  Id hidden_zero() { return hidden_zero_(); }
+
  private:
   Id call(const lower::Routine& routine, const Words& arguments);
 
   Module& module_;
-  lower::FloatUnit floats_;
+  Profile profile_;
   HiddenZero hidden_zero_;
   std::map<std::string, Id> functions_;
 };

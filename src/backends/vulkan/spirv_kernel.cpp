@@ -76,7 +76,7 @@ class KernelEmitter final : public RowEmitter {
         thread_(thread.has_native_subgroups ? Subgroups::native_thread(target)
                                             : target.built_in(spv::BuiltIn::LocalInvocationId, 0)),
         tables_address_(arguments_.header_address(offsetof(ArgumentHeader, tables_address))),
-        arithmetic_(target, profile.floats, profile.folds_zeros ? hidden_zero() : nullptr),
+        arithmetic_(target, profile, hidden_zero()),
         accesses_(target, arithmetic_,
                   {thread_, thread.threads, tables_address_, thread.barriers_order_buffers}),
         subgroups_(target, arithmetic_, accesses_, {thread_, thread.threads, thread.has_native_subgroups},

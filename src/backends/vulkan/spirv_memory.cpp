@@ -169,6 +169,9 @@ Id Accesses::atomic(const Array& array, Op op, Id index, Id a, Id b, Id conditio
   const Id type = m_.integer(bit_width(array.element));
   const Id scope = m_.word(raw(array.has_address() ? spv::Scope::QueueFamily : spv::Scope::Workgroup));
   const Id relaxed = m_.word(0);
+  // NVIDIA 580 takes the result for uniform if the operands are.
+  if (size_of(array.element) == 8 && !array.has_address())
+    index = m_.add(index, m_.binary(OpBitwiseAnd, block_.thread, arithmetic_.hidden_zero()));
   return m_.when(condition, [&]() -> Id {
     const Id pointer = pointer_to(array, index);
     if (op == Op::AtomicLoad) return m_.op(OpAtomicLoad, type, {pointer, scope, relaxed});

@@ -97,7 +97,7 @@ std::shared_ptr<DeviceMemory> VulkanBackend::upload(std::span<const std::byte> b
 std::vector<std::byte> VulkanBackend::run_probe(const Program& program,
                                                 const std::vector<std::vector<std::byte>>& inputs) {
   Profile flawless = profile_;
-  flawless.floats.f32 = flawless.floats.f64 = {false, false, false, false};
+  flawless.floats.f32 = flawless.floats.f64 = lower::no_flaws;
   flawless.cuts_loops = false;
   flawless.folds_zeros = false;
   flawless.is_hardware = false;
