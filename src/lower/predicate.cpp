@@ -1,10 +1,12 @@
 #include "lower/predicate.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/rewriter.h"
 #include "ir/ssa.h"
 #include "ir/structure.h"
+#include "lower/bounds.h"
 
 namespace lockstep::lower {
 namespace {
@@ -12,12 +14,14 @@ namespace {
 constexpr RowId all_lanes = no_row;
 constexpr Shape same_in_all_lanes{Scope::Lanes};
 constexpr u32 longest_unbranched_arm = 16;
+constexpr u32 longest_arm_without_workgroup_vote = 256;
 
 // A jump that all lanes take stays a jump. Any other parks its lanes, by taking them out of the mask.
 struct RangeFacts {
   bool has_jump_out = false;  // A `Break` or `Continue` of a loop around this `If`.
   bool parks = false;         // Such a jump parks. For a loop: one of its own.
   bool parks_until_next_pass = false;
+  bool continues = false;
 };
 
 class Predicator : Rewriter {
@@ -65,10 +69,15 @@ class Predicator : Rewriter {
     bool changes_mask = false;    // Some lanes may park in it.
     SymbolId survivors = 0;       // The lanes that go on: after an `If`, or to a loop's next pass.
     RowId other_mask = no_row;    // Of a varying `If`'s second arm.
-    bool is_unbranched = false;   // The current arm runs even for no lanes.
     u32 open_tests = 0;           // Each skips the rest of the arm if no lane is left.
     bool can_leave_early = true;  // No lane waits between here and the innermost loop's end.
+    bool owes_test = false;       // A loop whose passes do not yet ask whether any lane is left.
   };
+
+  // A workgroup's vote takes a barrier. So it asks whether any lane is active only to skip much, or where a
+  // loop might otherwise not end.
+  bool votes_sparingly() const { return mode_ == Predication::AcrossWorkgroup; }
+  bool may_be_empty() const { return votes_sparingly() && mask_ != all_lanes && mask_ != tested_mask_; }
 
   bool lanes_may_part() const {
     return mode_ == Predication::AroundSubgroupOps || mode_ == Predication::AcrossWorkgroup;
@@ -99,7 +108,9 @@ class Predicator : Rewriter {
       if (op == Op::Break || op == Op::Continue) {
         facts_[structure_.parent(id)].has_jump_out = true;
         facts_[structure_.parent(id)].parks |= parks(id);
-        facts_[structure_.loop_around(id)].parks_until_next_pass |= op == Op::Continue && parks(id);
+        RangeFacts& loop = facts_[structure_.loop_around(id)];
+        loop.continues |= op == Op::Continue;
+        loop.parks_until_next_pass |= op == Op::Continue && parks(id);
       }
       const RowId closed = structure_.parent(id);
       if (op == Op::End && in.rows.ops[closed] == Op::If && structure_.parent(closed) != no_row) {
@@ -170,6 +181,7 @@ class Predicator : Rewriter {
       const RowId copied = copy_row(id);
       const bool is_needed_by_all = row.type != Type::Void && is_uniform_value(id);
       if (needs_active_lane(id) && !is_needed_by_all) guards_[copied] = mask_;
+      if (is_needed_by_all && may_be_empty()) out.rows.marks[copied] &= ~mark::in_bounds;
     }
   }
 
@@ -181,10 +193,14 @@ class Predicator : Rewriter {
       if (!has_entry_edge_[row.symbol()]) set(row.symbol(), constant(row.type, 0));
     }
     OpenRange range{id, mask_};
-    range.changes_mask = facts_[id].parks || parking_returns_.any(id, end);
+    range.changes_mask = changes_mask(id);
     if (range.changes_mask) range.survivors = add_variable(Type::Bool);
     range.can_leave_early = can_leave_early();
     return open_.emplace_back(range);
+  }
+
+  bool changes_mask(RowId opener) const {
+    return facts_[opener].parks || parking_returns_.any(opener, structure_.end_of(opener));
   }
 
   bool can_leave_early() const { return open_.empty() || open_.back().can_leave_early; }
@@ -217,8 +233,9 @@ class Predicator : Rewriter {
   void open_varying_arm(RowId mask, RowId begin, RowId end) {
     mask_ = mask;
     const bool is_trivial = end - begin <= longest_unbranched_arm && !needs_active_lane_.any(begin + 1, end);
-    open_.back().is_unbranched = is_trivial || mode_ == Predication::WithoutBranches;
-    if (!open_.back().is_unbranched) skip_rest_if_empty();
+    const bool saves_little =
+        votes_sparingly() ? end - begin <= longest_arm_without_workgroup_vote : is_trivial;
+    if (!saves_little && mode_ != Predication::WithoutBranches) skip_rest_if_empty();
   }
 
   void open_else() {
@@ -237,6 +254,7 @@ class Predicator : Rewriter {
     if (range.changes_mask && !arm_has_ended_) add_survivors(range);
     for (; range.open_tests > 0; --range.open_tests) add(Op::End);
     arm_has_ended_ = false;
+    tested_mask_ = all_lanes;
   }
 
   void close_if() {
@@ -249,6 +267,7 @@ class Predicator : Rewriter {
   }
 
   void open_loop(RowId id) {
+    if (may_be_empty() && !changes_mask(id)) test_mask();
     OpenRange& range = open(id);
     loops_.push_back(open_.size() - 1);
     range.can_leave_early = !facts_[id].parks_until_next_pass;
@@ -257,7 +276,8 @@ class Predicator : Rewriter {
     if (!range.changes_mask) return;
     mask_ = get(range.survivors);
     set(range.survivors, constant(Type::Bool, 0));
-    if (!range.can_leave_early) leave_if_empty();
+    range.owes_test = range.can_leave_early && !(votes_sparingly() && facts_[id].continues);
+    if (!range.owes_test) leave_if_empty();
   }
 
   void close_loop() {
@@ -290,9 +310,11 @@ class Predicator : Rewriter {
 
   void narrow_mask(RowId mask) {
     mask_ = mask;
-    if (mode_ == Predication::WithoutBranches) return;
-    can_leave_early() ? leave_if_empty() : skip_rest_if_empty();
+    const bool is_owed = !open_.empty() && std::exchange(open_.back().owes_test, false);
+    if (votes_sparingly() ? is_owed : mode_ != Predication::WithoutBranches) test_mask();
   }
+
+  void test_mask() { can_leave_early() ? leave_if_empty() : skip_rest_if_empty(); }
 
   void leave_if_empty() {
     add(Op::If, {count_lanes(Op::Eq)});
@@ -306,6 +328,7 @@ class Predicator : Rewriter {
   }
 
   RowId count_lanes(Op compare_with_zero) {
+    tested_mask_ = mask_;
     const u64 voters = mode_ == Predication::AcrossWorkgroup ? workgroup_vote : 0;
     return add(compare_with_zero,
                {add(Op::Ballot, {mask_}, voters, same_in_all_lanes), constant(Type::U32, 0)}, 0,
@@ -346,6 +369,7 @@ class Predicator : Rewriter {
   std::vector<OpenRange> open_;
   std::vector<std::size_t> loops_;
   RowId mask_ = all_lanes;
+  RowId tested_mask_ = all_lanes;  // It has an active lane.
   bool arm_has_ended_ = false;
   std::vector<RowId> guards_;
   std::vector<Shape> new_shapes_;

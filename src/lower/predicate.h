@@ -20,7 +20,7 @@ enum class Predication : u8 {
 inline constexpr u64 workgroup_vote = 1;
 
 /// Rows that run for all lanes. A subgroup op sees all 32, and `Ballot` also serves to ask whether any lane
-/// is active. Except `WithoutBranches`, some lane is active at every access. Variables are plain slots.
+/// is active. In the first two modes, some lane is active at every access. Variables are plain slots.
 struct Predicated {
   ProgramData program;
   std::vector<RowId> guards;  ///< For a row that touches memory, the lanes for which it runs. `no_row`: all.

@@ -1,5 +1,7 @@
 #include "backends/vulkan/spirv_subgroups.h"
 
+#include <bit>
+
 #include "lower/predicate.h"
 
 namespace lockstep::vulkan {
@@ -7,12 +9,14 @@ namespace {
 
 using enum spv::Op;
 
+constexpr u32 steps = std::countr_zero(subgroup_size);
+
 bool is_word(Type type) { return type == Type::U32 || type == Type::I32; }
 
 bool is_vote(const Row& row) { return row.op == Op::Ballot && row.immediate == lower::workgroup_vote; }
 
-bool needs_exchange(Op op, Type type) {
-  return op == Op::Shuffle || op == Op::SubgroupPrefixAdd || (type != Type::Bool && !is_word(type));
+bool is_tallied(Op op, Type type) {
+  return op != Op::Shuffle && (type == Type::Bool || (op == Op::SubgroupAdd && is_word(type)));
 }
 
 spv::Op native_reduction(Op op, bool has_sign) {
@@ -21,12 +25,6 @@ spv::Op native_reduction(Op op, bool has_sign) {
   if (op == Op::Max) return has_sign ? OpGroupNonUniformSMax : OpGroupNonUniformUMax;
   if (op == Op::And) return OpGroupNonUniformBitwiseAnd;
   return op == Op::Or ? OpGroupNonUniformBitwiseOr : OpGroupNonUniformBitwiseXor;
-}
-
-Op atomic_reduction(Op op) {
-  if (op == Op::Add) return Op::AtomicAdd;
-  if (op == Op::Min || op == Op::Max) return Op::AtomicMax;
-  return op == Op::Xor ? Op::AtomicXor : Op::AtomicOr;
 }
 
 }  // namespace
@@ -38,18 +36,24 @@ Subgroups::Subgroups(Module& module, Arithmetic& arithmetic, Accesses& accesses,
       accesses_(accesses),
       block_(block),
       lane_(module.masked(block.thread, subgroup_size - 1)) {
-  bool tallies = false;
+  bool votes = false;
+  bool sums = false;
   bool exchanges = false;
   for (RowId id = 0; id < program.rows.size(); ++id) {
     const Row row = program.rows[id];
     if (info(row.op).group != OpGroup::Subgroup || row.op == Op::SubgroupBarrier) continue;
-    if (is_vote(row) || !block.is_native)
-      (needs_exchange(row.op, program.operand_type(row)) ? exchanges : tallies) = true;
+    if (is_vote(row)) {
+      votes = true;
+    } else if (!block.is_native) {
+      (is_tallied(row.op, program.operand_type(row)) ? sums : exchanges) = true;
+    }
   }
-  if (exchanges) letters_ = add_rotation(2, block.threads);
-  if (!tallies) return;
-  tallies_ = add_rotation(3, (block.threads + subgroup_size - 1) / subgroup_size);
-  accesses_.zero(tallies_.array);
+  if (votes) votes_ = add_counters(1, m_.word(0));
+  if (sums) {
+    sums_ = add_counters(block.threads / subgroup_size,
+                         m_.binary(OpShiftRightLogical, block.thread, m_.word(steps)));
+  }
+  if (exchanges) letters_ = add_rows(block.threads);
 }
 
 Id Subgroups::native_thread(Module& module) {
@@ -70,7 +74,7 @@ Id Subgroups::emit(const Row& row, Type type, Id operand, Id source_lane) {
     accesses_.barrier(block_.is_native ? spv::Scope::Subgroup : spv::Scope::Workgroup);
     return 0;
   }
-  if (is_vote(row)) return tally(Op::AtomicOr, m_.resize(operand, 32), m_.word(0));
+  if (is_vote(row)) return tally(votes_, m_.resize(operand, 32));
   if (row.op == Op::Ballot) return ballot(operand);
   if (row.op == Op::SubgroupPrefixAdd) return sum_of_lower_lanes(type, operand);
   if (row.op != Op::Shuffle) return reduce(combining_op(row.op).value(), type, operand);
@@ -78,31 +82,57 @@ Id Subgroups::emit(const Row& row, Type type, Id operand, Id source_lane) {
   return m_.or_zero(m_.below(source_lane, m_.word(subgroup_size)), value);
 }
 
-Subgroups::Rotation Subgroups::add_rotation(u32 rows, u32 row_length) {
-  const Id start = m_.variable(spv::StorageClass::Function, m_.integer(32));
-  m_.store(start, m_.word(0));
-  return {accesses_.add_array(SymbolKind::Shared, Type::U32, rows * row_length), rows, row_length, start};
+Id Subgroups::zeroed_variable() {
+  const Id variable = m_.variable(spv::StorageClass::Function, m_.integer(32));
+  m_.store(variable, m_.word(0));
+  return variable;
 }
 
-std::pair<Id, Id> Subgroups::rotate(const Rotation& rotation) {
-  const Id current = m_.load(m_.integer(32), rotation.start);
-  const Id following = m_.add(current, m_.word(rotation.row_length));
-  const Id next = m_.or_zero(m_.below(following, rotation.array.length), following);
-  m_.store(rotation.start, next);
-  return {current, next};
+Subgroups::Turns Subgroups::add_rows(u32 length) {
+  return {accesses_.add_array(SymbolKind::Shared, Type::U32, 2 * length), length, zeroed_variable()};
 }
 
-Id Subgroups::own_slot() { return m_.binary(OpUDiv, block_.thread, m_.word(subgroup_size)); }
+Subgroups::Counters Subgroups::add_counters(u32 count, Id slot) {
+  const Counters counters{add_rows(count), slot, zeroed_variable(), zeroed_variable()};
+  accesses_.zero(counters.rows.array);
+  return counters;
+}
 
-// Combines the values of all threads that name this slot, starting from 0. Clears the row for the next call.
-Id Subgroups::tally(Op atomic, Id value, Id slot) {
-  const auto [current, next] = rotate(tallies_);
-  const Id index = m_.add(current, slot);
-  accesses_.atomic(tallies_.array, atomic, index, value, 0, m_.is_nonzero(value));
-  const Id clears = m_.below(block_.thread, m_.word(tallies_.row_length));
-  accesses_.store(tallies_.array, m_.add(next, block_.thread), m_.word(0), clears);
+Id Subgroups::take_turn(const Turns& rows) {
+  const Id start = m_.load(m_.integer(32), rows.start);
+  m_.store(rows.start, m_.binary(OpBitwiseXor, start, m_.word(rows.length)));
+  return start;
+}
+
+// The sum of the values of all threads that share a counter.
+Id Subgroups::tally(const Counters& counters, Id value) {
+  const Id index = m_.add(take_turn(counters.rows), counters.slot);
+  accesses_.atomic(counters.rows.array, Op::AtomicAdd, index, value, 0, m_.is_nonzero(value));
   accesses_.barrier(spv::Scope::Workgroup);
-  return accesses_.load(tallies_.array, index, 0);
+  const Id now = accesses_.load(counters.rows.array, index, 0);
+  const Id before = m_.load(m_.integer(32), counters.in_this_row);
+  m_.store(counters.in_this_row, m_.load(m_.integer(32), counters.in_other_row));
+  m_.store(counters.in_other_row, now);
+  return m_.binary(OpISub, now, before);
+}
+
+// Through shared memory the steps are a loop, since a driver's time to compile grows fast with the barriers.
+Id Subgroups::in_five_steps(Id value, const std::function<Id(Id, Id)>& step) {
+  if (block_.is_native) {
+    for (u32 number = 0; number < steps; ++number) value = step(value, m_.word(number));
+    return value;
+  }
+  const Id type = m_.type_of(value);
+  const Id variable = m_.variable(spv::StorageClass::Function, type);
+  m_.store(variable, value);
+  const Id counter = zeroed_variable();
+  m_.open_loop({raw(spv::LoopControlMask::DontUnroll)});
+  const Id number = m_.load(m_.integer(32), counter);
+  m_.store(variable, step(m_.load(type, variable), number));
+  m_.store(counter, m_.add(number, m_.word(1)));
+  m_.break_if(m_.compare(OpIEqual, number, m_.word(steps - 1)));
+  m_.close_loop();
+  return m_.load(type, variable);
 }
 
 Id Subgroups::native(spv::Op code, Id type, Words operands) {
@@ -118,17 +148,14 @@ Id Subgroups::exchange(Id value, Id lane) {
     return m_.join(low, exchange(m_.high_word(value), lane));
   }
   if (block_.is_native) return native(OpGroupNonUniformShuffle, m_.integer(32), {value, lane});
-  const Id own = m_.add(rotate(letters_).first, block_.thread);
+  const Id own = m_.add(take_turn(letters_), block_.thread);
   accesses_.store(letters_.array, own, value, 0);
   accesses_.barrier(spv::Scope::Workgroup);
   return accesses_.load(letters_.array, m_.add(m_.binary(OpISub, own, lane_), lane), 0);
 }
 
 Id Subgroups::ballot(Id condition) {
-  if (!block_.is_native) {
-    const Id bit = m_.binary(OpShiftLeftLogical, m_.resize(condition, 32), lane_);
-    return tally(Op::AtomicOr, bit, own_slot());
-  }
+  if (!block_.is_native) return tally(sums_, m_.binary(OpShiftLeftLogical, m_.resize(condition, 32), lane_));
   const Id words = native(OpGroupNonUniformBallot, m_.type(OpTypeVector, {m_.integer(32), 4}), {condition});
   return m_.op(OpCompositeExtract, m_.integer(32), {words, 0});
 }
@@ -139,38 +166,29 @@ Id Subgroups::reduce(Op op, Type type, Id value) {
     const Id lanes = ballot(value);
     return m_.is_nonzero(op == Op::Or ? lanes : m_.masked(m_.op(OpBitCount, m_.integer(32), {lanes}), 1));
   }
-  if (is_word(type)) return reduce_words(op, type, value);
-  for (u32 distance = subgroup_size / 2; distance > 0; distance /= 2) {
-    const Id other = exchange(value, m_.binary(OpBitwiseXor, lane_, m_.word(distance)));
-    value = arithmetic_.combine(op, type, value, other);
-  }
-  return value;
-}
-
-Id Subgroups::reduce_words(Op op, Type type, Id value) {
-  if (block_.is_native)
+  if (is_word(type) && block_.is_native)
     return native(native_reduction(op, is_signed(type)), m_.integer(32),
                   {raw(spv::GroupOperation::Reduce), value});
-  // With the identity's bits flipped, 0 is the identity, `and` is `or`, and every order is that of `max` on
-  // `u32`.
-  const Id identity = m_.word(identity_of(op, type));
-  const Id flipped = m_.binary(OpBitwiseXor, value, identity);
-  return m_.binary(OpBitwiseXor, tally(atomic_reduction(op), flipped, own_slot()), identity);
+  if (is_word(type) && op == Op::Add) return tally(sums_, value);
+  return in_five_steps(value, [&](Id own, Id step) {
+    const Id distance = m_.binary(OpShiftRightLogical, m_.word(subgroup_size / 2), step);
+    return arithmetic_.combine(op, type, own, exchange(own, m_.binary(OpBitwiseXor, lane_, distance)));
+  });
 }
 
 Id Subgroups::sum_of_lower_lanes(Type type, Id value) {
   if (block_.is_native && is_word(type))
     return native(OpGroupNonUniformIAdd, m_.integer(32), {raw(spv::GroupOperation::ExclusiveScan), value});
-  const auto from_below = [&](Id sum, u32 distance) {
-    return exchange(sum, m_.masked(m_.binary(OpISub, lane_, m_.word(distance)), subgroup_size - 1));
+  const auto from_below = [&](Id own, Id distance) {
+    return exchange(own, m_.masked(m_.binary(OpISub, lane_, distance), subgroup_size - 1));
   };
-  Id sum = value;
-  for (u32 distance = 1; distance < subgroup_size; distance *= 2) {
-    const Id longer = arithmetic_.combine(Op::Add, type, sum, from_below(sum, distance));
-    sum = m_.select(m_.below(lane_, m_.word(distance)), sum, longer);
-  }
+  const Id sum = in_five_steps(value, [&](Id own, Id step) {
+    const Id distance = m_.binary(OpShiftLeftLogical, m_.word(1), step);
+    const Id longer = arithmetic_.combine(Op::Add, type, own, from_below(own, distance));
+    return m_.select(m_.below(lane_, distance), own, longer);
+  });
   if (!is_float(type)) return m_.binary(OpISub, sum, value);
-  const Id lower = from_below(sum, 1);
+  const Id lower = from_below(sum, m_.word(1));
   return m_.or_zero(m_.is_nonzero(lane_), lower);
 }
 

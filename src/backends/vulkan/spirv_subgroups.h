@@ -27,24 +27,33 @@ class Subgroups {
   Id emit(const Row& row, Type type, Id operand, Id source_lane);
 
  private:
-  /// Shared memory in rows that take turns, so that none is written while a slower thread still reads it.
-  struct Rotation {
+  /// Shared memory in two rows that take turns, so that none is written while a slower thread still reads it.
+  struct Turns {
     Array array;
-    u32 rows = 0;
-    u32 row_length = 0;
-    Id start = 0;  ///< A variable: where the current row starts.
+    u32 length = 0;  ///< Of one.
+    Id start = 0;    ///< A variable: where the row starts whose turn it is.
   };
 
-  Rotation add_rotation(u32 rows, u32 row_length);
-  /// Gives the start of the current row and of the next, which then becomes the current one.
-  std::pair<Id, Id> rotate(const Rotation& rotation);
-  Id tally(Op atomic, Id value, Id slot);
-  Id own_slot();
+  /// Counters that are never cleared: each thread remembers what its own last held.
+  struct Counters {
+    Turns rows;
+    Id slot = 0;
+    Id in_this_row = 0;  ///< A variable, as is the next.
+    Id in_other_row = 0;
+  };
+
+  Id zeroed_variable();
+  Turns add_rows(u32 length);
+  Counters add_counters(u32 count, Id slot);
+  /// Gives the start of the row whose turn it is.
+  Id take_turn(const Turns& rows);
+  Id tally(const Counters& counters, Id value);
+  /// Calls `step` with the value so far and 0 to 4, and gives its last result.
+  Id in_five_steps(Id value, const std::function<Id(Id, Id)>& step);
 
   Id exchange(Id value, Id lane);
   Id ballot(Id condition);
   Id reduce(Op op, Type type, Id value);
-  Id reduce_words(Op op, Type type, Id value);
   Id sum_of_lower_lanes(Type type, Id value);
   Id native(spv::Op code, Id type, Words operands);
 
@@ -53,8 +62,9 @@ class Subgroups {
   Accesses& accesses_;
   Block block_;
   Id lane_;
-  Rotation tallies_;  ///< A word for each subgroup.
-  Rotation letters_;  ///< A word for each thread.
+  Counters votes_;  ///< One for the block.
+  Counters sums_;   ///< One for each subgroup.
+  Turns letters_;   ///< A word for each thread.
 };
 
 }  // namespace lockstep::vulkan
