@@ -140,6 +140,63 @@ TEST_P(Vulkan, BranchesNestAndReturnMoreOftenThanDriversAllow) {
   expect_as_interpreted(device(), returns + " a[gid.x] = 1; }", counting(128));
 }
 
+/// `body` in so many loops, of which a few repeat.
+std::string within_loops(u32 depth, const std::string& body) {
+  std::string source;
+  for (u32 level = 0; level < depth; ++level)
+    source += fmt::format("for i{} in 0..{} {{ ", level, level % 23 == 3 && level < 100 ? "two" : "two - 1");
+  return source + body + std::string(depth, '}');
+}
+
+TEST_P(Vulkan, LoopsNestAndContinueMoreOftenThanDriversAllow) {
+  std::string continues;
+  for (int arm = 0; arm < 90; ++arm)
+    continues += fmt::format("if x % 97 == {0} {{ x += {0}; continue; }} x = 3 * x + 1;", arm);
+  const std::string uneven = R"(
+    var t: u32[3];
+    let y = x % 5;
+    for j in 0..y {
+      t[j] += x;
+      var k = j;
+      while k < 3 { k += 1; if (x + k) % 3 == 0 { continue; } else if x % 7 == 0 { break; } x += t[k] + y; }
+      if x % 61 == 0 { a[gid.x] = 7; return; }
+    }
+    x = 5 * x + t[1] + i3;)";
+  const std::string meeting =
+      "for j in 0..x % 3 { for k in 0..x % 4 { x += k; } } s[lid.x] = x; barrier();"
+      "x += s[lid.x ^ 33] + i26; barrier();";
+  for (const std::string& body :
+       {within_loops(limits::block_depth - 4, uneven), within_loops(90, meeting),
+        within_loops(30, uneven + "if x % 2 == 0 { x += subgroup_add(x); }" + meeting),
+        "for i in 0..3 * two {" + continues + "}"}) {
+    expect_as_interpreted(device(),
+                          "kernel k(a: inout u32[]) workgroup(64) { shared s: u32[64]; var x = a[gid.x];"
+                          "let two = len(a) / 32;" +
+                              body + "a[gid.x] = x; }",
+                          counting(64));
+  }
+}
+
+// Where the workgroup does not vote on a branch, its arm runs for no lane.
+TEST_P(Vulkan, AnArmThatNoneTakesNeitherLoopsNorLoads) {
+  expect_as_interpreted(device(), R"(const T: u32[2] = [1, 2];
+  kernel k(a: inout u32[]) workgroup(64) {
+    let far = len(a) << 25;
+    if (a[gid.x] > 100) & (far < 2) {
+      a[gid.x] = subgroup_add(T[far]);
+      while far != 0 { a[gid.x] += subgroup_add(lane); }
+    }
+    if a[gid.x] > 100 {
+      while true {
+        if far != 0 { continue; }
+        if subgroup_max(lane) > lane { break; }
+      }
+    }
+    a[gid.x] += subgroup_prefix_add(lane);
+  })",
+                        counting(64));
+}
+
 TEST_P(Vulkan, InvocationsThatHaveEndedFollowWhatTheLastOneWrites) {
   expect_as_interpreted(device(), R"(kernel k(a: inout u32[]) workgroup(96) threads(96) {
     if lid.x != 70 { return; }

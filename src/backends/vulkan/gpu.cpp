@@ -12,9 +12,6 @@ namespace {
 
 constexpr const char* reconvergence_extension = VK_KHR_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_EXTENSION_NAME;
 constexpr u32 typical_compute_units = 32;
-// SPIR-V allows 1,023 levels. lavapipe has room for 80, and ignores the rest without a word.
-constexpr u32 deepest_nesting_on_hardware = 900;
-constexpr u32 deepest_nesting_in_software = 72;
 
 /// The structures in which features are both reported and asked for.
 struct FeatureChain {
@@ -82,8 +79,6 @@ class Survey {
     gpu_.limits = core.limits;
     gpu_.largest_buffer = v13_.maxBufferSize;
     gpu_.profile.is_hardware = gpu_.type != VK_PHYSICAL_DEVICE_TYPE_CPU;
-    gpu_.deepest_nesting =
-        gpu_.profile.is_hardware ? deepest_nesting_on_hardware : deepest_nesting_in_software;
     note_features(chain);
     choose_float_modes();
     fill_traits(core);

@@ -18,7 +18,6 @@ struct Gpu {
   VkPhysicalDeviceLimits limits{};
   VkPhysicalDeviceMemoryProperties memory{};
   u64 largest_buffer = 0;
-  u32 deepest_nesting = 0;
   Features features;
   /// Before any check: its floats have every flaw, and it cuts loops.
   Profile profile;

@@ -38,7 +38,6 @@ void refuse_what_is_missing(const Gpu& gpu, const Program& program, const Shader
   limit(facts.shared_bytes, gpu.limits.maxComputeSharedMemorySize,
         "bytes of shared memory with those for subgroup ops and early returns (maxComputeSharedMemorySize)",
         "make the shared arrays smaller");
-  limit(facts.nesting, gpu.deepest_nesting, "levels of nesting", "nest fewer loops, and use `continue` less");
 }
 
 Owned<VkPipelineCache> make_cache(const Context& context, std::span<const std::byte> contents) {

@@ -42,7 +42,6 @@ struct ShaderFacts {
   u32 threads = 0;
   u32 merged_invocations = 0;  ///< If not 0, a block runs this many along x, whatever their workgroups.
   u32 shared_bytes = 0;
-  u32 nesting = 0;
   Features features;
   bool needs_subgroups_of_32 = false;
   bool may_fail = false;  ///< It may write the `Status`.

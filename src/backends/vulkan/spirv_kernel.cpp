@@ -163,13 +163,15 @@ class KernelEmitter final : public RowEmitter {
         return 0;
       });
     }
+    if (row.op == Op::DeclareArray) {
+      return module.when(condition, [&] {
+        accesses_.zero(arrays_[row.symbol()]);
+        return 0;
+      });
+    }
     if (guards_[id] != no_row) condition = module.both(condition, values[guards_[id]]);
     if (is_access(row.op)) return access(id, row, condition);
-    if (row.op == Op::Trap) {
-      report(offsetof(Status, trap), row.immediate + 1, condition);
-    } else {
-      accesses_.zero(arrays_[row.symbol()]);
-    }
+    report(offsetof(Status, trap), row.immediate + 1, condition);
     return 0;
   }
 
@@ -232,7 +234,6 @@ Shader emit_kernel(const ThreadProgram& thread, const Profile& profile) {
   return {module.finish(),
           {.threads = thread.threads,
            .shared_bytes = emitter.shared_bytes(),
-           .nesting = emitter.nesting(),
            .features = module.features(),
            .needs_subgroups_of_32 = thread.has_native_subgroups,
            .may_fail = checks_loops || program.uses(Op::Trap)}};

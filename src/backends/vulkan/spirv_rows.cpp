@@ -89,7 +89,7 @@ Id RowEmitter::variable(const Row& row) {
 void RowEmitter::open_if(RowId id, Id condition) {
   OpenRange& range = open_.emplace_back(OpenRange{id, arm_});
   if (branches_ < deepest_branch) {
-    nesting_ = std::max(nesting_, ++branches_ + continues_);
+    ++branches_;
     module.open_if(condition);
     return;
   }
@@ -104,8 +104,7 @@ void RowEmitter::open_else() {
 }
 
 void RowEmitter::open_loop(RowId id) {
-  open_.push_back({.opener = id, .outer_arm = arm_, .outer_continues = continues_});
-  nesting_ = std::max(nesting_, ++loops_);
+  open_.push_back({id, arm_});
   module.open_loop(loop_control(program.rows.marks[id], exits_[id]));
   if (arm_ != 0) module.break_if(module.invert(arm_));
   arm_ = 0;
@@ -116,8 +115,6 @@ void RowEmitter::close(RowId id) {
   open_.pop_back();
   arm_ = range.outer_arm;
   if (program.rows.ops[range.opener] == Op::Loop) {
-    --loops_;
-    continues_ = range.outer_continues;
     module.close_loop();
     if (returned_ != 0 && returns_.any(range.opener, id))
       module.break_if(module.load(module.integer(1), returned_));
@@ -134,7 +131,6 @@ void RowEmitter::jump(Op op) {
                                  : open_.empty() && returned_ != 0;
   module.when(hides ? hidden_truth(module) : arm_, [&] {
     if (op == Op::Continue) {
-      nesting_ = std::max(nesting_, branches_ + ++continues_);
       module.continue_loop();
     } else if (op == Op::Return && returned_ == 0) {
       module.leave_function();

@@ -18,8 +18,6 @@ class RowEmitter {
 
   /// With `has_one_exit`, invocations that return go on to whatever is emitted next.
   void emit_rows(bool has_one_exit = false);
-  /// How deep loops or branches may nest in the driver, where what follows a `continue` becomes a branch.
-  u32 nesting() const { return nesting_; }
 
  protected:
   /// Any source but a constant, and arithmetic.
@@ -41,7 +39,6 @@ class RowEmitter {
     RowId opener;
     Id outer_arm;
     Id condition = 0;  ///< Only for an `If` that is no branch.
-    u32 outer_continues = 0;
   };
 
   Id emit(RowId id, const Row& row);
@@ -59,9 +56,6 @@ class RowEmitter {
   Id arm_ = 0;       ///< Whether the arms that are no branches are taken.
   Id returned_ = 0;  ///< A variable, if there is one exit.
   u32 branches_ = 0;
-  u32 loops_ = 0;
-  u32 continues_ = 0;  ///< So far, in the open loops.
-  u32 nesting_ = 0;
 };
 
 }  // namespace lockstep::vulkan
