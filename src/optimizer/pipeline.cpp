@@ -9,6 +9,7 @@
 #include "optimizer/arrays.h"
 #include "optimizer/codes.h"
 #include "optimizer/rule_code.h"
+#include "runtime/software_gpu.h"
 #include "runtime/state.h"
 #include "support/stopwatch.h"
 
@@ -50,6 +51,7 @@ HostSpan as_bytes(const std::vector<Byte>& column) {
 }  // namespace
 
 Schedule schedule_for(const Traits& traits) {
+  if (runtime::is_software_gpu(traits)) return {.group = 64, .groups = traits.compute_units};
   if (traits.kind == DeviceKind::Gpu) return {.group = 512, .groups = 0};
   return {};
 }

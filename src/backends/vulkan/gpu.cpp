@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/software_gpu.h"
 #include "support/digest.h"
 #include "support/thread_pool.h"
 
@@ -149,8 +150,8 @@ class Survey {
       if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0)
         traits.memory_bytes = std::max<u64>(traits.memory_bytes, heap.size);
     }
-    traits.description +=
-        fmt::format(", {}{} GiB", gpu_.profile.is_hardware ? "" : "software, ", traits.memory_bytes >> 30);
+    traits.description += fmt::format("{}, {} GiB", gpu_.profile.is_hardware ? "" : runtime::software_label,
+                                      traits.memory_bytes >> 30);
     traits.driver = fmt::format("{} {}", v12_.driverName, v12_.driverInfo);
     traits.target = fmt::format("spirv {} {:x}:{:x} {} {} {} {}", core.deviceName, core.vendorID,
                                 core.deviceID, traits.driver, core.driverVersion,

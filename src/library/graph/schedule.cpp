@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/software_gpu.h"
+
 namespace lockstep::graph {
 
 Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
@@ -16,7 +18,7 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
   };
 
   if (traits.kind == DeviceKind::Gpu) {
-    constexpr u32 group = 1024;
+    const u32 group = runtime::is_software_gpu(traits) ? 64 : 1024;
     return {.group = group,
             .groups = traits.compute_units,  // A grid barrier costs more with every workgroup.
             .alone_edges = 1536,

@@ -10,6 +10,9 @@ namespace {
 constexpr u32 most_exact_terms = 1 << 14;  // For one invocation.
 constexpr u32 segment_piece = 1024;
 
+// The bins of eight would leave no shared memory to a device whose subgroup ops need some.
+constexpr u32 most_subgroups_with_bins = 4;
+
 bool is_bitwise(Reduction reduction) { return reduction >= Reduction::And; }
 
 void require_reducible(Reduction reduction, Role values) {
@@ -28,7 +31,8 @@ void record_exact_add(Engine& engine, CommandList& list, const Input& values, co
   const Type type = values.elements.type();
   const u64 length = values.elements.size();
   const bool is_for_gpu = engine.tuning.is_for_gpu;
-  const TileShape shape = is_for_gpu ? engine.tuning.streaming.holding(type) : TileShape{1, 1};
+  TileShape shape = is_for_gpu ? engine.tuning.streaming.holding(type) : TileShape{1, 1};
+  if (type == Type::F32) shape.subgroups = std::min(shape.subgroups, most_subgroups_with_bins);
   const u64 longest_share = u64{most_exact_terms} * shape.subgroups * subgroup_size;
   const Grid grid{std::max(engine.shares(length), tiles_for(length, longest_share))};
   if (type == Type::F64) {
