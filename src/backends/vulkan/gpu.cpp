@@ -111,8 +111,7 @@ class Survey {
       gpu_.features[bit++] = is_there != VK_FALSE;
     }
     constexpr VkSubgroupFeatureFlags operations =
-        VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT |
-        VK_SUBGROUP_FEATURE_ARITHMETIC_BIT;
+        VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
     gpu_.profile.has_subgroups_of_32 =
         std::ranges::all_of(chain.for_subgroups(), [](const VkBool32* flag) { return *flag != VK_FALSE; }) &&
         (v11_.subgroupSupportedOperations & operations) == operations &&

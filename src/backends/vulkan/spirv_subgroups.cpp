@@ -11,20 +11,11 @@ using enum spv::Op;
 
 constexpr u32 steps = std::countr_zero(subgroup_size);
 
-bool is_word(Type type) { return type == Type::U32 || type == Type::I32; }
-
 bool is_vote(const Row& row) { return row.op == Op::Ballot && row.immediate == lower::workgroup_vote; }
 
 bool is_tallied(Op op, Type type) {
-  return op != Op::Shuffle && (type == Type::Bool || (op == Op::SubgroupAdd && is_word(type)));
-}
-
-spv::Op native_reduction(Op op, bool has_sign) {
-  if (op == Op::Add) return OpGroupNonUniformIAdd;
-  if (op == Op::Min) return has_sign ? OpGroupNonUniformSMin : OpGroupNonUniformUMin;
-  if (op == Op::Max) return has_sign ? OpGroupNonUniformSMax : OpGroupNonUniformUMax;
-  if (op == Op::And) return OpGroupNonUniformBitwiseAnd;
-  return op == Op::Or ? OpGroupNonUniformBitwiseOr : OpGroupNonUniformBitwiseXor;
+  return op != Op::Shuffle &&
+         (type == Type::Bool || (op == Op::SubgroupAdd && is_integer(type) && size_of(type) == 4));
 }
 
 }  // namespace
@@ -58,10 +49,10 @@ Subgroups::Subgroups(Module& module, Arithmetic& arithmetic, Accesses& accesses,
 
 Id Subgroups::native_thread(Module& module) {
   using enum spv::Capability;
-  for (const auto capability :
-       {GroupNonUniform, GroupNonUniformBallot, GroupNonUniformShuffle, GroupNonUniformArithmetic}) {
+  // Not the reductions and scans of GroupNonUniformArithmetic: NVIDIA 580 miscompiles the former, and calls a
+  // slow routine for the latter.
+  for (const auto capability : {GroupNonUniform, GroupNonUniformBallot, GroupNonUniformShuffle})
     module.require(capability);
-  }
   module.add_extension("SPV_KHR_subgroup_uniform_control_flow");
   module.add_mode(spv::ExecutionMode::SubgroupUniformControlFlowKHR);
   const Id first =
@@ -77,7 +68,7 @@ Id Subgroups::emit(const Row& row, Type type, Id operand, Id source_lane) {
   if (is_vote(row)) return tally(votes_, m_.resize(operand, 32));
   if (row.op == Op::Ballot) return ballot(operand);
   if (row.op == Op::SubgroupPrefixAdd) return sum_of_lower_lanes(type, operand);
-  if (row.op != Op::Shuffle) return reduce(combining_op(row.op).value(), type, operand);
+  if (row.op != Op::Shuffle) return reduce(row.op, type, operand);
   const Id value = exchange(operand, m_.masked(source_lane, subgroup_size - 1));
   return m_.or_zero(m_.below(source_lane, m_.word(subgroup_size)), value);
 }
@@ -160,16 +151,14 @@ Id Subgroups::ballot(Id condition) {
   return m_.op(OpCompositeExtract, m_.integer(32), {words, 0});
 }
 
-Id Subgroups::reduce(Op op, Type type, Id value) {
+Id Subgroups::reduce(Op reduction, Type type, Id value) {
+  const Op op = combining_op(reduction).value();
   if (type == Type::Bool) {
     if (op == Op::And) return m_.invert(m_.is_nonzero(ballot(m_.invert(value))));
     const Id lanes = ballot(value);
     return m_.is_nonzero(op == Op::Or ? lanes : m_.masked(m_.op(OpBitCount, m_.integer(32), {lanes}), 1));
   }
-  if (is_word(type) && block_.is_native)
-    return native(native_reduction(op, is_signed(type)), m_.integer(32),
-                  {raw(spv::GroupOperation::Reduce), value});
-  if (is_word(type) && op == Op::Add) return tally(sums_, value);
+  if (!block_.is_native && is_tallied(reduction, type)) return tally(sums_, value);
   return in_five_steps(value, [&](Id own, Id step) {
     const Id distance = m_.binary(OpShiftRightLogical, m_.word(subgroup_size / 2), step);
     return arithmetic_.combine(op, type, own, exchange(own, m_.binary(OpBitwiseXor, lane_, distance)));
@@ -177,8 +166,6 @@ Id Subgroups::reduce(Op op, Type type, Id value) {
 }
 
 Id Subgroups::sum_of_lower_lanes(Type type, Id value) {
-  if (block_.is_native && is_word(type))
-    return native(OpGroupNonUniformIAdd, m_.integer(32), {raw(spv::GroupOperation::ExclusiveScan), value});
   const auto from_below = [&](Id own, Id distance) {
     return exchange(own, m_.masked(m_.binary(OpISub, lane_, distance), subgroup_size - 1));
   };

@@ -53,7 +53,7 @@ class Subgroups {
 
   Id exchange(Id value, Id lane);
   Id ballot(Id condition);
-  Id reduce(Op op, Type type, Id value);
+  Id reduce(Op reduction, Type type, Id value);
   Id sum_of_lower_lanes(Type type, Id value);
   Id native(spv::Op code, Id type, Words operands);
 
