@@ -34,7 +34,7 @@ _BOOL: DType = np.dtype(bool)
 
 def _is_on_gpu(value: Any) -> bool:
     return (
-        hasattr(value, "__dlpack_device__") and not isinstance(value, np.ndarray) and space_of(value) != HOST
+        not isinstance(value, np.ndarray) and hasattr(value, "__dlpack_device__") and space_of(value) != HOST
     )
 
 
@@ -94,14 +94,6 @@ class Call:
         self._after: list[Callable[[], object]] = []
 
     def read(self, value: Any, what: str, dtype: DType | None = None, takes_bool: bool = False) -> Elements:
-        if (
-            type(value) is np.ndarray
-            and value.dtype is dtype
-            and (flags := value.flags).c_contiguous
-            and flags.aligned
-        ):
-            self._read.append((value, what))
-            return value
         if isinstance(value, Buffer) or _is_on_gpu(value):
             return self._resident(value, what, dtype, takes_bool=takes_bool)
         array = host_array(value, what, dtype)

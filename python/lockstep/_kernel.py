@@ -140,7 +140,7 @@ class Kernel(Stored):
         self._place = place
         self._grid = grid
         self._compiled = {} if compiled is None else compiled
-        self._device: Device | None = None
+        self._plain_call: _native.PlainCall | None = None
 
     @property
     def name(self) -> str:
@@ -160,9 +160,7 @@ class Kernel(Stored):
     @property
     def device(self) -> Device:
         """The device that it was compiled for."""
-        if self._device is None:
-            self._device = Device(*self._place)
-        return self._device
+        return Device(*self._place)
 
     def to(self, device: DeviceLike) -> Kernel:
         """The same kernel, compiled for another device."""
@@ -180,11 +178,24 @@ class Kernel(Stored):
         Inputs go by position or by name. Naming an `out` parameter gives it storage to write to. An `inout`
         parameter works on a copy, unless it is given a `Buffer` or `into(array)`.
         """
+        if self._program.vyre is None:
+            if self._plain_call is None:
+                self._plain_call = _native.PlainCall(
+                    self._compile(self.device), self.parameters, (np.ndarray, Buffer, Into)
+                )
+            if (results := self._plain_call(inputs, named, self._grid)) is not None:
+                return results
+        return self._convert_and_call(inputs, named)
+
+    def __repr__(self) -> str:
+        return f"<lockstep.Kernel {self._program.signature()} on {self._place[0]}>"
+
+    def _convert_and_call(self, inputs: tuple[object, ...], named: dict[str, object]) -> dict[str, Result]:
         program = self._program
         given = program.match(inputs, named)
-        in_place = program.unwrap_storage(given) if Into in map(type, given.values()) else ()
-        device = device_for(self._device or self.device, given.values())
-        kernel = self._compiled.get(device) or self._compile(device)
+        in_place = program.unwrap_storage(given)
+        device = device_for(self.device, given.values())
+        kernel = self._compile(device)
 
         call = Call(device)
         values: list[Any] = [None] * len(program.parameters) + [self._grid]
@@ -218,9 +229,6 @@ class Kernel(Stored):
         kernel.run(_as_native(values) if call.is_resident else values)
         call.finish()
         return results if program.vyre is None else _as_vyre_returns(program.vyre, results, given)
-
-    def __repr__(self) -> str:
-        return f"<lockstep.Kernel {self._program.signature()} on {self._place[0]}>"
 
     def _compile(self, device: Device) -> _native.Kernel:
         if device not in self._compiled:

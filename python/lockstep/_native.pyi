@@ -86,6 +86,14 @@ class Kernel:
     def lengths(self, values: list[Any], /) -> list[int]: ...
     def run(self, values: list[Any], /) -> None: ...
 
+class PlainCall:
+    def __init__(
+        self, kernel: Kernel, parameters: tuple[Any, ...], types: tuple[type, type, type], /
+    ) -> None: ...
+    def __call__(
+        self, inputs: tuple[object, ...], named: dict[str, object], grid: object, /
+    ) -> dict[str, Any] | None: ...
+
 def conform(
     device: Device,
     is_full: bool,

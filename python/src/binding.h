@@ -2,7 +2,7 @@
 // and keep alive the memory that a buffer wraps.
 #pragma once
 
-#include <lockstep/buffer.h>
+#include <lockstep/argument.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -18,6 +18,7 @@ namespace nb = nanobind;
 void bind_devices(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_kernels(nb::module_& module);
+void bind_plain_call(nb::module_& module);
 void bind_library(nb::module_& module);
 void bind_matcher(nb::module_& module);
 
@@ -72,6 +73,10 @@ class HostBytes {
 
 /// Python passes types and other enumerators as numbers.
 inline Type type_from(u8 number) { return static_cast<Type>(number); }
+
+inline Grid grid_of(nb::handle three) {
+  return {nb::cast<u32>(three[0]), nb::cast<u32>(three[1]), nb::cast<u32>(three[2])};
+}
 
 inline std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 

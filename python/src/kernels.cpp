@@ -26,7 +26,7 @@ class CallArguments {
       if (!value.is_none()) add(parameters[i], value, parameters[i].is_result() && !copies_results);
     }
     if (const nb::object grid = values[parameters.size()]; !grid.is_none())
-      arguments_.emplace_back(Grid{nb::cast<u32>(grid[0]), nb::cast<u32>(grid[1]), nb::cast<u32>(grid[2])});
+      arguments_.emplace_back(grid_of(grid));
   }
 
   std::span<const Argument> list() const { return arguments_; }

@@ -151,6 +151,7 @@ NB_MODULE(_native, module) {
   bind_devices(module);
   bind_dlpack(module);
   bind_kernels(module);
+  bind_plain_call(module);
   bind_library(module);
   bind_matcher(module);
 }

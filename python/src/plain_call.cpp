@@ -1,0 +1,151 @@
+// A kernel call whose arguments need no conversion. In Python, sorting them out takes several times as long
+// as a small launch. Whatever else is given, and every mistake, is left to _kernel.py.
+#include <lockstep/kernel.h>
+
+#include <cmath>
+
+#include "binding.h"
+#include "support/host_memory.h"
+
+namespace lockstep::python {
+namespace {
+
+std::optional<Scalar> plain_scalar(nb::handle value, Type type) {
+  if (PyBool_Check(value.ptr())) return Scalar{Type::Bool, value.is(Py_True)};
+  if (i64 number = 0; PyLong_CheckExact(value.ptr()) && nb::try_cast(value, number))
+    return Scalar{Type::I64, pack_scalar(number)};
+  if (!PyFloat_CheckExact(value.ptr())) return std::nullopt;
+  const f64 number = PyFloat_AsDouble(value.ptr());
+  if (type != Type::F32) return Scalar{Type::F64, pack_scalar(number)};
+  if (!(std::abs(number) <= std::numeric_limits<f32>::max())) return std::nullopt;
+  return Scalar{Type::F32, pack_scalar(static_cast<f32>(number))};
+}
+
+class PlainCall {
+ public:
+  /// `parameters` has each one's name, kind and dtype. `types` are `ndarray`, `Buffer` and `Into`.
+  PlainCall(const Kernel& kernel, const nb::tuple& parameters, const nb::tuple& types)
+      : kernel_(kernel), array_type_(types[0]), buffer_type_(types[1]), into_type_(types[2]) {
+    for (const nb::handle parameter : parameters) {
+      names_.push_back(parameter[0]);
+      dtypes_.push_back(parameter[2]);
+    }
+  }
+
+  /// The results, or `None` if nothing was run.
+  nb::object operator()(const nb::tuple& inputs, const nb::dict& named, nb::handle grid) const {
+    Frame frame(names_.size());
+    if (!grid.is_none()) frame.arguments.emplace_back(grid_of(grid));
+    if (!bind_all(frame, inputs, named)) return nb::none();
+    std::vector<u64> lengths;
+    try {
+      lengths = kernel_.shape(frame.arguments).lengths;
+    } catch (const Error&) {
+      return nb::none();
+    }
+
+    const nb::dict results;
+    const std::span<const Symbol> parameters = kernel_.program().parameters();
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      if (!parameters[i].is_result()) continue;
+      if (!frame.values[i].is_valid()) {
+        if (frame.is_resident) return nb::none();
+        require_host_memory(lengths[i] * size_of(parameters[i].type));
+        frame.values[i] = array_type_(lengths[i], dtypes_[i]);
+        frame.add_array(parameters[i], frame.values[i]);
+      }
+      results[names_[i]] = frame.values[i];
+    }
+    if (frame.is_resident && frame.has_copy) return nb::none();
+    interruptibly([&] { kernel_.run(frame.arguments); });
+    return results;
+  }
+
+ private:
+  struct Frame {
+    explicit Frame(std::size_t parameters) : values(parameters) {
+      arguments.reserve(parameters + 1);
+      arrays.reserve(parameters);
+    }
+
+    void add_array(const Symbol& parameter, nb::handle array) {
+      const bool is_written = parameter.is_result();
+      const std::span bytes =
+          arrays.emplace_back(array, is_written ? HostBytes::Use::Write : HostBytes::Use::Read).as();
+      const Argument argument =
+          is_written ? into({parameter.type, bytes}) : Argument(HostSpan(parameter.type, bytes));
+      arguments.push_back(named(parameter.name, argument));
+    }
+
+    std::vector<nb::object> values;  ///< For each parameter, the object that owns what is bound to it.
+    std::vector<Argument> arguments;
+    std::vector<HostBytes> arrays;
+    bool is_resident = false;
+    bool has_copy = false;
+  };
+
+  bool bind_all(Frame& frame, const nb::tuple& inputs, const nb::dict& named) const {
+    std::size_t by_position = 0;
+    std::size_t by_name = 0;
+    const std::span<const Symbol> parameters = kernel_.program().parameters();
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      if (parameters[i].kind == SymbolKind::Scratch) continue;
+      const bool is_positional = parameters[i].is_input() && by_position < inputs.size();
+      const nb::handle value =
+          is_positional ? nb::handle(inputs[by_position++]) : PyDict_GetItem(named.ptr(), names_[i].ptr());
+      if (!value.is_valid()) continue;
+      by_name += is_positional ? 0 : 1;
+      if (!bind(frame, i, nb::borrow(value))) return false;
+    }
+    return by_position == inputs.size() && by_name == named.size();
+  }
+
+  bool bind(Frame& frame, std::size_t index, nb::object value) const {
+    const Symbol& parameter = kernel_.program().parameters()[index];
+    if (!parameter.is_buffer()) {
+      const std::optional<Scalar> scalar = plain_scalar(value, parameter.type);
+      if (scalar) frame.arguments.push_back(named(parameter.name, *scalar));
+      return scalar.has_value();
+    }
+    const bool is_in_place = parameter.is_result() && value.type().is(into_type_);
+    if (is_in_place) value = nb::object(value[0]);
+    if (value.type().is(buffer_type_)) {
+      const nb::object origin = value.attr("_origin");
+      if (nb::cast<bool>(origin.attr("is_shared")) || !nb::cast<bool>(origin.attr("is_writable")))
+        return false;
+      const nb::object memory = value.attr("_memory");
+      frame.arguments.push_back(named(parameter.name, *nb::inst_ptr<AnyBuffer>(memory)));
+      frame.is_resident = true;
+    } else {
+      if (!value.type().is(array_type_) || !dtypes_[index].is(value.attr("dtype"))) return false;
+      if (parameter.kind == SymbolKind::InOut && !is_in_place) {
+        value = value.attr("copy")();
+        frame.has_copy = true;
+      }
+      const nb::object flags = value.attr("flags");
+      if (!nb::cast<bool>(parameter.is_result() ? nb::object(flags.attr("carray"))
+                                                : nb::object(flags.attr("c_contiguous"))))
+        return false;
+      frame.add_array(parameter, value);
+    }
+    frame.values[index] = std::move(value);
+    return true;
+  }
+
+  Kernel kernel_;
+  nb::object array_type_;
+  nb::object buffer_type_;
+  nb::object into_type_;
+  std::vector<nb::object> names_;
+  std::vector<nb::object> dtypes_;
+};
+
+}  // namespace
+
+void bind_plain_call(nb::module_& module) {
+  nb::class_<PlainCall>(module, "PlainCall")
+      .def(nb::init<const Kernel&, const nb::tuple&, const nb::tuple&>())
+      .def("__call__", &PlainCall::operator(), nb::arg(), nb::arg(), nb::arg().none());
+}
+
+}  // namespace lockstep::python

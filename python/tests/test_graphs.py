@@ -1,0 +1,149 @@
+"""Graphs from each source, against NetworkX, SciPy and the answers of public files."""
+
+import csv
+import pickle
+
+import networkx as nx
+import numpy as np
+import pytest
+import scipy.sparse
+from numpy.testing import assert_array_equal
+from scipy.sparse import csgraph
+
+import lockstep
+from lockstep import Graph
+
+CALLS = "caller,callee,kind\nmain,parse,direct\nmain,init,direct\nparse,alloc,direct\ninit,alloc,virtual\n"
+
+
+@pytest.fixture
+def calls(tmp_path) -> Graph:
+    (tmp_path / "calls.csv").write_text(CALLS)
+    return Graph.from_file(tmp_path / "calls.csv", labels=True)
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil", "edges"])
+@pytest.mark.parametrize("undirected", [False, True])
+def test_matrices_and_edge_arrays_agree_with_scipy(device, form, undirected):
+    sources, targets = np.random.default_rng(3).integers(0, 190, (2, 260))
+    matrix = scipy.sparse.coo_array((np.ones(260), (sources, targets)), shape=(200, 200))
+    if form == "edges":
+        graph = Graph.from_edges(sources, targets, node_count=200, undirected=undirected, device=device)
+    else:
+        graph = Graph.from_scipy(matrix.asformat(form), undirected=undirected, device=device)
+    graph = pickle.loads(pickle.dumps(graph))
+    hops = csgraph.shortest_path(matrix.tocsr(), directed=not undirected, unweighted=True)
+    assert_array_equal(graph.distances(5), np.where(hops[5] < np.inf, hops[5], lockstep.UNREACHED))
+    assert_array_equal(graph.reach([5, 9], backward=True, max_hops=3).mask, hops[:, [5, 9]].min(axis=1) <= 3)
+    batch = graph.reach_batch(np.arange(40))
+    assert_array_equal([batch.mask(query) for query in range(40)], hops[:40] < np.inf)
+    assert_array_equal(graph.count_batch(range(40)).reached, (hops[:40] < np.inf).sum(axis=1))
+    parts = csgraph.connected_components(matrix, directed=False)[1]
+    assert_array_equal(graph.components(), np.unique(parts, return_index=True)[1][parts])
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiDiGraph])
+def test_networkx_keeps_its_ids(kind):
+    source = kind(nx.grid_2d_graph(4, 5).edges)
+    source.add_nodes_from(["alone", 7])
+    graph = pickle.loads(pickle.dumps(Graph(source)))
+    assert (graph.nodes.tolist(), graph.edge_count) == (list(source), source.number_of_edges())
+    assert set(graph.reach((2, 2)).nodes) == nx.descendants(source, (2, 2)) | {(2, 2)}
+    assert set(graph.reach(("alone", 7)).nodes) == {"alone", 7}
+    path = graph.shortest_path((0, 0), (3, 4))
+    assert nx.is_path(source, path) and (path[0], path[-1], len(path)) == ((0, 0), (3, 4), 8)
+    assert graph.shortest_path((0, 0), "alone") is None
+
+
+def test_labels_from_each_source(calls):
+    rows = [line.split(",") for line in CALLS.splitlines()[1:]]
+    source = nx.DiGraph((a, b, {"kind": kind}) for a, b, kind in rows)
+    for graph in (calls, pickle.loads(pickle.dumps(calls)), Graph.from_networkx(source, label="kind")):
+        assert set(graph.reach("alloc", backward=True, labels="direct").nodes) == {"alloc", "parse", "main"}
+        assert graph.shortest_path("main", "alloc", avoid="parse") == ["main", "init", "alloc"]
+        assert graph.reach("main", labels=[]).reached == 1
+    for labels in (np.array([2**40, -1]), [2**40, -1]):
+        assert Graph.from_edges([0, 1], [1, 2], labels=labels).reach(0, labels=2**40).reached == 2
+
+
+def test_a_reach_answers_membership(calls):
+    reach = pickle.loads(pickle.dumps(calls.reach("init")))
+    assert ["alloc" in reach, "main" in reach, "absent" in reach] == [True, False, False]
+    assert (reach.reached, reach.hops, reach.changed, reach.converged) == (2, 1, True, True)
+    assert reach == calls.reach(["init"]) != calls.reach("parse")
+
+
+def test_numbers_of_a_file_are_its_ids(tmp_path):
+    for largest in (900, 2**64 - 1):
+        (tmp_path / "edges.txt").write_text(f"101 102\n102 {largest}\n7 101\n")
+        graph = Graph(tmp_path / "edges.txt")
+        assert graph.nodes.tolist() == [7, 101, 102, largest]
+        assert graph.shortest_path(np.array([101], np.int8), largest) == [101, 102, largest]
+        assert graph.reach(graph.nodes[2:]).reached == 2
+        for absent in (100, -1, 2**64, "101", 101.0, np.array([7, 100, 102]), np.array([True])):
+            with pytest.raises(lockstep.InputError, match="G003"):
+                graph.reach(absent)
+
+
+def test_public_files(shared):
+    rows = list(csv.DictReader((shared / "graphs/index.tsv").read_text().splitlines(), delimiter="\t"))
+    assert len(rows) > 5
+    for row in rows:
+        graph = Graph(shared / "graphs" / row["file"])
+        seeds = [row[f"source{n}"] for n in "123"]
+        batch = graph.count_batch(seeds if graph.nodes.dtype == object else map(int, seeds))
+        assert graph.node_count == int(row["nodes"])
+        assert batch.reached.tolist() == [int(row[f"reachable{n}"]) for n in "123"], row["file"]
+
+
+def test_batches_join(calls):
+    queries = ["main", ["init", "parse"], [], "alloc"]
+    for method in (calls.reach_batch, calls.count_batch):
+        parts = pickle.loads(pickle.dumps([method(queries[:1]), method([]), method(queries[1:])]))
+        assert lockstep.BatchReach.concatenate(parts) == method(queries)
+        assert method(queries).reached.tolist() == [4, 3, 0, 1]
+    with pytest.raises(lockstep.InputError, match="Y005"):
+        lockstep.BatchReach.concatenate([calls.reach_batch(queries), calls.count_batch(queries)])
+
+
+@pytest.mark.parametrize(("meet", "at_join"), [("union", [0, 1, 34]), ("intersection", [34])])
+def test_dataflow_through_a_diamond(device, meet, at_join):
+    gen, kill = np.zeros((2, 4, 35), bool)
+    gen[0, [0, 34]] = gen[1, 1] = kill[1, 0] = True
+    before, after = Graph.from_edges([0, 0, 1, 2], [1, 2, 3, 3], device=device).dataflow(gen, kill, meet=meet)
+    assert np.flatnonzero(before[3]).tolist() == at_join
+    assert_array_equal(after, gen | (before & ~kill))
+
+
+def test_graphs_without_nodes_or_edges():
+    for graph in (Graph.from_edges([], []), Graph(nx.Graph()), Graph(scipy.sparse.csr_array((3, 3)))):
+        graph = pickle.loads(pickle.dumps(graph))
+        assert graph.components().tolist() == list(range(graph.node_count))
+        assert graph.reach([]).nodes.size == 0
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda g: g.reach("Main"), "no node 'Main'"),
+        (lambda g: g.reach("main", labels="inline"), "no label 'inline'"),
+        (lambda g: g.reach("main", max_hops=-1), "`max_hops`"),
+        (lambda g: g.reach("main", max_hop=1), "no option 'max_hop'"),
+        (lambda g: g.reach_batch("main"), "no list of queries"),
+        (lambda g: g.count_batch(["main"]).mask(0), "only counted"),
+        (lambda g: g.dataflow([[True]], [[True]]), "shape"),
+        (lambda g: Graph.from_edges([0], [1]).reach(0, labels=1), "no label 1"),
+        (lambda g: Graph.from_edges(np.array([0, -1]), [1, 2]), "cannot hold -1"),
+        (lambda g: Graph.from_edges(np.array([0.0]), [1]), "takes integers"),
+        (lambda g: Graph.from_edges([0, 1], [1]), "2 sources, 1 targets"),
+        (lambda g: Graph.from_edges([0], [5], node_count=3), "G001"),
+        (lambda g: Graph.from_edges([0], [2**32 - 1]), "G002"),
+        (lambda g: Graph(scipy.sparse.csr_array((2, 3))), r"\(2, 3\)"),
+        (lambda g: Graph(np.eye(3)), "from_edges"),
+        (lambda g: Graph("absent.csv"), "absent.csv"),
+        (lambda g: Graph.from_file("a\0b"), "no path"),
+    ],
+)
+def test_bad_arguments(calls, call, words):
+    with pytest.raises(lockstep.InputError, match=words):
+        call(calls)
