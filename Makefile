@@ -6,6 +6,7 @@
 #   make sanitize   runs them under AddressSanitizer and UndefinedBehaviorSanitizer; ARGS go to ctest
 #   make fuzz       fuzzes FUZZER=vyre or pattern; ARGS="-max_total_time=60 FOLDER" adds a limit and seeds
 #   make bench      prints the benchmark table; ARGS="xor --device cpu" narrows it
+#   make wheel      builds the Python wheel in dist/, and tries it in a fresh environment
 #   make lint       checks format, layers, generated docs, clang-tidy, ruff and mypy
 #   make format     rewrites the sources in the project's format
 
@@ -16,7 +17,7 @@ CXX_SOURCES = $(shell find include src python tests bench examples tools -name '
 VENV = build/venv
 WITH_PYTHON = -DLOCKSTEP_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 
-.PHONY: all demo test sanitize fuzz bench lint format clean
+.PHONY: all demo test sanitize fuzz bench wheel lint format clean
 .NOTPARALLEL:
 
 all:
@@ -26,7 +27,7 @@ all:
 demo: packages-build all
 	build/bin/lockstep run examples/histogram.lk data=@LICENSE --verify
 
-test: packages-build-test $(VENV)/installed
+test: packages-build-test-python $(VENV)/installed
 	$(CONFIGURE) release $(WITH_PYTHON)
 	$(BUILD) release
 	ctest --preset release --parallel $(JOBS)
@@ -48,7 +49,13 @@ bench: packages-build-bench all
 	$(BUILD) release --target lockstep-bench
 	build/bin/lockstep-bench $(ARGS)
 
-lint: packages-build-test-bench-lint $(VENV)/installed
+wheel: packages-build-python $(VENV)/installed
+	rm -f dist/lockstep-*.whl
+	CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(VENV)/bin/pip wheel --no-deps --wheel-dir dist \
+	  --config-settings=cmake.define.LOCKSTEP_WARNINGS_AS_ERRORS=ON .
+	tools/try-wheel dist/lockstep-*.whl
+
+lint: packages-build-test-python-bench-lint $(VENV)/installed
 	@clang-format-19 --dry-run --Werror $(CXX_SOURCES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
@@ -65,7 +72,7 @@ format: packages-lint $(VENV)/installed
 	python3 tools/error_docs.py
 
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-wheel-* dist
 
 packages-%:
 	@tools/install-packages $(subst -, ,$*)

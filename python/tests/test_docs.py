@@ -1,0 +1,35 @@
+"""The examples of the manual and of the package's docstring."""
+
+import doctest
+import importlib.util
+from pathlib import Path
+
+import lockstep
+
+MANUAL = Path(__file__).resolve().parents[2] / "docs/python.md"
+
+
+def test_the_manual():
+    has_gpu = any(info.available and info.name == "cuda:0" for info in lockstep.devices())
+    blocks = [part.split("```")[0] for part in MANUAL.read_text(encoding="utf-8").split("```pycon")[1:]]
+    runnable = [
+        block for block in blocks if "torch" not in block or (has_gpu and importlib.util.find_spec("torch"))
+    ]
+    examples = doctest.DocTestParser().get_doctest("".join(runnable), {}, MANUAL.name, None, 0)
+    failed, attempted = doctest.DocTestRunner().run(examples)
+    assert failed == 0 and attempted > 20
+
+
+def test_the_docstring():
+    failed, attempted = doctest.testmod(lockstep)
+    assert failed == 0 and attempted > 0
+
+
+def test_all_that_is_public_is_documented():
+    manual = MANUAL.read_text(encoding="utf-8")
+    for module in (lockstep, lockstep.bitset):
+        for name in module.__all__:
+            member = getattr(module, name)
+            if getattr(member, "__module__", "").startswith("lockstep"):
+                assert member.__doc__, name
+                assert isinstance(member, type) or name in manual, name
