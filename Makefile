@@ -49,10 +49,11 @@ bench: packages-build-bench all
 	$(BUILD) release --target lockstep-bench
 	build/bin/lockstep-bench $(ARGS)
 
+# With the compiler and flags of the `release` preset, so that ccache has the library already.
 wheel: packages-build-python $(VENV)/installed
 	rm -f dist/lockstep-*.whl
-	CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(VENV)/bin/pip wheel --no-deps --wheel-dir dist \
-	  --config-settings=cmake.define.LOCKSTEP_WARNINGS_AS_ERRORS=ON .
+	CXX=$${CXX:-c++} CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
+	  $(VENV)/bin/pip wheel --no-deps --wheel-dir dist --config-settings=cmake.define.LOCKSTEP_WARNINGS_AS_ERRORS=ON .
 	tools/try-wheel dist/lockstep-*.whl
 
 lint: packages-build-test-python-bench-lint $(VENV)/installed

@@ -5,9 +5,10 @@ from typing import Any, Literal, NamedTuple
 
 from ._call import Call, device_for
 from ._device import Buffer, Device
+from ._errors import WRONG_TYPE, ArgumentTypeError
 from ._kernel import Into, Kernel, Program, grid_of
 from ._state import Stored
-from ._values import LARGEST_U64, FilePath, scalar_bits, whole
+from ._values import LARGEST_U64, FilePath, brief, scalar_bits, whole
 
 
 class Site(NamedTuple):
@@ -83,7 +84,9 @@ def check(
     The inputs stay as they are. Without any, a kernel that needs some is only validated.
     """
     if not isinstance(options, CheckOptions | None):
-        raise TypeError("`check` takes the kernel's inputs by name")
+        raise ArgumentTypeError(
+            WRONG_TYPE, f"{brief(options)} is no `CheckOptions`", "give the kernel's inputs by name."
+        )
     options = options or CheckOptions()
     source = program._program if isinstance(program, Kernel) else Program.read(program, options.kernel)
     if source.inputs and not inputs:

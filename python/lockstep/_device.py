@@ -110,6 +110,7 @@ class Device:
         from ._call import Call
 
         call = Call(self)
+        values = self._within_reach(values)
         return call.copy(
             call.read(values, "`values`", None if dtype is None else native_dtype(np.dtype(dtype)))
         )
@@ -120,6 +121,15 @@ class Device:
     def _wrap(self, address: int, length: int, dtype: DType, owner: object, is_writable: bool) -> Buffer:
         return Buffer(
             self._native.wrap(type_number(dtype), address, length), self, _Origin(owner, is_writable)
+        )
+
+    def _reaches(self, other: Device) -> bool:
+        return other is self or (self._space is not None and other._space == self._space)
+
+    def _within_reach(self, values: object) -> object:
+        """A copy between two devices goes by way of the host."""
+        return (
+            np.asarray(values) if isinstance(values, Buffer) and not self._reaches(values.device) else values
         )
 
     def _fixed(self) -> Device:
@@ -217,7 +227,7 @@ class Buffer:
         from ._call import Call, require_length
 
         self._require_writable("the buffer")
-        source = Call(self._device).read(values, "the buffer", self.dtype)
+        source = Call(self._device).read(self._device._within_reach(values), "the buffer", self.dtype)
         require_length(source, self.size, "the buffer")
         self._settle()
         self._fill_from(source)
@@ -280,10 +290,10 @@ class Buffer:
         self._settle()
         if device is self._device:
             return self
-        if device._space is None or device._space != self._device._space:
+        if not device._reaches(self._device):
             raise InputError(
                 WRONG_DEVICE,
                 f"{what} is given a buffer on {self._device.name}, and the call runs on {device.name}",
-                f"run it on {self._device.name}, or copy the elements with `numpy()`.",
+                f"run it on {self._device.name}, or copy the buffer with `Device.upload`.",
             )
         return device._wrap(self._memory.address, self.size, self.dtype, self, self._origin.is_writable)

@@ -183,6 +183,10 @@ def from_dlpack(tensor: SupportsDLPack) -> Buffer:
     """A buffer over the memory of a contiguous NumPy, PyTorch or CuPy array, without a copy."""
     if isinstance(tensor, Buffer):
         return tensor
+    if not hasattr(tensor, "__dlpack__"):
+        raise ArgumentTypeError(
+            WRONG_TYPE, f"the {type(tensor).__name__} has no `__dlpack__`", "copy it with `Device.upload`."
+        )
     space = space_of(tensor)
     device = Device("cpu" if space == HOST else f"cuda:{space[1]}")
     taken = Tensor(tensor, "`from_dlpack`") if space == HOST else take(tensor, device, "`from_dlpack`")

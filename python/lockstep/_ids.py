@@ -2,7 +2,6 @@
 
 import bisect
 from collections.abc import Hashable, Iterable
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,6 +18,9 @@ class Ids:
     def __init__(self, values: IdValues, word: str) -> None:
         self.values = values
         self._word = word
+        # Made at first use. `cached_property` would take a lock, which a forked child may find held.
+        self._array: HostArray | None = None
+        self._numbers: dict[Hashable, int] | None = None
 
     @staticmethod
     def of_file(native: int | HostArray | list[Hashable], word: str) -> "Ids":
@@ -32,19 +34,22 @@ class Ids:
     def __len__(self) -> int:
         return len(self.values)
 
-    @cached_property
+    @property
     def array(self) -> HostArray:
-        if isinstance(self.values, range):
-            array = np.arange(self.values.start, self.values.stop)
-        else:
-            array = (
-                np.fromiter(self.values, object, len(self)) if isinstance(self.values, list) else self.values
-            )
-        array.flags.writeable = False
-        return array
+        if self._array is None:
+            if isinstance(self.values, range):
+                self._array = np.arange(self.values.start, self.values.stop)
+            elif isinstance(self.values, list):
+                self._array = np.fromiter(self.values, object, len(self))
+            else:
+                self._array = self.values
+            self._array.flags.writeable = False
+        return self._array
 
     def number_of(self, wanted: Any) -> int | None:
         if isinstance(self.values, list):
+            if self._numbers is None:
+                self._numbers = {value: number for number, value in enumerate(self.values)}
             try:
                 return self._numbers.get(wanted)
             except TypeError:  # It cannot be hashed, so it is no id.
@@ -83,10 +88,6 @@ class Ids:
         ):
             wanted = (wanted,)
         return np.array([self.require(one) for one in wanted], np.uint32)
-
-    @cached_property
-    def _numbers(self) -> dict[Hashable, int]:
-        return {value: number for number, value in enumerate(self.values)}
 
     def _numbers_of_array(self, wanted: HostArray) -> NDArray[np.uint32]:
         self.require(wanted.min())

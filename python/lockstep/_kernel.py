@@ -181,7 +181,7 @@ class Kernel(Stored):
         if self._program.vyre is None:
             if self._plain_call is None:
                 self._plain_call = _native.PlainCall(
-                    self._compile(self.device), self.parameters, (np.ndarray, Buffer, Into)
+                    self._compile(self.device), self.device, self.parameters, (np.ndarray, Buffer, Into)
                 )
             if (results := self._plain_call(inputs, named, self._grid)) is not None:
                 return results

@@ -88,7 +88,7 @@ class Kernel:
 
 class PlainCall:
     def __init__(
-        self, kernel: Kernel, parameters: tuple[Any, ...], types: tuple[type, type, type], /
+        self, kernel: Kernel, device: object, parameters: tuple[Any, ...], types: tuple[type, type, type], /
     ) -> None: ...
     def __call__(
         self, inputs: tuple[object, ...], named: dict[str, object], grid: object, /

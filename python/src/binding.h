@@ -2,7 +2,7 @@
 // and keep alive the memory that a buffer wraps.
 #pragma once
 
-#include <lockstep/argument.h>
+#include <lockstep/device.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -79,6 +79,9 @@ inline Grid grid_of(nb::handle three) {
 }
 
 inline std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+/// For a result that is about to be written in full.
+AnyBuffer allocate_unspecified(const Device& device, u8 type, u64 length);
 
 /// Bytes that are not UTF-8 become lone surrogates, as they do in Python's file names.
 nb::str text_of(std::string_view bytes);

@@ -48,9 +48,15 @@ nb::object array_over(std::span<const std::byte> bytes, std::shared_ptr<const vo
       .cast();
 }
 
-namespace {
-
 using runtime::Access;
+
+AnyBuffer allocate_unspecified(const Device& device, u8 type, u64 length) {
+  const std::shared_ptr<backend::Memory> memory =
+      Access::state(device)->allocate(runtime::buffer_bytes({"a buffer"}, type_from(type), length));
+  return Access::buffer({Access::state(device), memory, memory.get()}, type_from(type), 0, length);
+}
+
+namespace {
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
@@ -68,13 +74,6 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
       interruption.restore();
     }
   }
-}
-
-/// For a result that is about to be written in full.
-AnyBuffer allocate_unspecified(const Device& device, u8 type, u64 length) {
-  const std::shared_ptr<backend::Memory> memory =
-      Access::state(device)->allocate(runtime::buffer_bytes({"a buffer"}, type_from(type), length));
-  return Access::buffer({Access::state(device), memory, memory.get()}, type_from(type), 0, length);
 }
 
 void bind_memory(nb::module_& module) {

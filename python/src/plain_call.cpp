@@ -1,10 +1,9 @@
 // A kernel call whose arguments need no conversion. In Python, sorting them out takes several times as long
 // as a small launch. Whatever else is given, and every mistake, is left to _kernel.py.
-#include <lockstep/kernel.h>
-
 #include <cmath>
 
 #include "binding.h"
+#include "runtime/state.h"
 #include "support/host_memory.h"
 
 namespace lockstep::python {
@@ -24,8 +23,14 @@ std::optional<Scalar> plain_scalar(nb::handle value, Type type) {
 class PlainCall {
  public:
   /// `parameters` has each one's name, kind and dtype. `types` are `ndarray`, `Buffer` and `Into`.
-  PlainCall(const Kernel& kernel, const nb::tuple& parameters, const nb::tuple& types)
-      : kernel_(kernel), array_type_(types[0]), buffer_type_(types[1]), into_type_(types[2]) {
+  PlainCall(const Kernel& kernel, nb::object python_device, const nb::tuple& parameters,
+            const nb::tuple& types)
+      : kernel_(kernel),
+        device_(kernel.device()),
+        python_device_(std::move(python_device)),
+        array_type_(types[0]),
+        buffer_type_(types[1]),
+        into_type_(types[2]) {
     for (const nb::handle parameter : parameters) {
       names_.push_back(parameter[0]);
       dtypes_.push_back(parameter[2]);
@@ -36,7 +41,7 @@ class PlainCall {
   nb::object operator()(const nb::tuple& inputs, const nb::dict& named, nb::handle grid) const {
     Frame frame(names_.size());
     if (!grid.is_none()) frame.arguments.emplace_back(grid_of(grid));
-    if (!bind_all(frame, inputs, named)) return nb::none();
+    if (!bind_all(frame, inputs, named) || (frame.is_resident && frame.has_copy)) return nb::none();
     std::vector<u64> lengths;
     try {
       lengths = kernel_.shape(frame.arguments).lengths;
@@ -48,15 +53,9 @@ class PlainCall {
     const std::span<const Symbol> parameters = kernel_.program().parameters();
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       if (!parameters[i].is_result()) continue;
-      if (!frame.values[i].is_valid()) {
-        if (frame.is_resident) return nb::none();
-        require_host_memory(lengths[i] * size_of(parameters[i].type));
-        frame.values[i] = array_type_(lengths[i], dtypes_[i]);
-        frame.add_array(parameters[i], frame.values[i]);
-      }
+      if (!frame.values[i].is_valid()) provide(frame, i, lengths[i]);
       results[names_[i]] = frame.values[i];
     }
-    if (frame.is_resident && frame.has_copy) return nb::none();
     interruptibly([&] { kernel_.run(frame.arguments); });
     return results;
   }
@@ -66,6 +65,7 @@ class PlainCall {
     explicit Frame(std::size_t parameters) : values(parameters) {
       arguments.reserve(parameters + 1);
       arrays.reserve(parameters);
+      buffers.reserve(parameters);
     }
 
     void add_array(const Symbol& parameter, nb::handle array) {
@@ -77,9 +77,15 @@ class PlainCall {
       arguments.push_back(named(parameter.name, argument));
     }
 
+    void add_buffer(const Symbol& parameter, AnyBuffer buffer) {
+      arguments.push_back(named(parameter.name, buffers.emplace_back(std::move(buffer))));
+      is_resident = true;
+    }
+
     std::vector<nb::object> values;  ///< For each parameter, the object that owns what is bound to it.
     std::vector<Argument> arguments;
     std::vector<HostBytes> arrays;
+    std::vector<AnyBuffer> buffers;
     bool is_resident = false;
     bool has_copy = false;
   };
@@ -113,9 +119,7 @@ class PlainCall {
       const nb::object origin = value.attr("_origin");
       if (nb::cast<bool>(origin.attr("is_shared")) || !nb::cast<bool>(origin.attr("is_writable")))
         return false;
-      const nb::object memory = value.attr("_memory");
-      frame.arguments.push_back(named(parameter.name, *nb::inst_ptr<AnyBuffer>(memory)));
-      frame.is_resident = true;
+      frame.add_buffer(parameter, reachable(nb::cast<AnyBuffer>(value.attr("_memory"))));
     } else {
       if (!value.type().is(array_type_) || !dtypes_[index].is(value.attr("dtype"))) return false;
       if (parameter.kind == SymbolKind::InOut && !is_in_place) {
@@ -132,7 +136,30 @@ class PlainCall {
     return true;
   }
 
+  /// All devices of the host may use each other's buffers.
+  AnyBuffer reachable(const AnyBuffer& buffer) const {
+    const runtime::DeviceState& home = *runtime::Access::allocation(buffer)->device;
+    const bool is_shared = home.shares_host_memory && runtime::Access::state(device_)->shares_host_memory;
+    return is_shared ? device_.wrap(buffer.type(), buffer.address(), buffer.size()) : buffer;
+  }
+
+  void provide(Frame& frame, std::size_t index, u64 length) const {
+    const Symbol& parameter = kernel_.program().parameters()[index];
+    if (frame.is_resident) {
+      frame.add_buffer(parameter, interruptibly([&] {
+                         return allocate_unspecified(device_, static_cast<u8>(parameter.type), length);
+                       }));
+      frame.values[index] = buffer_type_(AnyBuffer(frame.buffers.back()), python_device_);
+    } else {
+      require_host_memory(length * size_of(parameter.type));
+      frame.values[index] = array_type_(length, dtypes_[index]);
+      frame.add_array(parameter, frame.values[index]);
+    }
+  }
+
   Kernel kernel_;
+  Device device_;
+  nb::object python_device_;
   nb::object array_type_;
   nb::object buffer_type_;
   nb::object into_type_;
@@ -144,7 +171,7 @@ class PlainCall {
 
 void bind_plain_call(nb::module_& module) {
   nb::class_<PlainCall>(module, "PlainCall")
-      .def(nb::init<const Kernel&, const nb::tuple&, const nb::tuple&>())
+      .def(nb::init<const Kernel&, nb::object, const nb::tuple&, const nb::tuple&>())
       .def("__call__", &PlainCall::operator(), nb::arg(), nb::arg(), nb::arg().none());
 }
 

@@ -71,7 +71,8 @@ def test_host_devices_share_buffers():
 def test_a_device_without_addresses_takes_copies():
     if not any(info.available and info.name.startswith("vulkan") for info in lockstep.devices()):
         pytest.skip("there is no Vulkan device")
-    buffer = Device("vulkan").upload(counting())
+    buffer = Device("vulkan").upload(Device("cpu").upload(counting()))
+    assert Device("cpu").upload(buffer).numpy().tolist() == counting().tolist()
     assert np.from_dlpack(lockstep.compile(STEP)(buffer, counting())["twice"], device="cpu")[5] == 10
     with pytest.raises(BufferError):
         np.from_dlpack(buffer)

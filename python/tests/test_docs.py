@@ -1,5 +1,6 @@
 """The examples of the manual and of the package's docstring."""
 
+import ast
 import doctest
 import importlib.util
 from pathlib import Path
@@ -33,3 +34,15 @@ def test_all_that_is_public_is_documented():
             if getattr(member, "__module__", "").startswith("lockstep"):
                 assert member.__doc__, name
                 assert isinstance(member, type) or name in manual, name
+
+
+def test_the_stub_has_the_names_of_the_extension():
+    def public(names) -> set[str]:
+        return {name for name in names if not name.startswith("_")}
+
+    stub = ast.parse(Path(lockstep.__file__).with_name("_native.pyi").read_text(encoding="utf-8")).body
+    definitions = {node.name: node for node in stub if isinstance(node, ast.ClassDef | ast.FunctionDef)}
+    assert {*definitions, "version"} == public(dir(lockstep._native))
+    for name, node in definitions.items():
+        if isinstance(node, ast.ClassDef):
+            assert public(member.name for member in node.body) == public(dir(getattr(lockstep._native, name)))

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "ir/codes.h"
+#include "runtime/interruption.h"
 #include "support/host_memory.h"
 #include "support/text.h"
 
@@ -124,6 +125,7 @@ void OrderChecker::try_other_grids() {
 void OrderChecker::compare_run(const reference::Job& job, const Schedule& schedule,
                                const std::string& circumstance) {
   if (failure_) return;
+  runtime::Interruption::poll();
   restore_inputs();
   try {
     reference::interpret(job, schedule);
