@@ -6,6 +6,7 @@
 
 #include "backends/cuda/executor.h"
 #include "runtime/codes.h"
+#include "runtime/side_transfers.h"
 #include "runtime/submission_queue.h"
 #include "support/fork.h"
 
@@ -87,13 +88,38 @@ class Enqueued final : public backend::Pending {
   Event done_;
 };
 
-class CudaBackend final : public backend::Backend {
+/// A stream that only moves bytes, one way, while the device's own runs kernels. It is made at its first use.
+class SideLane {
+ public:
+  SideLane(int device, u32 threads) : device_(device), threads_(threads) {}
+
+  template <class Move>
+  void carry(const Move& move) {
+    const std::lock_guard lock(mutex_);
+    if (!stream_) stream_.emplace(device_);
+    const Current current(stream_->context());
+    if (!staging_) staging_.emplace(*stream_, threads_);
+    move(*staging_);
+    stream_->wait();
+  }
+
+ private:
+  int device_;
+  u32 threads_;
+  std::mutex mutex_;
+  std::optional<Stream> stream_;
+  std::optional<Staging> staging_;
+};
+
+class CudaBackend final : public backend::Backend, public runtime::SideTransfers {
  public:
   CudaBackend(Gpu gpu, u32 threads)
       : gpu_(std::move(gpu)),
         stream_(gpu_.handle),
         allocator_(stream_, gpu_.traits.memory_bytes / 16),
-        executor_(make_executor(threads)) {}
+        executor_(make_executor(threads)),
+        uploads_(gpu_.handle, threads),
+        reads_(gpu_.handle, threads) {}
 
   const Traits& traits() const override { return gpu_.traits; }
   const Stream& stream() const { return stream_; }
@@ -137,6 +163,16 @@ class CudaBackend final : public backend::Backend {
     });
   }
 
+  void transfer(const backend::Upload& upload) override {
+    const Address to = upload.to.memory->address() + upload.to.offset;
+    uploads_.carry([&](Staging& staging) { staging.upload(to, {upload.from, upload.to.bytes}); });
+  }
+
+  void transfer(const backend::Read& read) override {
+    const Address from = read.from.memory->address() + read.from.offset;
+    reads_.carry([&](Staging& staging) { staging.read({read.to, read.from.bytes}, from); });
+  }
+
  private:
   Executor make_executor(u32 threads) {
     const Current current(stream_.context());
@@ -154,6 +190,8 @@ class CudaBackend final : public backend::Backend {
   backend::Memory address_space_;
   std::mutex executor_mutex_;
   Executor executor_;
+  SideLane uploads_;
+  SideLane reads_;
   PerProcess<runtime::SubmissionQueue> queue_;  ///< For started commands that need the host's help.
 };
 

@@ -1,0 +1,22 @@
+// Transfers that run beside a device's other work, where it can do both at once.
+#pragma once
+
+#include <lockstep/backend.h>
+#include <lockstep/buffer.h>
+
+namespace lockstep::runtime {
+
+/// What a back end also derives from if it has such transfers. They wait, and any thread may call them.
+class SideTransfers {
+ public:
+  virtual ~SideTransfers() = default;
+  virtual void transfer(const backend::Upload& upload) = 0;
+  virtual void transfer(const backend::Read& read) = 0;
+};
+
+/// As `AnyBuffer::write` and `read`, but in no order with the commands that are running, none of which may
+/// use the buffer.
+void write_beside(const AnyBuffer& to, HostSpan from);
+void read_beside(WritableHostSpan to, const AnyBuffer& from);
+
+}  // namespace lockstep::runtime
