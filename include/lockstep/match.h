@@ -13,6 +13,8 @@ inline constexpr u32 max_pattern_bytes = 65'535;
 /// The bytes and classes of an expression, once its counted repetitions are written out.
 inline constexpr u32 max_regex_states = 4'096;
 inline constexpr u32 max_excerpt_bytes = 512;
+/// Enough for the number of any pattern.
+inline constexpr u32 pattern_bits = 17;
 
 struct Pattern {
   std::string text;
@@ -115,6 +117,14 @@ class Matcher {
   /// Which patterns occur in which file.
   std::vector<Occurrence> occurrences(const Text& text);
 
+  /// These replace the list's contents and use its memory again. For millions of results that is several
+  /// times as fast as a new vector.
+  void ends(const Text& text, std::vector<Match>& list);
+  void spans(const Text& text, std::vector<Span>& list);
+  /// The ends, left on the device: each is `end << pattern_bits | pattern`, with `end` counted from the start
+  /// of the whole text.
+  Buffer<u64> resident_ends(const Text& text);
+
  private:
   friend class Stream;
   std::unique_ptr<Engine> engine_;
@@ -129,9 +139,9 @@ using OnCounts = std::function<void(std::span<const u64>)>;
 /// Its kind says what a stream looks for.
 using Receiver = std::variant<OnMatch, OnSpan, OnExcerpt, OnOccurrence, OnCounts>;
 
-/// Scans any number of files of any length in bounded memory. While the caller fills one batch, another
-/// thread scans the one before and calls the receiver, in order. What that throws comes out of a later call
-/// here. The matcher must outlast the stream.
+/// Scans any number of files of any length in bounded memory. While the caller fills one batch, other
+/// threads transfer and scan those before, and call the receiver, one at a time and in order. What that
+/// throws comes out of a later call here. The matcher must outlast the stream.
 class Stream {
  public:
   Stream(Matcher& matcher, Receiver receiver);

@@ -91,6 +91,13 @@ void expect_all_modes_right(Matcher& matcher, const Patterns& patterns, const Fi
   ASSERT_EQ(streams ? checked_excerpts(matcher, files) : matcher.spans(packed.text()),
             serial::spans(patterns, files));
   ASSERT_EQ(matcher.counts({resident, packed.ends}), counts);
+  if (!streams) {
+    std::vector<u64> keys;
+    for (const Match& match : ends)
+      keys.push_back((packed.ends[match.file] - files[match.file].size() + match.end) << pattern_bits |
+                     match.pattern);
+    ASSERT_EQ(matcher.resident_ends(packed.text()).read(), keys);
+  }
   ASSERT_EQ(streams ? streamed<Occurrence>(matcher, files) : matcher.occurrences(packed.text()),
             std::vector(occurrences.begin(), occurrences.end()));
 }
@@ -99,7 +106,7 @@ class RandomScans : public testing::DeviceTest {};
 LOCKSTEP_ON_EVERY_DEVICE(RandomScans);
 
 TEST_P(RandomScans, AgreeWithTheSerialCheckerInEveryScheduleAndChunking) {
-  const bool is_slow = device().traits().kind == DeviceKind::Reference;
+  const bool is_slow = is_slow_device(device());
   for (u32 seed = 0; seed < rounds(is_slow ? 16 : 32) && !HasFailure(); ++seed) {
     RandomCases random(seed);
     const Patterns patterns = random.patterns(1 + random.below(is_slow ? 6 : 16));
@@ -109,13 +116,35 @@ TEST_P(RandomScans, AgreeWithTheSerialCheckerInEveryScheduleAndChunking) {
     Tuning tuning = small_tuning(device(), seed % 2 == 0 ? Schedule::Cpu : Schedule::Gpu, window,
                                  is_slow ? 100 : 1 << random.below(14));
     if (seed % 5 == 0 && window > 100) tuning.most_sorted_on_host = 0;
+    if (seed % 3 == 0 && !is_slow) tuning = sweeping(tuning, 1 + random.below(8));
     Matcher matcher(device(), PatternSet(patterns), tuning);
     expect_all_modes_right(matcher, patterns, files, seed % 4 < 2);
   }
 }
 
+// Those whose guesses fit, those that have several lasting configurations, and those that have too many.
+TEST_P(RandomScans, SweepExpressionsThatLiveLong) {
+  const bool is_slow = is_slow_device(device());
+  const Patterns all =
+      regexes({"(?s)a.*b", "(?s)B.*1.*A_", "_[^_]*_", "(?s)c(?:..)*1", "(?s).{7}", "(?s).*1B",
+               "(?s)1(?:\\w+\\b|\\W)*B$", "(?s)A.*1.{0,70}B", "(?s)a.*AB|b[^1]*1|c"});
+  for (u32 seed = 0; seed < rounds(is_slow ? 1 : 6) && !HasFailure(); ++seed) {
+    RandomCases random(seed);
+    const Patterns patterns(all.begin(), all.begin() + (is_slow ? 3 : std::ssize(all)));
+    const Files files = {random.text(is_slow ? 150 : 700), random.text(random.below(100))};
+    SCOPED_TRACE("seed " + std::to_string(seed) + "\n" + describe(patterns, files));
+    Tuning tuning = sweeping(small_tuning(device(), Schedule::ForDevice, 100 + random.below(600), 4000), 3);
+    if (seed % 3 == 2) tuning.most_sweep_bytes = 60'000;
+    u32 sweeps = 0;
+    tuning.before_launch = [&](const Kernel& kernel, auto) { sweeps += kernel.program().name() == "sweep"; };
+    Matcher matcher(device(), PatternSet(patterns), tuning);
+    expect_all_modes_right(matcher, patterns, files, seed % 2 == 1);
+    EXPECT_GT(sweeps, 0);
+  }
+}
+
 TEST_P(RandomScans, LocateSpansThatOutliveManyBatches) {
-  if (device().traits().kind == DeviceKind::Reference) GTEST_SKIP() << "too slow on the interpreter";
+  if (is_slow_device(device())) GTEST_SKIP() << "too slow on the interpreter and on a software GPU";
   const Patterns patterns =
       regexes({"(?s)<.*>", "<[^!]*!|a", "b\\n?c", "(?s)_.{600}", std::string(700, 'z')});
   RandomCases random(1);
@@ -158,10 +187,12 @@ TEST(MatchKernels, HaveNoRaces) {
   const Device& device = testing::opened_device("reference");
   const Patterns patterns = regexes({"ab", "\\bc\\w*", "(?s)a.{0,66}1", ".[^a]", "B_+$"});
   const Files files = {"ab c1 aB__\nabc cab 1B_", "", "cc ab a\n1 abab aaaa c_ B_ bcbc ab1 caab"};
+  std::set<std::string> checked;
   for (const Schedule schedule : {Schedule::Cpu, Schedule::Gpu}) {
-    std::set<std::string> checked;
     Tuning tuning = small_tuning(device, schedule, 40, 200);
     tuning.verify_rounds = 1;
+    if (schedule == Schedule::Cpu) tuning.most_sorted_on_host = 30;
+    if (schedule == Schedule::Gpu) tuning = sweeping(tuning, 2);
     tuning.before_launch = [&](const Kernel& kernel, std::span<const Argument> resident) {
       std::vector<Argument> arguments(resident.begin(), resident.end());
       std::vector<std::vector<std::byte>> copies;
@@ -179,8 +210,9 @@ TEST(MatchKernels, HaveNoRaces) {
     };
     Matcher matcher(device, PatternSet(patterns), tuning);
     expect_all_modes_right(matcher, patterns, files, false);
-    EXPECT_THAT(checked, ::testing::ElementsAre("confirm", "link", "mark", "seed", "verify"));
   }
+  EXPECT_THAT(checked, ::testing::IsSupersetOf({"confirm", "deal", "guess", "link", "mark", "merge", "rebase",
+                                                "seed", "sweep", "tally", "verify", "walk"}));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "library/match/syntax.h"
+#include "runtime/software_gpu.h"
 #include "support/text.h"
 
 namespace lockstep::match {
@@ -21,6 +22,10 @@ Patterns regexes(std::initializer_list<std::string> texts) {
   return patterns;
 }
 
+bool is_slow_device(const Device& device) {
+  return device.traits().kind == DeviceKind::Reference || runtime::is_software_gpu(device.traits());
+}
+
 Packed::Packed(const Files& files) {
   for (const std::string& file : files) ends.push_back((bytes += file).size());
 }
@@ -35,6 +40,16 @@ Tuning small_tuning(const Device& device, parallel::Schedule schedule, u32 windo
   tuning.verify_rounds = 2;
   tuning.block_bytes = 11;
   tuning.workers = 5;
+  tuning.probe_every = std::min(tuning.probe_every, 2U);
+  tuning.lanes = 1;
+  tuning.least_taken_aside = 40;
+  tuning.backlog_block_bytes = 200;
+  return tuning;
+}
+
+Tuning sweeping(Tuning tuning, u32 shortest_segment) {
+  tuning.lanes = 1000;
+  tuning.shortest_segment = shortest_segment;
   return tuning;
 }
 
@@ -87,14 +102,18 @@ Patterns RandomCases::patterns(u32 count) {
   return patterns;
 }
 
+std::string RandomCases::text(u32 least_bytes) {
+  std::string text;
+  while (text.size() < least_bytes) {
+    text += below(4) == 0 ? words_[below(words_.size())]
+                          : pick({"a", "a", "b", "b", "c", "A", "B", "1", "_", " ", "\n", "\xE9", "\x01"});
+  }
+  return text;
+}
+
 Files RandomCases::files(u32 most_bytes) {
   Files files(1 + below(6));
-  for (std::string& file : files) {
-    for (u32 size = below(5) == 0 ? 0 : below(most_bytes / files.size()); file.size() < size;) {
-      file += below(4) == 0 ? words_[below(words_.size())]
-                            : pick({"a", "a", "b", "b", "c", "A", "B", "1", "_", " ", "\n", "\xE9", "\x01"});
-    }
-  }
+  for (std::string& file : files) file = text(below(5) == 0 ? 0 : below(most_bytes / files.size()));
   return files;
 }
 

@@ -18,6 +18,9 @@ using Files = std::vector<std::string>;
 
 Patterns regexes(std::initializer_list<std::string> texts);
 
+/// The interpreter, or a GPU that a driver imitates.
+bool is_slow_device(const Device& device);
+
 /// Files one after another.
 struct Packed {
   explicit Packed(const Files& files);
@@ -30,6 +33,9 @@ struct Packed {
 /// Sizes that make a small text take many windows, batches and workgroups, and overflow its lists.
 Tuning small_tuning(const Device& device, parallel::Schedule schedule, u32 window_bytes, u32 capacity);
 
+/// The same, but that all chains past a few segments are given up, and their expressions swept.
+Tuning sweeping(Tuning tuning, u32 shortest_segment);
+
 /// Over a few letters, so that patterns match often and overlap.
 class RandomCases {
  public:
@@ -37,7 +43,8 @@ class RandomCases {
 
   u32 below(u32 bound) { return random_() % bound; }
   Patterns patterns(u32 count);
-  /// Some hold strings that the latest patterns' literals spell.
+  /// These hold some strings that the latest patterns' literals spell.
+  std::string text(u32 least_bytes);
   Files files(u32 most_bytes);
 
  private:

@@ -3,6 +3,7 @@
 
 #include "helpers/devices.h"
 #include "library/match/serial.h"
+#include "library/match/tables.h"
 #include "match/helpers.h"
 #include "support/digest.h"
 #include "support/files.h"
@@ -57,6 +58,7 @@ TEST(Syntax, MeansWhatTheManualSays) {
       {"\\x41\\x{42}\\t\\e\\0\\012\\xFF", "AB\t\x1B\0\n\xFF"s, "<AB\t\x1B\0\n\xFF>"s},
       {"\\Qa.*\\E+b", "a.**b aab", "<a.**b> aab"},
       {"\\d\\D\\s\\S", "1a\vb", "<1a\vb>"},
+      {"x(?:a|bc|[d-e]|\\b|\\n)+", "xabcd\nb x", "<xabcd\n>b <x>"},
       {"[^\\x00-\\xFF]|a\\b\\B", "ab a", "ab a"},
   };
   for (const auto& [pattern, text, expected] : cases) {
@@ -135,13 +137,26 @@ TEST_P(Scans, CountOverlappingMatches) {
 }
 
 TEST_P(Scans, LoseNothingToAFullResultBuffer) {
-  const u32 length = device().traits().kind == DeviceKind::Reference ? 3000 : 1'000'000;
+  const u32 length = is_slow_device(device()) ? 3000 : 1'000'000;
   Tuning tuning(device().traits(), Schedule::ForDevice);
   tuning.capacity = length / 7;
   const std::vector<Match> ends =
       Matcher(device(), PatternSet(regexes({"a"})), tuning).ends(std::string(length, 'a'));
   ASSERT_EQ(ends.size(), length);
   for (u32 i = 0; i < length; ++i) ASSERT_TRUE(ends[i].end == i + 1);
+}
+
+TEST_P(Scans, ReplaceWhatAListHeld) {
+  Matcher matcher(device(), PatternSet(regexes({"a+"})));
+  std::vector<Match> ends(5, {7, 7, 7});
+  std::vector<Span> spans(1);
+  matcher.ends("aab", ends);
+  matcher.spans("aaba", spans);
+  EXPECT_THAT(ends, ElementsAre(Match{0, 1, 0}, Match{0, 2, 0}));
+  EXPECT_THAT(spans, ElementsAre(Span{0, 2, 0, 0}, Span{0, 4, 0, 3}));
+  matcher.ends("b", ends);
+  EXPECT_THAT(ends, ElementsAre());
+  EXPECT_TRUE(matcher.resident_ends("b").empty());
 }
 
 // Each of these takes quadratic or exponential time in some engine, and would not finish here.
@@ -166,14 +181,36 @@ TEST(Limits, TheLargestSetWorksAndOneMoreIsRefused) {
   EXPECT_EQ(refusal([] { PatternSet(Patterns(max_regexes + 1, {"a+"})); }), "L014 5001:1");
 }
 
+// Small sets and large ones fill the filter in different ways, and share tiers differently.
+TEST(Limits, SetsOfAnySizeFindLiteralsOfEveryWidthAtEveryAlignment) {
+  RandomCases random(2);
+  const auto word = [&](u32 length) {
+    std::string text;
+    while (text.size() < length) text += static_cast<char>(random.below(256));
+    return text;
+  };
+  for (const u32 count : {10U, most_paired_grams, 2 * most_paired_grams}) {
+    for (const u32 narrowest : {1, 3, 4, 5, 7, 8}) {
+      Patterns patterns;
+      for (u32 i = 0; i < count; ++i) patterns.push_back({word(narrowest + i % 10), true});
+      std::string text;
+      for (u32 i = 0; i < 80; ++i) text += patterns[random.below(count)].text + word(random.below(4));
+      std::vector<Match> expected;
+      for (u32 i = 0; i < count; ++i) {
+        for (std::size_t at = 0; (at = text.find(patterns[i].text, at)) != std::string::npos; ++at)
+          expected.push_back({0, at + patterns[i].text.size(), i});
+      }
+      std::ranges::sort(expected);
+      EXPECT_EQ(Matcher(cpu(), PatternSet(patterns)).ends(text), expected) << count << " from " << narrowest;
+    }
+  }
+}
+
 TEST(Misuse, IsRefusedAndLeavesTheMatcherUsable) {
-  Tuning tuning = small_tuning(cpu(), Schedule::Cpu, 64, 100);
-  tuning.most_waiting_bytes = 1000;
-  Matcher matcher(cpu(), PatternSet(regexes({"a*b|a"})), tuning);
+  Matcher matcher(cpu(), PatternSet(regexes({"a*b|a"})), small_tuning(cpu(), Schedule::Cpu, 64, 100));
   const std::string many(500, 'a');
   EXPECT_EQ(refusal([&] { matcher.ends({many, std::array<u64, 2>{600, 500}}); }), "L017");
   EXPECT_EQ(refusal([&] { matcher.ends({many, std::array<u64, 1>{499}}); }), "L017");
-  EXPECT_EQ(refusal([&] { matcher.spans(many); }), "L018");
   {
     Stream stream(matcher, [](const Match&) { throw std::range_error("from the receiver"); });
     EXPECT_EQ(refusal([&] { matcher.ends("a"); }), "L019");

@@ -83,9 +83,11 @@ class Chooser {
   }
 
   Path extended(const Path& path, u32 state) const {
-    return {state, path.width + 1, path.share * states_[state].share,
-            path.grams * states_[state].bytes.size(),
-            path.grams_with_siblings * states_[path.state].continuations};
+    const std::vector<u8>& bytes = states_[state].bytes;
+    const bool is_repeat = bytes.size() == 1 && bytes == states_[path.state].bytes;
+    return {state, path.width + 1,
+            path.share * (is_repeat ? commonness_after(bytes[0], bytes[0]) : states_[state].share),
+            path.grams * bytes.size(), path.grams_with_siblings * states_[path.state].continuations};
   }
 
   static double cost_of_stopping(const Path& path) {
@@ -180,6 +182,13 @@ double commonness(u8 byte) {
     return all;
   }();
   return shares[byte | case_bit];
+}
+
+// Rulers, indentation and padding repeat one byte.
+double commonness_after(u8 before, u8 byte) {
+  const u8 folded_byte = byte | case_bit;
+  const bool is_letter = folded_byte >= 'a' && folded_byte <= 'z';
+  return (before | case_bit) == folded_byte && !is_letter ? 0.8 : commonness(byte);
 }
 
 std::optional<Anchoring> choose_anchors(const Automaton& automaton) { return Chooser(automaton).choose(); }

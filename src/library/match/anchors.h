@@ -32,5 +32,6 @@ std::optional<Anchoring> choose_anchors(const Automaton& automaton);
 
 /// A guess at how often this byte continues a string that has matched so far, in source code or prose.
 double commonness(u8 byte);
+double commonness_after(u8 before, u8 byte);
 
 }  // namespace lockstep::match

@@ -14,7 +14,7 @@ inline constexpr ErrorCode too_many_patterns{"L014", ErrorKind::BadInput, "More 
 inline constexpr ErrorCode bad_pattern_file{"L015", ErrorKind::BadInput, "A pattern file without patterns, or in UTF-16"};
 inline constexpr ErrorCode bad_saved_patterns{"L016", ErrorKind::BadInput, "A saved matcher that is damaged, of another version, or none at all"};
 inline constexpr ErrorCode bad_file_ends{"L017", ErrorKind::BadInput, "File ends that fall, or whose last is not the end of the text"};
-inline constexpr ErrorCode too_many_waiting_spans{"L018", ErrorKind::BadInput, "More spans than fit in memory wait for one whose end is still open"};
+inline constexpr ErrorCode too_many_waiting_spans{"L018", ErrorKind::BadInput, "More spans than fit in memory and in a temporary file wait for one whose end is still open"};
 inline constexpr ErrorCode misused_stream{"L019", ErrorKind::BadInput, "A scan that goes on after it has finished or failed, or beside another of its matcher"};
 // clang-format on
 

@@ -3,36 +3,24 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
+#include <future>
+#include <utility>
 
 #include "library/match/codes.h"
+#include "runtime/side_transfers.h"
 #include "runtime/state.h"
 #include "text/embedded_program.h"
 
 namespace lockstep::match {
 namespace {
 
-// As in kernels/common.lk.
-constexpr u32 result_total = 0;
-constexpr u32 hit_total = 1;
-
 constexpr u32 positions_of_a_word = 32;
 constexpr u32 recent_occurrences = 1 << 14;
 constexpr u64 most_start_bytes = u64{32} << 20;
-// A span takes several times the host memory of an end.
-constexpr u32 most_spans_of_a_window = 1 << 19;
-
-/// The generic arguments of the kernels.
-struct Shape {
-  u32 mark_group;
-  u32 verify_group;
-  u32 confirm_group;
-  u32 stage;
-};
-
-// On a CPU, `mark` is one vector wide, and the rest is scalar code.
-Shape shape_of(const Tuning& tuning) {
-  return tuning.is_for_gpu ? Shape{256, 128, 32, 5} : Shape{32, 1, 1, 128};
-}
+// The first window is short, and shows how long the next can be without overflowing its lists.
+constexpr u32 first_step = 32 << 20;
+constexpr u64 most_growth = 16;
 
 }  // namespace
 
@@ -46,7 +34,11 @@ Tuning::Tuning(const Traits& traits, parallel::Schedule schedule)
       mark_rounds(is_for_gpu ? 128 : 2048),
       verify_rounds(is_for_gpu ? 8 : 2048),
       block_bytes(is_for_gpu ? 512 : 4096),
-      workers(traits.compute_units * (is_for_gpu ? 512 : 16)) {}
+      workers(traits.compute_units * (is_for_gpu ? 512 : 16)),
+      probe_every(is_for_gpu ? 1 : 16),
+      lanes(traits.compute_units * (is_for_gpu ? 512 : 1)),
+      shortest_segment(is_for_gpu ? 512 : 16 << 10),
+      most_sweep_bytes(is_for_gpu ? 112 << 20 : most_start_bytes) {}
 
 u32 Batch::file_at(u32 position) const {
   return static_cast<u32>(std::ranges::upper_bound(file_ends, position) - file_ends.begin());
@@ -57,6 +49,9 @@ Engine::Engine(const Device& owner, const PatternSet& set, Tuning sizes)
       patterns(set),
       tables(*set.tables_),
       tuning(std::move(sizes)),
+      pool(runtime::Access::state(owner)->options.threads),
+      // On a CPU, `mark` is one vector wide, and the rest is scalar code.
+      shape_(tuning.is_for_gpu ? Shape{256, 128, 32, 9} : Shape{32, 1, 1, 128}),
       algorithms_(owner, tuning.is_for_gpu ? parallel::Schedule::Gpu : parallel::Schedule::Cpu),
       list_(owner),
       tier_masks_(owner.upload(tables.tier_masks)),
@@ -67,7 +62,8 @@ Engine::Engine(const Device& owner, const PatternSet& set, Tuning sizes)
       headers_(owner.upload(tables.headers)),
       unfiltered_(owner.upload(tables.unfiltered)),
       class_maps_(owner.upload(tables.class_maps)),
-      totals_(owner.allocate<u64>(host_totals_.size())),
+      is_swept_(owner.allocate<u32>(tables.regexes())),
+      totals_(owner.allocate<u64>(sizeof(Totals) / sizeof(u64))),
       counts_(owner.allocate<u64>(tables.patterns())),
       recent_(owner.allocate<u64>(recent_occurrences)) {
   for (const u32 length : tables.literal_lengths) longest_literal_ = std::max(longest_literal_, length);
@@ -83,23 +79,12 @@ const Kernel& Engine::kernel(std::string_view file, const std::string& choice) {
   return kernels_.emplace_back(choice, device.load(program)).second;
 }
 
-template <class... Types>
-void Engine::launch(const Kernel& kernel, const Types&... arguments) {
-  const std::array<Argument, sizeof...(Types)> all{Argument(arguments)...};
+void Engine::launch(const Kernel& kernel, std::span<const Argument> arguments) {
   if (tuning.before_launch) {
     submit();
-    tuning.before_launch(kernel, all);
+    tuning.before_launch(kernel, arguments);
   }
-  list_.launch(kernel, all);
-}
-
-template <Element T>
-Buffer<T> Engine::room(Buffer<T>& kept, u64 length) const {
-  if (kept.size() < length) {
-    kept = {};  // First, so that the old and the new need not fit side by side.
-    kept = device.allocate<T>(length + length / 8);
-  }
-  return kept.slice(0, length);
+  list_.launch(kernel, arguments);
 }
 
 void Engine::submit() {
@@ -109,35 +94,46 @@ void Engine::submit() {
 
 bool Engine::has_own_memory() const { return !runtime::Access::state(device)->shares_host_memory; }
 
-Buffer<u8> Engine::resident(std::string_view bytes) {
+Buffer<u8> Engine::resident(std::string_view bytes, u64 number) {
   if (!has_own_memory())
     return Buffer<u8>(device.wrap(Type::U8, reinterpret_cast<u64>(bytes.data()), bytes.size()));
-  Buffer<u8> text = room(text_, bytes.size());
-  list_.upload(text, HostSpan(Type::U8, std::as_bytes(std::span(bytes))));
+  Buffer<u8> text = room(texts_[number % 2], bytes.size());
+  runtime::write_beside(text, HostSpan(Type::U8, std::as_bytes(std::span(bytes))));
   return text;
 }
 
-void Engine::reserve_lists(u64 capacity) {
-  capacity_ = capacity;
-  hits_ = room(hits_, tables.regexes() != 0 ? capacity : 0);
-  results_ = room(results_, capacity);
-  if (mode_ == Mode::Spans) result_starts_ = room(result_starts_, capacity);
+void Engine::rebase(const Buffer<u64>& keys, u64 origin, const Buffer<u64>& to) {
+  launch(kernel("order.lk", "rebase"), keys, origin << pattern_bits, to);
 }
 
 void Engine::begin(Mode mode) {
   mode_ = mode;
-  step_ = tuning.window_bytes;
+  step_ = std::min(tuning.window_bytes, first_step);
+  windows_ = 0;
   list_.clear();
-  reserve_lists(mode == Mode::Spans ? std::min(tuning.capacity, most_spans_of_a_window) : tuning.capacity);
+  // A span takes twice the memory of an end.
+  capacity_ = mode == Mode::Spans ? ceil_divide(tuning.capacity, 2) : tuning.capacity;
   for (Carry* carry : {&carried_, &carry_}) {
     carry->states = room(carry->states, tables.carry_words());
     if (mode == Mode::Spans) carry->starts = room(carry->starts, u64{64} * tables.carry_words());
   }
   list_.fill(carried_.states, 0);
+  forget_long_chains();
 }
 
-void Engine::filter(const Window& window) {
-  const Shape shape = shape_of(tuning);
+Engine::Totals Engine::read_totals() {
+  std::array<u64, sizeof(Totals) / sizeof(u64)> totals{};
+  list_.read(totals, totals_);
+  submit();
+  return std::bit_cast<Totals>(totals);
+}
+
+Engine::Totals Engine::filter(const Window& window) {
+  Output& to = output();
+  const bool has_regexes = tables.regexes() != 0;
+  hits_ = room(hits_, has_regexes ? capacity_ : 0);
+  if (mode_ != Mode::Counts) to.keys = room(to.keys, capacity_);
+  if (mode_ == Mode::Spans && has_regexes) to.starts = room(to.starts, capacity_);
   list_.fill(totals_, 0);
   if (mode_ == Mode::Counts) list_.fill(counts_, 0);
   if (mode_ == Mode::Occurrences) list_.fill(recent_, 0);
@@ -145,91 +141,119 @@ void Engine::filter(const Window& window) {
   if (!tables.entries.empty()) {
     const u32 from = window.first - std::min(window.first, longest_literal_ - 1);
     const Buffer<u64> marks = room(marks_, ceil_divide(window.last - from, positions_of_a_word));
-    launch(kernel("filter.lk", fmt::format("mark<{}>", shape.mark_group)), window.batch.text, from,
-           tuning.mark_rounds, tables.fold, tier_masks_, filter_, marks.reinterpret<u8>());
-    launch(kernel("filter.lk", fmt::format("verify<{}, {}>", shape.verify_group, shape.stage)),
+    launch(kernel("filter.lk", fmt::format("mark<{}>", shape_.mark_group)), window.batch.text, from,
+           tuning.mark_rounds, tables.fold, tables.is_paired(), tier_masks_, filter_,
+           marks.reinterpret<u8>());
+    launch(kernel("filter.lk", fmt::format("verify<{}, {}>", shape_.verify_group, shape_.stage)),
            window.batch.text, window.file_ends, from, window.first, window.last, tuning.verify_rounds,
-           static_cast<u32>(mode_), tables.fold, tier_masks_, buckets_, entries_, data_, class_maps_, marks,
-           hits_, results_, totals_, counts_, recent_);
+           static_cast<u32>(mode_), tables.fold, tier_masks_, buckets_, entries_, data_, class_maps_,
+           is_swept_, marks, hits_, to.keys, totals_, counts_, recent_);
   }
-  if (tables.regexes() != 0) {
+  if (has_regexes) {
     launch(kernel("confirm.lk", "seed"), window.first, window.last, tuning.block_bytes,
-           ceil_divide(window.last - window.first, tuning.block_bytes), window.goes_on, headers_, unfiltered_,
+           ceil_divide(window.length(), tuning.block_bytes), window.goes_on, headers_, unfiltered_, is_swept_,
            carried_.states, hits_, totals_);
     list_.fill(carry_.states, 0);
     if (mode_ == Mode::Spans) list_.fill(carry_.starts, 0);
   }
-  list_.read(host_totals_, totals_);
-  submit();
+  return read_totals();
 }
 
 void Engine::confirm(const Window& window, u32 count) {
-  const Shape shape = shape_of(tuning);
   const Buffer<u64> hits = hits_.slice(0, count);
   const Buffer<u32> begins = room(begins_, count);
+  const u32 longest = longest_chain(window);
   sort(hits);
   u64 workers = std::min(tuning.workers, count);
-  launch(kernel("confirm.lk", fmt::format("link<{}>", shape.confirm_group)), window.batch.text,
-         window.file_ends, window.first, workers, headers_, data_, class_maps_, hits, begins);
+  launch(kernel("confirm.lk", fmt::format("link<{}>", shape_.confirm_group)), window.batch.text,
+         window.file_ends, window.first, workers, longest, tuning.probe_every, headers_, data_, class_maps_,
+         hits, begins, is_swept_, totals_);
 
   const bool finds_spans = mode_ == Mode::Spans;
   const u64 row = finds_spans ? 64 * most_words_ : 0;
   if (finds_spans) workers = std::min(workers, most_start_bytes / (2 * row * sizeof(u64)));
-  workers = checked_round_up(workers, shape.confirm_group);
-  launch(
-      kernel("confirm.lk", fmt::format("confirm<{}, {}, {}>", shape.confirm_group, shape.stage, finds_spans)),
-      window.batch.text, window.file_ends, window.batch.origin, window.first, window.last, workers,
-      static_cast<u32>(mode_), row, headers_, data_, class_maps_, hits, begins, carried_.states,
-      carried_.starts, carry_.states, carry_.starts, room(starts_, 2 * row * workers), results_,
-      result_starts_, totals_, counts_, recent_);
-  list_.read(host_totals_, totals_);
-  submit();
+  workers = checked_round_up(workers, shape_.confirm_group);
+  launch(kernel("confirm.lk",
+                fmt::format("confirm<{}, {}, {}>", shape_.confirm_group, shape_.stage, finds_spans)),
+         window.batch.text, window.file_ends, window.batch.origin, window.first, window.last, workers,
+         longest, static_cast<u32>(mode_), row, headers_, data_, class_maps_, hits, begins, carried_.states,
+         carried_.starts, carry_.states, carry_.starts, room(starts_, 2 * row * workers), is_swept_,
+         output().keys, output().starts, totals_, counts_, recent_);
 }
 
-// A short list is not worth the sort's launches, nor a small job the time to compile them.
-void Engine::sort(const Buffer<u64>& keys, const Buffer<u64>& values) {
-  if (keys.size() > tuning.most_sorted_on_host)
-    return values.empty() ? algorithms_.sort(list_, keys, keys)
-                          : algorithms_.sort(list_, keys, values, keys, values);
-  if (keys.size() < 2) return;
-
-  std::vector<u64> host_keys = keys.read();
-  std::vector<u64> host_values = values.empty() ? host_keys : values.read();
-  std::vector<std::pair<u64, u64>> pairs(keys.size());
-  for (std::size_t i = 0; i < pairs.size(); ++i) pairs[i] = {host_keys[i], host_values[i]};
-  std::ranges::sort(pairs);
-  for (std::size_t i = 0; i < pairs.size(); ++i) std::tie(host_keys[i], host_values[i]) = pairs[i];
-  list_.upload(keys, std::move(host_keys));
-  if (!values.empty()) list_.upload(values, std::move(host_values));
-}
-
-void Engine::read_findings(const Window& window) {
+void Engine::order_findings(const Window& window, u64 count) {
   const auto read = [&](std::vector<u64>& to, const Buffer<u64>& from) {
     to.resize(from.size());
     if (!to.empty()) list_.read(to, from);
   };
-  const bool finds_spans = mode_ == Mode::Spans;
-  const Buffer<u64> keys = results_.slice(0, host_totals_[result_total]);
-  const Buffer<u64> starts = finds_spans ? result_starts_.slice(0, keys.size()) : Buffer<u64>();
-  sort(keys, starts);
-  findings_.last = window.last;
-  read(findings_.keys, keys);
-  read(findings_.starts, starts);
-  read(findings_.live_starts, finds_spans && window.goes_on ? carry_.starts : Buffer<u64>());
-  read(findings_.counts, mode_ == Mode::Counts ? counts_ : Buffer<u64>());
+  const bool has_starts = mode_ == Mode::Spans && tables.regexes() != 0;
+  Findings& findings = output().findings;
+  findings.first = window.first;
+  findings.last = window.last;
+  findings.resident_keys = output().keys.slice(0, count);
+  findings.resident_starts = output().starts.slice(0, has_starts ? count : 0);
+  const bool by_file = mode_ == Mode::Occurrences;
+  sort_results(findings.resident_keys, findings.resident_starts,
+               by_file ? window.batch.file_at(window.first) : window.first,
+               by_file ? window.batch.file_at(window.last) : window.last);
+  read(findings.live_starts, has_starts && window.goes_on ? carry_.starts : Buffer<u64>());
+  read(findings.counts, mode_ == Mode::Counts ? counts_ : Buffer<u64>());
   submit();
 }
 
-u64 Engine::try_window(const Window& window) {
-  filter(window);
-  if (host_totals_[hit_total] != 0 && std::ranges::max(host_totals_) <= capacity_)
-    confirm(window, static_cast<u32>(host_totals_[hit_total]));
-  const u64 needed = std::ranges::max(host_totals_);
-  if (needed <= capacity_) {
-    read_findings(window);
-    std::swap(carried_, carry_);
+void Engine::bring_to_host(Findings& findings) {
+  const u64 bytes = findings.resident_keys.size_bytes() + findings.resident_starts.size_bytes();
+  if (has_own_memory() && host_results_.bytes().size() < bytes) {
+    host_results_ = {};
+    host_results_ = HostBlock(std::bit_ceil(bytes));
   }
-  return needed;
+  auto* free = reinterpret_cast<u64*>(host_results_.bytes().data());
+  const auto bring = [&](const Buffer<u64>& from) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): such a device's addresses are the host's.
+    if (!has_own_memory()) return std::span(reinterpret_cast<u64*>(from.address()), from.size());
+    const std::span to(std::exchange(free, free + from.size()), from.size());
+    if (!to.empty()) runtime::read_beside(to, from);
+    return to;
+  };
+  findings.keys = bring(findings.resident_keys);
+  findings.starts = bring(findings.resident_starts);
+}
+
+Engine::Window Engine::next_window(const Batch& batch, const Buffer<u32>& file_ends, u32 first) const {
+  // The hits of expressions without grams are known in advance, and may take half of the list.
+  const u64 most_blocks = capacity_ / (2 * tables.unfiltered.size() + 1) + 1;
+  const u32 last =
+      first + static_cast<u32>(std::min<u64>({step_, batch.last - first, most_blocks * tuning.block_bytes}));
+  return {batch, file_ends, first, last, !std::ranges::binary_search(batch.file_ends, last)};
+}
+
+// Aims at lists that are two thirds full.
+void Engine::plan_step(const Window& window, u64 needed) {
+  const u64 length = window.length();
+  if (needed > capacity_ && length == 1) capacity_ = needed;
+  if (needed <= capacity_ && length < step_) return;
+  const u64 fitting = std::max<u64>(length * capacity_ / (needed + 1) * 2 / 3, 1);
+  step_ = static_cast<u32>(std::min({fitting, most_growth * length, u64{tuning.window_bytes}}));
+}
+
+bool Engine::try_window(const Window& window) {
+  Totals totals = filter(window);
+  if (totals.needed() <= capacity_ && (totals.hits != 0 || !swept_.empty())) {
+    if (totals.hits != 0) confirm(window, static_cast<u32>(totals.hits));
+    sweep(window);
+    totals = read_totals();
+  }
+  if (totals.long_chains != 0) {
+    note_long_chains();
+    return false;
+  }
+  const bool fits = totals.needed() <= capacity_;
+  plan_step(window, totals.needed());
+  if (!fits) return false;
+  order_findings(window, totals.results);
+  std::swap(carried_, carry_);
+  if (++windows_ == swept_until_) forget_long_chains();
+  return true;
 }
 
 Engine::Scan::Scan(Engine& engine, Collector& collector) : engine_(engine), collector_(collector) {
@@ -249,23 +273,23 @@ void Engine::Scan::run(const Batch& batch) {
   const Buffer<u32> file_ends = engine.room(engine.file_ends_, batch.file_ends.size());
   if (!file_ends.empty()) engine.list_.upload(file_ends, batch.file_ends);
 
+  std::future<void> taking;
   for (u32 first = batch.first; first < batch.last;) {
-    // The hits of expressions without grams are known in advance, and may take half of the list.
-    const u64 most_blocks = engine.capacity_ / (2 * engine.tables.unfiltered.size() + 1) + 1;
-    const auto length = static_cast<u32>(
-        std::min<u64>({engine.step_, batch.last - first, most_blocks * engine.tuning.block_bytes}));
-    const u32 last = first + length;
-    const u64 needed = engine.try_window(
-        {batch, file_ends, first, last, !std::ranges::binary_search(batch.file_ends, last)});
-    if (needed <= engine.capacity_) {
-      collector_.take(batch, engine.findings_);
-      first = last;
-      if (3 * needed <= engine.capacity_)
-        engine.step_ = std::min(2 * engine.step_, engine.tuning.window_bytes);
-    } else if (length == 1) {
-      engine.reserve_lists(needed);
+    const Window window = engine.next_window(batch, file_ends, first);
+    Findings* findings = &engine.output().findings;
+    if (!engine.try_window(window)) continue;
+    first = window.last;
+
+    if (taking.valid()) taking.get();
+    const auto take = [this, &batch, findings] {
+      if (collector_.works_on_host()) engine_.bring_to_host(*findings);
+      collector_.take(batch, *findings);
+    };
+    if (first < batch.last && collector_.works_on_host() &&
+        findings->resident_keys.size() >= engine.tuning.least_taken_aside) {
+      taking = std::async(std::launch::async, take);
     } else {
-      engine.step_ = static_cast<u32>(std::max<u64>(length * engine.capacity_ / needed * 2 / 3, 1));
+      take();
     }
   }
   engine.submit();  // No upload may outlive the batch.

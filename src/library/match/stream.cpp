@@ -1,7 +1,9 @@
-// Packs files into batches, and scans one while the caller fills the other.
+// Packs files into batches. While the caller fills one, the one before is transferred, and the one before
+// that is scanned.
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <utility>
 
 #include "library/match/codes.h"
 #include "library/match/collectors.h"
@@ -16,12 +18,20 @@ class Stream::State {
         collector_(make_collector(engine, std::move(receiver))),
         scan_(std::in_place, engine, *collector_),
         history_(scan_->history()),
-        filling_(u64{history_} + engine.tuning.batch_bytes + lookahead),
-        scanning_(filling_.bytes().size()) {}
+        slots_(engine.has_own_memory() ? 3 : 2) {
+    for (Slot& slot : slots_) slot.block = HostBlock(u64{history_} + engine.tuning.batch_bytes + lookahead);
+  }
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    for (const Slot& slot : slots_) {
+      if (slot.scanned.valid()) slot.scanned.wait();
+    }
+  }
 
   std::span<char> room() {
     require_open();
-    return {bytes(filling_) + used_, batch_.first + engine_.tuning.batch_bytes + lookahead - used_};
+    return {slot(batches_).bytes() + used_, batch_.first + engine_.tuning.batch_bytes + lookahead - used_};
   }
 
   void commit(std::size_t count) {
@@ -44,7 +54,7 @@ class Stream::State {
     end_file();
     dispatch(used_, 0);
     is_open_ = false;
-    running_.get();
+    slot(batches_ - 1).scanned.get();
     scan_.reset();
     collector_->finish();
   }
@@ -52,7 +62,14 @@ class Stream::State {
   u64 first_open_file() const { return first_open_file_; }
 
  private:
-  static char* bytes(const HostBlock& block) { return reinterpret_cast<char*>(block.bytes().data()); }
+  struct Slot {
+    HostBlock block;
+    std::shared_future<void> scanned;
+
+    char* bytes() const { return reinterpret_cast<char*>(block.bytes().data()); }
+  };
+
+  Slot& slot(u64 batch) { return slots_[batch % slots_.size()]; }
 
   void require_open() const {
     if (!is_open_) throw Error(codes::misused_stream, "the stream has finished or failed", "make a new one.");
@@ -61,7 +78,9 @@ class Stream::State {
   // Scans up to `last`, and starts the next batch `history` bytes before that.
   void dispatch(u32 last, u32 history) {
     is_open_ = false;
-    if (running_.valid()) running_.get();
+    Slot& full = slot(batches_);
+    const Slot& following = slot(batches_ + 1);
+    if (following.scanned.valid()) following.scanned.get();
     is_open_ = true;
 
     const u32 dropped = last - std::min(last, history);
@@ -71,19 +90,22 @@ class Stream::State {
                .first_file = batch_.first_file + file,
                .first_file_start = batch_.file_start(file)};
     for (const u32 end : std::span(batch_.file_ends).subspan(file)) next.file_ends.push_back(end - dropped);
-    std::swap(filling_, scanning_);
-    std::copy(bytes(scanning_) + dropped, bytes(scanning_) + used_, bytes(filling_));
+    std::copy(full.bytes() + dropped, full.bytes() + used_, following.bytes());
 
-    batch_.host_text = {bytes(scanning_), used_};
+    batch_.host_text = {full.bytes(), used_};
     batch_.last = last;
     used_ -= dropped;
-    running_ = std::async(std::launch::async, [this, batch = std::move(batch_)]() mutable {
-      if (batch.first < batch.last) {
-        batch.text = engine_.resident(batch.host_text);
-        scan_->run(batch);
-      }
-      first_open_file_ = batch.first_file + batch.file_at(batch.last);
-    });
+    full.scanned =
+        std::async(std::launch::async, [this, number = batches_, batch = std::move(batch_),
+                                        before = slot(batches_ + slots_.size() - 1).scanned]() mutable {
+          // Taken out of the closure, which would otherwise keep all earlier batches' closures alive.
+          const std::shared_future<void> earlier = std::exchange(before, {});
+          if (batch.first < batch.last) batch.text = engine_.resident(batch.host_text, number);
+          if (earlier.valid()) earlier.get();
+          if (batch.first < batch.last) scan_->run(batch);
+          first_open_file_ = batch.first_file + batch.file_at(batch.last);
+        });
+    ++batches_;
     batch_ = std::move(next);
   }
 
@@ -91,13 +113,12 @@ class Stream::State {
   std::unique_ptr<Collector> collector_;
   std::optional<Engine::Scan> scan_;
   u32 history_;
-  HostBlock filling_;
-  HostBlock scanning_;
+  std::vector<Slot> slots_;
+  u64 batches_ = 0;  ///< That have been dispatched.
   Batch batch_;
   u32 used_ = 0;
   bool is_open_ = true;
   std::atomic<u64> first_open_file_ = 0;
-  std::future<void> running_;  // Last, so that its destructor waits before the rest goes.
 };
 
 Stream::Stream(Matcher& matcher, Receiver receiver)

@@ -86,6 +86,19 @@ Condition where_empty(const Node& node) {
   return condition;
 }
 
+// `(?:.|\n){0,40}` is a common way to write a class, and would have twice the states.
+void join_single_bytes(std::vector<Node>& branches) {
+  const auto is_single = [](const Node& branch) {
+    return branch.children.size() == 1 && branch.children.front().kind == Kind::Bytes;
+  };
+  const auto first = std::ranges::find_if(branches, is_single);
+  if (first == branches.end()) return;
+  for (const Node& branch : branches) {
+    if (is_single(branch)) first->children.front().bytes |= branch.children.front().bytes;
+  }
+  branches.erase(std::remove_if(first + 1, branches.end(), is_single), branches.end());
+}
+
 class Parser {
  public:
   explicit Parser(const Pattern& pattern)
@@ -145,6 +158,7 @@ class Parser {
     Node all{.kind = Kind::Choice};
     do all.children.push_back(sequence(depth));
     while (take("|"));
+    join_single_bytes(all.children);
     return all.children.size() == 1 ? std::move(all.children.front()) : std::move(all);
   }
 

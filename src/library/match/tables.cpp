@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 #include <numeric>
 
 #include "library/match/codes.h"
@@ -52,22 +53,36 @@ struct Key {
   bool is_literal() const { return tag >> pattern_bits == 0; }
 };
 
-// Gives each width of gram the width of its tier. A tier costs a test at every position, so widths share one
-// where that lets little more through.
-std::array<u32, widest_gram + 1> choose_tiers(const std::vector<Key>& keys) {
-  constexpr u32 few_keys = 1024;
+/// For each width of gram, the width of its tier.
+using Tiers = std::array<u32, widest_gram + 1>;
+
+// Bit `width - 1` of `chosen` makes a tier of that width, which also takes the wider grams up to the next.
+Tiers tiers_of(u32 chosen) {
+  Tiers tiers{};
+  for (u32 width = 1; width <= widest_gram; ++width)
+    tiers[width] = (chosen >> (width - 1) & 1) != 0 ? width : tiers[width - 1];
+  return tiers;
+}
+
+// A tier costs a test at every position, and a gram that is cut to a narrower tier lets more positions
+// through.
+Tiers choose_tiers(const std::vector<Key>& keys) {
+  // In shares of the positions. A piece of a word of that width occurs about so often in source code.
+  constexpr std::array<double, widest_gram + 1> cost_of_a_gram = {1e9,  3e-2, 2e-3,   1.5e-4, 2.4e-5,
+                                                                  8e-6, 4e-6, 2.5e-6, 2e-6};
+  constexpr double cost_of_a_tier = 1e-2;
   std::array<u32, widest_gram + 1> counts{};
   for (const Key& key : keys) ++counts[key.gram.width];
-  const bool has_many_wide = counts[widest_gram] > few_keys;
 
-  std::array<u32, widest_gram + 1> tiers{};
-  for (u32 width = 1, tier = 0; width <= widest_gram; ++width) {
-    const bool is_apart = tier == 0 || (tier < 3 && width >= 3) || (tier == 3 && width >= 5) ||
-                          (width == widest_gram && has_many_wide);
-    if (counts[width] != 0 && is_apart) tier = width;
-    tiers[width] = tier;
+  std::pair best(std::numeric_limits<double>::infinity(), 0U);
+  for (u32 chosen = 1; chosen < 1 << widest_gram; ++chosen) {
+    const auto count = static_cast<u32>(std::popcount(chosen));
+    const Tiers tiers = tiers_of(chosen);
+    double cost = cost_of_a_tier * count;
+    for (u32 width = 1; width <= widest_gram; ++width) cost += counts[width] * cost_of_a_gram[tiers[width]];
+    if (count <= most_tiers) best = std::min(best, {cost, chosen});
   }
-  return tiers;
+  return tiers_of(best.second);
 }
 
 class Compiler {
@@ -99,7 +114,7 @@ class Compiler {
   }
 
   Tables finish() {
-    const std::array<u32, widest_gram + 1> tiers = choose_tiers(keys_);
+    const Tiers tiers = choose_tiers(keys_);
     for (Key& key : keys_) key.gram.width = tiers[key.gram.width];
     choose_literal_grams();
 
@@ -163,8 +178,10 @@ class Compiler {
       if (!key.is_literal()) continue;
       std::pair best(~u32{0}, 0.0);
       for_each_gram(key, [&](u64 gram, u32 offset) {
-        std::pair score(sharers[slot_of(gram, sharers.size())], 1.0);
-        for (u32 i = 0; i < key.gram.width; ++i) score.second *= commonness(static_cast<u8>(gram >> (8 * i)));
+        std::pair score(sharers[slot_of(gram, sharers.size())], commonness(static_cast<u8>(gram)));
+        for (u32 i = 1; i < key.gram.width; ++i)
+          score.second *=
+              commonness_after(static_cast<u8>(gram >> (8 * i - 8)), static_cast<u8>(gram >> (8 * i)));
         if (score >= best) return;
         best = score;
         key.gram.bytes = gram;
@@ -173,17 +190,33 @@ class Compiler {
     }
   }
 
+  // As `passes` and `pair_passes` in kernels/filter.lk read it.
+  void add_to_filter(u64 gram, u64 mask) {
+    if (!tables_.is_paired()) {
+      const u32 hash = hash_gram(gram);
+      tables_.filter[hash >> 19] |= 1U << (hash >> 14 & 31) | 1U << (hash >> 9 & 31);
+      return;
+    }
+    const auto add = [&](u64 core, u64 turn) {
+      const u32 hash = hash_gram(core);
+      tables_.filter[hash >> 19] |= std::rotl(1U | 1U << turn % 32, static_cast<int>(hash >> 14 & 31));
+    };
+    constexpr u32 before_turn = 6;
+    constexpr u32 after_turn = 15;
+    add(gram >> 8, gram + before_turn);
+    add(gram & mask >> 8, (gram >> (std::popcount(mask) - 8)) + after_turn);
+  }
+
   void index(const std::vector<std::array<u64, 2>>& entries) {
     const u64 buckets = 4 * entries.size() + 1;
     tables_.filter.resize(filter_words);
     tables_.buckets.resize(buckets + 1);
+    tables_.entries.resize(2 * entries.size());
     for (const auto& [gram, pair] : entries) {
-      const u32 hash = hash_gram(gram);
-      tables_.filter[hash >> 19] |= 1U << (hash >> 14 & 31) | 1U << (hash >> 9 & 31);
+      add_to_filter(gram, tables_.tier_masks[static_cast<u32>(pair) >> 30]);
       ++tables_.buckets[slot_of(gram, buckets)];
     }
     std::partial_sum(tables_.buckets.begin(), tables_.buckets.end(), tables_.buckets.begin());
-    tables_.entries.resize(2 * entries.size());
     for (const std::array<u64, 2>& entry : entries)
       std::ranges::copy(entry, &tables_.entries[u64{2} * --tables_.buckets[slot_of(entry[0], buckets)]]);
   }

@@ -20,9 +20,9 @@
 
 namespace lockstep::match {
 
-inline constexpr u32 pattern_bits = 17;
 inline constexpr u32 filter_words = 8192;
 inline constexpr u32 most_tiers = 4;
+inline constexpr u32 most_paired_grams = 5000;
 inline constexpr u64 most_table_bytes = u64{64} << 20;
 static_assert(max_literals + max_regexes <= 1 << pattern_bits);
 
@@ -39,7 +39,7 @@ struct Tables {
 
   u32 fold = 0;                 ///< Bits that are set in each 4 bytes of text before they become a gram.
   std::vector<u64> tier_masks;  ///< The bytes of each tier's grams.
-  std::vector<u32> filter;      ///< Each gram sets two bits of one word.
+  std::vector<u32> filter;      ///< Each gram sets two bits of one word, or if `is_paired`, of two.
   std::vector<u32> buckets;     ///< The first entry of each, and then their number.
   std::vector<u64> entries;
   std::vector<u64> data;
@@ -50,6 +50,8 @@ struct Tables {
   u32 patterns() const { return static_cast<u32>(text_ends.size()); }
   u32 regexes() const { return static_cast<u32>(headers.size() / field::Count); }
   u32 header(u32 regex, u32 which) const { return headers[regex * field::Count + which]; }
+  /// Whether one test of the filter serves two positions. More grams would fill it too much for that.
+  bool is_paired() const { return entries.size() / 2 <= most_paired_grams; }
   /// The words of all expressions' states.
   u32 carry_words() const {
     return headers.empty() ? 0 : header(regexes() - 1, field::Carry) + header(regexes() - 1, field::Words);

@@ -9,16 +9,21 @@ struct Tuning {
   Tuning(const Traits& traits, parallel::Schedule schedule);
 
   bool is_for_gpu;
-  u32 window_bytes;  ///< Of one round of launches, unless its lists overflow.
+  u32 window_bytes;  ///< Of one round of launches, unless its lists would overflow.
   u32 batch_bytes;   ///< Of text that is copied, into a stream or to a device.
   u32 batch_files = 1 << 14;
-  u32 capacity;       ///< Of the lists of hits and of results.
-  u32 mark_rounds;    ///< The marks of an invocation.
-  u32 verify_rounds;  ///< Its words of marks.
-  u32 block_bytes;    ///< Of a hit of an expression without grams.
-  u32 workers;        ///< The invocations that share the hits.
+  u32 capacity;          ///< Of the lists of hits and of results.
+  u32 mark_rounds;       ///< The marks of an invocation.
+  u32 verify_rounds;     ///< Its words of marks.
+  u32 block_bytes;       ///< Of a hit of an expression without grams.
+  u32 workers;           ///< The invocations that share the hits.
+  u32 probe_every;       ///< One in so many hits is tested for whether it can start a chain.
+  u32 lanes;             ///< The invocations that run at once.
+  u32 shortest_segment;  ///< Of a sweep.
+  u64 most_sweep_bytes;  ///< Of the configurations of one launch.
   u32 most_sorted_on_host = 2048;
-  u64 most_waiting_bytes = u64{96} << 20;
+  u32 least_taken_aside = 1 << 14;         ///< The results of a window that are worth another thread.
+  u64 backlog_block_bytes = u64{8} << 20;  ///< Waiting spans past two of these go to a file.
   /// Sees each launch, once the commands before it have run.
   std::function<void(const Kernel&, std::span<const Argument>)> before_launch;
 };
