@@ -14,6 +14,16 @@
 
 namespace lockstep::cli {
 
+void append_json_text(std::string& to, std::string_view value) {
+  // A scan prints millions of texts, and the library takes a microsecond for each.
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::ranges::all_of(value, is_plain)) {
+    to.append(1, '"').append(value).append(1, '"');
+  } else {
+    to += nlohmann::json(as_utf8(value)).dump(-1, ' ', true);
+  }
+}
+
 JsonPrinter& JsonPrinter::add(std::string_view value) {
   constexpr std::size_t most_pending = 1 << 20;
   if (std::exchange(needs_comma_, true)) pending_ += ',';
@@ -40,10 +50,8 @@ JsonPrinter& JsonPrinter::key(std::string_view name) {
 }
 
 JsonPrinter& JsonPrinter::text(std::string_view value) {
-  // A scan prints millions of keys and paths, and the library takes a microsecond for each.
-  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-  if (std::ranges::all_of(value, is_plain)) return add('"' + std::string(value) + '"');
-  return add(nlohmann::json(as_utf8(value)).dump(-1, ' ', true));
+  append_json_text(add("").pending_, value);
+  return *this;
 }
 
 JsonPrinter& JsonPrinter::integer(u64 value) { return element(Type::U64, value); }

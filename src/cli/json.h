@@ -8,6 +8,9 @@
 
 namespace lockstep::cli {
 
+/// Appends what `JsonPrinter::text` writes.
+void append_json_text(std::string& to, std::string_view value);
+
 /// Calls chain: `json.key("device").text(name)`. Nothing is printed before `finish()` or the first megabyte.
 class JsonPrinter {
  public:
@@ -15,8 +18,10 @@ class JsonPrinter {
 
   JsonPrinter& key(std::string_view name);
 
-  /// Bytes that are not UTF-8 become U+FFFD.
+  /// Bytes that are not UTF-8 are written as `\xHH`.
   JsonPrinter& text(std::string_view value);
+  /// A value that is JSON already.
+  JsonPrinter& verbatim(std::string_view value) { return add(value); }
   JsonPrinter& integer(u64 value);
   /// JSON has no NaN or infinity: they are the strings "nan", "inf" and "-inf".
   JsonPrinter& real(f64 value);

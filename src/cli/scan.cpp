@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <lockstep/match.h>
 #include <unistd.h>
 
@@ -32,6 +32,18 @@ void warn_of_trailing_space(const std::vector<Pattern>& patterns) {
              printable(found->file), found->line);
 }
 
+// An error quotes its pattern, which may be a secret.
+PatternSet compile_set(const std::vector<Pattern>& patterns, bool redacts) {
+  try {
+    return PatternSet(patterns);
+  } catch (const Error& error) {
+    if (!redacts) throw;
+    const SourceLocation& at = error.location();
+    throw Error({error.code(), error.kind(), ""}, "this pattern is refused, and `--redact` hides its text",
+                "run without `--redact` to see why.", {at.file, at.line, at.column});
+  }
+}
+
 PatternSet load_patterns(const Options& options) {
   for (const char* option : {"-f", "--literals", "-F", "-i"}) refuse_both(options, "--load", option);
   if (options.has("--load")) return PatternSet::load(options.text("--load"));
@@ -45,7 +57,7 @@ PatternSet load_patterns(const Options& options) {
     for (const std::string& path : options.all(option))
       std::ranges::move(read_patterns(path, like), std::back_inserter(patterns));
   }
-  PatternSet set(patterns);
+  PatternSet set = compile_set(patterns, options.has("--redact"));
   warn_of_trailing_space(patterns);
   return set;
 }
@@ -118,40 +130,71 @@ class Report {
     has_reader_.store(output_has_reader(), std::memory_order_relaxed);
   }
 
-  JsonPrinter& open_match(u64 file, u32 pattern) {
-    return json_->open_object().key("file").text(names_[file]).key("pattern").integer(pattern);
+  // There may be many millions of rows, so they are put together in one string, which keeps its memory and
+  // the name of the latest file.
+  void begin_row(u64 file, u32 pattern) {
+    if (file != row_file_) {
+      row_ = json_ ? R"({"file":)" : printable(names_[file]);
+      if (json_) append_json_text(row_, names_[file]);
+      row_file_ = file;
+      file_bytes_ = row_.size();
+    }
+    row_.resize(file_bytes_);
+    if (json_) put(R"(,"pattern":)", pattern);
+  }
+
+  void put(std::string_view before, u64 number) {
+    const fmt::format_int digits(number);
+    row_.append(before).append(digits.data(), digits.size());
+  }
+
+  void put_printable(std::string_view text) {
+    const bool is_plain = std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
+    row_ += ": ";
+    is_plain ? row_.append(text) : row_.append(printable(text));
   }
 
   // A literal pattern is the secret itself.
-  std::string label(u32 pattern) const {
-    return redacts_ ? fmt::format("pattern {}", pattern) : printable(patterns_.text(pattern));
+  void put_label(u32 pattern) {
+    redacts_ ? put(": pattern ", pattern) : put_printable(patterns_.text(pattern));
+  }
+
+  void end_row() {
+    row_ += json_ ? '}' : '\n';
+    json_ ? static_cast<void>(json_->verbatim(row_)) : print_text(row_);
+    tally();
   }
 
   void add(const Match& match) {
-    open_match(match.file, match.pattern).key("end").integer(match.end).close();
-    tally();
+    begin_row(match.file, match.pattern);
+    put(R"(,"end":)", match.end);
+    end_row();
   }
 
   void add(const Occurrence& found) {
-    if (json_) open_match(found.file, found.pattern).close();
-    if (!json_) print_line(fmt::format("{}: {}", printable(names_[found.file]), label(found.pattern)));
-    tally();
+    begin_row(found.file, found.pattern);
+    if (!json_) put_label(found.pattern);
+    end_row();
   }
 
   void add(const Excerpt& found) {
     const Span& span = found.span;
-    const u64 length = span.end - span.start;
+    begin_row(span.file, span.pattern);
     if (json_) {
-      open_match(span.file, span.pattern).key("start").integer(span.start).key("end").integer(span.end);
-      json_->key("line").integer(found.line).key("column").integer(found.column);
-      if (!redacts_) json_->key("text").text(found.text);
-      json_->close();
+      put(R"(,"start":)", span.start);
+      put(R"(,"end":)", span.end);
+      put(R"(,"line":)", found.line);
+      put(R"(,"column":)", found.column);
+      if (!redacts_) append_json_text(row_ += R"(,"text":)", found.text);
     } else {
-      const std::string rest = length > found.text.size() ? fmt::format("... ({} bytes)", length) : "";
-      print_line(fmt::format("{}:{}:{}: {}: {}", printable(names_[span.file]), found.line, found.column,
-                             label(span.pattern), redacts_ ? "[redacted]" : printable(found.text) + rest));
+      put(":", found.line);
+      put(":", found.column);
+      put_label(span.pattern);
+      put_printable(redacts_ ? "[redacted]" : found.text);
+      const u64 length = span.end - span.start;
+      if (!redacts_ && length > found.text.size()) row_ += fmt::format("... ({} bytes)", length);
     }
-    tally();
+    end_row();
   }
 
   const Options& options_;
@@ -159,6 +202,9 @@ class Report {
   FileNames& names_;
   bool redacts_;
   std::optional<JsonPrinter> json_;
+  std::string row_;
+  std::optional<u64> row_file_;
+  std::size_t file_bytes_ = 0;  ///< Of the row.
   u64 count_ = 0;
   std::atomic<bool> has_reader_ = true;
 };

@@ -76,6 +76,31 @@ TEST_F(Scan, EscapesCutsAndRedactsWhatItPrints) {
   EXPECT_FALSE(json_of("-f patterns --redact --spans tree").at("matches").at(0).contains("text"));
 }
 
+TEST_F(Scan, RedactsARefusedPatternToo) {
+  write("leaky", "fine\nhunter2[z-a]\n");
+  const Outcome outcome = sh("lockstep scan -f leaky --redact tree");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("leaky:2:9"));
+  EXPECT_THAT(outcome.err, ::testing::Not(::testing::ContainsRegex("hunter2|z-a")));
+}
+
+TEST_F(Scan, KeepsOddNamesApartInJson) {
+  sh("mkdir odd");
+  for (const char* name : {"odd/\"\\\n", "odd/\xE8", "odd/\xE9"}) write(name, "he");
+  std::vector<std::string> names;
+  const json found = json_of("-f patterns --occurrences odd");
+  for (const json& match : found.at("matches")) names.push_back(match.at("file"));
+  EXPECT_THAT(names, ::testing::ElementsAre("odd/\"\\\n", "odd/\\xE8", "odd/\\xE9"));
+}
+
+// Every `x` waits for the first span, which could grow until the file ends.
+TEST_F(Scan, KeepsMillionsOfWaitingSpansInAFile) {
+  write("patterns", "(?s)<.*>\nx\n");
+  write("dense", "<>" + std::string(2'500'000, 'x'));
+  EXPECT_EQ(output_of("lockstep scan -f patterns --count --spans dense"), "2500001\n");
+  expect_refusal("TMPDIR=absent lockstep scan -f patterns --count --spans dense", "TMPDIR");
+}
+
 TEST_F(Scan, WalksPastLoopsPipesExclusionsAndItsOwnOutput) {
   sh("ln -s .. tree/deep/up; ln -s self tree/self; mkfifo tree/pipe; ln -s tree/skip link");
   EXPECT_EQ(output_of("lockstep scan -f patterns tree >tree/rows; cat tree/rows; rm tree/rows"), rows_);
