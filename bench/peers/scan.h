@@ -17,8 +17,21 @@ struct ScanCall {
   unsigned threads = 1;
 };
 
-/// `scan_files`: times the compiling and the scan, and gives each pattern's number of ends.
-using ScanPeer = void(const ScanCall& call, const Timer& compile, const Timer& scan,
-                      std::vector<std::uint64_t>& counts);
+/// As `lockstep::match::Match`.
+struct End {
+  std::uint64_t file = 0;
+  std::uint64_t end = 0;
+  std::uint32_t pattern = 0;
+};
+
+struct ScanResults {
+  std::vector<std::uint64_t> counts;  ///< Each pattern's number of ends.
+  std::vector<End> ends;              ///< Sorted.
+};
+
+/// `scan_files`: times the compiling, a scan that counts, and one that lists into memory that it has used
+/// before.
+using ScanPeer = void(const ScanCall& call, const Timer& compile, const Timer& count, const Timer& list,
+                      ScanResults& results);
 
 }  // namespace bench

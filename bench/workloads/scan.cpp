@@ -93,8 +93,9 @@ std::vector<Pattern> draw_identifiers(std::string_view text, u32 count) {
 }
 
 struct Targets {
-  double cpu_ratio;
-  double resident_rate;  ///< On a GPU, in bytes a second.
+  double cpu_ratio = 0;
+  double resident_seconds = 0;  ///< For a gigabyte on a GPU.
+  double host_seconds = 0;
   double compile_ratio = 0;
 };
 
@@ -107,18 +108,19 @@ void compare(const Run& run, const std::string& name, const std::vector<Pattern>
                 .threads = run.on_gpu() ? available_threads() : run.threads()};
   for (const Pattern& pattern : patterns) call.patterns.push_back(pattern.text);
   double their_compile = 0;
-  double their_scan = 0;
-  std::vector<u64> their_counts;
+  double their_count = 0;
+  double their_list = 0;
+  ScanResults theirs;
   // Hyperscan takes seconds over the expressions, so only a target is worth a median.
   const Timer compile_timer = targets.compile_ratio > 0 ? timer_into(their_compile) : [&](const auto& work) {
     their_compile = seconds_of(work);
   };
   const bool has_peer = call_peer<ScanPeer>("hyperscan", "scan_files", call, compile_timer,
-                                            timer_into(their_scan), their_counts);
-  const auto add = [&](const std::string& what, double theirs, Row row) {
+                                            timer_into(their_count), timer_into(their_list), theirs);
+  const auto add = [&](const std::string& what, double their_seconds, Row row) {
     row.workload = name + ", " + what;
     row.peer = "Hyperscan";
-    if (has_peer) row.theirs = theirs;
+    if (has_peer) row.theirs = their_seconds;
     if (row.note.empty()) row.note = rate(bytes, row.ours, "B");
     run.add(row);
   };
@@ -134,37 +136,75 @@ void compare(const Run& run, const std::string& name, const std::vector<Pattern>
       run.on_gpu() ? match::Text(Buffer<u8>(run.device.upload(HostSpan(Type::U8, bytes_of(corpus.text)))),
                                  corpus.file_ends)
                    : host;
+  const auto on_resident = [&](double seconds) {
+    return Row{.ours = seconds,
+               .least_ratio = run.on_gpu() ? 0 : targets.cpu_ratio,
+               .limit = run.on_gpu() ? bytes / 1e9 * targets.resident_seconds : 0};
+  };
+  const auto on_host = [&](double seconds) {
+    return Row{.ours = seconds, .limit = bytes / 1e9 * targets.host_seconds};
+  };
+
   std::vector<u64> counts;
   const auto time_counting = [&](const match::Text& text) {
     const double seconds = median_seconds([&] { counts = matcher->counts(text); });
-    require_correct(!has_peer || counts == their_counts, "Lockstep's counts");
+    require_correct(!has_peer || counts == theirs.counts, "Lockstep's counts");
     return seconds;
   };
-  add("count", their_scan,
-      {.ours = time_counting(resident),
-       .least_ratio = run.on_gpu() ? 0 : targets.cpu_ratio,
-       .limit = run.on_gpu() ? bytes / targets.resident_rate : 0});
-  if (run.on_gpu()) add("count from host", their_scan, {.ours = time_counting(host), .limit = bytes / 15e9});
+  add("count", their_count, on_resident(time_counting(resident)));
+  if (run.on_gpu()) add("count from host", their_count, on_host(time_counting(host)));
 
-  // Hyperscan only counts, where this row sorts the ends and brings them to the host.
+  const u64 total = std::reduce(counts.begin(), counts.end());
   std::vector<match::Match> ends;
-  const double listing = median_seconds([&] { ends = matcher->ends(resident); });
-  require_correct(ends.size() == std::reduce(counts.begin(), counts.end()) && std::ranges::is_sorted(ends),
-                  "Lockstep's ends");
-  add(fmt::format("list {}", ends.size()), their_scan, {.ours = listing});
+  const auto time_listing = [&](const std::function<void()>& list) {
+    const double seconds = median_seconds(list);
+    const auto is_same = [](const match::Match& ours, const End& end) {
+      return ours == match::Match{end.file, end.end, end.pattern};
+    };
+    require_correct(ends.size() == total && (!has_peer || std::ranges::equal(ends, theirs.ends, is_same)),
+                    "Lockstep's ends");
+    return seconds;
+  };
+  add(fmt::format("list {}", total), their_list,
+      on_resident(time_listing([&] { matcher->ends(resident, ends); })));
+  add("list, new vector", their_list, {.ours = time_listing([&] { ends = matcher->ends(resident); })});
+  if (run.on_gpu()) {
+    add("list from host", their_list, on_host(time_listing([&] { matcher->ends(host, ends); })));
+    Buffer<u64> keys;
+    add("list on device", their_list,
+        on_resident(median_seconds([&] { keys = matcher->resident_ends(resident); })));
+    const auto key_of = [&](const match::Match& end) {
+      return (end.end + (end.file == 0 ? 0 : corpus.file_ends[end.file - 1])) << match::pattern_bits |
+             end.pattern;
+    };
+    require_correct(std::ranges::equal(keys.read(), ends, {}, {}, key_of), "Lockstep's resident ends");
+  }
+
+  // Hyperscan has no leftmost-longest spans, so its listing of ends stands beside them.
+  std::vector<match::Span> spans;
+  add("spans", their_list, {.ours = median_seconds([&] { matcher->spans(resident, spans); })});
+  const auto end_of = [](const match::Span& span) { return match::Match{span.file, span.end, span.pattern}; };
+  require_correct(spans.empty() == ends.empty() && std::ranges::includes(ends, spans, {}, {}, end_of),
+                  "Lockstep's spans");
 }
 
 const Registration thousand("scan/literals-1000", {"cpu", "cuda"}, [](const Run& run) {
-  compare(run, "1,000 literals", draw_identifiers(corpus_of(run).text, 1'000), {0.5, 100e9});
+  compare(run, "1,000 literals", draw_identifiers(corpus_of(run).text, 1'000), {0.5, 1.0 / 100, 1.0 / 15});
 });
 
 const Registration ten_thousand("scan/literals-10k", {"cpu", "cuda"}, [](const Run& run) {
-  compare(run, "10,000 literals", draw_identifiers(corpus_of(run).text, 10'000), {1.0, 100e9, 1.0});
+  compare(run, "10,000 literals", draw_identifiers(corpus_of(run).text, 10'000),
+          {1.0, 1.0 / 100, 1.0 / 15, 1.0});
 });
 
 const Registration secrets("scan/secrets", {"cpu", "cuda"}, [](const Run& run) {
   const std::vector<Pattern> patterns = match::read_patterns("examples/secrets.txt");
-  compare(run, fmt::format("{} secrets", patterns.size()), patterns, {0.5, 30e9});
+  compare(run, fmt::format("{} secrets", patterns.size()), patterns, {0.5, 1.0 / 30, 1.0 / 15});
+});
+
+// Their states live to the end of most files, so they are swept.
+const Registration long_lived("scan/long-lived", {"cpu", "cuda"}, [](const Run& run) {
+  compare(run, "3 long-lived", {{R"((?s)#include.*\bmain\()"}, {R"((?s)/\*.*?\*/)"}, {R"("[^"]*")"}}, {});
 });
 
 }  // namespace
