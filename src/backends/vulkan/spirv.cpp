@@ -10,6 +10,7 @@
 #include "lower/grid_split.h"
 #include "lower/regions.h"
 #include "lower/shallow_loops.h"
+#include "lower/speculation.h"
 #include "lower/unrolling.h"
 #include "lower/workgroups.h"
 #include "support/float_mode.h"
@@ -99,7 +100,8 @@ Tables pack_tables(const ProgramData& program) {
 Shader emit_spirv(const Program& program, const Profile& profile) {
   if (program.has_grid_barrier()) return emit_spirv(lower::split_at_grid_barriers(program).step, profile);
   const DefaultFloatMode for_constant_folding;
-  const ProgramData& data = program.data();
+  const bool speculates = profile.is_hardware && profile.floats.f32.fma == lower::Exact::WithoutSubnormals;
+  const ProgramData data = speculates ? lower::speculate_on_fma(program.data()) : program.data();
   const u32 merged = profile.is_hardware ? lower::merged_invocations(data) : 0;
   ThreadProgram thread =
       merged == lower::streaming_invocations

@@ -5,6 +5,7 @@
 #include "backends/vulkan/spirv_rows.h"
 #include "backends/vulkan/spirv_subgroups.h"
 #include "lower/bounds.h"
+#include "lower/speculation.h"
 
 namespace lockstep::vulkan {
 namespace {
@@ -136,8 +137,9 @@ class KernelEmitter final : public RowEmitter {
 
   Id compute(const Row& row) override {
     if (info(row.op).group == OpGroup::Arithmetic) {
-      return arithmetic_.emit(row.op, program.operand_type(row), row.type,
-                              {operand(row, 0), operand(row, 1), operand(row, 2)});
+      return arithmetic_.emit(
+          row.op, program.operand_type(row), row.type, {operand(row, 0), operand(row, 1), operand(row, 2)},
+          row.immediate == lower::bare_instruction ? Arithmetic::Place::Routine : Arithmetic::Place::Kernel);
     }
     if (row.op == Op::Scalar) return arguments_.scalar(row.symbol(), row.type);
     if (row.op == Op::Len) return arguments_.length(row.symbol());
