@@ -3,6 +3,7 @@
 #include "lower/speculation.h"
 
 #include <map>
+#include <set>
 
 #include "ir/rewriter.h"
 #include "ir/structure.h"
@@ -82,9 +83,14 @@ class Speculator : Rewriter {
     smallest_ = add_variable(Type::U32);
     out.append(Op::Declare, {word(~u32{0})}, smallest_);
     const std::vector<Saved> saved = save();
+    const std::set<RowId> doubtful = doubtful_operands(loop);
+    for (const RowId id : doubtful) {
+      if (id < loop) note(new_row[id]);
+    }
     for (RowId id = loop; id <= end; ++id) {
       copy(id);
-      if (is_fma(id)) make_bare(id, loop);
+      if (is_fma(id)) out.rows.immediates.back() = bare_instruction;
+      if (doubtful.contains(id)) note(new_row[id]);
     }
 
     const RowId smallest = out.append(Op::Get, {}, smallest_);
@@ -117,12 +123,15 @@ class Speculator : Rewriter {
     return saved;
   }
 
-  void make_bare(RowId id, RowId loop) {
-    const Row row = translated(id);
-    out.rows.immediates[new_row[id]] = bare_instruction;
-    note(row.operands[0]);
-    note(row.operands[1]);
-    if (!is_running_sum(in.rows.operands[2][id], loop)) note(row.operands[2]);
+  std::set<RowId> doubtful_operands(RowId loop) const {
+    std::set<RowId> operands;
+    for (RowId id = loop; id < structure_.end_of(loop); ++id) {
+      if (!is_fma(id)) continue;
+      const auto [a, b, c] = in.rows[id].operands;
+      operands.insert({a, b});
+      if (!is_running_sum(c, loop)) operands.insert(c);
+    }
+    return operands;
   }
 
   bool is_running_sum(RowId id, RowId loop) const {
