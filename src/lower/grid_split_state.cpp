@@ -61,6 +61,14 @@ void SplitState::begin_launch() {
   if (plan_.returned_word) return_if(decode(Type::Bool, {load(private_index(*plan_.returned_word))}));
 }
 
+// A GPU would queue the stores of all its threads to that one word.
+void SplitState::store_once(RowId index, RowId value) {
+  if (plan_.returned_word) return store(index, value);
+  out_.append(Op::If, {out_.append(Op::Eq, {local_id_, word(0)})});
+  store(index, value);
+  out_.append(Op::End);
+}
+
 void SplitState::return_if(RowId condition) {
   out_.append(Op::If, {condition});
   out_.append(Op::Return);
@@ -102,7 +110,8 @@ void SplitState::save(RowId source, RowId value) {
     value = out_.append(Op::Sub, {value, stride_term(source)});
   const Words words = encode(value);
   for (u32 i = 0; i < words_of(plan_.rows.types[source]); ++i) {
-    store(kept.is_shared ? shared_index(kept.words[i]) : private_index(kept.words[i]), words[i]);
+    kept.is_shared ? store_once(shared_index(kept.words[i]), words[i])
+                   : store(private_index(kept.words[i]), words[i]);
   }
 }
 
@@ -196,9 +205,9 @@ void SplitState::stop_at(RowId barrier) {
   move_private(Direction::Save, barrier);
   save_shared(barrier);
   const RowId next_launch = out_.append(Op::Add, {launch_, word(1)});
-  store(shared_index(group_word::barrier), word(plan_.barriers_before[barrier] + 1));
-  store(shared_index(group_word::next_launch), next_launch);
-  store(word(0), next_launch);
+  store_once(shared_index(group_word::barrier), word(plan_.barriers_before[barrier] + 1));
+  store_once(shared_index(group_word::next_launch), next_launch);
+  store_once(word(0), next_launch);
 }
 
 void SplitState::resume_at(RowId barrier) { move_private(Direction::Restore, barrier); }

@@ -44,6 +44,8 @@ class SplitState {
   RowId shared_index(u32 number) { return out_.append(Op::Add, {record_start_, word(number)}); }
   RowId load(RowId index) { return out_.append(Op::Load, {index}, state_); }
   void store(RowId index, RowId value) { out_.append(Op::Store, {index, value}, state_); }
+  /// Of a value that the whole workgroup has.
+  void store_once(RowId index, RowId value);
   void return_if(RowId condition);
 
   RowId stride_term(RowId source);
