@@ -222,6 +222,23 @@ TEST_P(Vulkan, RunsTheCodeOfOtherDevices) {
   }
 }
 
+TEST_P(Vulkan, TheLargestLocalArraysTakeTurnsInDeviceMemory) {
+  const Opened hardware;
+  Profile profile = hardware.backend->profile();
+  profile.is_hardware = true;
+  hardware.backend->assume(profile);
+  // More invocations along x than the pool holds.
+  expect_as_interpreted(hardware.device, R"(kernel k(a: inout u32[]) workgroup(64) threads(8500, 2) {
+    var wide: u64[2000];
+    var narrow: u8[383];
+    let at = gid.y * 8512 + gid.x;
+    wide[a[at] % 2000] += u64(at);
+    narrow[382 - lid.x] += at;
+    a[at] = u32(wide[at % 2000] + wide[(at + 1) % 2000]) + narrow[382 - gid.x % 64] + narrow[383];
+  })",
+                        counting(2 * 8512));
+}
+
 TEST_P(Vulkan, ABufferMayExceedTheStorageRange) {
   const u64 range = find_gpus().front().limits.maxStorageBufferRange;
   const u64 length = range / sizeof(u64) + 1000;

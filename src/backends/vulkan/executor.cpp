@@ -14,6 +14,7 @@ namespace {
 
 constexpr u32 most_copying_threads = 12;
 constexpr u64 copy_grain = u64{512} << 10;
+constexpr u64 pool_bytes = u64{128} << 20;
 constexpr u64 first_piece_of_a_fill = 4096;
 
 const DeviceMemory& memory_of(const backend::Range& range) {
@@ -142,35 +143,41 @@ void Executor::issue(const backend::Launch& launch) {
     words[count++] = static_cast<u32>(first >> 32);
     if (parameters[i].is_buffer()) words[count++] = static_cast<u32>(binding.value);
   }
+  if (pipeline.facts().pooled_bytes != 0) {
+    if (!local_arrays_) local_arrays_.emplace(context_, pool_bytes, Slab::Place::Device);
+    words[count++] = static_cast<u32>(local_arrays_->address());
+    words[count++] = static_cast<u32>(local_arrays_->address() >> 32);
+  }
   dispatch(pipeline, launch.groups, std::span(words).first(count));
   if (pipeline.facts().may_fail) unchecked_ = &pipeline;
 }
 
-void Executor::dispatch(const Pipeline& pipeline, Extent groups, std::span<const u32> arguments) {
-  Batch& batch = batch_with_room();
-  VkCommandBuffer commands = batch.next_command();
-  const auto push = [&](u32 offset, std::span<const u32> words) {
-    context_.CmdPushConstants(commands, layout_.pipeline.get(), VK_SHADER_STAGE_COMPUTE_BIT, offset,
-                              static_cast<u32>(words.size_bytes()), words.data());
-  };
-  context_.CmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle());
-  push(0, arguments.first(std::min<std::size_t>(arguments.size(), pushed_words)));
-  if (arguments.size() > pushed_words) batch.bind_arguments(arguments.subspan(pushed_words));
-
+void Executor::dispatch(const Pipeline& pipeline, Extent groups, std::span<u32> arguments) {
   const Extent blocks = pipeline.blocks(groups);
-  const std::span most(context_.gpu.limits.maxComputeWorkGroupCount);
+  std::array most = std::to_array(context_.gpu.limits.maxComputeWorkGroupCount);
+  if (const ShaderFacts& facts = pipeline.facts(); facts.pooled_bytes != 0)
+    most = {static_cast<u32>(pool_bytes / facts.pooled_bytes / facts.threads), 1, 1};
   const auto part = [&](std::size_t axis, u64 first) {
+    arguments[offsetof(ArgumentHeader, first_block) / sizeof(u32) + axis] = static_cast<u32>(first);
     return static_cast<u32>(std::min<u64>(blocks[axis] - first, most[axis]));
   };
   for (u64 z = 0; z < blocks.z; z += most[2]) {
     for (u64 y = 0; y < blocks.y; y += most[1]) {
-      for (u64 x = 0; x < blocks.x; x += most[0]) {
-        const std::array first_block = {static_cast<u32>(x), static_cast<u32>(y), static_cast<u32>(z)};
-        if (x + y + z != 0) push(offsetof(ArgumentHeader, first_block), first_block);
-        context_.CmdDispatch(commands, part(0, x), part(1, y), part(2, z));
-      }
+      for (u64 x = 0; x < blocks.x; x += most[0])
+        dispatch_once(pipeline, {part(0, x), part(1, y), part(2, z)}, arguments);
     }
   }
+}
+
+void Executor::dispatch_once(const Pipeline& pipeline, Extent blocks, std::span<const u32> arguments) {
+  Batch& batch = batch_with_room();
+  VkCommandBuffer commands = batch.next_command();
+  const std::span pushed = arguments.first(std::min<std::size_t>(arguments.size(), pushed_words));
+  context_.CmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.handle());
+  context_.CmdPushConstants(commands, layout_.pipeline.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                            static_cast<u32>(pushed.size_bytes()), pushed.data());
+  if (arguments.size() > pushed_words) batch.bind_arguments(arguments.subspan(pushed_words));
+  context_.CmdDispatch(commands, blocks.x, blocks.y, blocks.z);
 }
 
 void Executor::copy_on_host(std::byte* to, const std::byte* from, u64 bytes) {

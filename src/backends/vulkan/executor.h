@@ -23,7 +23,8 @@ class Executor {
   void issue(const backend::Copy& copy);
   void issue(const backend::Read& read);
   void fill_by_copies(const backend::Range& to, u64 pattern);
-  void dispatch(const Pipeline& pipeline, Extent groups, std::span<const u32> arguments);
+  void dispatch(const Pipeline& pipeline, Extent groups, std::span<u32> arguments);
+  void dispatch_once(const Pipeline& pipeline, Extent blocks, std::span<const u32> arguments);
   void copy_on_host(std::byte* to, const std::byte* from, u64 bytes);
 
   /// The batch to record into.
@@ -39,6 +40,7 @@ class Executor {
   const Layout& layout_;
   ThreadPool pool_;
   Slab status_;
+  std::optional<Slab> local_arrays_;  ///< The pool that spirv.h describes.
   std::array<Batch, 2> batches_;
   std::size_t current_ = 0;
   backend::Receipt* receipt_ = nullptr;

@@ -6,7 +6,8 @@
 namespace lockstep::vulkan {
 
 /// A shader's arguments are 32-bit words: this header, and then in the program's order three for a buffer
-/// (its address and its length in elements) and two for a scalar.
+/// (its address and its length in elements) and two for a scalar. The address of the pool follows, if the
+/// shader has `pooled_bytes`.
 struct ArgumentHeader {
   u64 status_address;  ///< Of a `Status`.
   u64 tables_address;  ///< Of the bytes that `pack_tables` gives.
@@ -18,7 +19,7 @@ struct ArgumentHeader {
 };
 
 inline constexpr u32 header_words = sizeof(ArgumentHeader) / sizeof(u32);
-inline constexpr u32 most_argument_words = header_words + 3 * limits::parameters;
+inline constexpr u32 most_argument_words = header_words + 3 * limits::parameters + 2;
 /// These are push constants. The rest are a uniform buffer, at binding 0 of set 0.
 inline constexpr u32 pushed_words = 32;
 
@@ -42,6 +43,9 @@ struct ShaderFacts {
   u32 threads = 0;
   u32 merged_invocations = 0;  ///< If not 0, a block runs this many along x, whatever their workgroups.
   u32 shared_bytes = 0;
+  /// If not 0, each thread of a dispatch keeps its local arrays in so many bytes of a pool in device memory.
+  /// Such a dispatch has one dimension.
+  u32 pooled_bytes = 0;
   Features features;
   bool needs_subgroups_of_32 = false;
   bool may_fail = false;  ///< It may write the `Status`.

@@ -16,16 +16,30 @@ using spv::StorageClass;
 // Mesa nests all that follows a return in one more branch.
 constexpr std::ptrdiff_t most_plain_returns = 16;
 
+// NVIDIA 580 compiles no shader whose local arrays and spilled registers exceed about 15 KiB.
+constexpr u32 most_private_bytes = 12 << 10;
+
+u32 padded_bytes(const Symbol& array) { return (array.length * size_of(array.type) + 7) / 8 * 8; }
+
+u32 pooled_bytes(const ProgramData& program, const Profile& profile) {
+  u32 bytes = 0;
+  for (const Symbol& symbol : program.symbols)
+    bytes += symbol.kind == SymbolKind::Local ? padded_bytes(symbol) : 0;
+  return profile.is_hardware && bytes > most_private_bytes ? bytes : 0;
+}
+
 /// The words that spirv.h describes.
 class Arguments {
  public:
-  Arguments(Module& module, const ProgramData& program) : m_(module) {
+  Arguments(Module& module, const ProgramData& program, bool has_pool) : m_(module) {
     u32 words = header_words;
     for (const Symbol& symbol : program.symbols) {
       if (!symbol.is_parameter()) break;
       first_words_.push_back(words);
       words += symbol.is_buffer() ? 3 : 2;
     }
+    first_words_.push_back(words);
+    words += has_pool ? 2 : 0;
     pushed_ = add_block(StorageClass::PushConstant, std::min(words, pushed_words));
     if (words <= pushed_words) return;
     rest_ = add_block(StorageClass::Uniform, words - pushed_words);
@@ -36,6 +50,7 @@ class Arguments {
   Id header_word(std::size_t offset, u64 axis = 0) { return word(offset / sizeof(u32) + axis); }
   Id header_address(std::size_t offset) { return pair(offset / sizeof(u32)); }
   Id address(SymbolId buffer) { return pair(first_words_[buffer]); }
+  Id pool_address() { return pair(first_words_.back()); }
   Id length(SymbolId buffer) { return word(first_words_[buffer] + 2); }
 
   Id scalar(SymbolId id, Type type) {
@@ -73,7 +88,8 @@ class KernelEmitter final : public RowEmitter {
   KernelEmitter(Module& target, const ThreadProgram& thread, const Profile& profile)
       : RowEmitter(target, thread.code.program),
         guards_(thread.code.guards),
-        arguments_(target, program),
+        pooled_bytes_(pooled_bytes(program, profile)),
+        arguments_(target, program, pooled_bytes_ != 0),
         thread_(thread.has_native_subgroups ? Subgroups::native_thread(target)
                                             : target.built_in(spv::BuiltIn::LocalInvocationId, 0)),
         tables_address_(arguments_.header_address(offsetof(ArgumentHeader, tables_address))),
@@ -83,7 +99,7 @@ class KernelEmitter final : public RowEmitter {
         subgroups_(target, arithmetic_, accesses_, {thread_, thread.threads, thread.has_native_subgroups},
                    program),
         arrays_(program.symbols.size()) {
-    bind_arrays();
+    bind_arrays(thread.threads);
     if (shared_bytes() != 0) accesses_.barrier(spv::Scope::Workgroup);
   }
 
@@ -101,7 +117,15 @@ class KernelEmitter final : public RowEmitter {
     return [this] { return arguments_.header_word(offsetof(ArgumentHeader, zero)); };
   }
 
-  void bind_arrays() {
+  Id own_part_of_pool(u32 threads) {
+    const Id first =
+        module.binary(OpIMul, module.built_in(spv::BuiltIn::WorkgroupId, 0), module.word(threads));
+    const Id offset = module.binary(OpIMul, module.add(first, thread_), module.word(pooled_bytes_));
+    return module.add(arguments_.pool_address(), module.resize(offset, 64));
+  }
+
+  void bind_arrays(u32 threads) {
+    Id next_in_pool = pooled_bytes_ == 0 ? 0 : own_part_of_pool(threads);
     const std::vector<u64> table_offsets = pack_tables(program).offsets;
     for (RowId row = 0; row < program.rows.size(); ++row) {
       if (!is_access(program.rows.ops[row]) && program.rows.ops[row] != Op::DeclareArray) continue;
@@ -114,6 +138,9 @@ class KernelEmitter final : public RowEmitter {
       } else if (symbol.kind == SymbolKind::Table) {
         array = {module.add(tables_address_, module.constant(64, table_offsets[id])),
                  module.word(symbol.length), symbol.type, symbol.kind};
+      } else if (symbol.kind == SymbolKind::Local && next_in_pool != 0) {
+        array = {next_in_pool, module.word(symbol.length), symbol.type, SymbolKind::Scratch};
+        next_in_pool = module.add(next_in_pool, module.constant(64, padded_bytes(symbol)));
       } else {
         array = accesses_.add_array(symbol.kind, symbol.type, symbol.length);
         if (symbol.kind == SymbolKind::Shared) accesses_.zero(array);
@@ -199,6 +226,7 @@ class KernelEmitter final : public RowEmitter {
   }
 
   const std::vector<RowId>& guards_;
+  u32 pooled_bytes_;
   Arguments arguments_;
   Id thread_;
   Id tables_address_;
@@ -236,6 +264,7 @@ Shader emit_kernel(const ThreadProgram& thread, const Profile& profile) {
   return {module.finish(),
           {.threads = thread.threads,
            .shared_bytes = emitter.shared_bytes(),
+           .pooled_bytes = pooled_bytes(program, profile),
            .features = module.features(),
            .needs_subgroups_of_32 = thread.has_native_subgroups,
            .may_fail = checks_loops || program.uses(Op::Trap)}};

@@ -40,7 +40,8 @@ void Accesses::zero(const Array& array) {
   const auto length = static_cast<u32>(m_.constant_value(array.length).value_or(0));
   const auto zero_at = [&](Id index) {
     const Id nothing = m_.constant(bit_width(array.element), 0);
-    m_.statement(OpStore, with_access_operands({pointer_to(array, index), nothing}, array, 0));
+    m_.statement(OpStore,
+                 with_access_operands({pointer_to(array, index), nothing}, array, size_of(array.element)));
     return 0;
   };
   const bool is_shared = array.kind == SymbolKind::Shared;
