@@ -103,6 +103,7 @@ class Speculator : Rewriter {
     for (RowId id = loop; id <= end; ++id) {
       const RowId copied = copy(id);
       const Row row = in.rows[id];
+      if (is_fma(id)) out.rows.immediates[copied] = rarely_run;
       if (info(row.op).has_symbol && declared_.contains(row.symbol()))
         out.rows.immediates[copied] = declared_.at(row.symbol());
     }

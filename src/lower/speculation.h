@@ -10,6 +10,8 @@ namespace lockstep::lower {
 
 /// The `immediate` of an arithmetic row that is the target's own instruction, whatever its flaws.
 inline constexpr u64 bare_instruction = 1;
+/// The `immediate` of an `Fma` in a second run. Unrolling those would take registers from the first.
+inline constexpr u64 rarely_run = 2;
 
 /// The program must be valid, and not in SSA form.
 ProgramData speculate_on_fma(const ProgramData& program);

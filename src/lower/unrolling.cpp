@@ -2,6 +2,7 @@
 
 #include "ir/ssa.h"
 #include "ir/structure.h"
+#include "lower/speculation.h"
 
 namespace lockstep::lower {
 namespace {
@@ -38,7 +39,8 @@ void mark_loops_to_unroll(ProgramData& program, u32 most_rows) {
     passes[structure.parent(id)] = counted_passes(program, edges, id).value_or(0);
   }
   const RowCounter obstacles(rows.size(), [&](RowId id) {
-    return (rows.ops[id] == Op::Loop && passes[id] == 0) || is_barrier(rows.ops[id]);
+    return (rows.ops[id] == Op::Loop && passes[id] == 0) || is_barrier(rows.ops[id]) ||
+           (rows.ops[id] == Op::Fma && rows.immediates[id] == rarely_run);
   });
   std::vector<u64> sizes = {0};  // Of each open loop's body, once the loops in it are unrolled.
   u64 added_rows = 0;

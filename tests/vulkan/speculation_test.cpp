@@ -26,7 +26,7 @@ Program on_flushing_target(const ProgramData& program) {
     if (row.op == Op::Fma && row.immediate == bare_instruction) {
       pass.new_row[id] = flushed(out.append(
           Op::Fma, {flushed(row.operands[0]), flushed(row.operands[1]), flushed(row.operands[2])}));
-    } else if (pass.copy(id); row.op == Op::Bitcast) {
+    } else if (pass.copy(id); row.op == Op::Bitcast || row.op == Op::Fma) {
       out.rows.immediates.back() = 0;
     }
   }
