@@ -74,6 +74,11 @@ class Searches {
   }
 
   void time_one_against_cuda_back_end() const {
+    // Under CUDA the GPU's clock is high from the start. Under Vulkan it takes some load to rise.
+    constexpr double seconds_to_raise_the_clock = 1;
+    const auto search = [&] { graph_.count({sources_.data(), 1}); };
+    run_.add({.workload = "search, " + name_ + ", idle GPU", .ours = time_searches(run_.device, graph_)});
+    for (double spent = 0; spent < seconds_to_raise_the_clock;) spent += seconds_of(search);
     Row row{.workload = "search, " + name_,
             .ours = time_searches(run_.device, graph_),
             .peer = "Lockstep on CUDA",

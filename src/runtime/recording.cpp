@@ -57,7 +57,8 @@ void Recording::submit(const DeviceState& device) {
   std::size_t done = 0;
   for (const std::size_t index : repeated) {
     device.submit(std::span(commands).subspan(done, index - done));
-    repeat_step(device, std::get<backend::Launch>(commands[index]), step_bindings);
+    last_step_launches =
+        repeat_step(device, std::get<backend::Launch>(commands[index]), last_step_launches, step_bindings);
     done = index + 1;
   }
   if (done == 0 || done < commands.size()) device.submit(std::span(commands).subspan(done));

@@ -47,6 +47,8 @@ struct Recording {
   std::size_t user_commands = 0;
   BlockPool blocks;
 
+  u32 last_step_launches = 0;  ///< The next split with a barrier in a loop is likely to take as many.
+
   // Room to work in.
   Call call;
   std::vector<backend::Read> reads;

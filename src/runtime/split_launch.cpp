@@ -13,7 +13,7 @@ namespace lockstep::runtime {
 namespace {
 
 /// Launching a few steps too many costs less than asking after each whether the program has ended.
-constexpr u32 longest_batch = 16;
+constexpr u32 longest_batch = 32;
 
 u64 state_words(const lower::GridSplit& split, Extent groups) {
   const u64 per_group = u64{split.layout.invocation_words} * split.step.data().workgroup_invocations() +
@@ -53,14 +53,15 @@ void add_split_launches(Recording& recording, const KernelState& kernel) {
   }
 }
 
-void repeat_step(const DeviceState& device, const backend::Launch& first,
-                 std::vector<backend::Binding>& bindings) {
+u32 repeat_step(const DeviceState& device, const backend::Launch& first, u32 likely_launches,
+                std::vector<backend::Binding>& bindings) {
   const std::size_t count = first.bindings.size();
   bindings.resize(longest_batch * count);
   std::array<backend::Command, longest_batch + 1> commands;
   u32 launches = 0;
   u32 stops = 0;
-  for (u32 batch = 2; stops == launches; batch = std::min(2 * batch, longest_batch)) {
+  for (u32 batch = std::min(likely_launches, longest_batch - 2) + 2; stops == launches;
+       batch = std::min(2 * batch, longest_batch)) {
     for (u32 i = 0; i < batch; ++i) {
       const std::span<backend::Binding> own = std::span(bindings).subspan(i * count, count);
       std::ranges::copy(first.bindings, own.begin());
@@ -71,6 +72,7 @@ void repeat_step(const DeviceState& device, const backend::Launch& first,
     commands[batch] = read_stops(stops, first.bindings);
     device.submit(std::span(commands).first(batch + 1));
   }
+  return stops + 1;
 }
 
 u32 next_launch_number(u32 number) {

@@ -14,9 +14,10 @@ void prepare_split(Recording& recording, const KernelState& kernel);
 /// Appends the launches of a prepared split.
 void add_split_launches(Recording& recording, const KernelState& kernel);
 
-/// Launches a step, as `first` is bound, until the program has ended. `bindings` is room to work in.
-void repeat_step(const DeviceState& device, const backend::Launch& first,
-                 std::vector<backend::Binding>& bindings);
+/// Launches a step, as `first` is bound, until the program has ended, and gives the launches that it took.
+/// `bindings` is room to work in.
+u32 repeat_step(const DeviceState& device, const backend::Launch& first, u32 likely_launches,
+                std::vector<backend::Binding>& bindings);
 
 /// The number for the launch after this one.
 u32 next_launch_number(u32 number);
