@@ -13,7 +13,7 @@ namespace {
 constexpr u32 smallest_block = 128;
 constexpr u32 most_streaming_rows = 256;
 // Constant offsets cost a GPU nothing, and let it join neighbouring loads from shared memory.
-constexpr u32 most_rows_of_any_unrolled_loop = 6000;
+constexpr u32 most_rows_of_any_unrolled_loop = 8000;
 
 bool is_streaming(const ProgramData& program) {
   const auto rules_out = [](Op op) { return is_loop(op) || op == Op::DeclareArray || op == Op::Trap; };
