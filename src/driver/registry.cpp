@@ -77,8 +77,15 @@ std::optional<u32> index_in(std::string_view device) {
   return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(index) : std::nullopt;
 }
 
-/// The GPU that `auto` may use. Vulkan is not among them while docs/vulkan.md lists wrong results.
-Device open_gpu(const DeviceOptions& options) { return open_device("cuda", options); }
+/// The GPU that `auto` may use.
+Device open_gpu(const DeviceOptions& options) {
+  try {
+    return open_device("cuda", options);
+  } catch (const Error&) {
+    const ForkDelay delay;
+    return Device(vulkan::make_backend_on_discrete_gpu(options), options);
+  }
+}
 
 }  // namespace
 
