@@ -20,7 +20,7 @@ namespace {
 
 // lavapipe has room for 80 levels of loops and 80 of branches, and ignores the rest without a word. To it,
 // what follows a `continue` is a branch. The other branches take the rest.
-constexpr u32 most_loop_levels_in_software = 24;
+constexpr u32 most_loop_levels = 24;
 
 ProgramData analysed(const ProgramData& program, const Profile& profile) {
   ProgramData ssa = lower::analyse_for_gpu(program);
@@ -107,8 +107,8 @@ Shader emit_spirv(const Program& program, const Profile& profile) {
       merged == lower::streaming_invocations
           ? ThreadProgram{lower::streaming_code(data), lower::streaming_threads}
           : one_thread_each(merged == 0 ? data : lower::merge_workgroups(data, merged), profile);
-  thread.code = profile.is_hardware ? lower::flatten_short_branches(thread.code)
-                                    : lower::make_loops_shallow(thread.code, most_loop_levels_in_software);
+  if (profile.is_hardware) thread.code = lower::flatten_short_branches(thread.code);
+  thread.code = lower::make_loops_shallow(thread.code, most_loop_levels);
   Shader shader = emit_kernel(thread, profile);
   shader.facts.merged_invocations = merged;
   return shader;
