@@ -7,6 +7,7 @@
 #   make fuzz       fuzzes FUZZER=vyre or pattern; ARGS="-max_total_time=60 FOLDER" adds a limit and seeds
 #   make bench      prints the benchmark table; ARGS="xor --device cpu" narrows it
 #   make wheel      builds the Python wheel in dist/, and tries it in a fresh environment
+#   make bench-python  prints that of the Python package, beside NumPy, Numba, Warp and Taichi; ARGS as above
 #   make lint       checks format, layers, generated docs, clang-tidy, ruff and mypy
 #   make format     rewrites the sources in the project's format
 
@@ -15,9 +16,10 @@ BUILD = cmake --build --parallel $(JOBS) --preset
 CONFIGURE = cmake --log-level=WARNING --preset
 CXX_SOURCES = $(shell find include src python tests bench examples tools -name '*.h' -o -name '*.cpp' -o -name '*.cu')
 VENV = build/venv
+PEERS_VENV = build/venv-peers
 WITH_PYTHON = -DLOCKSTEP_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 
-.PHONY: all demo test sanitize fuzz bench wheel lint format clean
+.PHONY: all demo test sanitize fuzz bench bench-python wheel lint format clean
 .NOTPARALLEL:
 
 all:
@@ -56,11 +58,18 @@ wheel: packages-build-python $(VENV)/installed
 	  $(VENV)/bin/pip wheel --no-deps --wheel-dir dist --config-settings=cmake.define.LOCKSTEP_WARNINGS_AS_ERRORS=ON .
 	tools/try-wheel dist/lockstep-*.whl
 
+# The peers are large, so they have an environment of their own. One that does not install shows as missing.
+bench-python: packages-build-python $(VENV)/installed $(PEERS_VENV)/installed
+	$(CONFIGURE) release $(WITH_PYTHON)
+	$(BUILD) release --target lockstep-python
+	PYTHONPATH=build/python $(PEERS_VENV)/bin/python bench/python $(ARGS)
+
 lint: packages-build-test-python-bench-lint $(VENV)/installed
 	@clang-format-19 --dry-run --Werror $(CXX_SOURCES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy --strict tools python/lockstep python/_lockstep_command.py python/build_backend
+	$(VENV)/bin/mypy --strict bench/python/*.py
 	python3 tools/check_layers.py
 	python3 tools/error_docs.py --check
 	$(VENV)/bin/python tools/maths_coefficients.py --check
@@ -81,4 +90,9 @@ packages-%:
 $(VENV)/installed: tools/requirements.txt
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet -r $<
+	@touch $@
+
+$(PEERS_VENV)/installed: bench/python/requirements.txt
+	python3 -m venv $(PEERS_VENV)
+	grep -v '^#' $< | xargs -n 1 $(PEERS_VENV)/bin/pip install --quiet || true
 	@touch $@
