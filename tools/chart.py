@@ -1,0 +1,74 @@
+"""Draws the benchmark's ratios as a chart. Reads the output of `lockstep-bench --json`, and prints SVG."""
+
+import json
+import math
+import sys
+from dataclasses import dataclass
+from html import escape
+
+LABEL_WIDTH, PLOT_WIDTH, PEER_WIDTH, LINE = 290, 420, 170, 17
+LEAST_POWER, MOST_POWER = -2, 5
+MET, MISSED, INK, RULE = "#2b6cb0", "#c05621", "#1a202c", "#cbd5e0"
+
+
+@dataclass
+class Bar:
+    workload: str
+    peer: str
+    ratio: float
+    target: float
+
+
+def position(ratio: float) -> float:
+    power = min(max(math.log2(ratio), LEAST_POWER), MOST_POWER)
+    return LABEL_WIDTH + PLOT_WIDTH * (power - LEAST_POWER) / (MOST_POWER - LEAST_POWER)
+
+
+def text(x: float, y: float, words: str, style: str = "") -> str:
+    return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{escape(words)}</text>'
+
+
+def line(x: float, top: float, bottom: float, colour: str) -> str:
+    return f'<path d="M{x:.1f} {top:.0f}V{bottom:.0f}" stroke="{colour}"/>'
+
+
+def draw_bar(bar: Bar, y: float) -> list[str]:
+    left, right = sorted((position(1), position(bar.ratio)))
+    colour = MET if bar.ratio >= bar.target else MISSED
+    return [
+        text(LABEL_WIDTH - 8, y, bar.workload, 'text-anchor="end"'),
+        f'<rect x="{left:.1f}" y="{y - 10:.0f}" width="{max(right - left, 1):.1f}" height="11" fill="{colour}"/>',
+        line(position(bar.target), y - 12, y + 3, INK),
+        text(LABEL_WIDTH + PLOT_WIDTH + 8, y, f"{bar.ratio:.2f} of {bar.peer}"),
+    ]
+
+
+def draw(bars_by_device: dict[str, list[Bar]]) -> str:
+    shapes = []
+    y = 3 * LINE
+    for device, bars in bars_by_device.items():
+        y += LINE + 6
+        shapes.append(text(8, y, device, 'font-weight="bold"'))
+        for bar in bars:
+            y += LINE
+            shapes += draw_bar(bar, y)
+    frame = [text(8, LINE, "The peer's time over Lockstep's. Right is faster, and a tick is the target.")]
+    for power in range(LEAST_POWER, MOST_POWER + 1):
+        x = position(2**power)
+        frame += [line(x, 3 * LINE, y + 6, RULE), text(x, 3 * LINE - 4, f"{2**power:g}", 'text-anchor="middle"')]
+    size = f'width="{LABEL_WIDTH + PLOT_WIDTH + PEER_WIDTH}" height="{y + LINE}"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12" fill="{INK}">'
+    return "\n".join([head, f'<rect {size} fill="white"/>', *frame, *shapes, "</svg>"])
+
+
+def main() -> None:
+    bars_by_device: dict[str, list[Bar]] = {}
+    for row in json.load(sys.stdin)["rows"]:
+        if row["ratio"] is not None and row["least_ratio"] > 0:
+            bar = Bar(row["workload"], row["peer"], row["ratio"], row["least_ratio"])
+            bars_by_device.setdefault(row["device"].split(":")[0], []).append(bar)
+    print(draw(dict(sorted(bars_by_device.items()))))
+
+
+if __name__ == "__main__":
+    main()
