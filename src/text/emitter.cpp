@@ -44,20 +44,22 @@ std::string range_fix(const Literal& literal, Type type) {
 }  // namespace
 
 const Literal* Emitter::open_literal(RowId id) const {
-  return is_open(id) && program.rows.ops[id] == Op::Const ? &open_[id].literal : nullptr;
+  return openness_[id] < open_op ? &literals_[openness_[id]] : nullptr;
 }
 
-RowId Emitter::append(const Row& row, SourcePosition at, const OpenRow& open) {
-  open_.push_back(open);
+RowId Emitter::append(const Row& row, SourcePosition at, u32 openness) {
+  openness_.push_back(openness);
   return program.rows.append(row, at);
 }
 
 RowId Emitter::literal(const Literal& literal, SourcePosition at) {
-  return append({.op = Op::Const, .type = literal.default_type()}, at, {true, literal});
+  literals_.push_back(literal);
+  return append({.op = Op::Const, .type = literals_.back().default_type()}, at,
+                static_cast<u32>(literals_.size() - 1));
 }
 
 RowId Emitter::constant(Type type, u64 bits, SourcePosition at) {
-  return append({.op = Op::Const, .type = type, .immediate = bits}, at, {});
+  return append({.op = Op::Const, .type = type, .immediate = bits}, at, settled);
 }
 
 Type Emitter::common_default(Type a, Type b) {
@@ -84,13 +86,13 @@ RowId Emitter::emit(Op op, std::span<const RowId> operands, SourcePosition at, u
   if (type == Type::Void && rule.group == OpGroup::Arithmetic && rule.result == 'T') {
     row.type = op == Op::Neg ? common_default(fallback, Type::I32) : fallback;
     if (!rule.types.contains(Type::U32) && rule.types.contains(Type::F32)) row.type = Type::F32;
-    return append(row, at, {.is_open = true});
+    return append(row, at, open_op);
   }
 
   if (type == Type::Void) type = fallback;
   for (const RowId operand : operands) settle(operand, type);
   row.type = type_of_letter(rule.result, type, named_type);
-  const RowId id = append(row, at, {});
+  const RowId id = append(row, at, settled);
   check(id);
   return id;
 }
@@ -122,17 +124,14 @@ void Emitter::settle(RowId id, Type type) {
   for (std::size_t next = 0; next < to_settle_.size(); ++next) {
     const Row row = program.rows[to_settle_[next]];
     program.rows.types[to_settle_[next]] = type;
-    open_[to_settle_[next]].is_open = false;
     for (std::size_t i = 0; i < row.operand_count(); ++i) {
       if (is_open(row.operands[i])) to_settle_.push_back(row.operands[i]);
     }
   }
   for (const RowId row : to_settle_) {
-    if (program.rows.ops[row] == Op::Const) {
-      settle_literal(row, type);
-    } else {
-      check(row);
-    }
+    const Literal* const literal = open_literal(row);
+    literal != nullptr ? settle_literal(row, *literal, type) : check(row);
+    openness_[row] = settled;
   }
 }
 
@@ -141,8 +140,7 @@ RowId Emitter::settle(RowId id) {
   return id;
 }
 
-void Emitter::settle_literal(RowId id, Type type) {
-  const Literal& literal = open_[id].literal;
+void Emitter::settle_literal(RowId id, const Literal& literal, Type type) {
   const SourcePosition at = program.rows.positions[id];
   const auto written = [&] {
     return in_quotes((literal.is_negative ? "-" : "") + std::string(literal.digits));
@@ -178,7 +176,14 @@ RowId Emitter::require(RowId id, Type type, SourcePosition at, std::string_view 
 
 void Emitter::truncate(RowId size) {
   program.rows.truncate(size);
-  open_.resize(size);
+  openness_.resize(size);
+}
+
+void Emitter::reserve(std::size_t rows) {
+  Rows& all = program.rows;
+  [&](auto&... columns) { (columns.reserve(rows), ...); }(all.ops, all.types, all.operands[0],
+                                                          all.operands[1], all.operands[2], all.immediates,
+                                                          all.depths, all.marks, all.positions, openness_);
 }
 
 std::optional<Constant> Emitter::fold_row(const Row& row, const std::array<Constant, 3>& operands) const {

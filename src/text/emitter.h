@@ -26,7 +26,7 @@ class Emitter {
   RowId next_row() const { return program.rows.size(); }
   /// For an open row, the type that it takes if nothing asks for one.
   Type type_of(RowId id) const { return program.rows.types[id]; }
-  bool is_open(RowId id) const { return open_[id].is_open; }
+  bool is_open(RowId id) const { return openness_[id] != settled; }
   /// Null unless the row is an open literal.
   const Literal* open_literal(RowId id) const;
 
@@ -55,23 +55,25 @@ class Emitter {
 
   void mark(RowId id, u8 marks) { program.rows.marks[id] |= marks; }
   void truncate(RowId size);
+  /// Growing the columns step by step takes as long as filling them.
+  void reserve(std::size_t rows);
 
   /// The value of a settled row. Throws P006 if it is not constant. Adds the rows visited to `work`.
   Constant fold(RowId id, SourcePosition at, std::string_view what, u64& work) const;
 
  private:
-  struct OpenRow {
-    bool is_open = false;
-    Literal literal;
-  };
+  /// The openness of a row is one of these, or the number of its open literal.
+  static constexpr u32 settled = ~u32{0};
+  static constexpr u32 open_op = settled - 1;
 
-  RowId append(const Row& row, SourcePosition at, const OpenRow& open);
+  RowId append(const Row& row, SourcePosition at, u32 openness);
   void check(RowId id) const;
-  void settle_literal(RowId id, Type type);
+  void settle_literal(RowId id, const Literal& literal, Type type);
   std::optional<Constant> fold_row(const Row& row, const std::array<Constant, 3>& operands) const;
 
   const Sources& sources_;
-  std::vector<OpenRow> open_;
+  std::vector<u32> openness_;
+  std::vector<Literal> literals_;
   std::vector<RowId> to_settle_;
 };
 

@@ -293,9 +293,12 @@ void Expander::bind_generics(const Function& function, std::span<const Binding> 
 
 Binding Expander::check_argument(const Declared& parameter, const Argument& argument, SourcePosition at) {
   const TypeSyntax& syntax = parameter.type;
-  const std::string what = "the argument for " + sources_.quoted(parameter.name);
+  const auto what = [&] { return "the argument for " + sources_.quoted(parameter.name); };
   if (!syntax.is_array) {
-    out_.mark(out_.require(argument.row, scalar_type(syntax), at, what), mark::named);
+    const Type type = scalar_type(syntax);
+    out_.settle(argument.row, type);
+    if (out_.type_of(argument.row) != type) out_.require(argument.row, type, at, what());
+    out_.mark(argument.row, mark::named);
     return ValueBinding{argument.row};
   }
 
@@ -304,12 +307,12 @@ Binding Expander::check_argument(const Declared& parameter, const Argument& argu
   if (symbol(id).type != element) {
     sources_.fail(
         codes::type_mismatch, at,
-        fmt::format("{} holds {}, but must hold {}", what, name_of(symbol(id).type), name_of(element)),
+        fmt::format("{} holds {}, but must hold {}", what(), name_of(symbol(id).type), name_of(element)),
         "pass an array of that type, or make the function generic: `fn f<T>(a: in T[])`.");
   }
   const bool is_input = syntax.access == SymbolKind::In;
   if (syntax.access && !is_input && (argument.array.is_read_only || symbol(id).is_read_only())) {
-    sources_.fail(codes::write_to_read_only, at, what + " cannot be written",
+    sources_.fail(codes::write_to_read_only, at, what() + " cannot be written",
                   "pass one that can, or declare the parameter `in`.");
   }
   // A buffer of unknown length may stand for any: the accesses past its end are harmless.
@@ -318,7 +321,7 @@ Binding Expander::check_argument(const Declared& parameter, const Argument& argu
       actual && syntax.length != nullptr ? length(*syntax.length, "an array's length") : actual.value_or(0);
   if (actual && *actual != wanted) {
     sources_.fail(codes::type_mismatch, at,
-                  fmt::format("{} has {}, but must have {}", what, counted(*actual, "element"), wanted),
+                  fmt::format("{} has {}, but must have {}", what(), counted(*actual, "element"), wanted),
                   "pass an array of that length, or leave the parameter's brackets empty.");
   }
   return SymbolBinding{id, is_input || argument.array.is_read_only};

@@ -38,8 +38,10 @@ Expander::Expander(Sources& sources, const Module& module, bool is_translation)
     : sources_(sources),
       module_(module),
       out_(sources),
-      work_limit_(max_inlined_terms + (is_translation ? 8 : 2) * module.tree().expressions.size()),
-      is_translation_(is_translation) {}
+      work_limit_(max_inlined_terms + (is_translation ? 8 : 2) * module.tree().expressions),
+      is_translation_(is_translation) {
+  out_.reserve(module.tree().expressions);
+}
 
 Program Expander::expand(const Function& kernel, std::span<const Expr* const> generics) && {
   try {

@@ -217,7 +217,7 @@ SymbolId Expander::add_symbol(const Declared& declared, SymbolKind kind, Type ty
 SymbolId Expander::table(const Statement& declaration) {
   const Declared& declared = declaration.names[0];
   const Type element = element_type(*declared.type.element);
-  const std::vector<const Expr*>& items = declaration.value->operands;
+  const std::span<const Expr* const> items = declaration.value->operands;
   const auto count = static_cast<u32>(items.size());
   const u32 stated =
       declared.type.length == nullptr ? count : length(*declared.type.length, "a table's length");

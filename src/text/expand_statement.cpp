@@ -81,6 +81,7 @@ void Expander::count_statement(SourcePosition at) {
 }
 
 Expander::Flow Expander::statement(const Statement& s, bool is_tail) {
+  if (!s.is_counted) return leave(s);
   count_statement(s.at);
   const RowId start = out_.next_row();
   Flow flow = Flow::Continues;
@@ -191,8 +192,7 @@ std::pair<SymbolId, RowId> Expander::place(const Expr& target) {
 
 void Expander::assign(const Statement& s) {
   const bool is_tuple = s.target->kind == ExprKind::List && !s.op;
-  const std::span<const Expr* const> targets =
-      is_tuple ? std::span(s.target->operands) : std::span(&s.target, 1);
+  const std::span<const Expr* const> targets = is_tuple ? s.target->arguments() : std::span(&s.target, 1);
   std::vector<std::pair<SymbolId, RowId>> places;
   places.reserve(targets.size());
   for (const Expr* target : targets) places.push_back(place(*target));

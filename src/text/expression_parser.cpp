@@ -16,7 +16,7 @@ constexpr std::size_t max_generic_tokens = 256;
 
 std::optional<Op> operator_op(std::string_view spelling, Notation notation) {
   for (const OpInfo& op : op_table()) {
-    if (op.notation == notation && op.spelling == spelling) return op.op;
+    if (op.notation == notation && is_same_word(op.spelling, spelling)) return op.op;
   }
   return std::nullopt;
 }
@@ -102,12 +102,22 @@ void ExpressionParser::refuse_operand() const {
   unexpected("a value", fix);
 }
 
+void ExpressionParser::note_value(Name name) {
+  if (name >= declaration_with_value_.size()) declaration_with_value_.resize(name + 1);
+  declaration_with_value_[name] = declarations_;
+}
+
+bool ExpressionParser::names_a_value(Name name) const {
+  return name < declaration_with_value_.size() && declaration_with_value_[name] == declarations_;
+}
+
 std::optional<Op> ExpressionParser::infix_op(std::string_view spelling) {
   return operator_op(spelling, Notation::Infix);
 }
 
 Expr& ExpressionParser::node(ExprKind kind, SourcePosition at) {
-  Expr& expr = tree_.expressions.emplace_back();
+  ++tree_.expressions;
+  Expr& expr = *std::pmr::polymorphic_allocator<>(&tree_.memory).new_object<Expr>();
   expr.kind = kind;
   expr.at = at;
   return expr;
@@ -122,7 +132,15 @@ Expr& ExpressionParser::leaf(ExprKind kind) {
 }
 
 void ExpressionParser::attach(Expr& parent, const Expr* operand) {
-  parent.operands.push_back(operand);
+  // There is room for two, or for the next power of two.
+  const std::size_t count = parent.operands.size();
+  const Expr** list = parent.operands.data();
+  if (count != 1 && (count & (count - 1)) == 0) {
+    list = std::pmr::polymorphic_allocator<const Expr*>(&tree_.memory).allocate(count == 0 ? 2 : 2 * count);
+    std::ranges::copy(parent.operands, list);
+  }
+  list[count] = operand;
+  parent.operands = {list, count + 1};
   parent.height = std::max(parent.height, static_cast<u16>(operand->height + 1));
   if (parent.height > max_height) refuse_depth(parent.at);
 }
@@ -155,7 +173,6 @@ const Expr* ExpressionParser::expression(Precedence loosest) {
 void ExpressionParser::reduce() {
   Expr& infix = *operators_.back();
   operators_.pop_back();
-  infix.operands.reserve(2);
   attach(infix, operands_[operands_.size() - 2]);
   attach(infix, operands_.back());
   operands_.pop_back();
@@ -246,9 +263,8 @@ const Expr* ExpressionParser::named() {
 // comparison.
 bool ExpressionParser::starts_generic_arguments(Name callee) {
   const bool may_be_in_list = depth_ > 1 && !type_named(peek(1).text);
-  const bool is_value =
-      may_be_in_list && (value_names_.contains(callee) || constant_names_.contains(callee) ||
-                         previous_.is(info(Op::Lane).spelling));
+  const bool is_value = may_be_in_list && (names_a_value(callee) || constant_names_.contains(callee) ||
+                                           previous_.is(info(Op::Lane).spelling));
   u32 angles = 1;
   u32 brackets = 0;
   for (std::size_t i = 1; i < max_generic_tokens; ++i) {

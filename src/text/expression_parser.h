@@ -48,11 +48,13 @@ class ExpressionParser {
   /// The op of an infix operator, or of the one before the `=` of a compound assignment.
   static std::optional<Op> infix_op(std::string_view spelling);
 
+  /// The values of the current declaration, and the file's constants so far, tell `f(a < b, c > (d))` from a
+  /// generic call.
+  void start_declaration() { ++declarations_; }
+  void note_value(Name name);
+
   Sources& sources_;
   SyntaxTree& tree_;
-  /// The values of the current function, and the file's constants so far. They tell `f(a < b, c > (d))` from
-  /// a generic call.
-  std::unordered_set<Name> value_names_;
   std::unordered_set<Name> constant_names_;
 
  private:
@@ -64,6 +66,7 @@ class ExpressionParser {
   const Expr* bracketed();
   const Expr* named();
   const Expr* member(const Expr* whole);
+  bool names_a_value(Name name) const;
   bool starts_generic_arguments(Name callee);
   void generic_arguments(Expr& call);
   [[noreturn]] void refuse_list(std::string_view closer) const;
@@ -75,6 +78,8 @@ class ExpressionParser {
   Token previous_;
   std::deque<Token> ahead_;
   u32 depth_ = 0;
+  u32 declarations_ = 1;
+  std::vector<u32> declaration_with_value_;  // By name: the latest that has a value of that name.
   // Operators wait here and not on the call stack, which then grows only with brackets.
   std::vector<const Expr*> operands_;
   std::vector<Expr*> operators_;

@@ -18,10 +18,10 @@ constexpr std::array<std::string_view, 16> keywords = {
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 constexpr bool is_word(char c) { return is_letter(c) || is_digit(c); }
-constexpr bool is_one_of(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
+constexpr bool is_one_of(char c, std::string_view set) { return std::ranges::count(set, c) != 0; }
 
 bool is_keyword(std::string_view word) {
-  return std::find(keywords.begin(), keywords.end(), word) != keywords.end();
+  return std::ranges::any_of(keywords, [&](std::string_view keyword) { return is_same_word(keyword, word); });
 }
 
 }  // namespace

@@ -7,6 +7,11 @@ namespace lockstep::text {
 
 enum class TokenKind : u8 { End, Name, Number, String, Keyword, Punctuation };
 
+/// As `==`, but without a call for the many words that differ at once or are one character.
+constexpr bool is_same_word(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && (a.empty() || (a[0] == b[0] && (a.size() == 1 || a == b)));
+}
+
 struct Token {
   TokenKind kind = TokenKind::End;
   Name name = 0;          ///< What a name or a string spells, with escapes resolved.
@@ -14,7 +19,7 @@ struct Token {
   SourcePosition at;
 
   /// A name in backquotes keeps them in `text`, and so is never taken for a word of the language.
-  bool is(std::string_view spelling) const { return text == spelling; }
+  bool is(std::string_view spelling) const { return is_same_word(text, spelling); }
 };
 
 /// Reads a file one token at a time, so that a mistake early in a huge file is reported at once.

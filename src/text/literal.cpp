@@ -62,8 +62,9 @@ std::string float_text(Float value) {
 }  // namespace
 
 bool Literal::is_float() const {
-  return digits == "inf" || digits == "nan" ||
-         digits.find_first_of(base_of(digits) == 16 ? ".pP" : ".eE") != std::string_view::npos;
+  const char exponent = base_of(digits) == 16 ? 'p' : 'e';
+  const auto marks_float = [&](char c) { return c == '.' || c == exponent || c == exponent - 'a' + 'A'; };
+  return digits == "inf" || digits == "nan" || std::ranges::any_of(digits, marks_float);
 }
 
 Type Literal::default_type() const {

@@ -21,7 +21,7 @@ class Parser : ExpressionParser {
 
   void file() {
     while (token().kind != TokenKind::End) {
-      value_names_ = std::unordered_set<Name>();
+      start_declaration();
       if (accept("import")) {
         import_path();
       } else if (accept("fn")) {
@@ -89,7 +89,17 @@ class Parser : ExpressionParser {
         read_result();
       }
     }
-    function.body = block();
+    if (function.results.empty() || !token().is("=")) {
+      function.body = block();
+      return;
+    }
+    const SourcePosition at = take().at;
+    function.body.push_back({.kind = StatementKind::Return,
+                             .has_return = true,
+                             .is_counted = false,
+                             .at = at,
+                             .value = expression()});
+    expect(";");
   }
 
   void kernel(Function& kernel) {
@@ -122,7 +132,7 @@ class Parser : ExpressionParser {
 
   Declared declared() {
     const Token name = expect_name("a name");
-    value_names_.insert(name.name);
+    note_value(name.name);
     return {name.name, name.at, accept(":") ? type() : TypeSyntax{}};
   }
 

@@ -52,10 +52,8 @@ u32 Sources::add_file(std::string name, std::string_view text) {
 }
 
 Name Sources::intern(std::string_view spelling) {
-  if (const auto found = names_.find(spelling); found != names_.end()) return found->second;
-  const auto name = static_cast<Name>(spellings_.size());
-  names_.emplace(spellings_.emplace_back(spelling), name);
-  return name;
+  const Name known = names_.find(spelling);
+  return known != NameTable::absent ? known : names_.add(spellings_.emplace_back(spelling));
 }
 
 std::string Sources::quoted(Name name) const { return in_quotes(spelling(name)); }

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "ir/program_data.h"
+#include "support/name_table.h"
 
 namespace lockstep::text {
 
@@ -20,7 +21,7 @@ class Sources {
   const std::vector<SourceFile>& files() const { return locator_.files; }
 
   Name intern(std::string_view spelling);
-  std::string_view spelling(Name name) const { return spellings_[name]; }
+  std::string_view spelling(Name name) const { return names_[name]; }
   std::string quoted(Name name) const;
 
   /// "line 3", with the file's name if that is not the file of `from`.
@@ -32,7 +33,7 @@ class Sources {
  private:
   ProgramData locator_;
   std::deque<std::string> spellings_;
-  std::unordered_map<std::string_view, Name> names_;
+  NameTable names_;
 };
 
 /// The fix for an unknown name: the candidate that it most likely misspells, or else `otherwise`.

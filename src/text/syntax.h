@@ -1,6 +1,8 @@
 // The syntax tree. Names are not resolved and nothing is typed until a kernel is expanded.
 #pragma once
 
+#include <memory_resource>
+
 #include "text/sources.h"
 
 namespace lockstep::text {
@@ -28,10 +30,10 @@ struct Expr {
   Name name = 0;
   SourcePosition at;
   std::string_view text;
-  std::vector<const Expr*> operands;
+  std::span<const Expr*> operands;
 
-  std::span<const Expr* const> generics() const { return std::span(operands).first(generic_count); }
-  std::span<const Expr* const> arguments() const { return std::span(operands).subspan(generic_count); }
+  std::span<const Expr* const> generics() const { return operands.first(generic_count); }
+  std::span<const Expr* const> arguments() const { return operands.subspan(generic_count); }
 };
 
 /// `T`, `T[]` or `T[length]`, perhaps after `in`, `inout`, `out` or `scratch`.
@@ -76,6 +78,7 @@ struct Arm {
 struct Statement {
   StatementKind kind = StatementKind::Call;
   bool has_return = false;  ///< It is a `return`, or holds one.
+  bool is_counted = true;   ///< The `return` that stands for `= value;` is no statement of the source.
   std::optional<Op> op;
   SourcePosition at;
   std::vector<Declared> names;
@@ -103,7 +106,8 @@ struct Function {
 
 /// What any number of files declare. Its parts never move, and point at each other.
 struct SyntaxTree {
-  std::deque<Expr> expressions;
+  std::pmr::monotonic_buffer_resource memory;  ///< Of the expressions and their lists of operands.
+  u64 expressions = 0;
   std::deque<Function> functions;
   std::deque<Function> kernels;
   std::deque<Statement> constants;

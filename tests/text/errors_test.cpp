@@ -209,6 +209,13 @@ TEST(Limits, ExpressionDepth) {
   }
 }
 
+TEST(Limits, AFunctionOfOneValueAddsNoStatement) {
+  const std::string calls = kernel(repeated("out[0] = next(next(x));", 33'400));
+  EXPECT_EQ(code_of("fn next(x: u32) -> u32 { return x + 1; }" + calls), "V019");
+  EXPECT_EQ(code_of("fn next(x: u32) -> u32 = x + 1;" + calls), "none");
+  EXPECT_EQ(code_of("fn next(x: u32) -> u32 = 1.5;" + calls), code_of(kernel("out[0] = 1.5;")));
+}
+
 TEST(Limits, BlockDepth) {
   const auto nest = [](u32 depth) { return kernel(repeated("if x > 0 {", depth) + repeated("}", depth)); };
   expect_round_trip(parse(nest(256)));
