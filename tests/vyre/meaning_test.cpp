@@ -110,6 +110,10 @@ TEST_P(VyreMeaning, ErrorsAreTraps) {
       {"1 | o:wo:U32:1 | (Trap 77 #220a5c)", "", R"(!`"\x0A\` at the address `77`)"},
       {"1 | o:wo:U32:1 | (Resume again)", "", "!a Resume of `again`"},
       {"1 | o:wo:U32:1 | (If 1 {(IndirectDispatch o 0)} {})", "", "!an IndirectDispatch"},
+      // The validator does not look into a Trap or a copy.
+      {"1 | o:wo:U32:1 | (If gx {(Trap gone why) (AsyncLoad disk o 0 4 t) (AsyncStore o o (Load disk 0) 4 t)} {}) (Store o 0 1)", "", "o=1"},
+      {"1 | o:wo:U32:1 | (Trap gone why)", "", "!uses the undeclared variable `gone`"},
+      {"1 | o:wo:U32:1 | (AsyncLoad disk o 0 4 t) (AsyncWait t)", "", "!names the unknown buffer `disk`"},
       {"2 | o:wo:U32:2 | (Loop i 0 2 {(If i {(Barrier)} {})})", "", "!has gone both ways"},
       {"2 | o:wo:U32:2 | (Loop i 0 2 {(If i {(Region r {(Barrier)})} {})}) (Store o gx 1)", "", "o=1,1"},
   });
@@ -174,6 +178,9 @@ TEST_P(VyreMeaning, Phases) {
        "(Store o j (Add 1 (Load t (Add j 3))))})})", "", "o=1,1,1,1"},
       {"2 | o:wo:U32:2 | (Let x 1) (GridSync) (Store o gx x)", "", "!a use of `x` from before a GridSync"},
       {"2 | o:wo:U32:4 | (Let x 1) (Loop i 0 2 {(If (Eq wx 1) {(GridSync) (Assign x (Add x 1))} {})}) (Store o gx x)", "", "o=1,1,3,3"},
+      // The third workgroup's bound wraps round, after it has returned.
+      {"2 | o:wo:U32:6 | (If (Gt wx 1) {(Return)} {}) (Loop i 0 (Sub 1 wx) {(Barrier) (Store o gx 1)}) (GridSync) (Store o gx (Add 10 (Load o gx)))",
+       "", "o=11,11,10,10,10,10"},
       // Those that have returned still come to the barriers, whose number a variable gives.
       {"4 | t:wg:U32:4 o:wo:U32:4 | (If (Eq lx 3) {(Return)} {}) (Let n 1) (Assign n (Add n 1)) (Let s gx) (Loop i 0 n {(Store t lx s) (Barrier)"
        "(Assign s (Add s (Load t (Add lx 1)))) (Barrier)}) (Store o gx s) (GridSync) (Store o gx (Add 10 (Load o gx)))", "", "o=14,15,12,10"},
@@ -182,8 +189,24 @@ TEST_P(VyreMeaning, Phases) {
   });
 }
 
+// Vyre takes a variable for uniform until the text gives it a varying value, even in a branch that varies.
+TEST_P(VyreMeaning, BarriersThatOnlyVyreTakesForUniform) {
+  const std::string flagged = "2 | a:ro:U32:4 o:wo:U32:4 t:wg:U32:2 | (Let n 1) (If (Load a gx) {(Assign n 2)} {})";
+  const std::string swap = "(Store t lx (Add gx 1)) (Barrier) (Store o gx (Add (Load o gx) (Load t (BitXor lx 1)))) (Barrier)";
+  expect({
+      {flagged + "(If (Eq n 2) {" + swap + "} {})", "a=1,5,0,0", "o=2,1,0,0"},
+      {flagged + "(If (Eq n 2) {" + swap + "} {})", "a=1,0,0,0", "!an If around a Barrier"},
+      {flagged + "(Loop i 0 n {" + swap + "})", "a=1,5,0,0", "o=4,2,4,3"},
+      {flagged + "(Loop i 0 n {" + swap + "})", "a=1,0,0,0", "!bounds differ"},
+      // A loop until nothing changes, in a phase that the first invocation has left.
+      {"2 | c:rw:U32:1 o:wo:U32:2 | (If (Eq lx 0) {(Return)} {}) (Let more true) (Loop i 0 9 {(If more {(Region r {(Barrier)"
+       "(Assign more (Lt (AtomicAdd c 0 1) 3))})} {})}) (GridSync) (Store o gx (Load c 0))", "c=0", "o=4,4"},
+  });
+}
+
 TEST_P(VyreMeaning, SubgroupsHaveNoMask) {
   expect({
+      {"2 | o:wo:U32:2 | (Let x 1) (If lx {(Return)} {}) (Assign x 5) (Loop i 0 x {(Store o i (ReduceAdd x))})", "", "o=6,6"},
       // From lane 0 upwards, each 1 is lost; in a tree they would add up.
       {"4 | a:ro:F32:4 o:wo:F32:4 | (Let x (Load a gx)) (Store o gx (Select (Lt gx 2) (Select gx (ReduceMul x) (ReduceAdd x))"
        "(Select (Eq gx 2) (ReduceMin x) (ReduceMax x))))", "a=16777216,1,1,1", "o=16777216,16777216,1,16777216"},

@@ -83,7 +83,7 @@ Buffers::Buffers(Writer& out) : out_(out), module_(out.module()) {
   }
 }
 
-void Buffers::check_limits() const {
+void Buffers::check_limits() {
   const auto [x, y, z] = module_.workgroup;
   if (std::max({x, y, z}) > limits::workgroup_invocations || x * y * z > limits::workgroup_invocations) {
     module_.refuse(codes::vyre_unsupported,
@@ -91,7 +91,6 @@ void Buffers::check_limits() const {
                                limits::workgroup_invocations),
                    "choose a smaller workgroup.");
   }
-  u64 shared_bytes = 0;
   u32 parameters = 0;
   for (const Buffer& buffer : module_.buffers) {
     const auto refuse = [&](const std::string& problem, const char* fix) {
@@ -102,10 +101,10 @@ void Buffers::check_limits() const {
     const u64 range_bytes = range && splits_elements(buffer, *range) ? range->end - range->begin : 0;
     if (std::max({declared_length(buffer), fixed_count(buffer), range_bytes}) > all_ones(Type::U32))
       refuse("needs 2^32 elements or more", "split it into several buffers.");
-    if (buffer.is_shared() && buffer.mentions != 0) shared_bytes += buffer.declared_bytes();
+    if (buffer.is_shared() && buffer.mentions != 0) shared_bytes_ += buffer.declared_bytes();
     if (!buffer.is_shared()) parameters += has_own_array(buffer) ? 2 : 1;
-    if (shared_bytes > limits::shared_bytes) {
-      refuse(fmt::format("brings workgroup memory to {} bytes, and the limit is {}", shared_bytes,
+    if (shared_bytes_ > limits::shared_bytes) {
+      refuse(fmt::format("brings workgroup memory to {} bytes, and the limit is {}", shared_bytes_,
                          limits::shared_bytes),
              "use smaller tiles, or move it into an ordinary buffer.");
     }
@@ -113,6 +112,18 @@ void Buffers::check_limits() const {
       refuse(fmt::format("is past the limit of {} parameters", limits::parameters),
              "join related buffers into one.");
   }
+}
+
+std::string Buffers::add_shared_word(std::string_view stem) {
+  shared_bytes_ += sizeof(u32);
+  if (shared_bytes_ > limits::shared_bytes) {
+    out_.refuse(
+        fmt::format("needs a word of workgroup memory, and all {} bytes are taken", limits::shared_bytes),
+        "use smaller tiles, or move one into an ordinary buffer.");
+  }
+  std::string name = out_.fresh(stem);
+  out_.declare(fmt::format("shared {}: u32[1];", name));
+  return name;
 }
 
 Term Buffers::length(u32 id) const {

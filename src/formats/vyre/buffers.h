@@ -35,11 +35,14 @@ class Buffers {
   void store(u32 id, Term index, Value value) const;
   Term atomic(const Expr& expr, Term index, Term value, Term expected) const;
 
+  /// Declares a shared array of one `u32` for the translation itself, and gives its name.
+  std::string add_shared_word(std::string_view stem);
+
   /// Writes the last phase for `is_trimmed_at_end`.
   void trim_outputs() const;
 
  private:
-  void check_limits() const;
+  void check_limits();
   std::string parameter(u32 id) const;
   std::string threads() const;
   std::string element(u32 buffer, const Term& index) const;
@@ -49,6 +52,7 @@ class Buffers {
   Writer& out_;
   const Module& module_;
   std::vector<std::string> arrays_;
+  u64 shared_bytes_ = 0;
 };
 
 }  // namespace lockstep::vyre

@@ -20,6 +20,10 @@ struct Belief {
   bool is_uniform = true;
 };
 
+struct Overlooked : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 class Checker {
  public:
   explicit Checker(Module& module)
@@ -44,6 +48,7 @@ class Checker {
   }
 
   [[noreturn]] void refuse(u32 rule, std::string problem) const {
+    if (!checks_operands_) throw Overlooked(problem);
     refuse(module_.place_of(current_), {rule, std::move(problem)});
   }
 
@@ -125,11 +130,31 @@ class Checker {
     in_scope_.push_back(name);
   }
 
+  void operands(const Node& node) {
+    for (u32 expr = node.first_expr; expr < node.end_expr; ++expr) expression(expr);
+  }
+
+  /// Vyre's validator does not look at these, so what is wrong with them matters only if they are reached.
+  void unchecked_operands(Node& node) {
+    checks_operands_ = false;
+    try {
+      operands(node);
+      if (node.starts_copy()) copy(node, 65, 64).receives_copy = true;
+    } catch (const Overlooked& fault) {
+      module_.faults[current_] = fmt::format("the statement {}", fault.what());
+      node.effects = 0;
+      node.source = node.target = none;
+      node.operands = {none, none};
+      node.end_expr = node.first_expr;
+    }
+    checks_operands_ = true;
+  }
+
   void statement(u32 id, bool is_divergent) {
     Node& node = module_.nodes[id];
     current_ = id;
-    checks_operands_ = node.kind != NodeKind::Trap && !node.starts_copy();
-    for (u32 expr = node.first_expr; expr < node.end_expr; ++expr) expression(expr);
+    if (node.starts_copy() && module_.names[node.label].empty()) refuse(117, "has an empty tag");
+    node.kind == NodeKind::Trap || node.starts_copy() ? unchecked_operands(node) : operands(node);
     const auto is_uniform = [&](u32 expr) { return expr == none || beliefs_[expr].is_uniform; };
     const bool varies = !is_uniform(node.operands[0]) || !is_uniform(node.operands[1]);
 
@@ -157,11 +182,6 @@ class Checker {
         if (is_divergent) refuse(10, "stands where only some invocations may reach it");
         return;
       case NodeKind::IndirectDispatch: resolve_buffer(node.source, 127); return;
-      case NodeKind::AsyncLoad:
-      case NodeKind::AsyncStore:
-        copy(node, 65, 64).receives_copy = true;
-        if (module_.names[node.label].empty()) refuse(117, "has an empty tag");
-        return;
       case NodeKind::AsyncWait:
         if (module_.names[node.label].empty()) refuse(128, "has an empty tag");
         return;
@@ -169,6 +189,8 @@ class Checker {
       case NodeKind::ReduceScatter: return gather(node);
       case NodeKind::AllReduce:
       case NodeKind::Broadcast: resolve_buffer(node.source, 46); return;
+      case NodeKind::AsyncLoad:
+      case NodeKind::AsyncStore:
       case NodeKind::Return:
       case NodeKind::Trap:
       case NodeKind::Resume: return;

@@ -24,9 +24,12 @@ class Planner {
     cut_into_phases(0, static_cast<u32>(nodes_.size()));
     if (has_epilogue) plan_.phases.emplace_back();
     find_stale_arrays();
-    if (plan_.phases.size() == 1 && std::ranges::none_of(nodes_, has_subgroup_op)) return std::move(plan_);
-
-    find_varying();
+    if (plan_.phases.size() == 1 && std::ranges::none_of(nodes_, has_subgroup_op)) {
+      // Nobody has to come along, and so Lockstep's validator proves a load at a uniform index uniform.
+      if (steers_barrier_) find_varying(does::atomic | does::read_own_id);
+      return std::move(plan_);
+    }
+    find_varying(does::load | does::atomic | does::subgroup_op | does::read_own_id);
     find_joint();
     for (Phase& phase : plan_.phases) choose_returns(phase);
     return std::move(plan_);
@@ -46,6 +49,8 @@ class Planner {
         own.holds_barrier = shows_barrier[id] = true;
         cuts_[id] = node.ordering == Ordering::GridSync;
       }
+      has_return_ |= own.holds_return;
+      steers_barrier_ |= own.holds_barrier && (node.kind == NodeKind::If || node.kind == NodeKind::Loop);
       own.must_go_one_way = node.kind == NodeKind::If && shows_barrier[id] && is_in_loop(id);
       if (node.parent == none) continue;
       plan_.nodes[node.parent].holds_return |= own.holds_return;
@@ -101,20 +106,26 @@ class Planner {
     }
   }
 
-  void find_varying() {
+  void find_varying(u8 varying_effects) {
     std::vector<std::vector<u32>> readers(module_.variables.size());
     std::vector<u32> pending;
     for (u32 id = 0; id < nodes_.size(); ++id) {
-      if (nodes_[id].effects != 0) pending.push_back(id);
+      if ((nodes_[id].effects & varying_effects) != 0) pending.push_back(id);
       for (const Expr& expr : module_.exprs_of(nodes_[id])) {
         if (expr.kind == ExprKind::Var) readers[expr.value].push_back(id);
         if (expr.is_subgroup_op()) note_lane_operand(expr.operands[0]);
       }
     }
+    // A lane that has returned keeps its variables as they were, for the others' subgroup ops.
+    for (u32 id = 0; has_return_ && id < nodes_.size(); ++id) {
+      const Node& node = nodes_[id];
+      if (node.kind == NodeKind::Assign && defines_variable(node) && plan_.crosses_lanes[node.target])
+        pending.push_back(id);
+    }
     while (!pending.empty()) {
       const u32 id = pending.back();
       pending.pop_back();
-      if (std::exchange(plan_.nodes[id].varies, true)) continue;
+      if (std::exchange(plan_.nodes[id].varies, true) || plan_.nodes[id].needs_vote()) continue;
       for (u32 child = id + 1; child < nodes_[id].end; child = nodes_[child].end) pending.push_back(child);
       if (!defines_variable(nodes_[id])) continue;
       const std::vector<u32> affected = std::exchange(readers[nodes_[id].target], {});
@@ -142,7 +153,7 @@ class Planner {
       pending.pop_back();
       if (id == none || std::exchange(plan_.nodes[id].is_joint, true)) continue;
       pending.push_back(nodes_[id].parent);
-      if (plan_.nodes[id].is_masked()) continue;
+      if (plan_.nodes[id].varies) continue;
       for (const Expr& expr : module_.exprs_of(nodes_[id])) {
         if (expr.kind != ExprKind::Var) continue;
         const std::vector<u32> steering = std::exchange(definitions[expr.value], {});
@@ -154,7 +165,7 @@ class Planner {
   void choose_returns(Phase& phase) const {
     bool returns = false;
     bool lanes_have_left = false;
-    bool has_joint_loop_with_return = false;
+    bool has_long_joint_loop = false;
     for (const u32 top : phase.statements) {
       bool needs_all_lanes = false;
       for (u32 id = top; id < end_of(top); ++id) {
@@ -162,24 +173,31 @@ class Planner {
         returns |= own.holds_return;
         lanes_have_left |= nodes_[id].kind == NodeKind::Return && own.varies;
         needs_all_lanes |= has_subgroup_op(nodes_[id]);
-        has_joint_loop_with_return |=
-            nodes_[id].kind == NodeKind::Loop && own.is_joint && !own.is_masked() && own.holds_return;
+        if (nodes_[id].kind == NodeKind::Loop && own.is_joint && !own.is_masked())
+          has_long_joint_loop |= own.holds_return || (returns && !has_literal_bounds(module_, nodes_[id]));
       }
       phase.returns_softly |= lanes_have_left && needs_all_lanes;
     }
     phase.returns_softly |= returns && &phase != &plan_.phases.back();
-    phase.counts_returned = phase.returns_softly && has_joint_loop_with_return;
+    phase.counts_returned = phase.returns_softly && has_long_joint_loop;
   }
 
   const Module& module_;
   const std::vector<Node>& nodes_;
   std::vector<bool> cuts_;  ///< A grid barrier, or a scope with one inside nothing but scopes.
+  bool has_return_ = false;
+  bool steers_barrier_ = false;
   Plan plan_;
 };
 
 }  // namespace
 
 Plan make_plan(const Module& module, bool has_epilogue) { return Planner(module).make(has_epilogue); }
+
+bool has_literal_bounds(const Module& module, const Node& loop) {
+  return std::ranges::all_of(loop.operands,
+                             [&](u32 bound) { return module.exprs[bound].kind == ExprKind::LitU32; });
+}
 
 void collect_variables(const Module& module, u32 expr, std::vector<u32>& variables) {
   const Expr& own = module.exprs[expr];

@@ -14,7 +14,7 @@ namespace lockstep::vyre {
 struct Phase {
   std::vector<u32> statements;
   bool returns_softly = false;    ///< A `Return` only clears a flag.
-  bool counts_returned = false;   ///< A joint loop has to learn when the whole workgroup has returned.
+  bool counts_returned = false;   ///< A joint loop has to learn whether the whole workgroup has returned.
   std::vector<u32> stale_arrays;  ///< The workgroup buffers that it reads and an earlier phase wrote.
 };
 
@@ -23,12 +23,15 @@ struct NodePlan {
   bool holds_return = false;
   bool holds_barrier = false;
   bool is_joint = false;
-  bool varies =
-      false;  ///< Its expressions, or those of a statement around it, may differ within a workgroup.
+  /// Its expressions may differ within a workgroup, or those of a statement around it that holds no barrier.
+  bool varies = false;
   bool must_go_one_way = false;  ///< An `If` around a barrier, inside a loop.
 
   /// A joint `If` or `Loop` that invocations take differently. All pass through it, each with a mask.
   bool is_masked() const { return is_joint && varies && !holds_barrier; }
+  /// Vyre's proof that an `If` or `Loop` around a barrier is uniform overlooks later assignments, and
+  /// assignments in branches. Then the workgroup has to agree on its way while it runs.
+  bool needs_vote() const { return varies && holds_barrier; }
 };
 
 struct Plan {
@@ -39,6 +42,8 @@ struct Plan {
 
 /// `has_epilogue` adds an empty last phase.
 Plan make_plan(const Module& module, bool has_epilogue);
+
+bool has_literal_bounds(const Module& module, const Node& loop);
 
 /// The variables that an expression names.
 void collect_variables(const Module& module, u32 expr, std::vector<u32>& variables);

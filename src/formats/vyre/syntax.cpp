@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <utility>
-
 #include "support/text.h"
 
 namespace lockstep::vyre {
@@ -36,30 +34,6 @@ std::string_view name_of(TypeTag type) { return type_tags.at(static_cast<u8>(typ
 std::string_view name_of(BinOp op) { return binary_ops.at(static_cast<u8>(op)); }
 std::string_view name_of(UnOp op) { return unary_ops.at(static_cast<u8>(op)); }
 std::string_view name_of(NodeKind kind) { return node_kinds.at(static_cast<u8>(kind)); }
-
-u32 Names::hash_of(std::string_view text) { return static_cast<u32>(std::hash<std::string_view>{}(text)); }
-
-std::size_t Names::place_of(std::string_view text, u32 hash) const {
-  for (std::size_t probe = hash;; ++probe) {
-    const std::size_t place = probe & (table_.size() - 1);
-    const Entry entry = table_[place];
-    if (entry.name == none || (entry.hash == hash && texts_[entry.name] == text)) return place;
-  }
-}
-
-Name Names::add(std::string_view text) {
-  if (2 * texts_.size() >= table_.size()) {
-    for (const Entry entry : std::exchange(table_, std::vector<Entry>(4 * table_.size()))) {
-      if (entry.name != none) table_[place_of(texts_[entry.name], entry.hash)] = entry;
-    }
-  }
-  const u32 hash = hash_of(text);
-  Entry& entry = table_[place_of(text, hash)];
-  if (entry.name != none) return entry.name;
-  entry = {hash, static_cast<Name>(texts_.size())};
-  texts_.push_back(text);
-  return entry.name;
-}
 
 u32 Buffer::stride() const {
   using enum TypeTag;

@@ -4,12 +4,15 @@
 #include <lockstep/error.h>
 #include <lockstep/types.h>
 
+#include <map>
 #include <span>
 #include <vector>
 
+#include "support/name_table.h"
+
 namespace lockstep::vyre {
 
-inline constexpr u32 none = ~u32{0};
+inline constexpr u32 none = NameTable::absent;
 
 /// The tag of an extension, among statements, expressions, operators and types alike.
 inline constexpr u8 extension_tag = 0x80;
@@ -56,29 +59,6 @@ std::string_view name_of(NodeKind kind);
 /// Indexes `Module::names`. Equal strings have equal numbers.
 using Name = u32;
 
-/// The strings of a file, which they point into. A large program looks one up for most of its terms.
-class Names {
- public:
-  std::string_view operator[](Name name) const { return texts_[name]; }
-  std::size_t size() const { return texts_.size(); }
-
-  /// `none` if the file has no such string.
-  Name find(std::string_view text) const { return table_[place_of(text, hash_of(text))].name; }
-  Name add(std::string_view text);
-
- private:
-  struct Entry {
-    u32 hash = 0;
-    Name name = none;
-  };
-
-  static u32 hash_of(std::string_view text);
-  std::size_t place_of(std::string_view text, u32 hash) const;
-
-  std::vector<std::string_view> texts_;
-  std::vector<Entry> table_ = std::vector<Entry>(64);  ///< Open addressing, at most half full.
-};
-
 /// What an expression or its operands do beyond arithmetic.
 namespace does {
 inline constexpr u8 load = 1;
@@ -116,7 +96,9 @@ struct Node {
   u32 first_expr = 0;
   u32 end_expr = 0;
 
-  bool starts_copy() const { return kind == NodeKind::AsyncLoad || kind == NodeKind::AsyncStore; }
+  bool starts_copy() const {
+    return (kind == NodeKind::AsyncLoad || kind == NodeKind::AsyncStore) && source != none;
+  }
   bool is_scope() const { return kind == NodeKind::Block || kind == NodeKind::Region; }
   bool is_gather() const { return kind == NodeKind::AllGather || kind == NodeKind::ReduceScatter; }
 };
@@ -169,13 +151,16 @@ struct Variable {
 
 struct Module {
   std::string file_name;
-  Names names;
+  NameTable names;  ///< They point into the file.
   Name entry_label = none;
   Extent workgroup;
   std::vector<Buffer> buffers;
   std::vector<Node> nodes;
   std::vector<Expr> exprs;          ///< Each after its operands.
   std::vector<Variable> variables;  ///< Found by `check`.
+  /// Traps and copies with operands that Vyre's validator overlooks and its interpreter fails at, and why.
+  /// `check` takes their operands away.
+  std::map<u32, std::string> faults;
 
   std::span<const Expr> exprs_of(const Node& node) const {
     return std::span(exprs).subspan(node.first_expr, node.end_expr - node.first_expr);

@@ -20,6 +20,7 @@ constexpr u32 most_passes = 16;
 struct Flow {
   std::optional<Term> mask;
   bool some_have_returned = false;
+  bool all_may_have_returned = false;
 };
 
 /// An `if` around a run of statements that are not joint.
@@ -57,6 +58,7 @@ class Translator {
   void start(const Phase& phase) {
     phase_ = &phase;
     variables_.start_phase();
+    if (!phase.statements.empty()) out_.enter(phase.statements.front());
     const Extent size = module_.workgroup;
     for (const u32 buffer : phase.stale_arrays) {
       const std::string own =
@@ -69,9 +71,7 @@ class Translator {
     if (!phase.returns_softly) return;
     running_ = name_term(Kind::Bool, out_.fresh("running"));
     out_.line({"var ", running_.text, " = true;"});
-    if (!phase.counts_returned) return;
-    returned_ = out_.fresh("returned");
-    out_.declare(fmt::format("shared {}: u32[1];", returned_));
+    if (phase.counts_returned) returned_ = buffers_.add_shared_word("returned");
   }
 
   std::optional<Term> active(const Flow& flow) const {
@@ -121,7 +121,7 @@ class Translator {
       }
       if (!returns_softly(id)) continue;
       close_guard();
-      flow.some_have_returned = true;
+      flow.some_have_returned = flow.all_may_have_returned = true;
     }
     close_guard();
   }
@@ -194,6 +194,8 @@ class Translator {
   /// `guard` is one that closes before a variable that is declared here goes out of scope.
   void statement(u32 id, const Flow& flow, Guard* guard) {
     const Node& node = module_.nodes[id];
+    if (const auto fault = module_.faults.find(id); fault != module_.faults.end())
+      return out_.trap_if(std::nullopt, fault->second);
     const auto value = [&] { return for_all(flow, [&] { return expressions_.value(node.operands[0]); }); };
     switch (node.kind) {
       case NodeKind::Let: return let(node.target, value(), guard);
@@ -264,9 +266,36 @@ class Translator {
     out_.close();
   }
 
+  /// The condition or a bound of a statement that all invocations enter alike.
+  Term steering(u32 id, std::size_t operand, const Flow& flow) {
+    const Node& node = module_.nodes[id];
+    const bool is_if = node.kind == NodeKind::If;
+    const auto evaluate = [&] {
+      return is_if ? expressions_.truth(node.operands[0]) : expressions_.index(node.operands[operand]);
+    };
+    const bool is_literal = module_.exprs[node.operands[operand]].kind == ExprKind::LitU32;
+    if (!plan_.nodes[id].needs_vote() || is_literal) return for_all(flow, evaluate);
+
+    if (vote_.empty()) vote_ = buffers_.add_shared_word("vote");
+    const Term own =
+        for_active(flow, Kind::U32, out_.fresh("own"), [&] { return converted(Kind::U32, evaluate()); });
+    const Term takes_part = active(flow).value_or(name_term(Kind::Bool, "true"));
+    const Term agreed = out_.named(
+        call(Kind::U32, out_.helper("agreed"), {name_term(Kind::U32, vote_), own, takes_part}), "way");
+    out_.trap_if(both(active(flow), infix(Kind::Bool, own, "!=", agreed)),
+                 is_if ? "an If around a Barrier that has gone both ways"
+                       : "a Loop around a Barrier whose bounds differ within a workgroup");
+    return is_if ? infix(Kind::Bool, agreed, "!=", number(0)) : agreed;
+  }
+
+  Term all_returned() {
+    return call(Kind::Bool, out_.helper("all_returned"),
+                {name_term(Kind::U32, returned_), number(invocations())});
+  }
+
   void branch(u32 id, const Flow& flow) {
     const Node& node = module_.nodes[id];
-    Term condition = for_all(flow, [&] { return expressions_.truth(node.operands[0]); });
+    Term condition = steering(id, 0, flow);
     if (plan_.nodes[id].must_go_one_way) {
       condition = out_.named(std::move(condition));
       const Term ways = name_term(Kind::U32, out_.fresh("ways"));
@@ -285,15 +314,18 @@ class Translator {
   void loop(u32 id, Flow flow) {
     const Node& node = module_.nodes[id];
     const bool is_joint = plan_.nodes[id].is_joint;
-    const auto [from, to] = for_all(flow, [&] {
-      return std::array{expressions_.index(node.operands[0]), expressions_.index(node.operands[1])};
-    });
+    const Term from = steering(id, 0, flow);
+    Term to = steering(id, 1, flow);
+    // Bounds that were never meant for this workgroup may be billions apart.
+    if (flow.all_may_have_returned && !has_literal_bounds(module_, node)) {
+      to = select(all_returned(), number(0), to);
+      flow.all_may_have_returned = false;
+    }
     out_.open({"for ", variables_.declare_counter(node.target, false), " in ", from.text, "..", to.text});
     flow.some_have_returned |= is_joint && returns_softly(id);
     list(id + 1, node.end, flow);
     if (returns_softly(id) && is_joint) {
-      out_.line(
-          {fmt::format("if {}({}, {}) {{ break; }}", out_.helper("all_returned"), returned_, invocations())});
+      out_.line({"if ", all_returned().text, " { break; }"});
     } else if (returns_softly(id)) {
       out_.line({"if !", running_.text, " { break; }"});
     }
@@ -330,6 +362,7 @@ class Translator {
   const Phase* phase_ = nullptr;
   Term running_;
   std::string returned_;
+  std::string vote_;
 };
 
 }  // namespace

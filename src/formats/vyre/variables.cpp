@@ -80,12 +80,16 @@ void Variables::set(const Slot& slot, const Term& term) {
 
 void Variables::assign(u32 id, Value value) {
   if (is_gone(id) || kinds_of(value) == 0) return;
-  const Slot& slot = slots_[id];
+  Slot& slot = slots_[id];
   u16 declared = 0;
   for (const Term& part : slot.parts) declared |= bit_of(part.kind);
-  if ((kinds_of(value) & ~declared) != 0) {
-    kinds_.of_variable[id] |= kinds_of(value);
+  if (const u16 added = kinds_of(value) & ~declared; added != 0) {
+    kinds_.of_variable[id] |= added;
     kinds_.have_grown = true;
+    // This pass's text is void now, but its later reads can still hand the new kinds on.
+    slot.tag = "void";
+    for (u16 left = added; left != 0; left &= left - 1)
+      slot.parts.push_back(name_term(static_cast<Kind>(std::countr_zero(left)), slot.tag));
     return;
   }
   if (value.cases.empty()) {
