@@ -4,7 +4,7 @@
 #   make demo       counts the bytes of a file, and checks the result against the interpreter
 #   make test       runs the tests on every device of this machine
 #   make sanitize   runs them under AddressSanitizer and UndefinedBehaviorSanitizer; ARGS go to ctest
-#   make fuzz       fuzzes FUZZER=vyre or pattern; ARGS="-max_total_time=60 FOLDER" adds a limit and seeds
+#   make fuzz       fuzzes the parser FUZZER (docs/testing.md lists them); ARGS go to libFuzzer
 #   make bench      prints the benchmark table; ARGS="xor --device cpu" narrows it
 #   make wheel      builds the Python wheel in dist/, and tries it in a fresh environment
 #   make bench-python  prints that of the Python package, beside NumPy, Numba, Warp and Taichi; ARGS as above
@@ -42,9 +42,10 @@ sanitize: packages-build-test-sanitize
 FUZZER ?= vyre
 fuzz: packages-build-test-sanitize
 	$(CONFIGURE) sanitize
-	$(BUILD) sanitize --target $(FUZZER)-fuzzer
+	$(BUILD) sanitize --target lockstep-fuzzer
 	mkdir -p build-sanitize/corpus/$(FUZZER)
-	build-sanitize/bin/$(FUZZER)-fuzzer build-sanitize/corpus/$(FUZZER) $(ARGS)
+	build-sanitize/bin/lockstep-fuzzer --target=$(FUZZER) build-sanitize/corpus/$(FUZZER) \
+	  -artifact_prefix=build-sanitize/ -max_total_time=600 $(ARGS)
 
 bench: packages-build-bench all
 	cmake --log-level=WARNING -B build -DLOCKSTEP_BUILD_BENCHMARKS=ON

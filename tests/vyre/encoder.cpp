@@ -35,8 +35,9 @@ u64 number(const std::string& text) { return std::stoull(text, nullptr, 0); }
 
 std::string from_hex(const std::string& digits) {
   std::string bytes;
+  const auto value = [](char digit) { return digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10; };
   for (std::size_t i = 0; i < digits.size(); i += 2)
-    bytes += byte(std::stoul(digits.substr(i, 2), nullptr, 16));
+    bytes += static_cast<char>(value(digits[i]) << 4 | value(digits[i + 1]));
   return bytes;
 }
 
@@ -228,6 +229,10 @@ std::string encode_vyre(std::string_view notation, u16 version) {
                      record("vyre.program.metadata", metadata);
   for (const std::string& node : top) file += record("vyre.node.region", node);
   return with_digest(file + regions + leb(output_count) + outputs);
+}
+
+std::string encode_statements(std::string_view notation) {
+  return BodyEncoder::list(BodyEncoder(notation).items());
 }
 
 std::string with_digest(std::string file) {

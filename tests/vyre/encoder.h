@@ -20,6 +20,9 @@ namespace lockstep::testing {
 /// The statements go into one Region, unless all of them are Regions.
 std::string encode_vyre(std::string_view notation, u16 version = 6);
 
+/// The third part alone: the count of its statements, and then these.
+std::string encode_statements(std::string_view notation);
+
 /// The file with the digest that its bytes have.
 std::string with_digest(std::string file);
 

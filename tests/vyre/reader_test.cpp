@@ -3,10 +3,7 @@
 #include <gmock/gmock.h>
 #include <lockstep/lockstep.h>
 
-#include <random>
-
 #include "encoder.h"
-#include "fuzz/check_import.h"
 #include "helpers/devices.h"
 #include "support/digest.h"
 
@@ -119,6 +116,7 @@ TEST(VyreReader, RefusesByNameAndPlace) {
       {"1 | a:ro:Tensor:1 | (Return)", "F046 the buffer `a` .* Tensor"},
       {"1 | a:ro:Opaque:1 | (Return)", "F046 the buffer `a` .* Opaque"},
       {"1 | t:wg:U32:8193 | (Store t 0 1)", "F046 the buffer `t` .* 32772 bytes"},
+      {"1 | t:wg:U32:8192 | (Let n 0) (If (Load t lx) {(Assign n 1)} {}) (If n {(Barrier)} {})", "F046 statement 5 .* a word of workgroup memory"},
       {"1 | o:wo:Vec4U32:0x40000000 | (Return)", "F046 the buffer `o` .* elements or more"},
       {"65536,65536 | | (Return)", "F046 the workgroup of 65536 x 65536 x 1"},
       {"1 | a:ro:Vec:1 | (Return)", "F044 .* element type cannot be 20"},
@@ -203,32 +201,25 @@ TEST(VyreProgram, TakesAsManyStatementsAsVyre) {
   };
   EXPECT_THAT(refusal_of(counting(limits::statements + 1)), ContainsRegex("V019"));
   EXPECT_EQ(refusal_of(counting(limits::statements)), "accepted");
-  // With its flushes, this one is over Lockstep's limit.
-  const VyreProgram vyre(file_bytes(counting(50'100)));
-  EXPECT_EQ(opened_device("reference").load(vyre.program()).run().get<f32>("o"), std::vector<f32>{50'097});
+  // Its flushes add no statements.
+  const Program imported = parse(import_vyre(file_bytes(counting(50'100))));
+  EXPECT_EQ(opened_device("reference").load(imported).run().get<f32>("o"), std::vector<f32>{50'097});
+  // Each of these becomes five, which count only in a `.lk` file.
+  const VyreProgram vyre(
+      file_bytes(encode_vyre("1 | o:wo:I32:1 | (Let x 7i) (Assign x (Div x x)) *20001 (Store o 0 x)")));
+  EXPECT_EQ(opened_device("reference").load(vyre.program()).run().get<i32>("o"), std::vector<i32>{1});
 }
 
-TEST(VyreReader, SurvivesMutations) {
-  const std::vector<std::string> seeds = {
-      encode_vyre("4,2 | a:ro:F16:4 o:rw:F32:4:range=1..9:live t:wg:U32:8 c:rw:U32:1:predicate=090102000000 |"
-                  "(Let x (F32 (Load a gx))) (If (Gt x 1f) {(Return)} {(Assign x (ReduceAdd x))})"
-                  "(Loop i 0 3 {(Store t lx (AtomicMax c 0 i)) (If (Eq i 2) {(Return)} {}) (Barrier)})"
-                  "(Store o gx (Fma x x (Sqrt x))) (GridSync) (Store c 0 (Load t 1))"),
-      encode_vyre(
-          "2 | a:ro:I64:4 b:rw:Bytes:9 v:wo:Vec4U32:2 t:wg:U8:8 | (Let x (Mod (I32 (I8 (Load a gx))) 3i))"
-          "(Loop i lx 3 {(Assign x (Select (Load b i) (SubgroupShuffle x i) (Unpack4Low (Negate i))))})"
-          "(AsyncLoad b t 1 5 n) (Store b gx x) (AsyncWait n) (Store v 0 (Vec4U32 x)) (Trap (Load a x) why)"),
-  };
-  std::mt19937 random(9);
-  u32 accepted = 0;
-  for (u32 round = 0; round < 5000; ++round) {
-    std::string file = seeds[round % seeds.size()];
-    for (u32 changes = 1 + random() % 3; changes > 0; --changes)
-      file[40 + random() % (file.size() - 40)] =
-          static_cast<char>(random() % 4 == 0 ? random() : random() % 37);
-    ASSERT_NO_THROW(accepted += check_import(with_digest(file)) ? 1 : 0) << "round " << round;
+TEST(VyreProgram, HandsKindsDownALongChain) {
+  std::string lets = "(Let x0 (Mod -1i 2i))";
+  std::string assignments;
+  for (u32 i = 1; i <= 40; ++i) {
+    lets += fmt::format("(Let x{} 0)", i);
+    assignments += fmt::format("(Assign x{} x{})", i, i - 1);
   }
-  EXPECT_GT(accepted, 75);
+  const VyreProgram vyre(
+      file_bytes(encode_vyre("1 | o:wo:F32:1 |" + lets + assignments + "(Store o 0 (F32 x40))")));
+  EXPECT_EQ(opened_device("reference").load(vyre.program()).run().get<f32>("o"), std::vector<f32>{-1});
 }
 
 }  // namespace

@@ -1,0 +1,28 @@
+# `fuzz-tests` compiles every file here with any compiler, and checks the targets on seeded mutations.
+target_sources(fuzz-tests PRIVATE ../vyre/encoder.cpp)
+if(NOT LOCKSTEP_QUICK_SANITIZE)
+  return()
+endif()
+
+set(LOCKSTEP_FUZZ_OPTIMIZATION 1 CACHE STRING "The -O level of the fuzzer; 0 builds sooner")
+
+# The fuzzer has its own copy of the parsers and of what they use, which tells libFuzzer what runs.
+set(folders support ir text maths runtime backends/reference library formats)
+list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.cpp")
+file(GLOB_RECURSE covered CONFIGURE_DEPENDS ${folders})
+list(FILTER covered EXCLUDE REGEX "/(library/graph/(engine|graph|kernel_set|schedule|search)|(match|parallel)/serial).cpp$")
+file(GLOB targets CONFIGURE_DEPENDS *.cpp)
+list(FILTER targets EXCLUDE REGEX "_test.cpp$")
+# It caches no kernels.
+file(CONFIGURE OUTPUT build_id.cpp CONTENT "namespace lockstep { const char* build_id() { return \"\"; } }\n")
+
+add_executable(lockstep-fuzzer EXCLUDE_FROM_ALL ${targets} ${covered} ../vyre/encoder.cpp
+               ../helpers/private_cache.cpp ${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp)
+lockstep_target(lockstep-fuzzer)
+lockstep_embed(lockstep-fuzzer ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(lockstep-fuzzer PRIVATE .. $<TARGET_PROPERTY:lockstep,INCLUDE_DIRECTORIES>)
+target_compile_definitions(lockstep-fuzzer PRIVATE $<TARGET_PROPERTY:lockstep,COMPILE_DEFINITIONS>)
+target_precompile_headers(lockstep-fuzzer PRIVATE $<TARGET_PROPERTY:lockstep,PRECOMPILE_HEADERS>)
+target_compile_options(lockstep-fuzzer PRIVATE -O${LOCKSTEP_FUZZ_OPTIMIZATION} -fsanitize=fuzzer)
+target_link_options(lockstep-fuzzer PRIVATE -fsanitize=fuzzer)
+target_link_libraries(lockstep-fuzzer PRIVATE LLVM fmt::fmt Threads::Threads ZLIB::ZLIB)
