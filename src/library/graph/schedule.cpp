@@ -34,7 +34,8 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
   return {.group = 1,
           .groups = threads == 1 ? 1 : 16 * threads,
           .search_groups = threads == 1 ? 1 : std::max(2 * threads, 16U),  // Thin steps pay for each.
-          .alone_edges = threads == 1 ? 1U << 14 : 1U << 10,
+          // Two threads lose more by passing a thin frontier's cache lines between them than they gain.
+          .alone_edges = threads <= 2 ? 1U << 14 : 1U << 10,
           .thin_edges = thin_edges(1 << 14, 16),
           .pull_factor = 15,
           .batch_pull_factor = 6,
