@@ -4,6 +4,7 @@
 #   make demo       counts the bytes of a file, and checks the result against the interpreter
 #   make test       runs the tests on every device of this machine
 #   make sanitize   runs them under AddressSanitizer and UndefinedBehaviorSanitizer; ARGS go to ctest
+#   make sanitize-threads  runs the suites that use threads under ThreadSanitizer
 #   make fuzz       fuzzes the parser FUZZER (docs/testing.md lists them); ARGS go to libFuzzer
 #   make bench      prints the benchmark table; ARGS="xor --device cpu" narrows it
 #   make wheel      builds the Python wheel in dist/, and tries it in a fresh environment
@@ -19,7 +20,7 @@ VENV = build/venv
 PEERS_VENV = build/venv-peers
 WITH_PYTHON = -DLOCKSTEP_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 
-.PHONY: all demo test sanitize fuzz bench bench-python wheel lint format clean
+.PHONY: all demo test sanitize sanitize-threads fuzz bench bench-python wheel lint format clean
 .NOTPARALLEL:
 
 all:
@@ -38,6 +39,11 @@ sanitize: packages-build-test-sanitize
 	$(CONFIGURE) sanitize
 	$(BUILD) sanitize
 	ctest --preset sanitize --parallel $(JOBS) $(ARGS)
+
+sanitize-threads: packages-build-test-sanitize
+	$(CONFIGURE) threads
+	$(BUILD) threads
+	ctest --preset threads --parallel $(JOBS) $(ARGS)
 
 FUZZER ?= vyre
 fuzz: packages-build-test-sanitize
@@ -83,7 +89,7 @@ format: packages-lint $(VENV)/installed
 	python3 tools/error_docs.py
 
 clean:
-	rm -rf build build-sanitize build-wheel-* dist
+	rm -rf build build-sanitize build-threads build-wheel-* dist
 
 packages-%:
 	@tools/install-packages $(subst -, ,$*)
