@@ -106,6 +106,13 @@ void bind_devices(nb::module_& module) {
           "open",
           [](const std::string& name, u32 threads) { return open_device(name, {.threads = threads}); },
           released)
+      .def_static(
+          "best_name",
+          [](u32 threads) {
+            constexpr Workload endless{.operations = 1e18};
+            return std::string(open_device("auto", {.threads = threads, .workload = endless}).name());
+          },
+          released)
       .def_prop_ro("name", [](const Device& self) { return self.name(); })
       .def_prop_ro("description", [](const Device& self) { return text_of(self.traits().description); })
       .def_prop_ro("shares_host_memory",

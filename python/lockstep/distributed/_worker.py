@@ -1,5 +1,6 @@
 """What a worker keeps between tasks: its device, and the graphs and matchers that are resident there."""
 
+import functools
 import threading
 from dataclasses import dataclass, field
 from typing import TypeVar, cast
@@ -10,6 +11,7 @@ from distributed import Client, Worker, get_worker
 
 import lockstep
 
+from .. import _native
 from . import _store
 from ._tasks import resolve_client
 
@@ -39,13 +41,14 @@ def _configured_device() -> str | None:
     return None if name in (None, "", "auto") else str(name)
 
 
+@functools.cache
+def _best_name(threads: int) -> str:
+    """What `auto` takes for work that never ends. Asking may start a GPU."""
+    return _native.Device.best_name(threads)
+
+
 def _open_best_device(threads: int) -> lockstep.Device:
-    if name := _configured_device():
-        return lockstep.Device(name, threads=threads)
-    try:
-        return lockstep.Device("cuda", threads=threads)
-    except lockstep.Error:
-        return lockstep.Device("cpu", threads=threads)
+    return lockstep.Device(_configured_device() or _best_name(threads), threads=threads)
 
 
 def _device_of(worker: Worker) -> lockstep.Device:
@@ -57,8 +60,8 @@ def _device_of(worker: Worker) -> lockstep.Device:
 def worker_device() -> lockstep.Device:
     """The device of the worker that runs the calling task, or outside a cluster that of this process.
 
-    It is the one that Dask's setting `lockstep.device` names there; without that, the first CUDA GPU, or else
-    the CPU with as many threads as the worker has. It stays open for as long as the worker runs.
+    It is the one that Dask's setting `lockstep.device` names there; without that, the GPU that `auto` would
+    take for a long job, or else the CPU, with as many threads as the worker has. It stays open.
     """
     worker = _current_worker()
     return _open_best_device(0) if worker is None else _device_of(worker)
