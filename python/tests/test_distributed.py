@@ -3,7 +3,10 @@
 import doctest
 import gc
 import os
+import pickle
 import signal
+import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -14,16 +17,15 @@ import dask.array as da
 import dask.config
 import numpy as np
 import pytest
-from distributed import Client, Nanny, Scheduler, SpecCluster, Worker, WorkerPlugin
+from distributed import Client, Event, Nanny, Scheduler, SpecCluster, Worker, WorkerPlugin
 
 import lockstep
 import lockstep.distributed as ld
 from lockstep.distributed import _store, _worker
 
-AVAILABLE = {device.name.partition(":")[0] for device in lockstep.devices() if device.available}
-BEST = "cuda" if "cuda" in AVAILABLE else "cpu"
+BEST = ld.worker_device().name.partition(":")[0]
 # A worker is named after its device. The one with the best device is left to find it.
-WORKERS = sorted(AVAILABLE & {"cpu", "cuda", "reference"})
+WORKERS = sorted({BEST, "cpu", "reference"})
 LOOPBACK = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
 SETTINGS = {
     "distributed.worker.multiprocessing-method": "forkserver",  # A killed worker is replaced sooner.
@@ -120,6 +122,8 @@ def addresses(client: Client) -> dict[str, str]:
 
 
 def test_each_worker_has_its_best_or_its_configured_device(client: Client) -> None:
+    has_cuda = any(device.available and device.name.startswith("cuda") for device in lockstep.devices())
+    assert BEST in (["cuda"] if has_cuda else ["vulkan", "cpu"])
     devices = ld.devices()
     assert {name: devices[address].partition(":")[0] for name, address in addresses(client).items()} == {
         name: name for name in WORKERS
@@ -190,6 +194,7 @@ def test_a_worker_keeps_what_it_compiled(
 def test_the_clusters_copies_are_freed(
     cluster: SpecCluster, client: Client, graph: lockstep.Graph, ending: str
 ) -> None:
+    gc.collect()  # Frees what earlier tests shared.
     with Client(cluster, set_as_default=False) as own:
         shared = ld.SharedGraph(graph, client=own, workers="cpu")
         shared.count_batch([0])
@@ -331,6 +336,39 @@ def test_a_workers_error_is_one_machines(
     assert shared_graph.count_batch([1]) == graph.count_batch([1])
 
 
+def test_ctrl_c_cancels_the_waiting_tasks_quietly(
+    cluster: SpecCluster, client: Client, graph: lockstep.Graph, caplog: pytest.LogCaptureFixture
+) -> None:
+    def tasks() -> list[object]:
+        assert cluster.scheduler
+        return [key for key in list(cluster.scheduler.tasks) if "lockstep-reach" in str(key)]
+
+    def interrupt() -> None:
+        main = threading.main_thread().ident or 0
+        wait_until(lambda: tasks() and sys._current_frames()[main].f_code.co_name == "next_to_end")
+        signal.pthread_kill(main, signal.SIGINT)
+
+    shared = ld.SharedGraph(graph, workers="reference")
+    wait_until(lambda: not tasks())
+    started, go = Event(), Event()
+    blocker = client.submit(lambda: (started.set(), go.wait(120)), workers="reference")
+    started.wait()
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+    try:
+        threading.Thread(target=interrupt).start()
+        with pytest.raises(KeyboardInterrupt) as interrupted:  # It holds the traceback, as a console does.
+            shared.count_batch(queries(20), task_size=1)
+        wait_until(lambda: not tasks())
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        go.set()
+    blocker.result()
+    del interrupted
+    gc.collect()
+    assert "never retrieved" not in caplog.text
+    assert shared.count_batch([1]) == graph.count_batch([1])
+
+
 def test_bad_arguments(client: Client, graph: lockstep.Graph) -> None:
     wrong: Any = np.ones(3)
     calls: list[tuple[str, Callable[[], object]]] = [
@@ -341,6 +379,7 @@ def test_bad_arguments(client: Client, graph: lockstep.Graph) -> None:
         ("Y001", lambda: ld.SharedGraph(graph).count_batch([1], task_size=0)),
         ("R003", lambda: ld.SharedGraph(wrong)),
         ("R003", lambda: ld.SharedGraph(graph).count_batch("12")),
+        ("Y004", lambda: pickle.dumps(ld.SharedGraph(graph))),
         ("R003", lambda: ld.sum(wrong)),
         ("float16", lambda: ld.sum(da.ones(3, dtype=np.float16))),
     ]

@@ -5,7 +5,7 @@ import uuid
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, NoReturn, Self, TypeVar, Unpack
 
 import numpy as np
 from distributed import Client
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 import lockstep
 
-from .._errors import WRONG_TYPE
+from .._errors import BAD_PICKLE, WRONG_TYPE
 from .._values import FilePath, brief, path_bytes, whole
 from . import _store
 from ._tasks import (
@@ -61,6 +61,11 @@ class _Shared:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise lockstep.ArgumentTypeError(
+            BAD_PICKLE, f"a {type(self).__name__} stays with its client", "call it there, and not in a task."
+        )
 
     def _require_open(self) -> None:
         if not self._release.alive or self._client.status == "closed":

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, cast
 
+import cloudpickle
 from distributed import Client, Scheduler, SchedulerPlugin, Worker
 from distributed.utils import sync
 
@@ -119,7 +120,7 @@ def put(client: Client, key: str, value: object) -> None:
         client.sync(scheduler.lockstep_append, key=key, owner=client.id, piece=piece)
 
     with io.BufferedWriter(PieceWriter(send)) as file:
-        pickle.dump(value, file, protocol=5)
+        cloudpickle.dump(value, file, protocol=5)  # As Dask does, for ids of a class from a notebook.
 
 
 def drop(client: Client, key: str) -> None:

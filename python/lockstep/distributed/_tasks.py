@@ -1,13 +1,15 @@
 """The client's side of a job: cutting it into tasks, and waiting for them."""
 
+import asyncio
 import operator
+import queue
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import TypeVar, cast
+from contextlib import contextmanager
+from typing import Any, TypeVar, cast
 
-from distributed import Client, Future, get_client, wait
+from distributed import Client, Future, get_client
 
 import lockstep
 
@@ -99,15 +101,30 @@ def _await_addresses(client: Client, workers: list[str | int]) -> list[str]:
     return list(addresses)
 
 
-def _ends_in_time(client: Client, futures: list[Future[T]], addresses: list[str]) -> bool:
-    """Waits until all tasks are done or one has failed. False if all these workers die first."""
-    while _threads_by_address(client, addresses):
-        with suppress(TimeoutError):
-            wait(futures, timeout=POLL_SECONDS)
-            return True
-        if any(future.status == "error" for future in futures):
-            return True
-    return False
+def _gather(client: Client, futures: list[Future[T]], addresses: list[str] | None) -> list[T] | None:
+    """The results, or the first error. None if all these workers die first."""
+    ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def next_to_end() -> Any:
+        while True:
+            try:
+                return ended.get(timeout=POLL_SECONDS)
+            except queue.Empty:
+                if addresses and not _threads_by_address(client, addresses):
+                    return None
+
+    # `gather` starts only when all have ended, since an interrupted one logs an error for each that has not.
+    for future in futures:
+        future.add_done_callback(ended.put)
+    for _ in futures:
+        if (future := next_to_end()) is None:
+            return None
+        if future.status in ("error", "cancelled"):
+            future.result()
+    loop: Any = client.loop
+    gathering = asyncio.run_coroutine_threadsafe(client.gather(futures, asynchronous=True), loop.asyncio_loop)
+    gathering.add_done_callback(ended.put)
+    return None if next_to_end() is None else cast(list[T], gathering.result())
 
 
 def run_tasks(
@@ -117,13 +134,10 @@ def run_tasks(
 
     A task is a callable that holds its arguments, since Dask would search plain ones for keys and tasks.
     """
-    if workers is None:
-        with _submitted(client, name, tasks, None) as futures:
-            return cast(list[T], client.gather(futures))
     # Dask ties tasks to addresses, and a restarted worker has a new one, so they could wait without end.
     for _ in range(ATTEMPTS):
-        addresses = _await_addresses(client, workers)
+        addresses = None if workers is None else _await_addresses(client, workers)
         with _submitted(client, name, tasks, addresses) as futures:
-            if _ends_in_time(client, futures, addresses):
-                return cast(list[T], client.gather(futures))
+            if (results := _gather(client, futures, addresses)) is not None:
+                return results
     raise _no_such_worker(f"the workers {workers} all died {ATTEMPTS} times, perhaps for lack of memory")
