@@ -1,6 +1,7 @@
 """The kernels of examples/, against the same work in NumPy, Numba, Warp and Taichi."""
 
 import multiprocessing
+import os
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -30,6 +31,7 @@ def stop_peers() -> None:
 
 def time_peer(run: Run, module: str, name: str, size: Size, answer: Path) -> peer_process.Measured | None:
     if module not in _processes:
+        os.environ["OPENBLAS_NUM_THREADS"] = str(run.threads)  # NumPy reads it only as it loads.
         _processes[module] = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
     job = _processes[module].submit(peer_process.measure, module, run.device, run.threads, name, size, answer)
     return job.result()

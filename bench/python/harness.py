@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 
+PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
 LINE = "{:<34} {:<9} {:>9} {:>15}  {:<16} {:>9} {:>7}  {:<10} {}"
 
 
@@ -46,7 +47,7 @@ def require_correct(holds: object, what: str) -> None:
 
 def rate(count: float, seconds: float, unit: str) -> str:
     per_second = count / seconds
-    scale, prefix = (1e9, "G") if per_second >= 1e9 else (1e6, "M") if per_second >= 1e6 else (1e3, "k")
+    scale, prefix = next((pair for pair in PREFIXES if per_second >= pair[0]), (1, ""))
     return f"{per_second / scale:.1f} {prefix}{unit}/s"
 
 

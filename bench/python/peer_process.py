@@ -51,7 +51,6 @@ def measure(module: str, device: str, threads: int, name: str, size: Size, answe
         launch()
         peer.download(arrays[-1], example.output)
 
-    resident()  # Compiles.
     seconds = [median_seconds(work) for work in ([resident, with_transfers] if on_gpu else [resident])]
     ours = np.load(answer, mmap_mode="r")
     has_same_bytes = np.array_equal(example.output.view(np.uint32), ours.view(np.uint32))

@@ -43,9 +43,8 @@ class Kronecker:
 
 
 @functools.cache
-def kronecker(is_small: bool) -> Kronecker:
+def kronecker(scale: int) -> Kronecker:
     """16 edges a node by Graph500's parameters (0.57, 0.19, 0.19), with the ids shuffled."""
-    scale = 12 if is_small else 20
     random = np.random.default_rng(scale)
     ends = np.zeros((2, 16 << scale), np.uint32)
     for _ in range(scale):
@@ -61,11 +60,11 @@ def kronecker(is_small: bool) -> Kronecker:
 
 
 @functools.cache
-def scipy_answers(is_small: bool) -> tuple[float, list[NDArray[Any]], NDArray[Any]]:
+def scipy_answers(scale: int) -> tuple[float, list[NDArray[Any]], NDArray[Any]]:
     """Its time for all queries, the nodes that the first ones reach, and the number that each one reaches."""
     from scipy.sparse import csgraph, csr_array
 
-    data = kronecker(is_small)
+    data = kronecker(scale)
     sources = data.random_sources(QUERIES)
     # With these types, and as a directed graph, SciPy converts and transposes nothing.
     offsets = np.concatenate([[0], np.cumsum(data.degrees)]).astype(np.int32)
@@ -81,14 +80,14 @@ def scipy_answers(is_small: bool) -> tuple[float, list[NDArray[Any]], NDArray[An
 
 
 def compare(run: Run, threads: int, suffix: str) -> None:
-    data = kronecker(run.is_small)
+    data = kronecker(12 if run.is_small else 20)
     sources = data.random_sources(QUERIES)
     graph = data.graph.to(lockstep.Device(run.device, threads=threads))
     seconds = median_seconds(lambda: graph.reach_batch(sources))
     name = f"{QUERIES} queries, Kron. {data.scale}{suffix}"
     row = Row(name, seconds, rate(QUERIES, seconds, "query"), "SciPy", least_ratio=20)
     if importlib.util.find_spec("scipy"):
-        row.theirs, orders, counts = scipy_answers(run.is_small)
+        row.theirs, orders, counts = scipy_answers(data.scale)
         found = graph.reach_batch(sources)
         require_correct(np.array_equal(found.reached, counts), "the number of nodes reached")
         for query, order in enumerate(orders):

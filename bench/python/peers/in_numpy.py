@@ -4,13 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 Array = NDArray[Any]
 
 
 def start(device: str, threads: int) -> bool:
-    threadpool_limits(threads)
     return True
 
 
