@@ -11,7 +11,6 @@
 #include "lower/regions.h"
 #include "lower/shallow_loops.h"
 #include "lower/speculation.h"
-#include "lower/unrolling.h"
 #include "lower/workgroups.h"
 #include "support/float_mode.h"
 
@@ -25,9 +24,9 @@ constexpr u32 most_loop_levels = 24;
 ProgramData analysed(const ProgramData& program, const Profile& profile) {
   ProgramData ssa = lower::analyse_for_gpu(program);
   // What holds after a loop does not hold after a part of it.
-  const u8 unsafe = profile.cuts_loops && ssa.uses(Op::Loop) ? mark::in_bounds : 0;
-  const u8 useless = profile.is_hardware ? 0 : mark::unrolled | mark::overlapped;
-  for (u8& marks : ssa.rows.marks) marks &= ~(unsafe | useless);
+  if (profile.cuts_loops && ssa.uses(Op::Loop)) {
+    for (u8& marks : ssa.rows.marks) marks &= ~mark::in_bounds;
+  }
   return ssa;
 }
 

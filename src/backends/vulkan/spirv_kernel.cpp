@@ -249,7 +249,7 @@ void add_float_modes(Module& module, u32 bits, Feature in_use, bool asks_for_sub
 
 Shader emit_kernel(const ThreadProgram& thread, const Profile& profile) {
   const ProgramData& program = thread.code.program;
-  Module module;
+  Module module(profile.is_hardware);
   module.open_function(module.type(OpTypeVoid), {});
   KernelEmitter emitter(module, thread, profile);
   emitter.emit_rows(profile.cuts_loops ||

@@ -8,8 +8,8 @@ namespace {
 using enum spv::Op;
 using spv::StorageClass;
 
-constexpr u32 most_stores_of_a_local_fill = 128;
-constexpr u32 most_stores_of_a_shared_fill = 4;
+constexpr u32 most_stores_into_registers = 128;
+constexpr u32 most_stores_of_a_fill = 4;
 
 StorageClass storage_of(SymbolKind kind) {
   return kind == SymbolKind::Shared ? StorageClass::Workgroup : StorageClass::Function;
@@ -46,7 +46,7 @@ void Accesses::zero(const Array& array) {
   };
   const bool is_shared = array.kind == SymbolKind::Shared;
   const u32 step = is_shared ? block_.threads : 1;
-  if (length > step * (is_shared ? most_stores_of_a_shared_fill : most_stores_of_a_local_fill)) {
+  if (length > step * (is_shared || !m_.unrolls() ? most_stores_of_a_fill : most_stores_into_registers)) {
     m_.count(is_shared ? block_.thread : m_.word(0), array.length, step, zero_at);
     return;
   }

@@ -25,11 +25,12 @@ Words text(std::string_view characters) {
 
 }  // namespace
 
-Module::Module()
+Module::Module(bool unrolls)
     : glsl_(new_id()),
       entry_(new_id()),
       capabilities_{spv::Capability::Shader, spv::Capability::Int64, spv::Capability::VulkanMemoryModel,
-                    spv::Capability::PhysicalStorageBufferAddresses} {}
+                    spv::Capability::PhysicalStorageBufferAddresses},
+      unrolls_(unrolls) {}
 
 Id Module::new_id(Id type) {
   types_of_.push_back(type);
@@ -225,7 +226,8 @@ void Module::open_loop(const Words& control) {
   has_loops_ = true;
   statement(OpBranch, {range.header});
   enter(range.header);
-  write(open_.back().body, OpLoopMerge, {range.after, range.next}, control);
+  write(open_.back().body, OpLoopMerge, {range.after, range.next},
+        unrolls_ ? control : Words{raw(spv::LoopControlMask::DontUnroll)});
   const Id inside = new_id();
   jump(inside);
   enter(inside);

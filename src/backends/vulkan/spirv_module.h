@@ -24,7 +24,10 @@ constexpr u32 raw(Enum value) {
 
 class Module {
  public:
-  Module();
+  /// Unless it `unrolls`, every loop asks the driver to leave it one.
+  explicit Module(bool unrolls);
+
+  bool unrolls() const { return unrolls_; }
 
   void require(spv::Capability capability) { capabilities_.insert(capability); }
   void require(Feature feature) { features_.set(bit_of(feature)); }
@@ -129,6 +132,7 @@ class Module {
   Id entry_;
   std::set<spv::Capability> capabilities_;
   Features features_;
+  bool unrolls_;
   bool has_loops_ = false;
   Words extensions_;
   Words interface_;
