@@ -51,7 +51,7 @@ HostSpan as_bytes(const std::vector<Byte>& column) {
 }  // namespace
 
 Schedule schedule_for(const Traits& traits) {
-  if (runtime::is_software_gpu(traits)) return {.group = 64, .groups = traits.compute_units};
+  if (runtime::is_software_gpu(traits)) return {.group = 64, .rows_per_group = 4096, .stretch = 256};
   if (traits.kind == DeviceKind::Gpu) return {.group = 512, .groups = 0};
   return {};
 }
@@ -110,6 +110,7 @@ Pipeline::Columns Pipeline::upload(const ProgramData& program) {
   read_source(program.rows);
   const Rows& rows = program.rows;
   const u32 n = rows.size();
+  if (schedule_.rows_per_group != 0) schedule_.groups = n / schedule_.rows_per_group + 1;
   const Columns columns{n,
                         take<u8>(n),
                         take<u8>(n),

@@ -14,6 +14,7 @@ namespace lockstep::optimizer {
 struct Schedule {
   u32 group = 1;            ///< 1 walks the rows in order. A multiple of 32 works on all of them at once.
   u32 groups = 1;           ///< Of a launch with grid barriers. 0: as many as the device runs at once.
+  u32 rows_per_group = 0;   ///< If not 0, it decides `groups` for each program.
   u32 least_progress = 64;  ///< If 16 waves finish fewer rows, one invocation walks on alone...
   u32 stretch = 1024;       ///< ...for this many rows.
   u32 hash_mask = ~u32{0};  ///< Fewer bits make terms collide.

@@ -24,7 +24,7 @@ class Graphs : public DeviceTest {
 
   // With one workgroup a thread, a GPU would have thousands.
   static Graph scheduled(const Adjacency& adjacency, graph::Schedule schedule) {
-    if (device().traits().kind == DeviceKind::Gpu) schedule.groups = 7;
+    if (device().traits().kind == DeviceKind::Gpu) schedule.groups = is_software(device()) ? 3 : 7;
     return graph::GraphAccess::make(adjacency, kernels(), schedule);
   }
 
@@ -235,7 +235,7 @@ TEST_P(Graphs, FindTheDefinitionsThatReachAndTheExpressionsAvailableAroundALoop)
 }
 
 TEST_P(Graphs, RunTheDevicesOwnScheduleOnALargerGraph) {
-  const u32 nodes = GetParam() == "reference" ? 2000 : 60'000;
+  const u32 nodes = GetParam() == "reference" ? 2000 : is_software(device()) ? 6000 : 60'000;
   RandomGraphs random(3);
   for (int shape = 0; shape < 3; ++shape) {
     const Adjacency adjacency = random.graph(nodes);

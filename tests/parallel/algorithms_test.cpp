@@ -235,7 +235,8 @@ LOCKSTEP_ON_EVERY_DEVICE(Devices);
 TEST_P(Devices, RunTheTilesOfTheirOwnSchedule) {
   // The interpreter stands in for a GPU, so that its tiles are tested everywhere.
   if (GetParam() == "reference") return run_all(Tuning({}, Schedule::Gpu), 17'001, is_gpu_sample);
-  run_all(Tuning(device().traits(), Schedule::ForDevice), is_gpu() ? 400'003 : 70'001,
+  run_all(Tuning(device().traits(), Schedule::ForDevice),
+          is_gpu() && !testing::is_software(device()) ? 400'003 : 70'001,
           [](const ParallelCheck& check) { return check.is_standard; });
 }
 

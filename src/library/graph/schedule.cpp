@@ -17,8 +17,20 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
     return static_cast<u32>(std::clamp<u64>((nodes + edges) / (16 * workers), least, 16384));
   };
 
+  // Such a driver may cut long loops short. So an invocation's share is bounded, and no batch pulls, since
+  // there one workgroup may claim every portion.
+  if (runtime::is_software_gpu(traits)) {
+    return {.group = 64,
+            .groups = static_cast<u32>((nodes + edges) / 2048 + 1),
+            .alone_edges = 128,
+            .thin_edges = thin_edges(1 << 10, 128),
+            .pull_factor = 15,
+            .chunk_keys = 256,
+            .fewest_batched = 12,
+            .batch_bytes = batch_bytes};
+  }
   if (traits.kind == DeviceKind::Gpu) {
-    const u32 group = runtime::is_software_gpu(traits) ? 64 : 1024;
+    constexpr u32 group = 1024;
     return {.group = group,
             .groups = traits.compute_units,  // A grid barrier costs more with every workgroup.
             .alone_edges = 1536,
