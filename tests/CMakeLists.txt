@@ -21,16 +21,28 @@ foreach(suite ${suites})
   add_test(NAME ${suite} COMMAND ${suite}-tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
-# docs/vulkan.md says why these leave out the device `vulkan`.
-set_tests_properties(graph match optimizer parallel runtime vyre PROPERTIES ENVIRONMENT "GTEST_FILTER=-*vulkan*")
+# The validation layers allocate, so the test that counts allocations runs without them.
+set(counting *AllocateNothingTheSecondTime/vulkan)
+set_tests_properties(runtime PROPERTIES ENVIRONMENT GTEST_FILTER=-${counting})
+add_test(NAME runtime-unvalidated COMMAND runtime-tests --gtest_filter=${counting})
+set_tests_properties(runtime-unvalidated PROPERTIES ENVIRONMENT LOCKSTEP_VULKAN_VALIDATE=0)
+if(LOCKSTEP_QUICK_SANITIZE)
+  # Their time would go into the driver's compiler, by way of the sanitizer's allocator.
+  set_tests_properties(graph match optimizer parallel vyre PROPERTIES ENVIRONMENT "GTEST_FILTER=-*vulkan*")
+endif()
 
 # The sanitizers make it ten times slower, so they see a share.
 add_test(NAME conform-quick COMMAND lockstep-cli conform --device cpu --junit conform-quick.xml
                                     --shard 1/$<IF:$<BOOL:${LOCKSTEP_QUICK_SANITIZE}>,16,1>)
 set_tests_properties(conform-quick PROPERTIES PROCESSORS 2)
-# lavapipe takes minutes to compile the whole level.
-add_test(NAME conform-vulkan COMMAND lockstep-cli conform --device vulkan --shard 1/24 --junit conform-vulkan.xml)
-set_tests_properties(conform-vulkan PROPERTIES SKIP_RETURN_CODE 3)
+# lavapipe 22.3 compiles on one thread, so two processes share the level. It may refuse `loop.long` alone.
+foreach(shard 1 2)
+  add_test(NAME conform-vulkan-${shard}
+           COMMAND lockstep-cli conform --device vulkan --threads 1 --junit conform-vulkan-${shard}.xml
+                   --shard ${shard}/$<IF:$<BOOL:${LOCKSTEP_QUICK_SANITIZE}>,48,2>)
+  set_tests_properties(conform-vulkan-${shard} PROPERTIES SKIP_RETURN_CODE 3 COST 100
+                       FAIL_REGULAR_EXPRESSION "REFUSED ([^l]|l[^o]|lo[^o]|loop[^.]|loop.[^l])")
+endforeach()
 
 target_link_libraries(match-tests PRIVATE hs)
 add_dependencies(cli-tests lockstep-cli)
