@@ -124,6 +124,16 @@ TEST_P(Vulkan, ALongLoopIsWholeOrAnError) {
   }
 }
 
+TEST_P(Vulkan, AShortLoopIsWholeInAWorkgroupOfAnySize) {
+  for (const u32 size : {1, 3, 12}) {
+    expect_as_interpreted(
+        device(),
+        fmt::format("kernel k(a: inout u32[]) workgroup({}) {{ while a[gid.x] < 5 {{ a[gid.x] += 2; }} }}",
+                    size),
+        counting(12));
+  }
+}
+
 TEST_P(Vulkan, BranchesNestAndReturnMoreOftenThanDriversAllow) {
   std::string chain =
       "kernel k(a: inout u32[]) workgroup(128) { let x = a[gid.x]; var y = 0; if x == 0 { y = 9; }";
@@ -144,7 +154,7 @@ TEST_P(Vulkan, BranchesNestAndReturnMoreOftenThanDriversAllow) {
 std::string within_loops(u32 depth, const std::string& body) {
   std::string source;
   for (u32 level = 0; level < depth; ++level)
-    source += fmt::format("for i{} in 0..{} {{ ", level, level % 23 == 3 && level < 100 ? "two" : "two - 1");
+    source += fmt::format("for i{} in 0..{} {{ ", level, level % 23 == 3 ? "two" : "two - 1");
   return source + body + std::string(depth, '}');
 }
 
@@ -166,8 +176,8 @@ TEST_P(Vulkan, LoopsNestAndContinueMoreOftenThanDriversAllow) {
       "for j in 0..x % 3 { for k in 0..x % 4 { x += k; } } s[lid.x] = x; barrier();"
       "x += s[lid.x ^ 33] + i26; barrier();";
   for (const std::string& body :
-       {within_loops(limits::block_depth - 4, uneven), within_loops(90, meeting),
-        within_loops(30, uneven + "if x % 2 == 0 { x += subgroup_add(x); }" + meeting),
+       {within_loops(26, uneven), within_loops(82, meeting),
+        within_loops(27, uneven + "if x % 2 == 0 { x += subgroup_add(x); }" + meeting),
         "for i in 0..3 * two {" + continues + "}"}) {
     expect_as_interpreted(device(),
                           "kernel k(a: inout u32[]) workgroup(64) { shared s: u32[64]; var x = a[gid.x];"

@@ -5,11 +5,14 @@
 #include <gtest/gtest.h>
 #include <lockstep/text.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 
 #include "cases/case_file.h"
+#include "ir/ssa.h"
+#include "lower/shallow_loops.h"
 
 namespace lockstep::vulkan {
 namespace {
@@ -68,6 +71,17 @@ TEST_F(Validator, AcceptsAChainLongerThanSpirvMayNest) {
   std::string source = "kernel chain(a: inout u32[]) { let x = a[gid.x]; var y = 0; if x == 0 { y = 1; }";
   for (int arm = 1; arm < 1100; ++arm) source += " else if x == " + std::to_string(arm) + " { y = 2; }";
   EXPECT_TRUE(accepts(parse(source + " a[gid.x] = y; }"), least));
+}
+
+TEST_F(Validator, AcceptsTheDeepestLoopsAndNestsThemLittle) {
+  std::string source = "kernel deep(a: inout u32[], n: u32) {";
+  for (u32 level = 0; level < limits::block_depth; ++level)
+    source += "for i" + std::to_string(level) + " in 0..n {";
+  const Program program = parse(source + "a[gid.x] += i9;" + std::string(limits::block_depth + 1, '}'));
+  EXPECT_TRUE(accepts(program, least));
+  const ProgramData shallow =
+      lower::make_loops_shallow(lower::without_predication(to_ssa(program.data())), 5).program;
+  EXPECT_EQ(std::ranges::count(shallow.rows.ops, Op::Loop), 6);
 }
 
 TEST(Features, AreThoseThatTheProgramUses) {

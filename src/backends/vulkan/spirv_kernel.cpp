@@ -100,6 +100,8 @@ class KernelEmitter final : public RowEmitter {
                    program),
         arrays_(program.symbols.size()) {
     bind_arrays(thread.threads);
+    if (profile.cuts_loops && thread.threads % subgroup_size != 0 && program.uses(Op::Loop))
+      skips_loops = module.invert(is_real(thread.threads));
     if (shared_bytes() != 0) accesses_.barrier(spv::Scope::Workgroup);
   }
 
@@ -115,6 +117,15 @@ class KernelEmitter final : public RowEmitter {
  private:
   Arithmetic::HiddenZero hidden_zero() {
     return [this] { return arguments_.header_word(offsetof(ArgumentHeader, zero)); };
+  }
+
+  // True, but lavapipe 22.3 fills up a block's last vector with lanes whose loads give 0, and waits for their
+  // loops too. It takes the id in a block of one for 0 in every lane.
+  Id is_real(u32 threads) {
+    if (threads > 1)
+      return module.below(thread_, module.add(module.word(threads), arithmetic_.hidden_zero()));
+    module.require(spv::Capability::GroupNonUniform);
+    return module.op(OpGroupNonUniformElect, module.integer(1), {module.word(raw(spv::Scope::Subgroup))});
   }
 
   Id own_part_of_pool(u32 threads) {

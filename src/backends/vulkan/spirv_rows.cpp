@@ -104,9 +104,12 @@ void RowEmitter::open_else() {
 }
 
 void RowEmitter::open_loop(RowId id) {
+  const bool is_outermost = std::ranges::none_of(
+      open_, [&](const OpenRange& range) { return program.rows.ops[range.opener] == Op::Loop; });
   open_.push_back({id, arm_});
   module.open_loop(loop_control(program.rows.marks[id], exits_[id]));
   if (arm_ != 0) module.break_if(module.invert(arm_));
+  if (skips_loops != 0 && is_outermost) module.break_if(skips_loops);
   arm_ = 0;
 }
 

@@ -33,6 +33,7 @@ class RowEmitter {
   Module& module;
   const ProgramData& program;
   std::vector<Id> values;
+  Id skips_loops = 0;  ///< If set, the invocations for which it holds enter no loop.
 
  private:
   struct OpenRange {
