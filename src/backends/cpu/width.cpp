@@ -24,14 +24,26 @@ struct Estimate {
   bool has_local_array_in_loop = false;
 };
 
+// As in `if lid.x == 0`, which only one lane of a vector enters.
+bool admits_one_lane(const ProgramData& code, const Shapes& shapes, const Row& row) {
+  if (row.op != Op::If || code.rows[row.operands[0]].op != Op::Eq) return false;
+  const Row test = code.rows[row.operands[0]];
+  const Shape& a = shapes.values[test.operands[0]];
+  const Shape& b = shapes.values[test.operands[1]];
+  return !a.is_varying() && !b.is_varying() && a.stride != b.stride;
+}
+
 Estimate estimate(const ProgramData& code, u32 lanes) {
   const Shapes shapes = shapes_in_vector(code, lanes);
   Estimate total;
   std::vector<Op> open;
   u32 loops = 0;
+  std::size_t alone_from = 0;  // The depth of the arm that one lane runs, or 0.
   for (RowId id = 0; id < code.rows.size(); ++id) {
     const Row row = code.rows[id];
     if (opens_range(row.op)) open.push_back(row.op);
+    if (alone_from == 0 && admits_one_lane(code, shapes, row)) alone_from = open.size();
+    if ((row.op == Op::Else || row.op == Op::End) && alone_from == open.size()) alone_from = 0;
     if (row.op == Op::Loop) ++loops;
     if (row.op == Op::End && open.back() == Op::Loop) --loops;
     if (row.op == Op::End) open.pop_back();
@@ -49,7 +61,7 @@ Estimate estimate(const ProgramData& code, u32 lanes) {
     }
     const double weight = std::pow(passes_of_a_loop, std::min(loops, 4U));
     const bool is_divergent = loops > 0 && shapes.control[id] == Scope::Invocation;
-    total.as_scalars += weight * scalar * lanes;
+    total.as_scalars += weight * scalar * (alone_from != 0 ? 1 : lanes);
     total.as_vector += weight * vector * (is_divergent ? idle_lanes_factor : 1);
     if (size_of(row.type) == 8 && shapes.values[id].is_varying()) total.on_wide_values += weight;
   }
