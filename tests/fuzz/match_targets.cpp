@@ -98,7 +98,8 @@ void scan_with(const PatternSet& patterns) {
   static const Device device(reference::make_backend(options), options);
   match::Tuning tuning(device.traits(), parallel::Schedule::Cpu);
   tuning.window_bytes = tuning.batch_bytes = tuning.capacity = 256;
-  tuning.mark_rounds = tuning.verify_rounds = tuning.workers = 2;
+  tuning.mark_rounds = 8;
+  tuning.workers = 2;
   match::Matcher matcher(device, patterns, tuning);
 
   const std::string text = "ushers foo.bar KEY_12AB <a>\n 12\nabcad ab_=x";

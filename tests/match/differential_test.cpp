@@ -190,7 +190,6 @@ TEST(MatchKernels, HaveNoRaces) {
   std::set<std::string> checked;
   for (const Schedule schedule : {Schedule::Cpu, Schedule::Gpu}) {
     Tuning tuning = small_tuning(device, schedule, 40, 200);
-    tuning.verify_rounds = 1;
     if (schedule == Schedule::Cpu) tuning.most_sorted_on_host = 30;
     if (schedule == Schedule::Gpu) tuning = sweeping(tuning, 2);
     tuning.before_launch = [&](const Kernel& kernel, std::span<const Argument> resident) {
@@ -211,8 +210,8 @@ TEST(MatchKernels, HaveNoRaces) {
     Matcher matcher(device, PatternSet(patterns), tuning);
     expect_all_modes_right(matcher, patterns, files, false);
   }
-  EXPECT_THAT(checked, ::testing::IsSupersetOf({"confirm", "deal", "guess", "link", "mark", "merge", "rebase",
-                                                "seed", "sweep", "tally", "verify", "walk"}));
+  EXPECT_THAT(checked, ::testing::IsSupersetOf({"confirm", "deal", "guess", "link", "merge", "rebase", "seed",
+                                                "sweep", "tally", "search", "walk"}));
 }
 
 }  // namespace

@@ -36,8 +36,8 @@ Tuning small_tuning(const Device& device, parallel::Schedule schedule, u32 windo
   tuning.batch_bytes = window_bytes + window_bytes / 2;
   tuning.batch_files = 3;
   tuning.capacity = capacity;
-  tuning.mark_rounds = 3;
-  tuning.verify_rounds = 2;
+  tuning.mark_rounds = 8;
+  tuning.searchers = 2;
   tuning.block_bytes = 11;
   tuning.workers = 5;
   tuning.probe_every = std::min(tuning.probe_every, 2U);

@@ -9,13 +9,14 @@
 
 #include "library/match/codes.h"
 #include "runtime/side_transfers.h"
+#include "runtime/software_gpu.h"
 #include "runtime/state.h"
 #include "text/embedded_program.h"
 
 namespace lockstep::match {
 namespace {
 
-constexpr u32 positions_of_a_word = 32;
+constexpr u32 positions_of_a_mark = 4;
 constexpr u32 recent_occurrences = 1 << 14;
 constexpr u64 most_start_bytes = u64{32} << 20;
 // The first window is short, and shows how long the next can be without overflowing its lists.
@@ -27,18 +28,25 @@ constexpr u64 most_growth = 16;
 Tuning::Tuning(const Traits& traits, parallel::Schedule schedule)
     : is_for_gpu(schedule == parallel::Schedule::ForDevice ? traits.kind == DeviceKind::Gpu
                                                            : schedule == parallel::Schedule::Gpu),
-      // On a CPU, `verify` should find the text still in the cache.
-      window_bytes(is_for_gpu ? 512 << 20 : std::clamp(2 * traits.compute_units, 8U, 64U) << 20),
+      window_bytes(is_for_gpu ? 512 << 20 : std::min(8 * traits.compute_units, 256U) << 20),
       batch_bytes(32 << 20),
       capacity(is_for_gpu ? 1 << 22 : 1 << 21),
-      mark_rounds(is_for_gpu ? 128 : 2048),
-      verify_rounds(is_for_gpu ? 8 : 2048),
+      mark_rounds(is_for_gpu ? 64 : 512),
+      searchers(traits.compute_units * (is_for_gpu ? 6 : 1)),
       block_bytes(is_for_gpu ? 512 : 4096),
       workers(traits.compute_units * (is_for_gpu ? 512 : 16)),
       probe_every(is_for_gpu ? 1 : 16),
       lanes(traits.compute_units * (is_for_gpu ? 512 : 1)),
       shortest_segment(is_for_gpu ? 512 : 16 << 10),
-      most_sweep_bytes(is_for_gpu ? 112 << 20 : most_start_bytes) {}
+      most_sweep_bytes(most_start_bytes) {
+  if (runtime::is_software_gpu(traits)) {
+    // Its buffers are short, and so may its loops be.
+    batch_bytes /= 4;
+    searchers = ~u32{0};
+  } else if (traits.kind == DeviceKind::Gpu) {
+    most_sweep_bytes = std::clamp(traits.memory_bytes / 32, most_start_bytes, u64{1} << 30);
+  }
+}
 
 u32 Batch::file_at(u32 position) const {
   return static_cast<u32>(std::ranges::upper_bound(file_ends, position) - file_ends.begin());
@@ -51,7 +59,7 @@ Engine::Engine(const Device& owner, const PatternSet& set, Tuning sizes)
       tuning(std::move(sizes)),
       pool(runtime::Access::state(owner)->options.threads),
       // On a CPU, `mark` is one vector wide, and the rest is scalar code.
-      shape_(tuning.is_for_gpu ? Shape{256, 128, 32, 9} : Shape{32, 1, 1, 128}),
+      shape_(tuning.is_for_gpu ? Shape{256, 32, 9} : Shape{32, 1, 128}),
       algorithms_(owner, tuning.is_for_gpu ? parallel::Schedule::Gpu : parallel::Schedule::Cpu),
       list_(owner),
       tier_masks_(owner.upload(tables.tier_masks)),
@@ -140,14 +148,18 @@ Engine::Totals Engine::filter(const Window& window) {
 
   if (!tables.entries.empty()) {
     const u32 from = window.first - std::min(window.first, longest_literal_ - 1);
-    const Buffer<u64> marks = room(marks_, ceil_divide(window.last - from, positions_of_a_word));
-    launch(kernel("filter.lk", fmt::format("mark<{}>", shape_.mark_group)), window.batch.text, from,
-           tuning.mark_rounds, tables.fold, tables.is_paired(), tier_masks_, filter_,
-           marks.reinterpret<u8>());
-    launch(kernel("filter.lk", fmt::format("verify<{}, {}>", shape_.verify_group, shape_.stage)),
-           window.batch.text, window.file_ends, from, window.first, window.last, tuning.verify_rounds,
-           static_cast<u32>(mode_), tables.fold, tier_masks_, buckets_, entries_, data_, class_maps_,
-           is_swept_, marks, hits_, to.keys, totals_, counts_, recent_);
+    const u64 marks_of_a_chunk = u64{tuning.mark_rounds} * shape_.search_group;
+    const u64 chunks = ceil_divide(window.last - from, positions_of_a_mark * marks_of_a_chunk);
+    const u64 groups = std::min<u64>(chunks, tuning.searchers);
+    const Buffer<u32> taken = room(taken_, 1 + groups);
+    list_.fill(taken.slice(0, 1), 0);
+    // A workgroup that is quick may take twice its share.
+    launch(kernel("filter.lk",
+                  fmt::format("search<{}, {}, {}>", shape_.search_group, !tuning.is_for_gpu, shape_.stage)),
+           window.batch.text, window.file_ends, from, window.first, window.last, 2 * chunks / groups,
+           tuning.mark_rounds, static_cast<u32>(mode_), tables.fold, tables.is_paired(), tier_masks_, filter_,
+           buckets_, entries_, data_, class_maps_, is_swept_, room(marks_, groups * marks_of_a_chunk), hits_,
+           to.keys, totals_, counts_, recent_, taken);
   }
   if (has_regexes) {
     launch(kernel("confirm.lk", "seed"), window.first, window.last, tuning.block_bytes,
@@ -201,13 +213,14 @@ void Engine::order_findings(const Window& window, u64 count) {
   submit();
 }
 
-void Engine::bring_to_host(Findings& findings) {
+void Engine::bring_to_host(Output& output) const {
+  Findings& findings = output.findings;
   const u64 bytes = findings.resident_keys.size_bytes() + findings.resident_starts.size_bytes();
-  if (has_own_memory() && host_results_.bytes().size() < bytes) {
-    host_results_ = {};
-    host_results_ = HostBlock(std::bit_ceil(bytes));
+  if (has_own_memory() && output.host.bytes().size() < bytes) {
+    output.host = {};
+    output.host = HostBlock(std::bit_ceil(bytes));
   }
-  auto* free = reinterpret_cast<u64*>(host_results_.bytes().data());
+  auto* free = reinterpret_cast<u64*>(output.host.bytes().data());
   const auto bring = [&](const Buffer<u64>& from) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): such a device's addresses are the host's.
     if (!has_own_memory()) return std::span(reinterpret_cast<u64*>(from.address()), from.size());
@@ -273,21 +286,27 @@ void Engine::Scan::run(const Batch& batch) {
   const Buffer<u32> file_ends = engine.room(engine.file_ends_, batch.file_ends.size());
   if (!file_ends.empty()) engine.list_.upload(file_ends, batch.file_ends);
 
-  std::future<void> taking;
+  // While the device works on a window, the one before is brought to the host, and the one before that is
+  // taken.
+  std::array<std::shared_future<void>, 2> taken;
   for (u32 first = batch.first; first < batch.last;) {
+    std::shared_future<void>& own = taken[engine.windows_ % 2];
+    const std::shared_future<void>& other = taken[(engine.windows_ + 1) % 2];
+    if (own.valid()) std::exchange(own, {}).get();
     const Window window = engine.next_window(batch, file_ends, first);
-    Findings* findings = &engine.output().findings;
+    Output* output = &engine.output();
     if (!engine.try_window(window)) continue;
     first = window.last;
 
-    if (taking.valid()) taking.get();
-    const auto take = [this, &batch, findings] {
-      if (collector_.works_on_host()) engine_.bring_to_host(*findings);
-      collector_.take(batch, *findings);
+    auto take = [this, &batch, output, before = other]() mutable {
+      const std::shared_future<void> earlier = std::exchange(before, {});
+      if (collector_.works_on_host()) engine_.bring_to_host(*output);
+      if (earlier.valid()) earlier.get();
+      collector_.take(batch, output->findings);
     };
     if (first < batch.last && collector_.works_on_host() &&
-        findings->resident_keys.size() >= engine.tuning.least_taken_aside) {
-      taking = std::async(std::launch::async, take);
+        output->findings.resident_keys.size() >= engine.tuning.least_taken_aside) {
+      own = std::async(std::launch::async, std::move(take));
     } else {
       take();
     }

@@ -1,6 +1,6 @@
 // Runs the kernels over a text, a window at a time.
 //
-// A window goes through `mark` and `verify` (kernels/filter.lk), which give the literals' results and the
+// A window goes through `search` (kernels/filter.lk), which gives the literals' results and the
 // expressions' hits. The hits are sorted and go through `link` and `confirm` (kernels/confirm.lk), and then
 // the results are sorted. Only the expressions' live states pass from one window to the next, so a window
 // whose lists overflow is simply run again, shorter. So is one in which a chain of hits proves too long, with
@@ -105,8 +105,7 @@ class Engine {
  private:
   /// The generic arguments of the kernels.
   struct Shape {
-    u32 mark_group;
-    u32 verify_group;
+    u32 search_group;
     u32 confirm_group;
     u32 stage;
   };
@@ -131,6 +130,7 @@ class Engine {
   struct Output {
     Buffer<u64> keys;
     Buffer<u64> starts;
+    HostBlock host;
     Findings findings;
   };
 
@@ -152,7 +152,7 @@ class Engine {
   Totals read_totals();
   void plan_step(const Window& window, u64 needed);
   void order_findings(const Window& window, u64 count);
-  void bring_to_host(Findings& findings);
+  void bring_to_host(Output& output) const;
   Output& output() { return outputs_[windows_ % 2]; }
 
   // sweeps.cpp
@@ -200,11 +200,11 @@ class Engine {
   Buffer<u8> class_maps_;
 
   std::array<Buffer<u8>, 2> texts_;
-  Buffer<u32> file_ends_, begins_, is_swept_, swept_regexes_, frontiers_, tile_counts_;
-  Buffer<u64> marks_, hits_, starts_, totals_, counts_, recent_, spare_keys_, spare_values_;
+  Buffer<u8> marks_;
+  Buffer<u32> file_ends_, taken_, begins_, is_swept_, swept_regexes_, frontiers_, tile_counts_;
+  Buffer<u64> hits_, starts_, totals_, counts_, recent_, spare_keys_, spare_values_;
   Carry carried_, carry_;
   std::array<Output, 2> outputs_;
-  HostBlock host_results_;
 
   bool is_scanning_ = false;
   Mode mode_ = Mode::Ends;

@@ -31,7 +31,7 @@ void scan(Engine& engine, const Text& text, std::unique_ptr<Collector> collector
   Engine::Scan scan(engine, *collector);
   const bool copies = host != nullptr && engine.has_own_memory();
   // The caller's memory is there already, so batches may be longer than a stream's, which makes fewer waits.
-  const u64 step = copies ? u64{2} * engine.tuning.batch_bytes : longest_batch;
+  const u64 step = copies ? u64{8} * engine.tuning.batch_bytes : longest_batch;
   const auto prepare = [&](u64 first) {
     const u64 origin = first - std::min<u64>(first, scan.history());
     const u64 last = std::min(first + step, size);

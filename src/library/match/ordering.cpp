@@ -44,7 +44,7 @@ void Engine::sort_results(const Buffer<u64>& keys, const Buffer<u64>& values, u3
   launch(kernel("order.lk", "tally"), keys, least_key, shift, counts);
   launch(kernel("order.lk", "deal"), keys, values, least_key, shift, counts, tile_ends, spare_keys,
          spare_values);
-  launch(kernel("order.lk", "merge"), tile_ends, spare_keys, spare_values, keys, values);
+  launch(kernel("order.lk", "merge"), least_key, shift, tile_ends, spare_keys, spare_values, keys, values);
 }
 
 }  // namespace lockstep::match

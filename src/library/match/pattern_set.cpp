@@ -17,7 +17,7 @@ namespace lockstep::match {
 namespace {
 
 constexpr std::string_view magic{"\x89LKSCAN\n"};
-constexpr u64 version = 2;
+constexpr u64 version = 3;
 
 template <class AnyTables, class Visit>
 void for_each_array(AnyTables& tables, const Visit& visit) {

@@ -85,6 +85,28 @@ class Writer {
     return rows;
   }
 
+  // Gives 0 if no class is quiet for any state.
+  u32 add_quiet_rows() {
+    std::vector<u64> rows(words_ * examples_.size());
+    for (u32 state = 0; state < automaton_.size(); ++state) {
+      const std::vector<Edge>& follows = automaton_.follows[state];
+      if (automaton_.is_accepting[state] || !std::ranges::binary_search(follows, Edge{state, always}))
+        continue;
+      ByteSet quiet = automaton_.bytes[state];
+      for (const std::vector<Edge>* edges : {&follows, &automaton_.starts}) {
+        for (const Edge& edge : *edges) {
+          if (edge.state != state) quiet &= ~automaton_.bytes[edge.state];
+        }
+      }
+      for (u32 row = 0; row < examples_.size(); ++row) {
+        if (quiet[examples_[row]]) rows[row * words_ + state / word_bits] |= bit_of(state);
+      }
+    }
+    if (std::ranges::max(rows) == 0) return 0;
+    data_.insert(data_.end(), rows.begin(), rows.end());
+    return end() - static_cast<u32>(rows.size());
+  }
+
   // It takes every condition to hold, so it lets through all that can match.
   u32 add_glance(u32 anchor) {
     const u32 glance = reserve(2);
@@ -152,6 +174,7 @@ std::vector<u32> add_regex(Tables& tables, u32 pattern, const Automaton& automat
   header[field::Words] = writer.words();
   header[field::Record] = writer.add_record(anchoring ? anchoring->lead_bytes : ByteSet());
   header[field::Classes] = writer.add_rows();
+  header[field::Quiet] = writer.add_quiet_rows();
   header[field::Carry] = tables.carry_words();
   header[field::Lead] = anchoring ? anchoring->lead : 0;
   header[field::Longest] = automaton.outline.longest;

@@ -22,8 +22,8 @@ constexpr u64 windows_swept = 16;
 
 u32 Engine::segments_for(u32 length, u64 regexes) const {
   if (passes_of_a_sweep * regexes >= tuning.lanes) return 1;
-  // One invocation walks along the segments, so there should be no more of them than bytes in each.
-  const auto balanced = static_cast<u64>(std::sqrt(length));
+  // One invocation walks along the segments, so their number should be near their length.
+  const auto balanced = static_cast<u64>(2 * std::sqrt(length));
   return static_cast<u32>(std::max<u64>(
       std::min({4 * u64{tuning.lanes} / regexes, balanced, u64{length / tuning.shortest_segment}}), 1));
 }

@@ -64,6 +64,24 @@ Tiers tiers_of(u32 chosen) {
   return tiers;
 }
 
+// How many different grams those of each width become when they are cut to each width.
+std::array<Tiers, widest_gram + 1> count_cut_grams(const std::vector<Key>& keys) {
+  std::array<Tiers, widest_gram + 1> counts{};
+  std::vector<std::pair<u32, u64>> grams;  // With the first byte on top.
+  for (const Key& key : keys) {
+    if (!key.is_literal()) grams.emplace_back(key.gram.width, __builtin_bswap64(key.gram.bytes));
+    for (u32& count : counts[key.gram.width]) count += key.is_literal() ? 1 : 0;
+  }
+  std::ranges::sort(grams);
+  for (std::size_t i = 0; i < grams.size(); ++i) {
+    const auto [width, bytes] = grams[i];
+    const bool is_first = i == 0 || grams[i - 1].first != width;
+    const u32 least = is_first ? 0 : std::countl_zero(bytes ^ grams[i - 1].second) / 8 + 1;
+    for (u32 cut = least; cut <= width; ++cut) ++counts[width][cut];
+  }
+  return counts;
+}
+
 // A tier costs a test at every position, and a gram that is cut to a narrower tier lets more positions
 // through.
 Tiers choose_tiers(const std::vector<Key>& keys) {
@@ -71,15 +89,15 @@ Tiers choose_tiers(const std::vector<Key>& keys) {
   constexpr std::array<double, widest_gram + 1> cost_of_a_gram = {1e9,  3e-2, 2e-3,   1.5e-4, 2.4e-5,
                                                                   8e-6, 4e-6, 2.5e-6, 2e-6};
   constexpr double cost_of_a_tier = 1e-2;
-  std::array<u32, widest_gram + 1> counts{};
-  for (const Key& key : keys) ++counts[key.gram.width];
+  const std::array<Tiers, widest_gram + 1> counts = count_cut_grams(keys);
 
   std::pair best(std::numeric_limits<double>::infinity(), 0U);
   for (u32 chosen = 1; chosen < 1 << widest_gram; ++chosen) {
     const auto count = static_cast<u32>(std::popcount(chosen));
     const Tiers tiers = tiers_of(chosen);
     double cost = cost_of_a_tier * count;
-    for (u32 width = 1; width <= widest_gram; ++width) cost += counts[width] * cost_of_a_gram[tiers[width]];
+    for (u32 width = 1; width <= widest_gram; ++width)
+      cost += counts[width][tiers[width]] * cost_of_a_gram[tiers[width]];
     if (count <= most_tiers) best = std::min(best, {cost, chosen});
   }
   return tiers_of(best.second);

@@ -13,6 +13,9 @@
 //               accepting states; for each word of states, those that enter the next one, that enter
 //               themselves, and that have other targets; for each state, the list of those targets, and the
 //               states of its word that have the same list
+//   rows        for each class of bytes, words of states: at `Classes` those that it enters, and at `Quiet`,
+//   unless
+//               that is 0, those that it leads back to themselves and nowhere else
 //   list        the pair (offset, count) of targets, each a word of states and the pair (word, condition)
 #pragma once
 
@@ -28,7 +31,7 @@ static_assert(max_literals + max_regexes <= 1 << pattern_bits);
 
 /// The fields of an expression's header, as in kernels/automaton.lk.
 namespace field {
-enum : u8 { Pattern, Words, Record, Classes, Carry, Lead, Longest, IsUnfiltered, Count };
+enum : u8 { Pattern, Words, Record, Classes, Carry, Lead, Longest, IsUnfiltered, Quiet, Count };
 }  // namespace field
 
 struct Tables {

@@ -13,8 +13,8 @@ struct Tuning {
   u32 batch_bytes;   ///< Of text that is copied, into a stream or to a device.
   u32 batch_files = 1 << 14;
   u32 capacity;          ///< Of the lists of hits and of results.
-  u32 mark_rounds;       ///< The marks of an invocation.
-  u32 verify_rounds;     ///< Its words of marks.
+  u32 mark_rounds;       ///< The marks of an invocation in one chunk: a multiple of 8.
+  u32 searchers;         ///< The workgroups that share the chunks of a window.
   u32 block_bytes;       ///< Of a hit of an expression without grams.
   u32 workers;           ///< The invocations that share the hits.
   u32 probe_every;       ///< One in so many hits is tested for whether it can start a chain.
