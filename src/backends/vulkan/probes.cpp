@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <lockstep/text.h>
 
+#include <algorithm>
 #include <cstring>
 #include <random>
 
@@ -15,6 +16,9 @@ namespace lockstep::vulkan {
 namespace {
 
 constexpr u32 ordinary_cases = 1 << 14;
+constexpr u32 special_cases = 8 * 8 * 8;  // These and the next two are among the ordinary ones.
+constexpr u32 huge_cases = 1 << 9;
+constexpr u32 near_ties = 1 << 11;
 constexpr u32 tiny_cases = 1 << 10;
 constexpr u32 passes_of_a_long_loop = 1 << 20;
 
@@ -43,7 +47,10 @@ class FloatProbe {
  public:
   explicit FloatProbe(Type type)
       : type_(type), fraction_bits_(type == Type::F32 ? 23 : 52), bias_(type == Type::F32 ? 127 : 1023) {
-    for (u32 i = 0; i < ordinary_cases; ++i) add_ordinary_case(i);
+    for (u32 i = 0; i < special_cases; ++i) add_case({special(i % 8), special(i / 8 % 8), special(i / 64)});
+    for (u32 i = 0; i < huge_cases; ++i) add_case({draw(2 * bias_ - 3, 4), draw(2 * bias_ - 3, 4), 0});
+    for (u32 i = 0; i < near_ties / 2; ++i) add_near_ties(i);
+    for (u32 i = special_cases + huge_cases + near_ties; i < ordinary_cases; ++i) add_ordinary_case(i);
     for (u32 i = 0; i < tiny_cases; ++i) add_tiny_case(i);
   }
 
@@ -79,6 +86,33 @@ class FloatProbe {
     for (std::size_t i = 0; i < operands.size(); ++i) append(inputs_[i], type_, operands[i]);
   }
 
+  // 0, 1 or infinity with either sign, or NaN. Vulkan leaves open what `/`, `sqrt`, `fma` and `<` make of
+  // some.
+  u64 special(u32 number) const {
+    const u64 infinity = (2 * bias_ + 1) << fraction_bits_;
+    const u64 size = std::array{u64{0}, bias_ << fraction_bits_, infinity, canonical_nan(type_)}[number / 2];
+    return number % 2 == 0 || size > infinity ? size : apply(Op::Neg, size);
+  }
+
+  // A root and a quotient so near a tie that code which is almost always right gets them wrong.
+  void add_near_ties(u32 number) {
+    const u64 one = bias_ << fraction_bits_;
+    const u64 odd = number | 1;
+    add_case({number % 2 == 0 ? one + odd : one - odd, one, 0});
+
+    // With b m = 1 or -1 modulo 2^bits, the whole number nearest to b m / 2^bits, over b, is next to m /
+    // 2^bits.
+    const u32 bits = fraction_bits_ + 2;
+    const u64 leading_bit = u64{1} << fraction_bits_;
+    const u64 b = leading_bit | draw(0, 1) | 1;
+    u64 m = b;
+    for (int step = 0; step < 5; ++step) m *= 2 - b * m;
+    m = std::max(m % (4 * leading_bit), -m % (4 * leading_bit));
+    const u64 twice_a = evaluate(Op::MulHi, Type::U64, Type::U64, b << 1, m << (64 - bits));
+    add_case({evaluate(Op::Convert, Type::U64, type_, (twice_a + 1) / 2),
+              evaluate(Op::Convert, Type::U64, type_, b), 0});
+  }
+
   // In every other one the product nearly cancels, where a split `fma` gives 0.
   void add_ordinary_case(u32 number) {
     const u64 a = draw(bias_ - 16, 32);
@@ -100,14 +134,15 @@ class FloatProbe {
       const u64 x = element(inputs_[0], type_, i);
       const u64 y = element(inputs_[1], type_, i);
       const u64 z = element(inputs_[2], type_, i);
-      const std::array<u64, results_of_a_case> right = {apply(Op::Add, x, y),
-                                                        apply(Op::Mul, x, y),
-                                                        apply(Op::Sub, apply(Op::Add, x, y), y),
-                                                        apply(Op::Add, apply(Op::Mul, x, y), z),
-                                                        x < y ? x : z,
-                                                        apply(Op::Div, x, y),
-                                                        apply(Op::Sqrt, x),
-                                                        apply(Op::Fma, x, y, z)};
+      const std::array<u64, results_of_a_case> right = {
+          apply(Op::Add, x, y),
+          apply(Op::Mul, x, y),
+          apply(Op::Sub, apply(Op::Add, x, y), y),
+          apply(Op::Add, apply(Op::Mul, x, y), z),
+          evaluate(Op::Lt, type_, Type::Bool, x, y) != 0 ? x : z,
+          apply(Op::Div, x, y),
+          apply(Op::Sqrt, x),
+          apply(Op::Fma, x, y, z)};
       for (std::size_t j = 0; j < right.size(); ++j) {
         if (element(results, type_, i * results_of_a_case + j) != right[j]) wrong.set(j);
       }
