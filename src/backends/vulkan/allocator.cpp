@@ -15,11 +15,14 @@ constexpr u64 smallest_block = 256;
 constexpr u64 largest_small_block = u64{1} << 20;
 constexpr u64 shared_slab_bytes = u64{8} << 20;
 
+u64 largest_slab(const Gpu& gpu) {
+  return std::min(gpu.largest_buffer, gpu.traits.memory_bytes) / sizeof(u32) * sizeof(u32);
+}
+
 [[noreturn]] void throw_short_of_memory(const Gpu& gpu, u64 bytes) {
   throw Error(codes::out_of_device_memory,
               fmt::format("`{}` cannot allocate {} bytes: it has {} in all, and a buffer may have {}",
-                          gpu.traits.name, bytes, gpu.traits.memory_bytes,
-                          std::min(gpu.largest_buffer, gpu.traits.memory_bytes)),
+                          gpu.traits.name, bytes, gpu.traits.memory_bytes, largest_slab(gpu)),
               "release buffers, work in smaller pieces, or use the device `cpu`.");
 }
 
@@ -28,6 +31,8 @@ std::vector<u32> memory_types(const Gpu& gpu, u32 allowed, Slab::Place place) {
   constexpr VkMemoryPropertyFlags local = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
   constexpr VkMemoryPropertyFlags mapped =
       VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+  // Any other kind, such as protected memory or AMD's uncached, may be used only with a feature of its own.
+  constexpr VkMemoryPropertyFlags ordinary = local | mapped | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
   const VkMemoryPropertyFlags needed = place == Slab::Place::Device ? local : mapped;
   const VkMemoryPropertyFlags welcome =
       place == Slab::Place::Host ? u32{VK_MEMORY_PROPERTY_HOST_CACHED_BIT} : local;
@@ -36,7 +41,8 @@ std::vector<u32> memory_types(const Gpu& gpu, u32 allowed, Slab::Place place) {
   };
   std::vector<u32> types;
   for (u32 type = 0; type < gpu.memory.memoryTypeCount; ++type) {
-    if ((allowed >> type & 1) != 0 && has(type, needed)) types.push_back(type);
+    const bool is_ordinary = (gpu.memory.memoryTypes[type].propertyFlags & ~ordinary) == 0;
+    if ((allowed >> type & 1) != 0 && is_ordinary && has(type, needed)) types.push_back(type);
   }
   std::ranges::stable_partition(types, [&](u32 type) { return has(type, welcome); });
   return types;
@@ -54,7 +60,16 @@ u64 block_size(u64 bytes) {
 Slab::Slab(const Context& context, u64 bytes, Place place) {
   const char* const action = "allocate memory";
   const Gpu& gpu = context.gpu;
-  if (bytes > std::min(gpu.largest_buffer, gpu.traits.memory_bytes)) throw_short_of_memory(gpu, bytes);
+  if (bytes > largest_slab(gpu)) throw_short_of_memory(gpu, bytes);
+  // Past this limit a driver's behaviour is undefined.
+  counted_in_.reset(&context.allocations);
+  if (++context.allocations > gpu.limits.maxMemoryAllocationCount) {
+    throw Error(codes::out_of_device_memory,
+                fmt::format("`{}` allows {} allocations (maxMemoryAllocationCount), and each buffer above {} "
+                            "bytes takes one",
+                            gpu.traits.name, gpu.limits.maxMemoryAllocationCount, largest_small_block),
+                "release buffers, or use slices of a few large ones.");
+  }
   const VkBufferUsageFlags role =
       place == Place::NearDevice ? VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT : VK_BUFFER_USAGE_STORAGE_BUFFER_BIT;
   buffer_ = context.make(
@@ -93,8 +108,8 @@ Slab::Slab(const Context& context, u64 bytes, Place place) {
 
 Block Allocator::acquire(u64 bytes) {
   instance();  // Throws in a forked child.
-  if (bytes > context_.gpu.traits.memory_bytes) throw_short_of_memory(context_.gpu, bytes);
-  bytes = block_size(bytes);
+  if (bytes > largest_slab(context_.gpu)) throw_short_of_memory(context_.gpu, bytes);
+  bytes = std::min(block_size(bytes), largest_slab(context_.gpu));
   const ForkSafeLock lock(mutex_);
   if (const auto found = idle_.find(bytes); found != idle_.end()) {
     if (bytes > largest_small_block) idle_large_bytes_ -= bytes;

@@ -26,6 +26,11 @@ class Slab {
   std::byte* data() const { return data_; }
 
  private:
+  struct Uncount {
+    void operator()(std::atomic<u32>* allocations) const { --*allocations; }
+  };
+
+  std::unique_ptr<std::atomic<u32>, Uncount> counted_in_;
   Owned<VkDeviceMemory> memory_;
   Owned<VkBuffer> buffer_;
   u64 address_ = 0;

@@ -24,10 +24,11 @@ constexpr VkAccessFlags all_accesses = all_writes | VK_ACCESS_SHADER_READ_BIT | 
 Batch::Batch(const Context& context, const Layout& layout)
     : context_(context),
       layout_(layout),
-      staging_(context, staging_bytes, Slab::Place::Host),
+      staging_(context, staging_bytes + sizeof sendings_, Slab::Place::Host),
       arguments_(context, argument_capacity, Slab::Place::NearDevice) {
   const char* const action = "start";
   letters.reserve(most_commands);
+  std::memcpy(staging_.data() + staging_bytes, &sendings_, sizeof sendings_);
 
   const VkDescriptorPoolSize size{VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER_DYNAMIC, 1};
   descriptor_pool_ =
@@ -98,6 +99,7 @@ void Batch::bind_arguments(std::span<const u32> words) {
 // The last barrier also orders the first command of the next batch.
 void Batch::send() {
   if (commands_ == 0 || is_sent_) return;
+  context_.CmdFillBuffer(next_command(), staging_.buffer(), staging_bytes, sizeof sendings_, ++sendings_);
   barrier(all_stages | VK_PIPELINE_STAGE_HOST_BIT, all_accesses | VK_ACCESS_HOST_READ_BIT);
   check(context_.EndCommandBuffer(command_buffer_), "record commands");
   const VkSubmitInfo submission{
@@ -106,7 +108,8 @@ void Batch::send() {
   is_sent_ = true;
 }
 
-// Vulkan promises that these waits end, with an error, when the device is lost.
+// When the device is lost these waits end, but may report success. So a batch's last command leaves its
+// number behind the staging memory.
 void Batch::wait() {
   if (!is_sent_) return;
   VkResult result = VK_NOT_READY;
@@ -116,6 +119,8 @@ void Batch::wait() {
     result = context_.GetFenceStatus(context_.device, fence_.get());
   while (result == VK_NOT_READY || result == VK_TIMEOUT)
     result = context_.WaitForFences(context_.device, 1, &fence_.get(), VK_TRUE, ~u64{0});
+  if (result == VK_SUCCESS && std::memcmp(staging_.data() + staging_bytes, &sendings_, sizeof sendings_) != 0)
+    result = VK_ERROR_DEVICE_LOST;
   check(result, "finish the commands");
   check(context_.ResetFences(context_.device, 1, &fence_.get()), "finish the commands");
   commands_ = argument_bytes_ = 0;

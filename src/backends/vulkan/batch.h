@@ -54,6 +54,7 @@ class Batch {
   u32 commands_ = 0;
   u64 staged_bytes_ = 0;
   u32 argument_bytes_ = 0;
+  u32 sendings_ = 0;
   bool is_sent_ = false;
 };
 

@@ -1,6 +1,7 @@
 // An open device: its functions, and ownership of its objects.
 #pragma once
 
+#include <atomic>
 #include <utility>
 
 #include "backends/vulkan/gpu.h"
@@ -73,6 +74,7 @@ class Context {
   const Gpu gpu;
   VkDevice device;
   VkQueue queue = nullptr;
+  mutable std::atomic<u32> allocations = 0;  ///< Of device memory, now alive.
   LOCKSTEP_VULKAN_DEVICE_FUNCTIONS(LOCKSTEP_VULKAN_POINTER)
 };
 

@@ -6,6 +6,7 @@
 
 #include "runtime/software_gpu.h"
 #include "support/digest.h"
+#include "support/float_mode.h"
 #include "support/thread_pool.h"
 
 namespace lockstep::vulkan {
@@ -152,10 +153,12 @@ class Survey {
     traits.description += fmt::format("{}, {} GiB", gpu_.profile.is_hardware ? "" : runtime::software_label,
                                       traits.memory_bytes >> 30);
     traits.driver = fmt::format("{} {}", v12_.driverName, v12_.driverInfo);
-    traits.target = fmt::format("spirv {} {:x}:{:x} {} {} {} {}", core.deviceName, core.vendorID,
-                                core.deviceID, traits.driver, core.driverVersion,
-                                to_hex(std::as_bytes(std::span(core.pipelineCacheUUID))),
-                                gpu_.profile.asks_for_f32_subnormals);
+    // A layer or a driver's setting can take features away, and cached code is not checked against them
+    // again.
+    traits.target = fmt::format(
+        "spirv {} {:x}:{:x} {} {} {} {} {:x} {}", core.deviceName, core.vendorID, core.deviceID,
+        traits.driver, core.driverVersion, to_hex(std::as_bytes(std::span(core.pipelineCacheUUID))),
+        gpu_.profile.asks_for_f32_subnormals, gpu_.features.to_ulong(), gpu_.profile.has_subgroups_of_32);
     traits.kind = DeviceKind::Gpu;
     traits.compute_units = count_compute_units();
   }
@@ -170,6 +173,7 @@ class Survey {
 }  // namespace
 
 std::vector<Gpu> find_gpus() {
+  const DefaultFloatMode for_the_drivers_threads;
   std::vector<Gpu> gpus;
   for (VkPhysicalDevice handle :
        enumerate<VkPhysicalDevice>(instance().EnumeratePhysicalDevices, instance().handle))
@@ -183,6 +187,7 @@ std::vector<Gpu> find_gpus() {
 }
 
 VkDevice create_device(const Gpu& gpu) {
+  const DefaultFloatMode for_the_drivers_threads;
   const bool has_subgroups = gpu.profile.has_subgroups_of_32;
   FeatureChain chain(has_subgroups);
   std::size_t bit = 0;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/codes.h"
+#include "support/float_mode.h"
 #include "support/fork.h"
 
 namespace lockstep::vulkan {
@@ -39,6 +40,7 @@ std::string describe(VkResult result) {
 
 // Neither the library nor the instance is ever released: drivers keep threads and handlers of their own.
 Instance make_instance() {
+  const DefaultFloatMode for_the_drivers_threads;
   void* const library = dlopen("libvulkan.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw_unavailable("there is no Vulkan loader (libvulkan.so.1)", "`libvulkan1`");
   const auto find = reinterpret_cast<PFN_vkGetInstanceProcAddr>(dlsym(library, "vkGetInstanceProcAddr"));
@@ -62,7 +64,12 @@ Instance make_instance() {
     throw_unavailable("LOCKSTEP_VULKAN_VALIDATE is set, and the validation layers are missing",
                       "`vulkan-validationlayers`");
   }
-  if (result != VK_SUCCESS) throw_unavailable("the Vulkan loader finds no driver", "the GPU's Vulkan driver");
+  if (result != VK_SUCCESS) {
+    throw_unavailable(result == VK_ERROR_INCOMPATIBLE_DRIVER
+                          ? "the Vulkan loader finds no driver"
+                          : "the Vulkan loader starts no driver: " + describe(result),
+                      "the GPU's Vulkan driver");
+  }
   loaded_in = fork_generation();
 
 #define LOCKSTEP_FIND(name) made.name = reinterpret_cast<PFN_vk##name>(find(made.handle, "vk" #name));

@@ -1,4 +1,7 @@
 // The Vulkan loader, which is opened at its first use, and the one instance of the process.
+//
+// A software driver computes on threads that inherit the floating-point mode of whichever call starts them,
+// and any driver may fold constants in its caller's. So those calls are made under `DefaultFloatMode`.
 #pragma once
 
 #define VK_NO_PROTOTYPES
@@ -6,6 +9,7 @@
 #include <vulkan/vulkan_core.h>
 
 #include <string>
+#include <type_traits>
 #include <vector>
 
 // clang-format off
@@ -37,13 +41,20 @@ bool is_switched_on(const char* name);
 /// throws `InternalError` if the validation layers have found a fault since the last call.
 void check(VkResult result, const char* action);
 
-/// Calls a function that is first asked for a count, and then for that many items.
+/// Calls a function that is first asked for a count, and then for that many items. None, if it fails.
 template <class Item, class Function, class... Arguments>
 std::vector<Item> enumerate(Function function, Arguments... arguments) {
   u32 count = 0;
-  function(arguments..., &count, nullptr);
+  const auto ask = [&](Item* into) {
+    if constexpr (std::is_void_v<decltype(function(arguments..., &count, into))>) {
+      function(arguments..., &count, into);
+    } else if (function(arguments..., &count, into) < VK_SUCCESS) {
+      count = 0;
+    }
+  };
+  ask(nullptr);
   std::vector<Item> items(count);
-  function(arguments..., &count, items.data());
+  if (count != 0) ask(items.data());
   items.resize(count);
   return items;
 }

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "runtime/codes.h"
+#include "support/float_mode.h"
 #include "support/text.h"
 
 namespace lockstep::vulkan {
@@ -13,12 +14,17 @@ namespace {
 
 constexpr const char* compile_action = "compile the kernel";
 
+// One of SPIR-V's universal limits, and the word of a module's header that it bounds.
+constexpr u32 most_ids = 4'194'303;
+constexpr std::size_t id_bound_word = 3;
+
 struct CodeHeader {
   ShaderFacts facts;
   u64 spirv_words;
 };
 
-void refuse_what_is_missing(const Gpu& gpu, const Program& program, const ShaderFacts& facts) {
+void refuse_what_is_missing(const Gpu& gpu, const Program& program, const Shader& shader) {
+  const ShaderFacts& facts = shader.facts;
   const auto refuse = [&](const std::string& need, std::string_view remedy) {
     throw Error(codes::unsupported_by_device,
                 fmt::format("the kernel {} needs {}", in_quotes(program.name()), need),
@@ -38,6 +44,7 @@ void refuse_what_is_missing(const Gpu& gpu, const Program& program, const Shader
   limit(facts.shared_bytes, gpu.limits.maxComputeSharedMemorySize,
         "bytes of shared memory with those for subgroup ops and early returns (maxComputeSharedMemorySize)",
         "make the shared arrays smaller");
+  limit(shader.words[id_bound_word], most_ids, "SPIR-V ids", "split the kernel");
 }
 
 Owned<VkPipelineCache> make_cache(const Context& context, std::span<const std::byte> contents) {
@@ -50,6 +57,7 @@ Owned<VkPipelineCache> make_cache(const Context& context, std::span<const std::b
 
 Owned<VkPipeline> make_pipeline(const Context& context, const Layout& layout, const Shader& shader,
                                 VkPipelineCache cache) {
+  const DefaultFloatMode for_the_drivers_compiler;
   const Owned<VkShaderModule> module =
       context.make(context.CreateShaderModule, context.DestroyShaderModule,
                    VkShaderModuleCreateInfo{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
@@ -99,7 +107,7 @@ Layout::Layout(const Context& context) {
 
 std::vector<std::byte> assemble(const Context& context, const Layout& layout, const Program& program,
                                 const Shader& shader) {
-  refuse_what_is_missing(context.gpu, program, shader.facts);
+  refuse_what_is_missing(context.gpu, program, shader);
   const CodeHeader header{shader.facts, shader.words.size()};
   const std::size_t start = sizeof header + shader.words.size() * sizeof(u32);
   std::vector<std::byte> code(start);

@@ -6,6 +6,7 @@
 #include "ir/size.h"
 #include "runtime/kernel_cache.h"
 #include "support/files.h"
+#include "support/float_mode.h"
 
 namespace lockstep::vulkan {
 namespace {
@@ -83,6 +84,7 @@ std::unique_ptr<backend::Pending> VulkanBackend::start(std::span<const backend::
 
 void VulkanBackend::run(std::span<const backend::Command> commands, backend::Receipt* receipt) {
   instance();
+  const DefaultFloatMode for_the_drivers_threads;
   const std::lock_guard lock(executor_mutex_);
   executor_.run(commands, receipt);
 }
