@@ -34,10 +34,11 @@ def line(x: float, top: float, bottom: float, colour: str) -> str:
 
 def draw_bar(bar: Bar, y: float) -> list[str]:
     left, right = sorted((position(1), position(bar.ratio)))
+    width = max(right - left, 1)
     colour = MET if bar.ratio >= bar.target else MISSED
     return [
         text(LABEL_WIDTH - 8, y, bar.workload, 'text-anchor="end"'),
-        f'<rect x="{left:.1f}" y="{y - 10:.0f}" width="{max(right - left, 1):.1f}" height="11" fill="{colour}"/>',
+        f'<rect x="{left:.1f}" y="{y - 10:.0f}" width="{width:.1f}" height="11" fill="{colour}"/>',
         line(position(bar.target), y - 12, y + 3, INK),
         text(LABEL_WIDTH + PLOT_WIDTH + 8, y, f"{bar.ratio:.2f} of {bar.peer}"),
     ]
@@ -55,9 +56,13 @@ def draw(bars_by_device: dict[str, list[Bar]]) -> str:
     frame = [text(8, LINE, "The peer's time over Lockstep's. Right is faster, and a tick is the target.")]
     for power in range(LEAST_POWER, MOST_POWER + 1):
         x = position(2**power)
-        frame += [line(x, 3 * LINE, y + 6, RULE), text(x, 3 * LINE - 4, f"{2**power:g}", 'text-anchor="middle"')]
+        frame += [
+            line(x, 3 * LINE, y + 6, RULE),
+            text(x, 3 * LINE - 4, f"{2**power:g}", 'text-anchor="middle"'),
+        ]
     size = f'width="{LABEL_WIDTH + PLOT_WIDTH + PEER_WIDTH}" height="{y + LINE}"'
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12" fill="{INK}">'
+    font = f'font-family="sans-serif" font-size="12" fill="{INK}"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>'
     return "\n".join([head, f'<rect {size} fill="white"/>', *frame, *shapes, "</svg>"])
 
 
