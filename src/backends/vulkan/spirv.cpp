@@ -106,8 +106,8 @@ Shader emit_spirv(const Program& program, const Profile& profile) {
       merged == lower::streaming_invocations
           ? ThreadProgram{lower::streaming_code(data), lower::streaming_threads}
           : one_thread_each(merged == 0 ? data : lower::merge_workgroups(data, merged), profile);
-  if (profile.is_hardware) thread.code = lower::flatten_short_branches(thread.code);
-  thread.code = lower::make_loops_shallow(thread.code, most_loop_levels);
+  thread.code = profile.is_hardware ? lower::flatten_short_branches(thread.code)
+                                    : lower::make_loops_shallow(thread.code, most_loop_levels);
   Shader shader = emit_kernel(thread, profile);
   shader.facts.merged_invocations = merged;
   return shader;
