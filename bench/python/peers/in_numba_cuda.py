@@ -1,5 +1,6 @@
 """CUDA kernels, with shared memory where the examples use it."""
 
+import numpy as np
 from numba import cuda, float32, uint32
 
 from peers.numba_scalars import escape_time, first_nonce, next_heat
@@ -10,6 +11,7 @@ SUMS = 8  # Of `matmul`, for each thread.
 
 
 def start(device, threads):
+    np.row_stack = np.vstack  # numba-cuda 0.30 looks for this name, which NumPy 2.5 dropped.
     return cuda.is_available()
 
 
