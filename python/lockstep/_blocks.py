@@ -1,17 +1,20 @@
 """The parallel building blocks. They take 32- and 64-bit integers and floats of any shape, in C order."""
 
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _native
-from ._call import Call, Elements, Result, device_for, require_length
+from ._call import Call, Elements, Result, Values, device_for, require_length
 from ._device import Buffer, DeviceLike, as_device
 from ._errors import BAD_SEGMENTS, NO_ELEMENTS, WRONG_TYPE, ArgumentTypeError, InputError
 from ._values import U32, DType, choice, name_of, scalar_bits, whole
 
 Reduction: TypeAlias = Literal["sum", "min", "max", "and", "or", "xor"]
+
+Number = TypeVar("Number", bound=np.number[Any])
 
 _REDUCTIONS = ("sum", "min", "max", "and", "or", "xor")
 
@@ -68,7 +71,7 @@ class Job(Call):
         return used if self.is_resident else used.numpy()
 
 
-def reduce(values: object, op: Reduction, *, device: DeviceLike = "auto") -> Any:
+def reduce(values: Values, op: Reduction, *, device: DeviceLike = "auto") -> Any:
     """The sum, min, max, and, or or xor of all the values, as a NumPy scalar of their type."""
     job = Job(device, values)
     elements = job.numbers(values)
@@ -77,22 +80,34 @@ def reduce(values: object, op: Reduction, *, device: DeviceLike = "auto") -> Any
     return result.numpy()[0]
 
 
-def sum(values: object, *, device: DeviceLike = "auto") -> Any:
+@overload
+def sum(values: NDArray[Number], *, device: DeviceLike = ...) -> Number: ...
+@overload
+def sum(values: Values, *, device: DeviceLike = ...) -> Any: ...
+def sum(values: Values, *, device: DeviceLike = "auto") -> Any:
     """The sum, in the values' own type. Integers wrap. Floats give their exact sum, rounded once."""
     return reduce(values, "sum", device=device)
 
 
-def min(values: object, *, device: DeviceLike = "auto") -> Any:
+@overload
+def min(values: NDArray[Number], *, device: DeviceLike = ...) -> Number: ...
+@overload
+def min(values: Values, *, device: DeviceLike = ...) -> Any: ...
+def min(values: Values, *, device: DeviceLike = "auto") -> Any:
     """The least value. NaNs are ignored, unless there is nothing else."""
     return reduce(values, "min", device=device)
 
 
-def max(values: object, *, device: DeviceLike = "auto") -> Any:
+@overload
+def max(values: NDArray[Number], *, device: DeviceLike = ...) -> Number: ...
+@overload
+def max(values: Values, *, device: DeviceLike = ...) -> Any: ...
+def max(values: Values, *, device: DeviceLike = "auto") -> Any:
     """The greatest value. NaNs are ignored, unless there is nothing else."""
     return reduce(values, "max", device=device)
 
 
-def _position(block: Callable[..., None], values: object, device: DeviceLike) -> int:
+def _position(block: Callable[..., None], values: Values, device: DeviceLike) -> int:
     job = Job(device, values)
     elements = job.numbers(values)
     if elements.size == 0:
@@ -104,18 +119,28 @@ def _position(block: Callable[..., None], values: object, device: DeviceLike) ->
     return int(position.numpy()[0])
 
 
-def argmin(values: object, *, device: DeviceLike = "auto") -> int:
+def argmin(values: Values, *, device: DeviceLike = "auto") -> int:
     """The first position of what `min` gives."""
     return _position(_native.Algorithms.argmin, values, device)
 
 
-def argmax(values: object, *, device: DeviceLike = "auto") -> int:
+def argmax(values: Values, *, device: DeviceLike = "auto") -> int:
     """The first position of what `max` gives."""
     return _position(_native.Algorithms.argmax, values, device)
 
 
+@overload
 def prefix_sum(
-    values: object, *, exclusive: bool = False, out: object = None, device: DeviceLike = "auto"
+    values: NDArray[Number], *, exclusive: bool = ..., device: DeviceLike = ...
+) -> NDArray[Number]: ...
+@overload
+def prefix_sum(values: Buffer, *, exclusive: bool = ..., device: DeviceLike = ...) -> Buffer: ...
+@overload
+def prefix_sum(
+    values: Values, *, exclusive: bool = ..., out: Values | None = ..., device: DeviceLike = ...
+) -> Result: ...
+def prefix_sum(
+    values: Values, *, exclusive: bool = False, out: Values | None = None, device: DeviceLike = "auto"
 ) -> Result:
     """Each value's sum with those before it, or if `exclusive` the sum of those alone.
 
@@ -129,7 +154,7 @@ def prefix_sum(
 
 
 def reduce_segments(
-    values: object, offsets: object, op: Reduction = "sum", *, device: DeviceLike = "auto"
+    values: Values, offsets: Values, op: Reduction = "sum", *, device: DeviceLike = "auto"
 ) -> Result:
     """The reduction of each range from `offsets[i]` up to `offsets[i + 1]`. Floats are added pairwise."""
     job = Job(device, values, offsets)
@@ -154,7 +179,7 @@ def reduce_segments(
     return result
 
 
-def compact(values: object, flags: object, *, device: DeviceLike = "auto") -> Result:
+def compact(values: Values, flags: Values, *, device: DeviceLike = "auto") -> Result:
     """The values whose flag is true or not 0, in order."""
     job = Job(device, values, flags)
     elements = job.numbers(values)
@@ -165,7 +190,13 @@ def compact(values: object, flags: object, *, device: DeviceLike = "auto") -> Re
     return job.first(kept, count)
 
 
-def unique(values: object, *, device: DeviceLike = "auto") -> Result:
+@overload
+def unique(values: NDArray[Number], *, device: DeviceLike = ...) -> NDArray[Number]: ...
+@overload
+def unique(values: Buffer, *, device: DeviceLike = ...) -> Buffer: ...
+@overload
+def unique(values: Values, *, device: DeviceLike = ...) -> Result: ...
+def unique(values: Values, *, device: DeviceLike = "auto") -> Result:
     """The first of each run of equal values. Sort them first to drop all duplicates."""
     job = Job(device, values)
     elements = job.numbers(values)
@@ -175,7 +206,7 @@ def unique(values: object, *, device: DeviceLike = "auto") -> Result:
 
 
 def histogram(
-    values: object, bins: int, *, low: float = 0, width: float = 1, device: DeviceLike = "auto"
+    values: Values, bins: int, *, low: float = 0, width: float = 1, device: DeviceLike = "auto"
 ) -> Result:
     """The uint32 count of the values in each bin, `(x - low) / width` rounded down.
 
@@ -189,7 +220,7 @@ def histogram(
     return result
 
 
-def gather(values: object, indices: object, *, device: DeviceLike = "auto") -> Result:
+def gather(values: Values, indices: Values, *, device: DeviceLike = "auto") -> Result:
     """`values[indices]`, with 0 for an index past the end."""
     job = Job(device, values, indices)
     elements = job.numbers(values)
@@ -199,7 +230,7 @@ def gather(values: object, indices: object, *, device: DeviceLike = "auto") -> R
     return result
 
 
-def scatter(values: object, indices: object, target: object, *, device: DeviceLike = "auto") -> None:
+def scatter(values: Values, indices: Values, target: Values, *, device: DeviceLike = "auto") -> None:
     """`target[indices] = values`, in place. The last duplicate wins, and an index past the end is skipped."""
     job = Job(device, values, indices, target)
     elements = job.numbers(values)
@@ -215,7 +246,13 @@ def scatter(values: object, indices: object, target: object, *, device: DeviceLi
     )
 
 
-def sort(keys: object, *, out: object = None, device: DeviceLike = "auto") -> Result:
+@overload
+def sort(keys: NDArray[Number], *, device: DeviceLike = ...) -> NDArray[Number]: ...
+@overload
+def sort(keys: Buffer, *, device: DeviceLike = ...) -> Buffer: ...
+@overload
+def sort(keys: Values, *, out: Values | None = ..., device: DeviceLike = ...) -> Result: ...
+def sort(keys: Values, *, out: Values | None = None, device: DeviceLike = "auto") -> Result:
     """The keys in ascending order, with -0 before +0 and NaNs last. `out=keys` sorts in place."""
     job = Job(device, keys, out)
     elements = job.numbers(keys, "`keys`")
@@ -224,7 +261,7 @@ def sort(keys: object, *, out: object = None, device: DeviceLike = "auto") -> Re
     return result
 
 
-def sort_by_key(keys: object, values: object, *, device: DeviceLike = "auto") -> tuple[Result, Result]:
+def sort_by_key(keys: Values, values: Values, *, device: DeviceLike = "auto") -> tuple[Result, Result]:
     """The sorted keys, and the values in the same order. Those of equal keys keep their order."""
     job = Job(device, keys, values)
     inputs = job.numbers(keys, "`keys`"), job.numbers(values)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from . import _native
 from ._device import HOST, Buffer, Device
-from ._dlpack import Tensor, space_of, take
+from ._dlpack import SupportsDLPack, Tensor, space_of, take
 from ._errors import BOUND_TWICE, UNWRITABLE, WRONG_LENGTH, WRONG_TYPE, ArgumentTypeError, InputError
 from ._values import (
     U8,
@@ -25,6 +25,16 @@ from ._values import (
 )
 
 Elements: TypeAlias = HostArray | Buffer
+
+
+class SupportsArray(Protocol):
+    def __array__(self) -> HostArray: ...
+
+
+Values: TypeAlias = (
+    SupportsArray | SupportsDLPack | list[Any] | tuple[Any, ...] | range | bytes | bytearray | memoryview
+)
+"""An array, a tensor, a `Buffer`, a list or bytes."""
 
 Result: TypeAlias = Any
 """A NumPy array, or a `Buffer` if an argument was a `Buffer` or a tensor on a GPU."""

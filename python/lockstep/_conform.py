@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 from . import _native
 from ._device import DeviceLike, as_device
-from ._errors import BAD_MERGE, InputError
+from ._errors import BAD_MERGE, BAD_OPTION, InputError
 from ._state import Stored
-from ._values import LARGEST_U64, choice, whole
+from ._values import LARGEST_U64, brief, choice, whole
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def conform(
     *,
     level: Literal["quick", "full"] = "quick",
     seed: int = 1,
-    ops: str = "*",
+    ops: str | Iterable[str] = "*",
     programs: int | None = None,
     first_program: int = 0,
     shard: tuple[int, int] = (1, 1),
@@ -92,18 +92,20 @@ def conform(
 
     No file is written.
 
-    `ops` lists globs of ids, with commas. `shard=(i, n)` runs share i of n, counted from 1.
+    `ops` lists globs of ids. `shard=(i, n)` runs share i of n, counted from 1.
     """
     import json
 
     checked = as_device(device)._fixed()
+    if not isinstance(shard, tuple | list) or len(shard) != 2:
+        raise InputError(BAD_OPTION, f"`shard` cannot be {brief(shard)}", "pass `(i, n)`, as in `(1, 4)`.")
     shard_count = whole(shard[1], "shard[1]", 1)
     report = json.loads(
         _native.conform(
             checked._native,
             bool(choice(level, "level", ("quick", "full"))),
             whole(seed, "seed", most=LARGEST_U64),
-            ops,
+            ops if isinstance(ops, str) else ",".join(ops),
             None if programs is None else whole(programs, "programs"),
             whole(first_program, "first_program"),
             whole(shard[0], "shard[0]", 1, shard_count),

@@ -19,7 +19,7 @@ from ._errors import (
 )
 from ._native import Algorithms
 from ._state import Resident
-from ._values import DTYPES, DType, HostArray, brief, name_of, native_dtype, type_number, whole
+from ._values import DTYPES, DType, HostArray, brief, dtype_from, name_of, type_number, whole
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -99,7 +99,7 @@ class Device:
 
     def zeros(self, length: int, dtype: DTypeLike) -> Buffer:
         """A buffer of zeros."""
-        number = type_number(native_dtype(np.dtype(dtype)))
+        number = type_number(dtype_from(dtype))
         return Buffer(self._native.zeros(number, whole(length, "length")), self)
 
     def upload(self, values: object, dtype: DTypeLike | None = None) -> Buffer:
@@ -111,9 +111,13 @@ class Device:
 
         call = Call(self)
         values = self._within_reach(values)
-        return call.copy(
-            call.read(values, "`values`", None if dtype is None else native_dtype(np.dtype(dtype)))
-        )
+        return call.copy(call.read(values, "`values`", None if dtype is None else dtype_from(dtype)))
+
+    def release_scratch(self) -> None:
+        """Frees the memory that the building blocks keep for their next calls, such as a sort's copy of its
+        keys.
+        """
+        self._fixed()._algorithms.use(Algorithms.release_scratch)
 
     def _empty(self, length: int, dtype: DType) -> Buffer:
         return Buffer(self._native.empty(type_number(dtype), length), self)
@@ -211,7 +215,7 @@ class Buffer:
 
     def view(self, dtype: DTypeLike) -> Buffer:
         """The same bytes as elements of another type."""
-        number = type_number(native_dtype(np.dtype(dtype)))
+        number = type_number(dtype_from(dtype))
         return Buffer(self._memory.reinterpret(number), self._device, self._origin)
 
     def numpy(self) -> HostArray:

@@ -14,7 +14,9 @@ from . import _native
 from ._call import host_array
 from ._device import Device, DeviceLike, Place, as_device
 from ._errors import (
+    BAD_OPTION,
     MALFORMED_GRAPH,
+    NO_SUCH_LABEL,
     SURPLUS_ARGUMENT,
     WRONG_LENGTH,
     WRONG_TYPE,
@@ -71,9 +73,38 @@ def _numbered(labels: Iterable[Hashable]) -> tuple[NDArray[np.uint32], Ids]:
         distinct, numbers = np.unique(labels.reshape(-1), return_inverse=True)
         return numbers.astype(np.uint32), Ids(distinct.tolist(), "label")
     seen: dict[Hashable, int] = {}
-    return np.fromiter((seen.setdefault(label, len(seen)) for label in labels), np.uint32), Ids(
-        list(seen), "label"
-    )
+    try:
+        numbered = np.fromiter((seen.setdefault(label, len(seen)) for label in labels), np.uint32)
+    except TypeError as error:
+        raise ArgumentTypeError(
+            WRONG_TYPE, f"`labels` cannot be read: {error}", "give each edge a number or a string."
+        ) from None
+    return numbered, Ids(list(seen), "label")
+
+
+def _numbered_ends(sources: object, targets: object) -> tuple[HostArray, HostArray, list[Hashable] | None]:
+    """The numbers of the edges' ends, and the names of the nodes if the ends are strings."""
+    columns = {"`sources`": sources, "`targets`": targets}
+    arrays = [
+        np.array(ends, object)
+        if isinstance(ends, list | tuple) and ends and isinstance(ends[0], str)
+        else host_array(ends, what, U32)
+        for what, ends in columns.items()
+    ]
+    if all(array.dtype.kind not in "OUT" for array in arrays):
+        starts, ends = map(as_indices, arrays, columns)
+        return starts, ends, None
+    lists = [array.reshape(-1).tolist() for array in arrays]
+    for stray in (end for column in lists for end in column if not isinstance(end, str)):
+        raise ArgumentTypeError(
+            WRONG_TYPE,
+            f"an edge ends in the {type(stray).__name__} {brief(stray)}, in a column that is not of integers",
+            "make all ends strings, or all integers, and drop the rows that lack one.",
+        )
+    names = sorted({*lists[0], *lists[1]})
+    number = {name: position for position, name in enumerate(names)}
+    starts, ends = (np.fromiter(map(number.__getitem__, column), np.uint32, len(column)) for column in lists)
+    return starts, ends, names
 
 
 def _packed_facts(facts: object, what: str, nodes: int) -> tuple[NDArray[np.uint32], int]:
@@ -95,7 +126,7 @@ class Graph(Stored):
     """A graph on a device. `Graph(x)` takes a path, a SciPy sparse matrix or a NetworkX graph.
 
     Methods take and give nodes by their ids, and an array with an element for each node is in the order of
-    `nodes`. Seeds are one id or several. Calls from several threads take turns.
+    `nodes`. Seeds are one id, several, or a boolean mask. Calls from several threads take turns.
     """
 
     _contents: _Contents
@@ -113,7 +144,7 @@ class Graph(Stored):
             raise ArgumentTypeError(
                 WRONG_TYPE,
                 f"the {type(graph).__name__} {brief(graph)} is no path, sparse matrix or NetworkX graph",
-                "for arrays of edges, use `Graph.from_edges(sources, targets)`.",
+                "use `Graph.from_edges` for arrays, and `graph.to(device)` to move a graph.",
             )
         self._adopt(made._contents, made._place)
 
@@ -156,11 +187,11 @@ class Graph(Stored):
     ) -> Self:
         """Edge i leads from `sources[i]` to `targets[i]`, and may have `labels[i]`.
 
-        The nodes are 0 up to `node_count`, which is by default one more than the greatest that occurs.
+        With integers, the nodes are 0 up to `node_count`, by default one more than the greatest that occurs.
+        With strings, they are the names that occur, in ascending order.
         """
         place = as_device(device)._place
-        starts = as_indices(host_array(sources, "`sources`", U32), "`sources`")
-        ends = as_indices(host_array(targets, "`targets`", U32), "`targets`")
+        starts, ends, names = _numbered_ends(sources, targets)
         numbers, kinds = _numbered(() if labels is None else labels)
         if len(ends) != len(starts) or (labels is not None and len(numbers) != len(starts)):
             raise InputError(
@@ -168,12 +199,14 @@ class Graph(Stored):
                 f"there are {len(starts)} sources, {len(ends)} targets and {len(numbers)} labels",
                 "give each edge a source and a target, and all or none a label.",
             )
+        if names is not None and node_count is not None:
+            raise InputError(BAD_OPTION, "`node_count` is given for nodes with names", "leave it out.")
         if node_count is None:
             count = int(max(starts.max(), ends.max())) + 1 if len(starts) else 0
         else:
             count = whole(node_count, "node_count")
         adjacency = _native.Adjacency.from_edges(count, (starts, ends, numbers), bool(undirected))
-        return cls._of(_Contents(adjacency, Ids(range(count), "node"), kinds, len(starts)), place)
+        return cls._of(_Contents(adjacency, Ids(names or range(count), "node"), kinds, len(starts)), place)
 
     @classmethod
     def from_scipy(cls, matrix: Any, *, undirected: bool = False, device: DeviceLike = "auto") -> Self:
@@ -191,7 +224,9 @@ class Graph(Stored):
                 f"the matrix has the shape {matrix.shape}, so one number would name two nodes",
                 "pass a square matrix.",
             )
-        rows = matrix.tocsr()
+        rows = matrix.tocsr(copy=matrix.format == "bsr")
+        if matrix.format == "bsr":
+            rows.eliminate_zeros()  # They only fill its blocks.
         arrays = (
             as_indices(rows.indptr, "`indptr`"),
             as_indices(rows.indices[: rows.nnz], "`indices`"),
@@ -208,16 +243,25 @@ class Graph(Stored):
 
         `label` names the edge attribute that holds the labels.
         """
+        if not hasattr(graph, "is_directed"):
+            raise ArgumentTypeError(
+                WRONG_TYPE, f"the {type(graph).__name__} is no NetworkX graph", "use `Graph(x)`."
+            )
         nodes = list(graph)
         number = {node: position for position, node in enumerate(nodes)}
         ends = np.fromiter((number[node] for edge in graph.edges() for node in edge), np.uint32).reshape(
             -1, 2
         )
+        labels = None if label is None else [edge[2] for edge in graph.edges(data=label)]
+        if labels and all(one is None for one in labels):
+            raise InputError(
+                NO_SUCH_LABEL, f"no edge has the attribute {brief(label)}", "name one that they have."
+            )
         numbered = cls.from_edges(
             ends[:, 0],
             ends[:, 1],
             node_count=len(nodes),
-            labels=None if label is None else (edge[2] for edge in graph.edges(data=label)),
+            labels=labels,
             undirected=not graph.is_directed(),
             device=device,
         )
@@ -237,6 +281,11 @@ class Graph(Stored):
     def nodes(self) -> HostArray:
         """The ids of the nodes."""
         return self._contents.nodes.array
+
+    @property
+    def labels(self) -> HostArray:
+        """The labels that the edges have. Those of a file are text."""
+        return self._contents.labels.array
 
     @property
     def device(self) -> Device:
@@ -321,6 +370,9 @@ class Graph(Stored):
         return Dataflow(
             *(unpacked(part.view(np.uint32).reshape(generated.shape), facts) for part in solution)
         )
+
+    def __contains__(self, node: object) -> bool:
+        return self._contents.nodes.number_of(node) is not None
 
     def __repr__(self) -> str:
         kind = "undirected" if self._contents.adjacency.is_undirected else "directed"

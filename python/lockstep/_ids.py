@@ -7,11 +7,21 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ._call import host_array, require_length
 from ._errors import NO_SUCH_LABEL, NO_SUCH_NODE, InputError
 from ._values import HostArray, brief
 
 # Consecutive numbers, ascending numbers, or anything hashable.
 IdValues: TypeAlias = range | HostArray | list[Hashable]
+
+
+def _is_bool(value: object) -> bool:
+    return isinstance(value, bool | np.bool_)
+
+
+def _array_of(ids: list[Hashable]) -> HostArray:
+    are_numbers = all(type(one) is int and abs(one) < 2**63 for one in ids)
+    return np.fromiter(ids, np.int64 if are_numbers else object, len(ids))
 
 
 class Ids:
@@ -40,7 +50,7 @@ class Ids:
             if isinstance(self.values, range):
                 self._array = np.arange(self.values.start, self.values.stop)
             elif isinstance(self.values, list):
-                self._array = np.fromiter(self.values, object, len(self))
+                self._array = _array_of(self.values)
             else:
                 self._array = self.values
             self._array.flags.writeable = False
@@ -51,9 +61,11 @@ class Ids:
             if self._numbers is None:
                 self._numbers = {value: number for number, value in enumerate(self.values)}
             try:
-                return self._numbers.get(wanted)
+                found = self._numbers.get(wanted)
             except TypeError:  # It cannot be hashed, so it is no id.
                 return None
+            # To a dictionary True is 1.
+            return None if found is None or _is_bool(wanted) != _is_bool(self.values[found]) else found
         if isinstance(wanted, bool) or not isinstance(wanted, int | np.integer):
             return None
         value = int(wanted)
@@ -67,27 +79,36 @@ class Ids:
         if number is not None:
             return number
         word, values = self._word, self.values
-        raise InputError(
-            NO_SUCH_NODE if word == "node" else NO_SUCH_LABEL,
-            f"the graph has no {word} {brief(wanted)}",
-            f"use one of its {len(self)} {word}s, which run from {brief(values[0])} to {brief(values[-1])}."
-            if len(self)
-            else f"give the graph {word}s when it is made.",
-        )
+        if not len(self):
+            fix = f"give the graph {word}s when it is made."
+        elif isinstance(wanted, str) != isinstance(values[0], str):
+            fix = f"mind the type: its first {word} is {brief(values[0])}."
+        else:
+            fix = f"use one of its {len(self)} {word}s, from {brief(values[0])} to {brief(values[-1])}."
+        code = NO_SUCH_NODE if word == "node" else NO_SUCH_LABEL
+        raise InputError(code, f"the graph has no {word} {brief(wanted)}", fix)
 
     def numbers_of(self, wanted: object) -> NDArray[np.uint32]:
-        """Of one id, or of several. A tuple that is an id counts as one."""
+        """Of one id, of several, or of a mask of nodes. A tuple that is an id counts as one."""
         if isinstance(wanted, np.ndarray):
-            wanted = wanted.reshape(-1)
+            wanted = host_array(wanted, f"a list of {self._word}s").reshape(-1)
+            if wanted.dtype.kind == "b" and self._word == "node":
+                require_length(wanted, len(self), "a mask of nodes")
+                return np.flatnonzero(wanted).astype(np.uint32)
             if wanted.dtype.kind in "iu" and wanted.size and not isinstance(self.values, list):
                 return self._numbers_of_array(wanted)
-        elif (
-            isinstance(wanted, str | bytes)
-            or not isinstance(wanted, Iterable)
-            or self.number_of(wanted) is not None
-        ):
+        elif isinstance(wanted, str | bytes) or not isinstance(wanted, Iterable) or self._is_one_id(wanted):
             wanted = (wanted,)
         return np.array([self.require(one) for one in wanted], np.uint32)
+
+    def _is_one_id(self, wanted: Iterable[object]) -> bool:
+        """Where ids are tuples, one that is absent is reported whole."""
+        if self.number_of(wanted) is not None:
+            return True
+        looks_like_one = isinstance(wanted, tuple) and len(self) > 0 and isinstance(self.values[0], tuple)
+        return looks_like_one and any(
+            self.number_of(part) is None and not isinstance(part, tuple) for part in wanted
+        )
 
     def _numbers_of_array(self, wanted: HostArray) -> NDArray[np.uint32]:
         self.require(wanted.min())

@@ -65,6 +65,10 @@ class Program:
     @staticmethod
     def read(source: FilePath, kernel: str | None) -> Program:
         """A `str` is the text of a kernel, unless it can only be the name of a file."""
+        if not isinstance(kernel, str | None):
+            raise ArgumentTypeError(
+                WRONG_TYPE, f"`kernel` cannot be {brief(kernel)}", "pass a kernel's name."
+            )
         if isinstance(source, str) and ("{" in source or not source.lower().endswith((".lk", ".vir"))):
             return Program(_native.Program.parse(source.encode(errors="surrogateescape"), b"", kernel or ""))
         path = path_bytes(source)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -10,7 +11,7 @@ from typing import Any, Literal, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from . import _native
-from ._call import Call, device_for
+from ._call import Call, Values, device_for
 from ._device import Buffer, Device, DeviceLike, Place, as_device
 from ._errors import WRONG_TYPE, ArgumentTypeError
 from ._state import Resident, Stored
@@ -73,6 +74,12 @@ class Matcher(Stored):
         ignore_case: bool = False,
         device: DeviceLike = "auto",
     ) -> None:
+        if not isinstance(patterns, Iterable):
+            raise ArgumentTypeError(
+                WRONG_TYPE,
+                f"{brief(patterns)} is no list of patterns",
+                "for a file, use `Matcher.from_file`.",
+            )
         listed = [patterns] if isinstance(patterns, str | bytes | Pattern) else patterns
         flagged = tuple(
             one if isinstance(one, Pattern) else Pattern(one, literal, ignore_case) for one in listed
@@ -110,9 +117,13 @@ class Matcher(Stored):
         matcher._residents = self._residents
         return matcher
 
-    def scan(self, data: object, mode: ScanMode = "spans") -> HostArray:
+    def scan(self, data: Values, mode: ScanMode = "spans") -> HostArray:
         """Scans bytes, or an array, tensor or buffer of uint8, as file 0."""
         number = choice(mode, "mode", list(_RECORDS))
+        if isinstance(data, os.PathLike | io.IOBase):
+            raise ArgumentTypeError(
+                WRONG_TYPE, "`scan` takes bytes, and is given a file", "pass its path to `scan_files`."
+            )
         call = Call(device_for(self.device, [data])._fixed())
         elements = call.read(data, "`data`", U8)
         text = elements._memory if isinstance(elements, Buffer) else elements
@@ -121,7 +132,9 @@ class Matcher(Stored):
     def scan_files(self, paths: Iterable[FilePath] | FilePath, mode: ScanMode = "spans") -> HostArray:
         """Scans files of any length, which are read in pieces. `file` is the position among the paths."""
         number = choice(mode, "mode", list(_RECORDS))
-        files = [path_bytes(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+        files = [
+            path_bytes(path) for path in ([paths] if isinstance(paths, str | bytes | os.PathLike) else paths)
+        ]
         found = self._on(self.device._fixed()).use(lambda matcher: matcher.scan_files(files, number))
         return found.view(_RECORDS[mode])
 

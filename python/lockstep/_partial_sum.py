@@ -8,10 +8,11 @@ import numpy as np
 
 from . import _native
 from ._blocks import Job
+from ._call import Values
 from ._device import DeviceLike
 from ._errors import BAD_MERGE, WRONG_TYPE, ArgumentTypeError, InputError
 from ._state import Stored
-from ._values import DType, name_of, native_dtype
+from ._values import DType, dtype_from, name_of
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -30,7 +31,7 @@ class PartialSum(Stored):
     """
 
     def __init__(self, dtype: DTypeLike) -> None:
-        self._dtype = native_dtype(np.dtype(dtype))
+        self._dtype = dtype_from(dtype)
         if self._dtype.kind not in "iuf" or self._dtype.itemsize not in (4, 8):
             raise ArgumentTypeError(
                 WRONG_TYPE,
@@ -60,6 +61,10 @@ class PartialSum(Stored):
                 "give all parts one dtype.",
             )
         return self._with(self._units + other._units, self._infinities | other._infinities)
+
+    def __radd__(self, zero: int) -> PartialSum:
+        """For Python's own `sum`, which starts from 0."""
+        return self if isinstance(zero, int) and zero == 0 else NotImplemented
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, PartialSum) and self._saved() == other._saved()
@@ -105,7 +110,7 @@ class PartialSum(Stored):
         )
 
 
-def partial_sum(values: object, *, device: DeviceLike = "auto") -> PartialSum:
+def partial_sum(values: Values, *, device: DeviceLike = "auto") -> PartialSum:
     """The sum of these values before any rounding, to be added to those of other parts."""
     job = Job(device, values)
     elements = job.numbers(values)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
@@ -30,7 +30,7 @@ def _equal_fields(a: Any, b: Any) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Reach(Stored):
-    """The nodes that one search reached. `node in reach` asks for one of them.
+    """The nodes that one search reached. `in`, `len` and loops work on their ids.
 
     `reached` counts them, with the seeds, and `hops` is the greatest distance. `changed`: some step added a
     node. `converged`: a step within `max_hops` added none. `mask` has an element for each of `Graph.nodes`.
@@ -48,12 +48,18 @@ class Reach(Stored):
         """Their ids, in the order of `Graph.nodes`."""
         return self._ids.array[self.mask]
 
+    def __len__(self) -> int:
+        return self.reached
+
+    def __iter__(self) -> Iterator[Any]:
+        yield from self.nodes.tolist()
+
     def __contains__(self, node: object) -> bool:
         number = self._ids.number_of(node)
         return number is not None and bool(self.mask[number])
 
     def __eq__(self, other: object) -> bool:
-        return _equal_fields(self, other)
+        return isinstance(other, Reach) and _equal_fields(self, other) and list(self) == list(other)
 
     def _saved(self) -> dict[str, Any]:
         return {**vars(self), "_ids": self._ids.values}

@@ -53,13 +53,23 @@ def native_dtype(dtype: DType) -> DType:
     return dtype if dtype.isnative else dtype.newbyteorder("=")
 
 
+def dtype_from(given: Any) -> DType:
+    """A `dtype=` option."""
+    try:
+        return native_dtype(np.dtype(given))
+    except TypeError:
+        raise ArgumentTypeError(
+            WRONG_TYPE, f"{brief(given)} is no dtype", "pass one of NumPy's, such as `numpy.uint32`."
+        ) from None
+
+
 def type_number(dtype: DType, what: str = "a buffer") -> int:
     number = _ELEMENT_NUMBERS.get(dtype)
     if number is None:
         raise ArgumentTypeError(
             WRONG_TYPE,
             f"{what} cannot have {name_of(dtype)} elements",
-            "use integers or floats of at most 64 bits; `.view(numpy.uint8)` makes integers of booleans.",
+            "convert the elements to integers or floats, as with `.astype(numpy.uint32)`.",
         )
     return number
 
@@ -108,8 +118,8 @@ def scalar_bits(value: Any, dtype: DType, what: str) -> int:
         if dtype.kind == "f":
             return _float_bits(int(value), dtype, what)
     elif isinstance(value, np.generic):
-        require_dtype(native_dtype(value.dtype), dtype, what)
-        return int.from_bytes(value.tobytes(), "little")
+        if value.dtype == dtype or native_dtype(value.dtype) is dtype:
+            return int.from_bytes(value.tobytes(), "little")
     elif isinstance(value, float) and dtype.kind == "f":
         return _float_bits(value, dtype, what)
     elif isinstance(value, bool) and dtype.kind == "b":
@@ -117,13 +127,20 @@ def scalar_bits(value: Any, dtype: DType, what: str) -> int:
     raise ArgumentTypeError(
         WRONG_TYPE,
         f"{what} takes {name_of(dtype)}, and is given the {type(value).__name__} {brief(value)}",
-        "pass one value of that type.",
+        f"pass one value of that type, as `numpy.{name_of(dtype)}(x)` makes it.",
     )
 
 
 def array_from_list(values: Sequence[Any], dtype: DType | None, what: str) -> HostArray:
     """Each element goes by the rules of scalars. Without a dtype, integers are int64 and floats float64."""
     nested = np.array(values, dtype=object)
+    rows = [values]
+    for _ in range(nested.ndim - 1):
+        rows = [row for outer in rows for row in outer]
+        if not all(isinstance(row, list | tuple | range) for row in rows):
+            raise ArgumentTypeError(
+                WRONG_TYPE, f"{what} is given a list of arrays", "join them, as with `numpy.concatenate`."
+            )
     flat = nested.reshape(-1).tolist()
     kinds = set(map(type, flat))
     if dtype is None:

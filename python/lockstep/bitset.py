@@ -4,14 +4,14 @@ from typing import Literal
 
 from . import _native
 from ._blocks import Job
-from ._call import Result, require_length
+from ._call import Result, Values, require_length
 from ._device import DeviceLike
 from ._values import U32, choice, whole
 
 __all__ = ["combine", "count", "from_indices", "is_subset", "to_indices"]
 
 
-def _pair(job: Job, a: object, b: object) -> tuple[_native.Memory, _native.Memory]:
+def _pair(job: Job, a: Values, b: Values) -> tuple[_native.Memory, _native.Memory]:
     first, second = job.read(a, "the first set", U32), job.read(b, "the second set", U32)
     require_length(second, first.size, "the second set")
     return job.memory(first), job.memory(second)
@@ -24,7 +24,7 @@ def _count(job: Job, members: _native.Memory) -> int:
 
 
 def combine(
-    a: object, b: object, op: Literal["and", "or", "xor", "and_not"], *, device: DeviceLike = "auto"
+    a: Values, b: Values, op: Literal["and", "or", "xor", "and_not"], *, device: DeviceLike = "auto"
 ) -> Result:
     """The intersection, union, symmetric difference or difference of two sets of one length."""
     job = Job(device, a, b)
@@ -40,13 +40,13 @@ def combine(
     return result
 
 
-def count(members: object, *, device: DeviceLike = "auto") -> int:
+def count(members: Values, *, device: DeviceLike = "auto") -> int:
     """How many indices the set holds."""
     job = Job(device, members)
     return _count(job, job.memory(job.read(members, "the set", U32)))
 
 
-def is_subset(part: object, whole: object, *, device: DeviceLike = "auto") -> bool:
+def is_subset(part: Values, whole: Values, *, device: DeviceLike = "auto") -> bool:
     """Whether `whole` holds every member of `part`."""
     job = Job(device, part, whole)
     answer = job.single()
@@ -54,7 +54,7 @@ def is_subset(part: object, whole: object, *, device: DeviceLike = "auto") -> bo
     return bool(answer.numpy()[0])
 
 
-def to_indices(members: object, *, device: DeviceLike = "auto") -> Result:
+def to_indices(members: Values, *, device: DeviceLike = "auto") -> Result:
     """The members in ascending order, as uint32."""
     job = Job(device, members)
     words = job.memory(job.read(members, "the set", U32))
@@ -63,7 +63,7 @@ def to_indices(members: object, *, device: DeviceLike = "auto") -> Result:
     return result
 
 
-def from_indices(indices: object, words: int, *, device: DeviceLike = "auto") -> Result:
+def from_indices(indices: Values, words: int, *, device: DeviceLike = "auto") -> Result:
     """The set of these indices, in this many words. An index past its end is skipped."""
     job = Job(device, indices)
     members = job.memory(job.read_indices(indices, "`indices`"))

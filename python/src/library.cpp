@@ -32,6 +32,7 @@ void bind_blocks(nb::module_& module) {
   using parallel::Reduction;
   nb::class_<Algorithms> blocks(module, "Algorithms");
   blocks.def(nb::init<const Device&>());
+  blocks.def("release_scratch", &Algorithms::release_scratch, nb::call_guard<WithoutGil>());
   // clang-format off
 #define LOCKSTEP_BLOCK(name, call, ...) \
   def_block(blocks, name, +[](Algorithms& self, CommandList& list, __VA_ARGS__) { self.call; })

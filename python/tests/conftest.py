@@ -1,5 +1,6 @@
 """Fixtures that the tests of the Python package share."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,11 @@ import lockstep
 
 ROOT = Path(__file__).resolve().parents[2]
 GPUS = [info.name for info in lockstep.devices() if info.available and info.name.startswith("cuda")]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_kernel_cache(tmp_path_factory: pytest.TempPathFactory) -> None:
+    os.environ["LOCKSTEP_CACHE_DIR"] = str(tmp_path_factory.mktemp("kernels"))
 
 
 @pytest.fixture(params=["cpu", "reference", *GPUS])

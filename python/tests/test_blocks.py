@@ -73,6 +73,12 @@ def test_bitwise_reductions_and_lists():
     same(lockstep.compact([4, 5, 6], [True, False, True]), np.array([4, 6]))
 
 
+def test_sorting_goes_on_after_its_scratch_is_released(device):
+    for _ in range(2):
+        same(lockstep.sort(numbers(np.int64), device=device), np.sort(numbers(np.int64)))
+        lockstep.Device(device).release_scratch()
+
+
 def test_no_elements(device):
     nothing = np.empty(0, np.float32)
     assert lockstep.sum(nothing, device=device) == 0
@@ -176,7 +182,7 @@ def test_partial_sums_of_any_devices_merge_to_the_bytes_of_sum(device, dtype):
             operator.add, pickle.loads(pickle.dumps(parts[::-1])), lockstep.PartialSum(dtype)
         )
         assert total.result().tobytes() == lockstep.sum(values).tobytes(), values
-        assert total.result().dtype == dtype
+        assert total.result().dtype == dtype and total == sum(parts)
 
 
 def test_a_float_sum_is_exact():

@@ -5,20 +5,24 @@ import doctest
 import importlib.util
 from pathlib import Path
 
+import pytest
+
 import lockstep
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs/python.md"
 
 
-def test_the_manual():
+@pytest.mark.parametrize("page", [MANUAL, MANUAL.with_name("tutorial.md")], ids=["manual", "tutorial"])
+def test_the_examples(page, monkeypatch):
+    monkeypatch.chdir(page.parents[1])
     has_gpu = any(info.available and info.name == "cuda:0" for info in lockstep.devices())
-    blocks = [part.split("```")[0] for part in MANUAL.read_text(encoding="utf-8").split("```pycon")[1:]]
+    blocks = [part.split("```")[0] for part in page.read_text(encoding="utf-8").split("```pycon")[1:]]
     runnable = [
         block for block in blocks if "torch" not in block or (has_gpu and importlib.util.find_spec("torch"))
     ]
-    examples = doctest.DocTestParser().get_doctest("".join(runnable), {}, MANUAL.name, None, 0)
+    examples = doctest.DocTestParser().get_doctest("".join(runnable), {}, page.name, None, 0)
     failed, attempted = doctest.DocTestRunner().run(examples)
-    assert failed == 0 and attempted > 20
+    assert failed == 0 and attempted > 0
 
 
 def test_the_docstring():

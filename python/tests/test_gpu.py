@@ -174,6 +174,7 @@ def test_torch_bfloat16_pinned_memory_and_lifetimes():
     twice(values.pin_memory(), b=values)
     assert values.tolist() == [3, -6]
 
+    gc.collect()  # The tracebacks of earlier tests hold tensors.
     before = torch.cuda.memory_allocated()
     buffer = lockstep.from_dlpack(torch.ones(LENGTH, device="cuda"))
     alive, view = weakref.ref(buffer), torch.from_dlpack(buffer)

@@ -22,7 +22,7 @@ def calls(tmp_path) -> Graph:
     return Graph.from_file(tmp_path / "calls.csv", labels=True)
 
 
-@pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil", "edges"])
+@pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil", "bsr", "edges"])
 @pytest.mark.parametrize("undirected", [False, True])
 def test_matrices_and_edge_arrays_agree_with_scipy(device, form, undirected):
     sources, targets = np.random.default_rng(3).integers(0, 190, (2, 260))
@@ -30,7 +30,11 @@ def test_matrices_and_edge_arrays_agree_with_scipy(device, form, undirected):
     if form == "edges":
         graph = Graph.from_edges(sources, targets, node_count=200, undirected=undirected, device=device)
     else:
-        graph = Graph.from_scipy(matrix.asformat(form), undirected=undirected, device=device)
+        graph = Graph.from_scipy(
+            matrix.tobsr((4, 4)) if form == "bsr" else matrix.asformat(form),
+            undirected=undirected,
+            device=device,
+        )
     graph = pickle.loads(pickle.dumps(graph))
     hops = csgraph.shortest_path(matrix.tocsr(), directed=not undirected, unweighted=True)
     assert_array_equal(graph.distances(5), np.where(hops[5] < np.inf, hops[5], lockstep.UNREACHED))
@@ -58,9 +62,13 @@ def test_networkx_keeps_its_ids(kind):
 def test_labels_from_each_source(calls):
     rows = [line.split(",") for line in CALLS.splitlines()[1:]]
     source = nx.DiGraph((a, b, {"kind": kind}) for a, b, kind in rows)
-    for graph in (calls, pickle.loads(pickle.dumps(calls)), Graph.from_networkx(source, label="kind")):
+    callers, callees, kinds = zip(*rows, strict=True)
+    named = Graph.from_edges(list(callers), np.array(callees), labels=kinds)
+    assert named.nodes.tolist() == calls.nodes.tolist()
+    for graph in (calls, pickle.loads(pickle.dumps(calls)), Graph.from_networkx(source, label="kind"), named):
         assert set(graph.reach("alloc", backward=True, labels="direct").nodes) == {"alloc", "parse", "main"}
         assert graph.shortest_path("main", "alloc", avoid="parse") == ["main", "init", "alloc"]
+        assert sorted(graph.labels) == ["direct", "virtual"]
         assert graph.reach("main", labels=[]).reached == 1
     for labels in (np.array([2**40, -1]), [2**40, -1]):
         assert Graph.from_edges([0, 1], [1, 2], labels=labels).reach(0, labels=2**40).reached == 2
@@ -70,7 +78,19 @@ def test_a_reach_answers_membership(calls):
     reach = pickle.loads(pickle.dumps(calls.reach("init")))
     assert ["alloc" in reach, "main" in reach, "absent" in reach] == [True, False, False]
     assert (reach.reached, reach.hops, reach.changed, reach.converged) == (2, 1, True, True)
+    assert (list(reach), len(reach)) == (["alloc", "init"], 2)
     assert reach == calls.reach(["init"]) != calls.reach("parse")
+
+
+def test_booleans_are_a_mask_and_never_ids():
+    for graph in (Graph(nx.DiGraph([(0, 1), (1, 2)])), Graph.from_edges([0, 1], [1, 2])):
+        assert list(graph.reach(graph.reach(2).mask)) == [2]
+        assert list(graph.reach(2, avoid=graph.nodes == 0, backward=True)) == [1, 2]
+        assert (1 in graph, True in graph, 3 in graph) == (True, False, False)
+        for wrong in ([True], np.array([True]), np.ma.array([0, 2], mask=[1, 0])):
+            with pytest.raises(lockstep.InputError):
+                graph.reach(wrong)
+    assert Graph.from_edges([0], [1]).reach(0) != Graph.from_edges(["x"], ["y"]).reach("x")
 
 
 def test_numbers_of_a_file_are_its_ids(tmp_path):
@@ -80,7 +100,7 @@ def test_numbers_of_a_file_are_its_ids(tmp_path):
         assert graph.nodes.tolist() == [7, 101, 102, largest]
         assert graph.shortest_path(np.array([101], np.int8), largest) == [101, 102, largest]
         assert graph.reach(graph.nodes[2:]).reached == 2
-        for absent in (100, -1, 2**64, "101", 101.0, np.array([7, 100, 102]), np.array([True])):
+        for absent in (100, -1, 2**64, "101", 101.0, np.array([7, 100, 102])):
             with pytest.raises(lockstep.InputError, match="G003"):
                 graph.reach(absent)
 
@@ -139,6 +159,14 @@ def test_graphs_without_nodes_or_edges():
         (lambda g: Graph.from_edges([0], [5], node_count=3), "G001"),
         (lambda g: Graph.from_edges([0], [2**32 - 1]), "G002"),
         (lambda g: Graph(scipy.sparse.csr_array((2, 3))), r"\(2, 3\)"),
+        (lambda g: Graph.from_edges(["a", None], ["b", "c"]), "None"),
+        (lambda g: Graph.from_edges(["a"], [1]), "all ends strings"),
+        (lambda g: Graph.from_edges(["a"], ["b"], node_count=2), "`node_count`"),
+        (lambda g: Graph.from_networkx([]), "no NetworkX graph"),
+        (lambda g: Graph.from_networkx(nx.path_graph(2), label="typo"), "attribute 'typo'"),
+        (lambda g: Graph(nx.grid_2d_graph(2, 2)).reach((5, 5)), r"no node \(5, 5\)"),
+        (lambda g: Graph.from_edges([0], [1], labels=[[1]]), "`labels`"),
+        (lambda g: g.reach("main", labels=5), "mind the type"),
         (lambda g: Graph(np.eye(3)), "from_edges"),
         (lambda g: Graph("absent.csv"), "absent.csv"),
         (lambda g: Graph.from_file("a\0b"), "no path"),

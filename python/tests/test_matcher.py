@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -76,6 +77,8 @@ def test_a_pattern_file_as_an_editor_saves_it(tmp_path):
     ("call", "words"),
     [
         (lambda: Matcher("a").scan("text"), "encode"),
+        (lambda: Matcher("a").scan(Path("notes.txt")), "scan_files"),
+        (lambda: Matcher(Path("patterns")), "from_file"),
         (lambda: Matcher("a").scan(np.arange(3)), "takes uint8"),
         (lambda: Matcher("a").scan(b"", "lines"), "`mode`"),
         (lambda: Matcher([re.compile("a")]), "no pattern"),
