@@ -16,6 +16,9 @@ if(SKBUILD)
   install(TARGETS lockstep-python DESTINATION lockstep)
   install(TARGETS lockstep-cli DESTINATION lockstep/bin)
   install(FILES _lockstep_command.py DESTINATION .)
+  install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY
+    COMMAND [[${CMAKE_CURRENT_SOURCE_DIR}/build_backend/copy-notices]] [[$<TARGET_FILE:lockstep-python>]]
+            [[${SKBUILD_METADATA_DIR}/licenses/libraries]])")
   return()
 endif()
 

@@ -9,7 +9,7 @@ import numpy as np
 from . import _native
 from ._device import HOST, Buffer, Device
 from ._dlpack import SupportsDLPack, Tensor, space_of, take
-from ._errors import BOUND_TWICE, UNWRITABLE, WRONG_LENGTH, WRONG_TYPE, ArgumentTypeError, InputError
+from ._errors import BOUND_TWICE, WRONG_LENGTH, WRONG_TYPE, ArgumentTypeError, InputError
 from ._values import (
     U8,
     U32,
@@ -19,9 +19,11 @@ from ._values import (
     as_indices,
     bfloat16,
     brief,
+    may_overlap_itself,
     native_dtype,
     require_dtype,
     type_number,
+    unwritable,
 )
 
 Elements: TypeAlias = HostArray | Buffer
@@ -131,10 +133,9 @@ class Call:
         if isinstance(value, Buffer) or _is_on_gpu(value):
             return self._resident(value, what, dtype, is_written=True)
         array = host_array(value, what, is_written=True)
-        if not array.flags.writeable or (
-            array.size > 1 and not array.flags.c_contiguous and _is_broadcast(array)
-        ):
-            raise InputError(UNWRITABLE, f"{what} is written, but is read-only or broadcast", "pass a copy.")
+        axes = zip(array.shape, array.strides, strict=True)
+        if not array.flags.writeable or (array.size > 1 and may_overlap_itself(axes, array.itemsize)):
+            raise unwritable(what)
         self._written.append((array, what))
         elements = self._contiguous(array, what, dtype)
         if not np.may_share_memory(elements, array):
@@ -235,7 +236,3 @@ def require_length(elements: Elements, length: int, what: str) -> None:
             f"{what} takes {length} elements, and is given {elements.size}",
             "pass exactly that many.",
         )
-
-
-def _is_broadcast(array: HostArray) -> bool:
-    return any(length > 1 and stride == 0 for length, stride in zip(array.shape, array.strides, strict=True))

@@ -8,14 +8,15 @@ for the whole GPU.
 
 import functools
 import math
+from os import getpid
 from typing import Any, Protocol
 
 import numpy as np
 
 from . import _native
 from ._device import CUDA, HOST, Buffer, Device, Space
-from ._errors import UNWRITABLE, WRONG_DEVICE, WRONG_TYPE, ArgumentTypeError, InputError
-from ._values import DTYPES, DType, HostArray
+from ._errors import WRONG_DEVICE, WRONG_TYPE, ArgumentTypeError, InputError
+from ._values import DTYPES, DType, HostArray, may_overlap_itself, unwritable
 
 _PINNED_HOST = 3
 _CUDA_MANAGED = 13
@@ -136,8 +137,8 @@ class Tensor:
         return host_view(self, self.address, self.dtype, self.shape, self.strides, self.is_writable)
 
     def require_writable(self, what: str) -> None:
-        if not self.is_writable or any(stride == 0 for _, stride in self._axes):
-            raise InputError(UNWRITABLE, f"{what} is written, but is read-only or broadcast", "pass a copy.")
+        if not self.is_writable or may_overlap_itself(self._axes, 1):
+            raise unwritable(what)
 
     def packed(self, device: Device) -> Buffer:
         """The elements in a row: where they are, or if they lie apart, a copy. Booleans are bytes."""
@@ -202,9 +203,11 @@ class _Loan:
 
     def __init__(self, buffer: Buffer) -> None:
         self._buffer = buffer
+        self._process = getpid()
 
     def __del__(self) -> None:
-        self._buffer.device._native.wait_for_all_streams()
+        if self._process == getpid():  # A forked child has no GPU to wait for.
+            self._buffer.device._native.wait_for_all_streams()
 
 
 def lend(

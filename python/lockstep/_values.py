@@ -4,13 +4,13 @@ import math
 import os
 import reprlib
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import BAD_NUMBER, BAD_OPTION, WRONG_TYPE, ArgumentTypeError, InputError
+from ._errors import BAD_NUMBER, BAD_OPTION, UNWRITABLE, WRONG_TYPE, ArgumentTypeError, InputError
 
 DType: TypeAlias = np.dtype[Any]
 HostArray: TypeAlias = NDArray[Any]
@@ -169,6 +169,19 @@ def as_indices(array: HostArray, what: str) -> NDArray[np.uint32]:
         for extreme in (array.min(), array.max()):
             scalar_bits(extreme, U32, what)
     return np.require(array, U32, ["C", "A"]).reshape(-1)
+
+
+def may_overlap_itself(axes: Iterable[tuple[int, int]], width: int) -> bool:
+    """Whether two elements may share a place, given each axis's length and stride, and an element's width."""
+    for stride, length in sorted((abs(stride), length) for length, stride in axes if length > 1):
+        if stride < width:
+            return True
+        width += (length - 1) * stride
+    return False
+
+
+def unwritable(what: str) -> InputError:
+    return InputError(UNWRITABLE, f"{what} is written, but is read-only or overlaps itself", "pass a copy.")
 
 
 def whole(value: Any, name: str, least: int = 0, most: int = LARGEST_U32) -> int:

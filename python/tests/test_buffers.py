@@ -160,6 +160,10 @@ def test_read_only_memory_stays_so():
 def test_the_kernels_that_pack_a_strided_gpu_tensor_also_on_the_cpu(dtype):
     whole = np.arange(240).astype(dtype)
     view = whole.reshape(4, 6, 1, 10)[::-1, 1::2, :, 8:2:-2].T
+    with pytest.raises(lockstep.InputError, match="Y003"):
+        Tensor(np.ndarray((3, 2), dtype, whole, strides=whole.strides * 2), "windows").require_writable(
+            "windows"
+        )
     tensor, before = Tensor(view, "the view"), view.copy()
     packed = tensor.packed(Device("cpu"))
     assert_array_equal(packed.numpy(), before.ravel())

@@ -193,6 +193,7 @@ X = u32(1, 2, 3, 4)
         (lambda add: add(X[::-1], 1, sum=X), "R006", "share memory"),
         (lambda add: add(X[:2], 1, sum=X[::2]), "R006", "share memory"),
         (lambda add: add(X, 1, sum=read_only(X.copy())), "Y003", "read-only"),
+        (lambda add: add(X, 1, sum=np.ndarray((2, 2), "u4", X.copy(), strides=(4, 4))), "Y003", "overlaps"),
         (lambda add: add.with_grid(-1), "Y001", "`x`"),
     ],
 )
