@@ -51,7 +51,7 @@ HostSpan as_bytes(const std::vector<Byte>& column) {
 }  // namespace
 
 Schedule schedule_for(const Traits& traits) {
-  if (runtime::is_software_gpu(traits)) return {.group = 64, .rows_per_group = 4096, .stretch = 256};
+  if (runtime::is_software_gpu(traits)) return {.group = 32, .rows_per_group = 2048, .stretch = 512};
   if (traits.kind == DeviceKind::Gpu) return {.group = 512, .groups = 0};
   return {};
 }

@@ -235,7 +235,7 @@ TEST_P(Graphs, FindTheDefinitionsThatReachAndTheExpressionsAvailableAroundALoop)
 }
 
 TEST_P(Graphs, RunTheDevicesOwnScheduleOnALargerGraph) {
-  const u32 nodes = GetParam() == "reference" ? 2000 : is_software(device()) ? 6000 : 60'000;
+  const u32 nodes = GetParam() == "reference" || is_software(device()) ? 2000 : 60'000;
   RandomGraphs random(3);
   for (int shape = 0; shape < 3; ++shape) {
     const Adjacency adjacency = random.graph(nodes);

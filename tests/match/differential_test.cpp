@@ -144,7 +144,7 @@ TEST_P(RandomScans, SweepExpressionsThatLiveLong) {
 }
 
 TEST_P(RandomScans, LocateSpansThatOutliveManyBatches) {
-  if (is_slow_device(device())) GTEST_SKIP() << "too slow on the interpreter and on a software GPU";
+  if (device().traits().kind == DeviceKind::Reference) GTEST_SKIP() << "too slow on the interpreter";
   const Patterns patterns =
       regexes({"(?s)<.*>", "<[^!]*!|a", "b\\n?c", "(?s)_.{600}", std::string(700, 'z')});
   RandomCases random(1);
@@ -153,7 +153,7 @@ TEST_P(RandomScans, LocateSpansThatOutliveManyBatches) {
     for (const char* mark : {"<", ">", "<", "!", "<", ">"}) file += random.files(900).front() + mark;
     file += std::string(1500, 'z');
   }
-  for (const u32 window : {7, 300, 1000}) {
+  for (const u32 window : is_slow_device(device()) ? std::vector{500U} : std::vector{7U, 300U, 1000U}) {
     Matcher matcher(device(), PatternSet(patterns), small_tuning(device(), Schedule::ForDevice, window, 500));
     EXPECT_EQ(checked_excerpts(matcher, files), serial::spans(patterns, files));
   }
