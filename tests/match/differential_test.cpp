@@ -93,6 +93,7 @@ void expect_all_modes_right(Matcher& matcher, const Patterns& patterns, const Fi
   ASSERT_EQ(matcher.counts({resident, packed.ends}), counts);
   if (!streams) {
     std::vector<u64> keys;
+    keys.reserve(ends.size());
     for (const Match& match : ends)
       keys.push_back((packed.ends[match.file] - files[match.file].size() + match.end) << pattern_bits |
                      match.pattern);
@@ -154,7 +155,10 @@ TEST_P(RandomScans, LocateSpansThatOutliveManyBatches) {
     file += std::string(1500, 'z');
   }
   for (const u32 window : is_slow_device(device()) ? std::vector{500U} : std::vector{7U, 300U, 1000U}) {
-    Matcher matcher(device(), PatternSet(patterns), small_tuning(device(), Schedule::ForDevice, window, 500));
+    Tuning tuning = small_tuning(device(), Schedule::ForDevice, window, 500);
+    // Few workers would each compare more bytes than lavapipe 22.3 lets their loops pass.
+    if (is_slow_device(device())) tuning.workers = window;
+    Matcher matcher(device(), PatternSet(patterns), tuning);
     EXPECT_EQ(checked_excerpts(matcher, files), serial::spans(patterns, files));
   }
 }

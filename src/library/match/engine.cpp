@@ -23,6 +23,15 @@ constexpr u64 most_start_bytes = u64{32} << 20;
 constexpr u32 first_step = 32 << 20;
 constexpr u64 most_growth = 16;
 
+bool shares_host_memory(const Device& device) { return runtime::Access::state(device)->shares_host_memory; }
+
+// The engine keeps the set, so a device that can use its tables where they are needs no second copy.
+template <Element T>
+Buffer<T> resident_table(const Device& device, const std::vector<T>& table) {
+  if (table.empty() || !shares_host_memory(device)) return device.upload(table);
+  return Buffer<T>(device.wrap(type_of<T>, reinterpret_cast<u64>(table.data()), table.size()));
+}
+
 }  // namespace
 
 Tuning::Tuning(const Traits& traits, parallel::Schedule schedule)
@@ -32,7 +41,7 @@ Tuning::Tuning(const Traits& traits, parallel::Schedule schedule)
       batch_bytes(32 << 20),
       capacity(is_for_gpu ? 1 << 22 : 1 << 21),
       mark_rounds(is_for_gpu ? 64 : 512),
-      searchers(traits.compute_units * (is_for_gpu ? 6 : 1)),
+      searchers(traits.compute_units * (is_for_gpu ? 6 : 4)),
       block_bytes(is_for_gpu ? 512 : 4096),
       workers(traits.compute_units * (is_for_gpu ? 512 : 16)),
       probe_every(is_for_gpu ? 1 : 16),
@@ -62,14 +71,14 @@ Engine::Engine(const Device& owner, const PatternSet& set, Tuning sizes)
       shape_(tuning.is_for_gpu ? Shape{256, 32, 9} : Shape{32, 1, 128}),
       algorithms_(owner, tuning.is_for_gpu ? parallel::Schedule::Gpu : parallel::Schedule::Cpu),
       list_(owner),
-      tier_masks_(owner.upload(tables.tier_masks)),
-      entries_(owner.upload(tables.entries)),
-      data_(owner.upload(tables.data)),
-      filter_(owner.upload(tables.filter)),
-      buckets_(owner.upload(tables.buckets)),
-      headers_(owner.upload(tables.headers)),
-      unfiltered_(owner.upload(tables.unfiltered)),
-      class_maps_(owner.upload(tables.class_maps)),
+      tier_masks_(resident_table(owner, tables.tier_masks)),
+      entries_(resident_table(owner, tables.entries)),
+      data_(resident_table(owner, tables.data)),
+      filter_(resident_table(owner, tables.filter)),
+      buckets_(resident_table(owner, tables.buckets)),
+      headers_(resident_table(owner, tables.headers)),
+      unfiltered_(resident_table(owner, tables.unfiltered)),
+      class_maps_(resident_table(owner, tables.class_maps)),
       is_swept_(owner.allocate<u32>(tables.regexes())),
       totals_(owner.allocate<u64>(sizeof(Totals) / sizeof(u64))),
       counts_(owner.allocate<u64>(tables.patterns())),
@@ -100,7 +109,7 @@ void Engine::submit() {
   list_.clear();
 }
 
-bool Engine::has_own_memory() const { return !runtime::Access::state(device)->shares_host_memory; }
+bool Engine::has_own_memory() const { return !shares_host_memory(device); }
 
 Buffer<u8> Engine::resident(std::string_view bytes, u64 number) {
   if (!has_own_memory())
@@ -166,7 +175,6 @@ Engine::Totals Engine::filter(const Window& window) {
            ceil_divide(window.length(), tuning.block_bytes), window.goes_on, headers_, unfiltered_, is_swept_,
            carried_.states, hits_, totals_);
     list_.fill(carry_.states, 0);
-    if (mode_ == Mode::Spans) list_.fill(carry_.starts, 0);
   }
   return read_totals();
 }
@@ -194,10 +202,6 @@ void Engine::confirm(const Window& window, u32 count) {
 }
 
 void Engine::order_findings(const Window& window, u64 count) {
-  const auto read = [&](std::vector<u64>& to, const Buffer<u64>& from) {
-    to.resize(from.size());
-    if (!to.empty()) list_.read(to, from);
-  };
   const bool has_starts = mode_ == Mode::Spans && tables.regexes() != 0;
   Findings& findings = output().findings;
   findings.first = window.first;
@@ -208,9 +212,32 @@ void Engine::order_findings(const Window& window, u64 count) {
   sort_results(findings.resident_keys, findings.resident_starts,
                by_file ? window.batch.file_at(window.first) : window.first,
                by_file ? window.batch.file_at(window.last) : window.last);
-  read(findings.live_starts, has_starts && window.goes_on ? carry_.starts : Buffer<u64>());
-  read(findings.counts, mode_ == Mode::Counts ? counts_ : Buffer<u64>());
+  findings.counts.resize(mode_ == Mode::Counts ? counts_.size() : 0);
+  if (!findings.counts.empty()) list_.read(findings.counts, counts_);
   submit();
+  findings.live_starts.clear();
+  if (has_starts && window.goes_on) read_live_starts(findings.live_starts);
+}
+
+// Few states live at any one place, so of the starts only the blocks that hold theirs are read.
+void Engine::read_live_starts(std::vector<LiveStart>& live) {
+  constexpr u64 block_words = 512;
+  const std::vector<u64> states = carry_.states.read();
+  std::vector<u64> starts;
+  u64 first_word = 0;  // Of `starts`.
+  for (u32 regex = 0; regex < tables.regexes(); ++regex) {
+    const u64 begin = tables.header(regex, field::Carry);
+    for (u64 word = begin; word < begin + tables.header(regex, field::Words); ++word) {
+      if (states[word] != 0 && 64 * (word - first_word) >= starts.size()) {
+        first_word = word;
+        starts = carry_.starts.slice(64 * word, 64 * std::min(block_words, states.size() - word)).read();
+      }
+      for (u64 pending = states[word]; pending != 0; pending &= pending - 1) {
+        live.push_back({tables.header(regex, field::Pattern),
+                        starts[64 * (word - first_word) + std::countr_zero(pending)] - 1});
+      }
+    }
+  }
 }
 
 void Engine::bring_to_host(Output& output) const {

@@ -39,6 +39,12 @@ struct Batch {
   u64 file_start(u32 index) const { return index == 0 ? first_file_start : origin + file_ends[index - 1]; }
 };
 
+/// Where a match that may still grow began, in the stream.
+struct LiveStart {
+  u32 pattern;
+  u64 start;
+};
+
 /// What one window of a batch gave. A collector may change it.
 struct Findings {
   u32 first = 0;
@@ -49,8 +55,7 @@ struct Findings {
   Buffer<u64> resident_starts;
   std::span<u64> keys;  ///< These two again, in the host's memory.
   std::span<u64> starts;
-  /// For spans: the start of each state that lives at `last`, else 0. Empty if a file ends there.
-  std::vector<u64> live_starts;
+  std::vector<LiveStart> live_starts;  ///< For spans: those of the states that live at `last`.
   std::vector<u64> counts;
 };
 
@@ -152,6 +157,7 @@ class Engine {
   Totals read_totals();
   void plan_step(const Window& window, u64 needed);
   void order_findings(const Window& window, u64 count);
+  void read_live_starts(std::vector<LiveStart>& live);
   void bring_to_host(Output& output) const;
   Output& output() { return outputs_[windows_ % 2]; }
 

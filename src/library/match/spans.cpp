@@ -133,20 +133,16 @@ class SpanCollector : public Collector {
     }
   }
 
-  std::vector<u64> note_live_starts(const std::vector<u64>& starts) {
-    std::vector<u64> live;
-    for (u32 regex = 0; regex < tables_.regexes(); ++regex) {
-      u64& earliest = earliest_live_[tables_.header(regex, field::Pattern)];
-      earliest = nowhere;
-      if (starts.empty()) continue;
-      for (const u64 start : std::span(starts).subspan(u64{64} * tables_.header(regex, field::Carry),
-                                                       u64{64} * tables_.header(regex, field::Words))) {
-        if (start == 0) continue;
-        earliest = std::min(earliest, start - 1);
-        live.push_back(start - 1);
-      }
+  std::vector<u64> note_live_starts(const std::vector<LiveStart>& live) {
+    for (u32 regex = 0; regex < tables_.regexes(); ++regex)
+      earliest_live_[tables_.header(regex, field::Pattern)] = nowhere;
+    std::vector<u64> starts;
+    starts.reserve(live.size());
+    for (const auto& [pattern, start] : live) {
+      earliest_live_[pattern] = std::min(earliest_live_[pattern], start);
+      starts.push_back(start);
     }
-    return live;
+    return starts;
   }
 
   bool may_be_replaced(u32 pattern, u64 start) const {
