@@ -16,9 +16,13 @@ namespace {
 /// A longer list could fill the driver's queue, and `start` would then wait.
 constexpr std::size_t most_commands_started_inline = 128;
 
+/// CUDA 11.8, the first that takes the version of PTX that `emit_ptx` writes.
+constexpr int oldest_driver = 11080;
+
 struct Gpu {
   int handle = 0;
   u32 architecture = 0;
+  bool launches_cooperatively = false;
   Traits traits;
 };
 
@@ -56,9 +60,16 @@ Gpu find_gpu(u32 index) {
                             oldest_architecture),
                 "use a newer GPU, or the device `cpu`.");
   }
+  const std::string driver_name = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
+  if (version < oldest_driver) {
+    throw Error(codes::device_unavailable,
+                fmt::format("the NVIDIA driver is for {}, and Lockstep needs 11.8 or later", driver_name),
+                "update the driver, or use the device `cpu`.");
+  }
+  gpu.launches_cooperatively = attribute(Attribute::CooperativeLaunch) != 0;
   gpu.traits = {.name = fmt::format("cuda:{}", index),
                 .description = fmt::format("{}, sm_{}, {} GiB", name.data(), gpu.architecture, memory >> 30),
-                .driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10),
+                .driver = driver_name,
                 .target = fmt::format("cubin sm_{} driver {}", gpu.architecture, version),
                 .kind = DeviceKind::Gpu,
                 .compute_units = attribute(Attribute::Multiprocessors),
@@ -130,7 +141,8 @@ class CudaBackend final : public backend::Backend, public runtime::SideTransfers
 
   std::unique_ptr<backend::Executable> load(const Program& program,
                                             std::span<const std::byte> code) override {
-    return std::make_unique<Module>(stream_, gpu_.traits.compute_units, program, code);
+    return std::make_unique<Module>(stream_, gpu_.traits.compute_units, gpu_.launches_cooperatively, program,
+                                    code);
   }
 
   std::unique_ptr<backend::Memory> allocate(u64 bytes) override {

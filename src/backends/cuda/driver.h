@@ -18,7 +18,7 @@ using FunctionHandle = struct OpaqueFunction*;
 using LinkHandle = struct OpaqueLink*;
 
 enum class Status : int { Success = 0, OutOfMemory = 2, NotReady = 600 };
-enum class Attribute : int { Multiprocessors = 16, Major = 75, Minor = 76 };
+enum class Attribute : int { Multiprocessors = 16, Major = 75, Minor = 76, CooperativeLaunch = 95 };
 enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
 enum class JitInput : int { Ptx = 1 };
 

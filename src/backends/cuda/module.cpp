@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "runtime/codes.h"
+#include "support/float_mode.h"
 
 namespace lockstep::cuda {
 namespace {
@@ -16,6 +17,7 @@ constexpr Extent largest_grid = {0x7FFF'FFFF, 0xFFFF, 0xFFFF};
 }  // namespace
 
 std::vector<std::byte> assemble(const Stream& stream, const Ptx& ptx) {
+  const DefaultFloatMode for_the_drivers_compiler;
   const Current current(stream.context());
   // The driver keeps these three until the link is destroyed. It takes the log's size in place of a pointer.
   std::array<char, 4096> log{};
@@ -43,7 +45,7 @@ std::vector<std::byte> assemble(const Stream& stream, const Ptx& ptx) {
   return code;
 }
 
-Module::Module(const Stream& stream, u32 multiprocessors, const Program& program,
+Module::Module(const Stream& stream, u32 multiprocessors, bool may_cooperate, const Program& program,
                std::span<const std::byte> code)
     : stream_(stream),
       program_(program),
@@ -52,6 +54,7 @@ Module::Module(const Stream& stream, u32 multiprocessors, const Program& program
       workgroup_(program.workgroup()),
       may_trap_(program.uses(Op::Trap)),
       is_cooperative_(program.has_grid_barrier()),
+      may_cooperate_(may_cooperate),
       module_(stream.context(), driver().unload_module) {
   if (code.size() <= sizeof shape_) throw InternalError("a CUDA kernel has no code");
   std::memcpy(static_cast<void*>(&shape_), code.data(), sizeof shape_);
@@ -80,7 +83,8 @@ u32 Module::resident_groups() const {
 bool Module::keeps_grid_barriers(Extent groups) const {
   const Extent blocks = shape_.blocks(groups, workgroup_);
   const u64 plane = u64{blocks.x} * blocks.y;
-  return !is_cooperative_ || (plane <= resident_blocks_ && plane * blocks.z <= resident_blocks_);
+  return !is_cooperative_ ||
+         (may_cooperate_ && plane <= resident_blocks_ && plane * blocks.z <= resident_blocks_);
 }
 
 void Module::launch(Extent groups, void** arguments, std::span<u64, 3> first_block) const {

@@ -15,7 +15,8 @@ std::vector<std::byte> assemble(const Stream& stream, const Ptx& ptx);
 class Module final : public backend::Executable {
  public:
   /// `code` is the result of `assemble`.
-  Module(const Stream& stream, u32 multiprocessors, const Program& program, std::span<const std::byte> code);
+  Module(const Stream& stream, u32 multiprocessors, bool may_cooperate, const Program& program,
+         std::span<const std::byte> code);
 
   u32 resident_groups() const override;
   bool keeps_grid_barriers(Extent groups) const override;
@@ -37,6 +38,7 @@ class Module final : public backend::Executable {
   Extent workgroup_;
   bool may_trap_;
   bool is_cooperative_;
+  bool may_cooperate_;  ///< Whether the GPU takes cooperative launches.
   BlockShape shape_;
   Owned<ModuleHandle> module_;
   FunctionHandle function_ = nullptr;

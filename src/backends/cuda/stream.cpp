@@ -21,7 +21,7 @@ Current::Current(ContextHandle context) : driver_(driver()) {
 }
 
 Current::~Current() {
-  if (displaced_ != nullptr) driver_.set_context(displaced_);
+  if (displaced_) driver_.set_context(*displaced_);
 }
 
 Stream::Stream(int device) : context_(primary_context(device)), stream_(context_, driver().destroy_stream) {

@@ -1,11 +1,14 @@
 // A GPU's context, the one stream on which all of a device's work runs in order, and what lives in them.
 #pragma once
 
+#include <optional>
+
 #include "backends/cuda/driver.h"
 
 namespace lockstep::cuda {
 
-/// Makes a context current on this thread. One that the caller had made current is restored afterwards.
+/// Makes a context current on this thread for a while. One that stayed would choose the GPU for the thread's
+/// later calls of the CUDA runtime.
 class Current {
  public:
   explicit Current(ContextHandle context);
@@ -15,7 +18,7 @@ class Current {
 
  private:
   const Driver& driver_;
-  ContextHandle displaced_ = nullptr;
+  std::optional<ContextHandle> displaced_;
 };
 
 /// A driver's object. Destroying it needs no current context, and in a forked child does nothing.
