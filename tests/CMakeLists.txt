@@ -26,10 +26,6 @@ set(counting *AllocateNothingTheSecondTime/vulkan)
 set_tests_properties(runtime PROPERTIES ENVIRONMENT GTEST_FILTER=-${counting})
 add_test(NAME runtime-unvalidated COMMAND runtime-tests --gtest_filter=${counting})
 set_tests_properties(runtime-unvalidated PROPERTIES ENVIRONMENT LOCKSTEP_VULKAN_VALIDATE=0)
-if(LOCKSTEP_QUICK_SANITIZE)
-  # Their time would go into the driver's compiler, by way of the sanitizer's allocator.
-  set_tests_properties(graph match optimizer parallel vyre PROPERTIES ENVIRONMENT "GTEST_FILTER=-*vulkan*")
-endif()
 
 # The sanitizers make it ten times slower, so they see a share.
 add_test(NAME conform-quick COMMAND lockstep-cli conform --device cpu --junit conform-quick.xml
@@ -39,7 +35,7 @@ set_tests_properties(conform-quick PROPERTIES PROCESSORS 2)
 foreach(shard 1 2)
   add_test(NAME conform-vulkan-${shard}
            COMMAND lockstep-cli conform --device vulkan --threads 1 --junit conform-vulkan-${shard}.xml
-                   --shard ${shard}/$<IF:$<BOOL:${LOCKSTEP_QUICK_SANITIZE}>,48,2>)
+                   --shard ${shard}/2)
   set_tests_properties(conform-vulkan-${shard} PROPERTIES SKIP_RETURN_CODE 3 COST 100
                        FAIL_REGULAR_EXPRESSION "REFUSED ([^l]|l[^o]|lo[^o]|loop[^.]|loop.[^l])")
 endforeach()

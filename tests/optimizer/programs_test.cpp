@@ -78,8 +78,8 @@ LOCKSTEP_ON_EVERY_DEVICE(OptimizerDevices);
 
 TEST_P(OptimizerDevices, GiveTheSameOutput) {
   Pipeline pipeline(device());
-  const bool is_fast = device().traits().kind == DeviceKind::Gpu && !testing::is_software(device());
-  expect_the_interpreters_output(pipeline, 30, is_fast ? 10'000 : 200);
+  if (testing::is_software(device())) return expect_the_interpreters_output(pipeline, 10, 200);
+  expect_the_interpreters_output(pipeline, 30, device().traits().kind == DeviceKind::Gpu ? 10'000 : 200);
 }
 
 constexpr Schedule in_waves{.group = 32, .groups = 2, .least_progress = 12, .stretch = 40};

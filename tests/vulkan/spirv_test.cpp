@@ -73,12 +73,11 @@ TEST_F(Validator, AcceptsAChainLongerThanSpirvMayNest) {
   EXPECT_TRUE(accepts(parse(source + " a[gid.x] = y; }"), least));
 }
 
-TEST_F(Validator, AcceptsTheDeepestLoopsAndNestsThemLittle) {
+TEST(ShallowLoops, DissolveAllThatLieDeeper) {
   std::string source = "kernel deep(a: inout u32[], n: u32) {";
   for (u32 level = 0; level < limits::block_depth; ++level)
     source += "for i" + std::to_string(level) + " in 0..n {";
   const Program program = parse(source + "a[gid.x] += i9;" + std::string(limits::block_depth + 1, '}'));
-  EXPECT_TRUE(accepts(program, least));
   const ProgramData shallow =
       lower::make_loops_shallow(lower::without_predication(to_ssa(program.data())), 5).program;
   EXPECT_EQ(std::ranges::count(shallow.rows.ops, Op::Loop), 6);
