@@ -9,7 +9,7 @@
 #include "cli/command.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
-#include "support/files.h"
+#include "support/new_file.h"
 #include "support/text.h"
 
 namespace lockstep::cli {
@@ -55,6 +55,7 @@ conform::Options suite_options(const Options& options) {
 
 int run_suite(const Options& options) {
   const conform::Options chosen = suite_options(options);
+  if (options.has("--junit")) require_writable(options.text("--junit"));
   // Thousands of kernels that run once would push the user's own out of the driver's cache.
   setenv("CUDA_CACHE_DISABLE", "1", 0);
   // A certificate is for one device, so `auto` may not choose by the launch.
@@ -65,6 +66,7 @@ int run_suite(const Options& options) {
   if (chosen.progress) std::fputs("\r\x1b[K", stderr);
 
   print_text(options.json() ? report.to_json() + "\n" : report.to_text());
+  flush_output();  // The file may be standard output too.
   if (options.has("--junit")) write_file(options.text("--junit"), {bytes_of(report.to_junit())});
   return report.passed() ? status::success : status::finding;
 }

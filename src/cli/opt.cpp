@@ -63,8 +63,10 @@ Printed optimize_and_print(Optimizer& optimizer, const Program& program, Passes 
     if (next == adding_names.end() || !has_too_many_statements(printed.result.program, printed.text))
       return printed;
     passes.remove(*next);
-    fmt::print(stderr, "warning: `{}` is left out, since the text would have more than {} statements\n",
-               pass_names[static_cast<std::size_t>(*next)], limits::statements);
+    const std::string warning =
+        fmt::format("warning: `{}` is left out, since the text would have more than {} statements\n",
+                    pass_names[static_cast<std::size_t>(*next)], limits::statements);
+    std::fputs(warning.c_str(), stderr);
   }
 }
 
@@ -121,15 +123,16 @@ void print_json(const Device& device, const Program& program, const Printed& pri
 void print_stats(const Device& device, const Program& program, const Printed& printed,
                  const std::vector<PassReport>& reports) {
   const OptimizerStats& stats = printed.result.stats;
-  flush_output();
-  fmt::print(stderr, "{:<14}{:>12}{:>12}\n", "pass", "rows changed", "ms alone");
+  std::string text = fmt::format("{:<14}{:>12}{:>12}\n", "pass", "rows changed", "ms alone");
   for (const auto& [name, changes, seconds] : reports)
-    fmt::print(stderr, "{:<14}{:>12}{:>12.3f}\n", name, changes, 1e3 * seconds);
-  fmt::print(stderr, "{} rows became {}, in {} round{} on {}\n", program.row_count(),
-             printed.result.program.row_count(), stats.rounds, stats.rounds == 1 ? "" : "s",
-             printable(device.name()));
-  fmt::print(stderr, "{:.3f} ms to load the passes, {:.3f} ms to run them together, {:.3f} ms on the host\n",
-             1e3 * stats.load_seconds, 1e3 * stats.device_seconds, 1e3 * stats.host_seconds);
+    text += fmt::format("{:<14}{:>12}{:>12.3f}\n", name, changes, 1e3 * seconds);
+  text += fmt::format("{} rows became {}, in {} round{} on {}\n", program.row_count(),
+                      printed.result.program.row_count(), stats.rounds, stats.rounds == 1 ? "" : "s",
+                      printable(device.name()));
+  text += fmt::format("{:.3f} ms to load the passes, {:.3f} ms to run them together, {:.3f} ms on the host\n",
+                      1e3 * stats.load_seconds, 1e3 * stats.device_seconds, 1e3 * stats.host_seconds);
+  flush_output();
+  std::fputs(text.c_str(), stderr);
 }
 
 int opt(const Options& options) {

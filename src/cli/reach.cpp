@@ -10,6 +10,7 @@
 #include "cli/inputs.h"
 #include "cli/json.h"
 #include "cli/output.h"
+#include "support/new_file.h"
 #include "support/stopwatch.h"
 #include "support/text.h"
 
@@ -245,6 +246,7 @@ int reach(const Options& options) {
       std::filesystem::equivalent(options.text("GRAPH"), options.text("--save"), absent)) {
     throw Error(codes::bad_usage, "`--save` would replace the graph's own file", "give it another name.");
   }
+  if (options.has("--save")) require_writable(options.text("--save"));
   const auto max_hops =
       static_cast<u32>(std::min<u64>(options.number("--max-hops", no_hop_limit, 0, ~u64{0}), no_hop_limit));
 

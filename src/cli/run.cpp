@@ -3,13 +3,17 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <deque>
 #include <filesystem>
 
 #include "cli/codes.h"
 #include "cli/json.h"
 #include "cli/output.h"
 #include "cli/resident_job.h"
+#include "cli/verifier.h"
+#include "formats/npy.h"
 #include "support/codes.h"
+#include "support/new_file.h"
 #include "support/stopwatch.h"
 #include "support/text.h"
 
@@ -65,6 +69,17 @@ void prepare_folder(const Program& program, const std::string& folder) {
               "give `--out` a folder that you may write to; it is made if it is missing.");
 }
 
+// All are written before any is published, so that a full disk does not mix new results with old ones.
+void save(std::span<const Result> results, const Options& options) {
+  std::deque<NewFile> files;
+  for (const auto& [name, elements] : results) {
+    NewFile& file = files.emplace_back(path_of(name, options));
+    if (!options.has("--raw")) file.write(bytes_of(formats::npy_header(elements.type, length_of(elements))));
+    file.write(elements.bytes);
+  }
+  for (NewFile& file : files) file.publish();
+}
+
 f64 median_launch(ResidentJob& job, u64 launches) {
   std::vector<f64> seconds(launches);
   for (f64& one : seconds) one = job.launch();
@@ -72,12 +87,8 @@ f64 median_launch(ResidentJob& job, u64 launches) {
   return (seconds[(launches - 1) / 2] + seconds[launches / 2]) / 2;
 }
 
-std::vector<Mismatch> verify(const Program& program, Inputs& inputs, std::span<const Result> results,
-                             const Options& options) {
-  // The device has shown that the kernel ends, so the interpreter may take as long as it needs.
-  const u64 step_budget = options.number(steps_option.name, ~u64{0}, 1, ~u64{0});
-  ResidentJob job(lockstep::open_device("reference", {.step_budget = step_budget}).load(program), inputs,
-                  false);
+std::vector<Mismatch> verify(const Kernel& interpreted, Inputs& inputs, std::span<const Result> results) {
+  ResidentJob job(interpreted, inputs, false);
   job.launch();
   const std::vector<Result> reference = job.results();
 
@@ -204,12 +215,13 @@ int run(const Options& options) {
   if (options.has("--out")) prepare_folder(program, options.text("--out"));
   report.launch_seconds = median_launch(job, launches);
   report.results = job.results();
-  if (options.has("--verify")) report.mismatches = verify(program, inputs, report.results, options);
+  if (options.has("--verify")) {
+    const Device verifier = open_verifier(options, device.traits(), report.launch_seconds);
+    report.mismatches = verify(verifier.load(program), inputs, report.results);
+  }
   if (file.vyre) report.results = returned_by(*file.vyre, report.results);
 
-  if (options.has("--out")) {
-    for (const Result& result : report.results) write_array(path_of(result.name, options), result.elements);
-  }
+  if (options.has("--out")) save(report.results, options);
   (options.json() ? print_json : print_report)(report, options);
   return report.mismatches.empty() ? status::success : status::finding;
 }

@@ -8,6 +8,8 @@
 #include <mutex>
 #include <thread>
 
+#include "support/host_memory.h"
+
 namespace lockstep::conform {
 namespace {
 
@@ -19,6 +21,7 @@ struct Progress {
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
   bool is_done = false;
   bool is_abandoned = false;
+  bool is_exhausted = false;
   std::optional<ReferenceFault> fault;
 };
 
@@ -56,6 +59,7 @@ std::optional<ReferenceFault> call_reference(const Reference& reference, u32 cou
       }
     } catch (const std::exception& error) {
       if (!lock.owns_lock()) lock.lock();
+      progress->is_exhausted = is_host_exhausted(error);
       progress->fault = {progress->index, fmt::format("the reference failed: {}", error.what())};
     }
     progress->is_done = true;
@@ -71,6 +75,7 @@ std::optional<ReferenceFault> call_reference(const Reference& reference, u32 cou
   }
   lock.unlock();
   worker.join();
+  if (progress->is_exhausted) throw std::bad_alloc();
   return progress->fault;
 }
 

@@ -9,6 +9,7 @@
 #include "conform/random.h"
 #include "ir/codes.h"
 #include "runtime/codes.h"
+#include "support/host_memory.h"
 #include "support/text.h"
 
 namespace lockstep::conform {
@@ -129,12 +130,14 @@ Outcome outcome_of(const std::function<ValueList()>& work) {
   try {
     return {.outputs = work()};
   } catch (const Error& error) {
+    if (is_host_exhausted(error)) throw;
     const std::string& message = error.message();
     if (error.code() == codes::unsupported_by_device.id) return {.kind = Kind::Refused, .text = message};
     if (error.code() == codes::trapped.id)
       return {.kind = Kind::Trapped, .text = message.substr(message.find(": ") + 2)};
     return {.kind = Kind::Failed, .text = fmt::format("{} ({})", message, error.code())};
   } catch (const std::exception& error) {
+    if (is_host_exhausted(error)) throw;
     return {.kind = Kind::Failed, .text = error.what()};
   }
 }

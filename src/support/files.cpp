@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <system_error>
@@ -15,24 +14,17 @@
 
 #include "support/codes.h"
 #include "support/host_memory.h"
+#include "support/new_file.h"
 #include "support/text.h"
 
 namespace lockstep {
 namespace {
-
-using Pieces = std::span<const std::span<const std::byte>>;
 
 [[noreturn]] void refuse_read(const std::string& path, int error) {
   throw Error(
       codes::unreadable_file,
       fmt::format("cannot read {}: {}", in_quotes(path), std::generic_category().message(error)),
       error == EISDIR ? "name a file, not a folder." : "check the path, and that you may read the file.");
-}
-
-[[noreturn]] void refuse_write(const std::string& path, int error) {
-  throw Error(codes::unwritable_file,
-              fmt::format("cannot write {}: {}", in_quotes(path), std::generic_category().message(error)),
-              "check that the folder exists, that you may write to it, and that the disk has room.");
 }
 
 class InputFile {
@@ -83,29 +75,6 @@ class InputFile {
   FileDescriptor file_;
   u64 known_size_ = 0;
 };
-
-/// Leaves the cause of a failure in `errno`.
-bool write_pieces(const FileDescriptor& file, Pieces pieces) {
-  for (std::span<const std::byte> rest : pieces) {
-    while (!rest.empty()) {
-      const ssize_t count = write(file.get(), rest.data(), rest.size());
-      if (count < 0 && errno != EINTR) return false;
-      if (count > 0) rest = rest.subspan(static_cast<std::size_t>(count));
-    }
-  }
-  return true;
-}
-
-int create_beside(const std::string& path, FileAccess access, std::string& name) {
-  static std::atomic<u32> serial = 0;
-  while (true) {
-    name = fmt::format("{}.{}-{}.tmp", path, getpid(), serial++);
-    const int descriptor = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                                access == FileAccess::Owner ? 0600 : 0666);
-    if (descriptor >= 0) return descriptor;
-    if (errno != EEXIST) refuse_write(path, errno);
-  }
-}
 
 }  // namespace
 
@@ -162,19 +131,11 @@ MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
 }
 
-void write_file(const std::string& path, Pieces pieces, FileAccess access) {
-  // A pipe or a terminal must be written to, not replaced.
-  if (struct stat status{}; stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
-    const FileDescriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (!file.is_open() || !write_pieces(file, pieces)) refuse_write(path, errno);
-    return;
-  }
-  std::string temporary;
-  const FileDescriptor file(create_beside(path, access, temporary));
-  if (write_pieces(file, pieces) && rename(temporary.c_str(), path.c_str()) == 0) return;
-  const int error = errno;
-  unlink(temporary.c_str());
-  refuse_write(path, error);
+void write_file(const std::string& path, std::span<const std::span<const std::byte>> pieces,
+                FileAccess access) {
+  NewFile file(path, access);
+  for (const std::span<const std::byte> piece : pieces) file.write(piece);
+  file.publish();
 }
 
 }  // namespace lockstep

@@ -51,8 +51,7 @@ class MappedFile {
 
 enum class FileAccess : u8 { Everyone, Owner };
 
-/// Writes the pieces one after another. Readers see the old file or the whole new one, and a failure leaves
-/// nothing behind. The folder must exist.
+/// Writes the pieces one after another. It is a `NewFile`: readers see the old file or the whole new one.
 void write_file(const std::string& path, std::span<const std::span<const std::byte>> pieces,
                 FileAccess access = FileAccess::Everyone);
 inline void write_file(const std::string& path, std::initializer_list<std::span<const std::byte>> pieces,

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <memory>
 #include <new>
+#include <system_error>
 #include <utility>
 
 #include "support/codes.h"
@@ -75,6 +76,15 @@ void require_host_memory(u64 bytes) {
 void refuse_host_memory(u64 bytes) {
   throw Error(codes::out_of_host_memory, fmt::format("the system refused {} bytes of memory", bytes),
               "work on less data at a time, or raise the process's memory limit.");
+}
+
+bool is_host_exhausted(const std::exception& failure) {
+  if (const auto* error = dynamic_cast<const Error*>(&failure))
+    return error->code() == codes::out_of_host_memory.id;
+  // A thread whose stack does not fit is refused like one too many.
+  if (const auto* error = dynamic_cast<const std::system_error*>(&failure))
+    return error->code() == std::errc::resource_unavailable_try_again;
+  return dynamic_cast<const std::bad_alloc*>(&failure) != nullptr;
 }
 
 void prefer_huge_pages(std::span<std::byte> bytes) {

@@ -3,6 +3,7 @@
 
 #include <lockstep/types.h>
 
+#include <exception>
 #include <span>
 
 namespace lockstep {
@@ -15,6 +16,9 @@ void require_host_memory(u64 bytes);
 
 /// Throws the `Error` for an allocation that failed.
 [[noreturn]] void refuse_host_memory(u64 bytes);
+
+/// Whether this says that the host has no more memory or threads to give, which is no fault of the work's.
+bool is_host_exhausted(const std::exception& failure);
 
 /// Asks for huge pages under the part of a large array that has not been touched yet.
 void prefer_huge_pages(std::span<std::byte> bytes);

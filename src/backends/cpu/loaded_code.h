@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <span>
+#include <string>
 
 #include "backends/cpu/abi.h"
 
@@ -13,6 +14,8 @@ namespace lockstep::cpu {
 class LoadedCode {
  public:
   explicit LoadedCode(std::span<const std::byte> object_file);
+  LoadedCode(const LoadedCode&) = delete;
+  LoadedCode& operator=(const LoadedCode&) = delete;
 
   Entry entry() const { return entry_; }
 
@@ -21,6 +24,7 @@ class LoadedCode {
     void operator()(LLVMOrcLLJITRef jit) const { LLVMConsumeError(LLVMOrcDisposeLLJIT(jit)); }
   };
 
+  std::string link_error_;
   std::unique_ptr<LLVMOrcOpaqueLLJIT, Unload> jit_;
   Entry entry_ = nullptr;
 };

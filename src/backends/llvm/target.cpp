@@ -20,14 +20,24 @@ constexpr std::string_view cpu_passes = "simplifycfg";
 constexpr std::string_view gpu_passes =
     "simplifycfg,loop-unroll<O3>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
 
+// Without a handler, LLVM prints every diagnostic, and exits the process at an error.
+void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void* first_error) {
+  auto& text = *static_cast<std::string*>(first_error);
+  if (text.empty() && LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError)
+    text = take_message(LLVMGetDiagInfoDescription(diagnostic));
+}
+
 }  // namespace
 
-void check(LLVMErrorRef error) {
-  if (error == nullptr) return;
+std::string take_text(LLVMErrorRef error) {
   char* message = LLVMGetErrorMessage(error);
-  const std::string text = message;
+  std::string text = message;
   LLVMDisposeErrorMessage(message);
-  throw InternalError("LLVM: " + text);
+  return text;
+}
+
+void check(LLVMErrorRef error) {
+  if (error != nullptr) throw InternalError("LLVM: " + take_text(error));
 }
 
 void register_targets() {
@@ -56,9 +66,13 @@ Target::Target(Ir& ir, const Processor& processor, LLVMCodeGenOptLevel level)
   LLVMSetModuleDataLayout(ir.module(), layout);
   LLVMDisposeTargetData(layout);
   LLVMSetTarget(ir.module(), processor.triple.c_str());
+  LLVMContextSetDiagnosticHandler(ir.context(), note_diagnostic, &first_error_);
 }
 
-Target::~Target() { LLVMDisposeTargetMachine(machine_); }
+Target::~Target() {
+  LLVMContextSetDiagnosticHandler(ir_.context(), nullptr, nullptr);
+  LLVMDisposeTargetMachine(machine_);
+}
 
 void Target::optimize() {
   run_passes("function(" + std::string(common_passes) + std::string(is_gpu_ ? gpu_passes : cpu_passes) +
@@ -87,6 +101,7 @@ std::string Target::emit(LLVMCodeGenFileType kind) {
   }
   std::string bytes(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
   LLVMDisposeMemoryBuffer(buffer);
+  if (!first_error_.empty()) throw InternalError("LLVM: " + first_error_);
   return bytes;
 }
 

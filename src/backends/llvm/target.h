@@ -30,8 +30,12 @@ class Target {
 
   Ir& ir_;
   bool is_gpu_;
+  std::string first_error_;  ///< Of those that LLVM diagnoses and goes on from.
   LLVMTargetMachineRef machine_ = nullptr;
 };
+
+/// Consumes the error, which is not null.
+std::string take_text(LLVMErrorRef error);
 
 /// Throws `InternalError` unless `error` is null.
 void check(LLVMErrorRef error);

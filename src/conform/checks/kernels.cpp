@@ -8,6 +8,7 @@
 #include "conform/launch.h"
 #include "conform/spec_rules.h"
 #include "ir/program_data.h"
+#include "support/host_memory.h"
 
 namespace lockstep::conform {
 namespace {
@@ -86,6 +87,7 @@ Case saved_case(const Failure& saved, std::span<const Operand> operands) {
 }
 
 Failure generator_failure(const Spec& spec, const std::exception& error) {
+  if (is_host_exhausted(error)) throw std::bad_alloc();
   const auto* ours = dynamic_cast<const Error*>(&error);
   return {
       .op = spec.id,
