@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "library/match/codes.h"
+#include "runtime/codes.h"
 #include "runtime/side_transfers.h"
 #include "runtime/software_gpu.h"
 #include "runtime/state.h"
@@ -96,6 +97,19 @@ const Kernel& Engine::kernel(std::string_view file, const std::string& choice) {
   return kernels_.emplace_back(choice, device.load(program)).second;
 }
 
+// The filter fills all the shared memory that a kernel may have. A device that needs some for its subgroups
+// may have no more, and then reads the filter where it is.
+const Kernel& Engine::search_kernel() {
+  try {
+    return kernel("filter.lk", fmt::format("search<{}, {}, {}, {}>", shape_.search_group, !tuning.is_for_gpu,
+                                           shape_.stage, copies_filter_));
+  } catch (const Error& error) {
+    if (!copies_filter_ || error.code() != codes::unsupported_by_device.id) throw;
+  }
+  copies_filter_ = false;
+  return search_kernel();
+}
+
 void Engine::launch(const Kernel& kernel, std::span<const Argument> arguments) {
   if (tuning.before_launch) {
     submit();
@@ -163,12 +177,10 @@ Engine::Totals Engine::filter(const Window& window) {
     const Buffer<u32> taken = room(taken_, 1 + groups);
     list_.fill(taken.slice(0, 1), 0);
     // A workgroup that is quick may take twice its share.
-    launch(kernel("filter.lk",
-                  fmt::format("search<{}, {}, {}>", shape_.search_group, !tuning.is_for_gpu, shape_.stage)),
-           window.batch.text, window.file_ends, from, window.first, window.last, 2 * chunks / groups,
-           tuning.mark_rounds, static_cast<u32>(mode_), tables.fold, tables.is_paired(), tier_masks_, filter_,
-           buckets_, entries_, data_, class_maps_, is_swept_, room(marks_, groups * marks_of_a_chunk), hits_,
-           to.keys, totals_, counts_, recent_, taken);
+    launch(search_kernel(), window.batch.text, window.file_ends, from, window.first, window.last,
+           2 * chunks / groups, tuning.mark_rounds, static_cast<u32>(mode_), tables.fold, tables.is_paired(),
+           tier_masks_, filter_, buckets_, entries_, data_, class_maps_, is_swept_,
+           room(marks_, groups * marks_of_a_chunk), hits_, to.keys, totals_, counts_, recent_, taken);
   }
   if (has_regexes) {
     launch(kernel("confirm.lk", "seed"), window.first, window.last, tuning.block_bytes,

@@ -154,6 +154,7 @@ class Engine {
   bool try_window(const Window& window);
   Totals filter(const Window& window);
   void confirm(const Window& window, u32 count);
+  const Kernel& search_kernel();
   Totals read_totals();
   void plan_step(const Window& window, u64 needed);
   void order_findings(const Window& window, u64 count);
@@ -200,6 +201,7 @@ class Engine {
   CommandList list_;
   u32 longest_literal_ = 1;
   u32 most_words_ = 1;
+  bool copies_filter_ = true;
 
   Buffer<u64> tier_masks_, entries_, data_;
   Buffer<u32> filter_, buckets_, headers_, unfiltered_;
