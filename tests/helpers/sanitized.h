@@ -1,4 +1,5 @@
-// Defines `LOCKSTEP_SANITIZED` under AddressSanitizer and ThreadSanitizer, whose own memory and locks spoil a few tests.
+// Defines `LOCKSTEP_SANITIZED` under AddressSanitizer and ThreadSanitizer, whose own memory and locks spoil a
+// few tests.
 #pragma once
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
