@@ -5,6 +5,9 @@
 
 namespace lockstep::lower {
 
+/// Of a program that is launched. The step of a grid split has two more than the kernel as written.
+inline constexpr u32 most_parameters = limits::parameters + 2;
+
 /// The program in SSA form, with its accesses in bounds and its loops to unroll marked.
 ProgramData analyse_for_gpu(const ProgramData& program);
 

@@ -112,6 +112,16 @@ TEST_P(GridBarriers, GiveTheSameBytesWholeAndSplit) {
   }
 }
 
+TEST_P(GridBarriers, SplitWithAsManyBuffersAsTheLanguageTakes) {
+  std::string source = "kernel k(first: out u32[1], ";
+  for (u32 i = 2; i < limits::parameters; ++i) source += fmt::format("p{}: scratch u32[1], ", i);
+  source +=
+      "last: out u32[1]) workgroup(1) { let x = atomic_add(first[0], 7); grid_barrier(); last[0] = first[0] "
+      "+ x; }";
+  const Device splitting = open_device(GetParam(), {.split_grid_barriers = true});
+  EXPECT_EQ(splitting.load(parse(source)).run().get<u32>("last"), Words{7});
+}
+
 TEST_P(GridBarriers, SplitInThreeDimensions) {
   const Program program = parse(R"(kernel k(r: out u32[720]) workgroup(3, 2, 2) threads(15, 8, 6) {
     shared s: u16[12];

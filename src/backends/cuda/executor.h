@@ -7,6 +7,7 @@
 #include "backends/cuda/allocator.h"
 #include "backends/cuda/module.h"
 #include "backends/cuda/staging.h"
+#include "lower/gpu_threads.h"
 
 namespace lockstep::cuda {
 
@@ -26,7 +27,7 @@ class Executor {
 
  private:
   static constexpr std::size_t trailing_words = sizeof(TrailingArguments) / sizeof(u64);
-  static constexpr std::size_t most_words = 2 * limits::parameters + trailing_words;
+  static constexpr std::size_t most_words = 2 * lower::most_parameters + trailing_words;
 
   struct Letter {
     std::byte* to;

@@ -139,14 +139,14 @@ void Executor::issue(const backend::Launch& launch) {
     if (parameters[i].is_buffer())
       first = binding.range.bytes == 0 ? header.tables_address
                                        : binding.range.memory->address() + binding.range.offset;
-    words[count++] = static_cast<u32>(first);
-    words[count++] = static_cast<u32>(first >> 32);
-    if (parameters[i].is_buffer()) words[count++] = static_cast<u32>(binding.value);
+    words.at(count++) = static_cast<u32>(first);
+    words.at(count++) = static_cast<u32>(first >> 32);
+    if (parameters[i].is_buffer()) words.at(count++) = static_cast<u32>(binding.value);
   }
   if (pipeline.facts().pooled_bytes != 0) {
     if (!local_arrays_) local_arrays_.emplace(context_, pool_bytes, Slab::Place::Device);
-    words[count++] = static_cast<u32>(local_arrays_->address());
-    words[count++] = static_cast<u32>(local_arrays_->address() >> 32);
+    words.at(count++) = static_cast<u32>(local_arrays_->address());
+    words.at(count++) = static_cast<u32>(local_arrays_->address() >> 32);
   }
   dispatch(pipeline, launch.groups, std::span(words).first(count));
   if (pipeline.facts().may_fail) unchecked_ = &pipeline;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/vulkan/profile.h"
+#include "lower/gpu_threads.h"
 
 namespace lockstep::vulkan {
 
@@ -19,7 +20,7 @@ struct ArgumentHeader {
 };
 
 inline constexpr u32 header_words = sizeof(ArgumentHeader) / sizeof(u32);
-inline constexpr u32 most_argument_words = header_words + 3 * limits::parameters + 2;
+inline constexpr u32 most_argument_words = header_words + 3 * lower::most_parameters + 2;
 /// These are push constants. The rest are a uniform buffer, at binding 0 of set 0.
 inline constexpr u32 pushed_words = 32;
 
