@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "support/codes.h"
+#include "support/control_group.h"
 #include "support/system_files.h"
 
 namespace lockstep {
@@ -22,46 +23,18 @@ constexpr u64 huge_page = 2 * mebibyte;
 constexpr u64 smallest_mapping = mebibyte / 4;
 constexpr std::align_val_t cache_line{64};
 
-/// The files of a control group, in the two versions of that interface.
-struct GroupFiles {
-  const char* limit;
-  const char* usage;
-  const char* statistics;
-  std::array<std::string_view, 2> reclaimable;
-};
-constexpr std::array<GroupFiles, 2> group_files = {{
-    {"/sys/fs/cgroup/memory.max",
-     "/sys/fs/cgroup/memory.current",
-     "/sys/fs/cgroup/memory.stat",
-     {"\nactive_file", "\ninactive_file"}},
-    {"/sys/fs/cgroup/memory/memory.limit_in_bytes",
-     "/sys/fs/cgroup/memory/memory.usage_in_bytes",
-     "/sys/fs/cgroup/memory/memory.stat",
-     {"total_active_file", "total_inactive_file"}},
-}};
+u64 physical_bytes() {
+  return static_cast<u64>(sysconf(_SC_PHYS_PAGES)) * static_cast<u64>(sysconf(_SC_PAGESIZE));
+}
 
 u64 free_bytes() {
-  u64 bytes = system_number("/proc/meminfo", "MemAvailable:").value_or(host_memory_bytes() / 1024) * 1024;
-  for (const GroupFiles& group : group_files) {
-    const std::optional<u64> limit = system_number(group.limit);
-    if (!limit) continue;
-    u64 used = system_number(group.usage).value_or(0);
-    for (const std::string_view label : group.reclaimable) {
-      used -= std::min(used, system_number(group.statistics, label).value_or(0));
-    }
-    bytes = std::min(bytes, *limit - std::min(used, *limit));
-  }
-  return bytes;
+  const u64 kibibytes = system_number("/proc/meminfo", "MemAvailable:").value_or(physical_bytes() / 1024);
+  return std::min(kibibytes * 1024, group_memory().free);
 }
 
 }  // namespace
 
-u64 host_memory_bytes() {
-  u64 bytes = static_cast<u64>(sysconf(_SC_PHYS_PAGES)) * static_cast<u64>(sysconf(_SC_PAGESIZE));
-  for (const GroupFiles& group : group_files)
-    bytes = std::min(bytes, system_number(group.limit).value_or(bytes));
-  return bytes;
-}
+u64 host_memory_bytes() { return std::min(physical_bytes(), group_memory().limit); }
 
 void require_host_memory(u64 bytes) {
   if (bytes < 32 * mebibyte) return;

@@ -1,13 +1,17 @@
 // Sizes, bytes, text, files, host memory and the thread pool.
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <csignal>
+#include <filesystem>
 #include <latch>
 #include <thread>
 
 #include "runtime/fixtures.h"
-#include "support/files.h"
+#include "support/control_group.h"
 #include "support/host_memory.h"
+#include "support/new_file.h"
 #include "support/text.h"
 #include "support/thread_pool.h"
 #include "support/utf8.h"
@@ -67,6 +71,43 @@ TEST(Files, AreReadAndWrittenWhole) {
   EXPECT_EQ(folder.files(), std::vector{path});
 }
 
+TEST(Files, KeepTheirModeAndTheLinksToThem) {
+  namespace fs = std::filesystem;
+  const TemporaryFolder folder;
+  const std::string path = folder.path() + "/file";
+  const std::string link = folder.path() + "/link";
+  const fs::perms mode = fs::perms::owner_all | fs::perms::group_read;
+  write_file(path, {bytes_of("old")});
+  fs::permissions(path, mode);
+  fs::create_symlink("file", link);
+  write_file(link, {bytes_of("new")});
+  EXPECT_TRUE(fs::is_symlink(link));
+  EXPECT_EQ(read_file(path), "new");
+  EXPECT_EQ(fs::status(path).permissions(), mode);
+
+  write_file(link, {bytes_of("private")}, FileAccess::Owner);
+  EXPECT_EQ(read_file(path), "new") << "a link in the kernel cache must lead no write elsewhere";
+}
+
+TEST(Files, AreUnchangedByAWriterThatFailsOrIsKilled) {
+  const TemporaryFolder folder;
+  const std::string path = folder.path() + "/file";
+  write_file(path, {bytes_of("old")});
+  NewFile(path).write(bytes_of("half"));
+  require_writable(path + "s");
+  EXPECT_EQ(folder.files(), std::vector{path});
+
+  EXPECT_FALSE(succeeded(start_child([&] {
+    NewFile file(path);
+    file.write(bytes_of("half"));
+    return raise(SIGKILL) != 0;
+  })));
+  EXPECT_EQ(read_file(path), "old");
+  const bool has_nameless_files =
+      FileDescriptor(open(folder.path().c_str(), O_TMPFILE | O_WRONLY, 0600)).is_open();
+  EXPECT_EQ(folder.files().size(), has_nameless_files ? 1U : 2U);
+}
+
 TEST(Files, MayBePipes) {
   const std::vector<std::byte> contents = pack(ascending(700'000));
   std::array<int, 2> ends{};
@@ -86,6 +127,32 @@ TEST(HostMemory, IsZeroedAlignedAndBounded) {
     EXPECT_EQ(unpack<u8>(block.bytes()), std::vector<u8>(size));
   }
   EXPECT_EQ(code_of([] { HostBlock{host_memory_bytes() + 1}; }), "S005");
+}
+
+TEST(HostMemory, IsBoundedByEveryControlGroupAboveTheProcess) {
+  const TemporaryFolder top;
+  const auto put = [&](const std::string& name, std::string_view text) {
+    const std::filesystem::path path = top.path() + name;
+    std::filesystem::create_directories(path.parent_path());
+    write_file(path, {bytes_of(text)});
+  };
+  const auto memory_in = [&](std::string_view membership) {
+    put("/membership", membership);
+    const GroupMemory memory = group_memory(top.path() + "/membership", top.path());
+    return std::pair(memory.limit, memory.free);
+  };
+  using ::testing::Pair;
+  put("/jobs/memory.max", "9000\n");
+  put("/jobs/memory.current", "8000\n");
+  put("/jobs/memory.stat", "anon 7700\ninactive_file 100\nactive_file 200\n");
+  put("/jobs/mine/memory.max", "5000\n");
+  put("/jobs/mine/step/memory.max", "max\n");
+  EXPECT_THAT(memory_in("0::/jobs/mine/step\n"), Pair(5000, 1300));
+  EXPECT_THAT(memory_in("0::/\n"), Pair(largest, largest));
+
+  put("/memory/memory.limit_in_bytes", "700\n");
+  put("/memory/memory.usage_in_bytes", "800\n");
+  EXPECT_THAT(memory_in("5:cpu:/jobs\n4:memory:/docker/unseen\n0::/\n"), Pair(700, 0));
 }
 
 bool covers_once(ThreadPool& pool, u64 count, LoopHints hints) {
