@@ -4,6 +4,7 @@
 #include "runtime/codes.h"
 #include "runtime/interruption.h"
 #include "runtime/receipt.h"
+#include "runtime/software_gpu.h"
 #include "support/codes.h"
 #include "support/fork.h"
 #include "support/host_memory.h"
@@ -44,6 +45,10 @@ std::shared_ptr<backend::Memory> DeviceState::allocate(u64 bytes) {
     if (!is_short || !tables.drop_idle()) throw;
   }
   return backend->allocate(bytes);
+}
+
+void DeviceState::require_room(u64 bytes) const {
+  if (shares_host_memory || is_software_gpu(backend->traits())) require_host_memory(bytes);
 }
 
 void DeviceState::submit(std::span<const backend::Command> commands) const {
@@ -101,8 +106,7 @@ std::vector<AnyBuffer> Device::allocate_all(std::span<const BufferRequest> reque
   u64 total = 0;
   for (const auto& [type, length] : requests)
     total = checked_add(total, runtime::buffer_bytes(new_buffer, type, length));
-  // The host hands out pages only when they are touched, so each buffer alone would seem to fit.
-  if (state_->shares_host_memory && requests.size() > 1) require_host_memory(total);
+  if (requests.size() > 1) state_->require_room(total);
 
   std::vector<AnyBuffer> buffers;
   std::vector<backend::Command> fills;

@@ -16,7 +16,9 @@ backend::Range BlockPool::borrow(DeviceState& device, u64 bytes) {
   }
   if (best == nullptr) {
     std::erase_if(blocks_, [&](const Block& block) { return block.last_launch < first_launch_; });
+    if (new_bytes_ != 0) device.require_room(new_bytes_ + bytes);
     best = &blocks_.emplace_back(Block{device.allocate(bytes), bytes, launch_});
+    new_bytes_ += bytes;
   }
   best->last_launch = launch_;
   return {best->memory.get(), 0, bytes};

@@ -11,9 +11,15 @@ class BlockPool {
   /// A range that this launch has not borrowed yet. Blocks that no recorded launch uses make way for a new
   /// one.
   backend::Range borrow(DeviceState& device, u64 bytes);
-  void next_launch() { ++launch_; }
+  void next_launch() {
+    ++launch_;
+    new_bytes_ = 0;
+  }
   /// The launches so far are gone.
-  void clear() { first_launch_ = ++launch_; }
+  void clear() {
+    next_launch();
+    first_launch_ = launch_;
+  }
 
  private:
   struct Block {
@@ -25,6 +31,7 @@ class BlockPool {
   std::vector<Block> blocks_;
   u64 first_launch_ = 0;
   u64 launch_ = 0;
+  u64 new_bytes_ = 0;  ///< Allocated for this launch.
 };
 
 /// Its device must outlast it.

@@ -29,6 +29,9 @@ struct DeviceState {
   std::unique_ptr<backend::Executable> load(const Program& program);
   /// Null for 0 bytes. Gives up idle tables before it fails.
   std::shared_ptr<backend::Memory> allocate(u64 bytes);
+  /// For the sum of allocations that are made before any is used. The host hands out pages only when they are
+  /// touched, so each alone would seem to fit.
+  void require_room(u64 bytes) const;
   /// Runs the commands, and checks what the back end says that it delivered.
   void submit(std::span<const backend::Command> commands) const;
 

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "runtime/fixtures.h"
+#include "support/host_memory.h"
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -319,9 +320,28 @@ TEST_P(HostDevices, WrapTheCallersMemory) {
   EXPECT_TRUE(watcher.expired());
 }
 
-TEST_P(HostDevices, RefuseMoreMemoryThanThereIs) {
-  const std::vector<BufferRequest> requests(100000, {Type::U64, 1 << 27});
-  EXPECT_EQ(code_of([&] { device().allocate_all(requests); }), "S005");
+TEST_P(Launches, GoOnAfterMemoryRunsOut) {
+  const Kernel add = device().load(parse(add_source));
+  const Buffer<u32> kept = device().upload(ascending(1000));
+  const u64 memory = device().traits().memory_bytes;
+
+  // Each alone fits, and together they do not. A software GPU may hand out all that the host has.
+  const u64 length = std::min<u64>(memory / 2 / sizeof(u64), ~u32{0});
+  const u64 count = (is_software(device()) ? host_memory_bytes() : memory) / (length * sizeof(u64)) + 1;
+  if (count >= limits::parameters) GTEST_SKIP() << "no kernel has enough parameters to exhaust this memory";
+  const std::vector<BufferRequest> requests(count, {Type::U64, length});
+  std::string source = "kernel greedy(n: u32";
+  for (std::size_t i = 0; i < requests.size(); ++i) source += ", s" + std::to_string(i) + ": scratch u64[n]";
+  const Kernel greedy = device().load(parse(source + ") {}"));
+
+  const std::function<void()> attempts[] = {
+      [&] { device().allocate_all(requests); }, [&] { greedy.run(static_cast<u32>(length)); },
+      [&] { CommandList(device()).launch(greedy, static_cast<u32>(length)).submit(); }};
+  for (const std::function<void()>& attempt : attempts) {
+    EXPECT_THAT(code_of(attempt), ::testing::AnyOf("D003", "S005"));
+    EXPECT_EQ(add.run(kept, 5).get<u32>("sum"), ascending(1000, 5));
+    EXPECT_EQ(code_of([&] { greedy.run(1 << 16); }), "no error");
+  }
 }
 
 TEST(Launch, ResultsThatWereMovedAwayNameNoDevice) {

@@ -1,5 +1,7 @@
 #include "backends/cuda/stream.h"
 
+#include "support/host_memory.h"
+
 namespace lockstep::cuda {
 namespace {
 
@@ -36,7 +38,10 @@ Event::Event(const Stream& stream)
 
 PinnedMemory::PinnedMemory(const Stream& stream, std::size_t bytes)
     : memory_(stream.context(), driver().free_pinned) {
-  check(driver().allocate_pinned(memory_.receiver(), bytes, host_memory_mapped), "pin host memory");
+  const Status status = driver().allocate_pinned(memory_.receiver(), bytes, host_memory_mapped);
+  // This may come amid a transfer. `auto` would take the GPU's error to mean that nothing was written yet.
+  if (status == Status::OutOfMemory) refuse_host_memory(bytes);
+  check(status, "pin host memory");
   check(driver().pinned_address(&address_, memory_.get(), 0), "map host memory");
 }
 
