@@ -1,5 +1,6 @@
 #include "cli/verifier.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -11,6 +12,7 @@
 #include "backends/reference/backend.h"
 #include "backends/reference/interpreter.h"
 #include "cli/inputs.h"
+#include "ir/codes.h"
 #include "support/stopwatch.h"
 
 namespace lockstep::cli {
@@ -51,14 +53,26 @@ class ProgressLine final : public reference::Observer {
 
 Device open_verifier(const Options& options, const Traits& checked, f64 seconds) {
   const DeviceOptions bounds{.step_budget = options.number(steps_option.name, 0, 1, ~u64{0})};
-  // On top of the default budget come all the steps that the device could have taken in its time.
+  // On top of the default budget come all the steps that the device could have taken in its time. Only
+  // a loop that its compiler has removed, or that does not end here, takes more.
   const u64 more_steps =
       bounds.step_budget != 0 ? 0 : static_cast<u64>(seconds * checked.compute_units * steps_a_second);
-  const auto interpret = [more_steps](reference::Job job) {
+  const auto interpret = [more_steps, device = checked.name](reference::Job job) {
     job.step_budget += more_steps;
     std::optional<ProgressLine> progress;
     if (isatty(STDERR_FILENO) != 0) progress.emplace(job.groups);
-    reference::interpret(job, {}, progress ? &*progress : nullptr);
+    try {
+      reference::interpret(job, {}, progress ? &*progress : nullptr);
+    } catch (const Error& error) {
+      if (error.code() != codes::out_of_steps.id) throw;
+      throw Error(
+          codes::out_of_steps,
+          fmt::format("nothing is verified: the kernel ended on {}, but {}", device, error.message()),
+          fmt::format("if the kernel is only long, allow more, as with `--steps {}`; if this loop waits for "
+                      "another invocation, let it give up and finish alone.",
+                      std::min(job.step_budget, ~u64{0} / 100) * 100),
+          error.location());
+    }
   };
   return Device(reference::make_backend(bounds, interpret), bounds);
 }

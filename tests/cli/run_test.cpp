@@ -159,6 +159,14 @@ TEST_F(CommandLine, StepsBoundTheInterpreter) {
   expect_refusal(run + "--verify --steps 100", "after 100 steps", 3);
 }
 
+TEST_F(CommandLine, VerifySaysHowToGoOnPastItsBudget) {
+  write("k.lk", "kernel k(n: u32, a: out u32[1]) workgroup(1) { for i in 0..n { } a[0] = n; }");
+  const std::string run = "lockstep run k.lk n=100000 --optimize --device cpu --verify ";
+  expect_refusal(run + "--steps 10000", "nothing is verified: the kernel ended on cpu", 3);
+  expect_refusal(run + "--steps 10000", "`--steps 1000000`", 3);
+  EXPECT_THAT(output_of(run + "--steps 1000000"), HasSubstr("verified: cpu"));
+}
+
 TEST_F(CommandLine, StopsQuietlyWhenItsReaderDoes) {
   write("k.lk", "kernel k(a: out u32[1000000]) { }");
   EXPECT_EQ(output_of("lockstep run k.lk | head -c 6"), "a = [0");

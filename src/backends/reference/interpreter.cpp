@@ -143,7 +143,7 @@ class Scheduler {
     throw Error(codes::out_of_steps,
                 fmt::format("the interpreter stopped here after {} steps", job_.step_budget),
                 "make sure that every loop ends without waiting for another invocation; for a long kernel, "
-                "use a smaller input or raise the step budget.",
+                "use a smaller input or raise the step budget (`--steps` on the command line).",
                 job_.code.program.locate(team.position()));
   }
 
