@@ -63,10 +63,8 @@ Printed optimize_and_print(Optimizer& optimizer, const Program& program, Passes 
     if (next == adding_names.end() || !has_too_many_statements(printed.result.program, printed.text))
       return printed;
     passes.remove(*next);
-    const std::string warning =
-        fmt::format("warning: `{}` is left out, since the text would have more than {} statements\n",
-                    pass_names[static_cast<std::size_t>(*next)], limits::statements);
-    std::fputs(warning.c_str(), stderr);
+    print_notice(fmt::format("warning: `{}` is left out, since the text would have more than {} statements\n",
+                             pass_names[static_cast<std::size_t>(*next)], limits::statements));
   }
 }
 
@@ -132,7 +130,7 @@ void print_stats(const Device& device, const Program& program, const Printed& pr
   text += fmt::format("{:.3f} ms to load the passes, {:.3f} ms to run them together, {:.3f} ms on the host\n",
                       1e3 * stats.load_seconds, 1e3 * stats.device_seconds, 1e3 * stats.host_seconds);
   flush_output();
-  std::fputs(text.c_str(), stderr);
+  print_notice(text);
 }
 
 int opt(const Options& options) {

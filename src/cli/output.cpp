@@ -36,6 +36,8 @@ void flush_output() {
   if (has_reader) check(std::fflush(stdout) == 0);
 }
 
+void print_notice(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
 bool output_has_reader() { return has_reader; }
 bool output_has_begun() { return has_begun; }
 

@@ -10,6 +10,9 @@ void print_text(std::string_view text);
 void print_line(std::string_view text);
 void flush_output();
 
+/// To standard error. A failure there changes nothing, since nobody could be told of it.
+void print_notice(std::string_view text);
+
 bool output_has_reader();
 bool output_has_begun();
 

@@ -29,8 +29,8 @@ class ProgressLine {
     is_shown_ = true;
     const std::string total =
         progress.total_bytes == 0 ? "" : fmt::format(" of {}", progress.total_bytes / 1'000'000);
-    fmt::print(stderr, "\rreading the graph: {}{} MB{}\x1B[K", progress.bytes / 1'000'000, total,
-               progress.bytes == progress.total_bytes ? ", sorting its edges" : "");
+    print_notice(fmt::format("\rreading the graph: {}{} MB{}\x1B[K", progress.bytes / 1'000'000, total,
+                             progress.bytes == progress.total_bytes ? ", sorting its edges" : ""));
   }
 
  private:

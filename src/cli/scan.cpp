@@ -28,8 +28,8 @@ void warn_of_trailing_space(const std::vector<Pattern>& patterns) {
     return pattern.text.ends_with(' ') || pattern.text.ends_with('\t');
   });
   if (found == patterns.end()) return;
-  fmt::print(stderr, "{}:{}: warning: the white space at the end of this line is part of the pattern\n",
-             printable(found->file), found->line);
+  print_notice(fmt::format("{}:{}: warning: the white space at the end of this line is part of the pattern\n",
+                           printable(found->file), found->line));
 }
 
 // An error quotes its pattern, which may be a secret.
@@ -221,7 +221,7 @@ Totals feed(Stream& stream, const std::vector<std::string>& paths, const Options
     const Error error(codes::unreadable_input,
                       fmt::format("cannot read `{}`: {}", path, std::strerror(cause)),
                       "check its path and permissions, or leave it out with `--exclude`.");
-    fmt::print(stderr, "{}\n", error.what());
+    print_notice(fmt::format("{}\n", error.what()));
     ++totals.unreadable;
   };
   const auto read_all = [&](const std::string& path, int descriptor) {

@@ -14,6 +14,7 @@
 #include "conform/regressions.h"
 #include "runtime/uncached.h"
 #include "support/float_mode.h"
+#include "support/host_memory.h"
 #include "support/stopwatch.h"
 #include "support/text.h"
 #include "support/thread_pool.h"
@@ -154,6 +155,7 @@ class Run {
                           if (is_random ? program_count(options_) > 0 : is_chosen(saved.op))
                             replay_failure(context_, saved, tally);
                         } catch (const Error& error) {
+                          if (is_host_exhausted(error)) throw;
                           tally.warnings.push_back(
                               fmt::format("{} is set aside: {}", in_quotes(path), error.message()));
                         }

@@ -90,6 +90,7 @@ std::string read_file(const std::string& path, u64 most_bytes) {
 MappedFile::MappedFile(const std::string& path, const Watcher& watch_pipe) : MappedFile() {
   const InputFile file(path);
   const auto adopt = [&](void* start, u64 size) {
+    if (start == MAP_FAILED && errno == ENOMEM) refuse_host_memory(size);
     if (start == MAP_FAILED) refuse_read(path, errno);
     bytes_ = {static_cast<std::byte*>(start), size};
   };

@@ -68,6 +68,7 @@ std::size_t InputStream::read(std::span<char> to) {
   int status = Z_OK;
   gzerror(file_, &status);
   if (status == Z_OK) return count;
+  if (status == Z_MEM_ERROR) throw std::bad_alloc();
   if (status == Z_ERRNO) throw unreadable(path_, cause);
   throw Error(codes::damaged_gzip,
               fmt::format("the gzip file `{}` is {}", path_, status == Z_BUF_ERROR ? "cut short" : "damaged"),
