@@ -266,6 +266,8 @@ void Expander::refuse_unknown(const Expr& name, Wanted wanted) {
                   "use bool, u32, i32, u64, i64, f32 or f64, or for elements u8, i8, u16, i16, f16 or bf16.");
   } else if (wanted == Wanted::Function) {
     fix = suggest(word, functions, "declare it with `fn`, or import the file that does.");
+    if (word == "pow" || word == "powf") fix = "multiply, or write `exp2(y * log2(x))`.";
+    if (word.starts_with("print")) fix = "to see a value, store it in one more `out` buffer.";
     if (is_among(word, values))
       fix = "this is a value: drop the round brackets, or index it with square ones.";
     for (const Function& kernel : module_.tree().kernels) {

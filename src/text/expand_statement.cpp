@@ -202,7 +202,16 @@ void Expander::assign(const Statement& s) {
     const auto [id, index] = places[0];
     const RowId old =
         index == no_row ? out_.emit(Op::Get, {}, s.at, id) : out_.emit(Op::Load, {index}, s.at, id);
-    rows = {out_.emit(*s.op, {old, value(*s.value)}, s.value->at)};
+    const RowId operand = value(*s.value);
+    // The usual advice, to convert the operand, would truncate a sum that was meant to be a float.
+    if (index == no_row && is_integer(out_.type_of(old)) && is_float(out_.type_of(operand))) {
+      sources_.fail(codes::type_mismatch, s.value->at,
+                    fmt::format("the value is {}, but the variable is {}", name_of(out_.type_of(operand)),
+                                name_of(out_.type_of(old))),
+                    fmt::format("declare it as in `var x: {} = 0;`, or convert the value with `{}(...)`.",
+                                name_of(out_.type_of(operand)), name_of(out_.type_of(old))));
+    }
+    rows = {out_.emit(*s.op, {old, operand}, s.value->at)};
   } else {
     rows = values(*s.value);
     require_members(s, rows.size(), places.size());

@@ -57,6 +57,7 @@ void ExpressionParser::expect(std::string_view spelling, std::string_view fix) {
   if (accept(spelling)) return;
   const std::string wanted = in_quotes(spelling);
   if (token_.is("as")) unexpected(wanted, "convert by calling the type, as in `u64(x)`.");
+  if (token_.is("and") || token_.is("or")) unexpected(wanted, "join conditions with `&&` or `||`.");
   if (spelling == ";" && token_.at.line > previous_.at.line) {
     SourcePosition end = previous_.at;
     end.column += static_cast<u32>(previous_.text.size());
@@ -96,6 +97,8 @@ void ExpressionParser::refuse_operand() const {
   if (token_.kind == TokenKind::Keyword) fix = "this word is reserved: as a name, put it in backquotes.";
   if (token_.is("if")) fix = "`if` gives no value: write `select(condition, a, b)`.";
   if (token_.is("+") && previous_.is("+")) fix = "write `+= 1`.";
+  if (token_.is("*") && previous_.is("*")) fix = "there is no power: multiply, or write `exp2(y * log2(x))`.";
+  if (token_.is("&")) fix = "there are no pointers: pass the element itself, as in `atomic_add(a[i], 1)`.";
   if (token_.is(".")) fix = "write a digit before the point, as in `0.5`.";
   if (token_.is("=") && previous_.is("..")) fix = "ranges are half open: write `a..b + 1`.";
   if (token_.is("[")) fix = "only a table has a list of elements: `const NAME: T[N] = [...];`.";
@@ -231,6 +234,12 @@ const Expr* ExpressionParser::bracketed() {
   const Expr* const first = expression();
   if (!accept(",")) {
     expect(")");
+    const bool has_operand =
+        token_.kind == TokenKind::Name || token_.kind == TokenKind::Number || token_.is("(");
+    if (has_operand && first->kind == ExprKind::Name && type_named(first->text)) {
+      sources_.fail(codes::bad_syntax, at, "there are no casts in brackets",
+                    fmt::format("convert by calling the type, as in `{}(x)`.", first->text));
+    }
     return first;
   }
   Expr& tuple = node(ExprKind::List, at);
@@ -248,7 +257,9 @@ const Expr* ExpressionParser::named() {
     Expr& element = node(ExprKind::Index, name.at);
     attach(element, &name);
     attach(element, expression());
-    expect("]", token_.is(",") ? "arrays have one dimension: write `a[row * width + column]`." : "");
+    constexpr std::string_view flatten = "arrays have one dimension: write `a[row * width + column]`.";
+    expect("]", token_.is(",") ? flatten : "");
+    if (token_.is("[")) unexpected("no second index", flatten);
     return &element;
   }
   if (token_.is("<") && starts_generic_arguments(name.name)) generic_arguments(name);
