@@ -67,7 +67,7 @@ GraphFile read_graph(const std::string& path, const GraphFileOptions& options = 
 void save_graph(const std::string& path, const GraphFile& graph);
 
 /// The nodes or labels in a list such as `A,B`, `A B` or `"Paris, TX";B`. These throw `Error`, naming it, for
-/// one that the file does not have.
+/// one that the file does not have. In what is no label as it stands, `*` matches any text: `load_*`.
 std::vector<u32> find_nodes(const GraphFile& graph, std::string_view list);
 std::vector<u32> find_labels(const GraphFile& graph, std::string_view list);
 

@@ -47,7 +47,8 @@ class SearchOptions(TypedDict, total=False):
     """The keywords of a search.
 
     `backward` follows edges from target to source. `max_hops` bounds the steps. `labels` keeps only the edges
-    with one of these. No edge enters a node to `avoid`, though a search may start at one.
+    with one of these; in what is no label as it stands, `*` matches any text. No edge enters a node to
+    `avoid`, though a search may start at one.
     """
 
     backward: bool

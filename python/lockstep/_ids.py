@@ -1,6 +1,7 @@
 """What a graph's user calls its nodes or labels, and their numbers."""
 
 import bisect
+import fnmatch
 from collections.abc import Hashable, Iterable
 from typing import Any, TypeAlias
 
@@ -80,7 +81,8 @@ class Ids:
             return number
         word, values = self._word, self.values
         if not len(self):
-            fix = f"give the graph {word}s when it is made."
+            how = ", as in `Graph.from_file(path, labels=True)`" if word == "label" else ""
+            fix = f"give the graph {word}s when it is made{how}."
         elif isinstance(wanted, str) != isinstance(values[0], str):
             fix = f"mind the type: its first {word} is {brief(values[0])}."
         else:
@@ -99,7 +101,16 @@ class Ids:
                 return self._numbers_of_array(wanted)
         elif isinstance(wanted, str | bytes) or not isinstance(wanted, Iterable) or self._is_one_id(wanted):
             wanted = (wanted,)
+        if self._word == "label":
+            wanted = [label for one in wanted for label in self._matching(one) or [one]]
         return np.array([self.require(one) for one in wanted], np.uint32)
+
+    def _matching(self, wanted: object) -> list[str]:
+        """In text that is no id as it stands, `*` matches any text. Nothing else is special."""
+        if not isinstance(wanted, str) or "*" not in wanted or self.number_of(wanted) is not None:
+            return []
+        glob = wanted.replace("[", "[[]").replace("?", "[?]")
+        return fnmatch.filter((one for one in self.values if isinstance(one, str)), glob)
 
     def _is_one_id(self, wanted: Iterable[object]) -> bool:
         """Where ids are tuples, one that is absent is reported whole."""

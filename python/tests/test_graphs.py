@@ -59,6 +59,15 @@ def test_networkx_keeps_its_ids(kind):
     assert graph.shortest_path((0, 0), "alone") is None
 
 
+def test_labels_with_wildcards():
+    labels = ["load_1", "load_22", "store_1", "int*", "int**", "a[0]", "a0", 7]
+    graph = Graph.from_edges(["s"] * 8, list("abcdefgh"), labels=labels)
+    for wanted, nodes in (("load_*", "ab"), (["a0", "*_1", 7], "acgh"), ("int*", "d"), ("*[0]", "f")):
+        assert "".join(graph.reach("s", labels=wanted)) == nodes + "s"
+    with pytest.raises(lockstep.InputError, match=r"no label 'a\?\*'"):
+        graph.reach("s", labels=["a0", "a?*"])
+
+
 def test_labels_from_each_source(calls):
     rows = [line.split(",") for line in CALLS.splitlines()[1:]]
     source = nx.DiGraph((a, b, {"kind": kind}) for a, b, kind in rows)

@@ -15,7 +15,8 @@ inline constexpr Option values_option{"NAME=VALUE", "", "An input: a number, a c
 inline constexpr Option kernel_option{"--kernel", "K",
                                       "The kernel, with any generic arguments: 'scan<u32, 4>'"};
 inline constexpr Option grid_option{"--grid", "X,Y,Z", "The number of workgroups, in place of threads(...)"};
-inline constexpr Option device_option{"--device", "D", "reference, cpu, cuda[:N] or auto, the default"};
+inline constexpr Option device_option{"--device", "D",
+                                      "reference, cpu, cuda[:N], vulkan[:N] or auto, the default"};
 inline constexpr Option steps_option{"--steps", "N", "The most steps of one launch on the interpreter"};
 
 /// The program of `file_option` and `kernel_option`.

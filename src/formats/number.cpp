@@ -161,6 +161,11 @@ Number read_number(std::string_view text, Type type) {
   return is_float(type) ? read_float(text, negative, type) : read_integer(text, negative, type);
 }
 
+bool is_failed_cell(std::string_view text) {
+  return std::ranges::any_of(std::array{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"},
+                             [&](const char* mark) { return text.starts_with(mark); });
+}
+
 Error number_error(NumberFault fault, std::string_view text, Type type, SourceLocation location) {
   const std::string quoted = in_quotes(text);
   if (type == Type::Bool) {

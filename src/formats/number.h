@@ -15,6 +15,10 @@ struct Number {
 
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
+/// Whether the text starts with what a spreadsheet saves for a cell with no value. Taken as a comment, that
+/// would drop data silently.
+bool is_failed_cell(std::string_view text);
+
 /// The calling thread must be in the default floating-point mode.
 Number read_number(std::string_view text, Type type);
 

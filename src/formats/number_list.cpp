@@ -77,12 +77,6 @@ bool may_have_decimal_comma(std::string_view word) {
   return word.empty();
 }
 
-// What a spreadsheet saves for a cell with no value. Taken as a comment, it would drop numbers silently.
-bool is_failed_cell(std::string_view text) {
-  return std::ranges::any_of(std::array{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"},
-                             [&](const char* mark) { return text.starts_with(mark); });
-}
-
 // A word, as opposed to a mistyped number or the mark of a missing one.
 bool may_start_heading(std::string_view field) {
   const auto is = [&](const char* mark) { return strcasecmp(std::string(field).c_str(), mark) == 0; };

@@ -67,6 +67,23 @@ TEST_F(Reach, NarrowsAndWidensTheSearch) {
   EXPECT_EQ(query("--from init --labels direct,virtual --device reference").at("reached"), 3);
 }
 
+TEST_F(Reach, ChoosesLabelsWithWildcards) {
+  write("kinds.txt", "s a load_1\ns b load_22\ns c store_1\ns d int*\ns e int**\ns f a[0]\ns g a0\n");
+  const auto reached = [&](const std::string& labels) {
+    const json answer = json_of("kinds.txt --from s --list --device reference --labels '" + labels + "'");
+    std::string names;
+    for (const auto& node : answer.at("queries").at(0).at("distances").items()) names += node.key();
+    return names;
+  };
+  EXPECT_EQ(reached("load_*"), "abs");
+  EXPECT_EQ(reached("a0, *_1"), "acgs");
+  EXPECT_EQ(reached("int*"), "ds");
+  EXPECT_EQ(reached("in*"), "des");
+  EXPECT_EQ(reached("*[0]"), "fs");
+  expect_refusal("lockstep reach kinds.txt --from s --labels 'a0,call_*'", "no label `call_*`");
+  expect_refusal("lockstep reach kinds.txt --from '*'", "no node `*`");
+}
+
 TEST_F(Reach, AnswersAFileOfQueriesFromASavedGraphOrAPipe) {
   output_of("lockstep reach calls.csv --keep-labels --save calls.saved");
   write("queries.txt",
@@ -93,6 +110,7 @@ TEST_F(Reach, NamesTheCauseOfARefusal) {
   expect_refusal("lockstep reach calls.csv --from ,", "names no node");
   expect_refusal("lockstep reach calls.csv --queries queries.txt", "queries.txt:2");
   expect_refusal("lockstep reach calls.csv --from main --queries queries.txt", "exclude each other");
+  expect_refusal("printf 'main\\n#N/A\\n' | lockstep reach calls.csv --queries /dev/stdin", "no node `#N/A`");
   expect_refusal("lockstep reach calls.csv", "--from");
   expect_refusal("lockstep reach calls.csv --from main --format gml", "gml");
   expect_refusal("lockstep reach bad.txt --from 1", "bad.txt:2");

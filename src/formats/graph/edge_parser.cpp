@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 
+#include "formats/number.h"
 #include "support/text.h"
 
 namespace lockstep::formats {
@@ -172,6 +173,8 @@ bool EdgeParser::is_dimacs_edge() const {
 // Among names, `#cats,#dogs` may well be an edge.
 void EdgeParser::check_comment() {
   const std::string_view line = trim(line_);
+  if (is_failed_cell(line))
+    fail("this line starts with a spreadsheet's error in place of a node", "fill it in, or remove the line.");
   if (!layout_.has_names || line.size() < 2 || is_blank(line[1]) || line[1] == line[0]) return;
   if (!fields_.split(line, layout_.separator) || fields_.size() < 2 || fields_.size() > layout_.most_fields)
     return;

@@ -4,6 +4,25 @@
 #include <charconv>
 
 namespace lockstep::formats {
+namespace {
+
+// The `+` tells it from a hexadecimal name like `1e5`.
+std::optional<u64> whole_number_with_exponent(std::string_view text) {
+  const std::size_t plus = text.find('+');
+  if (plus == std::string_view::npos || plus < 2 || (text[plus - 1] | 0x20) != 'e') return std::nullopt;
+  if (plus > 2 && text[1] != '.') return std::nullopt;
+  const std::string_view fraction = plus > 2 ? text.substr(2, plus - 3) : "";
+  const std::optional<u64> exponent = whole_number(text.substr(plus + 1));
+  if (!exponent || *exponent > 19 || fraction.find_first_not_of('0', *exponent) != std::string_view::npos)
+    return std::nullopt;
+  // `1.23457E+11` is what is left of a longer id, and may stand for several.
+  if (fraction.size() > 1 && fraction.size() < *exponent) return std::nullopt;
+  std::string digits = text[0] + std::string(fraction);
+  digits.resize(1 + *exponent, '0');
+  return whole_number(digits);
+}
+
+}  // namespace
 
 std::string_view trim(std::string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
@@ -32,7 +51,9 @@ std::optional<u64> whole_number(std::string_view text) {
 }
 
 std::optional<u64> numeric_id(std::string_view text) {
-  return whole_number(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text);
+  const std::optional<u64> plain =
+      whole_number(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text);
+  return plain ? plain : whole_number_with_exponent(text);
 }
 
 bool Fields::split(std::string_view line, char separator) {

@@ -14,7 +14,9 @@ inline constexpr char blanks = ' ';
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
 constexpr bool is_comment(std::string_view line) { return line.starts_with('#') || line.starts_with('%'); }
 
-constexpr bool has_leading_zero(std::string_view id) { return id.size() > 1 && id[0] == '0' && id[1] != '.'; }
+constexpr bool has_leading_zero(std::string_view id) {
+  return id.size() > 1 && id[0] == '0' && id[1] >= '0' && id[1] <= '9';
+}
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
@@ -24,7 +26,7 @@ std::string_view take_line(std::string_view& text);
 
 /// Digits alone, whose value fits 64 bits.
 std::optional<u64> whole_number(std::string_view text);
-/// The same, perhaps with the `.0` that a column gets in a data frame.
+/// The same, perhaps as a float: `7.0` from a data frame, `7.000e+00` from NumPy, or `1e+05` from R.
 std::optional<u64> numeric_id(std::string_view text);
 
 /// Splits one line after another. Blanks around a field are dropped. A field in double quotes may hold

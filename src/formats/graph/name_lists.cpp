@@ -1,11 +1,13 @@
 // Lists of nodes and labels, as people type them.
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <algorithm>
 
 #include "formats/graph/codes.h"
 #include "formats/graph/fields.h"
 #include "formats/graph/input_stream.h"
+#include "formats/number.h"
 #include "library/graph/codes.h"
 #include "support/text.h"
 
@@ -16,10 +18,11 @@ struct Kind {
   const ErrorCode& code;
   std::string_view word;
   std::string_view fix_if_none;
+  bool takes_wildcards = false;
 };
 constexpr Kind node_kind{codes::no_such_node, "node", "give a graph file with an edge in it."};
 constexpr Kind label_kind{codes::no_such_label, "label",
-                          "it has no labels at all; save it again with `--keep-labels`."};
+                          "it has no labels at all; save it again with `--keep-labels`.", true};
 
 class ListReader {
  public:
@@ -35,7 +38,7 @@ class ListReader {
       if (!fields.split(text, separator)) continue;
       has_closed_quotes = true;
       if (fields.size_with_empty() == 1 && separator != formats::blanks) continue;
-      if (fields.size() == 1 && fields[0] == text) throw unknown(text);
+      if (fields.size() == 1 && fields[0] == text) return add_matching(text);
       for (std::size_t i = 0; i < fields.size(); ++i) {
         if (!fields[i].empty()) add_field(fields[i], separator);
       }
@@ -52,8 +55,19 @@ class ListReader {
   void add_field(std::string_view field, char separator) {
     const std::optional<u32> index = names_.find(field);
     if (index) return found_.push_back(*index);
-    if (separator == formats::blanks || !names_.are_numbers()) throw unknown(field);
-    add(field);
+    separator == formats::blanks || !names_.are_numbers() ? add_matching(field) : add(field);
+  }
+
+  // Only `*` is special, since labels like `a[0]` and `?` are common.
+  void add_matching(std::string_view wanted) {
+    if (!kind_.takes_wildcards || wanted.find('*') == std::string_view::npos) throw unknown(wanted);
+    std::string glob;
+    for (const char c : wanted) glob += c == '*' ? std::string{c} : std::string{'\\', c};
+    const std::size_t before = found_.size();
+    for (u32 index = 0; index < names_.size(); ++index) {
+      if (fnmatch(glob.c_str(), names_[index].c_str(), 0) == 0) found_.push_back(index);
+    }
+    if (found_.size() == before) throw unknown(wanted);
   }
 
   Error unknown(std::string_view name) const {
@@ -102,7 +116,8 @@ std::vector<std::vector<u32>> read_queries(const std::string& path, const GraphF
     while (!block.empty()) {
       const std::string_view line = formats::trim(formats::take_line(block));
       ++number;
-      if (formats::is_comment(line) && !graph.nodes.find(line.substr(0, line.find_first_of("\t;, "))))
+      if (formats::is_comment(line) && !formats::is_failed_cell(line) &&
+          !graph.nodes.find(line.substr(0, line.find_first_of("\t;, "))))
         continue;
       ListReader reader(graph.nodes, node_kind, formats::line_location(path, number, line));
       reader.add(line);
