@@ -42,6 +42,8 @@ class PatternSet {
 
   u32 size() const;
   std::string_view text(u32 pattern) const;
+  /// As they were given, without their places.
+  std::vector<Pattern> patterns() const;
 
  private:
   friend Engine;

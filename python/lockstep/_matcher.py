@@ -100,6 +100,20 @@ class Matcher(Stored):
         )
         return matcher
 
+    @classmethod
+    def load(cls, path: FilePath, *, device: DeviceLike = "auto") -> Self:
+        """Reads what `save` or `lockstep scan --save` wrote."""
+        compiled = _native.PatternSet.load(path_bytes(path))
+        matcher = cls.__new__(cls)
+        matcher._adopt(
+            tuple(Pattern(*row) for row in compiled.patterns()), compiled, as_device(device)._place
+        )
+        return matcher
+
+    def save(self, path: FilePath) -> None:
+        """Writes the compiled patterns, with their text, for `load` or `lockstep scan --load`."""
+        self._compiled.save(path_bytes(path))
+
     @property
     def patterns(self) -> tuple[Pattern, ...]:
         """By their numbers."""

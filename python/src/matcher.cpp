@@ -68,6 +68,13 @@ nb::list read_pattern_lines(const nb::bytes& path) {
   return lines;
 }
 
+nb::list given_patterns(const PatternSet& set) {
+  nb::list rows;
+  for (const Pattern& pattern : set.patterns())
+    rows.append(nb::make_tuple(text_of(pattern.text), pattern.is_literal, pattern.ignores_case));
+  return rows;
+}
+
 Records scan_text(Matcher& matcher, const Text& text, ScanMode mode) {
   const Interruptible released;
   Records records;
@@ -122,7 +129,19 @@ nb::object scan_files(Matcher& matcher, const nb::list& given, u8 mode) {
 }  // namespace
 
 void bind_matcher(nb::module_& module) {
-  nb::class_<PatternSet>(module, "PatternSet").def_static("compile", &compile_patterns);
+  nb::class_<PatternSet>(module, "PatternSet")
+      .def_static("compile", &compile_patterns)
+      .def_static("load",
+                  [](const nb::bytes& path) {
+                    return interruptibly([name = string_of(path)] { return PatternSet::load(name); });
+                  })
+      .def("save",
+           [](const PatternSet& self, const nb::bytes& path) {
+             const std::string name = string_of(path);
+             const WithoutGil released;
+             self.save(name);
+           })
+      .def("patterns", &given_patterns);
   nb::class_<Matcher>(module, "Matcher")
       .def_static(
           "place", [](const Device& device, const PatternSet& patterns) { return Matcher(device, patterns); },

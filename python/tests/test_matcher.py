@@ -63,6 +63,17 @@ def test_flags_and_text():
     assert Matcher("ab").patterns == (Pattern("ab"),)
 
 
+def test_a_saved_matcher_keeps_its_patterns_and_flags(tmp_path):
+    patterns = (Pattern("a.", literal=True), Pattern("b+", ignore_case=True), Pattern("\udcff"))
+    Matcher(patterns).save(tmp_path / "saved")
+    loaded = Matcher.load(tmp_path / "saved")
+    assert loaded.patterns == patterns
+    for matcher in (loaded, pickle.loads(pickle.dumps(loaded))):
+        assert matcher.scan(b"a. A. ax bB \xff", "counts").tolist() == [1, 2, 1]
+    with pytest.raises(lockstep.InputError, match="not a saved matcher"):
+        Matcher.load(__file__)
+
+
 def test_a_pattern_file_as_an_editor_saves_it(tmp_path):
     path = tmp_path / "patterns"
     path.write_bytes(b"\xef\xbb\xbfa+\r\n\r\n\xff\r\n")

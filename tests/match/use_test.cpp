@@ -247,5 +247,20 @@ TEST(SavedSets, LoadAsTheyWereOrAreRefused) {
   std::remove(path.c_str());
 }
 
+TEST(SavedSets, WithTheTablesOfAnotherReleaseAreCompiledAgain) {
+  const std::string body =
+      "\0\0\0\0\0\0\0\0"                  // A version that no tables have had.
+      "\4\0\0\0\0\0\0\0a.b+"              // The texts,
+      "\2\0\0\0\0\0\0\0\2\0\0\0\4\0\0\0"  // their ends,
+      "\2\0\0\0\0\0\0\0\1\2"              // and their flags.
+      "unknown tables"s;
+  const std::string path = ::testing::TempDir() + "lockstep-old-set-" + std::to_string(getpid());
+  const std::array<u64, 2> digest = bulk_digest_of(bytes_of(body));
+  write_file(path,
+             {bytes_of("\x89LKSCAN\n\4\0\0\0\0\0\0\0"s), std::as_bytes(std::span(digest)), bytes_of(body)});
+  EXPECT_THAT(Matcher(cpu(), PatternSet::load(path)).counts("a. A. ax bB"), ElementsAre(1, 2));
+  std::remove(path.c_str());
+}
+
 }  // namespace
 }  // namespace lockstep::match

@@ -1,7 +1,8 @@
 // Pattern files, and the saved form of a set.
 //
-// That form is the magic, a u64 version, the 16 bytes of the rest's XXH3 digest, and then a u64 `fold` and
-// each array of `Tables`, after its u64 length. All is little-endian.
+// That form is the magic, a u64 version, the 16 bytes of the rest's XXH3 digest, a u64 `tables_version`, the
+// arrays that hold the patterns as they were given, a u64 `fold`, and the compiled arrays. Each array follows
+// its u64 length, and all is little-endian. Only what follows the patterns may change between releases.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,24 +18,50 @@ namespace lockstep::match {
 namespace {
 
 constexpr std::string_view magic{"\x89LKSCAN\n"};
-constexpr u64 version = 3;
+constexpr u64 version = 4;
 
 template <class AnyTables, class Visit>
-void for_each_array(AnyTables& tables, const Visit& visit) {
-  [&](auto&... arrays) {
-    (visit(arrays), ...);
-  }(tables.texts, tables.text_ends, tables.literal_lengths, tables.tier_masks, tables.filter, tables.buckets,
-    tables.entries, tables.data, tables.headers, tables.class_maps, tables.unfiltered);
+void for_each_given_array(AnyTables& tables, const Visit& visit) {
+  visit(tables.texts);
+  visit(tables.text_ends);
+  visit(tables.flags);
+}
+
+template <class AnyTables, class Visit>
+void for_each_compiled_array(AnyTables& tables, const Visit& visit) {
+  [&](auto&... arrays) { (visit(arrays), ...); }(tables.literal_lengths, tables.tier_masks, tables.filter,
+                                                 tables.buckets, tables.entries, tables.data, tables.headers,
+                                                 tables.class_maps, tables.unfiltered);
+}
+
+std::string_view text_of(const Tables& tables, u32 pattern) {
+  const u32 end = tables.text_ends.at(pattern);
+  const u32 start = pattern == 0 ? 0 : tables.text_ends[pattern - 1];
+  return {tables.texts.data() + start, end - start};
+}
+
+std::vector<Pattern> given_patterns(const Tables& tables) {
+  std::vector<Pattern> patterns;
+  patterns.reserve(tables.patterns());
+  for (u32 i = 0; i < tables.patterns(); ++i) {
+    patterns.push_back({std::string(text_of(tables, i)), (tables.flags[i] & flag::IsLiteral) != 0,
+                        (tables.flags[i] & flag::IgnoresCase) != 0});
+  }
+  return patterns;
+}
+
+bool has_whole_patterns(const Tables& tables) {
+  return tables.text_ends.size() <= max_literals + max_regexes && tables.flags.size() == tables.patterns() &&
+         std::ranges::is_sorted(tables.text_ends) &&
+         (tables.patterns() == 0 || tables.text_ends.back() == tables.texts.size());
 }
 
 // What the host relies on. The kernels cannot leave their buffers, whatever those hold.
 bool is_consistent(const Tables& tables) {
   const auto is_pattern = [&](u32 pattern) { return pattern < tables.patterns(); };
   const auto is_regex = [&](u32 regex) { return regex < tables.regexes(); };
-  if (tables.patterns() > max_literals + max_regexes || tables.regexes() > max_regexes ||
-      tables.literal_lengths.size() != tables.patterns() || !std::ranges::is_sorted(tables.text_ends) ||
-      (tables.patterns() != 0 && (tables.text_ends.back() != tables.texts.size() ||
-                                  std::ranges::max(tables.literal_lengths) > max_pattern_bytes)) ||
+  if (tables.regexes() > max_regexes || tables.literal_lengths.size() != tables.patterns() ||
+      (tables.patterns() != 0 && std::ranges::max(tables.literal_lengths) > max_pattern_bytes) ||
       tables.tier_masks.size() > most_tiers || tables.filter.size() != filter_words ||
       tables.buckets.size() < 2 || !std::ranges::is_sorted(tables.buckets) ||
       u64{2} * tables.buckets.back() != tables.entries.size() || tables.headers.size() % field::Count != 0 ||
@@ -77,13 +104,20 @@ class SavedReader {
     const std::array<u64, 2> digest = {number(), number()};
     if (digest != bulk_digest_of(rest_)) refuse("is damaged or cut short");
 
-    Tables tables{.fold = static_cast<u32>(number())};
-    for_each_array(tables, [&]<class T>(std::vector<T>& array) {
+    const auto fill = [&]<class T>(std::vector<T>& array) {
       const u64 length = std::min<u64>(number(), rest_.size() + 1);
       const std::span<const std::byte> bytes = take(length * sizeof(T));
       array.resize(length);
       std::ranges::copy(bytes, std::as_writable_bytes(std::span(array)).begin());
-    });
+    };
+    const bool has_our_tables = number() == tables_version;
+    Tables tables;
+    for_each_given_array(tables, fill);
+    if (!has_whole_patterns(tables)) refuse("holds tables that contradict each other");
+    if (!has_our_tables) return compile_patterns(given_patterns(tables));
+
+    tables.fold = static_cast<u32>(number());
+    for_each_compiled_array(tables, fill);
     if (!rest_.empty() || !is_consistent(tables)) refuse("holds tables that contradict each other");
     return tables;
   }
@@ -142,11 +176,9 @@ PatternSet::PatternSet(std::span<const Pattern> patterns)
 
 u32 PatternSet::size() const { return tables_->patterns(); }
 
-std::string_view PatternSet::text(u32 pattern) const {
-  const u32 end = tables_->text_ends.at(pattern);
-  const u32 start = pattern == 0 ? 0 : tables_->text_ends[pattern - 1];
-  return {tables_->texts.data() + start, end - start};
-}
+std::string_view PatternSet::text(u32 pattern) const { return text_of(*tables_, pattern); }
+
+std::vector<Pattern> PatternSet::patterns() const { return given_patterns(*tables_); }
 
 void PatternSet::save(const std::string& path) const {
   std::vector<std::byte> body;
@@ -154,11 +186,14 @@ void PatternSet::save(const std::string& path) const {
     const std::span<const std::byte> bytes = std::as_bytes(std::span(array));
     body.insert(body.end(), bytes.begin(), bytes.end());
   };
-  add(std::array<u64, 1>{tables_->fold});
-  for_each_array(*tables_, [&](const auto& array) {
+  const auto add_with_length = [&](const auto& array) {
     add(std::array<u64, 1>{array.size()});
     add(array);
-  });
+  };
+  add(std::array{tables_version});
+  for_each_given_array(*tables_, add_with_length);
+  add(std::array<u64, 1>{tables_->fold});
+  for_each_compiled_array(*tables_, add_with_length);
   const std::array<u64, 2> digest = bulk_digest_of(body);
   const std::array<u64, 3> head = {version, digest[0], digest[1]};
   write_file(path, {bytes_of(magic), std::as_bytes(std::span(head)), body});

@@ -120,6 +120,8 @@ class Compiler {
     tables_.literal_lengths.push_back(is_literal ? literal.bytes.size() : 0);
     tables_.texts.insert(tables_.texts.end(), pattern.text.begin(), pattern.text.end());
     tables_.text_ends.push_back(static_cast<u32>(tables_.texts.size()));
+    tables_.flags.push_back((pattern.is_literal ? flag::IsLiteral : 0) |
+                            (pattern.ignores_case ? flag::IgnoresCase : 0));
 
     constexpr u64 bytes_of_a_key = 32;
     if (tables_.data.size() * sizeof(u64) + keys_.size() * bytes_of_a_key + tables_.texts.size() >

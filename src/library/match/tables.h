@@ -34,10 +34,18 @@ namespace field {
 enum : u8 { Pattern, Words, Record, Classes, Carry, Lead, Longest, IsUnfiltered, Quiet, Count };
 }  // namespace field
 
+namespace flag {
+enum : u8 { IsLiteral = 1, IgnoresCase = 2 };
+}  // namespace flag
+
+/// Raise it with each change to the tables or their meaning: older saved sets are then compiled again.
+inline constexpr u64 tables_version = 1;
+
 struct Tables {
   // For the host.
   std::vector<char> texts;
   std::vector<u32> text_ends;
+  std::vector<u8> flags;
   std::vector<u32> literal_lengths;  ///< For each pattern; 0 for an expression.
 
   u32 fold = 0;                 ///< Bits that are set in each 4 bytes of text before they become a gram.
