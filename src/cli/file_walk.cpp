@@ -11,26 +11,19 @@
 #include "support/files.h"
 
 namespace lockstep::cli {
+namespace {
 
-FileWalk::FileWalk(std::vector<std::string> excluded_globs, Visit visit, Complain complain)
-    : excluded_globs_(std::move(excluded_globs)), visit_(std::move(visit)), complain_(std::move(complain)) {
-  for (std::string& glob : excluded_globs_) {
-    while (glob.ends_with('/')) glob.pop_back();
-    while (glob.starts_with("./") || glob.starts_with("**/")) glob.erase(0, glob.find('/') + 1);
-  }
-  fstat(STDOUT_FILENO, &output_);
+void drop_redundant_ends(std::string& glob) {
+  while (glob.ends_with('/')) glob.pop_back();
+  while (glob.starts_with("./") || glob.starts_with("**/")) glob.erase(0, glob.find('/') + 1);
 }
 
-bool FileWalk::walk(const std::string& path) const {
-  return path == "-" ? visit_(path, STDIN_FILENO) : is_excluded(path) || enter(path, true);
-}
-
-bool FileWalk::is_excluded(const std::string& path) const {
+bool matches_any(const std::vector<std::string>& globs, const std::string& path) {
   for (std::size_t start = 0, end = 0; start < path.size(); start = end + 1) {
     end = std::min(path.find('/', start), path.size());
     const std::string_view name = std::string_view(path).substr(start, end - start);
     if (name == "." || name == "..") continue;
-    for (const std::string& glob : excluded_globs_) {
+    for (const std::string& glob : globs) {
       const bool applies = end == path.size() || glob.find('/') != std::string::npos;
       if (applies && fnmatch(glob.c_str(), path.c_str() + start, 0) == 0) return true;
     }
@@ -38,13 +31,28 @@ bool FileWalk::is_excluded(const std::string& path) const {
   return false;
 }
 
+}  // namespace
+
+FileWalk::FileWalk(Globs globs, Visit visit, Complain complain)
+    : globs_(std::move(globs)), visit_(std::move(visit)), complain_(std::move(complain)) {
+  std::ranges::for_each(globs_.included, drop_redundant_ends);
+  std::ranges::for_each(globs_.excluded, drop_redundant_ends);
+  fstat(STDOUT_FILENO, &output_);
+}
+
+bool FileWalk::walk(const std::string& path) const {
+  return path == "-" ? visit_(path, STDIN_FILENO) : enter(path, true);
+}
+
 bool FileWalk::enter(const std::string& path, bool is_named) const {
+  if (matches_any(globs_.excluded, path)) return true;
   struct stat status{};
   if ((is_named ? stat : lstat)(path.c_str(), &status) != 0) {
     complain_(path, errno);
     return true;
   }
   if (S_ISDIR(status.st_mode)) return enter_folder(path);
+  if (!globs_.included.empty() && !matches_any(globs_.included, path)) return true;
   // Reading what we print might never end.
   const bool is_output =
       S_ISREG(status.st_mode) && status.st_dev == output_.st_dev && status.st_ino == output_.st_ino;
@@ -71,7 +79,7 @@ bool FileWalk::enter_folder(const std::string& path) const {
   std::ranges::sort(names);
   return std::ranges::all_of(names, [&](const std::string& name) {
     const std::string inner = path + (path.ends_with('/') ? "" : "/") + name;
-    return name == "." || name == ".." || is_excluded(inner) || enter(inner, false);
+    return name == "." || name == ".." || enter(inner, false);
   });
 }
 

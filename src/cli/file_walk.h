@@ -19,17 +19,21 @@ class FileWalk {
   using Complain = std::function<void(const std::string& path, int cause)>;
 
   /// A glob is matched against the last name of a path, or if it has a `/`, against any of its last names.
-  FileWalk(std::vector<std::string> excluded_globs, Visit visit, Complain complain);
+  struct Globs {
+    std::vector<std::string> included;  ///< If there are any, a file must match one.
+    std::vector<std::string> excluded;  ///< For files and folders.
+  };
+
+  FileWalk(Globs globs, Visit visit, Complain complain);
 
   /// False if `visit` ended the walk.
   bool walk(const std::string& path) const;
 
  private:
-  bool is_excluded(const std::string& path) const;
   bool enter(const std::string& path, bool is_named) const;
   bool enter_folder(const std::string& path) const;
 
-  std::vector<std::string> excluded_globs_;
+  Globs globs_;
   Visit visit_;
   Complain complain_;
   struct stat output_{};

@@ -23,7 +23,7 @@ namespace {
 using namespace match;
 
 // It may be meant, but if it is not, the pattern misses its matches without a sign.
-void warn_of_trailing_space(const std::vector<Pattern>& patterns) {
+void warn_of_trailing_space(std::span<const Pattern> patterns) {
   const auto found = std::ranges::find_if(patterns, [](const Pattern& pattern) {
     return pattern.text.ends_with(' ') || pattern.text.ends_with('\t');
   });
@@ -45,20 +45,23 @@ PatternSet compile_set(const std::vector<Pattern>& patterns, bool redacts) {
 }
 
 PatternSet load_patterns(const Options& options) {
-  for (const char* option : {"-f", "--literals", "-F", "-i"}) refuse_both(options, "--load", option);
+  for (const char* option : {"-e", "-f", "--literals", "-F", "-i"}) refuse_both(options, "--load", option);
   if (options.has("--load")) return PatternSet::load(options.text("--load"));
-  if (!options.has("-f") && !options.has("--literals")) {
+  if (!options.has("-e") && !options.has("-f") && !options.has("--literals")) {
     throw Error(codes::bad_usage, "there is nothing to search for",
-                "give `-f FILE`, `--literals FILE` or `--load FILE`.");
+                "give `-e PATTERN`, `-f FILE`, `--literals FILE` or `--load FILE`.");
   }
   std::vector<Pattern> patterns;
+  for (u32 number = 0; const std::string& text : options.all("-e"))
+    patterns.push_back({text, options.has("-F"), options.has("-i"), "-e", ++number});
+  const std::size_t typed = patterns.size();
   for (const std::string_view option : {"-f", "--literals"}) {
     const Pattern like{.is_literal = option != "-f" || options.has("-F"), .ignores_case = options.has("-i")};
     for (const std::string& path : options.all(option))
       std::ranges::move(read_patterns(path, like), std::back_inserter(patterns));
   }
   PatternSet set = compile_set(patterns, options.has("--redact"));
-  warn_of_trailing_space(patterns);
+  warn_of_trailing_space(std::span(patterns).subspan(typed));
   return set;
 }
 
@@ -104,29 +107,38 @@ class Report {
   Receiver receiver() {
     const bool counts = options_.has("--count");
     if (options_.has("--occurrences"))
-      return [=, this](const Occurrence& found) { counts ? tally() : add(found); };
-    if (counts && options_.has("--spans")) return [this](const Span&) { tally(); };
-    if (counts) return [this](std::span<const u64> all) { count_ = std::reduce(all.begin(), all.end()); };
+      return [=, this](const Occurrence& found) { counts ? tally(found.pattern) : add(found); };
+    if (counts && options_.has("--spans")) return [this](const Span& found) { tally(found.pattern); };
+    if (counts) return [this](std::span<const u64> all) { counts_.assign(all.begin(), all.end()); };
     if (json_ && !options_.has("--spans")) return [this](const Match& found) { add(found); };
     return [this](const Excerpt& found) { add(found); };
   }
 
-  bool has_matches() const { return count_ != 0; }
+  u64 count() const { return std::reduce(counts_.begin(), counts_.end()); }
   bool has_reader() const { return has_reader_; }
 
   void finish(std::string_view device, u64 files, u64 unreadable, double compile, double scan) {
-    if (!json_ && options_.has("--count")) print_line(std::to_string(count_));
+    if (!json_ && options_.has("--count")) print_line(std::to_string(count()));
     if (!json_) return;
-    if (!options_.has("--count")) json_->close();
-    json_->key("count").integer(count_).key("files").integer(files).key("unreadable").integer(unreadable);
+    if (options_.has("--count")) {
+      json_->key("counts").open_array();
+      for (const u64 of_pattern : counts_) json_->integer(of_pattern);
+    }
+    json_->close()
+        .key("count")
+        .integer(count())
+        .key("files")
+        .integer(files)
+        .key("unreadable")
+        .integer(unreadable);
     device.empty() ? json_->key("device").null() : json_->key("device").text(device);
     json_->key("seconds").open_object().key("compile").real(compile).key("scan").real(scan);
     json_->finish();
   }
 
  private:
-  void tally() {
-    ++count_;
+  void tally(u32 pattern) {
+    ++counts_[pattern];
     has_reader_.store(output_has_reader(), std::memory_order_relaxed);
   }
 
@@ -159,22 +171,22 @@ class Report {
     redacts_ ? put(": pattern ", pattern) : put_printable(patterns_.text(pattern));
   }
 
-  void end_row() {
+  void end_row(u32 pattern) {
     row_ += json_ ? '}' : '\n';
     json_ ? static_cast<void>(json_->verbatim(row_)) : print_text(row_);
-    tally();
+    tally(pattern);
   }
 
   void add(const Match& match) {
     begin_row(match.file, match.pattern);
     put(R"(,"end":)", match.end);
-    end_row();
+    end_row(match.pattern);
   }
 
   void add(const Occurrence& found) {
     begin_row(found.file, found.pattern);
     if (!json_) put_label(found.pattern);
-    end_row();
+    end_row(found.pattern);
   }
 
   void add(const Excerpt& found) {
@@ -194,7 +206,7 @@ class Report {
       const u64 length = span.end - span.start;
       if (!redacts_ && length > found.text.size()) row_ += fmt::format("... ({} bytes)", length);
     }
-    end_row();
+    end_row(span.pattern);
   }
 
   const Options& options_;
@@ -205,7 +217,7 @@ class Report {
   std::string row_;
   std::optional<u64> row_file_;
   std::size_t file_bytes_ = 0;  ///< Of the row.
-  u64 count_ = 0;
+  std::vector<u64> counts_ = std::vector<u64>(patterns_.size());
   std::atomic<bool> has_reader_ = true;
 };
 
@@ -239,7 +251,8 @@ Totals feed(Stream& stream, const std::vector<std::string>& paths, const Options
     stream.end_file();
     return report.has_reader();
   };
-  const FileWalk walk(options.all("--exclude"), read_all, complain);
+  const FileWalk walk({.included = options.all("--include"), .excluded = options.all("--exclude")}, read_all,
+                      complain);
   for (const std::string& path : paths) {
     if (!walk.walk(path)) break;
   }
@@ -269,7 +282,7 @@ int scan(const Options& options) {
   report.finish(matcher.device().name(), totals.files, totals.unreadable, compile_seconds,
                 scanning.seconds());
   if (totals.unreadable != 0) return static_cast<int>(ErrorKind::BadInput);
-  return options.has("--fail-on-match") && report.has_matches() ? status::finding : status::success;
+  return options.has("--fail-on-match") && report.count() != 0 ? status::finding : status::success;
 }
 
 }  // namespace
@@ -278,15 +291,17 @@ Command scan_command() {
   return {"scan",
           "Search files for many literals and regular expressions at once",
           {{"PATH", "", "Files and folders; `-`, or none, is standard input", Count::Any},
+           {"-e", "PATTERN", "One regular expression", Count::Any},
            {"-f", "FILE", "Regular expressions, one a line", Count::Any},
            {"--literals", "FILE", "Plain strings, one a line", Count::Any},
-           {"-F", "", "The lines of -f are plain strings too"},
+           {"-F", "", "The patterns of -e and -f are plain strings too"},
            {"-i", "", "Ignore the case of ASCII letters"},
            {"--count", "", "Print only the number of ends, spans or occurrences"},
            {"--spans", "", "With --json or --count: leftmost-longest spans in place of all ends"},
            {"--occurrences", "", "Only which patterns occur in which file"},
            {"--redact", "", "Print neither the matched text nor the pattern's"},
            {"--fail-on-match", "", "Exit with status 1 if anything matches"},
+           {"--include", "GLOB", "Scan only files of this name or path", Count::Any},
            {"--exclude", "GLOB", "Leave out files and folders of this name or path", Count::Any},
            {"--save", "FILE", "Save the compiled patterns"},
            {"--load", "FILE", "Use saved patterns"},

@@ -64,6 +64,21 @@ TEST_F(Scan, TakesLiteralsAndUntidyPatternFiles) {
   EXPECT_EQ(json_of("--literals words -f patterns text").at("matches").at(0).at("pattern"), 2);
 }
 
+TEST_F(Scan, TakesPatternsFromTheCommandLine) {
+  EXPECT_EQ(output_of(R"(lockstep scan -e 'id=\d+' -e he tree)"), rows_);
+  EXPECT_EQ(output_of("echo 'a-B, ab ' | lockstep scan -Fi -e '-b, ' -e a."), "-:1:2: -b, : -B, \n");
+  EXPECT_EQ(output_of("echo '[a,b]' | lockstep scan -F -e '[a,b]'"), "-:1:1: [a,b]: [a,b]\n");
+  EXPECT_EQ(json_of("-f patterns -e 7 tree/deep --count").at("counts"), json({1, 1, 0}));
+  expect_refusal("lockstep scan -e a -e 'b(' tree", "-e:2:2");
+  expect_refusal("lockstep scan -F -e '' tree", "empty");
+}
+
+TEST_F(Scan, CountsEachPattern) {
+  EXPECT_EQ(json_of("-f patterns tree --count").at("counts"), json({3, 2}));
+  EXPECT_EQ(json_of("-f patterns tree --count --spans").at("counts"), json({2, 2}));
+  EXPECT_EQ(json_of("-e '[0-9]' -e x tree --count --occurrences").at("counts"), json({2, 0}));
+}
+
 TEST_F(Scan, EscapesCutsAndRedactsWhatItPrints) {
   write("any", "(?s)<.*>");
   write("odd\nname", "<\x1B[2J\n\xC3\xA9\x9B>");
@@ -107,6 +122,8 @@ TEST_F(Scan, WalksPastLoopsPipesExclusionsAndItsOwnOutput) {
   EXPECT_EQ(output_of("lockstep scan -f patterns link"), "link/c:1:1: he: he\n");
   EXPECT_EQ(json_of("-f patterns tree --exclude '*.log' --exclude skip/").at("files"), 2);
   EXPECT_EQ(json_of("-f patterns tree --exclude 'deep/*'").at("files"), 3);
+  EXPECT_EQ(json_of("-f patterns tree --include '*.log' --include 'skip/*'").at("files"), 2);
+  EXPECT_EQ(json_of("-f patterns tree --include '*.*' --exclude deep").at("files"), 1);
   EXPECT_EQ(json_of("-f patterns ./tree/deep --exclude '.*' --exclude 'tr*'").at("files"), 1);
 }
 

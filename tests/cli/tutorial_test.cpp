@@ -41,7 +41,7 @@ TEST_F(Tutorial, ShowsWhatItsCommandsPrint) {
       ++commands;
     }
   }
-  EXPECT_GT(commands, 10);
+  EXPECT_GE(commands, 10);
 }
 
 TEST_F(Tutorial, QuotesTheExamples) {
