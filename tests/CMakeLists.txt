@@ -36,7 +36,8 @@ foreach(shard 1 2)
   add_test(NAME conform-vulkan-${shard}
            COMMAND lockstep-cli conform --device vulkan --threads 1 --junit conform-vulkan-${shard}.xml
                    --shard ${shard}/2)
-  set_tests_properties(conform-vulkan-${shard} PROPERTIES SKIP_RETURN_CODE 3 COST 100
+  set_tests_properties(conform-vulkan-${shard} PROPERTIES COST 100
+                       SKIP_REGULAR_EXPRESSION "there is no Vulkan loader;the Vulkan loader finds no driver"
                        FAIL_REGULAR_EXPRESSION "REFUSED ([^l]|l[^o]|lo[^o]|loop[^.]|loop.[^l])")
 endforeach()
 
