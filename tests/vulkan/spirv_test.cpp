@@ -60,7 +60,6 @@ TEST_F(Validator, AcceptsTheCases) {
     for (const testing::Case& one : testing::read_cases(file)) {
       if (one.runs.front().error.starts_with('V')) continue;
       EXPECT_TRUE(accepts(one.parse(), wide_hardware)) << file << ": " << one.kernel;
-
       ++kernels;
     }
   }
@@ -73,11 +72,19 @@ TEST_F(Validator, AcceptsAChainLongerThanSpirvMayNest) {
   EXPECT_TRUE(accepts(parse(source + " a[gid.x] = y; }"), least));
 }
 
-TEST(ShallowLoops, DissolveAllThatLieDeeper) {
+Program nested_loops(u32 depth) {
   std::string source = "kernel deep(a: inout u32[], n: u32) {";
-  for (u32 level = 0; level < limits::block_depth; ++level)
-    source += "for i" + std::to_string(level) + " in 0..n {";
-  const Program program = parse(source + "a[gid.x] += i9;" + std::string(limits::block_depth + 1, '}'));
+  for (u32 level = 0; level < depth; ++level) source += "for i" + std::to_string(level) + " in 0..n {";
+  return parse(source + "a[gid.x] += i9;" + std::string(depth + 1, '}'));
+}
+
+// The validator's time grows with the square of the depth, or faster.
+TEST_F(Validator, AcceptsLoopsFarDeeperThanSoftwareMayNest) {
+  for (const Profile& profile : {least, wide_hardware}) EXPECT_TRUE(accepts(nested_loops(64), profile));
+}
+
+TEST(ShallowLoops, DissolveAllThatLieDeeper) {
+  const Program program = nested_loops(limits::block_depth);
   const ProgramData shallow =
       lower::make_loops_shallow(lower::without_predication(to_ssa(program.data())), 5).program;
   EXPECT_EQ(std::ranges::count(shallow.rows.ops, Op::Loop), 6);
