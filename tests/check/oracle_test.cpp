@@ -6,7 +6,7 @@
 #include <random>
 #include <set>
 
-#include "conform/check_races.h"
+#include "conform/checker/races.h"
 
 namespace lockstep {
 namespace {

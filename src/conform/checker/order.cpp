@@ -1,4 +1,4 @@
-#include "conform/check_order.h"
+#include "conform/checker/order.h"
 
 #include <fmt/core.h>
 #include <lockstep/arrays.h>

@@ -3,7 +3,7 @@
 
 #include <lockstep/check.h>
 
-#include "conform/check_races.h"
+#include "conform/checker/races.h"
 
 namespace lockstep::checker {
 

@@ -1,4 +1,4 @@
-#include "conform/check_races.h"
+#include "conform/checker/races.h"
 
 #include <algorithm>
 #include <tuple>

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "backends/reference/backend.h"
-#include "conform/check_order.h"
+#include "conform/checker/order.h"
 #include "ir/codes.h"
 #include "support/diagnostic.h"
 #include "support/text.h"
