@@ -27,7 +27,4 @@ RowId copy_routine(std::string_view name, RowId argument, Append append) {
   return ids.back();
 }
 
-/// Appends a call on an f32 row. It adds no statement, and nothing to the depth of an expression.
-RowId append_call(ProgramData& program, std::string_view name, RowId argument, SourcePosition at = {});
-
 }  // namespace lockstep::maths

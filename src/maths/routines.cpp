@@ -1,13 +1,11 @@
 #include "maths/routines.h"
 
-#include <lockstep/text.h>
-
 #include <algorithm>
 #include <mutex>
 
 #include "ir/builder_draft.h"
 #include "ir/ssa.h"
-#include "support/embedded.h"
+#include "text/embedded_program.h"
 
 namespace lockstep::maths {
 namespace {
@@ -29,8 +27,7 @@ std::vector<Row> parse_routine(std::string_view name) {
 }  // namespace
 
 Program parse_with_routines(std::string_view kernel) {
-  const auto read = [](const std::string& path) { return std::optional<std::string>(embedded_file(path)); };
-  return parse("import \"maths/functions.lk\"; " + std::string(kernel), {.read_import = read});
+  return parse_with_embedded_imports("import \"maths/functions.lk\"; " + std::string(kernel));
 }
 
 bool is_function(std::string_view name) {
@@ -47,11 +44,6 @@ const std::vector<Row>& routine(std::string_view name) {
   Parsed& parsed = routines[std::ranges::find(function_names, name) - function_names.begin()];
   std::call_once(parsed.once, [&] { parsed.rows = parse_routine(name); });
   return parsed.rows;
-}
-
-RowId append_call(ProgramData& program, std::string_view name, RowId argument, SourcePosition at) {
-  return copy_routine(name, argument,
-                      [&](const Row& row) { return program.rows.append(row, at, mark::named); });
 }
 
 }  // namespace lockstep::maths

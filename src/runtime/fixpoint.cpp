@@ -1,14 +1,13 @@
 #include <fmt/core.h>
 #include <lockstep/commands.h>
 #include <lockstep/repeat.h>
-#include <lockstep/text.h>
 
 #include <bit>
 
 #include "runtime/call.h"
 #include "runtime/codes.h"
-#include "support/embedded.h"
 #include "support/text.h"
+#include "text/embedded_program.h"
 
 namespace lockstep {
 namespace {
@@ -86,9 +85,8 @@ class Pass {
     const auto width = static_cast<std::size_t>(std::countr_zero(size_of(to.type())));
     const Type bits = unsigned_types[width];
     const Kernel& copy = Access::state(kernel_)->comparing_copies[width].get([&] {
-      const std::string_view source = embedded_file("runtime/fixpoint.lk").value();
       return kernel_.device().load(
-          parse(source, {.kernel = fmt::format("comparing_copy<{}>", name_of(bits))}));
+          embedded_program("runtime/fixpoint.lk", fmt::format("comparing_copy<{}>", name_of(bits))));
     });
     list_.launch(copy, to.reinterpret(bits), from.reinterpret(bits), flag_);
   }

@@ -6,6 +6,8 @@
 
 namespace lockstep {
 
+bool is_utf8(std::string_view text);
+
 /// `text` with the bytes that are not UTF-8 written as `\xHH`, which keeps two Latin-1 names apart.
 std::string as_utf8(std::string_view text);
 

@@ -8,4 +8,7 @@ namespace lockstep {
 /// `path` is under src/, and so are its imports. `kernel` is as in `ParseOptions`.
 Program embedded_program(const std::string& path, const std::string& kernel);
 
+/// The only kernel of a source whose imports are paths under src/.
+Program parse_with_embedded_imports(std::string_view source);
+
 }  // namespace lockstep

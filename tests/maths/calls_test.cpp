@@ -93,16 +93,5 @@ TEST(MathsCalls, TheBuilderWritesTheSameProgram) {
   EXPECT_THROW(lockstep::sin(Expr<f32>()), Error);
 }
 
-TEST(MathsCalls, RowsMakeTheSameProgram) {
-  ProgramData data{.name = "k"};
-  const SymbolId a = data.add_symbol({.name = "a", .kind = SymbolKind::InOut, .type = Type::F32});
-  const RowId index = data.append(Op::GlobalId);
-  const RowId sine = maths::append_call(data, "sin", data.append(Op::Load, {index}, a));
-  data.append(Op::Store, {index, sine}, a);
-  const Program program(std::move(data));
-  expect_round_trip(program);
-  EXPECT_TRUE(same_program(program, parse("kernel k(a: inout f32[]) { let i = gid.x; a[i] = sin(a[i]); }")));
-}
-
 }  // namespace
 }  // namespace lockstep::testing

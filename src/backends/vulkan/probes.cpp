@@ -1,7 +1,6 @@
 #include "backends/vulkan/probes.h"
 
 #include <fmt/core.h>
-#include <lockstep/text.h>
 
 #include <algorithm>
 #include <cstring>
@@ -9,8 +8,8 @@
 
 #include "ir/evaluate.h"
 #include "runtime/codes.h"
-#include "support/embedded.h"
 #include "support/float_mode.h"
+#include "text/embedded_program.h"
 
 namespace lockstep::vulkan {
 namespace {
@@ -28,9 +27,7 @@ constexpr std::size_t root = 6;
 constexpr std::size_t fused = 7;
 constexpr std::size_t results_of_a_case = 8;
 
-Program probe_kernel(const std::string& name) {
-  return parse(embedded_file("backends/vulkan/probes.lk").value(), {.kernel = name});
-}
+Program probe_kernel(const std::string& name) { return embedded_program("backends/vulkan/probes.lk", name); }
 
 void append(std::vector<std::byte>& bytes, Type type, u64 bits) {
   bytes.resize(bytes.size() + size_of(type));

@@ -2,34 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <bit>
-
 #include "formats/vyre/codes.h"
-#include "support/text.h"
+#include "support/utf8.h"
 
 namespace lockstep::vyre {
 namespace {
 
 constexpr u64 longest_string = 1 << 20;
 constexpr const char* save_again = "save the program again with Vyre, and copy the file whole, as binary.";
-
-bool is_utf8(std::string_view text) {
-  constexpr std::array<u32, 5> least_of_length = {0, 0, 0x80, 0x800, 0x10000};
-  for (std::size_t at = 0; at < text.size();) {
-    const auto first = static_cast<u8>(text[at++]);
-    const int length = std::countl_one(first);
-    if (length == 0) continue;
-    if (length == 1 || length > 4) return false;
-    u32 point = first & (0x7FU >> length);
-    for (int i = 1; i < length; ++i, ++at) {
-      if (at == text.size() || !is_continuation_byte(text[at])) return false;
-      point = point << 6 | (static_cast<u8>(text[at]) & 0x3FU);
-    }
-    if (point < least_of_length[length] || point > 0x10FFFF || (point >= 0xD800 && point < 0xE000))
-      return false;
-  }
-  return true;
-}
 
 }  // namespace
 

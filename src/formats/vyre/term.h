@@ -15,7 +15,6 @@ enum class Kind : u8 { U32, I32, U64, Bool, F32, F64, Raw1, Raw2, Raw4, Raw8, Ra
 
 constexpr bool is_whole(Kind kind) { return kind <= Kind::U64; }
 constexpr bool is_real(Kind kind) { return kind == Kind::F32 || kind == Kind::F64; }
-constexpr bool is_short_raw(Kind kind) { return kind >= Kind::Raw1 && kind <= Kind::Raw4; }
 
 /// As Vyre calls it.
 std::string_view name_of(Kind kind);
