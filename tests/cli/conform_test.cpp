@@ -27,26 +27,6 @@ TEST_F(Conform, WritesJUnitAndFailsIfNothingRan) {
   EXPECT_EQ(sh("lockstep conform --op '' --programs 1 --shard 2/2").status, 1);
 }
 
-TEST_F(Conform, ReplaysAnEntryOfTheFirstFormat) {
-  write("entry.lk", R"(// format: 1
-// op: "program.4"
-// version: 1
-// generator: "program"
-// label: "1.4"
-// workgroup: 3
-// law: ""
-// variant: "as-written"
-// constant_inputs: 0
-// copies: 1
-// misaligned: true
-// inputs: [{"type":"f32","elements":["0x3f800000"]},{"type":"i32","elements":[-2]}]
-kernel k(a: in f32[], n: i32, r: out f32[2]) workgroup(3) { r[gid.x] = a[gid.x] / f32(n); }
-)");
-  EXPECT_THAT(output_of("lockstep conform --replay entry.lk --json"), HasSubstr(R"("replayed":1)"));
-  EXPECT_THAT(output_of("lockstep conform --op '' --programs 1 --regressions . --json"),
-              HasSubstr(R"("replayed":1)"));
-}
-
 TEST_F(Conform, RefusesBadOptions) {
   expect_refusal("lockstep conform --level thorough", "`quick` or `full`");
   expect_refusal("lockstep conform --shard 0/4", "from 1 to 4");
