@@ -12,12 +12,9 @@ namespace lockstep::testing {
 
 namespace fs = std::filesystem;
 
-ShellTest::ShellTest() : folder_(fs::temp_directory_path() / "lockstep-shell-XXXXXX") {
-  if (mkdtemp(folder_.data()) == nullptr) std::abort();
-  fs::create_directory_symlink(fs::absolute("examples"), folder_ + "/examples");
+ShellTest::ShellTest() {
+  fs::create_directory_symlink(fs::absolute("examples"), folder_.path() + "/examples");
 }
-
-ShellTest::~ShellTest() { fs::remove_all(folder_); }
 
 Outcome ShellTest::sh(const std::string& command) const {
   const std::string programs = fs::read_symlink("/proc/self/exe").parent_path();
@@ -26,8 +23,8 @@ Outcome ShellTest::sh(const std::string& command) const {
       "export PATH=\"$1:$PATH\" SOURCE=\"$2\"; cd \"$3\" && exec </dev/null >.out 2>.err\n" + command;
   const pid_t child = fork();
   if (child == 0) {
-    execl("/bin/sh", "sh", "-c", script.c_str(), "sh", programs.c_str(), source.c_str(), folder_.c_str(),
-          nullptr);
+    execl("/bin/sh", "sh", "-c", script.c_str(), "sh", programs.c_str(), source.c_str(),
+          folder_.path().c_str(), nullptr);
     _exit(127);
   }
   int status = 0;
@@ -55,11 +52,11 @@ void ShellTest::expect_refusal(const std::string& command, const std::string& ca
 }
 
 void ShellTest::write(const std::string& name, std::string_view contents) const {
-  write_file(folder_ + "/" + name, {bytes_of(contents)});
+  write_file(folder_.path() + "/" + name, {bytes_of(contents)});
 }
 
-std::string ShellTest::read(const std::string& name) const { return read_file(folder_ + "/" + name); }
+std::string ShellTest::read(const std::string& name) const { return read_file(folder_.path() + "/" + name); }
 
-bool ShellTest::exists(const std::string& name) const { return fs::exists(folder_ + "/" + name); }
+bool ShellTest::exists(const std::string& name) const { return fs::exists(folder_.path() + "/" + name); }
 
 }  // namespace lockstep::testing

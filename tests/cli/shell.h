@@ -6,6 +6,8 @@
 
 #include <string>
 
+#include "helpers/temporary_folder.h"
+
 namespace lockstep::testing {
 
 struct Outcome {
@@ -18,7 +20,6 @@ struct Outcome {
 class ShellTest : public ::testing::Test {
  protected:
   ShellTest();
-  ~ShellTest() override;
 
   /// `lockstep` is on the path, `examples` is the project's folder, and `$SOURCE` its root.
   Outcome sh(const std::string& command) const;
@@ -32,7 +33,7 @@ class ShellTest : public ::testing::Test {
   bool exists(const std::string& name) const;
 
  private:
-  std::string folder_;
+  TemporaryFolder folder_;
 };
 
 }  // namespace lockstep::testing

@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
-#include <filesystem>
-
 #include "backends/reference/backend.h"
 #include "conform/specs/builtin.h"
 
@@ -99,16 +96,6 @@ Fault confusing(Op op, Op with) {
 const Suite& standard_suite() {
   static const Suite suite = Suite::standard();
   return suite;
-}
-
-TemporaryFolder::TemporaryFolder()
-    : path(std::filesystem::temp_directory_path() / "lockstep-conform-XXXXXX") {
-  if (mkdtemp(path.data()) == nullptr) std::abort();
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path, ignored);
 }
 
 }  // namespace lockstep::conform::testing

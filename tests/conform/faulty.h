@@ -4,6 +4,7 @@
 #include <lockstep/conform.h>
 
 #include "conform/inliner.h"
+#include "helpers/temporary_folder.h"
 
 namespace lockstep::conform::testing {
 
@@ -28,12 +29,6 @@ Fault confusing(Op op, Op with);
 /// `Suite::standard()`, made once.
 const Suite& standard_suite();
 
-/// A fresh folder, removed with this object.
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  ~TemporaryFolder();
-  std::string path;
-};
+using lockstep::testing::TemporaryFolder;
 
 }  // namespace lockstep::conform::testing

@@ -74,7 +74,7 @@ TEST(Shrinking, LeavesAFewLinesThatReplay) {
     const Device device = faulty_device(fault);
     const TemporaryFolder folder;
     const Report report =
-        Suite().run(device, {.threads = 1, .max_failures = 1, .regression_folder = folder.path});
+        Suite().run(device, {.threads = 1, .max_failures = 1, .regression_folder = folder.path()});
     ASSERT_EQ(report.failures.size(), 1) << culprit;
     const Failure& failure = report.failures[0];
     EXPECT_THAT(failure.program, ::testing::HasSubstr(culprit));

@@ -140,7 +140,7 @@ TEST(Specs, TheOneWrongCaseOfABatchIsNamed) {
 TEST(Specs, ACaseThatFailsOnlyBesideOthersIsSavedWithItsLaunch) {
   const Device device = faulty_device(miscomputing(Op::Sub, Type::U32, "subgroup_max(a) - b"));
   const TemporaryFolder folder;
-  const Report report = standard_suite().run(device, {.ops = "sub.u32", .regression_folder = folder.path});
+  const Report report = standard_suite().run(device, {.ops = "sub.u32", .regression_folder = folder.path()});
   ASSERT_EQ(report.failures.size(), 1);
   EXPECT_EQ(report.failures[0].variant, "as-written");
   EXPECT_LE(report.failures[0].inputs[0].size(), 8);
@@ -226,7 +226,7 @@ TEST(Laws, AFalseOneFailsOnTheDeviceAndReplays) {
   Suite suite;
   suite.add(spec);
   const TemporaryFolder folder;
-  const Report report = suite.run(sound(), {.programs = 0, .regression_folder = folder.path});
+  const Report report = suite.run(sound(), {.programs = 0, .regression_folder = folder.path()});
   ASSERT_THAT(only_message(report), HasSubstr("the law `commutative` does not hold"));
   EXPECT_EQ(only_message(suite.replay(sound(), report.failures[0].path)), report.failures[0].message);
 }
@@ -307,16 +307,16 @@ TEST(Runs, KeepAProgramOnlyWhileItRuns) {
   const TemporaryFolder folder;
   bool was_kept = false;
   const Device device =
-      faulty_device({.program = [&](ProgramData&) { was_kept = !std::filesystem::is_empty(folder.path); }});
-  EXPECT_TRUE(Suite().run(device, {.programs = 1, .running_folder = folder.path}).passed());
+      faulty_device({.program = [&](ProgramData&) { was_kept = !std::filesystem::is_empty(folder.path()); }});
+  EXPECT_TRUE(Suite().run(device, {.programs = 1, .running_folder = folder.path()}).passed());
   EXPECT_TRUE(was_kept);
-  EXPECT_TRUE(std::filesystem::is_empty(folder.path));
+  EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
 }
 
 class Regressions : public ::testing::Test {
  protected:
   Report run(const Device& device, const Spec& spec = difference()) const {
-    return run_alone(spec, {.programs = 0, .regression_folder = folder_.path}, device);
+    return run_alone(spec, {.programs = 0, .regression_folder = folder_.path()}, device);
   }
 
   TemporaryFolder folder_;
@@ -382,8 +382,8 @@ TEST(Reports, KeepUsersTextAsText) {
   spec.id = "../<a&\"b\">";
   spec.reference = [](const Case&) -> ValueList { throw std::runtime_error("\x1b[2J\xff]]>\nkernel"); };
   const TemporaryFolder folder;
-  const Report report = run_alone(spec, {.programs = 0, .regression_folder = folder.path});
-  EXPECT_EQ(std::filesystem::path(report.failures.at(0).path).parent_path(), folder.path);
+  const Report report = run_alone(spec, {.programs = 0, .regression_folder = folder.path()});
+  EXPECT_EQ(std::filesystem::path(report.failures.at(0).path).parent_path(), folder.path());
   EXPECT_THAT(report.to_text(), AllOf(HasSubstr("\\x1B[2J"), Not(HasSubstr("\x1b"))));
   EXPECT_THAT(report.to_json(),
               AllOf(HasSubstr(R"("op":"../<a&\"b\">")"), HasSubstr(R"(\u001b[2J\ufffd]]>\nkernel)")));

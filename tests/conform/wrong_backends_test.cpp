@@ -207,7 +207,7 @@ TEST_P(WrongBackend, IsCaught) {
   const Device device = faulty_device(wrong.fault());
   const TemporaryFolder folder;
   Options options{
-      .ops = wrong.ops, .threads = 1, .max_failures = 1, .max_shrunk = 0, .regression_folder = folder.path};
+      .ops = wrong.ops, .threads = 1, .max_failures = 1, .max_shrunk = 0, .regression_folder = folder.path()};
   if (wrong.ops.empty()) options.programs = 200;
 
   const Report report = standard_suite().run(device, options);

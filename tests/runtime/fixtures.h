@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "helpers/devices.h"
+#include "helpers/temporary_folder.h"
 
 namespace lockstep::testing {
 
@@ -31,20 +32,6 @@ bool succeeded(int child);
 
 /// The calls of `operator new` that `action` makes on this thread, apart from those inside a probed back end.
 u64 allocations_in(const std::function<void()>& action);
-
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
-
-  const std::string& path() const { return path_; }
-  std::vector<std::string> files() const;
-
- private:
-  std::string path_;
-};
 
 /// Settings and counters for a device that computes with the interpreter, but behaves like a GPU: its memory
 /// is its own, is limited, and starts dirty.

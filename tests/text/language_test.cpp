@@ -6,6 +6,7 @@
 #include <map>
 #include <random>
 
+#include "helpers/temporary_folder.h"
 #include "ir/fingerprint.h"
 #include "support/files.h"
 #include "text/text_testing.h"
@@ -291,14 +292,13 @@ TEST(Imports, AreRelativeReadOnceAndMayFormCycles) {
 }
 
 TEST(Imports, ComeFromTheFileSystemByDefault) {
-  std::string folder = ::testing::TempDir() + "lockstep-imports-XXXXXX";
-  ASSERT_NE(mkdtemp(folder.data()), nullptr);
+  const TemporaryFolder temporary;
+  const std::string& folder = temporary.path();
   std::filesystem::create_directory_symlink(".", folder + "/link");
   write_file(folder + "/size.lk", {bytes_of(R"(import "link/size.lk"; const SIZE = 96;)")});
   write_file(folder + "/main.lk", {bytes_of(R"(import "size.lk"; kernel k() workgroup(SIZE) {})")});
   EXPECT_EQ(parse_file(folder + "/main.lk").workgroup().x, 96);
   EXPECT_EQ(error_of("import \"link\"; kernel k() {}", {.file_name = folder + "/other.lk"}).code(), "P010");
-  std::filesystem::remove_all(folder);
 }
 
 /// Random nests of branches and loops, with `@` where they return.
