@@ -175,7 +175,8 @@ class ProbeWriter {
       counter_ = known(counter, [&](u32, u32 pass) { return first + pass; });
       ++open_ranges;
     }
-    Known index = steps(source(), random_.percent(50) ? 1 : 3);
+    const u32 most_steps = random_.percent(50) ? 1 : 3;
+    Known index = steps(source(), most_steps);
     const Known is_active = random_.percent(70) ? guard(index, open_ranges) : constant(Type::Bool, 1);
     if (random_.percent(50)) index = steps(index, 1);
 
