@@ -57,6 +57,8 @@ struct GraphFileOptions {
   bool undirected = false;     ///< Each edge leads both ways, whatever the file says.
   u32 threads = 0;             ///< 0: as many as the process may run.
   std::function<void(const ReadProgress&)> progress;  ///< Called on the caller's thread.
+  /// Those of an edge list's source, target and perhaps label: names in its header, or numbers from 1.
+  std::vector<std::string> columns;
 };
 
 /// Reads any of the formats, gzipped or not, or opens a saved graph. Throws `Error`, with the line, for

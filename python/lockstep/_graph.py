@@ -156,6 +156,7 @@ class Graph(Stored):
         *,
         format: Literal["edges", "csv", "tsv", "mtx", "dimacs", "metis"] | None = None,
         header: bool | None = None,
+        columns: Iterable[str | int] = (),
         names: bool = False,
         labels: bool = False,
         undirected: bool = False,
@@ -164,12 +165,18 @@ class Graph(Stored):
         """Reads any file that `lockstep reach` does. The ids are the file's: all numbers, or all text.
 
         `format` and `header` are detected unless given. With `names` the ids are text even where they look
-        like numbers, and with `labels` the third column is each edge's label.
+        like numbers, and with `labels` the third column is each edge's label. `columns` chooses those of the
+        source, the target and perhaps the label: names in the header, or numbers from 1.
         """
         place = as_device(device)._place
         flags = None if header is None else bool(header), bool(names), bool(labels), bool(undirected)
+        if isinstance(columns, str | bytes) or not isinstance(columns, Iterable):
+            raise ArgumentTypeError(
+                WRONG_TYPE, f"{brief(columns)} is no list of columns", "pass one like `('from', 'to')`."
+            )
+        chosen = [str(column).encode(errors="surrogateescape") for column in columns]
         adjacency, nodes, kinds, edges = _native.read_graph(
-            path_bytes(path), choice(format, "format", _FORMATS), *flags
+            path_bytes(path), choice(format, "format", _FORMATS), *flags, chosen
         )
         return cls._of(
             _Contents(adjacency, Ids.of_file(nodes, "node"), Ids.of_file(kinds, "label"), edges), place

@@ -105,7 +105,7 @@ class Ids:
             wanted = [label for one in wanted for label in self._matching(one) or [one]]
         return np.array([self.require(one) for one in wanted], np.uint32)
 
-    def _matching(self, wanted: object) -> list[str]:
+    def _matching(self, wanted: object) -> list[Any]:
         """In text that is no id as it stands, `*` matches any text. Nothing else is special."""
         if not isinstance(wanted, str) or "*" not in wanted or self.number_of(wanted) is not None:
             return []

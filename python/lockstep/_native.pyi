@@ -143,7 +143,14 @@ class Adjacency:
     def rows(self) -> tuple[_Bytes, _Bytes, _Bytes]: ...
 
 def read_graph(
-    path: bytes, format: int, header: bool | None, names: bool, labels: bool, undirected: bool, /
+    path: bytes,
+    format: int,
+    header: bool | None,
+    names: bool,
+    labels: bool,
+    undirected: bool,
+    columns: list[bytes],
+    /,
 ) -> tuple[Adjacency, _Ids, _Ids, int]: ...
 
 class Graph:

@@ -104,14 +104,17 @@ nb::object ids_of(const Names& names) {
 }
 
 nb::tuple read_graph_file(const nb::bytes& path, u8 format, std::optional<bool> header, bool names,
-                          bool labels, bool undirected) {
+                          bool labels, bool undirected, const nb::list& given_columns) {
+  std::vector<std::string> columns;
+  for (const nb::handle column : given_columns) columns.push_back(string_of(nb::cast<nb::bytes>(column)));
   const GraphFile file = interruptibly([&, name = string_of(path)] {
     return read_graph(name, {.format = GraphFormat{format},
                              .header = header,
                              .names = names,
                              .labels = labels,
                              .undirected = undirected,
-                             .progress = [](const ReadProgress&) { runtime::Interruption::poll(); }});
+                             .progress = [](const ReadProgress&) { runtime::Interruption::poll(); },
+                             .columns = columns});
   });
   return nb::make_tuple(file.adjacency, ids_of(file.nodes), ids_of(file.labels), file.listed_edges);
 }

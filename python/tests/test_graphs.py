@@ -68,6 +68,20 @@ def test_labels_with_wildcards():
         graph.reach("s", labels=["a0", "a?*"])
 
 
+def test_chosen_columns(tmp_path):
+    (tmp_path / "facts.csv").write_text("verb,whom,who\nknows,bob,ann\nowes,cy,bob\n")
+    graph = Graph.from_file(tmp_path / "facts.csv", columns=("who", 2, "verb"), labels=True)
+    assert list(graph.reach("ann", labels="knows")) == ["ann", "bob"]
+    with pytest.raises(lockstep.ArgumentTypeError, match="no list of columns"):
+        Graph.from_file(tmp_path / "facts.csv", columns="who,whom")
+
+
+def test_an_edge_list_that_networkx_wrote(tmp_path):
+    made = nx.DiGraph([("a", "b", {"kind": "x", "weight": 1}), ("b", "c", {"kind": "y", "weight": 1})])
+    nx.write_edgelist(made, tmp_path / "edges")
+    assert Graph(tmp_path / "edges").shortest_path("a", "c") == ["a", "b", "c"]
+
+
 def test_labels_from_each_source(calls):
     rows = [line.split(",") for line in CALLS.splitlines()[1:]]
     source = nx.DiGraph((a, b, {"kind": kind}) for a, b, kind in rows)

@@ -59,6 +59,11 @@ GraphFile load_graph(const Options& options) {
                        .threads = options.threads(),
                        .progress = [&](const ReadProgress& progress) { line.show(progress); }};
   if (options.has("--header") || options.has("--no-header")) how.header = options.has("--header");
+  if (options.has("--columns")) {
+    const std::string columns = options.text("--columns") + ',';
+    for (std::size_t start = 0; start < columns.size(); start += how.columns.back().size() + 1)
+      how.columns.push_back(columns.substr(start, columns.find(',', start) - start));
+  }
   return read_graph(options.text("GRAPH"), how);
 }
 
@@ -280,8 +285,8 @@ Command reach_command() {
            {"--from", "A[,B]...", "The nodes to start from", Count::Any},
            {"--queries", "FILE", "Many searches: one set of nodes to start from a line"},
            {"--to", "X", "Print a shortest path to this node"},
-           {"--labels", "L[,M]...",
-            "Follow only edges with one of these in the third column; `*` matches any text", Count::Any},
+           {"--labels", "L[,M]...", "Follow only edges with one of these labels; `*` matches any text",
+            Count::Any},
            {"--avoid", "A[,B]...", "Never enter these nodes", Count::Any},
            {"--max-hops", "N", "Take at most N steps"},
            {"--undirected", "", "Follow edges both ways"},
@@ -290,9 +295,10 @@ Command reach_command() {
            {"--format", "F", "edges, csv, tsv, mtx, dimacs or metis; by default it is detected"},
            {"--header", "", "The first row names the columns"},
            {"--no-header", "", "The first row is an edge"},
+           {"--columns", "S,T[,L]", "The columns of source, target and label, by name or number from 1"},
            {"--names", "", "Ids are text, even where they look like numbers"},
            {"--save", "FILE", "Save the graph in a binary form that opens at once"},
-           {"--keep-labels", "", "Save the third column as labels, for later use of --labels"},
+           {"--keep-labels", "", "Save the labels too, for later use of --labels"},
            device_option},
           reach};
 }

@@ -64,6 +64,7 @@ TEST_F(Reach, NarrowsAndWidensTheSearch) {
   EXPECT_EQ(query("--from main --to alloc --avoid init").at("path"), json({"main", "parse", "alloc"}));
   EXPECT_EQ(query("--from main --to alloc --avoid init,parse").at("path"), nullptr);
   EXPECT_EQ(query("--from init --labels direct --device reference").at("reached"), 1);
+  EXPECT_EQ(query("--from main --columns callee,1 --device reference").at("reached"), 2);
   EXPECT_EQ(query("--from init --labels direct,virtual --device reference").at("reached"), 3);
 }
 

@@ -117,6 +117,34 @@ TEST(GraphFile, ReadsNames) {
   });
 }
 
+TEST(GraphFile, FindsOrIsGivenItsColumns) {
+  constexpr std::string_view labelled_chain = "3 2: a>b/x b>c/y";
+  check({
+      {"subject,predicate,object\na,x,b\nb,y,c\n", labelled_chain, {.labels = true}},
+      {"source,target,weight,label\na,b,1,x\nb,c,2,y\n", labelled_chain, {.labels = true}},
+      {"a b {'k': 'x', 'w': 1}\nb c {'k': 'y', 'w': 1}\nc d {}\n", "4 3: a>b b>c c>d"},
+      {"Title\nWhom;n;Who;How\nb;1;a;x\nc;2;b;y\n",
+       labelled_chain,
+       {.labels = true, .columns = {"who", " whom", "4"}}},
+      {"a -> b x\nb -> c y\n", labelled_chain, {.labels = true, .columns = {"1", "3", "4"}}},
+      {"1 x 2\n2 y 3\n", "3 2: 1>2/x 2>3/y", {.labels = true, .columns = {"1", "3"}}},
+      {"from,to\n2,1\n3,2\n", chain, {.columns = {"2", "1"}}},
+      {"when,p,q\nMon,1,2\nTue,2,3\n", chain, {.columns = {"2", "3"}}},
+      {"1 x 2\n", "2 1: 1>x", {.columns = {"1", "2"}}},
+      {"1 x 2\n2 y 3\n", "F023:1"},
+      {"a -> b\nb -> c\n", "F023:1"},
+      {"<a> <x> <b> .\n<b> <y> <c> .\n", "F023:1"},
+      {"%1 %2\n%2 %3\n", "F020:1"},
+      {"1 2\n2 3\n", "F020:1", {.columns = {"1", "3"}}},
+      {"p,q\n1,2\n", "F029:1", {.columns = {"p", "r"}}},
+      {"1 2\n", "F029:1", {.columns = {"0", "1"}}},
+      {"1 2\n", "F029:1", {.columns = {"1", "1"}}},
+      {"1 2\n", "F029:1", {.columns = {"1"}}},
+      {"p sp 2 1\na 1 2 5\n", "F029", {.columns = {"3", "2"}}},
+      {"a b c\nb c\n", "F028", {}, "graph.adjlist"},
+  });
+}
+
 TEST(GraphFile, ReadsFormatsWithHeaders) {
   check({
       {"%%MatrixMarket matrix coordinate pattern general\n3 3 2\n2 1\n3 2\n", "3 2: 2>1 3>2"},

@@ -204,6 +204,13 @@ GraphFormat detect_format(const FileStart& start) {
   if (dimacs_problem(start) != nullptr) return GraphFormat::Dimacs;
   std::string name = lower_case(start.path);
   if (name.ends_with(".gz")) name.resize(name.size() - 3);
+  for (const char* ending : {".dot", ".gv", ".gml", ".graphml", ".gexf", ".json", ".adjlist"}) {
+    if (!name.ends_with(ending)) continue;
+    throw Error(
+        codes::foreign_graph_format, fmt::format("a `{}` file is not read", ending),
+        "export it as CSV, or in Python read it with NetworkX; if it has one edge a line, give `--format`.",
+        {.file = start.path});
+  }
   if (name.ends_with(".mtx")) return GraphFormat::MatrixMarket;
   if (name.ends_with(".gr")) return GraphFormat::Dimacs;
   if (name.ends_with(".graph") || name.ends_with(".metis") || looks_like_metis(start))
@@ -217,6 +224,12 @@ Layout detect_layout(const std::string& path, std::string_view text, bool is_who
                      const GraphFileOptions& options) {
   const FileStart start = sample(path, text, is_whole_file);
   const GraphFormat format = options.format == GraphFormat::Detect ? detect_format(start) : options.format;
+  const bool is_table =
+      format != GraphFormat::MatrixMarket && format != GraphFormat::Dimacs && format != GraphFormat::Metis;
+  if (!is_table && !options.columns.empty()) {
+    throw Error(codes::bad_columns, "only the columns of an edge list can be chosen",
+                "leave out `--columns`, or give `--format edges` if this is one.", {.file = path});
+  }
   if (format == GraphFormat::MatrixMarket) return matrix_market_layout(start);
   if (format == GraphFormat::Dimacs) return dimacs_layout(start);
   if (format == GraphFormat::Metis) return metis_layout(start);

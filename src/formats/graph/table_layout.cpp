@@ -1,12 +1,13 @@
 // Edge lists, CSV and TSV say little about themselves, so their layout is inferred from the first rows. A row
 // is skipped only on evidence that it is no edge; without such evidence it is read, or refused.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
 #include "formats/graph/codes.h"
 #include "formats/graph/layout.h"
+#include "support/text.h"
 
 namespace lockstep::formats {
 namespace {
@@ -28,6 +29,7 @@ struct Record {
   }
 };
 using Records = std::span<const Record>;
+using Columns = std::array<u32, 3>;  // Of the source, the target and the label.
 
 std::vector<Record> split_rows(const FileStart& start, char separator) {
   std::vector<Record> rows;
@@ -59,11 +61,20 @@ CommonWidth common_width(Records rows) {
   return common;
 }
 
+// NetworkX writes an edge's attributes after it, as a dictionary with commas and blanks of its own.
+bool has_dictionaries(Records rows) {
+  return !rows.empty() && std::ranges::all_of(rows, [](const Record& row) {
+    return row[2].starts_with('{') && trim(row.line->text).ends_with('}') &&
+           (row[2] == "{}" || row[2].starts_with("{'"));
+  });
+}
+
 // The one that makes most rows start with two numbers, or else that splits most rows alike. Names may hold
 // spaces, so blanks come last.
 char choose_separator(const FileStart& start, GraphFormat format) {
   if (format == GraphFormat::Edges) return blanks;
   if (format == GraphFormat::Tsv) return '\t';
+  if (format == GraphFormat::Detect && has_dictionaries(split_rows(start, blanks))) return blanks;
   char best = format == GraphFormat::Csv ? ',' : blanks;
   std::array<std::size_t, 3> best_score{};
   for (const char separator : std::string_view(format == GraphFormat::Csv ? ",;" : "\t,;| ")) {
@@ -107,12 +118,27 @@ std::optional<std::array<u32, 2>> named_columns(const Record& row) {
   const std::optional<u32> target =
       find_column(row, {"target", "dst", "dest", "destination", "to", "tgt", "callee"});
   if (source && target) return std::array{*source, *target};
+  const std::string outer = column_word(row[0]) + ' ' + column_word(row[2]);
+  if (outer == "subject object" || outer == "head tail" || outer == "tail head")
+    return std::array<u32, 2>{0, 2};
   // These say that the row is a header, but not which way the edges lead.
   static constexpr std::array<std::string_view, 5> pairs = {"tail head", "head tail", "parent child",
                                                             "child parent", "subject object"};
   if (std::ranges::find(pairs, column_word(row[0]) + ' ' + column_word(row[1])) == pairs.end())
     return std::nullopt;
   return std::array<u32, 2>{0, 1};
+}
+
+// The one of that name, or else the first other that is no row number.
+u32 label_column(const Record& header, u32 source, u32 target) {
+  if (const std::optional<u32> named = find_column(header, {"label"})) return *named;
+  const auto is_row_number = [&](u32 column) {
+    return column < std::min<std::size_t>(2, header.width()) &&
+           (header[column].empty() || lower_case(header[column]) == "id");
+  };
+  u32 label = 0;
+  while (label == source || label == target || is_row_number(label)) ++label;
+  return label;
 }
 
 bool is_figure(std::string_view text) {
@@ -132,6 +158,14 @@ bool heads_figures(Records rows) {
   return false;
 }
 
+// `a -> b`, `1 calls 2`, or an N-Triples statement.
+bool has_target_third(const Record& row) {
+  if (row.width() < 3) return false;
+  return row[1] == "->" || row[1] == "-->" || row[1] == "--" || row[1] == "=>" || row[1] == "→" ||
+         (row.has_numbers(0, 2) && !is_figure(row[1])) ||
+         (row[1].starts_with('<') && row.fields.back() == ".");
+}
+
 class TableReader {
  public:
   TableReader(const FileStart& start, const GraphFileOptions& options)
@@ -143,15 +177,25 @@ class TableReader {
 
   Layout read() {
     read_comments();
-    if (options_.header != false) skip_header();
-    if (layout_.skipped_lines == 0) read_commented_header();
+    if (options_.columns.empty()) {
+      if (options_.header != false) skip_header();
+      if (layout_.skipped_lines == 0) read_commented_header();
+      if (!has_named_columns_ && !options_.names) refuse_label_in_the_middle();
+    } else {
+      follow_given_columns();
+    }
     layout_.has_names = options_.names || ids_are_names();
-    if (layout_.has_names) {
+    if (layout_.has_names && !(layout_.separator == blanks && has_dictionaries(rows_))) {
       // A name that holds a separator would shift the columns.
       layout_.most_fields = std::max({header_width_, common_width(rows_).width, std::size_t{2}});
       if (!options_.header && header_width_ == 0) doubt_first_edge();
     }
     if (!layout_.has_names || options_.header) layout_.doubtful_rows.clear();
+    if (given_) {
+      layout_.source_column = (*given_)[0];
+      layout_.target_column = (*given_)[1];
+      layout_.label_column = (*given_)[2];
+    }
     layout_.least_fields = std::max(layout_.source_column, layout_.target_column) + 1;
     return layout_;
   }
@@ -173,6 +217,63 @@ class TableReader {
     }
   }
 
+  void refuse_label_in_the_middle() const {
+    if (2 * static_cast<std::size_t>(std::ranges::count_if(rows_, has_target_third)) <= rows_.size()) return;
+    throw Error(codes::ambiguous_graph_file, "the target seems to be in the third column",
+                "give `--columns 1,3`, or `--columns 1,2` if it is in the second.",
+                start_.locate(*std::ranges::find_if(rows_, has_target_third)->line));
+  }
+
+  // Nothing if the row lacks one of the names.
+  std::optional<Columns> given_columns_in(const Record& header) const {
+    Columns columns{};
+    for (std::size_t i = 0; i < options_.columns.size(); ++i) {
+      const std::string_view given = trim(options_.columns[i]);
+      const auto named = std::ranges::find(header.fields, lower_case(given), lower_case);
+      const std::optional<u64> number = whole_number(given);
+      if (number ? *number - 1 >= ~u32{0} : named == header.fields.end()) return std::nullopt;
+      columns[i] = static_cast<u32>(number ? *number - 1 : named - header.fields.begin());
+    }
+    if (options_.columns.size() == 2) columns[2] = label_column(header, columns[0], columns[1]);
+    return columns;
+  }
+
+  void follow_given_columns() {
+    if (options_.columns.size() == 2 || options_.columns.size() == 3) {
+      given_ = given_columns_in(Record{});
+      for (std::size_t i = 0; !given_ && i < std::min(rows_.size(), most_title_rows); ++i) {
+        given_ = given_columns_in(rows_[i]);
+        if (!given_) continue;
+        header_width_ = rows_[i].width_with_empty;
+        skip(i + 1);
+      }
+    }
+    if (!given_ || (*given_)[0] == (*given_)[1]) {
+      throw Error(codes::bad_columns,
+                  fmt::format("{} are not the columns of a source and a target",
+                              in_quotes(fmt::format("{}", fmt::join(options_.columns, ",")))),
+                  "give those two and perhaps the label's, as names in the header or as numbers from 1.",
+                  rows_.empty() ? SourceLocation{.file = start_.path} : start_.locate(*rows_.front().line));
+    }
+    move_to_front(*given_);
+    if (header_width_ == 0 && options_.header != false) skip_header();
+  }
+
+  // So that the rules for headers and ids find these columns in their usual places.
+  void move_to_front(const Columns& columns) {
+    for (Record& row : all_rows_) {
+      if (row.width() <= std::max(columns[0], columns[1])) continue;
+      std::vector<std::string> moved;
+      for (const u32 column : columns) {
+        if (column < row.width()) moved.push_back(row.fields[column]);
+      }
+      for (u32 column = 0; column < row.width(); ++column) {
+        if (std::ranges::find(columns, column) == columns.end()) moved.push_back(row.fields[column]);
+      }
+      row.fields = std::move(moved);
+    }
+  }
+
   void skip(std::size_t count) {
     if (count == 0) return;
     layout_.skipped_lines = rows_[count - 1].line->number;
@@ -186,15 +287,12 @@ class TableReader {
 
   void choose_columns(const Record& header) {
     const std::optional<std::array<u32, 2>> columns = named_columns(header);
-    if (!columns) return;
+    if (!columns || given_) return;
     const auto [source, target] = *columns;
     layout_.source_column = source;
     layout_.target_column = target;
-    const auto is_row_number = [&](u32 column) {
-      return header[column].empty() || lower_case(header[column]) == "id";
-    };
-    u32& label = layout_.label_column;
-    for (label = 0; label == source || label == target || (label < 2 && is_row_number(label));) ++label;
+    layout_.label_column = label_column(header, source, target);
+    has_named_columns_ = true;
   }
 
   // SNAP and NumPy write the header as the last comment above the edges.
@@ -282,7 +380,7 @@ class TableReader {
     const auto has_numbers = [&](const Record& row) {
       return row.has_numbers(layout_.source_column, layout_.target_column);
     };
-    if (rows_.empty()) return false;
+    if (rows_.empty()) return true;  // What looks like comments may be edges, as in `%1 %2`.
     // A few ids that are no numbers are more likely mistakes, and are reported as such.
     const std::size_t numeric = std::ranges::count_if(rows_, has_numbers);
     return std::ranges::any_of(rows_, has_padded_id) ||
@@ -304,6 +402,8 @@ class TableReader {
   std::vector<Record> all_rows_;
   Records rows_;  // Those not skipped yet.
   std::size_t header_width_ = 0;
+  bool has_named_columns_ = false;
+  std::optional<Columns> given_;
 };
 
 }  // namespace
