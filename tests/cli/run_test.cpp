@@ -167,6 +167,13 @@ TEST_F(CommandLine, VerifySaysHowToGoOnPastItsBudget) {
   EXPECT_THAT(output_of(run + "--steps 1000000"), HasSubstr("verified: cpu"));
 }
 
+TEST_F(CommandLine, VerifyShowsItsProgressOnATerminalAndWipesIt) {
+  const std::string shown =
+      output_of("script -qec 'lockstep run examples/xor.lk a=1 b=3 --verify' /dev/null");
+  EXPECT_THAT(shown, HasSubstr("\rverifying: workgroup "));
+  EXPECT_THAT(shown, HasSubstr("\r\x1B[Kout = [2]"));
+}
+
 TEST_F(CommandLine, StopsQuietlyWhenItsReaderDoes) {
   write("k.lk", "kernel k(a: out u32[1000000]) { }");
   EXPECT_EQ(output_of("lockstep run k.lk | head -c 6"), "a = [0");
