@@ -10,23 +10,16 @@
 #include <thread>
 
 #include "helpers/devices.h"
+#include "helpers/error_code.h"
 #include "runtime/codes.h"
 
 namespace lockstep {
 namespace {
 
+using testing::code_of;
+
 using ::testing::Each;
 using ::testing::ElementsAre;
-
-template <class Action>
-std::string code_of(const Action& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    return std::string(error.code());
-  }
-  return "no error";
-}
 
 std::vector<u32> distinct_words(std::size_t count, u32 first = 1) {
   std::vector<u32> words(count);

@@ -7,12 +7,15 @@
 #include "conform/launch.h"
 #include "conform/programs/generate.h"
 #include "helpers/devices.h"
+#include "helpers/error_code.h"
 #include "ir/fingerprint.h"
 #include "optimizer/pipeline.h"
 #include "optimizer/samples.h"
 
 namespace lockstep::optimizer {
 namespace {
+
+using testing::code_of;
 
 using testing::have_same_rows;
 
@@ -117,15 +120,6 @@ TEST(OptimizerSchedules, TheOptimizedOptimizerGivesTheSameOutput) {
         StepSource(every_type).program(schedule.group == 1 ? Step::Values : Step::Neighbours, in_waves.group);
     EXPECT_TRUE(have_same_rows(optimized_by(pipeline, own_kernel), optimized(own_kernel)));
   }
-}
-
-std::string code_of(const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const Error& error) {
-    return std::string(error.code());
-  }
-  return "no error";
 }
 
 TEST(OptimizerResults, AnUnconvergedSearchIsAnError) {

@@ -134,16 +134,6 @@ class ProbedBackend final : public backend::Backend {
 
 std::unique_ptr<backend::Backend> Probe::make_backend() { return std::make_unique<ProbedBackend>(*this); }
 
-std::string code_of(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    EXPECT_THAT(error.what(), ::testing::ContainsRegex("\nFix: .+$"));
-    return std::string(error.code());
-  }
-  return "no error";
-}
-
 int start_child(const std::function<bool()>& body) {
   const pid_t child = fork();
   if (child != 0) return child;

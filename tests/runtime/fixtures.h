@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "helpers/devices.h"
+#include "helpers/error_code.h"
 #include "helpers/temporary_folder.h"
 
 namespace lockstep::testing {
@@ -22,9 +23,6 @@ inline Words ascending(u32 count, u32 first = 0) {
 
 inline constexpr std::string_view add_source =
     "kernel add(a: in u32[], n: u32, sum: out u32[len(a)]) { sum[gid.x] = a[gid.x] + n; }";
-
-/// The code of the `Error` that `action` throws, which must end with a fix.
-std::string code_of(const std::function<void()>& action);
 
 /// Starts a child process, which fails if `body` gives false, throws or hangs.
 int start_child(const std::function<bool()>& body);
