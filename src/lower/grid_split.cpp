@@ -1,10 +1,11 @@
 // The variable `target` holds the number of the barrier that the launch is skipping to, and 0 once it runs.
 // Barriers are numbered in the order of the rows, so one comparison tells whether to enter a statement:
 //
-//   segment;             if target == 0 { segment; } else { restore its results; }
-//   grid_barrier();      if target <= K { if target == 0 { save; return; } restore; target = 0; }
-//   if c { A } else {}   if target <= LAST { if select(target == 0, c, target <= LAST_IN_A) { A } else {}
-//   target = 0; } while { A }          if target <= LAST { while { A; target = 0; } target = 0; }
+//   segment;            if target == 0 { segment; } else { restore its results; }
+//   grid_barrier();     if target <= K { if target == 0 { save; return; } restore; target = 0; }
+//   while { A }         if target <= LAST { while { A; target = 0; } target = 0; }
+//   if c { A } else {}  if target <= LAST {
+//                         if select(target == 0, c, target <= LAST_IN_A) { A } else {} target = 0; }
 #include "lower/grid_split.h"
 
 #include <algorithm>

@@ -14,8 +14,7 @@
 //               themselves, and that have other targets; for each state, the list of those targets, and the
 //               states of its word that have the same list
 //   rows        for each class of bytes, words of states: at `Classes` those that it enters, and at `Quiet`,
-//   unless
-//               that is 0, those that it leads back to themselves and nowhere else
+//               unless that is 0, those that it leads back to themselves and nowhere else
 //   list        the pair (offset, count) of targets, each a word of states and the pair (word, condition)
 #pragma once
 
