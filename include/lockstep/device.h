@@ -67,7 +67,7 @@ class Device {
   std::shared_ptr<runtime::DeviceState> state_;
 };
 
-/// Opens `reference`, `cpu`, `cuda[:N]`, a registered back end, or `auto`.
+/// Opens `reference`, `cpu`, `cuda[:N]`, `vulkan[:N]`, a registered back end, or `auto`.
 ///
 /// With `options.workload`, `auto` is the device that should finish that work first, start-up counted.
 /// Without it, `auto` is the CPU, but hands each `Kernel::run` on host arrays to a GPU if that should be
