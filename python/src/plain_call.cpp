@@ -49,7 +49,7 @@ class PlainCall {
       return nb::none();
     }
 
-    const nb::dict results;
+    nb::dict results;
     const std::span<const Symbol> parameters = kernel_.program().parameters();
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       if (!parameters[i].is_result()) continue;

@@ -120,7 +120,8 @@ void NumberList::read(std::string_view rest, std::size_t count) {
             codes::not_text,
             fmt::format("the byte 0x{:02X} is not UTF-8 text: this looks like UTF-16 or a binary file",
                         static_cast<u8>(text[i])),
-            fmt::format("save text as UTF-8, and give a file of raw {} elements a name that ends in `.bin`.",
+            fmt::format("save text as UTF-8, unpack a `.npz` into its `.npy` files, and give a file of raw "
+                        "{} elements a name that ends in `.bin`.",
                         name_of(type_)),
             at(line_));
     }

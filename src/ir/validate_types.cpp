@@ -119,7 +119,10 @@ class RowTypeChecker {
       refuse(codes::bad_atomic,
              fmt::format("{} cannot work on {}, which holds {}", op_name(), in_quotes(symbol.name),
                          name_of(symbol.type)),
-             fmt::format("declare its elements as one of: {}.", listed(op_.types)));
+             fmt::format("declare its elements as one of: {}.{}", listed(op_.types),
+                         is_float(symbol.type)
+                             ? " A sum of floats would depend on the order; the library has an exact one."
+                             : ""));
     }
   }
 

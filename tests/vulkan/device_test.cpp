@@ -175,10 +175,9 @@ TEST_P(Vulkan, LoopsNestAndContinueMoreOftenThanDriversAllow) {
   const std::string meeting =
       "for j in 0..x % 3 { for k in 0..x % 4 { x += k; } } s[lid.x] = x; barrier();"
       "x += s[lid.x ^ 33] + i26; barrier();";
-  for (const std::string& body :
-       {within_loops(26, uneven), within_loops(82, meeting),
-        within_loops(27, uneven + "if x % 2 == 0 { x += subgroup_add(x); }" + meeting),
-        "for i in 0..3 * two {" + continues + "}"}) {
+  const std::string both = uneven + "if x % 2 == 0 { x += subgroup_add(x); }" + meeting;
+  for (const std::string& body : {within_loops(26, uneven), within_loops(82, meeting), within_loops(27, both),
+                                  "for i in 0..3 * two {" + continues + "}"}) {
     expect_as_interpreted(device(),
                           "kernel k(a: inout u32[]) workgroup(64) { shared s: u32[64]; var x = a[gid.x];"
                           "let two = len(a) / 32;" +

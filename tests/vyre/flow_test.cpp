@@ -196,8 +196,8 @@ class Generator {
             [=, name = ++names_](Workgroup& group, Mask lanes) {
               const Mask taken = where(lanes, [&](u32 lane) { return condition.value(group, lane) != 0; });
               const u32 ways = (taken != 0 ? 2 : 0) | (taken != lanes ? 1 : 0);
-              if ((holds_barrier && ways == 3) || (shows_barrier && (group.ways[name] |= ways) == 3))
-                throw Failure();
+              if (shows_barrier) group.ways[name] |= ways;
+              if ((holds_barrier && ways == 3) || (shows_barrier && group.ways[name] == 3)) throw Failure();
               if (taken != 0) first.run(group, taken);
               if (taken != lanes) second.run(group, lanes & ~taken);
             },

@@ -37,6 +37,10 @@ inline constexpr u32 finished = ~u32{0};
 
 inline constexpr u32 workspace_alignment = 64;
 
+constexpr u64 aligned(u64 bytes) {
+  return (bytes + workspace_alignment - 1) / workspace_alignment * workspace_alignment;
+}
+
 /// What the host must know of the code.
 struct CodeFacts {
   u64 workspace_bytes = 0;

@@ -23,10 +23,6 @@ constexpr double updates_in_a_loop = 64;
 // Without loops, fewer invocations than this take less time than handing them to another thread.
 constexpr u32 invocations_of_a_grain = 2048;
 
-u64 aligned(u64 bytes) {
-  return (bytes + workspace_alignment - 1) / workspace_alignment * workspace_alignment;
-}
-
 void load_at_edge(std::byte* base, u32 length, const u32* indices, std::byte* values, u32 lanes,
                   u32 element_bytes, u32 value_bytes) {
   std::memset(values, 0, lanes * value_bytes);

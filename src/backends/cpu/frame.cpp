@@ -8,10 +8,6 @@ namespace {
 // Only arrays on the stack can become registers; but the caller's thread may have little of it.
 constexpr u64 most_stack_bytes = 32 * 1024;
 
-u64 aligned(u64 bytes) {
-  return (bytes + workspace_alignment - 1) / workspace_alignment * workspace_alignment;
-}
-
 }  // namespace
 
 Frame::Frame(Ir& ir, const lower::Regions& regions, const std::vector<std::optional<Op>>& accumulators,

@@ -13,7 +13,7 @@ namespace {
 ResidentRows make_resident(const Device& device, const Adjacency& adjacency, const Csr& rows) {
   const auto place = [&](std::span<const u32> array) {
     if (array.empty()) return Buffer<u32>();
-    if (!runtime::Access::state(device)->shares_host_memory) return device.upload(array);
+    if (!runtime::shares_host_memory(device)) return device.upload(array);
     return Buffer<u32>(device.wrap(Type::U32, reinterpret_cast<u64>(array.data()), array.size(),
                                    std::make_shared<const Adjacency>(adjacency)));
   };

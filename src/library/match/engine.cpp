@@ -24,12 +24,10 @@ constexpr u64 most_start_bytes = u64{32} << 20;
 constexpr u32 first_step = 32 << 20;
 constexpr u64 most_growth = 16;
 
-bool shares_host_memory(const Device& device) { return runtime::Access::state(device)->shares_host_memory; }
-
 // The engine keeps the set, so a device that can use its tables where they are needs no second copy.
 template <Element T>
 Buffer<T> resident_table(const Device& device, const std::vector<T>& table) {
-  if (table.empty() || !shares_host_memory(device)) return device.upload(table);
+  if (table.empty() || !runtime::shares_host_memory(device)) return device.upload(table);
   return Buffer<T>(device.wrap(type_of<T>, reinterpret_cast<u64>(table.data()), table.size()));
 }
 
@@ -123,7 +121,7 @@ void Engine::submit() {
   list_.clear();
 }
 
-bool Engine::has_own_memory() const { return !shares_host_memory(device); }
+bool Engine::has_own_memory() const { return !runtime::shares_host_memory(device); }
 
 Buffer<u8> Engine::resident(std::string_view bytes, u64 number) {
   if (!has_own_memory())

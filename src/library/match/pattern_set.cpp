@@ -1,4 +1,4 @@
-// Pattern files, and the saved form of a set.
+// A set of patterns, and its saved form.
 //
 // That form is the magic, a u64 version, the 16 bytes of the rest's XXH3 digest, a u64 `tables_version`, the
 // arrays that hold the patterns as they were given, a u64 `fold`, and the compiled arrays. Each array follows
@@ -17,7 +17,6 @@
 namespace lockstep::match {
 namespace {
 
-constexpr std::string_view magic{"\x89LKSCAN\n"};
 constexpr u64 version = 4;
 
 template <class AnyTables, class Visit>
@@ -97,8 +96,8 @@ class SavedReader {
   explicit SavedReader(const std::string& path) : path_(path), file_(path), rest_(file_.bytes()) {}
 
   Tables read() {
-    if (!file_.text().starts_with(magic)) refuse("is not a saved matcher");
-    take(magic.size());
+    if (!file_.text().starts_with(saved_magic)) refuse("is not a saved matcher");
+    take(saved_magic.size());
     if (const u64 found = number(); found != version)
       refuse(fmt::format("is a matcher of version {}, and this Lockstep reads version {}", found, version));
     const std::array<u64, 2> digest = {number(), number()};
@@ -142,35 +141,6 @@ class SavedReader {
 
 }  // namespace
 
-std::vector<Pattern> read_patterns(const std::string& path, const Pattern& like) {
-  const std::string contents = read_file(path, most_table_bytes);
-  std::string_view rest = contents;
-  if (rest.starts_with(magic) || rest.starts_with("\xFF\xFE") || rest.starts_with("\xFE\xFF") ||
-      rest.find(std::string_view("\0\n\0", 3)) != std::string_view::npos) {
-    const bool is_saved = rest.starts_with(magic);
-    throw Error(codes::bad_pattern_file,
-                fmt::format("{} is {}", in_quotes(path), is_saved ? "a saved matcher" : "in UTF-16"),
-                is_saved ? "load it, as with `--load`." : "save it as UTF-8.");
-  }
-
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
-  std::vector<Pattern> patterns;
-  // One past the limit is enough for the set to be refused.
-  for (u32 line = 1; !rest.empty() && patterns.size() <= max_literals + max_regexes; ++line) {
-    const std::string_view text = rest.substr(0, rest.find_first_of("\r\n"));
-    if (text.find_first_not_of(" \t") != std::string_view::npos)
-      patterns.push_back({std::string(text), like.is_literal, like.ignores_case, path, line});
-    rest.remove_prefix(text.size());
-    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest.size(), 1));
-  }
-  if (patterns.empty()) {
-    throw Error(codes::bad_pattern_file, fmt::format("{} holds no pattern", in_quotes(path)),
-                "write one pattern a line.");
-  }
-  return patterns;
-}
-
 PatternSet::PatternSet(std::span<const Pattern> patterns)
     : tables_(std::make_shared<const Tables>(compile_patterns(patterns))) {}
 
@@ -196,7 +166,7 @@ void PatternSet::save(const std::string& path) const {
   for_each_compiled_array(*tables_, add_with_length);
   const std::array<u64, 2> digest = bulk_digest_of(body);
   const std::array<u64, 3> head = {version, digest[0], digest[1]};
-  write_file(path, {bytes_of(magic), std::as_bytes(std::span(head)), body});
+  write_file(path, {bytes_of(saved_magic), std::as_bytes(std::span(head)), body});
 }
 
 PatternSet PatternSet::load(const std::string& path) {

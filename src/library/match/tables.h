@@ -37,6 +37,8 @@ namespace flag {
 enum : u8 { IsLiteral = 1, IgnoresCase = 2 };
 }  // namespace flag
 
+inline constexpr std::string_view saved_magic{"\x89LKSCAN\n"};
+
 /// Raise it with each change to the tables or their meaning: older saved sets are then compiled again.
 inline constexpr u64 tables_version = 1;
 

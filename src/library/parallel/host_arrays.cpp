@@ -8,8 +8,6 @@
 namespace lockstep::parallel {
 namespace {
 
-bool shares_host_memory(const Device& device) { return runtime::Access::state(device)->shares_host_memory; }
-
 AnyBuffer wrap(const Device& device, Type type, std::span<const std::byte> bytes) {
   return device.wrap(type, reinterpret_cast<u64>(bytes.data()), element_count(bytes.size(), type));
 }
@@ -29,12 +27,13 @@ void require_segments(std::span<const u32> offsets, u64 length) {
 
 AnyBuffer Algorithms::Job::input(HostSpan elements) const {
   const Device& device = list.device();
-  return shares_host_memory(device) ? wrap(device, elements.type, elements.bytes) : device.upload(elements);
+  return runtime::shares_host_memory(device) ? wrap(device, elements.type, elements.bytes)
+                                             : device.upload(elements);
 }
 
 AnyBuffer Algorithms::Job::output(WritableHostSpan elements, bool keeps_contents) {
   const Device& device = list.device();
-  if (shares_host_memory(device)) return wrap(device, elements.type, elements.bytes);
+  if (runtime::shares_host_memory(device)) return wrap(device, elements.type, elements.bytes);
   AnyBuffer buffer =
       keeps_contents ? device.upload(HostSpan(elements.type, elements.bytes))
                      : device.allocate(elements.type, element_count(elements.bytes.size(), elements.type));
