@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "harness/workload.h"
+#include "runtime/software_gpu.h"
 
 namespace bench {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 constexpr const char* usage = R"(Usage: lockstep-bench [NAME]... [OPTION]...
 Times the workloads whose names contain a NAME, or all of them. Run it in the repository's root.
 
-  --device D        only on this device; may be repeated (default: reference, cpu and cuda)
+  --device D        only on this device; may be repeated (default: reference, cpu, cuda, and vulkan on a GPU)
   --threads N       CPU threads, for Lockstep and its peers alike
   --peer NAME=PATH  where a peer that is built outside the project is
   --json            print one JSON object
@@ -89,7 +90,7 @@ int measure(const Options& options) {
   Table table(options.json);
   bool any_selected = false;
   for (const std::string& name :
-       named_devices ? options.devices : std::vector<std::string>{"reference", "cpu", "cuda"}) {
+       named_devices ? options.devices : std::vector<std::string>{"reference", "cpu", "cuda", "vulkan"}) {
     const std::vector<const Workload*> selected = select(options, name);
     if (selected.empty()) continue;
     any_selected = true;
@@ -99,6 +100,10 @@ int measure(const Options& options) {
     } catch (const lockstep::Error& error) {
       if (named_devices) table.add_failure("opening", name, error.message());
       if (!named_devices) table.add_missing_device(name, error.message());
+      continue;
+    }
+    if (!named_devices && lockstep::runtime::is_software_gpu(run->device.traits())) {
+      table.add_missing_device(name, "its driver is software; `--device vulkan` times it all the same");
       continue;
     }
     for (const Workload* workload : selected) {
