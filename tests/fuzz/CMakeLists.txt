@@ -17,7 +17,8 @@ list(FILTER targets EXCLUDE REGEX "_test.cpp$")
 file(CONFIGURE OUTPUT build_id.cpp CONTENT "namespace lockstep { const char* build_id() { return \"\"; } }\n")
 
 add_executable(lockstep-fuzzer EXCLUDE_FROM_ALL ${targets} ${covered} ../vyre/encoder.cpp
-               ../helpers/private_cache.cpp ${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp)
+               ../helpers/private_cache.cpp ../helpers/temporary_folder.cpp
+               ${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp)
 lockstep_target(lockstep-fuzzer)
 lockstep_embed(lockstep-fuzzer ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(lockstep-fuzzer PRIVATE .. $<TARGET_PROPERTY:lockstep,INCLUDE_DIRECTORIES>)
