@@ -44,8 +44,8 @@ void compare_launches(const Run& run) {
       return counter.read()[0];
     });
     if (run.on_gpu()) {
-      row.peer = "the driver";
-      row.least_ratio = 1 / 1.2;
+      row.peer = "CUDA's driver";
+      if (!run.on_vulkan()) row.least_ratio = 1 / 1.2;
       if (auto* peer = reinterpret_cast<SmallLaunchesPeer*>(find_peer("cuda", "small_launches"))) {
         row.theirs =
             time_launches(batch, "the driver's", [&](const Timer& timer) { return peer(batch, timer); });

@@ -144,6 +144,32 @@ TEST_P(RandomScans, SweepExpressionsThatLiveLong) {
   }
 }
 
+// Quiet bytes are passed several at a time, and a guess passes all but the last file of its segment.
+TEST_P(RandomScans, PassLongQuietStretchesAndWholeFiles) {
+  const bool is_slow = is_slow_device(device());
+  const Patterns patterns = regexes({"(?s)a.*b", "(?i)a.*B1", "_[^_]*_", "(?s)\\xE9.*\\x01", "(?s)c.*\\x00",
+                                     "(?s)(?:1{70}|A).*[bc1_]", "(?s)B.*[a-c1_]", "(?s)a.*1.*_"});
+  // Each of these is one bit from a byte that ends a quiet stretch.
+  constexpr std::string_view near_misses = "`#*0^\xC9\xE1!\x80 ";
+  for (u32 seed = 0; seed < rounds(is_slow ? 2 : 12) && !HasFailure(); ++seed) {
+    RandomCases random(seed);
+    Files files(2 + random.below(6));
+    for (std::string& file : files) {
+      for (u32 parts = random.below(is_slow ? 4 : 40); parts > 0; --parts) {
+        file += random.text(1 + random.below(3)) + std::string(random.below(8) / 7, '\0');
+        for (u32 length = random.below(40); length > 0; --length)
+          file += random.below(4) == 0 ? near_misses[random.below(near_misses.size())] : 'z';
+      }
+    }
+    SCOPED_TRACE("seed " + std::to_string(seed) + "\n" + describe(patterns, files));
+    Tuning tuning = small_tuning(device(), seed % 4 < 2 ? Schedule::Cpu : Schedule::ForDevice,
+                                 200 + random.below(3000), 4000);
+    if (seed % 2 == 1) tuning = sweeping(tuning, 10 + random.below(100));
+    Matcher matcher(device(), PatternSet(patterns), tuning);
+    expect_all_modes_right(matcher, patterns, files, seed % 3 == 2);
+  }
+}
+
 TEST_P(RandomScans, LocateSpansThatOutliveManyBatches) {
   if (device().traits().kind == DeviceKind::Reference) GTEST_SKIP() << "too slow on the interpreter";
   const Patterns patterns =

@@ -33,6 +33,20 @@ std::vector<u8> add_class_map(std::vector<u8>& maps, const Automaton& automaton)
   return examples;
 }
 
+// Up to four bytes, and the bits to set in a byte of text before comparing. Gives 0 if more are needed.
+u64 pack_stops(const ByteSet& loud) {
+  constexpr std::size_t most_stops = 4;
+  const u32 fold = loud.count() <= most_stops ? 0 : 'a' ^ 'A';
+  std::vector<u32> folded;
+  for (u32 byte = 0; byte < loud.size(); ++byte) {
+    if ((byte & fold) == fold && (loud[byte] || loud[byte ^ fold])) folded.push_back(byte);
+  }
+  if (folded.empty() || folded.size() > most_stops) return 0;
+  u32 stops = 0;
+  for (std::size_t i = 0; i < most_stops; ++i) stops = stops << 8 | folded[i % folded.size()];
+  return pair_of(stops, fold);
+}
+
 class Writer {
  public:
   Writer(Tables& tables, const Automaton& automaton)
@@ -88,6 +102,7 @@ class Writer {
   // Gives 0 if no class is quiet for any state.
   u32 add_quiet_rows() {
     std::vector<u64> rows(words_ * examples_.size());
+    std::vector<u64> stops(automaton_.size());
     for (u32 state = 0; state < automaton_.size(); ++state) {
       const std::vector<Edge>& follows = automaton_.follows[state];
       if (automaton_.is_accepting[state] || !std::ranges::binary_search(follows, Edge{state, always}))
@@ -101,8 +116,10 @@ class Writer {
       for (u32 row = 0; row < examples_.size(); ++row) {
         if (quiet[examples_[row]]) rows[row * words_ + state / word_bits] |= bit_of(state);
       }
+      stops[state] = pack_stops(~quiet);
     }
     if (std::ranges::max(rows) == 0) return 0;
+    data_.insert(data_.end(), stops.rbegin(), stops.rend());
     data_.insert(data_.end(), rows.begin(), rows.end());
     return end() - static_cast<u32>(rows.size());
   }

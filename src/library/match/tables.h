@@ -15,6 +15,9 @@
 //               states of its word that have the same list
 //   rows        for each class of bytes, words of states: at `Classes` those that it enters, and at `Quiet`,
 //               unless that is 0, those that it leads back to themselves and nowhere else
+//   stops       before the rows at `Quiet`, for each state from the last to the first, 0 or the pair (4
+//   bytes,
+//               fold): it is quiet for every byte that, with the bits of `fold` set, is none of the four
 //   list        the pair (offset, count) of targets, each a word of states and the pair (word, condition)
 #pragma once
 
@@ -40,7 +43,7 @@ enum : u8 { IsLiteral = 1, IgnoresCase = 2 };
 inline constexpr std::string_view saved_magic{"\x89LKSCAN\n"};
 
 /// Raise it with each change to the tables or their meaning: older saved sets are then compiled again.
-inline constexpr u64 tables_version = 1;
+inline constexpr u64 tables_version = 2;
 
 struct Tables {
   // For the host.
