@@ -147,7 +147,7 @@ TEST_P(RandomScans, SweepExpressionsThatLiveLong) {
 // Quiet bytes are passed several at a time, and a guess passes all but the last file of its segment.
 TEST_P(RandomScans, PassLongQuietStretchesAndWholeFiles) {
   const bool is_slow = is_slow_device(device());
-  const Patterns patterns = regexes({"(?s)a.*b", "(?i)a.*B1", "_[^_]*_", "(?s)\\xE9.*\\x01", "(?s)c.*\\x00",
+  const Patterns patterns = regexes({"(?s)a.*b", "(?i)c.*B", "_[^_]*_", "(?s)\\xE9.*\\x01", "(?s)c.*\\x00",
                                      "(?s)(?:1{70}|A).*[bc1_]", "(?s)B.*[a-c1_]", "(?s)a.*1.*_"});
   // Each of these is one bit from a byte that ends a quiet stretch.
   constexpr std::string_view near_misses = "`#*0^\xC9\xE1!\x80 ";
