@@ -180,10 +180,10 @@ void LaneMemory::store_consecutive(const LaneAccess& access, Value elements) {
       return whole(ir_.select(access.mask, elements,
                               tagged(ir_, array, ir_.load(LLVMTypeOf(elements), address, size))));
     }
-    if (frame_.unit.has_masks) return masked();
+    // Most masks come from a guard that all lanes pass, and a masked store may have to fetch its line first.
     return ir_.choose(
         all_lanes(ir_, access.mask), [&] { return whole(elements); },
-        [&] { return size >= 4 ? masked() : at_edge(); });
+        [&] { return frame_.unit.has_masks || size >= 4 ? masked() : at_edge(); });
   };
   ir_.choose(spans_inside(access, width_), inside, at_edge, Odds::Likely);
 }
