@@ -15,9 +15,8 @@
 //               states of its word that have the same list
 //   rows        for each class of bytes, words of states: at `Classes` those that it enters, and at `Quiet`,
 //               unless that is 0, those that it leads back to themselves and nowhere else
-//   stops       before the rows at `Quiet`, for each state from the last to the first, 0 or the pair (4
-//   bytes,
-//               fold): it is quiet for every byte that, with the bits of `fold` set, is none of the four
+//   stops       before the rows at `Quiet`, for each state from the last to the first, 0 or the pair
+//               (4 bytes, fold). Every byte that, with the bits of `fold` set, is none of the four is quiet
 //   list        the pair (offset, count) of targets, each a word of states and the pair (word, condition)
 #pragma once
 
