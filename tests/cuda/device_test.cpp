@@ -12,6 +12,7 @@
 #include "helpers/devices.h"
 #include "helpers/error_code.h"
 #include "runtime/codes.h"
+#include "runtime/software_gpu.h"
 
 namespace lockstep {
 namespace {
@@ -96,7 +97,11 @@ TEST_P(Gpu, FillsOf64BitsReachExactlyTheirRange) {
 TEST_P(Gpu, WorksAfterRunningOutOfMemory) {
   const std::vector<BufferRequest> requests(device().traits().memory_bytes / (u64{16} << 30) + 1,
                                             {Type::U64, u64{1} << 31});
-  EXPECT_EQ(code_of([&] { device().allocate_all(requests); }), codes::out_of_device_memory.id);
+  const std::string code = code_of([&] { device().allocate_all(requests); });
+  // A software driver's memory is the host's, which may run out first.
+  if (!runtime::is_software_gpu(device().traits()) || code != "S005") {
+    EXPECT_EQ(code, codes::out_of_device_memory.id);
+  }
   EXPECT_THAT(device().allocate<u32>(1000).read(), Each(0));
 }
 
