@@ -8,7 +8,11 @@
 
 namespace lockstep {
 
-/// Elements that were read from a file or from text. Those of a binary file are mapped, not copied.
+namespace formats {
+struct ArrayStorage;
+}
+
+/// Elements that were read from a file or from text. Later changes to the file do not reach them.
 class LoadedArray {
  public:
   LoadedArray(LoadedArray&& other) noexcept;
@@ -31,19 +35,17 @@ class LoadedArray {
   }
 
  private:
-  friend LoadedArray read_array(const std::string& path, Type type);
-  friend LoadedArray parse_array(std::string_view text, Type type);
-
-  struct Storage;
-  LoadedArray(Type type, Storage storage, std::size_t offset = 0);
+  friend formats::ArrayStorage;
+  LoadedArray(std::unique_ptr<formats::ArrayStorage> storage, HostSpan elements);
   void require_type(Type asked) const;
 
-  std::unique_ptr<Storage> storage_;
+  std::unique_ptr<formats::ArrayStorage> storage_;
   HostSpan span_;
 };
 
-/// Reads a file or a pipe. A `.npy` file of any shape must hold `type`. Any other file is raw bytes for `u8`
-/// and `i8`; for other types `.bin` and `.raw` are little-endian elements, and the rest are numbers as text.
+/// Reads a file or a pipe. A `.npy` file, under any name and of any shape, must hold `type`, and is read row
+/// by row. Any other file is raw bytes for `u8` and `i8`; for other types `.bin` and `.raw` are little-endian
+/// elements, and the rest are numbers as text.
 LoadedArray read_array(const std::string& path, Type type);
 
 /// Reads a list such as "1,0xFF,3" or "1.5, -inf". Each number is rounded once; one out of range is an error.
@@ -52,7 +54,8 @@ LoadedArray parse_array(std::string_view text, Type type);
 /// The shortest text that `parse_array` turns into the element with these bits.
 std::string format_number(Type type, u64 bits);
 
-/// Writes a whole `.npy`, `.bin` or `.raw` file, or leaves the path as it was.
+/// Writes a whole `.npy`, `.bin` or `.raw` file, or leaves the path as it was. A `.npy` file replaces only
+/// another `.npy` file.
 void write_array(const std::string& path, HostSpan elements);
 
 }  // namespace lockstep

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "cli/codes.h"
+#include "cli/watched_files.h"
+#include "formats/array_file.h"
 #include "ir/size.h"
 #include "support/text.h"
 
@@ -66,10 +68,11 @@ std::map<u32, std::string> find_values(const Program& program, const std::vector
   return values;
 }
 
-LoadedArray read_value(const Symbol& parameter, const std::string& value) {
+LoadedArray read_value(const Symbol& parameter, const std::string& value, WatchedFiles* watched = nullptr) {
   try {
-    return value.starts_with('@') ? read_array(value.substr(1), parameter.type)
-                                  : parse_array(value, parameter.type);
+    if (!value.starts_with('@')) return parse_array(value, parameter.type);
+    if (watched == nullptr || !parameter.is_read_only()) return read_array(value.substr(1), parameter.type);
+    return formats::read_array(watched->open(value.substr(1)), parameter.type, formats::Holding::View);
   } catch (const Error& error) {
     const bool lacks_at = !value.starts_with('@') && access(value.c_str(), F_OK) == 0;
     throw Error(
@@ -137,11 +140,13 @@ Device open_device(const Options& options, std::optional<Workload> workload) {
   return lockstep::open_device(options.text(device_option.name, "auto"), bounds);
 }
 
-Inputs::Inputs(const KernelFile& file, const Options& options) : program_(file.program) {
+Inputs::Inputs(const KernelFile& file, const Options& options, WatchedFiles* watched)
+    : program_(file.program) {
   for (const auto& [index, value] : find_values(program_, options.all(values_option.name))) {
     const Symbol& parameter = program_.parameters()[index];
+    if (value.starts_with('@')) paths_[index] = value.substr(1);
     if (parameter.is_buffer()) {
-      const LoadedArray& array = arrays_.emplace(index, read_value(parameter, value)).first->second;
+      const LoadedArray& array = arrays_.emplace(index, read_value(parameter, value, watched)).first->second;
       if (file.vyre) file.vyre->check_length(parameter.name, array.size());
       arguments_.push_back(named(parameter.name, array.span()));
     } else {

@@ -35,18 +35,24 @@ inline Program load_program(const Options& options) { return load_kernel_file(op
 /// workload.
 Device open_device(const Options& options, std::optional<Workload> workload = std::nullopt);
 
+class WatchedFiles;
+
 /// The arguments of `values_option` and `grid_option`. Throws unless each input has exactly one value.
 class Inputs {
  public:
-  Inputs(const KernelFile& file, const Options& options);
+  /// With `watched`, the binary files of `in` buffers are opened through it, and not copied.
+  Inputs(const KernelFile& file, const Options& options, WatchedFiles* watched = nullptr);
 
   /// One for each input, by name and in the kernel's order, and then any `Grid`. They point into this object.
   std::span<const Argument> arguments() const { return arguments_; }
   /// The elements of an `in` or `inout` parameter.
   LoadedArray& array(u32 parameter) { return arrays_.at(parameter); }
+  /// The PATH of each `@PATH`, by parameter.
+  const std::map<u32, std::string>& paths() const { return paths_; }
 
  private:
   Program program_;
+  std::map<u32, std::string> paths_;
   std::map<u32, LoadedArray> arrays_;
   std::vector<Argument> arguments_;
 };

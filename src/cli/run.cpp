@@ -3,17 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <deque>
-#include <filesystem>
 
 #include "cli/codes.h"
 #include "cli/json.h"
 #include "cli/output.h"
 #include "cli/resident_job.h"
+#include "cli/result_files.h"
 #include "cli/verifier.h"
-#include "formats/npy.h"
-#include "support/codes.h"
-#include "support/new_file.h"
+#include "cli/watched_files.h"
 #include "support/stopwatch.h"
 #include "support/text.h"
 
@@ -36,6 +33,7 @@ struct Report {
   f64 launch_seconds = 0;
   std::vector<Result> results;
   std::vector<Mismatch> mismatches;
+  std::optional<ResultFiles> files;  ///< With `--out`.
 };
 
 u64 length_of(HostSpan elements) { return elements.bytes.size() / size_of(elements.type); }
@@ -44,40 +42,6 @@ u64 bits_at(HostSpan elements, u64 index) {
   u64 bits = 0;
   std::memcpy(&bits, &elements.bytes[index * size_of(elements.type)], size_of(elements.type));
   return bits;
-}
-
-std::string path_of(std::string_view result, const Options& options) {
-  const std::string name = fmt::format("{}.{}", result, options.has("--raw") ? "bin" : "npy");
-  return std::filesystem::path(options.text("--out")) / name;
-}
-
-// Before the launch, so that a long run is not lost to a mistyped folder.
-void prepare_folder(const Program& program, const std::string& folder) {
-  for (const Symbol& parameter : program.parameters()) {
-    const std::string_view name = parameter.name;
-    const bool is_file_name = name.find_first_of(std::string_view("/\0", 2)) == std::string_view::npos;
-    if (is_file_name || !parameter.is_result()) continue;
-    throw Error(codes::bad_result_name, fmt::format("the result {} cannot be a file's name", in_quotes(name)),
-                "give the parameter a name without `/`.", program.locate(parameter.position));
-  }
-  std::error_code failure;
-  std::filesystem::create_directories(folder, failure);
-  if (!failure && access(folder.c_str(), W_OK | X_OK) != 0) failure.assign(errno, std::generic_category());
-  if (!failure) return;
-  throw Error(codes::unwritable_file,
-              fmt::format("cannot write to the folder {}: {}", in_quotes(folder), failure.message()),
-              "give `--out` a folder that you may write to; it is made if it is missing.");
-}
-
-// All are written before any is published, so that a full disk does not mix new results with old ones.
-void save(std::span<const Result> results, const Options& options) {
-  std::deque<NewFile> files;
-  for (const auto& [name, elements] : results) {
-    NewFile& file = files.emplace_back(path_of(name, options));
-    if (!options.has("--raw")) file.write(bytes_of(formats::npy_header(elements.type, length_of(elements))));
-    file.write(elements.bytes);
-  }
-  for (NewFile& file : files) file.publish();
 }
 
 f64 median_launch(ResidentJob& job, u64 launches) {
@@ -134,11 +98,11 @@ void print_json(const Report& report, const Options& options) {
     }
     json.close();
   }
-  json.key(options.has("--out") ? "files" : "outputs").open_object();
+  json.key(report.files ? "files" : "outputs").open_object();
   for (const auto& [name, elements] : report.results) {
     json.key(name);
-    if (options.has("--out")) {
-      json.text(path_of(name, options));
+    if (report.files) {
+      json.text(report.files->path_of(name));
       continue;
     }
     json.open_array();
@@ -168,8 +132,8 @@ void print_elements(const Result& result) {
 
 void print_report(const Report& report, const Options& options) {
   for (const Result& result : report.results) {
-    if (options.has("--out")) {
-      print_line(fmt::format("wrote {}: {}[{}]", printable(path_of(result.name, options)),
+    if (report.files) {
+      print_line(fmt::format("wrote {}: {}[{}]", printable(report.files->path_of(result.name)),
                              name_of(result.elements.type), length_of(result.elements)));
     } else {
       print_elements(result);
@@ -203,25 +167,35 @@ int run(const Options& options) {
   if (options.has("--no-optimize")) choice = Optimize::Never;
   const KernelFile file = load_kernel_file(options);
   const Program& program = file.program;
-  Inputs inputs(file, options);
+  WatchedFiles watched(options.json());
+  Inputs inputs(file, options, &watched);
+  Report report;
+  if (options.has("--out")) report.files.emplace(program, inputs, options);
   const Device device = open_device(options, estimate_workload(program, inputs.arguments(), launches));
+  report.device = device.name();
 
-  Report report{device.name()};
   const Stopwatch compiling;
   const Kernel kernel = compile(device, program, choice);
   report.compile_seconds = compiling.seconds();
 
-  ResidentJob job(kernel, inputs, launches > 1 || options.has("--verify"));
-  if (options.has("--out")) prepare_folder(program, options.text("--out"));
-  report.launch_seconds = median_launch(job, launches);
-  report.results = job.results();
-  if (options.has("--verify")) {
-    const Device verifier = open_verifier(options, device.traits(), report.launch_seconds);
-    report.mismatches = verify(verifier.load(program), inputs, report.results);
+  std::optional<ResidentJob> job;
+  try {
+    job.emplace(kernel, inputs, launches > 1 || options.has("--verify"));
+    if (report.files) report.files->prepare();
+    report.launch_seconds = median_launch(*job, launches);
+    report.results = job->results();
+    if (options.has("--verify")) {
+      const Device verifier = open_verifier(options, device.traits(), report.launch_seconds);
+      report.mismatches = verify(verifier.load(program), inputs, report.results);
+    }
+  } catch (const Error&) {
+    watched.require_unchanged();  // A trap or a failed upload may come from the change.
+    throw;
   }
+  watched.require_unchanged();
   if (file.vyre) report.results = returned_by(*file.vyre, report.results);
 
-  if (options.has("--out")) save(report.results, options);
+  if (report.files) report.files->save(report.results);
   (options.json() ? print_json : print_report)(report, options);
   return report.mismatches.empty() ? status::success : status::finding;
 }

@@ -13,7 +13,6 @@ inline constexpr ErrorCode missing_number{"F004", ErrorKind::BadInput, "An empty
 inline constexpr ErrorCode not_text{"F005", ErrorKind::BadInput, "A binary or UTF-16 file where numbers as text were expected"};
 inline constexpr ErrorCode bad_npy{"F006", ErrorKind::BadInput, "A `.npy` file that is damaged, cut short or of an unknown version"};
 inline constexpr ErrorCode wrong_element_type{"F007", ErrorKind::BadInput, "An array whose elements have another type than the one asked for"};
-inline constexpr ErrorCode fortran_order{"F008", ErrorKind::BadInput, "A `.npy` array in Fortran order"};
 inline constexpr ErrorCode partial_element{"F009", ErrorKind::BadInput, "A raw file whose length is no multiple of the element size"};
 inline constexpr ErrorCode array_too_long{"F010", ErrorKind::BadInput, "An array of 2^32 elements or more"};
 inline constexpr ErrorCode unknown_array_format{"F011", ErrorKind::BadInput, "An array to be written to a file that is not `.npy`, `.bin` or `.raw`"};

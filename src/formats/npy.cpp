@@ -14,6 +14,9 @@
 namespace lockstep::formats {
 namespace {
 
+// Only a record of many fields needs more than a few hundred.
+constexpr u32 longest_header = 1 << 20;
+
 // NumPy has no bfloat16; `ml_dtypes` and JAX save it as two opaque bytes.
 std::string dtype_of(Type type) {
   if (type == Type::BF16) return "V2";
@@ -29,7 +32,7 @@ struct Header {
   std::optional<std::string_view> descr;
   std::optional<bool> fortran_order;
   std::optional<u64> length;  // Saturates.
-  u32 long_axes = 0;
+  std::vector<u64> long_axes;
 };
 
 // Reads the Python dictionary that a header is.
@@ -92,7 +95,7 @@ class HeaderReader {
       if (error != std::errc()) fail();
       rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
       if (__builtin_mul_overflow(length, axis, &length)) length = ~u64{0};
-      header_.long_axes += axis > 1 ? 1 : 0;
+      if (axis > 1) header_.long_axes.push_back(axis);
       take("L");  // Python 2 wrote long integers so.
       take(",");
     }
@@ -107,8 +110,9 @@ class HeaderReader {
 
 void check_dtype(std::string_view descr, Type type, const std::string& path) {
   const std::string_view dtype = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-  if (dtype == dtype_of(type)) return;
+  if (dtype == dtype_of(type) || (dtype == "b1" && type == Type::U8)) return;
   std::string found = in_quotes(descr);
+  if (dtype == "b1") found = fmt::format("bool ({})", found);
   for (const std::string_view name : type_names) {
     const Type other = type_named(name).value_or(Type::Void);
     if (is_element(other) && dtype == dtype_of(other)) found = fmt::format("{} ({})", name, found);
@@ -122,12 +126,15 @@ void check_dtype(std::string_view descr, Type type, const std::string& path) {
 
 }  // namespace
 
-NpyLayout check_npy(std::string_view file, Type type, const std::string& path) {
-  if (!npy_magic.starts_with(file.substr(0, npy_magic.size()))) {
+NpyLayout read_npy_header(InputFile& input, Type type) {
+  const std::string& path = input.path();
+  if (!npy_magic.starts_with(input.peek(npy_magic.size()))) {
     damaged("the file does not start as a `.npy` file does", path);
   }
+  std::string_view file;
   const auto need_header = [&](u64 bytes) {
-    if (file.size() >= bytes) return;
+    file = input.peek(bytes);
+    if (file.size() == bytes) return;
     damaged(fmt::format("the file is truncated: it ends inside its header, after {} bytes", file.size()),
             path);
   };
@@ -139,25 +146,31 @@ NpyLayout check_npy(std::string_view file, Type type, const std::string& path) {
   need_header(header_start);
   u32 header_bytes = 0;
   std::memcpy(&header_bytes, &file[8], header_start - 8);
+  if (header_bytes > longest_header) {
+    damaged(fmt::format("its header claims {} bytes, and at most {} are read", header_bytes, longest_header),
+            path);
+  }
   const u64 data_offset = header_start + u64{header_bytes};
   need_header(data_offset);
 
   const Header header = HeaderReader(file.substr(header_start, header_bytes), path).read();
   check_dtype(*header.descr, type, path);
-  if (*header.fortran_order && header.long_axes > 1 && *header.length != 0) {
-    throw Error(codes::fortran_order, "the array is in Fortran order, but kernels read rows first",
-                "save `numpy.ascontiguousarray(array)`, or `array.ravel('F')` to keep columns first.",
-                {path});
-  }
   check_length(*header.length, path);
-  const u64 promised = *header.length * size_of(type);
-  const u64 present = file.size() - data_offset;
-  if (present != promised) {
-    damaged(fmt::format("the file is {}: its header promises {} bytes of elements, and {} follow",
-                        present < promised ? "truncated" : "too long", promised, present),
-            path);
+  NpyLayout layout{data_offset, *header.length * size_of(type), header.descr->starts_with('>')};
+  if (*header.fortran_order && header.long_axes.size() > 1 && *header.length != 0) {
+    layout.fortran_shape = header.long_axes;
   }
-  return {data_offset, header.descr->starts_with('>')};
+  return layout;
+}
+
+void check_npy_size(const NpyLayout& layout, u64 file_bytes, const std::string& path) {
+  const u64 present = file_bytes - std::min(file_bytes, layout.data_offset);
+  if (file_bytes == layout.data_offset + layout.data_bytes) return;
+  const bool is_long = present > layout.data_bytes;
+  damaged(fmt::format("the file is {}: its header promises {} bytes of elements, and {} follow",
+                      is_long ? "too long" : "truncated", layout.data_bytes,
+                      is_long ? "more" : std::to_string(present)),
+          path);
 }
 
 std::string npy_header(Type type, u64 length) {

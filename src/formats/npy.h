@@ -1,21 +1,27 @@
 // The header of NumPy's `.npy` format, versions 1 to 3.
 #pragma once
 
-#include <lockstep/types.h>
+#include <vector>
 
-#include <string>
+#include "support/input_file.h"
 
 namespace lockstep::formats {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
 struct NpyLayout {
-  std::size_t data_offset = 0;
+  u64 data_offset = 0;
+  u64 data_bytes = 0;
   bool is_big_endian = false;
+  /// The axes longer than 1 of an array in Fortran order. Empty if the elements are in C order.
+  std::vector<u64> fortran_shape;
 };
 
-/// Throws unless `file` is a whole array of this type, in C order. `path` names it in errors.
-NpyLayout check_npy(std::string_view file, Type type, const std::string& path);
+/// Throws unless the file begins as an array of this type. The header stays to be read.
+NpyLayout read_npy_header(InputFile& file, Type type);
+
+/// Throws unless a file of this size is the whole array and no more.
+void check_npy_size(const NpyLayout& layout, u64 file_bytes, const std::string& path);
 
 /// What stands before the little-endian elements of a one-dimensional array.
 std::string npy_header(Type type, u64 length);

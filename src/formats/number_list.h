@@ -16,7 +16,9 @@ class NumberList {
   /// A file may have comments, and headings above its numbers. Text with an empty `path` is no file.
   NumberList(Type type, std::string path) : type_(type), path_(std::move(path)) {}
 
-  /// Reads the first `count` bytes of the rest of the text. It may look a few bytes further.
+  static constexpr std::size_t lookahead = 16;
+
+  /// Reads the first `count` bytes of the rest of the text. It may look `lookahead` bytes further.
   void read(std::string_view rest, std::size_t count);
   /// The elements, packed.
   Pages finish();

@@ -28,14 +28,21 @@ class FileDescriptor {
 /// The contents of a file or a pipe. Refuses more than `most_bytes`.
 std::string read_file(const std::string& path, u64 most_bytes = ~u64{0});
 
-/// The contents of a file without a copy, aligned for any element. The mapping is private. A pipe is read to
-/// its end instead.
+class InputFile;
+class ThreadPool;
+
+/// The contents of a file or a pipe in a private mapping, aligned for any element.
 class MappedFile {
  public:
-  /// Sees all that a pipe has given so far, each time that more arrives. It may throw to stop the reading.
-  using Watcher = std::function<void(std::string_view)>;
+  /// As `copy_of`.
+  explicit MappedFile(const std::string& path);
+  /// Reads the contents into memory, where later changes to the file do not reach them. A pipe is left as
+  /// soon as it has given more than `most_bytes`.
+  static MappedFile copy_of(InputFile& file, u64 most_bytes = ~u64{0}, ThreadPool* pool = nullptr);
+  /// Maps the file's own pages, which takes no time or memory. They change with the file, and raise SIGBUS if
+  /// it shrinks, so the caller must handle both. The file must have a known size.
+  static MappedFile view_of(const InputFile& file);
 
-  explicit MappedFile(const std::string& path, const Watcher& watch_pipe = nullptr);
   MappedFile(MappedFile&& other) noexcept;
   MappedFile& operator=(MappedFile&& other) noexcept;
   ~MappedFile();
@@ -45,10 +52,13 @@ class MappedFile {
 
  private:
   MappedFile() = default;
+  void resize(u64 size);
 
   std::span<std::byte> bytes_;
 };
 
+/// `Everyone` is for the user's own files. `Owner` is for caches: the file has mode 0600, replaces a link
+/// instead of following it, and may be lost in a power cut.
 enum class FileAccess : u8 { Everyone, Owner };
 
 /// Writes the pieces one after another. It is a `NewFile`: readers see the old file or the whole new one.

@@ -142,9 +142,9 @@ TEST_F(BadInput, OutputThatCannotBeWritten) {
   expect_refusal("lockstep run k.lk --out k.lk", "cannot write to the folder");
   expect_refusal("lockstep run k.lk >/dev/full", "standard output");
 
-  output_of("mkdir old && echo kept >old/a.npy");
-  expect_refusal("ulimit -f 1000; lockstep run k.lk --out old", "a.npy");
-  EXPECT_EQ(output_of("ls -A old && cat old/a.npy"), "a.npy\nkept\n");
+  output_of(R"(mkdir old && printf '\223NUMPY kept' >old/a.npy)");
+  expect_refusal("ulimit -f 1000; lockstep run k.lk --out old", "cannot write `old/a.npy`");
+  EXPECT_EQ(output_of("ls -A old && cat old/a.npy"), "a.npy\n\223NUMPY kept");
 }
 
 }  // namespace

@@ -106,12 +106,17 @@ TEST_F(Exhaustion, AClosedPipeChangesNoStatus) {
 
 TEST_F(Exhaustion, AFullDiskLeavesOldFilesAsTheyWere) {
   write("two.lk", "kernel k(a: out u32[1], b: out u32[1000]) { }");
-  output_of("mkdir old && for name in a.npy b.npy saved; do echo kept >old/$name; done");
-  for (const char* command :
-       {"run two.lk --out old", "reach edges.txt --save old/saved", "scan -F -f numbers.txt --save old/saved",
-        "conform --op 'not.*' --op 'and.*' --junit old/saved >/dev/null"}) {
+  write("small.lk", "kernel k(a: out u32[2], b: out u32[2]) { }");
+  output_of(
+      R"(lockstep run small.lk --out old && echo 1 2 >edge.txt && lockstep reach edge.txt --save old/graph &&
+               lockstep scan -e x --save old/matcher && lockstep conform --op not.bool --junit old/report)");
+  const std::string look = "ls -A old && cat old/*";
+  const std::string before = output_of(look);
+  for (const char* command : {"run two.lk --out old", "reach edges.txt --save old/graph",
+                              "scan -F -f numbers.txt --save old/matcher",
+                              "conform --op 'not.*' --op 'and.*' --junit old/report >/dev/null"}) {
     expect_refusal(fmt::format("ulimit -f 1; lockstep {}", command), "cannot write `old/");
-    EXPECT_EQ(output_of("ls -A old && cat old/*"), "a.npy\nb.npy\nsaved\nkept\nkept\nkept\n") << command;
+    EXPECT_TRUE(output_of(look) == before) << command;
   }
 }
 
@@ -131,12 +136,12 @@ TEST_F(Exhaustion, AFullKernelCacheCostsNothingButTime) {
 // The second result goes to a pipe, which holds the command up once the first is written.
 TEST_F(Exhaustion, AKillAmidTheResultsLeavesTheOldOnes) {
   write("two.lk", "kernel k(a: out u32[1000], b: out u32[1000000]) { }");
-  EXPECT_EQ(sh(R"(mkdir old; echo kept >old/a.npy; mkfifo old/b.npy; exec 3<>old/b.npy
+  EXPECT_EQ(sh(R"(mkdir old; printf '\223NUMPY kept' >old/a.npy; mkfifo old/b.npy; exec 3<>old/b.npy
                   lockstep run two.lk --out old &
                   timeout 300 head -c 1 <&3 >/dev/null; kill -9 $!; wait $!)")
                 .status,
             128 + SIGKILL);
-  EXPECT_EQ(read("old/a.npy"), "kept\n");
+  EXPECT_EQ(read("old/a.npy"), "\223NUMPY kept");
 }
 
 }  // namespace

@@ -9,8 +9,9 @@
 #include "formats/graph/names.h"
 #include "library/graph/adjacency.h"
 #include "support/digest.h"
-#include "support/files.h"
 #include "support/host_memory.h"
+#include "support/input_file.h"
+#include "support/new_file.h"
 
 namespace lockstep::formats {
 namespace {
@@ -55,7 +56,9 @@ class SavedGraphReader {
  public:
   SavedGraphReader(InputStream& input, ThreadPool& pool) : path_(input.path()), pool_(pool) {
     if (input.can_be_mapped()) {
-      const auto file = std::make_shared<const MappedFile>(path_);
+      // A graph outlives the checks below, so it needs a copy that no later writer of the file can change.
+      InputFile opened(path_);
+      const auto file = std::make_shared<const MappedFile>(MappedFile::copy_of(opened, ~u64{0}, &pool));
       bytes_ = file->bytes();
       owner_ = file;
       return;
@@ -160,6 +163,7 @@ GraphFile open_saved_graph(InputStream& input, ThreadPool& pool) {
 
 void lockstep::save_graph(const std::string& path, const GraphFile& graph) {
   using namespace formats;
+  require_replaceable(path, saved_graph_signature, "saved graph");
   Sections sections;
   const auto add = [&](Part part, auto first, auto second, auto third) {
     sections[part] = std::as_bytes(first);
