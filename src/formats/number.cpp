@@ -1,6 +1,7 @@
 #include "formats/number.h"
 
 #include <fmt/core.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <bit>
@@ -162,8 +163,23 @@ Number read_number(std::string_view text, Type type) {
 }
 
 bool is_failed_cell(std::string_view text) {
-  return std::ranges::any_of(std::array{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"},
+  return std::ranges::any_of(std::array{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!",
+                                        "#SPILL!", "#CALC!", "#ERROR!"},
                              [&](const char* mark) { return text.starts_with(mark); });
+}
+
+bool is_missing_mark(std::string_view text) {
+  constexpr std::array marks = {"na", "n/a", "<na>", "nat", "nil", "null", "none", "missing", "undefined"};
+  return is_failed_cell(text) ||
+         std::ranges::any_of(marks, [&](const char* mark) { return is_word(text, mark); });
+}
+
+bool is_word(std::string_view text, std::string_view word) {
+  return text.size() == word.size() && strncasecmp(text.data(), word.data(), word.size()) == 0;
+}
+
+std::string missing_number_fix(Type type) {
+  return is_float(type) ? "fill in the missing number, or write `nan`." : "fill in the missing number.";
 }
 
 Error number_error(NumberFault fault, std::string_view text, Type type, SourceLocation location) {
@@ -184,6 +200,10 @@ Error number_error(NumberFault fault, std::string_view text, Type type, SourceLo
   if (fault == Fault::NotWhole) {
     return {codes::bad_number, fmt::format("{} is not a whole number, as {} needs", quoted, name_of(type)),
             "round the number, or use a parameter of a float type.", std::move(location)};
+  }
+  if (is_missing_mark(text)) {
+    return {codes::bad_number, quoted + " is not a number, but marks a missing one", missing_number_fix(type),
+            std::move(location)};
   }
   if (has_digit_groups(text)) {
     return {codes::bad_number, quoted + " has thousands separators", "write numbers without them.",

@@ -19,6 +19,15 @@ constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 /// would drop data silently.
 bool is_failed_cell(std::string_view text);
 
+/// Whether the whole text is what some program writes for a missing value, such as `NA`.
+bool is_missing_mark(std::string_view text);
+
+/// Whether the text spells this lower-case ASCII word, in any case.
+bool is_word(std::string_view text, std::string_view word);
+
+/// How to fill in a missing number of this type.
+std::string missing_number_fix(Type type);
+
 /// The calling thread must be in the default floating-point mode.
 Number read_number(std::string_view text, Type type);
 

@@ -1,7 +1,6 @@
 #include "formats/number_list.h"
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <cstring>
@@ -17,6 +16,8 @@ namespace {
 constexpr std::size_t longest_field = 4096;
 // No number with commas in it is longer.
 constexpr std::size_t longest_grouped = 64;
+
+constexpr std::string_view byte_order_mark = "\uFEFF";
 
 enum class Kind : u8 { Field, Space, Delimiter, Newline, Comment, Binary };
 
@@ -77,12 +78,36 @@ bool may_have_decimal_comma(std::string_view word) {
   return word.empty();
 }
 
+// What R prints in brackets before a line of a vector, `12`, or of a matrix, `12,`.
+bool may_be_index(std::string_view word) {
+  if (word.starts_with(byte_order_mark)) word.remove_prefix(byte_order_mark.size());
+  return take_digits(word) != 0 && (word.empty() || word == ",");
+}
+
+// The digits of other scripts, and signs such as a dash or infinity. UTF-8 sorts as its characters do.
+bool starts_with_digit_or_sign(std::string_view field) {
+  constexpr std::pair<std::string_view, std::string_view> ranges[] = {
+      {"\u00BC", "\u00BE"},  // Fractions.
+      {"\u0660", "\u066C"},  // Arabic.
+      {"\u06F0", "\u06F9"},  // Persian.
+      {"\u0966", "\u096F"},  // Devanagari.
+      {"\u09E6", "\u09EF"},  // Bengali.
+      {"\u0E50", "\u0E59"},  // Thai.
+      {"\u2010", "\u2015"},  // Dashes.
+      {"\u2212", "\u221E"},  // From the minus sign to infinity.
+      {"\uFF0B", "\uFF19"},  // Full-width signs and digits.
+  };
+  return std::ranges::any_of(ranges, [&](const auto& range) {
+    const std::string_view start = field.substr(0, range.first.size());
+    return start >= range.first && start <= range.second;
+  });
+}
+
 // A word, as opposed to a mistyped number or the mark of a missing one.
 bool may_start_heading(std::string_view field) {
-  const auto is = [&](const char* mark) { return strcasecmp(std::string(field).c_str(), mark) == 0; };
-  if (std::ranges::any_of(std::array{"na", "n/a", "null", "none", "true", "false"}, is)) return false;
+  if (is_missing_mark(field) || is_word(field, "true") || is_word(field, "false")) return false;
   const auto first = static_cast<unsigned char>(field.front());
-  if (first >= 0x80) return std::ranges::none_of(field, is_digit);
+  if (first >= 0x80) return !starts_with_digit_or_sign(field) && std::ranges::none_of(field, is_digit);
   return first == '_' || ((first | 0x20) >= 'a' && (first | 0x20) <= 'z');
 }
 
@@ -101,16 +126,14 @@ void NumberList::read(std::string_view rest, std::size_t count) {
         break;
       }
       case Kind::Comment:
-        if (path_.empty() || is_failed_cell(rest.substr(i))) {
+        // Microsoft's C library has written infinity as `1.#INF`.
+        if (path_.empty() || is_failed_cell(rest.substr(i)) || word_.ends_with('.')) {
           add_to_word("#");
           break;
         }
         in_comment_ = true;
         [[fallthrough]];
-      case Kind::Space:
-        check_enclosed(text[i]);
-        end_word();
-        break;
+      case Kind::Space: add_space(text[i]); break;
       case Kind::Delimiter: add_delimiter(text[i]); break;
       case Kind::Newline:
         if (text[i] != '\n' || previous_ != '\r') end_line();
@@ -130,9 +153,13 @@ void NumberList::read(std::string_view rest, std::size_t count) {
 
 Pages NumberList::finish() {
   end_line();
+  check_empty_quotes();
   check_commas();
+  if (!path_.empty()) table_.finish();
   if (heading_.line != 0 && elements_.size() == 0) {
-    throw number_error(NumberFault::NotANumber, heading_.text, type_, at(heading_.line));
+    const Error fault = number_error(NumberFault::NotANumber, heading_.text, type_, at(heading_.line));
+    throw Error(codes::bad_number, fault.message() + ", and no line of numbers follows it", fault.fix(),
+                fault.location());
   }
   return std::move(elements_);
 }
@@ -140,6 +167,7 @@ Pages NumberList::finish() {
 void NumberList::add_to_word(std::string_view text) {
   if (word_.empty()) before_word_ = previous_;
   word_ += text;
+  quotes_hold_text_ = true;
   if (word_.size() > longest_field) {
     throw Error(codes::bad_number,
                 fmt::format("{} is more than {} characters long", in_quotes(word_), longest_field),
@@ -149,31 +177,70 @@ void NumberList::add_to_word(std::string_view text) {
 
 void NumberList::end_field() {
   std::string_view field = std::string_view(word_).substr(field_start_);
-  if (line_ == 1 && field.starts_with("\uFEFF")) field.remove_prefix(3);
+  if (field.starts_with(byte_order_mark)) field.remove_prefix(byte_order_mark.size());
   if (field.empty()) return;
   awaits_field_ = false;
 
   const Number number = read_number(field, type_);
   if (heading_.line == line_) {
-    if (number.fault == NumberFault::NotANumber) return;
+    if (number.fault == NumberFault::NotANumber) return table_.add_name(field);
     throw Error(
         codes::bad_number,
         fmt::format("this line has both the word {} and the number {}, so it may be a heading or data",
                     in_quotes(heading_.text), in_quotes(field)),
         "start the line with `#` if it is a heading, or leave the words out.", at(line_));
   }
-  if (has_empty_field_) {
-    throw Error(codes::missing_number, "there is an empty field before " + in_quotes(field),
-                "fill in the missing number, or remove the surplus separator.", at(line_));
+  if (has_empty_field_) refuse_empty_field(field);
+  if (!index_label_.empty()) {
+    throw Error(codes::ambiguous_number,
+                fmt::format("{} may be the index that R prints before a line, or data",
+                            in_quotes("[" + index_label_ + "]")),
+                "remove the indices, or the brackets if they hold data. In R, `write(x, FILE)` saves the "
+                "numbers alone.",
+                at(line_));
   }
   if (number.fault == NumberFault::NotANumber && !path_.empty() && elements_.size() == 0 &&
       may_start_heading(field)) {
     heading_ = {std::string(field), line_};
-    return;
+    return table_.add_name(field);
   }
   if (number.fault != NumberFault::None) throw number_error(number.fault, field, type_, at(line_));
   check_length(elements_.size() / size_of(type_) + 1, path_);
   std::memcpy(elements_.extend(size_of(type_)), &number.bits, size_of(type_));
+  table_.add_number(field, before_word_ == '"');
+}
+
+void NumberList::refuse_empty_field(std::string_view next_field) const {
+  const bool starts_table = !path_.empty() && elements_.size() == 0 && heading_.line == 0;
+  throw Error(
+      codes::missing_number, "there is an empty field before " + in_quotes(next_field),
+      starts_table
+          ? fmt::format("if this line is a header above row labels, {}; or else fill in the missing number.",
+                        without_labels)
+          : "fill in the missing number, or remove the surplus separator.",
+      at(line_));
+}
+
+void NumberList::add_space(char space) {
+  check_enclosed(space);
+  const bool ends_index =
+      space == ']' && before_word_ == '[' && last_word_line_ != line_ && may_be_index(word_);
+  if (ends_index) {
+    const std::string index = word_;
+    end_word();
+    index_label_ = index;
+    return;
+  }
+  end_word();
+  if (space == '[') index_label_.clear();
+  if (space == '"') add_quote();
+  if (space == '\t' && !path_.empty()) table_.add_tab();
+}
+
+void NumberList::add_quote() {
+  if (in_quotes_ && !quotes_hold_text_ && empty_quotes_line_ == 0) empty_quotes_line_ = line_;
+  in_quotes_ = !in_quotes_;
+  quotes_hold_text_ = false;
 }
 
 void NumberList::add_delimiter(char delimiter) {
@@ -190,6 +257,8 @@ void NumberList::add_delimiter(char delimiter) {
     end_word();
   }
   ++delimiters_;
+  index_label_.clear();
+  quotes_hold_text_ = true;
   has_empty_field_ |= awaits_field_;
   awaits_field_ = true;
 }
@@ -210,10 +279,26 @@ void NumberList::end_word() {
 void NumberList::end_line() {
   end_word();
   if (delimiters_ != 0 && last_word_line_ == line_) check_row();
+  if (heading_.line == line_) {
+    // Only the last heading names the columns, and empty cells above it are no data.
+    empty_quotes_line_ = 0;
+    rows_by_delimiters_.clear();
+    if (!awaits_field_) rows_by_delimiters_[delimiters_].full = line_;
+  }
+  if (elements_.size() != 0) check_empty_quotes();
+  table_.end_line(line_);
   delimiters_ = 0;
   ++line_;
-  in_comment_ = has_empty_field_ = false;
+  index_label_.clear();
+  in_comment_ = has_empty_field_ = in_quotes_ = false;
   awaits_field_ = true;
+}
+
+void NumberList::check_empty_quotes() const {
+  if (empty_quotes_line_ == 0) return;
+  throw Error(codes::missing_number,
+              "a pair of quotes holds no number, which is how pandas writes a missing one",
+              missing_number_fix(type_), at(empty_quotes_line_));
 }
 
 // A separator may end every line, but where another row has a number after it, one is missing.
@@ -245,7 +330,7 @@ void NumberList::check_enclosed(char after_word) const {
 }
 
 void NumberList::note_commas(std::string_view word) {
-  if (word.starts_with("\uFEFF")) word.remove_prefix(3);
+  if (word.starts_with(byte_order_mark)) word.remove_prefix(byte_order_mark.size());
   while (word.ends_with(',')) word.remove_suffix(1);
   if (word.find(',') == std::string_view::npos) return;
   const bool thousands = may_have_thousands(word);

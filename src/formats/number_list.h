@@ -7,6 +7,7 @@
 #include <map>
 
 #include "formats/number.h"
+#include "formats/number_table.h"
 #include "formats/pages.h"
 
 namespace lockstep::formats {
@@ -14,7 +15,7 @@ namespace lockstep::formats {
 class NumberList {
  public:
   /// A file may have comments, and headings above its numbers. Text with an empty `path` is no file.
-  NumberList(Type type, std::string path) : type_(type), path_(std::move(path)) {}
+  NumberList(Type type, std::string path) : type_(type), path_(std::move(path)), table_(path_) {}
 
   static constexpr std::size_t lookahead = 16;
 
@@ -41,6 +42,10 @@ class NumberList {
   void end_word();
   void end_line();
   void add_delimiter(char delimiter);
+  void add_space(char space);
+  void add_quote();
+  [[noreturn]] void refuse_empty_field(std::string_view next_field) const;
+  void check_empty_quotes() const;
   void check_row();
   void check_enclosed(char after_word) const;
   void note_commas(std::string_view word);
@@ -50,6 +55,7 @@ class NumberList {
   Type type_;
   std::string path_;
   Pages elements_;
+  NumberTable table_;  ///< Only a file is held to it.
 
   u32 line_ = 1;
   char previous_ = 0;
@@ -60,6 +66,10 @@ class NumberList {
   bool in_comment_ = false;
   bool awaits_field_ = true;
   bool has_empty_field_ = false;
+  bool in_quotes_ = false;
+  bool quotes_hold_text_ = false;
+  u32 empty_quotes_line_ = 0;  ///< The first since the last heading.
+  std::string index_label_;    ///< The `1` of a `[1]` that starts this line, until the next bracket or comma.
   Sighting heading_;
   u64 delimiters_ = 0;  ///< On this line.
   std::map<u64, RowLines> rows_by_delimiters_;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cfenv>
+#include <fstream>
 
 #include "support/files.h"
 
@@ -26,7 +27,7 @@ std::string path_for(const std::string& name) {
 // The numbers of a file with spaces between them, or the code of its error.
 std::string numbers_in(const std::string& contents, Type type, const std::string& name = "a.csv") {
   const std::string path = path_for(name);
-  write_file(path, {bytes_of(contents)});
+  std::ofstream(path, std::ios::binary) << contents;
   std::string text;
   try {
     const LoadedArray array = read_array(path, type);
@@ -131,6 +132,69 @@ TEST(TextFiles, AreRefusedIfWrongOrAmbiguous) {
   for (const Case& bad : cases) EXPECT_EQ(numbers_in(bad.contents, bad.type), bad.expected) << bad.contents;
 }
 
+TEST(TextFiles, NeverLoseAMissingValue) {
+  for (const char* text :
+       {"v\n1.5\n\"\"\n3.5", "v\n\"\"\n1.5\n", "1.5\n\" \"\r\n", "\"1\" \"\" \"3\"", "1\t2\t3\n4\t\t6\n",
+        "1\t\t3\n4\t5\t\n", "\t2\n3\t4\n", "x,y\n1,\n2,\n", "x\ty\n1\t\n2\t\n", "\"\"\n"}) {
+    EXPECT_EQ(numbers_in(text, F32), "F004") << text;
+  }
+  for (const char* text :
+       {"v\nmissing\n1.5\n", "2.5\n1.#INF\n", "1\n#SPILL!\n", "v\n\uFF11\uFF12\n3\n", "v\n\u2014\n3\n"}) {
+    EXPECT_EQ(numbers_in(text, F32), "F001") << text;
+  }
+}
+
+TEST(TextFiles, NeverMixUpLabelsAndNumbers) {
+  const Case cases[] = {
+      {"[1] 1.5 2.5\n[3] 3.5", F32, "F003"},  // R's `print`.
+      {" [1,] 7 8\n [2,] 9 10", U32, "F003"},
+      {"\"x\"\n\"3\" 1.5\n\"7\" 2.5\n", F32, "F003"},  // R's `write.table`.
+      {"\"\",\"x\"\n\"1\",1.5\n", F32, "F004"},        // R's `write.csv`.
+      {",v\n0,1.5\n1,2.5\n", F32, "F004"},             // pandas' `to_csv`.
+      {"\tmy value\n0\t1.5\n1\t2.5\n", F32, "F003"},
+      {"0\n1.5\n2.0\n", F32, "F003"},
+      {"0,1\n1.5,2.5\n", F32, "F003"},
+      {"     v\n0  1.5\n1  2.5\n", F32, "F003"},  // pandas' `print`.
+      {"ff\nab\n10", U32, "F003"},
+      {"bytes\nDE AD\n10 20", U32, "F003"},
+      {"a\nb\n10", U32, "F003"},
+  };
+  for (const Case& bad : cases) EXPECT_EQ(numbers_in(bad.contents, bad.type), bad.expected) << bad.contents;
+}
+
+// These look like the refused files, or are what their fixes lead to.
+TEST(TextFiles, AreReadWhereOnlyOneReadingFits) {
+  const Case cases[] = {
+      {"[1]\n[2]\n", U32, "1 2"},
+      {"[[1], [2], [3]]", U32, "1 2 3"},
+      {"[1] [2]", U32, "1 2"},
+      {"[[1], 2]", U32, "1 2"},
+      {"a,b\n1,2\n", U32, "1 2"},
+      {"c1,c2\n1.5,2.5\n", F32, "1.5 2.5"},
+      {"Report\n\"\"\n\u6570\u91CF\n12\n", U32, "12"},
+      {"Report,,\n,,\nx,y,z\n1,2,3\n", U32, "1 2 3"},
+      {"x,y\n1,2,\n3,4,\n", U32, "1 2 3 4"},
+      {"# ff\n10", U32, "10"},
+      {"0xff\n0xab\n0x10", U32, "255 171 16"},
+      {"\"the \"\"x\"\"\",\"\"\n\"1\",\"2\"\n", U32, "1 2"},
+      {"step,v\n0,1.5\n1,2.5\n", F32, "0 1.5 1 2.5"},
+      {"matrix\n1 2\n3 4\n", U32, "1 2 3 4"},
+      {"# v\n0 1.5\n1 2.5\n", F32, "0 1.5 1 2.5"},
+      {"0.0\n1.5\n2.0\n", F32, "0 1.5 2"},
+      {"0\n0.5\n1\n", F32, "0 0.5 1"},
+      {"1\t\t2\n100000000\t3\n4\t\t5\n", U32, "1 2 100000000 3 4 5"},
+      {"\uFEFF1\n\uFEFF2\n", U32, "1 2"},
+  };
+  for (const Case& good : cases)
+    EXPECT_EQ(numbers_in(good.contents, good.type), good.expected) << good.contents;
+}
+
+TEST(TextFiles, ShowAFailedCellAcrossTheEndOfAPiece) {
+  for (std::size_t before = (1 << 16) - 8; before <= (1 << 16) + 20; ++before) {
+    EXPECT_EQ(numbers_in("1" + std::string(before, ' ') + "#DIV/0!", U32), "F001") << before;
+  }
+}
+
 TEST(TextFiles, MayBeLongerThanOnePiece) {
   std::string text = "0";
   for (u32 i = 1; i < 330'000; ++i) text += " " + std::to_string(i);
@@ -175,6 +239,36 @@ TEST(NpyFiles, AreReadOrRefused) {
   const std::string whole = cases[0].contents;
   for (std::size_t size = 0; size < whole.size(); ++size) {
     EXPECT_EQ(numbers_in(whole.substr(0, size), U16, "a.npy"), "F006") << size;
+  }
+}
+
+TEST(NpyFiles, AreKnownUnderAnyName) {
+  for (const char* name : {"a", "a.txt", "a.bin"}) {
+    EXPECT_EQ(numbers_in(npy("'|u1'", "False", "(2,)", "\7\6"), U8, name), "7 6") << name;
+    EXPECT_EQ(numbers_in(npy("'<u2'", "False", "(1,)", "\7\1"), U16, name), "263") << name;
+    EXPECT_EQ(numbers_in(npy("'<u2'", "False", "(1,)", "\7\1"), I8, name), "F007") << name;
+  }
+}
+
+// Each element holds its own index in C order. The outer axes end in partial tiles.
+TEST(NpyFiles, InFortranOrderAreReadRowByRow) {
+  const std::array<u64, 4> shape = {35, 2, 3, 33};
+  std::string expected = "0";
+  for (u64 i = 1; i < shape[0] * shape[1] * shape[2] * shape[3]; ++i) expected += " " + std::to_string(i);
+  for (const Type type : {U16, U32, U64}) {
+    std::string data;
+    for (u64 l = 0; l < shape[3]; ++l) {
+      for (u64 k = 0; k < shape[2]; ++k) {
+        for (u64 j = 0; j < shape[1]; ++j) {
+          for (u64 i = 0; i < shape[0]; ++i) {
+            const u64 index = ((i * shape[1] + j) * shape[2] + k) * shape[3] + l;
+            data.append(reinterpret_cast<const char*>(&index), size_of(type));
+          }
+        }
+      }
+    }
+    const std::string file = npy(fmt::format("'<u{}'", size_of(type)), "True", "(35, 2, 3, 33)", data);
+    EXPECT_TRUE(numbers_in(file, type, "a.npy") == expected) << name_of(type);
   }
 }
 
