@@ -54,10 +54,11 @@ class Algorithms {
 
   const Device& device() const;
   u64 scratch_bytes() const;
-  /// Lists that were recorded before keep what they need.
+  /// Also gives a CUDA GPU back the memory of released buffers. Lists that were recorded keep what they need.
   void release_scratch();
 
   /// A float `Sum` is the exact sum, rounded once. `Min` and `Max` ignore NaNs unless there is nothing else.
+  /// An integer `Sum` wraps in the result's type, which for `u32` and `i32` values may be `u64` and `i64`.
   void reduce(CommandList& list, Reduction reduction, const Input& values, const AnyBuffer& result);
   /// The first position of what `Min` or `Max` gives.
   void argmin(CommandList& list, const Input& values, const Buffer<u32>& position);
@@ -72,7 +73,7 @@ class Algorithms {
   void prefix_sum(CommandList& list, const Input& values, const AnyBuffer& sums,
                   Prefix prefix = Prefix::Inclusive);
   /// Segment i runs from `offsets[i]` up to `offsets[i + 1]`. A count in `results` is the number of segments.
-  /// Floats are added pairwise.
+  /// Floats are added pairwise. Offsets that fall or pass the end fail the submission with a trap.
   void reduce_segments(CommandList& list, Reduction reduction, const AnyBuffer& values,
                        const Buffer<u32>& offsets, const Input& results);
 

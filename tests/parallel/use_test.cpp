@@ -220,6 +220,36 @@ TEST(Mistakes, AreRefusedAndLeaveTheListAsItWas) {
   }
 }
 
+TEST_P(Use, ASumOf32BitIntegersMayHave64Bits) {
+  for (const u32 length : {3U, 100'001U}) {
+    const AnyBuffer ones = device().upload(Words(length, ~u32{0}));
+    const Buffer<u64> unsigned_sum = device().allocate<u64>(1);
+    const Buffer<i64> signed_sum = device().allocate<i64>(1);
+    CommandList list(device());
+    algorithms().reduce(list, Reduction::Sum, ones, unsigned_sum);
+    algorithms().reduce(list, Reduction::Sum, ones.reinterpret(Type::I32), signed_sum);
+    EXPECT_THROW(algorithms().reduce(list, Reduction::Sum, ones, signed_sum), Error);
+    EXPECT_THROW(algorithms().reduce(list, Reduction::Max, ones, unsigned_sum), Error);
+    list.submit();
+    EXPECT_THAT(unsigned_sum.read(), ElementsAre(u64{length} * ~u32{0}));
+    EXPECT_THAT(signed_sum.read(), ElementsAre(-i64{length}));
+  }
+}
+
+TEST_P(Use, ResidentOffsetsThatFallOrPassTheEndFailTheSubmission) {
+  const auto sums = [&](const Words& offsets, u32 segments) {
+    const Buffer<u32> results = device().allocate<u32>(offsets.size() - 1);
+    CommandList list(device());
+    algorithms().reduce_segments(list, Reduction::Sum, device().upload(Words{1, 2, 3}),
+                                 device().upload(offsets), {results, device().upload(Words{segments})});
+    list.submit();
+    return results.read();
+  };
+  EXPECT_THROW(sums({0, 2, 1}, 2), Error);
+  EXPECT_THROW(sums({0, 2, 4}, 2), Error);
+  EXPECT_THAT(sums({0, 2, 1}, 1), ElementsAre(3, 0)) << "offsets past the count are not used";
+}
+
 TEST(Scratch, IsBoundedAndReused) {
   constexpr u64 length = 1 << 20;
   const Device& device = testing::opened_device("reference");

@@ -21,6 +21,9 @@ void require_reducible(Reduction reduction, Role values) {
                    "integers, for a bitwise reduction");
 }
 
+/// The type that holds any sum of 32-bit integers. Other types stay.
+Type widened(Type type) { return type == Type::U32 ? Type::U64 : (type == Type::I32 ? Type::I64 : type); }
+
 /// The sign matters only to `Min` and `Max`.
 Type working_type(Reduction reduction, Type type) {
   return is_float(type) || reduction == Reduction::Min || reduction == Reduction::Max ? type
@@ -77,7 +80,10 @@ void Algorithms::reduce(CommandList& list, Reduction reduction, const Input& val
   Engine& engine = *engine_;
   const Buffer<u32> count = count_of(values);
   require_reducible(reduction, {"the input", values.elements});
-  require_shape({"the result", result}, values.elements.type(), 1);
+  const Type given = values.elements.type();
+  const bool widens =
+      reduction == Reduction::Sum && result.type() != given && result.type() == widened(given);
+  require_shape({"the result", result}, widens ? result.type() : given, 1);
   engine.check_buffers(list, {{"the input", values.elements}, {"its count", count}},
                        {{"the result", result}});
 
@@ -89,13 +95,17 @@ void Algorithms::reduce(CommandList& list, Reduction reduction, const Input& val
     return;
   }
   const Type type = working_type(reduction, result.type());
-  const TileShape shape = engine.tuning.streaming.holding(type);
-  const Kernel& kernel = engine.kernel("reduce.lk", "reduce", {type, reduction, shape.subgroups, shape.rows});
+  const auto launch = [&](const AnyBuffer& from, const Buffer<u32>& used, const AnyBuffer& to) {
+    const TileShape shape = engine.tuning.streaming.holding(from.type());
+    list.launch(
+        engine.kernel("reduce.lk", "reduce", {from.type(), type, reduction, shape.subgroups, shape.rows}),
+        from, used, to);
+  };
   const u32 shares = engine.shares(values.elements.size());
   const AnyBuffer partials =
       shares == 1 ? result.reinterpret(type) : engine.scratch(Scratch::Small, type, shares);
-  list.launch(kernel, values.elements.reinterpret(type), count, partials);
-  if (shares > 1) list.launch(kernel, partials, Buffer<u32>(), result.reinterpret(type));
+  launch(widens ? values.elements : values.elements.reinterpret(type), count, partials);
+  if (shares > 1) launch(partials, Buffer<u32>(), result.reinterpret(type));
 }
 
 void Algorithms::argmin(CommandList& list, const Input& values, const Buffer<u32>& position) {
@@ -149,6 +159,8 @@ void Algorithms::reduce_segments(CommandList& list, Reduction reduction, const A
                             engine.tuning.is_for_gpu ? subgroup_size : engine.tuning.least_share);
   list.launch(engine.kernel("segments.lk", "reduce_segments", {type, reduction, width, teams}),
               values.reinterpret(type), offsets, count, pieces, each, results.elements.reinterpret(type));
+  // Last, since a GPU's host waits for a launch that may trap before it queues another.
+  list.launch(engine.kernel("segments.lk", "check_offsets"), offsets, count, values.size());
 }
 
 }  // namespace lockstep::parallel
