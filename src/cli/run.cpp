@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/auto_fallback.h"
 #include "cli/codes.h"
 #include "cli/json.h"
 #include "cli/output.h"
@@ -171,16 +172,19 @@ int run(const Options& options) {
   Inputs inputs(file, options, &watched);
   Report report;
   if (options.has("--out")) report.files.emplace(program, inputs, options);
-  const Device device = open_device(options, estimate_workload(program, inputs.arguments(), launches));
-  report.device = device.name();
-
-  const Stopwatch compiling;
-  const Kernel kernel = compile(device, program, choice);
-  report.compile_seconds = compiling.seconds();
 
   std::optional<ResidentJob> job;
-  try {
+  const auto prepare = [&](const Device& device) {
+    const Stopwatch compiling;
+    const Kernel kernel = compile(device, program, choice);
+    report.compile_seconds = compiling.seconds();
     job.emplace(kernel, inputs, launches > 1 || options.has("--verify"));
+    return device;
+  };
+  try {
+    const Device device =
+        prepare_on_device(options, estimate_workload(program, inputs.arguments(), launches), prepare);
+    report.device = device.name();
     if (report.files) report.files->prepare();
     report.launch_seconds = median_launch(*job, launches);
     report.results = job->results();

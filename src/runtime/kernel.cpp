@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include "runtime/abandoned_work.h"
 #include "runtime/codes.h"
+#include "runtime/device_failure.h"
 #include "runtime/forced_split.h"
 #include "runtime/host_vector.h"
+#include "runtime/idle_memory.h"
 #include "runtime/recording.h"
 #include "runtime/split_launch.h"
 #include "runtime/workload.h"
@@ -13,11 +16,32 @@
 
 namespace lockstep {
 namespace runtime {
+namespace {
+
+/// A driver loads code only when its GPU is idle, and nothing can interrupt that.
+std::unique_ptr<backend::Executable> load_when_idle(DeviceState& device, const Program& program) {
+  finish_abandoned_work(*device.backend);
+  return device.load(program);
+}
+
+/// Nothing if the device cannot compile or load the program, or its split, which a run may need.
+std::optional<Kernel> try_to_load(const Device& device, const Program& program) {
+  try {
+    const Kernel kernel = device.load(program);
+    if (program.has_grid_barrier()) Access::state(kernel)->step();
+    return kernel;
+  } catch (const Error& error) {
+    if (!is_device_failure(error)) throw;
+    return std::nullopt;
+  }
+}
+
+}  // namespace
 
 KernelState::KernelState(std::shared_ptr<DeviceState> owner, const Program& loaded, bool always_splits)
     : device(std::move(owner)), program(loaded) {
   validate(program);  // Also before a cache hit: the key leaves out what only the limits look at.
-  if (!always_splits || !program.has_grid_barrier()) executable = device->load(program);
+  if (!always_splits || !program.has_grid_barrier()) executable = load_when_idle(*device, program);
   resident_groups = (executable ? *executable : step()).resident_groups();
 }
 
@@ -37,7 +61,7 @@ const lower::GridSplit& KernelState::split() const {
 }
 
 const backend::Executable& KernelState::step() const {
-  return *step_executable.get([&] { return device->load(split().step); });
+  return *step_executable.get([&] { return load_when_idle(*device, split().step); });
 }
 
 Kernel load_split(const Device& device, const Program& program) {
@@ -64,6 +88,10 @@ class Run {
   /// After a failure the recording is freed instead, with the memory that it had borrowed.
   Results finish() {
     Results results = perform();
+    // The back end can keep large blocks as cheaply, and gives them up when memory is short or on request.
+    constexpr u64 most_kept_bytes = u64{16} << 20;
+    if (borrowed_bytes_ > most_kept_bytes && dynamic_cast<KeepsIdleMemory*>(device_.backend.get()) != nullptr)
+      recording_->blocks = {};
     for (std::atomic<Recording*>& spare : kernel_->spare_recordings) {
       Recording* vacant = nullptr;
       if (!spare.compare_exchange_strong(vacant, recording_.get())) continue;
@@ -173,6 +201,7 @@ class Run {
       return;
     }
     binding.range = recording_->blocks.borrow(device_, binding.range.bytes);
+    borrowed_bytes_ += binding.range.bytes;
     if (parameter.is_input()) recording_->commands.emplace_back(backend::Upload{binding.range, input.data()});
     if (parameter.is_result()) recording_->reads.push_back({output.data(), binding.range});
   }
@@ -188,21 +217,23 @@ class Run {
         device_.offload->faster_device(work, kernel_->offloaded.find() != nullptr);
     if (!other) return std::nullopt;
     const std::optional<Kernel>& kernel =
-        kernel_->offloaded.get([&] { return unless_refused([&] { return other->load(kernel_->program); }); });
+        kernel_->offloaded.get([&] { return try_to_load(*other, kernel_->program); });
     if (!kernel) return std::nullopt;
-    return unless_refused([&] { return kernel->run(arguments_); });
-  }
-
-  /// These refusals come before anything is written.
-  template <class Attempt>
-  static std::optional<std::invoke_result_t<Attempt>> unless_refused(const Attempt& attempt) {
     try {
-      return attempt();
+      return kernel->run(arguments_);
     } catch (const Error& error) {
-      if (error.code() != codes::unsupported_by_device.id && error.code() != codes::out_of_device_memory.id)
-        throw;
+      const bool can_start_again = is_refusal(error) || (is_device_failure(error) && !changes_an_input());
+      if (!can_start_again) throw;
       return std::nullopt;
     }
+  }
+
+  bool changes_an_input() const {
+    const std::span<const Symbol> parameters = kernel_->program.parameters();
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      if (parameters[i].is_input() && recording_->call.get<WritableHostSpan>(i) != nullptr) return true;
+    }
+    return false;
   }
 
   const std::shared_ptr<const KernelState>& kernel_;
@@ -210,6 +241,7 @@ class Run {
   std::span<const Argument> arguments_;
   const Launcher* launcher_;
   std::unique_ptr<Recording> recording_;
+  u64 borrowed_bytes_ = 0;
 };
 
 }  // namespace
