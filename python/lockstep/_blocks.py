@@ -9,12 +9,21 @@ from numpy.typing import NDArray
 from . import _native
 from ._call import Call, Elements, Result, Values, device_for, require_length
 from ._device import Buffer, DeviceLike, as_device
-from ._errors import BAD_SEGMENTS, NO_ELEMENTS, WRONG_TYPE, ArgumentTypeError, InputError
+from ._errors import (
+    BAD_SEGMENTS,
+    NO_ELEMENTS,
+    PAST_THE_END,
+    WRONG_TYPE,
+    ArgumentTypeError,
+    InputError,
+    TrapError,
+)
 from ._values import U32, DType, choice, name_of, scalar_bits, whole
 
 Reduction: TypeAlias = Literal["sum", "min", "max", "and", "or", "xor"]
 
 Number = TypeVar("Number", bound=np.number[Any])
+Float = TypeVar("Float", bound=np.floating[Any])
 
 _REDUCTIONS = ("sum", "min", "max", "and", "or", "xor")
 
@@ -36,6 +45,30 @@ class Job(Call):
                 "convert it yourself, as with `astype`.",
             )
         return elements
+
+    def some_numbers(self, value: object, lacking: str, fix: str) -> Elements:
+        elements = self.numbers(value)
+        if elements.size == 0:
+            raise InputError(NO_ELEMENTS, f"`values` is empty, so it has no {lacking}", fix)
+        return elements
+
+    def indices(self, value: object, length: int, strict: bool) -> Elements:
+        positions = self.read_indices(value, "`indices`")
+        if strict and positions.size != 0:
+            last = positions.max() if isinstance(positions, np.ndarray) else self.reduce(positions, "max")
+            if int(last) >= length:
+                raise InputError(
+                    PAST_THE_END,
+                    f"`indices` holds {last}, and there are only {length} places",
+                    "keep the indices below that, or pass `strict=False` to ignore the others.",
+                )
+        return positions
+
+    def reduce(self, elements: Elements, op: Reduction, dtype: DType | None = None) -> Any:
+        result = self.single(elements.dtype if dtype is None else dtype)
+        number, memory = choice(op, "op", _REDUCTIONS), self.memory(elements)
+        self.device._algorithms.use(lambda algorithms: algorithms.reduce(number, memory, result._memory))
+        return result.numpy()[0]
 
     def output(self, length: int, dtype: DType) -> tuple[Elements, _native.Memory]:
         elements = self.new(length, dtype)
@@ -71,22 +104,35 @@ class Job(Call):
         return used if self.is_resident else used.numpy()
 
 
+def dtype_of_sum(dtype: DType) -> DType:
+    """Integers are added in 64 bits, as NumPy adds them."""
+    return np.dtype(f"{dtype.kind}8") if dtype.kind in "iu" else dtype
+
+
 def reduce(values: Values, op: Reduction, *, device: DeviceLike = "auto") -> Any:
-    """The sum, min, max, and, or or xor of all the values, as a NumPy scalar of their type."""
+    """The sum, min, max, and, or or xor of all the values, as a NumPy scalar of their type.
+
+    An integer sum wraps in that type, and no values give the operation's identity.
+    """
     job = Job(device, values)
-    elements = job.numbers(values)
-    result = job.single(elements.dtype)
-    job.run(_native.Algorithms.reduce, choice(op, "op", _REDUCTIONS), job.memory(elements), result._memory)
-    return result.numpy()[0]
+    return job.reduce(job.numbers(values), op)
 
 
 @overload
-def sum(values: NDArray[Number], *, device: DeviceLike = ...) -> Number: ...
+def sum(values: NDArray[Float], *, device: DeviceLike = ...) -> Float: ...
 @overload
 def sum(values: Values, *, device: DeviceLike = ...) -> Any: ...
 def sum(values: Values, *, device: DeviceLike = "auto") -> Any:
-    """The sum, in the values' own type. Integers wrap. Floats give their exact sum, rounded once."""
-    return reduce(values, "sum", device=device)
+    """The sum: of floats exact and rounded once, and of integers in 64 bits."""
+    job = Job(device, values)
+    elements = job.numbers(values)
+    return job.reduce(elements, "sum", dtype_of_sum(elements.dtype))
+
+
+def _extreme(values: Values, op: Reduction, device: DeviceLike) -> Any:
+    job = Job(device, values)
+    fix = f'test its size first, or use `reduce(values, "{op}")`, which gives the identity.'
+    return job.reduce(job.some_numbers(values, op, fix), op)
 
 
 @overload
@@ -95,7 +141,7 @@ def min(values: NDArray[Number], *, device: DeviceLike = ...) -> Number: ...
 def min(values: Values, *, device: DeviceLike = ...) -> Any: ...
 def min(values: Values, *, device: DeviceLike = "auto") -> Any:
     """The least value. NaNs are ignored, unless there is nothing else."""
-    return reduce(values, "min", device=device)
+    return _extreme(values, "min", device)
 
 
 @overload
@@ -104,16 +150,12 @@ def max(values: NDArray[Number], *, device: DeviceLike = ...) -> Number: ...
 def max(values: Values, *, device: DeviceLike = ...) -> Any: ...
 def max(values: Values, *, device: DeviceLike = "auto") -> Any:
     """The greatest value. NaNs are ignored, unless there is nothing else."""
-    return reduce(values, "max", device=device)
+    return _extreme(values, "max", device)
 
 
 def _position(block: Callable[..., None], values: Values, device: DeviceLike) -> int:
     job = Job(device, values)
-    elements = job.numbers(values)
-    if elements.size == 0:
-        raise InputError(
-            NO_ELEMENTS, "`values` is empty, so no position can be given", "test its size first."
-        )
+    elements = job.some_numbers(values, "position to give", "test its size first.")
     position = job.single()
     job.run(block, job.memory(elements), position._memory)
     return int(position.numpy()[0])
@@ -163,20 +205,22 @@ def reduce_segments(
     if edges.size == 0 or (
         isinstance(edges, np.ndarray) and (edges[-1] > elements.size or (edges[1:] < edges[:-1]).any())
     ):
-        raise InputError(
-            BAD_SEGMENTS,
-            f"the offsets are missing, fall, or lie past the {elements.size} values",
-            "list where each segment starts, in order, and then where the last one ends.",
-        )
+        raise _bad_offsets(elements.size)
     result, memory = job.output(edges.size - 1, elements.dtype)
-    job.run(
-        _native.Algorithms.reduce_segments,
-        choice(op, "op", _REDUCTIONS),
-        job.memory(elements),
-        job.memory(edges),
-        memory,
-    )
+    number = choice(op, "op", _REDUCTIONS)
+    try:
+        job.run(_native.Algorithms.reduce_segments, number, job.memory(elements), job.memory(edges), memory)
+    except TrapError:  # The device checks resident offsets.
+        raise _bad_offsets(elements.size) from None
     return result
+
+
+def _bad_offsets(length: int) -> InputError:
+    return InputError(
+        BAD_SEGMENTS,
+        f"the offsets are missing, fall, or lie past the {length} values",
+        "list where each segment starts, in order, and then where the last one ends.",
+    )
 
 
 def compact(values: Values, flags: Values, *, device: DeviceLike = "auto") -> Result:
@@ -220,23 +264,28 @@ def histogram(
     return result
 
 
-def gather(values: Values, indices: Values, *, device: DeviceLike = "auto") -> Result:
-    """`values[indices]`, with 0 for an index past the end."""
+def gather(values: Values, indices: Values, *, strict: bool = True, device: DeviceLike = "auto") -> Result:
+    """`values[indices]`. An index past the end is an error, or without `strict` gives 0."""
     job = Job(device, values, indices)
     elements = job.numbers(values)
-    positions = job.read_indices(indices, "`indices`")
+    positions = job.indices(indices, elements.size, strict)
     result, memory = job.output(positions.size, elements.dtype)
     job.run(_native.Algorithms.gather, job.memory(elements), job.memory(positions), memory)
     return result
 
 
-def scatter(values: Values, indices: Values, target: Values, *, device: DeviceLike = "auto") -> None:
-    """`target[indices] = values`, in place. The last duplicate wins, and an index past the end is skipped."""
+def scatter(
+    values: Values, indices: Values, target: Values, *, strict: bool = True, device: DeviceLike = "auto"
+) -> None:
+    """`target[indices] = values`, in place. The last duplicate wins.
+
+    An index past the end is an error, or without `strict` is skipped.
+    """
     job = Job(device, values, indices, target)
     elements = job.numbers(values)
-    positions = job.read_indices(indices, "`indices`")
-    require_length(positions, elements.size, "`indices`")
     storage = job.write(target, "`target`", elements.dtype)
+    positions = job.indices(indices, storage.size, strict)
+    require_length(positions, elements.size, "`indices`")
     job.refuse_overlap()
     job.run(
         _native.Algorithms.scatter,

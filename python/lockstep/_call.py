@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from . import _native
+from . import _libraries, _native
 from ._device import HOST, Buffer, Device
 from ._dlpack import SupportsDLPack, Tensor, space_of, take
 from ._errors import BOUND_TWICE, WRONG_LENGTH, WRONG_TYPE, ArgumentTypeError, InputError
@@ -44,10 +44,15 @@ Result: TypeAlias = Any
 _BOOL: DType = np.dtype(bool)
 
 
-def _is_on_gpu(value: Any) -> bool:
+def _is_tensor(value: Any) -> bool:
+    """Arrow's arrays have DLPack only for some types, and `__array__` for all."""
     return (
-        not isinstance(value, np.ndarray) and hasattr(value, "__dlpack_device__") and space_of(value) != HOST
+        not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__") and not _libraries.is_arrow(value)
     )
+
+
+def _is_on_gpu(value: Any) -> bool:
+    return _is_tensor(value) and space_of(value) != HOST
 
 
 def device_for(device: Device, values: Iterable[Any]) -> Device:
@@ -72,13 +77,16 @@ def host_array(value: Any, what: str, dtype: DType | None = None, is_written: bo
                 WRONG_TYPE, f"{what} is given a masked array", "pass what `filled` or `compressed` gives."
             )
         return np.asarray(value)
-    if hasattr(value, "__dlpack__") and not isinstance(value, Buffer) and not _is_on_gpu(value):
+    if is_written and _libraries.is_immutable(value):
+        raise unwritable(what)
+    if _is_tensor(value) and not isinstance(value, Buffer) and not _is_on_gpu(value):
         return Tensor(value, what).on_host()
     if not is_written:
         if isinstance(value, list | tuple | range):
             return array_from_list(value, dtype, what)
         if hasattr(value, "__array__"):
-            return np.asarray(value)
+            _libraries.require_exact_conversion(value, what)
+            return host_array(np.asanyarray(value), what)
     try:
         return np.asarray(memoryview(value))
     except TypeError:
@@ -106,6 +114,8 @@ class Call:
         self._after: list[Callable[[], object]] = []
 
     def read(self, value: Any, what: str, dtype: DType | None = None, takes_bool: bool = False) -> Elements:
+        """Booleans are read as bytes if `takes_bool`, or if bytes are asked for."""
+        takes_bool = takes_bool or (dtype is not None and dtype == U8)
         if isinstance(value, Buffer) or _is_on_gpu(value):
             return self._resident(value, what, dtype, takes_bool=takes_bool)
         array = host_array(value, what, dtype)
@@ -130,18 +140,16 @@ class Call:
 
     def write(self, value: Any, what: str, dtype: DType) -> Elements:
         """The caller's storage, with its contents. They are sure to be there only after `finish`."""
+        elements: Elements
         if isinstance(value, Buffer) or _is_on_gpu(value):
-            return self._resident(value, what, dtype, is_written=True)
-        array = host_array(value, what, is_written=True)
-        axes = zip(array.shape, array.strides, strict=True)
-        if not array.flags.writeable or (array.size > 1 and may_overlap_itself(axes, array.itemsize)):
-            raise unwritable(what)
-        self._written.append((array, what))
-        elements = self._contiguous(array, what, dtype)
-        if not np.may_share_memory(elements, array):
-            self._after.append(
-                partial(np.copyto, array.view(dtype) if dtype == bfloat16 else array, elements)
-            )
+            elements = self._resident(value, what, dtype, is_written=True)
+        else:
+            elements = self._write_on_host(value, what, dtype)
+        # Before the work, which may fail or be interrupted after it has written a part.
+        if isinstance(value, Buffer):
+            value._announce_write()
+        elif announce := _libraries.write_announcer(value):
+            announce()
         return elements
 
     def detour(self, storage: HostArray) -> HostArray:
@@ -193,6 +201,19 @@ class Call:
         self._held.append(buffer)
         return buffer._memory
 
+    def _write_on_host(self, value: Any, what: str, dtype: DType) -> HostArray:
+        array = host_array(value, what, is_written=True)
+        axes = zip(array.shape, array.strides, strict=True)
+        if not array.flags.writeable or (array.size > 1 and may_overlap_itself(axes, array.itemsize)):
+            raise unwritable(what)
+        self._written.append((array, what))
+        elements = self._contiguous(array, what, dtype)
+        if not np.may_share_memory(elements, array):
+            self._after.append(
+                partial(np.copyto, array.view(dtype) if dtype == bfloat16 else array, elements)
+            )
+        return elements
+
     def _contiguous(self, array: HostArray, what: str, expected: DType | None) -> HostArray:
         dtype = native_dtype(array.dtype)
         if expected is not None:
@@ -211,10 +232,10 @@ class Call:
     ) -> Buffer:
         self.is_resident = True
         source = value._on(self.device, what) if isinstance(value, Buffer) else take(value, self.device, what)
+        given = U8 if takes_bool and source.dtype == _BOOL else source.dtype
         if dtype is not None:
-            require_dtype(source.dtype, dtype, what)
-        if not takes_bool:
-            type_number(source.dtype, what)
+            require_dtype(given, dtype, what)
+        type_number(given, what)
         if isinstance(source, Buffer):
             buffer = source
             if is_written:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self, TypeAlias
 
@@ -17,6 +18,7 @@ from ._errors import (
     ArgumentTypeError,
     InputError,
 )
+from ._gpu import SharedGpu
 from ._native import Algorithms
 from ._state import Resident
 from ._values import DTYPES, DType, HostArray, brief, dtype_from, name_of, type_number, whole
@@ -59,6 +61,7 @@ class Device:
     _place: Place
     _native: _native.Device
     _space: Space | None
+    _gpu: SharedGpu | None
     _algorithms: Resident[Algorithms]
 
     def __new__(cls, name: str = "auto", threads: int = 0) -> Device:
@@ -73,12 +76,14 @@ class Device:
     @classmethod
     def _open(cls, name: str, threads: int) -> Self:
         self = object.__new__(cls)
-        self._native = _native.Device.open(name, threads)
+        # The C++ library's `auto` may start a GPU, after which no forked child could use one.
+        self._native = _native.Device.open("cpu" if name == "auto" else name, threads)
         self._place = (name if name == "auto" else self._native.name, threads)
         kind, _, ordinal = self.name.partition(":")
         self._space = (
             HOST if self._native.shares_host_memory else (CUDA, int(ordinal)) if kind == "cuda" else None
         )
+        self._gpu = SharedGpu(self._native) if kind == "cuda" else None
         self._algorithms = Resident(partial(Algorithms, self._native))
         return self
 
@@ -114,10 +119,14 @@ class Device:
         return call.copy(call.read(values, "`values`", None if dtype is None else dtype_from(dtype)))
 
     def release_scratch(self) -> None:
-        """Frees the memory that the building blocks keep for their next calls, such as a sort's copy of its
-        keys.
+        """Gives back the memory that is kept for later calls, such as a sort's copy of its keys.
+
+        `auto` does so for every open device, since its calls follow their arguments.
         """
-        self._fixed()._algorithms.use(Algorithms.release_scratch)
+        for device in set(_open_devices.values()) if self.name == "auto" else [self]:
+            if device._gpu:
+                device._gpu.release_retired()
+            device._algorithms.use(Algorithms.release_scratch)
 
     def _empty(self, length: int, dtype: DType) -> Buffer:
         return Buffer(self._native.empty(type_number(dtype), length), self)
@@ -157,12 +166,13 @@ def as_device(device: DeviceLike) -> Device:
 class _Origin:
     """What all slices of one allocation share."""
 
-    __slots__ = ("is_shared", "is_writable", "owner")
+    __slots__ = ("announce_write", "is_shared", "is_writable", "owner")
 
     def __init__(self, owner: object = None, is_writable: bool = True) -> None:
         self.owner = owner
         self.is_writable = is_writable
-        self.is_shared = False  # Another library has the memory too, and may have work queued on it.
+        self.is_shared = False  # Another library has the memory too, and may have GPU work queued on it.
+        self.announce_write: Callable[[], object] | None = None  # To the library that owns the memory.
 
 
 class Buffer:
@@ -234,12 +244,14 @@ class Buffer:
         source = Call(self._device).read(self._device._within_reach(values), "the buffer", self.dtype)
         require_length(source, self.size, "the buffer")
         self._settle()
+        self._announce_write()
         self._fill_from(source)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
         from ._dlpack import host_view
 
         if self._device._space == HOST:
+            self._settle()
             view = host_view(
                 self, self._memory.address, self.dtype, self.shape, None, self._origin.is_writable
             )
@@ -280,10 +292,18 @@ class Buffer:
     def _settle(self) -> None:
         """Waits for what other libraries may have queued on this memory.
 
-        Nothing says on which stream that is.
+        Nothing says on which stream that is, nor for pinned host memory on which GPU.
         """
-        if self._origin.is_shared:
-            self._device._native.wait_for_all_streams()
+        if not self._origin.is_shared:
+            return
+        if self._device._gpu:
+            self._device._gpu.wait_for_all_streams()
+        else:
+            _native.wait_for_all_gpus()
+
+    def _announce_write(self) -> None:
+        if self._origin.announce_write:
+            self._origin.announce_write()
 
     def _require_writable(self, what: str) -> None:
         if not self._origin.is_writable:

@@ -1,21 +1,21 @@
 """Memory of other libraries, and Lockstep's for them, through DLPack.
 
-Each call of Lockstep waits for its device, so a result is ready for any stream. That leaves two things to
-order. A tensor that comes in is asked to make Lockstep's stream wait for its own. And memory that stays
-shared may have the other library's work queued on it at any time, so its later uses, and its release, wait
-for the whole GPU.
+Each call of Lockstep waits for its device, so a result is ready for any stream. That leaves three things to
+order. A GPU tensor that comes in is asked to make Lockstep's stream wait for its own. A pinned host tensor
+takes no stream, so all GPUs are waited for. And memory that stays shared may have the other library's work
+queued on it at any time, so its later uses, and its reuse, wait for the whole GPU.
 """
 
 import functools
 import math
-from os import getpid
 from typing import Any, Protocol
 
 import numpy as np
 
-from . import _native
+from . import _libraries, _native
 from ._device import CUDA, HOST, Buffer, Device, Space
-from ._errors import WRONG_DEVICE, WRONG_TYPE, ArgumentTypeError, InputError
+from ._errors import BAD_SLICE, WRONG_DEVICE, WRONG_TYPE, ArgumentTypeError, InputError
+from ._gpu import SharedGpu
 from ._values import DTYPES, DType, HostArray, may_overlap_itself, unwritable
 
 _PINNED_HOST = 3
@@ -103,15 +103,16 @@ def _restriding(device: Device, direction: str, bits: int) -> _native.Kernel:
 class Tensor:
     """Another library's tensor, which that library keeps in place while this lives."""
 
-    def __init__(self, source: SupportsDLPack, what: str, stream: int | None = None) -> None:
-        options = {} if stream is None else {"stream": stream}
-        try:
-            capsule = source.__dlpack__(max_version=(1, 0), **options)
-        except TypeError:  # The protocol's way to meet a producer from before version 1.
-            capsule = source.__dlpack__(**options)
-        self._owner, self.address, _, element, self.shape, self.strides, self.is_writable = (
-            _native.take_tensor(capsule)
+    def __init__(self, source: Any, what: str) -> None:
+        self.is_copy = _libraries.is_negated_view(source)
+        self.is_pinned = source.__dlpack_device__()[0] == _PINNED_HOST
+        if self.is_pinned:
+            _native.wait_for_all_gpus()
+        capsule = self._export(source.resolve_neg() if self.is_copy else source)
+        self._owner, self.address, _, element, self.shape, self.strides, is_writable = _native.take_tensor(
+            capsule
         )
+        self.is_writable = is_writable and not self.is_copy and not _libraries.is_immutable(source)
         if element not in _DTYPE_OF:
             raise ArgumentTypeError(
                 WRONG_TYPE,
@@ -120,9 +121,21 @@ class Tensor:
             )
         self.dtype = _DTYPE_OF[element]
         self.size = math.prod(self.shape)
+        if self.size and not self.address:
+            raise InputError(
+                BAD_SLICE,
+                f"{what} is given a {type(source).__name__} that has no memory of its own",
+                "pass a plain tensor with its values.",
+            )
         # The lengths and strides that matter, fastest first.
         axes = list(zip(self.shape, self.strides, strict=True)) if self.strides and self.size else []
         self._axes = [(length, stride) for length, stride in reversed(axes) if length != 1]
+
+    def _export(self, source: SupportsDLPack, **options: object) -> object:
+        try:
+            return source.__dlpack__(max_version=(1, 0), **options)
+        except TypeError:  # The protocol's way to meet a producer from before version 1.
+            return source.__dlpack__(**options)
 
     @property
     def is_contiguous(self) -> bool:
@@ -165,19 +178,37 @@ class Tensor:
         kernel.run([wide._memory, packed.view(bits)._memory, *layout, None])
 
 
-def take(source: SupportsDLPack, device: Device, what: str) -> Tensor:
-    """A tensor of the device's GPU.
+class GpuTensor(Tensor):
+    """What is queued on the GPU's stream after this is made runs after the work that makes the tensor."""
 
-    What is then queued on the device runs after the work that makes the tensor.
-    """
+    def __init__(self, source: SupportsDLPack, what: str, gpu: SharedGpu) -> None:
+        self._gpu = gpu
+        self._owner = None
+        self.was_lent = False
+        super().__init__(source, what)
+
+    def _export(self, source: SupportsDLPack, **options: object) -> object:
+        # A producer orders the current stream of the current GPU, which need not be the tensor's.
+        export = super()._export
+        with _libraries.gpu_chosen(source):
+            return self._gpu.native.with_stream(lambda stream: export(source, stream=stream))
+
+    def __del__(self) -> None:
+        if self.was_lent or self._gpu.native.has_abandoned_work():
+            self._gpu.retire(self._owner)
+
+
+def take(source: SupportsDLPack, device: Device, what: str) -> Tensor:
+    """A tensor of the device's GPU."""
     space = space_of(source)
-    if space != device._space:
+    if space != device._space or device._gpu is None:
         raise InputError(
             WRONG_DEVICE,
             f"{what} is given a tensor on cuda:{space[1]}, and the call runs on {device.name}",
             f"run it on 'cuda:{space[1]}' or 'auto', or move the tensor.",
         )
-    return Tensor(source, what, device._native.cuda_stream())
+    device._gpu.release_retired()
+    return GpuTensor(source, what, device._gpu)
 
 
 def from_dlpack(tensor: SupportsDLPack) -> Buffer:
@@ -191,23 +222,23 @@ def from_dlpack(tensor: SupportsDLPack) -> Buffer:
     space = space_of(tensor)
     device = Device("cpu" if space == HOST else f"cuda:{space[1]}")
     taken = Tensor(tensor, "`from_dlpack`") if space == HOST else take(tensor, device, "`from_dlpack`")
+    if taken.is_copy:
+        raise BufferError("this view stands for the negative of its memory: copy it with `Device.upload`")
     if not taken.is_contiguous:
         raise BufferError("a buffer is contiguous, and this array is not: copy it with `Device.upload`")
     buffer = device._wrap(taken.address, taken.size, taken.dtype, taken, taken.is_writable)
-    buffer._origin.is_shared = space != HOST
+    buffer._origin.is_shared = space != HOST or taken.is_pinned
+    buffer._origin.announce_write = _libraries.write_announcer(tensor)
     return buffer
 
 
-class _Loan:
-    """Keeps a GPU buffer from being reused while work that its borrower had queued may still touch it."""
-
-    def __init__(self, buffer: Buffer) -> None:
-        self._buffer = buffer
-        self._process = getpid()
-
-    def __del__(self) -> None:
-        if self._process == getpid():  # A forked child has no GPU to wait for.
-            self._buffer.device._native.wait_for_all_streams()
+def _mark_lent(buffer: Buffer) -> None:
+    """Keeps GPU memory from being reused while work that its borrower has queued may still touch it."""
+    buffer._origin.is_shared = True
+    if isinstance(buffer._origin.owner, GpuTensor):
+        buffer._origin.owner.was_lent = True
+    else:
+        _native.mark_lent(buffer._memory)
 
 
 def lend(
@@ -230,13 +261,16 @@ def lend(
         buffer = buffer.device.upload(buffer)
     elif stream != _NO_ORDERING:
         buffer._settle()
+        if buffer.device._gpu:
+            buffer.device._gpu.native.finish_abandoned_work()
     is_versioned = max_version is not None and max_version[0] >= 1
     if not (buffer._origin.is_writable or is_versioned):
         raise BufferError("a read-only buffer needs version 1 of DLPack")
-    buffer._origin.is_shared = space != HOST
+    if space != HOST:
+        _mark_lent(buffer)
     return _native.lend_tensor(
         buffer._memory,
-        buffer if space == HOST else _Loan(buffer),
+        buffer,
         *space,
         _TYPE_CODES[buffer.dtype.kind],
         is_versioned,

@@ -8,7 +8,9 @@ BAD_NUMBER = "Y002"  # A Python number that the element type cannot hold
 UNWRITABLE = "Y003"  # Storage for a result that cannot be written
 BAD_PICKLE = "Y004"  # A pickle of another version, or an object that has no pickle
 BAD_MERGE = "Y005"  # Partial results that do not belong together
-NO_ELEMENTS = "Y006"  # The position of a least or greatest element, where there is none
+NO_ELEMENTS = "Y006"  # A least or greatest element, or its position, where there is none
+REENTERED = "Y007"  # A call from a signal handler, on an object that the interrupted call is using
+PAST_THE_END = "Y008"  # An index past the end of an array or a set
 
 # These are the C++ library's.
 MISSING_ARGUMENT = "R001"

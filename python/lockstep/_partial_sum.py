@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import _native
-from ._blocks import Job
+from ._blocks import Job, dtype_of_sum
 from ._call import Values
 from ._device import DeviceLike
 from ._errors import BAD_MERGE, WRONG_TYPE, ArgumentTypeError, InputError
@@ -31,19 +32,20 @@ class PartialSum(Stored):
     """
 
     def __init__(self, dtype: DTypeLike) -> None:
-        self._dtype = dtype_from(dtype)
-        if self._dtype.kind not in "iuf" or self._dtype.itemsize not in (4, 8):
+        given = dtype_from(dtype)
+        if given.kind not in "iuf" or given.itemsize not in (4, 8):
             raise ArgumentTypeError(
                 WRONG_TYPE,
-                f"there is no sum of {name_of(self._dtype)}",
+                f"there is no sum of {name_of(given)}",
                 "use 32- or 64-bit integers or floats.",
             )
+        self._dtype = dtype_of_sum(given)
         self._units = 0  # Of 1 for integers, and of the least float64 for floats.
         self._infinities = 0
 
     @property
     def dtype(self) -> DType:
-        """The type of the values, and of the result."""
+        """The type of the result: that of floats, and 64 bits for integers."""
         return self._dtype
 
     def result(self) -> Any:
@@ -76,7 +78,7 @@ class PartialSum(Stored):
         return f"<lockstep.PartialSum of {self.dtype}: {self.result()}>"
 
     def _with(self, units: int, infinities: int = 0) -> PartialSum:
-        made = PartialSum(self._dtype)
+        made = copy.copy(self)
         made._units = units if self._dtype.kind == "f" else units % (1 << 8 * self._dtype.itemsize)
         made._infinities = infinities
         return made
@@ -116,9 +118,7 @@ def partial_sum(values: Values, *, device: DeviceLike = "auto") -> PartialSum:
     elements = job.numbers(values)
     empty = PartialSum(elements.dtype)
     if elements.dtype.kind != "f":
-        total = job.single(elements.dtype)
-        job.run(_native.Algorithms.reduce, 0, job.memory(elements), total._memory)
-        return empty._with(int(total.numpy()[0]))
+        return empty._with(int(job.reduce(elements, "sum", empty.dtype)))
     total = job.device.zeros(_DIGITS + 2, np.int64)
     job.run(_native.Algorithms.add_exactly, job.memory(elements), total._memory)
     *digits, plus, minus = total.numpy().tolist()

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, TypeVar
 
-from ._errors import BAD_PICKLE, InputError
+from ._errors import BAD_PICKLE, REENTERED, InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -44,20 +44,33 @@ class Resident(Generic[T]):
         self._make = make
         self._lock = threading.Lock()
         self._object: T | None = None
+        self._user: int | None = None  # The thread that is at work.
         _residents.add(self)
 
     def use(self, work: Callable[[T], R]) -> R:
+        thread = threading.get_ident()
+        if self._user == thread:
+            raise InputError(
+                REENTERED,
+                "a signal handler uses an object that the call which it interrupted is using",
+                "let the handler raise an exception or set a flag, and use the object afterwards.",
+            )
         with self._lock:
-            if self._object is None:
-                self._object = self._make()
-            return work(self._object)
+            try:
+                self._user = thread
+                if self._object is None:
+                    self._object = self._make()
+                return work(self._object)
+            finally:
+                self._user = None
 
     def _after_fork(self) -> None:
-        if self._lock.locked():
-            # Its user is a thread that the child lacks, so it may be half changed and cannot even be freed.
+        # `locked()` may be wrong here: a thread takes the lock before it has the GIL to say so.
+        self._lock = threading.Lock()
+        if self._user is not None:
+            # The child lacks that thread, so the object may be half changed and cannot even be freed.
             _abandoned.append(self._object)
-            self._object = None
-            self._lock = threading.Lock()
+            self._object = self._user = None
 
 
 _residents: weakref.WeakSet[Resident[Any]] = weakref.WeakSet()

@@ -107,7 +107,7 @@ def _float_bits(value: float, dtype: DType, what: str) -> int:
 
 
 def scalar_bits(value: Any, dtype: DType, what: str) -> int:
-    """An integer suits any type that holds it, and a Python float any float type. The rest must match."""
+    """An integer suits any type that holds it, and a float any float type. The rest must match."""
     if type(value) is not int and isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
     if type(value) is int or _is_integer(value):
@@ -117,11 +117,10 @@ def scalar_bits(value: Any, dtype: DType, what: str) -> int:
             return int(value) & (limits[1] - limits[0])
         if dtype.kind == "f":
             return _float_bits(int(value), dtype, what)
-    elif isinstance(value, np.generic):
-        if value.dtype == dtype or native_dtype(value.dtype) is dtype:
-            return int.from_bytes(value.tobytes(), "little")
-    elif isinstance(value, float) and dtype.kind == "f":
-        return _float_bits(value, dtype, what)
+    elif isinstance(value, np.generic) and (value.dtype == dtype or native_dtype(value.dtype) is dtype):
+        return int.from_bytes(value.tobytes(), "little")
+    elif isinstance(value, float | np.float32 | np.float16) and dtype.kind == "f":
+        return _float_bits(float(value), dtype, what)
     elif isinstance(value, bool) and dtype.kind == "b":
         return int(value)
     raise ArgumentTypeError(
@@ -146,6 +145,8 @@ def array_from_list(values: Sequence[Any], dtype: DType | None, what: str) -> Ho
     if dtype is None:
         types = [kind for kind in kinds if issubclass(kind, np.number | np.bool_) or kind is bool]
         dtype = np.result_type(*types) if types else np.dtype(np.float64 if float in kinds else np.int64)
+    if dtype == U8 and kinds <= {bool, np.bool_}:
+        return nested.astype(dtype)
     if kinds == {int} and dtype in _RANGES:
         for extreme in (min(flat), max(flat)):
             scalar_bits(extreme, dtype, what)
@@ -181,7 +182,9 @@ def may_overlap_itself(axes: Iterable[tuple[int, int]], width: int) -> bool:
 
 
 def unwritable(what: str) -> InputError:
-    return InputError(UNWRITABLE, f"{what} is written, but is read-only or overlaps itself", "pass a copy.")
+    return InputError(
+        UNWRITABLE, f"{what} is written, but is read-only, immutable or overlaps itself", "pass a copy."
+    )
 
 
 def whole(value: Any, name: str, least: int = 0, most: int = LARGEST_U32) -> int:

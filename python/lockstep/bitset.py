@@ -63,10 +63,14 @@ def to_indices(members: Values, *, device: DeviceLike = "auto") -> Result:
     return result
 
 
-def from_indices(indices: Values, words: int, *, device: DeviceLike = "auto") -> Result:
-    """The set of these indices, in this many words. An index past its end is skipped."""
+def from_indices(indices: Values, words: int, *, strict: bool = True, device: DeviceLike = "auto") -> Result:
+    """The set of these indices, in this many words.
+
+    An index past its end is an error, or without `strict` is skipped.
+    """
     job = Job(device, indices)
-    members = job.memory(job.read_indices(indices, "`indices`"))
-    result, memory = job.output(whole(words, "words"), U32)
+    words = whole(words, "words")
+    members = job.memory(job.indices(indices, 32 * words, strict))
+    result, memory = job.output(words, U32)
     job.run(_native.Algorithms.from_indices, members, memory)
     return result

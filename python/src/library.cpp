@@ -24,7 +24,7 @@ void def_block(nb::class_<Algorithms>& blocks, const char* name,
         record(self, list, arguments...);
         list.submit();
       },
-      nb::call_guard<WithoutGil>());
+      nb::call_guard<Interruptible>());
 }
 
 void bind_blocks(nb::module_& module) {

@@ -4,7 +4,6 @@
 #include <nanobind/ndarray.h>
 #include <unistd.h>
 
-#include "backends/cuda/backend.h"
 #include "binding.h"
 #include "runtime/checks.h"
 #include "support/host_memory.h"
@@ -87,12 +86,12 @@ void bind_memory(nb::module_& module) {
       .def("write",
            [](const AnyBuffer& self, nb::handle array) {
              const HostBytes from(array);
-             const WithoutGil released;
+             const Interruptible released;
              self.write({self.type(), from.as()});
            })
       .def("read", [](const AnyBuffer& self, nb::handle array) {
         const HostBytes to(array, HostBytes::Use::Write);
-        const WithoutGil released;
+        const Interruptible released;
         self.read({self.type(), to.as()});
       });
 }
@@ -102,6 +101,7 @@ void bind_memory(nb::module_& module) {
 void bind_devices(nb::module_& module) {
   bind_memory(module);
   const nb::call_guard<WithoutGil> released;
+  const nb::call_guard<Interruptible> interruptible;
   nb::class_<Device>(module, "Device")
       .def_static(
           "open",
@@ -121,8 +121,8 @@ void bind_devices(nb::module_& module) {
       .def(
           "zeros",
           [](const Device& self, u8 type, u64 length) { return self.allocate(type_from(type), length); },
-          released)
-      .def("empty", &allocate_unspecified, released)
+          interruptible)
+      .def("empty", &allocate_unspecified, interruptible)
       .def("wrap", [](const Device& self, u8 type, u64 address,
                       u64 length) { return self.wrap(type_from(type), address, length); })
       .def(
@@ -130,11 +130,7 @@ void bind_devices(nb::module_& module) {
           [](const Device& self, const AnyBuffer& to, const AnyBuffer& from) {
             CommandList(self).copy(to, from).submit();
           },
-          released)
-      .def("cuda_stream", [](const Device& self) { return cuda::stream_of(*Access::state(self)->backend); })
-      .def(
-          "wait_for_all_streams",
-          [](const Device& self) { cuda::wait_for_all_streams(*Access::state(self)->backend); }, released);
+          interruptible);
 
   module.def("list_devices", [] {
     const std::vector<DeviceListing> listings = interruptibly(list_devices);
@@ -156,6 +152,7 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(translate);
   module.attr("version") = LOCKSTEP_VERSION;
   bind_devices(module);
+  bind_cuda(module);
   bind_dlpack(module);
   bind_kernels(module);
   bind_plain_call(module);

@@ -13,7 +13,7 @@ std::optional<Scalar> plain_scalar(nb::handle value, Type type) {
   if (PyBool_Check(value.ptr())) return Scalar{Type::Bool, value.is(Py_True)};
   if (i64 number = 0; PyLong_CheckExact(value.ptr()) && nb::try_cast(value, number))
     return Scalar{Type::I64, pack_scalar(number)};
-  if (!PyFloat_CheckExact(value.ptr())) return std::nullopt;
+  if (!PyFloat_Check(value.ptr())) return std::nullopt;  // NumPy's float64 is one too.
   const f64 number = PyFloat_AsDouble(value.ptr());
   if (type != Type::F32) return Scalar{Type::F64, pack_scalar(number)};
   if (!(std::abs(number) <= std::numeric_limits<f32>::max())) return std::nullopt;
@@ -119,6 +119,7 @@ class PlainCall {
       const nb::object origin = value.attr("_origin");
       if (nb::cast<bool>(origin.attr("is_shared")) || !nb::cast<bool>(origin.attr("is_writable")))
         return false;
+      if (parameter.is_result() && !origin.attr("announce_write").is_none()) return false;
       frame.add_buffer(parameter, reachable(nb::cast<AnyBuffer>(value.attr("_memory"))));
     } else {
       if (!value.type().is(array_type_) || !dtypes_[index].is(value.attr("dtype"))) return false;

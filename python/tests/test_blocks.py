@@ -50,7 +50,7 @@ def test_blocks_agree_with_numpy(device, form, dtype):
     same(keys, np.sort(x))
     same(order, x.argsort(kind="stable").astype(np.uint32))
     same(lockstep.gather(given, order, **on), np.sort(x))
-    same(lockstep.gather(given, [1, 10**6], **on), np.array([x[1], 0], dtype))
+    same(lockstep.gather(given, [1, 10**6], strict=False, **on), np.array([x[1], 0], dtype))
     target = form(np.zeros_like(x))
     lockstep.scatter(keys, order, target, **on)
     same(target, x)
@@ -62,9 +62,47 @@ def test_blocks_agree_with_numpy(device, form, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["u4", "i4", "u8", "i8", "f4", "f8"])
-def test_each_dtype_is_kept(dtype):
+def test_a_sum_has_the_dtype_of_numpys_and_a_reduction_keeps_its_own(dtype):
     x = numbers(dtype, 60)
-    same(lockstep.sum(x.reshape(6, 10).T.astype(">" + dtype)), x.sum(dtype=dtype))
+    same(lockstep.sum(x.reshape(6, 10).T.astype(">" + dtype)), x.sum())
+    same(lockstep.reduce(x, "sum"), x.sum(dtype=dtype))
+
+
+@pytest.mark.parametrize("value", [np.int32(2**31 - 1), np.int32(-(2**31)), np.uint32(2**32 - 1)])
+@pytest.mark.parametrize("length", [3, 100_001])
+def test_a_sum_of_32_bit_integers_does_not_wrap(device, value, length):
+    x = np.full(length, value)
+    assert int(lockstep.sum(x, device=device)) == int(value) * length
+    assert int(lockstep.partial_sum(x, device=device).result()) == int(value) * length
+    same(lockstep.reduce(x, "sum", device=device), x.sum(dtype=x.dtype))
+
+
+def test_a_partial_sum_that_was_pickled_in_32_bits_keeps_them():
+    kept = object.__new__(lockstep.PartialSum)
+    kept.__setstate__((1, {"dtype": "int32", "units": 2**32 - 3, "infinities": 0}))
+    same((kept + kept).result(), np.int32(-6))
+
+
+def test_an_index_past_the_end_is_an_error_unless_it_is_allowed(device, form):
+    x, past, on = np.arange(1, 5), form(np.uint32([3, 4])), {"device": device}
+    target = x.copy()
+    for call in (
+        lambda: lockstep.gather(x, past, **on),
+        lambda: lockstep.scatter(np.int64([8, 9]), past, target, **on),
+        lambda: bitset.from_indices(form(np.uint32([31, 32])), 1, **on),
+    ):
+        with pytest.raises(lockstep.InputError, match="Y008"):
+            call()
+    same(target, x)
+    lockstep.scatter(np.int64([8, 9]), past, target, strict=False, **on)
+    same(target, np.int64([1, 2, 3, 8]))
+    same(bitset.from_indices(form(np.uint32([31, 32])), 1, strict=False, **on), np.uint32([2**31]))
+
+
+@pytest.mark.parametrize("offsets", [[0, 3, 2], [0, 7], [7, 7]])
+def test_offsets_that_fall_or_pass_the_end_are_refused_wherever_they_are(device, form, offsets):
+    with pytest.raises(lockstep.InputError, match="L003"):
+        lockstep.reduce_segments(np.arange(6), form(np.uint32(offsets)), device=device)
 
 
 def test_bitwise_reductions_and_lists():
@@ -82,6 +120,7 @@ def test_sorting_goes_on_after_its_scratch_is_released(device):
 def test_no_elements(device):
     nothing = np.empty(0, np.float32)
     assert lockstep.sum(nothing, device=device) == 0
+    assert lockstep.reduce(np.int32([]), "min", device=device) == 2**31 - 1
     for block in (lockstep.sort, lockstep.prefix_sum, lockstep.unique):
         same(block(nothing, device=device), nothing)
     same(lockstep.reduce_segments(nothing, [0], device=device), nothing)
@@ -115,6 +154,8 @@ def test_out_may_overlap_the_values_as_in_numpy(device, block, read, written):
         (lambda x: lockstep.reduce(x, "mean"), "Y001"),
         (lambda x: lockstep.reduce(x / 2, "xor"), "L001"),
         (lambda x: lockstep.argmin(x[:0]), "Y006"),
+        (lambda x: lockstep.min(x[:0]), "Y006"),
+        (lambda x: lockstep.max(x[:0]), "Y006"),
         (lambda x: lockstep.sort(x, out=x.astype(np.int32)), "R003"),
         (lambda x: lockstep.sort(x, out=x[1:]), "R004"),
         (lambda x: lockstep.gather(x, np.array([-1])), "Y002"),
@@ -182,7 +223,7 @@ def test_partial_sums_of_any_devices_merge_to_the_bytes_of_sum(device, dtype):
             operator.add, pickle.loads(pickle.dumps(parts[::-1])), lockstep.PartialSum(dtype)
         )
         assert total.result().tobytes() == lockstep.sum(values).tobytes(), values
-        assert total.result().dtype == dtype and total == sum(parts)
+        assert total.result().dtype == values[:0].sum().dtype and total == sum(parts)
 
 
 def test_a_float_sum_is_exact():

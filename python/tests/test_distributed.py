@@ -255,15 +255,16 @@ def test_a_float_sum_is_exact_whatever_the_chunks(client: Client, dtype: type[np
         (np.array([-0.0, -0.0]), 0.0),
         (np.array([], np.float32), 0),
         (np.array(2.5), 2.5),
-        (np.array([2**32 - 1, 5], np.uint32), 4),
+        (np.array([2**32 - 1, 5], np.uint32), 2**32 + 4),
         (np.array([2**63 - 1, 1], np.int64), -(2**63)),
     ],
 )
 def test_sums_at_the_edges(client: Client, values: np.ndarray[Any, Any], total: float) -> None:
     lazy = ld.sum(da.from_array(values, chunks=1))
-    assert (lazy.shape, lazy.dtype) == ((), values.dtype)
+    dtype = np.zeros(1, values.dtype).sum().dtype
+    assert (lazy.shape, lazy.dtype) == ((), dtype)
     for scheduler in (client, "threads"):
-        assert lazy.compute(scheduler=scheduler).tobytes() == values.dtype.type(total).tobytes()
+        assert lazy.compute(scheduler=scheduler).tobytes() == dtype.type(total).tobytes()
 
 
 def test_shards_give_one_machines_digest(client: Client) -> None:

@@ -103,6 +103,7 @@ def test_what_the_header_allows_is_read(changes: dict[str, Any], total: int) -> 
         ({"lanes": 2}, TypeError, "R003"),
         ({"bits": 4}, TypeError, "R003"),
         ({"byte_offset": 1}, lockstep.InputError, "R007"),
+        ({"data": None, "byte_offset": 0}, lockstep.InputError, "no memory of its own"),
         ({"shape": (ctypes.c_int64 * 2)(1 << 16, 1 << 16)}, lockstep.InputError, "4294967296"),
     ],
 )

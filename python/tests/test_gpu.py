@@ -1,7 +1,11 @@
 """PyTorch and CuPy tensors on a CUDA GPU. These skip where there is none, or the library is not installed."""
 
+import ctypes
 import gc
+import json
 import multiprocessing
+import os
+import subprocess
 import sys
 import weakref
 
@@ -182,7 +186,9 @@ def test_torch_bfloat16_pinned_memory_and_lifetimes():
     gc.collect()
     assert alive() is not None and torch.cuda.memory_allocated() == before + 4 * LENGTH
     del view
-    assert alive() is None and torch.cuda.memory_allocated() == before
+    assert alive() is None
+    lockstep.Device("cuda").release_scratch()  # The borrower's streams are waited for first.
+    assert torch.cuda.memory_allocated() == before
 
 
 @pytest.mark.parametrize("is_ordered", [True, False])
@@ -258,6 +264,217 @@ def test_released_memory_is_not_reused_under_a_slow_borrower(library):
         assert address in [library.address(library.module.from_dlpack(buffer)) for buffer in reused]
         assert_array_equal(library.host(seen), ones)
         del seen, reused
+
+
+def test_booleans_are_read_as_u8(library, x):
+    copy = lockstep.compile("kernel copy(a: in u8[], b: out u8[len(a)]) { b[gid.x] = a[gid.x]; }")
+    assert copy((x[:8] < 3)[::2])["b"].numpy().tolist() == [1, 1, 0, 0]
+    with pytest.raises(TypeError, match="takes uint8, and is given bool"):
+        copy(x[:4] < 3, b=x[:4] > 1)
+
+
+def test_a_borrowed_tensor_is_not_reused_under_a_slow_second_borrower():
+    owner, borrower = Torch(), CuPy()
+    for _ in each_pass(borrower):
+        buffer = lockstep.from_dlpack(owner.module.ones(LENGTH, device="cuda"))
+        with borrower.on_side_stream():
+            view = borrower.module.from_dlpack(buffer)
+            borrower.delay()
+            seen = view + 0
+        del buffer, view
+        reused = [owner.module.zeros(LENGTH, device="cuda") for _ in range(4)]
+        borrower.wait()
+        assert borrower.host(seen).all()
+        del seen, reused
+
+
+@pytest.mark.parametrize("is_buffer", [False, True])
+def test_a_pinned_tensor_is_read_after_the_copy_that_fills_it(is_buffer):
+    library = Torch()
+    ones, pinned = library.array([1.0] * LENGTH), library.module.zeros(LENGTH).pin_memory()
+    given = lockstep.from_dlpack(pinned) if is_buffer else pinned
+    for is_warm in each_pass(library):
+        pinned.zero_()
+        with library.on_side_stream():
+            library.delay()
+            pinned.copy_(ones, non_blocking=True)
+        assert library.side_is_busy() or not is_warm
+        assert lockstep.sum(given) == LENGTH
+
+
+def test_a_pinned_tensor_is_written_after_the_copy_that_reads_it():
+    library = Torch()
+    copy, pinned = library.array([0.0] * LENGTH), library.module.empty(LENGTH).pin_memory()
+    for _ in each_pass(library):
+        pinned.fill_(1)
+        library.delay()
+        copy.copy_(pinned, non_blocking=True)
+        lockstep.prefix_sum(np.zeros(LENGTH, np.float32), out=pinned)
+        assert (copy.sum().item(), pinned.sum().item()) == (LENGTH, 0)
+
+
+def test_a_producer_is_asked_with_its_own_gpu_current(library, x):
+    """A second context stands for another GPU, since the CUDA runtime follows the thread's context."""
+    cuda, seen = ctypes.CDLL("libcuda.so.1"), []
+
+    def current_context():
+        context = ctypes.c_void_p()
+        assert cuda.cuCtxGetCurrent(ctypes.byref(context)) == 0
+        return context.value
+
+    class Watched:
+        __dlpack_device__ = x.__dlpack_device__
+
+        def __dlpack__(self, **options):
+            seen.append(current_context())
+            return x.__dlpack__(**options)
+
+    own, other = current_context(), ctypes.c_void_p()
+    assert cuda.cuCtxCreate_v2(ctypes.byref(other), 0, 0) == 0
+    try:
+        assert lockstep.max(Watched()) == lockstep.max(x) == LENGTH - 1
+        assert seen == [own] and current_context() == other.value != own
+    finally:
+        assert cuda.cuCtxDestroy_v2(other) == 0
+
+
+def test_negated_views_and_autograd():
+    torch = pytest.importorskip("torch")
+    assert lockstep.sum(torch.tensor([1 + 2j, 3 + 4j], device="cuda").conj().imag) == -6
+    weights, keys = torch.ones(2, device="cuda", requires_grad=True), torch.tensor([2.0, 1.0], device="cuda")
+    loss = (weights * keys).sum()
+    lockstep.sort(keys, out=keys)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+LARGE_LOCAL_ARRAY = """kernel pick(at: in u32[], r: out u32[len(at)]) {
+  var table: u32[4096];
+  for i in 0..4096 { table[(i * 7 + at[gid.x]) % 4096] = i; }
+  r[gid.x] = table[at[gid.x] % 4096 + 7]; }"""
+
+
+def free_bytes() -> int:
+    gc.collect()
+    return pytest.importorskip("torch").cuda.mem_get_info()[0]
+
+
+def used_large_kernel():
+    kernel = lockstep.compile(LARGE_LOCAL_ARRAY, "cuda")
+    assert kernel(np.arange(64, dtype=np.uint32))["r"].tolist() == [1] * 64
+    return kernel
+
+
+@pytest.mark.parametrize(
+    "dropped", ["tensor", "tensor beyond the cache", "borrowed tensor", "kernel", "graph"]
+)
+def test_dropping_something_leaves_a_graph_capture_intact(dropped):
+    torch, gpu = pytest.importorskip("torch"), lockstep.Device("cuda")
+    counter, graph = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph()
+    counter += 0
+    if dropped == "graph":
+        held = lockstep.Graph.from_edges([0], [1], device=gpu)
+        assert held.reach(0).reached == 2
+    elif dropped == "kernel":
+        held = used_large_kernel()
+    elif dropped == "borrowed tensor":
+        held = torch.from_dlpack(lockstep.from_dlpack(counter + 1))
+    else:
+        length = 8 if dropped == "tensor" else torch.cuda.mem_get_info()[1] // 100
+        held = torch.from_dlpack(gpu.zeros(length, np.float64))
+    with torch.cuda.graph(graph):
+        counter += 1
+        del held
+        gc.collect()
+        counter += 1
+    graph.replay()
+    assert counter.item() == 2
+
+
+@pytest.mark.parametrize("device", ["auto", "cuda"])
+def test_release_scratch_gives_the_memory_back(device):
+    torch = pytest.importorskip("torch")
+    keys, bump = torch.rand(1 << 26, device="cuda"), lockstep.compile(BUMP, "cuda")
+    lockstep.sort(keys[:LENGTH])
+    lockstep.Device(device).release_scratch()
+    before = free_bytes()
+    lockstep.sort(keys)
+    bump(np.zeros(1 << 25, np.int32))
+    assert free_bytes() < before - 2 * keys.nbytes
+    lockstep.Device(device).release_scratch()
+    assert free_bytes() > before - keys.nbytes // 16
+
+
+def test_the_memory_of_local_arrays_goes_with_their_kernel():
+    lockstep.Device("cuda").release_scratch()
+    before, kernel, other = free_bytes(), used_large_kernel(), used_large_kernel()
+    taken = before - free_bytes()
+    assert taken > 100 << 20
+    del kernel
+    assert before - free_bytes() < taken // 10
+    assert other([5])["r"].tolist() == [1]
+    lockstep.Device("cuda").release_scratch()
+    assert before - free_bytes() < taken // 10
+
+
+def run(*arguments, **environment) -> str:
+    ended = subprocess.run(
+        [sys.executable, *arguments],
+        capture_output=True,
+        text=True,
+        timeout=120,
+        env=os.environ | environment,
+    )
+    assert ended.returncode == 0, ended.stderr
+    return ended.stdout
+
+
+@pytest.fixture
+def long_looking(tmp_path):
+    """A command whose estimate calls for a GPU, though it ends at once."""
+    (
+        tmp_path / "k.lk"
+    ).write_text("""kernel k(passes: u32, n: u32, room: scratch u64[n], r: out u32[1024]) threads(1024) {
+      for i in 0..passes { r[gid.x] = 7 + u32(room[gid.x]); if r[gid.x] == 7 { break; } } }""")
+    return "-m", "lockstep", "run", str(tmp_path / "k.lk"), "--json", "passes=4000000000"
+
+
+@pytest.mark.parametrize(
+    ("environment", "device"),
+    [
+        ({}, "cuda:0"),
+        ({"CUDA_VISIBLE_DEVICES": ""}, "cpu"),
+        ({"CUDA_VISIBLE_DEVICES": "-1"}, "cpu"),
+        ({"CUDA_DISABLE_PTX_JIT": "1"}, "cpu"),
+    ],
+)
+def test_auto_takes_only_a_gpu_that_is_visible_and_compiles(long_looking, environment, device):
+    assert json.loads(run(*long_looking, "n=1", **environment))["device"] == device
+    worker = "import lockstep; print(lockstep._native.Device.best_name(0))"
+    assert run("-c", worker, **environment) == device + "\n"
+
+
+def test_auto_leaves_a_job_on_the_cpu_if_the_gpu_is_full(long_looking):
+    torch = pytest.importorskip("torch")
+    filler = torch.empty(free_bytes() - (1 << 30), dtype=torch.uint8, device="cuda")
+    try:
+        assert json.loads(run(*long_looking, f"n={1 << 27}"))["device"] == "cpu"
+    finally:
+        del filler
+        torch.cuda.empty_cache()
+
+
+def test_host_arrays_leave_the_gpu_to_a_forked_child(long_looking):
+    pytest.importorskip("torch")
+    script = f"""
+import os, torch, lockstep
+kernel = lockstep.compile({long_looking[3]!r})
+assert [kernel(4_000_000_000, 1)["r"][0] for _ in range(3)] == [7, 7, 7] and lockstep.sum(torch.ones(3)) == 3
+if os.fork() == 0:
+    print(torch.ones(2, device="cuda").sum().item(), flush=True)
+    os._exit(0)
+os.wait()"""
+    assert run("-c", script) == "2.0\n"
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -38,6 +38,7 @@ WRITABLE_LAYOUTS = {
     "big-endian": lambda x: x.astype(">u4"),
     "matrix": lambda x: x.reshape(20, 30),
     "transposed": lambda x: x.reshape(20, 30).T,
+    "Fortran order": lambda x: np.asfortranarray(x.reshape(5, 4, 30)),
     "window": lambda x: x.reshape(5, 4, 30)[1:, ::2, 7:9],
     "field": lambda x: np.rec.fromarrays([x.astype("u1"), x])["f1"],
     "0-d": lambda x: x[5:6].reshape(()),
@@ -102,6 +103,15 @@ def test_bfloat16_goes_in_from_ml_dtypes_and_comes_out_as_bits():
         copy(values.view(np.uint16))
 
 
+def test_booleans_are_read_as_u8_and_never_written(device):
+    copy = lockstep.compile(COPY, device, kernel="copy<u8>")
+    mask = np.arange(12).reshape(3, 4) % 3 == 0
+    for given in (mask, mask.T, mask.tolist()):
+        assert_array_equal(copy(given)["b"], np.ravel(given).astype(np.uint8), strict=True)
+    with pytest.raises(TypeError, match="takes uint8, and is given bool"):
+        copy(np.full(12, 2, np.uint8), b=mask)
+
+
 def test_bytes_are_u8():
     assert lockstep.compile(COPY, kernel="copy<u8>")(b"abc")["b"].tobytes() == b"abc"
 
@@ -116,6 +126,9 @@ def test_bytes_are_u8():
         ("u64", 2**64 - 1, 2**64 - 1),
         ("i64", -(2**63), -(2**63)),
         ("f32", 0.1, np.float32(0.1)),
+        ("f32", 1 / np.sqrt(2), np.float32(2**-0.5)),
+        ("f32", np.array(0.1), np.float32(0.1)),
+        ("f64", np.float32(0.1), float(np.float32(0.1))),
         ("f32", 2**24, 2**24),
         ("f32", float("-inf"), -np.inf),
         ("f64", np.float64(0.1), 0.1),
@@ -137,7 +150,8 @@ def test_scalars_keep_their_value(name, value, expected):
         ("f32", 1e39, "Y002"),
         ("f32", 2**24 + 1, "Y002"),
         ("f64", 2**53 + 1, "Y002"),
-        ("f32", np.float64(1), "R003"),
+        ("f32", np.float64(1e39), "Y002"),
+        ("u32", np.float64(1), "R003"),
         ("u32", 1.0, "R003"),
         ("u32", True, "R003"),
         ("u32", "1", "R003"),

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import lockstep
+from lockstep._state import Resident
 
 SQUARE = "kernel square(a: in u32[], b: out u32[len(a)]) { b[gid.x] = a[gid.x] * a[gid.x]; }"
 
@@ -94,8 +95,10 @@ def test_a_forked_child_goes_on_whatever_other_threads_were_doing():
             use_all(50, *shared)
 
     assert use_all(1, *shared)
-    busy = threading.Thread(target=keep_busy)
-    busy.start()
+    # With several, one has often taken a lock and is still waiting for the GIL.
+    busy = [threading.Thread(target=keep_busy) for _ in range(4)]
+    for thread in busy:
+        thread.start()
     try:
         for n in range(1, 9):
             child = multiprocessing.get_context("fork").Process(
@@ -107,7 +110,51 @@ def test_a_forked_child_goes_on_whatever_other_threads_were_doing():
             assert child.exitcode == 0
     finally:
         stop.set()
-        busy.join()
+        for thread in busy:
+            thread.join()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_gets_a_lock_that_a_waiting_thread_had_just_taken():
+    """That thread has no GIL yet, so the lock still says that it is free."""
+    resident, is_inside, interval = Resident(list), threading.Event(), sys.getswitchinterval()
+    waiter = threading.Thread(target=lambda: (is_inside.set(), resident.use(len)))
+    sys.setswitchinterval(1000)
+    try:
+        resident.use(lambda _: (waiter.start(), is_inside.wait()))
+        while resident._lock.acquire(blocking=False):  # Keeps the GIL, until the waiter has the lock.
+            resident._lock.release()
+        child = os.fork()
+        if child == 0:
+            signal.alarm(60)
+            os._exit(resident.use(len))
+    finally:
+        sys.setswitchinterval(interval)
+    waiter.join()
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_signal_handler_that_uses_the_interrupted_object_gets_an_error():
+    matcher = lockstep.Matcher("ab")
+    previous = signal.signal(signal.SIGUSR1, lambda *_: matcher.scan(b"ab"))
+    try:
+        with pytest.raises(lockstep.InputError, match="Y007"):
+            matcher._on(lockstep.Device("cpu")).use(lambda _: signal.raise_signal(signal.SIGUSR1))
+    finally:
+        signal.signal(signal.SIGUSR1, previous)
+    assert len(matcher.scan(b"ab")) == 1
+
+
+def test_host_arrays_on_auto_load_no_gpu_driver():
+    """By its estimate, each of these calls would pay for starting a GPU many times over."""
+    ended = python("""
+import lockstep
+kernel = lockstep.compile(
+    "kernel k(n: u32, r: out u32[1024]) { for i in 0..n { r[gid.x] = 7; if r[gid.x] == 7 { break; } } }"
+)
+assert [kernel(4_000_000_000)["r"][0] for _ in range(3)] == [7, 7, 7]
+print([line for line in open("/proc/self/maps") if "libcuda" in line or "libvulkan" in line])""")
+    assert (ended.stdout, ended.stderr) == ("[]\n", "")
 
 
 def test_a_spawned_child_gets_objects_and_sends_errors_back():

@@ -30,8 +30,9 @@ def _round(parts: Any, **_: object) -> Any:
 def sum(values: dask.array.Array) -> dask.array.Array:
     """The sum of all elements, with the bytes of `lockstep.sum` whatever the chunks and the devices.
 
-    Floats are added exactly and rounded once, and integers wrap. Like `values.sum()` it is lazy: the result
-    is a Dask array without axes, and `compute()` gives the number, on any of Dask's schedulers.
+    Floats are added exactly and rounded once, and integers are added in 64 bits. Like `values.sum()` it is
+    lazy: the result is a Dask array without axes, and `compute()` gives the number, on any of Dask's
+    schedulers.
     """
     if not isinstance(values, dask.array.Array):
         raise lockstep.ArgumentTypeError(
@@ -39,15 +40,15 @@ def sum(values: dask.array.Array) -> dask.array.Array:
             f"a {type(values).__name__} is no Dask array",
             "use `lockstep.sum`, or make one with `dask.array.from_array`.",
         )
-    lockstep.PartialSum(values.dtype)  # Refuses a dtype now, and not once for each chunk.
+    dtype = lockstep.PartialSum(values.dtype).dtype  # Refuses a dtype now, and not once for each chunk.
     total = dask.array.reduction(
         values,
         chunk=_sum_chunk,
         combine=_merge,
         aggregate=_round,
         concatenate=False,
-        dtype=values.dtype,
-        meta=np.empty((), values.dtype),
+        dtype=dtype,
+        meta=np.empty((), dtype),
         name="lockstep-sum",
     )
     return cast(dask.array.Array, total)

@@ -1,5 +1,7 @@
 """The client's side of a job: cutting it into tasks, and waiting for them."""
 
+from __future__ import annotations  # Before Dask 2025.11, `Future` takes no type argument.
+
 import asyncio
 import operator
 import queue

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "runtime/codes.h"
 
@@ -24,25 +25,23 @@ u64 block_size(u64 bytes) {
 
 }  // namespace
 
-Allocator::~Allocator() {
-  if (!is_forked()) free_idle_blocks();
-}
-
 Allocator::Block Allocator::acquire(u64 bytes) {
   const Current current(stream_.context());
   Block block{0, block_size(bytes)};
-  const std::lock_guard lock(mutex_);
-  if (const auto found = idle_.lower_bound(block.bytes);
-      found != idle_.end() && found->first - block.bytes <= block.bytes / 4) {
-    block = {found->second, found->first};
-    idle_bytes_ -= block.bytes;
-    idle_.erase(found);
-    return block;
+  if (const std::optional<Block> idle = take_idle(block.bytes)) {
+    try {
+      if (idle->was_lent) stream_.context().wait_for_all_streams();
+    } catch (...) {
+      release(*idle);
+      throw;
+    }
+    return {idle->address, idle->bytes};
   }
 
   Status status = driver().allocate(&block.address, block.bytes);
-  if (status != Status::Success && !idle_.empty()) {
+  if (status == Status::OutOfMemory) {
     free_idle_blocks();
+    stream_.context().finish_abandoned_work();
     status = driver().allocate(&block.address, block.bytes);
   }
   if (status == Status::Success) return block;
@@ -58,20 +57,35 @@ Allocator::Block Allocator::acquire(u64 bytes) {
       "release buffers, work on a part of the data at a time, or use the device `cpu`.");
 }
 
+std::optional<Allocator::Block> Allocator::take_idle(u64 bytes) {
+  const std::lock_guard lock(mutex_);
+  const auto found = idle_.lower_bound(bytes);
+  if (found == idle_.end() || found->first - bytes > bytes / 4) return std::nullopt;
+  idle_bytes_ -= found->first;
+  return idle_.extract(found).mapped();
+}
+
 void Allocator::release(Block block) noexcept {
   if (is_forked()) return;
-  const std::lock_guard lock(mutex_);
-  idle_.emplace(block.bytes, block.address);
-  idle_bytes_ += block.bytes;
-  if (idle_bytes_ > idle_limit_) free_idle_blocks();
+  {
+    const std::lock_guard lock(mutex_);
+    idle_.emplace(block.bytes, block);
+    idle_bytes_ += block.bytes;
+    if (idle_bytes_ <= idle_limit_) return;
+  }
+  free_idle_blocks();
 }
 
 void Allocator::free_idle_blocks() noexcept {
-  const Current current(stream_.context());
-  driver().wait_for_stream(stream_.handle());
-  for (const auto& [bytes, address] : idle_) driver().free(address);
-  idle_.clear();
+  if (is_forked()) return;
+  std::unique_lock lock(mutex_);
+  std::multimap<u64, Block> blocks = std::exchange(idle_, {});
   idle_bytes_ = 0;
+  lock.unlock();
+  // `cuMemFree` waits for the work that is running on any stream, so also for a borrower's.
+  stream_.context().release([blocks = std::move(blocks)] {
+    for (const auto& [bytes, block] : blocks) driver().free(block.address);
+  });
 }
 
 }  // namespace lockstep::cuda

@@ -1,5 +1,6 @@
 // Device memory. The driver takes up to milliseconds to allocate or free, so released blocks are kept for
 // reuse. Reuse needs no wait: whatever still uses a block is earlier on the one stream than its next user.
+// Only a block that was lent to another library is reused after a wait for all of the GPU's streams.
 #pragma once
 
 #include <lockstep/backend.h>
@@ -16,26 +17,28 @@ class Allocator {
   struct Block {
     Address address = 0;
     u64 bytes = 0;
+    bool was_lent = false;  ///< Another library's streams may still use it.
   };
 
   /// Keeps at most `idle_limit` bytes that nobody uses.
   Allocator(const Stream& stream, u64 idle_limit) : stream_(stream), idle_limit_(idle_limit) {}
   Allocator(const Allocator&) = delete;
   Allocator& operator=(const Allocator&) = delete;
-  ~Allocator();
+  ~Allocator() { free_idle_blocks(); }
 
   /// A block of a little more than `bytes`. If too little is free, throws `Error` and leaves the device
   /// working.
   Block acquire(u64 bytes);
   void release(Block block) noexcept;
+  void free_idle_blocks() noexcept;
 
  private:
-  void free_idle_blocks() noexcept;
+  std::optional<Block> take_idle(u64 bytes);
 
   const Stream& stream_;
   const u64 idle_limit_;
   std::mutex mutex_;
-  std::multimap<u64, Address> idle_;
+  std::multimap<u64, Block> idle_;
   u64 idle_bytes_ = 0;
 };
 
@@ -48,6 +51,7 @@ class DeviceMemory final : public backend::Memory {
   ~DeviceMemory() override { allocator_.release(block_); }
 
   u64 address() const override { return block_.address; }
+  void mark_lent() { block_.was_lent = true; }
 
  private:
   Allocator& allocator_;

@@ -5,7 +5,10 @@
 #include <algorithm>
 
 #include "backends/cuda/executor.h"
+#include "backends/cuda/turn_lock.h"
+#include "runtime/abandoned_work.h"
 #include "runtime/codes.h"
+#include "runtime/idle_memory.h"
 #include "runtime/side_transfers.h"
 #include "runtime/submission_queue.h"
 #include "support/fork.h"
@@ -95,7 +98,7 @@ class Enqueued final : public backend::Pending {
   }
 
  private:
-  ContextHandle context_;
+  const Context& context_;
   Event done_;
 };
 
@@ -106,9 +109,10 @@ class SideLane {
 
   template <class Move>
   void carry(const Move& move) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(turn_);
     if (!stream_) stream_.emplace(device_);
     const Current current(stream_->context());
+    stream_->context().finish_abandoned_work();
     if (!staging_) staging_.emplace(*stream_, threads_);
     move(*staging_);
     stream_->wait();
@@ -117,12 +121,15 @@ class SideLane {
  private:
   int device_;
   u32 threads_;
-  std::mutex mutex_;
+  TurnLock turn_;
   std::optional<Stream> stream_;
   std::optional<Staging> staging_;
 };
 
-class CudaBackend final : public backend::Backend, public runtime::SideTransfers {
+class CudaBackend final : public backend::Backend,
+                          public runtime::SideTransfers,
+                          public runtime::KeepsIdleMemory,
+                          public runtime::AbandonsWork {
  public:
   CudaBackend(Gpu gpu, u32 threads)
       : gpu_(std::move(gpu)),
@@ -162,8 +169,9 @@ class CudaBackend final : public backend::Backend, public runtime::SideTransfers
     const Current current(stream_.context());
     const runtime::SubmissionQueue* queue = queue_.find();
     if (commands.size() <= most_commands_started_inline &&
-        std::ranges::all_of(commands, Executor::is_autonomous) && (queue == nullptr || queue->is_idle())) {
-      if (const std::unique_lock lock(executor_mutex_, std::try_to_lock); lock) {
+        std::ranges::all_of(commands, Executor::is_autonomous) && (queue == nullptr || queue->is_idle()) &&
+        !stream_.context().has_abandoned_work()) {
+      if (const std::unique_lock lock(executor_turn_, std::try_to_lock); lock) {
         auto pending = std::make_unique<Enqueued>(stream_);
         executor_.enqueue(commands, pending->done());
         return pending;
@@ -185,6 +193,13 @@ class CudaBackend final : public backend::Backend, public runtime::SideTransfers
     reads_.carry([&](Staging& staging) { staging.read({read.to, read.from.bytes}, from); });
   }
 
+  void release_idle_memory() override {
+    allocator_.free_idle_blocks();
+    stream_.context().release([&context = stream_.context()] { context.local_memory().shrink(); });
+  }
+
+  void finish_abandoned_work() override { stream_.context().finish_abandoned_work(); }
+
  private:
   Executor make_executor(u32 threads) {
     const Current current(stream_.context());
@@ -192,7 +207,7 @@ class CudaBackend final : public backend::Backend, public runtime::SideTransfers
   }
 
   void run(std::span<const backend::Command> commands, backend::Receipt& receipt) {
-    const std::lock_guard lock(executor_mutex_);
+    const std::lock_guard lock(executor_turn_);
     executor_.run(commands, receipt);
   }
 
@@ -200,7 +215,7 @@ class CudaBackend final : public backend::Backend, public runtime::SideTransfers
   Stream stream_;
   Allocator allocator_;
   backend::Memory address_space_;
-  std::mutex executor_mutex_;
+  TurnLock executor_turn_;
   Executor executor_;
   SideLane uploads_;
   SideLane reads_;
@@ -233,13 +248,25 @@ std::unique_ptr<backend::Backend> make_backend(u32 index, const DeviceOptions& o
   return std::make_unique<CudaBackend>(find_gpu(index), options.threads);
 }
 
-u64 stream_of(const backend::Backend& gpu) {
-  return reinterpret_cast<u64>(dynamic_cast<const CudaBackend&>(gpu).stream().handle());
+const Stream& stream_of(const backend::Backend& gpu) {
+  return dynamic_cast<const CudaBackend&>(gpu).stream();
 }
 
-void wait_for_all_streams(const backend::Backend& gpu) {
-  const Current current(dynamic_cast<const CudaBackend&>(gpu).stream().context());
-  check(driver().wait_for_context(), "finish the work of other libraries");
+void wait_for_all_gpus() {
+  u32 count = 0;
+  try {
+    count = count_gpus();
+  } catch (const Error&) {
+    return;  // Without a working driver nothing can be running.
+  }
+  for (u32 index = 0; index < count; ++index) {
+    int device = 0;
+    unsigned flags = 0;
+    int is_active = 0;
+    check(driver().device(&device, static_cast<int>(index)), "describe itself");
+    check(driver().context_state(device, &flags, &is_active), "describe itself");
+    if (is_active != 0) Context::of(device).wait_for_all_streams();
+  }
 }
 
 }  // namespace lockstep::cuda

@@ -11,11 +11,13 @@ std::vector<DeviceListing> list_devices();
 /// Throws `Error` if this GPU is absent.
 std::unique_ptr<backend::Backend> make_backend(u32 index, const DeviceOptions& options);
 
-// For exchanging memory with other CUDA code in the process. The back end must come from `make_backend`.
+// For exchanging memory with other CUDA code in the process.
 
-/// The `CUstream` on which all of the back end's work runs, so that a producer can make it wait.
-u64 stream_of(const backend::Backend& gpu);
-/// Waits for all streams of the GPU, since nothing tells which of them still use memory that was lent.
-void wait_for_all_streams(const backend::Backend& gpu);
+class Stream;
+
+/// The stream on which all of the back end's work runs. The back end must come from `make_backend`.
+const Stream& stream_of(const backend::Backend& gpu);
+/// Waits for all streams of each GPU that some library of this process has started, and starts none.
+void wait_for_all_gpus();
 
 }  // namespace lockstep::cuda

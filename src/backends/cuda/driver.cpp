@@ -40,6 +40,8 @@ Loaded load() {
   LOCKSTEP_CUDA_FUNCTIONS(LOCKSTEP_CUDA_FIND)
 #undef LOCKSTEP_CUDA_FIND
   if (!loaded.problem.empty()) return loaded;
+  loaded.functions.record_context =
+      reinterpret_cast<decltype(Driver::record_context)>(dlsym(library, "cuCtxRecordEvent"));
 
   pthread_atfork(nullptr, nullptr, [] { forked = true; });
   if (const Status status = loaded.functions.initialize(0); status != Status::Success) {
@@ -73,6 +75,11 @@ void throw_failure(Status status, const char* action) {
     throw Error(codes::out_of_device_memory,
                 fmt::format("too little memory is free for the GPU to {}", action),
                 "release buffers, or end other programs that use the GPU.");
+  }
+  if (status >= Status::FirstOfCapture && status <= Status::LastOfCapture) {
+    throw Error(codes::device_failed,
+                fmt::format("the GPU could not {} while a CUDA graph is being captured", action),
+                "call Lockstep before or after the capture: its calls wait, so no graph can hold them.");
   }
   throw Error(codes::device_failed, fmt::format("the GPU could not {}: {}", action, describe(status)),
               "check the GPU with `nvidia-smi`, and start the process again.");

@@ -17,8 +17,17 @@ using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
 using LinkHandle = struct OpaqueLink*;
 
-enum class Status : int { Success = 0, OutOfMemory = 2, NotReady = 600 };
+enum class Status : int {
+  Success = 0,
+  OutOfMemory = 2,
+  NotReady = 600,
+  FirstOfCapture = 900,
+  LastOfCapture = 908
+};
 enum class Attribute : int { Multiprocessors = 16, Major = 75, Minor = 76, CooperativeLaunch = 95 };
+enum class FunctionAttribute : int { LocalBytes = 3 };
+enum class Limit : int { StackBytes = 0 };
+enum class CaptureMode : int { Relaxed = 2 };
 enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
 enum class JitInput : int { Ptx = 1 };
 
@@ -38,9 +47,13 @@ inline constexpr unsigned host_memory_mapped = 2;
   X(device_memory,      cuDeviceTotalMem_v2,          std::size_t* bytes, int device) \
   X(device_attribute,   cuDeviceGetAttribute,         int* value, Attribute attribute, int device) \
   X(retain_context,     cuDevicePrimaryCtxRetain,     ContextHandle* context, int device) \
+  X(context_state,      cuDevicePrimaryCtxGetState,   int device, unsigned* flags, int* is_active) \
   X(current_context,    cuCtxGetCurrent,              ContextHandle* context) \
   X(set_context,        cuCtxSetCurrent,              ContextHandle context) \
   X(wait_for_context,   cuCtxSynchronize) \
+  X(limit,              cuCtxGetLimit,                std::size_t* value, Limit limit) \
+  X(set_limit,          cuCtxSetLimit,                Limit limit, std::size_t value) \
+  X(swap_capture_mode,  cuThreadExchangeStreamCaptureMode, CaptureMode* mode) \
   X(allocate,           cuMemAlloc_v2,                Address* address, std::size_t bytes) \
   X(free,               cuMemFree_v2,                 Address address) \
   X(free_memory,        cuMemGetInfo_v2,              std::size_t* free, std::size_t* total) \
@@ -55,6 +68,7 @@ inline constexpr unsigned host_memory_mapped = 2;
   X(fill_32,            cuMemsetD32Async,             Address to, u32 value, std::size_t count, StreamHandle) \
   X(create_stream,      cuStreamCreate,               StreamHandle* stream, unsigned flags) \
   X(destroy_stream,     cuStreamDestroy_v2,           StreamHandle) \
+  X(query_stream,       cuStreamQuery,                StreamHandle) \
   X(wait_for_stream,    cuStreamSynchronize,          StreamHandle) \
   X(create_event,       cuEventCreate,                EventHandle* event, unsigned flags) \
   X(destroy_event,      cuEventDestroy_v2,            EventHandle) \
@@ -68,6 +82,7 @@ inline constexpr unsigned host_memory_mapped = 2;
   X(load_module,        cuModuleLoadData,             ModuleHandle* module, const void* image) \
   X(unload_module,      cuModuleUnload,               ModuleHandle) \
   X(find_function,      cuModuleGetFunction,          FunctionHandle* function, ModuleHandle, const char* name) \
+  X(function_attribute, cuFuncGetAttribute,           int* value, FunctionAttribute attribute, FunctionHandle) \
   X(resident_blocks,    cuOccupancyMaxActiveBlocksPerMultiprocessor, int* blocks, FunctionHandle, int threads, std::size_t shared_bytes) \
   X(launch,             cuLaunchKernel,               FunctionHandle, u32 blocks_x, u32 blocks_y, u32 blocks_z, u32 threads_x, u32 threads_y, u32 threads_z, u32 shared_bytes, StreamHandle, void** arguments, void** extra) \
   X(launch_cooperative, cuLaunchCooperativeKernel,    FunctionHandle, u32 blocks_x, u32 blocks_y, u32 blocks_z, u32 threads_x, u32 threads_y, u32 threads_z, u32 shared_bytes, StreamHandle, void** arguments)
@@ -77,6 +92,8 @@ struct Driver {
 #define LOCKSTEP_CUDA_MEMBER(member, symbol, ...) std::add_pointer_t<Status(__VA_ARGS__)> member = nullptr;
   LOCKSTEP_CUDA_FUNCTIONS(LOCKSTEP_CUDA_MEMBER)
 #undef LOCKSTEP_CUDA_MEMBER
+  /// `cuCtxRecordEvent`, which is null before CUDA 12.5.
+  Status (*record_context)(ContextHandle, EventHandle) = nullptr;
 };
 
 /// Loads and starts the driver on first use. Throws `Error` with the reason if it cannot, and in a process

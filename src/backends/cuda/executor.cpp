@@ -34,17 +34,16 @@ Executor::Executor(const Stream& stream, Allocator& allocator, u32 threads)
       nowhere_(allocator, sizeof(u64)) {
   letters_.reserve(most_letters);
   std::ranges::transform(words_, arguments_.begin(), [](u64& word) { return &word; });
-  std::memset(trap_word_.data(), 0, sizeof(u32));
-  issue(backend::Fill{{&barrier_word_, 0, sizeof(u64)}, 0, 1});
 }
 
 void Executor::run(std::span<const backend::Command> commands, backend::Receipt& receipt) {
+  recover();
   receipt_ = &receipt;
   try {
     issue_all(commands);
     settle();
   } catch (...) {
-    abandon();
+    give_up();
     throw;
   }
 }
@@ -55,16 +54,18 @@ bool Executor::is_autonomous(const backend::Command& command) {
 }
 
 void Executor::enqueue(std::span<const backend::Command> commands, const Event& done) {
+  recover();
   try {
     issue_all(commands);
     done.record();
   } catch (...) {
-    abandon();
+    give_up();
     throw;
   }
 }
 
 void Executor::issue_all(std::span<const backend::Command> commands) {
+  has_only_transfers_ = false;  // Another library may have made the stream wait for its own.
   for (const backend::Command& command : commands) {
     if (unchecked_ != nullptr && !std::holds_alternative<backend::Read>(command)) settle();
     std::visit([this](const auto& one) { issue(one); }, command);
@@ -104,6 +105,7 @@ void Executor::issue(const backend::Upload& upload) {
   if (bytes <= largest_inline_upload) {
     check(cuda_.upload(address_of(upload.to), upload.from, bytes, stream_.handle()), "receive data");
   } else {
+    if (!std::exchange(has_only_transfers_, true)) stream_.wait();
     staging_.upload(address_of(upload.to), {upload.from, bytes});
   }
 }
@@ -126,6 +128,7 @@ void Executor::issue(const backend::Launch& launch) {
   std::memcpy(word, &trailing, sizeof trailing);
   const std::span<u64, 3> first_block(word + offsetof(TrailingArguments, first_block) / sizeof(u64), 3);
   module.launch(launch.groups, arguments_.data(), first_block);
+  has_only_transfers_ = false;
   if (module.may_trap()) {
     unchecked_ = &module;
     letters_before_unchecked_ = letters_.size();
@@ -169,13 +172,20 @@ void Executor::settle() {
   if (trap != 0) throw launched->program().trap_error(trap - 1);
 }
 
-void Executor::abandon() noexcept {
-  cuda_.fill_8(barrier_word_.address(), 0, sizeof(u64), stream_.handle());
-  cuda_.wait_for_stream(stream_.handle());
-  std::memset(trap_word_.data(), 0, sizeof(u32));
+void Executor::give_up() noexcept {
+  if (!stream_.context().has_abandoned_work()) cuda_.wait_for_stream(stream_.handle());
+  are_words_clear_ = false;
   unchecked_ = nullptr;
   letters_.clear();
   mailbox_used_ = 0;
+}
+
+void Executor::recover() {
+  stream_.context().finish_abandoned_work();
+  if (are_words_clear_) return;
+  std::memset(trap_word_.data(), 0, sizeof(u32));
+  issue(backend::Fill{{&barrier_word_, 0, sizeof(u64)}, 0, 1});
+  are_words_clear_ = true;
 }
 
 }  // namespace lockstep::cuda

@@ -17,7 +17,8 @@ class Executor {
   /// `threads` bounds those that copy large transfers.
   Executor(const Stream& stream, Allocator& allocator, u32 threads);
 
-  /// As `Backend::submit`. However it ends, the GPU has finished with the commands.
+  /// As `Backend::submit`. Unless it is interrupted, the GPU has finished with the commands however it ends.
+  /// The GPU never writes to the caller's host memory itself.
   void run(std::span<const backend::Command> commands, backend::Receipt& receipt);
 
   /// Whether the GPU can finish this command with no more help from the host.
@@ -44,8 +45,10 @@ class Executor {
 
   /// Waits, delivers the reads in the mailbox, and throws if a launch trapped.
   void settle();
-  /// Leaves nothing running or remembered after a failure.
-  void abandon() noexcept;
+  /// Forgets the undelivered reads after a failure, and waits unless the failure was an interruption.
+  void give_up() noexcept;
+  /// Waits for the launches of an interrupted run, and clears what a failed run left in the two words.
+  void recover();
 
   const Stream& stream_;
   const Driver& cuda_ = driver();
@@ -60,6 +63,8 @@ class Executor {
   u64 mailbox_used_ = 0;
   const Module* unchecked_ = nullptr;  ///< The last launch, if it may trap and has not been waited for.
   std::size_t letters_before_unchecked_ = 0;
+  bool are_words_clear_ = false;
+  bool has_only_transfers_ = false;  ///< Whether the stream is known to hold nothing that can take long.
 
   std::array<u64, most_words> words_{};
   std::array<void*, most_words> arguments_{};  ///< Points to each of the words.

@@ -73,6 +73,15 @@ Module::Module(const Stream& stream, u32 multiprocessors, bool may_cooperate, co
                 "make the workgroup smaller, or use the device `cpu`.");
   }
   resident_blocks_ = static_cast<u32>(blocks) * multiprocessors;
+  int local_bytes = 0;
+  check(driver().function_attribute(&local_bytes, FunctionAttribute::LocalBytes, function_),
+        "load the kernel");
+  has_large_stack_ = static_cast<u32>(local_bytes) > LocalMemory::initial_bytes;
+}
+
+Module::~Module() {
+  Context& context = stream_.context();
+  if (has_large_stack_) context.release([&context] { context.local_memory().shrink(); });
 }
 
 u32 Module::resident_groups() const {
@@ -88,8 +97,13 @@ bool Module::keeps_grid_barriers(Extent groups) const {
 }
 
 void Module::launch(Extent groups, void** arguments, std::span<u64, 3> first_block) const {
+  const auto queue = [&] { launch_blocks(shape_.blocks(groups, workgroup_), arguments, first_block); };
+  if (!has_large_stack_) return queue();
+  stream_.context().local_memory().watch(queue);
+}
+
+void Module::launch_blocks(Extent blocks, void** arguments, std::span<u64, 3> first_block) const {
   const Driver& cuda = driver();
-  const Extent blocks = shape_.blocks(groups, workgroup_);
   u64& x = first_block[0];
   u64& y = first_block[1];
   u64& z = first_block[2];

@@ -17,6 +17,7 @@ class Module final : public backend::Executable {
   /// `code` is the result of `assemble`.
   Module(const Stream& stream, u32 multiprocessors, bool may_cooperate, const Program& program,
          std::span<const std::byte> code);
+  ~Module() override;
 
   u32 resident_groups() const override;
   bool keeps_grid_barriers(Extent groups) const override;
@@ -31,6 +32,8 @@ class Module final : public backend::Executable {
   void launch(Extent groups, void** arguments, std::span<u64, 3> first_block) const;
 
  private:
+  void launch_blocks(Extent blocks, void** arguments, std::span<u64, 3> first_block) const;
+
   const Stream& stream_;
   Program program_;
   std::span<const Symbol> parameters_;
@@ -43,6 +46,7 @@ class Module final : public backend::Executable {
   Owned<ModuleHandle> module_;
   FunctionHandle function_ = nullptr;
   u32 resident_blocks_ = 0;
+  bool has_large_stack_ = false;
 };
 
 }  // namespace lockstep::cuda

@@ -36,7 +36,7 @@ void Staging::in_pieces(u64 bytes, const Move& move) {
 
 void Staging::upload(Address to, std::span<const std::byte> from) {
   in_pieces(from.size(), [&](const Slot& slot, u64 offset, u64 bytes) {
-    slot.last_use.wait();
+    slot.last_use.wait_for_transfer();
     std::memcpy(slot.memory.data(), from.data() + offset, bytes);
     check(driver().upload(to + offset, slot.memory.data(), bytes, stream_.handle()), "receive data");
     slot.last_use.record();
@@ -44,12 +44,12 @@ void Staging::upload(Address to, std::span<const std::byte> from) {
 }
 
 void Staging::read(std::span<std::byte> to, Address from) {
-  // One thread waits for the kernels, so that the others do not spin meanwhile.
-  if (to.size() >= largest_piece) stream_.wait();
+  // Only this thread can be interrupted, so it waits for the kernels alone.
+  stream_.wait();
   in_pieces(to.size(), [&](const Slot& slot, u64 offset, u64 bytes) {
     check(driver().read(slot.memory.data(), from + offset, bytes, stream_.handle()), "send data");
     slot.last_use.record();
-    slot.last_use.wait();
+    slot.last_use.wait_for_transfer();
     std::memcpy(to.data() + offset, slot.memory.data(), bytes);
   });
 }

@@ -20,7 +20,8 @@ class Staging {
   /// `threads` is as for `ThreadPool`. Pins nothing yet.
   Staging(const Stream& stream, u32 threads);
 
-  /// Returns when `from` has been read, which may be before its bytes arrive.
+  /// Returns when `from` has been read, which may be before its bytes arrive. It cannot be interrupted, so
+  /// wait for the stream first if it may hold more than transfers.
   void upload(Address to, std::span<const std::byte> from);
   /// Returns when the bytes have arrived.
   void read(std::span<std::byte> to, Address from);

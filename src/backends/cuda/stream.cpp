@@ -1,39 +1,40 @@
 #include "backends/cuda/stream.h"
 
+#include "backends/cuda/polling.h"
 #include "support/host_memory.h"
 
 namespace lockstep::cuda {
 namespace {
 
-ContextHandle primary_context(int device) {
-  ContextHandle context = nullptr;
-  check(driver().retain_context(&context, device), "create a context");
-  return context;
+template <class Query>
+void wait_or_abandon(const Stream& stream, const Query& query) {
+  Status status = Status::Success;
+  try {
+    status = poll_until_ready(query);
+  } catch (...) {
+    stream.context().abandon(stream.handle());
+    throw;
+  }
+  check(status, "finish its work");
 }
 
 }  // namespace
 
-// A failure here shows again in the first call that needs the context, so destructors can use this class.
-Current::Current(ContextHandle context) : driver_(driver()) {
-  ContextHandle previous = nullptr;
-  driver_.current_context(&previous);
-  if (previous == context) return;
-  driver_.set_context(context);
-  displaced_ = previous;
-}
-
-Current::~Current() {
-  if (displaced_) driver_.set_context(*displaced_);
-}
-
-Stream::Stream(int device) : context_(primary_context(device)), stream_(context_, driver().destroy_stream) {
+Stream::Stream(int device) : context_(Context::of(device)), stream_(context_, driver().destroy_stream) {
   const Current current(context_);
   check(driver().create_stream(stream_.receiver(), stream_non_blocking), "create a stream");
 }
 
-Event::Event(const Stream& stream)
-    : stream_(stream.handle()), event_(stream.context(), driver().destroy_event) {
+void Stream::wait() const {
+  wait_or_abandon(*this, [&, query = driver().query_stream] { return query(handle()); });
+}
+
+Event::Event(const Stream& stream) : stream_(stream), event_(stream.context(), driver().destroy_event) {
   check(driver().create_event(event_.receiver(), event_without_timing), "create an event");
+}
+
+void Event::wait() const {
+  wait_or_abandon(stream_, [&, query = driver().query_event] { return query(event_.get()); });
 }
 
 PinnedMemory::PinnedMemory(const Stream& stream, std::size_t bytes)

@@ -7,6 +7,7 @@
 #include "library/parallel/codes.h"
 #include "runtime/checks.h"
 #include "runtime/codes.h"
+#include "runtime/idle_memory.h"
 #include "text/embedded_program.h"
 
 namespace lockstep::parallel {
@@ -130,6 +131,10 @@ Algorithms::~Algorithms() = default;
 
 const Device& Algorithms::device() const { return engine_->device; }
 u64 Algorithms::scratch_bytes() const { return engine_->scratch_bytes(); }
-void Algorithms::release_scratch() { engine_->release_scratch(); }
+
+void Algorithms::release_scratch() {
+  engine_->release_scratch();
+  runtime::release_idle_memory(*runtime::Access::state(engine_->device)->backend);
+}
 
 }  // namespace lockstep::parallel
