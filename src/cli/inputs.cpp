@@ -68,11 +68,14 @@ std::map<u32, std::string> find_values(const Program& program, const std::vector
   return values;
 }
 
-LoadedArray read_value(const Symbol& parameter, const std::string& value, WatchedFiles* watched = nullptr) {
+LoadedArray read_value(const Symbol& parameter, const std::string& value, u32 threads = 1,
+                       WatchedFiles* watched = nullptr) {
   try {
     if (!value.starts_with('@')) return parse_array(value, parameter.type);
-    if (watched == nullptr || !parameter.is_read_only()) return read_array(value.substr(1), parameter.type);
-    return formats::read_array(watched->open(value.substr(1)), parameter.type, formats::Holding::View);
+    const bool may_view = watched != nullptr && parameter.is_read_only();
+    std::optional<InputFile> unwatched;
+    InputFile& file = may_view ? watched->open(value.substr(1)) : unwatched.emplace(value.substr(1));
+    return formats::read_array(file, parameter.type, {may_view, threads});
   } catch (const Error& error) {
     const bool lacks_at = !value.starts_with('@') && access(value.c_str(), F_OK) == 0;
     throw Error(
@@ -146,7 +149,8 @@ Inputs::Inputs(const KernelFile& file, const Options& options, WatchedFiles* wat
     const Symbol& parameter = program_.parameters()[index];
     if (value.starts_with('@')) paths_[index] = value.substr(1);
     if (parameter.is_buffer()) {
-      const LoadedArray& array = arrays_.emplace(index, read_value(parameter, value, watched)).first->second;
+      const LoadedArray& array =
+          arrays_.emplace(index, read_value(parameter, value, options.threads(), watched)).first->second;
       if (file.vyre) file.vyre->check_length(parameter.name, array.size());
       arguments_.push_back(named(parameter.name, array.span()));
     } else {

@@ -45,9 +45,9 @@ LoadedArray read_text(InputFile& file, Type type) {
   }
 }
 
-MappedFile contents_of(InputFile& file, Holding holding, u64 most_bytes) {
-  if (holding == Holding::View && file.known_size() != 0) return MappedFile::view_of(file);
-  ThreadPool pool;
+MappedFile contents_of(InputFile& file, Loading loading, u64 most_bytes) {
+  if (loading.may_view && file.known_size() != 0) return MappedFile::view_of(file);
+  ThreadPool pool(loading.threads);
   return MappedFile::copy_of(file, most_bytes, &pool);
 }
 
@@ -81,10 +81,10 @@ Pages rearranged(std::span<const std::byte> bytes, Type type, const NpyLayout& l
   return copy;
 }
 
-LoadedArray read_npy(InputFile& file, Type type, Holding holding) {
+LoadedArray read_npy(InputFile& file, Type type, Loading loading) {
   const NpyLayout layout = read_npy_header(file, type);
   if (file.known_size() != 0) check_npy_size(layout, file.known_size(), file.path());
-  MappedFile contents = contents_of(file, holding, layout.data_offset + layout.data_bytes);
+  MappedFile contents = contents_of(file, loading, layout.data_offset + layout.data_bytes);
   check_npy_size(layout, contents.bytes().size(), file.path());
   if (!layout.is_big_endian && layout.fortran_shape.empty() && layout.data_offset % size_of(type) == 0) {
     return ArrayStorage{std::move(contents)}.into_array(type, layout.data_offset);
@@ -93,7 +93,7 @@ LoadedArray read_npy(InputFile& file, Type type, Holding holding) {
       type);
 }
 
-LoadedArray read_raw(InputFile& file, Type type, Holding holding) {
+LoadedArray read_raw(InputFile& file, Type type, Loading loading) {
   const auto check_size = [&](u64 bytes) {
     check_length(bytes / size_of(type), file.path());
     if (bytes % size_of(type) == 0) return;
@@ -103,24 +103,24 @@ LoadedArray read_raw(InputFile& file, Type type, Holding holding) {
                 "check the element type, and that the file is whole and has no header.", {file.path()});
   };
   check_size(file.known_size());
-  MappedFile contents = contents_of(file, holding, u64{~u32{0}} * size_of(type));
+  MappedFile contents = contents_of(file, loading, u64{~u32{0}} * size_of(type));
   check_size(contents.bytes().size());
   return ArrayStorage{std::move(contents)}.into_array(type);
 }
 
-LoadedArray read_by_form(InputFile& file, Type type, Holding holding) {
+LoadedArray read_by_form(InputFile& file, Type type, Loading loading) {
   if (has_suffix(file.path(), ".npy") || file.peek(npy_magic.size()) == npy_magic) {
-    return read_npy(file, type, holding);
+    return read_npy(file, type, loading);
   }
   const bool is_bytes = type == Type::U8 || type == Type::I8 || is_raw(file.path());
-  return is_bytes ? read_raw(file, type, holding) : read_text(file, type);
+  return is_bytes ? read_raw(file, type, loading) : read_text(file, type);
 }
 
 }  // namespace
 
-LoadedArray read_array(InputFile& file, Type type, Holding holding) {
+LoadedArray read_array(InputFile& file, Type type, Loading loading) {
   try {
-    LoadedArray array = read_by_form(file, type, holding);
+    LoadedArray array = read_by_form(file, type, loading);
     file.require_unchanged();
     return array;
   } catch (const Error&) {
@@ -149,7 +149,7 @@ namespace lockstep {
 
 LoadedArray read_array(const std::string& path, Type type) {
   InputFile file(path);
-  return formats::read_array(file, type, formats::Holding::Copy);
+  return formats::read_array(file, type, {});
 }
 
 void write_array(const std::string& path, HostSpan elements) {

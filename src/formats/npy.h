@@ -18,7 +18,7 @@ struct NpyLayout {
 };
 
 /// Throws unless the file begins as an array of this type. The header stays to be read.
-NpyLayout read_npy_header(InputFile& file, Type type);
+NpyLayout read_npy_header(InputFile& input, Type type);
 
 /// Throws unless a file of this size is the whole array and no more.
 void check_npy_size(const NpyLayout& layout, u64 file_bytes, const std::string& path);

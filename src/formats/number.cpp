@@ -1,7 +1,6 @@
 #include "formats/number.h"
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include <algorithm>
 #include <bit>
@@ -175,7 +174,7 @@ bool is_missing_mark(std::string_view text) {
 }
 
 bool is_word(std::string_view text, std::string_view word) {
-  return text.size() == word.size() && strncasecmp(text.data(), word.data(), word.size()) == 0;
+  return std::ranges::equal(text, word, {}, [](char c) { return c >= 'A' && c <= 'Z' ? c | 0x20 : c; });
 }
 
 std::string missing_number_fix(Type type) {
