@@ -41,7 +41,7 @@ foreach(shard 1 2)
                        FAIL_REGULAR_EXPRESSION "REFUSED ([^l]|l[^o]|lo[^o]|loop[^.]|loop.[^l])")
 endforeach()
 
-target_link_libraries(match-tests PRIVATE hs)
+target_link_libraries(match-tests PRIVATE hs re2)
 add_dependencies(cli-tests lockstep-cli)
 target_link_libraries(optimizer-tests PRIVATE z3)
 target_sources(cuda-tests PRIVATE cases/case_file.cpp)

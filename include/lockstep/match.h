@@ -4,6 +4,10 @@
 
 #include <lockstep/parallel.h>
 
+namespace lockstep {
+class Audience;
+}
+
 namespace lockstep::match {
 
 /// An expression that is only a string, like `foo\.bar`, counts as a literal.
@@ -19,13 +23,16 @@ inline constexpr u32 pattern_bits = 17;
 struct Pattern {
   std::string text;
   bool is_literal = false;
-  bool ignores_case = false;  ///< For ASCII letters.
+  bool ignores_case = false;
   /// Where it was written, for errors. Without a line, its place in the set stands in, counted from 1.
   std::string file;
   u32 line = 0;
+  /// Who may read the file that it came from. Nobody else may read a saved set that holds it.
+  std::shared_ptr<const Audience> audience;
 };
 
 /// One pattern a line, with the flags of `like`. A byte order mark, any line ending and blank lines are fine.
+/// White space at the end of a line is refused.
 std::vector<Pattern> read_patterns(const std::string& path, const Pattern& like = {});
 
 struct Tables;
@@ -37,12 +44,13 @@ class PatternSet {
  public:
   explicit PatternSet(std::span<const Pattern> patterns);
 
+  /// Replaces no file but a saved set.
   void save(const std::string& path) const;
   static PatternSet load(const std::string& path);
 
   u32 size() const;
   std::string_view text(u32 pattern) const;
-  /// As they were given, without their places.
+  /// As they were given or loaded, without their places.
   std::vector<Pattern> patterns() const;
 
  private:
@@ -112,7 +120,8 @@ class Matcher {
 
   /// Every offset at which a pattern can end.
   std::vector<Match> ends(const Text& text);
-  /// For each pattern its leftmost match, at its longest, and so on from where that one ends.
+  /// For each pattern its leftmost match, and so on from where that one ends. It is the longest, or if the
+  /// pattern has a lazy repetition, the first in the order of its alternatives and repetitions.
   std::vector<Span> spans(const Text& text);
   /// How many ends each pattern has.
   std::vector<u64> counts(const Text& text);
@@ -141,6 +150,15 @@ using OnCounts = std::function<void(std::span<const u64>)>;
 /// Its kind says what a stream looks for.
 using Receiver = std::variant<OnMatch, OnSpan, OnExcerpt, OnOccurrence, OnCounts>;
 
+/// How `Stream::add_file` reads.
+struct FileOptions {
+  bool is_raw = false;  ///< The bytes are scanned as they are, with any byte order mark.
+  /// Asked before each read. False ends the file there.
+  std::function<bool()> wants_more;
+  /// Called when a pipe has paused, and the receiver has had all that is settled.
+  std::function<void()> after_flush;
+};
+
 /// Scans any number of files of any length in bounded memory. While the caller fills one batch, other
 /// threads transfer and scan those before, and call the receiver, one at a time and in order. What that
 /// throws comes out of a later call here. The matcher must outlast the stream.
@@ -159,6 +177,17 @@ class Stream {
   void commit(std::size_t bytes);
 
   void end_file();
+
+  /// Reads a file or a pipe as the current file, which must be empty, and ends it, also if that throws S003.
+  /// A byte order mark says how the text is decoded. Offsets count UTF-8's mark, and columns do not. In
+  /// UTF-16 and UTF-32 both count the bytes of the text as UTF-8. A pipe that pauses causes a `flush`.
+  void add_file(const std::string& path, const FileOptions& options = {});
+  /// The same for one that is open. The name is for errors.
+  void add_file(int descriptor, const std::string& name, const FileOptions& options = {});
+
+  /// Waits until the receiver has had the results that no later byte can change, up to the first that one
+  /// can.
+  void flush();
   /// Ends the current file, and waits until the receiver has had everything.
   void finish();
 
@@ -166,7 +195,10 @@ class Stream {
   u64 first_open_file() const;
 
  private:
+  class FileReader;
   class State;
+  void begin_file(bool has_utf8_mark);
+
   std::unique_ptr<State> state_;
 };
 

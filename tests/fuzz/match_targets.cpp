@@ -25,6 +25,7 @@ constexpr std::array pattern_texts = {
     R"((?s:<.*>)[^\x00-\x1f]?)",
     R"([[:alpha:]_]\w{2,}(?:=|\t)\S)",
     "(a|bc){2,70}d",
+    "(?i)K[äö].{1,9}?se$",
     "gr\xC3\xB6\xC3\x9F"
     "e",
 };
@@ -111,6 +112,7 @@ void scan_with(const PatternSet& patterns) {
 
 bool check_saved_matcher(std::string_view input) {
   // As src/library/match/pattern_set.cpp lays it out.
+  constexpr std::size_t version_at = 8;
   constexpr std::size_t digest_at = 16;
   constexpr std::size_t body_at = 32;
   std::string file = unsqueezed(input);
@@ -120,7 +122,8 @@ bool check_saved_matcher(std::string_view input) {
   const std::string path = scratch_file("matcher", file);
   const std::optional<PatternSet> patterns = unless_refused([&] { return PatternSet::load(path); });
   if (!patterns) return false;
-  for (u32 i = 0; i < patterns->size(); ++i)
+  const bool is_rewritten = file[version_at] == 4;
+  for (u32 i = 0; i < patterns->size() && !is_rewritten; ++i)
     require(file.find(patterns->text(i)) != std::string::npos, "a pattern's text comes from the file");
   try {
     scan_with(*patterns);

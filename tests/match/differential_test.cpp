@@ -13,12 +13,6 @@ namespace {
 
 using parallel::Schedule;
 
-// LOCKSTEP_MATCH_ROUNDS=50 makes these tests 50 times as long.
-u32 rounds(u32 usual) {
-  const char* factor = std::getenv("LOCKSTEP_MATCH_ROUNDS");
-  return usual * (factor != nullptr ? std::stoi(factor) : 1);
-}
-
 // Empty if Hyperscan refuses the pattern.
 std::optional<std::vector<Match>> hyperscan_ends(const Pattern& pattern, u32 number, const Files& files) {
   hs_database_t* database = nullptr;
@@ -60,12 +54,7 @@ std::vector<Result> streamed(Matcher& matcher, const Files& files) {
 std::vector<Span> checked_excerpts(Matcher& matcher, const Files& files) {
   std::vector<Span> spans;
   Stream stream(matcher, [&](const Excerpt& found) {
-    const std::string& file = files.at(found.span.file);
-    const std::string before = file.substr(0, found.span.start);
-    EXPECT_EQ(found.line, 1 + std::ranges::count(before, '\n'));
-    EXPECT_EQ(found.column, before.size() - before.rfind('\n'));
-    EXPECT_EQ(found.text,
-              file.substr(before.size(), std::min<u64>(found.span.end - before.size(), max_excerpt_bytes)));
+    expect_located(found, files);
     spans.push_back(found.span);
   });
   for (const std::string& file : files) {
@@ -128,7 +117,7 @@ TEST_P(RandomScans, SweepExpressionsThatLiveLong) {
   const bool is_slow = is_slow_device(device());
   const Patterns all =
       regexes({"(?s)a.*b", "(?s)B.*1.*A_", "_[^_]*_", "(?s)c(?:..)*1", "(?s).{7}", "(?s).*1B",
-               "(?s)1(?:\\w+\\b|\\W)*B$", "(?s)A.*1.{0,70}B", "(?s)a.*AB|b[^1]*1|c"});
+               "(?s)1(?:\\w+\\b|\\W)*B$", "(?s)A.*1.{0,70}B", "(?s)a.*AB|b[^1]*1|c", "(?s)B.*?1_"});
   for (u32 seed = 0; seed < rounds(is_slow ? 1 : 6) && !HasFailure(); ++seed) {
     RandomCases random(seed);
     const Patterns patterns(all.begin(), all.begin() + (is_slow ? 3 : std::ssize(all)));
@@ -173,7 +162,7 @@ TEST_P(RandomScans, PassLongQuietStretchesAndWholeFiles) {
 TEST_P(RandomScans, LocateSpansThatOutliveManyBatches) {
   if (device().traits().kind == DeviceKind::Reference) GTEST_SKIP() << "too slow on the interpreter";
   const Patterns patterns =
-      regexes({"(?s)<.*>", "<[^!]*!|a", "b\\n?c", "(?s)_.{600}", std::string(700, 'z')});
+      regexes({"(?s)<.*>", "<[^!]*!|a", "b\\n?c", "(?s)_.{600}", "(?s)<.*?!|<.*?>", std::string(700, 'z')});
   RandomCases random(1);
   Files files(3);
   for (std::string& file : files) {
@@ -218,7 +207,7 @@ TEST(Hyperscan, FindsTheSameEnds) {
 // Lists fill in the order of their atomics, and are sorted afterwards. So only races and traps count.
 TEST(MatchKernels, HaveNoRaces) {
   const Device& device = testing::opened_device("reference");
-  const Patterns patterns = regexes({"ab", "\\bc\\w*", "(?s)a.{0,66}1", ".[^a]", "B_+$"});
+  const Patterns patterns = regexes({"ab", "\\bc\\w*", "(?s)a.{0,66}1", ".[^a]", "B_+$", "c.*?b"});
   const Files files = {"ab c1 aB__\nabc cab 1B_", "", "cc ab a\n1 abab aaaa c_ B_ bcbc ab1 caab"};
   std::set<std::string> checked;
   for (const Schedule schedule : {Schedule::Cpu, Schedule::Gpu}) {

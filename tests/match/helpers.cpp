@@ -22,6 +22,20 @@ Patterns regexes(std::initializer_list<std::string> texts) {
   return patterns;
 }
 
+u32 rounds(u32 usual) {
+  const char* factor = std::getenv("LOCKSTEP_MATCH_ROUNDS");
+  return usual * (factor != nullptr ? std::stoi(factor) : 1);
+}
+
+void expect_located(const Excerpt& found, const Files& files) {
+  const std::string& file = files.at(found.span.file);
+  const std::string before = file.substr(0, found.span.start);
+  EXPECT_EQ(found.line, 1 + std::ranges::count(before, '\n'));
+  EXPECT_EQ(found.column, before.size() - before.rfind('\n'));
+  EXPECT_EQ(found.text,
+            file.substr(before.size(), std::min<u64>(found.span.end - before.size(), max_excerpt_bytes)));
+}
+
 bool is_slow_device(const Device& device) {
   return device.traits().kind == DeviceKind::Reference || runtime::is_software_gpu(device.traits());
 }
@@ -96,7 +110,7 @@ Patterns RandomCases::patterns(u32 count) {
       parse_pattern(pattern);
       patterns.push_back(pattern);
     } catch (const Error& error) {
-      EXPECT_EQ(error.code(), "L012") << error.what();
+      EXPECT_THAT(error.message(), ::testing::HasSubstr("empty")) << error.what();
     }
   }
   return patterns;

@@ -18,6 +18,12 @@ using Files = std::vector<std::string>;
 
 Patterns regexes(std::initializer_list<std::string> texts);
 
+/// LOCKSTEP_MATCH_ROUNDS=50 makes the random tests 50 times as long.
+u32 rounds(u32 usual);
+
+/// Expects the line, the column and the text that its span has in these files.
+void expect_located(const Excerpt& found, const Files& files);
+
 /// The interpreter, or a GPU that a driver imitates.
 bool is_slow_device(const Device& device);
 
@@ -42,15 +48,15 @@ class RandomCases {
   explicit RandomCases(u64 seed) : random_(seed) {}
 
   u32 below(u32 bound) { return random_() % bound; }
+  std::string pick(std::initializer_list<const char*> choices) {
+    return choices.begin()[below(choices.size())];
+  }
   Patterns patterns(u32 count);
   /// These hold some strings that the latest patterns' literals spell.
   std::string text(u32 least_bytes);
   Files files(u32 most_bytes);
 
  private:
-  std::string pick(std::initializer_list<const char*> choices) {
-    return choices.begin()[below(choices.size())];
-  }
   std::string word(u32 longest);
   std::string expression(u32 depth);
 

@@ -32,14 +32,33 @@ TEST(Syntax, MeansWhatTheManualSays) {
   // A pattern, a text, and that text with its spans in brackets.
   const std::vector<std::array<std::string, 3>> cases = {
       {"a|ab|abc", "abcab", "<abc><ab>"},
-      {"a+?", "aaba", "<aa>b<a>"},
+      {"a+?", "aaba", "<a><a>b<a>"},
+      {"BEGIN[\\s\\S]*?END", "BEGIN\n1\nEND BEGIN 2 END", "<BEGIN\n1\nEND> <BEGIN 2 END>"},
+      {"\".*?\"", "a=\"one\" b=\"two\"", "a=<\"one\"> b=<\"two\">"},
+      {"ab??|bc", "abc", "<a><bc>"},
+      {"(?:a|bc|b)x??", "bc", "<bc>"},
+      {"K[äö]se", "Käse Kase", "<Käse> Kase"},
+      {"colouré?", "colour colouré", "<colour> <colouré>"},
+      {"é{3}", "éé ééé", "éé <ééé>"},
+      {"(?i)über", "ÜBER", "<ÜBER>"},
+      {"[;’]", "a’b“;", "a<’>b“<;>"},
+      {"é.", "éü", "<éü>"},
+      {"a.", "aü", "<a\xC3>\xBC"},
+      {"é\\xFF", "é\xFF", "<é\xFF>"},
+      {"(?i)\\xE9", "\xC9", "<\xC9>"},
+      {"(?-u)(?i)a[é]", "A\xC3 a\xE3", "<A\xC3> a\xE3"},
+      {"^T=\\w+$", "T=a\r\nT=b\rT=c\r", "<T=a>\r\nT=b\rT=c\r"},
+      {"\\r$", "a\r\n", "a<\r>\n"},
+      {"(?-m)a$", "a\r\n", "a\r\n"},
+      {"\\s", "\v\f", "\v<\f>"},
+      {"[\\<&~-]+[^][]", "<&~-a", "<<&~-a>"},
       {"aa", "aaaaa", "<aa><aa>a"},
       {"a*b|a", "aaacaab", "<a><a><a>c<aab>"},
       {"bc|abcd", "abcd abc", "<abcd> a<bc>"},
       {"a{2,3}", "aaaaaaa", "<aaa><aaa>a"},
       {"ba{0}c", "bac bc", "bac <bc>"},
       {"a{x}{", "a{x}{", "<a{x}{>"},
-      {"^a|b$", "aab\nab b\r\nb", "<a>a<b>\n<a>b b\r\n<b>"},
+      {"^a|b$", "aab\nab b\r\nb", "<a>a<b>\n<a>b <b>\r\n<b>"},
       {"(?-m)^a|b$", "ab\nab", "<a>b\na<b>"},
       {"\\Aa|b\\z", "ab\nab", "<a>b\na<b>"},
       {"\\bx\\B.", "xy axy x-", "<xy> axy x-"},
@@ -57,7 +76,7 @@ TEST(Syntax, MeansWhatTheManualSays) {
       {"[[:^alpha:]][\\b]", "a\b1\b", "a\b<1\b>"},
       {"\\x41\\x{42}\\t\\e\\0\\012\\xFF", "AB\t\x1B\0\n\xFF"s, "<AB\t\x1B\0\n\xFF>"s},
       {"\\Qa.*\\E+b", "a.**b aab", "<a.**b> aab"},
-      {"\\d\\D\\s\\S", "1a\vb", "<1a\vb>"},
+      {"\\d\\D\\s\\S", "1a\fb", "<1a\fb>"},
       {"x(?:a|bc|[d-e]|\\b|\\n)+", "xabcd\nb x", "<xabcd\n>b <x>"},
       {"[^\\x00-\\xFF]|a\\b\\B", "ab a", "ab a"},
   };
@@ -95,6 +114,24 @@ TEST(Syntax, IsRefusedWithItsLineAndColumn) {
       {"a**", "L010 2:3"},
       {"a{3,2}", "L010 2:2"},
       {"a{,2}", "L010 2:2"},
+      {"a{2, 3}", "L010 2:2"},
+      {"a{ 2}", "L010 2:2"},
+      {"a{02}", "L010 2:2"},
+      {"\\<free\\>", "L010 2:1"},
+      {"free\\>", "L010 2:5"},
+      {"\\b{start}free", "L010 2:1"},
+      {"[[:<:]]free", "L010 2:2"},
+      {"[[=a=]]", "L010 2:2"},
+      {"[[.a.]b]", "L010 2:2"},
+      {"[a-z&&[^aeiou]]", "L010 2:5"},
+      {"[\\w--\\d]", "L010 2:4"},
+      {"[a-z~~b]", "L010 2:5"},
+      {"[a-z-[aeiou]]", "L010 2:6"},
+      {"[äö]\\x20", "L010 2:2"},
+      {"\\x20é+", "L010 2:5"},
+      {"(?i)\\x20é", "L010 2:9"},
+      {"a(?-u)", "L011 2:2"},
+      {"a.*?(?:b*)*c", "L011 2:11"},
       {"[z-a]", "L010 2:2"},
       {"a\\", "L010 2:2"},
       {"\\xZ", "L010 2:1"},
@@ -171,6 +208,34 @@ TEST(HardPatterns, TakeLinearTime) {
                           Span{0, length + 1, 3, length - 30}));
 }
 
+// A search that began again after each span would read the rest of the text each time.
+TEST(HardPatterns, TakeLinearTimeWhenLazy) {
+  constexpr u64 length = 1'000'000;
+  Matcher matcher(cpu(), PatternSet(regexes({"a.*?b|a", "(?:a+?)+?b"})));
+  const std::string text(length, 'a');
+  EXPECT_EQ(matcher.spans(text).size(), length);
+  EXPECT_THAT(matcher.spans(text + "b"), ElementsAre(Span{0, length + 1, 0, 0}, Span{0, length + 1, 1, 0}));
+}
+
+// The interpreter counts its steps, which is a measure of work that no load on the machine disturbs.
+TEST(HardPatterns, ALongCountedClassCostsLittleMoreThanAShortOne) {
+  const std::string text(3440, 'A');
+  const auto steps_for = [&](u32 count) {
+    const PatternSet patterns(regexes({fmt::format("[A-Za-z0-9+/]{{{}}}", count)}));
+    for (u64 budget = 100 * text.size();; budget += budget / 4) {
+      const Device device = open_device("reference", {.step_budget = budget});
+      Tuning tuning(device.traits(), Schedule::Cpu);
+      tuning.capacity = 1000;
+      const std::string code = refusal(
+          [&] { EXPECT_EQ(Matcher(device, patterns, tuning).spans(text).size(), text.size() / count); });
+      if (!code.starts_with("T002")) return budget;
+    }
+  };
+  const u64 for_short = steps_for(40);
+  EXPECT_GT(for_short, 100 * text.size());
+  EXPECT_LT(steps_for(344), 3 * for_short);
+}
+
 TEST(Limits, TheLargestSetWorksAndOneMoreIsRefused) {
   Patterns patterns;
   for (u32 i = 0; i < max_literals; ++i) patterns.push_back({fmt::format("<{:x}>", i * 40503), i % 2 == 0});
@@ -223,11 +288,13 @@ TEST(Misuse, IsRefusedAndLeavesTheMatcherUsable) {
 
 TEST(SavedSets, LoadAsTheyWereOrAreRefused) {
   const std::string path = ::testing::TempDir() + "lockstep-set-" + std::to_string(getpid());
-  const Patterns patterns = regexes({"ab", "(?i)c+\\b", ".."});
+  const Patterns patterns = regexes({"ab", "(?i)c+\\b", "..", "b.*?c"});
   PatternSet(patterns).save(path);
   const PatternSet loaded = PatternSet::load(path);
   EXPECT_EQ(loaded.text(1), patterns[1].text);
   EXPECT_EQ(Matcher(cpu(), loaded).ends("abcC"), serial::ends(patterns, Files{"abcC"}));
+
+  EXPECT_EQ(Matcher(cpu(), loaded).spans("abcbc"), serial::spans(patterns, Files{"abcbc"}));
 
   const std::string saved = read_file(path);
   const auto refusal_of = [&](std::string contents, bool mends_digest = false) {
@@ -240,9 +307,13 @@ TEST(SavedSets, LoadAsTheyWereOrAreRefused) {
     damaged[at] ^= 0x40;
     EXPECT_EQ(refusal_of(saved.substr(0, at)), "L016") << at;
     EXPECT_EQ(refusal_of(damaged), "L016") << at;
-    if (at != 41 && at != saved.size() - 1) continue;
+    if (at != 41) continue;
     EXPECT_EQ(refusal_of(damaged, true), "L016") << at;
   }
+  // The last table that names expressions stands before 256 flags and their length.
+  std::string last_expression_damaged = saved;
+  last_expression_damaged[saved.size() - 256 - sizeof(u64) - 1] ^= 0x40;
+  EXPECT_EQ(refusal_of(last_expression_damaged, true), "L016");
   EXPECT_EQ(refusal_of(saved, true), "none");
   std::remove(path.c_str());
 }

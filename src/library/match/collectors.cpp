@@ -45,7 +45,7 @@ class CountCollector : public Collector {
   Mode mode() const override { return Mode::Counts; }
 
   void take(const Batch& /*batch*/, Findings& findings) override {
-    std::ranges::transform(counts_, findings.counts, counts_.begin(), std::plus<>());
+    std::ranges::transform(findings.counts, counts_, counts_.begin(), std::plus<>());
   }
 
   void finish() override { receiver_(counts_); }

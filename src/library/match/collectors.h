@@ -1,7 +1,10 @@
 // The collector for each kind of receiver.
 #pragma once
 
+#include <algorithm>
+
 #include "library/match/engine.h"
+#include "support/byte_order_mark.h"
 
 namespace lockstep::match {
 
@@ -17,6 +20,9 @@ class SpanSink {
 
 std::unique_ptr<Collector> make_span_collector(const Engine& engine, std::unique_ptr<SpanSink> sink);
 std::unique_ptr<Collector> make_excerpt_collector(const Engine& engine, OnExcerpt receiver);
+
+/// Later than any position in a stream.
+inline constexpr u64 nowhere = ~u64{0};
 
 constexpr u32 place_of(u64 key) { return static_cast<u32>(key >> pattern_bits); }
 constexpr u32 pattern_of(u64 key) { return key % (1 << pattern_bits); }
@@ -50,6 +56,7 @@ class FileCursor {
     file_ = batch_.first_file + index;
     file_end_ = index < batch_.file_ends.size() ? batch_.file_ends[index] : ~u32{0};
     shift_ = batch_.origin - batch_.file_start(index);
+    if (std::ranges::binary_search(batch_.marked_files, file_)) shift_ += utf8_mark.size();
   }
 
   const Batch& batch_;

@@ -242,7 +242,11 @@ void Engine::read_live_starts(std::vector<LiveStart>& live) {
         first_word = word;
         starts = carry_.starts.slice(64 * word, 64 * std::min(block_words, states.size() - word)).read();
       }
-      for (u64 pending = states[word]; pending != 0; pending &= pending - 1) {
+      // A state without successors has given its result, and nothing has to wait for it.
+      const u64* masks =
+          &tables.data[tables.header(regex, field::Record) + masks_in_record + 3 * (word - begin)];
+      for (u64 pending = states[word] & (masks[0] | masks[1] | masks[2]); pending != 0;
+           pending &= pending - 1) {
         live.push_back({tables.header(regex, field::Pattern),
                         starts[64 * (word - first_word) + std::countr_zero(pending)] - 1});
       }
@@ -318,7 +322,17 @@ Engine::Scan::Scan(Engine& engine, Collector& collector) : engine_(engine), coll
 // Assertions read one byte before a position.
 u32 Engine::Scan::history() const { return std::max(engine_.longest_literal_, collector_.history()); }
 
+// A stream that was flushed learns only later that its file ended there. No state outlives a file.
+void Engine::Scan::end_carried_file(const Batch& batch) {
+  engine_.list_.fill(engine_.carried_.states, 0);
+  Findings nothing{.first = batch.first, .last = batch.first};
+  collector_.take(batch, nothing);
+  is_inside_file_ = false;
+}
+
 void Engine::Scan::run(const Batch& batch) {
+  if (is_inside_file_ && std::ranges::binary_search(batch.file_ends, batch.first)) end_carried_file(batch);
+  if (batch.first == batch.last) return;
   Engine& engine = engine_;
   const Buffer<u32> file_ends = engine.room(engine.file_ends_, batch.file_ends.size());
   if (!file_ends.empty()) engine.list_.upload(file_ends, batch.file_ends);
@@ -334,6 +348,7 @@ void Engine::Scan::run(const Batch& batch) {
     Output* output = &engine.output();
     if (!engine.try_window(window)) continue;
     first = window.last;
+    is_inside_file_ = window.goes_on;
 
     auto take = [this, &batch, output, before = other]() mutable {
       const std::shared_future<void> earlier = std::exchange(before, {});

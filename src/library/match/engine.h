@@ -19,7 +19,7 @@ namespace lockstep::match {
 /// As in kernels/common.lk.
 enum class Mode : u8 { Ends, Spans, Counts, Occurrences };
 
-/// The bytes that a batch has after `last`, unless the text ends sooner.
+/// The bytes that a batch has after `last`, unless the text ends sooner or a stream is flushed.
 inline constexpr u32 lookahead = 8;
 
 /// A part of the stream of all files' bytes. It owns the matches that end in (first, last].
@@ -32,6 +32,8 @@ struct Batch {
   u64 origin = 0;              ///< Where the text starts in the stream.
   u64 first_file = 0;
   u64 first_file_start = 0;  ///< In the stream.
+  /// The files whose UTF-8 byte order mark is left out of the stream, but counts in their offsets. Ascending.
+  std::vector<u64> marked_files;
 
   /// The index in `file_ends` of the file that holds this byte.
   u32 file_at(u32 position) const;
@@ -89,8 +91,11 @@ class Engine {
     void run(const Batch& batch);
 
    private:
+    void end_carried_file(const Batch& batch);
+
     Engine& engine_;
     Collector& collector_;
+    bool is_inside_file_ = false;  ///< No file was known to end with the latest window.
   };
 
   /// Whether `resident` copies.

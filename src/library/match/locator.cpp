@@ -56,7 +56,8 @@ Excerpt Locator::excerpt_of(const Batch& batch, const Span& span, u64 start) {
     const Place& place = far_places_.at(start);
     return {span, place.line, place.column, std::string_view(place.text).substr(0, length)};
   }
-  const Cursor cursor = cursor_at(batch, start, start - span.start);
+  const Cursor cursor =
+      cursor_at(batch, start, batch.file_start(static_cast<u32>(span.file - batch.first_file)));
   return {span, cursor.line, start - cursor.line_start + 1, text_between(batch, start, start + length)};
 }
 

@@ -39,6 +39,7 @@ void scan(Engine& engine, const Text& text, std::unique_ptr<Collector> collector
     auto end = std::ranges::upper_bound(ends, origin);
     Batch batch{.text = host != nullptr ? engine.resident(host->substr(origin, length), first / step)
                                         : std::get<Buffer<u8>>(text.bytes).slice(origin, length),
+                .host_text = host != nullptr ? host->substr(origin, length) : std::string_view(),
                 .first = static_cast<u32>(first - origin),
                 .last = static_cast<u32>(last - origin),
                 .origin = origin,

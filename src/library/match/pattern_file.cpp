@@ -1,37 +1,53 @@
 // Files with one pattern a line.
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "library/match/codes.h"
 #include "library/match/tables.h"
+#include "library/match/text_lines.h"
+#include "support/byte_order_mark.h"
 #include "support/files.h"
 #include "support/text.h"
 
 namespace lockstep::match {
+namespace {
+
+// Nobody sees it there, and if it is not meant, the pattern misses its matches without a sign. The error does
+// not quote the line, which may be a secret.
+void refuse_trailing_space(const Pattern& pattern) {
+  const std::string& text = pattern.text;
+  if (!text.ends_with(' ') && !text.ends_with('\t')) return;
+  const std::size_t last = text.size() - 1;
+  const bool is_escaped = last != 0 && (last - 1 - text.find_last_not_of('\\', last - 1)) % 2 == 1;
+  if (is_escaped && !pattern.is_literal) return;
+  throw Error(codes::bad_pattern_file,
+              "this line ends in white space, which may or may not be part of its pattern",
+              pattern.is_literal
+                  ? "remove it. If it is meant, give the string as a regular expression, like `\\Qtext \\E`."
+                  : "remove it. If it is meant, write `[ ]` or `\\t`.",
+              {pattern.file, pattern.line, static_cast<u32>(text.find_last_not_of(" \t") + 2)});
+}
+
+}  // namespace
 
 std::vector<Pattern> read_patterns(const std::string& path, const Pattern& like) {
-  const std::string contents = read_file(path, most_table_bytes);
-  std::string_view rest = contents;
-  if (rest.starts_with(saved_magic) || rest.starts_with("\xFF\xFE") || rest.starts_with("\xFE\xFF") ||
-      rest.find(std::string_view("\0\n\0", 3)) != std::string_view::npos) {
-    const bool is_saved = rest.starts_with(saved_magic);
+  const auto audience = std::make_shared<const Audience>(Audience::of_file(path));
+  const std::string text = without_byte_order_mark(read_file(path, most_table_bytes), path);
+  if (text.starts_with(saved_magic)) {
+    throw Error(codes::bad_pattern_file, fmt::format("{} is a saved matcher", in_quotes(path)),
+                "load it, as with `--load`.");
+  }
+  if (has_wide_line_ends(text)) {
     throw Error(codes::bad_pattern_file,
-                fmt::format("{} is {}", in_quotes(path), is_saved ? "a saved matcher" : "in UTF-16"),
-                is_saved ? "load it, as with `--load`." : "save it as UTF-8.");
+                fmt::format("{} is in UTF-16 without a byte order mark", in_quotes(path)),
+                "save it as UTF-8.");
   }
 
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (rest.starts_with(byte_order_mark)) rest.remove_prefix(byte_order_mark.size());
   std::vector<Pattern> patterns;
-  // One past the limit is enough for the set to be refused.
-  for (u32 line = 1; !rest.empty() && patterns.size() <= max_literals + max_regexes; ++line) {
-    const std::string_view text = rest.substr(0, rest.find_first_of("\r\n"));
-    if (text.find_first_not_of(" \t") != std::string_view::npos)
-      patterns.push_back({std::string(text), like.is_literal, like.ignores_case, path, line});
-    rest.remove_prefix(text.size());
-    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest.size(), 1));
-  }
+  for_each_line(text, [&](std::string_view line, u32 number) {
+    patterns.push_back({std::string(line), like.is_literal, like.ignores_case, path, number, audience});
+    refuse_trailing_space(patterns.back());
+    return patterns.size() <= max_literals + max_regexes;  // One more is enough for the set to be refused.
+  });
   if (patterns.empty()) {
     throw Error(codes::bad_pattern_file, fmt::format("{} holds no pattern", in_quotes(path)),
                 "write one pattern a line.");

@@ -9,15 +9,19 @@
 #include <utility>
 
 #include "library/match/codes.h"
+#include "library/match/old_patterns.h"
 #include "library/match/tables.h"
 #include "support/digest.h"
 #include "support/files.h"
+#include "support/new_file.h"
 #include "support/text.h"
 
 namespace lockstep::match {
 namespace {
 
-constexpr u64 version = 4;
+constexpr u64 version = 5;
+// It has the same layout, and patterns in the dialect of old_patterns.h.
+constexpr u64 old_version = 4;
 
 template <class AnyTables, class Visit>
 void for_each_given_array(AnyTables& tables, const Visit& visit) {
@@ -30,7 +34,7 @@ template <class AnyTables, class Visit>
 void for_each_compiled_array(AnyTables& tables, const Visit& visit) {
   [&](auto&... arrays) { (visit(arrays), ...); }(tables.literal_lengths, tables.tier_masks, tables.filter,
                                                  tables.buckets, tables.entries, tables.data, tables.headers,
-                                                 tables.class_maps, tables.unfiltered);
+                                                 tables.class_maps, tables.unfiltered, tables.looks_ahead);
 }
 
 std::string_view text_of(const Tables& tables, u32 pattern) {
@@ -42,9 +46,10 @@ std::string_view text_of(const Tables& tables, u32 pattern) {
 std::vector<Pattern> given_patterns(const Tables& tables) {
   std::vector<Pattern> patterns;
   patterns.reserve(tables.patterns());
+  const auto audience = std::make_shared<const Audience>(tables.audience);
   for (u32 i = 0; i < tables.patterns(); ++i) {
     patterns.push_back({std::string(text_of(tables, i)), (tables.flags[i] & flag::IsLiteral) != 0,
-                        (tables.flags[i] & flag::IgnoresCase) != 0});
+                        (tables.flags[i] & flag::IgnoresCase) != 0, "", 0, audience});
   }
   return patterns;
 }
@@ -64,7 +69,7 @@ bool is_consistent(const Tables& tables) {
       tables.tier_masks.size() > most_tiers || tables.filter.size() != filter_words ||
       tables.buckets.size() < 2 || !std::ranges::is_sorted(tables.buckets) ||
       u64{2} * tables.buckets.back() != tables.entries.size() || tables.headers.size() % field::Count != 0 ||
-      tables.class_maps.size() != u64{256} * tables.regexes() ||
+      tables.class_maps.size() != u64{256} * tables.regexes() || tables.looks_ahead.size() != 256 ||
       tables.unfiltered.size() > tables.regexes() || !std::ranges::all_of(tables.unfiltered, is_regex)) {
     return false;
   }
@@ -83,12 +88,24 @@ bool is_consistent(const Tables& tables) {
     const u32 pattern = tables.header(regex, field::Pattern);
     const u32 words = tables.header(regex, field::Words);
     if (!is_pattern(pattern) || tables.literal_lengths[pattern] != 0 || words == 0 ||
-        words > max_regex_states / 64 || tables.header(regex, field::Carry) != carry) {
+        words > max_regex_states / 64 || tables.header(regex, field::Carry) != carry ||
+        u64{tables.header(regex, field::Record)} + masks_in_record + 3 * words > tables.data.size()) {
       return false;
     }
     carry += words;
   }
   return true;
+}
+
+void add_lazy_programs(Tables& tables) {
+  for (u32 regex = 0; regex < tables.regexes(); ++regex) {
+    if (tables.header(regex, field::IsLazy) == 0) continue;
+    const u32 number = tables.header(regex, field::Pattern);
+    const Pattern pattern{std::string(text_of(tables, number)), false,
+                          (tables.flags[number] & flag::IgnoresCase) != 0};
+    const Node root = parse_pattern(pattern);
+    tables.lazy_programs.emplace_back(number, root, build_automaton(pattern, root));
+  }
 }
 
 class SavedReader {
@@ -98,8 +115,11 @@ class SavedReader {
   Tables read() {
     if (!file_.text().starts_with(saved_magic)) refuse("is not a saved matcher");
     take(saved_magic.size());
-    if (const u64 found = number(); found != version)
-      refuse(fmt::format("is a matcher of version {}, and this Lockstep reads version {}", found, version));
+    const u64 found = number();
+    if (found != version && found != old_version) {
+      refuse(fmt::format("is a matcher of version {}, and this Lockstep reads versions {} and {}", found,
+                         old_version, version));
+    }
     const std::array<u64, 2> digest = {number(), number()};
     if (digest != bulk_digest_of(rest_)) refuse("is damaged or cut short");
 
@@ -111,13 +131,19 @@ class SavedReader {
     };
     const bool has_our_tables = number() == tables_version;
     Tables tables;
+    tables.audience = Audience::of_file(path_);
     for_each_given_array(tables, fill);
     if (!has_whole_patterns(tables)) refuse("holds tables that contradict each other");
-    if (!has_our_tables) return compile_patterns(given_patterns(tables));
+    if (found == old_version || !has_our_tables) {
+      std::vector<Pattern> patterns = given_patterns(tables);
+      if (found == old_version) std::ranges::transform(patterns, patterns.begin(), rewrite_old_pattern);
+      return compile_patterns(patterns);
+    }
 
     tables.fold = static_cast<u32>(number());
     for_each_compiled_array(tables, fill);
     if (!rest_.empty() || !is_consistent(tables)) refuse("holds tables that contradict each other");
+    add_lazy_programs(tables);
     return tables;
   }
 
@@ -151,6 +177,7 @@ std::string_view PatternSet::text(u32 pattern) const { return text_of(*tables_, 
 std::vector<Pattern> PatternSet::patterns() const { return given_patterns(*tables_); }
 
 void PatternSet::save(const std::string& path) const {
+  require_replaceable(path, saved_magic, "saved matcher");
   std::vector<std::byte> body;
   const auto add = [&](const auto& array) {
     const std::span<const std::byte> bytes = std::as_bytes(std::span(array));
@@ -166,7 +193,7 @@ void PatternSet::save(const std::string& path) const {
   for_each_compiled_array(*tables_, add_with_length);
   const std::array<u64, 2> digest = bulk_digest_of(body);
   const std::array<u64, 3> head = {version, digest[0], digest[1]};
-  write_file(path, {bytes_of(saved_magic), std::as_bytes(std::span(head)), body});
+  write_file(path, {bytes_of(saved_magic), std::as_bytes(std::span(head)), body}, tables_->audience);
 }
 
 PatternSet PatternSet::load(const std::string& path) {

@@ -47,6 +47,21 @@ u64 pack_stops(const ByteSet& loud) {
   return pair_of(stops, fold);
 }
 
+// The device tests a transition's condition when it reads the next byte, but a `LazySearch` does so at once.
+void note_looking_ahead(std::vector<u8>& looks_ahead, const Automaton& automaton, bool is_lazy) {
+  const auto note = [&](u32 state, Condition condition) {
+    constexpr Condition any_after = (1U << sides_after) - 1;
+    for (u32 byte = 0; byte < looks_ahead.size() && condition != always; ++byte) {
+      const Condition after = condition >> (sides_after * static_cast<u32>(side_of(byte))) & any_after;
+      if (automaton.bytes[state][byte] && after != 0 && after != any_after) looks_ahead[byte] = 1;
+    }
+  };
+  for (const Edge& edge : automaton.accepts) note(edge.state, edge.condition);
+  for (u32 state = 0; is_lazy && state < automaton.size(); ++state) {
+    for (const Edge& edge : automaton.follows[state]) note(state, edge.condition);
+  }
+}
+
 class Writer {
  public:
   Writer(Tables& tables, const Automaton& automaton)
@@ -183,7 +198,7 @@ class Writer {
 
 }  // namespace
 
-std::vector<u32> add_regex(Tables& tables, u32 pattern, const Automaton& automaton,
+std::vector<u32> add_regex(Tables& tables, u32 pattern, const Automaton& automaton, bool is_lazy,
                            const std::optional<Anchoring>& anchoring) {
   Writer writer(tables, automaton);
   std::array<u32, field::Count> header{};
@@ -196,6 +211,8 @@ std::vector<u32> add_regex(Tables& tables, u32 pattern, const Automaton& automat
   header[field::Lead] = anchoring ? anchoring->lead : 0;
   header[field::Longest] = automaton.outline.longest;
   header[field::IsUnfiltered] = anchoring ? 0 : 1;
+  header[field::IsLazy] = is_lazy ? 1 : 0;
+  note_looking_ahead(tables.looks_ahead, automaton, is_lazy);
   if (!anchoring) tables.unfiltered.push_back(tables.regexes());
   tables.headers.insert(tables.headers.end(), header.begin(), header.end());
 

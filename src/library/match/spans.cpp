@@ -1,4 +1,4 @@
-// Settles leftmost-longest spans, in one pass and in the order of their ends.
+// Settles spans, in one pass and in the order of their ends.
 //
 // The device gives candidates, of which each replaces those of its pattern that start no earlier. So a
 // candidate waits while its pattern has a live state with such a start, and those behind it wait their turn.
@@ -9,12 +9,11 @@
 
 #include "library/match/backlog.h"
 #include "library/match/collectors.h"
+#include "library/match/lazy_spans.h"
 #include "library/match/locator.h"
 
 namespace lockstep::match {
 namespace {
-
-constexpr u64 nowhere = ~u64{0};
 
 /// Says which of the waiting candidates later ones have replaced.
 class Replacements {
@@ -52,6 +51,7 @@ class SpanCollector : public Collector {
       : tables_(engine.tables),
         sink_(std::move(sink)),
         receiver_(std::move(receiver)),
+        lazy_spans_(tables_),
         backlog_(engine.tuning.backlog_block_bytes),
         literal_ends_(tables_.patterns()),
         earliest_later_(tables_.patterns(), nowhere),
@@ -65,6 +65,7 @@ class SpanCollector : public Collector {
   u32 history() const override { return history_; }
 
   void take(const Batch& batch, Findings& findings) override {
+    lazy_spans_.settle(batch, findings);
     drop_overlapping_literals(batch, findings);
     if (tables_.regexes() != 0) drop_replaced(batch, findings);
     std::vector<u64> live = note_live_starts(findings.live_starts);
@@ -172,6 +173,7 @@ class SpanCollector : public Collector {
   std::unique_ptr<SpanSink> sink_;
   OnExcerpt receiver_;
   u32 history_ = 0;
+  LazySpans lazy_spans_;
   Locator locator_;
   Backlog backlog_;
   Replacements replacements_;

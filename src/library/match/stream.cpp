@@ -44,10 +44,27 @@ class Stream::State {
     if (count == most) dispatch(used_ - lookahead, history_);
   }
 
+  void begin_file(bool has_utf8_mark) {
+    require_open();
+    if (batch_.origin + used_ != current_file_start()) {
+      throw Error(codes::misused_stream, "a file is added while another has not ended",
+                  "call `end_file()` first.");
+    }
+    if (has_utf8_mark) batch_.marked_files.push_back(batch_.first_file + batch_.file_ends.size());
+  }
+
   void end_file() {
     require_open();
     batch_.file_ends.push_back(used_);
     if (batch_.file_ends.size() >= engine_.tuning.batch_files) dispatch(used_, 0);
+  }
+
+  void flush() {
+    require_open();
+    dispatch(std::max(batch_.first, used_ - undecided_bytes()), history_);
+    is_open_ = false;
+    slot(batches_ - 1).scanned.get();
+    is_open_ = true;
   }
 
   void finish() {
@@ -71,6 +88,18 @@ class Stream::State {
 
   Slot& slot(u64 batch) { return slots_[batch % slots_.size()]; }
 
+  u64 current_file_start() const { return batch_.file_start(static_cast<u32>(batch_.file_ends.size())); }
+
+  // The last bytes, after each of which the results depend on bytes that have not come yet. `$` holds before
+  // `\r` only if `\n` follows.
+  u32 undecided_bytes() {
+    const u64 in_file = std::min<u64>(batch_.origin + used_ - current_file_start(), used_);
+    if (in_file == 0 || engine_.tables.regexes() == 0) return 0;
+    const auto last = static_cast<u8>(slot(batches_).bytes()[used_ - 1]);
+    if (last == '\r') return static_cast<u32>(std::min<u64>(in_file, 2));
+    return engine_.tables.looks_ahead[last] != 0 ? 1 : 0;
+  }
+
   void require_open() const {
     if (!is_open_) throw Error(codes::misused_stream, "the stream has finished or failed", "make a new one.");
   }
@@ -90,6 +119,8 @@ class Stream::State {
                .first_file = batch_.first_file + file,
                .first_file_start = batch_.file_start(file)};
     for (const u32 end : std::span(batch_.file_ends).subspan(file)) next.file_ends.push_back(end - dropped);
+    next.marked_files.assign(std::ranges::lower_bound(batch_.marked_files, next.first_file),
+                             batch_.marked_files.end());
     std::copy(full.bytes() + dropped, full.bytes() + used_, following.bytes());
 
     batch_.host_text = {full.bytes(), used_};
@@ -102,7 +133,7 @@ class Stream::State {
           const std::shared_future<void> earlier = std::exchange(before, {});
           if (batch.first < batch.last) batch.text = engine_.resident(batch.host_text, number);
           if (earlier.valid()) earlier.get();
-          if (batch.first < batch.last) scan_->run(batch);
+          scan_->run(batch);
           first_open_file_ = batch.first_file + batch.file_at(batch.last);
         });
     ++batches_;
@@ -136,6 +167,8 @@ void Stream::write(std::string_view bytes) {
 
 std::span<char> Stream::room() { return state_->room(); }
 void Stream::commit(std::size_t bytes) { state_->commit(bytes); }
+void Stream::begin_file(bool has_utf8_mark) { state_->begin_file(has_utf8_mark); }
+void Stream::flush() { state_->flush(); }
 void Stream::end_file() { state_->end_file(); }
 void Stream::finish() { state_->finish(); }
 u64 Stream::first_open_file() const { return state_->first_open_file(); }

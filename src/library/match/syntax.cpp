@@ -3,78 +3,40 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "library/match/codes.h"
-#include "support/text.h"
+#include "library/match/pattern_reader.h"
 
 namespace lockstep::match {
 namespace {
 
 using Kind = Node::Kind;
-using namespace std::string_view_literals;
 
 constexpr u32 deepest_group = 100;
 
-// `ranges` has the lowest and the highest byte of each.
-ByteSet bytes_in(std::string_view ranges) {
-  ByteSet set;
-  for (std::size_t i = 0; i < ranges.size(); i += 2) {
-    for (u32 byte = static_cast<u8>(ranges[i]); byte <= static_cast<u8>(ranges[i + 1]); ++byte) set.set(byte);
-  }
-  return set;
-}
-
-std::optional<ByteSet> named_class(std::string_view name) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 14> classes = {{
-      {"alnum", "09AZaz"},
-      {"alpha", "AZaz"},
-      {"ascii", "\0\x7F"sv},
-      {"blank", "\t\t  "},
-      {"cntrl", "\0\x1F\x7F\x7F"sv},
-      {"digit", "09"},
-      {"graph", "!~"},
-      {"lower", "az"},
-      {"print", " ~"},
-      {"punct", "!/:@[`{~"},
-      {"space", "\t\r  "},
-      {"upper", "AZ"},
-      {"word", "09AZ__az"},
-      {"xdigit", "09AFaf"},
-  }};
-  for (const auto& [known, ranges] : classes) {
-    if (known == name) return bytes_in(ranges);
-  }
-  return std::nullopt;
-}
-
-ByteSet in_both_cases(const ByteSet& set) {
-  static const ByteSet capitals = bytes_in("AZ");
-  const ByteSet letters = (set | set >> ('a' - 'A')) & capitals;
-  return set | letters | letters << ('a' - 'A');
-}
-
-ByteSet only(char byte) { return ByteSet().set(static_cast<u8>(byte)); }
-
 template <class Holds>
-Condition where(const Holds& holds) {
-  constexpr std::array sides = {Side::FileEdge, Side::Newline, Side::Word, Side::Other};
-  Condition condition = 0;
-  for (const Side before : sides) {
-    for (const Side after : sides) condition |= holds(before, after) ? context_of(before, after) : 0;
+Node assertion(const Holds& holds) {
+  Node node{.kind = Kind::Assertion, .condition = 0};
+  for (const Side before : {Side::FileEdge, Side::Newline, Side::Word, Side::Other}) {
+    for (const Side after : {Side::FileEdge, Side::Newline, Side::Word, Side::Other, Side::Crlf})
+      node.condition |= holds(before, after) ? context_of(before, after) : 0;
   }
-  return condition;
+  return node;
 }
 
-// `edge` is the last side that counts: `FileEdge`, or `Newline` for lines.
-Condition at_start(Side edge) {
-  return where([edge](Side before, Side) { return before <= edge; });
+bool is_edge(Side side, bool of_lines) {
+  return side == Side::FileEdge || (of_lines && (side == Side::Newline || side == Side::Crlf));
 }
-Condition at_end(Side edge) {
-  return where([edge](Side, Side after) { return after <= edge; });
+Node at_start(bool of_lines) {
+  return assertion([=](Side before, Side) { return is_edge(before, of_lines); });
 }
-Condition at_word_edge() {
-  return where([](Side before, Side after) { return (before == Side::Word) != (after == Side::Word); });
+Node at_end(bool of_lines) {
+  return assertion([=](Side, Side after) { return is_edge(after, of_lines); });
+}
+Node at_word_edge(bool is_wanted) {
+  return assertion([=](Side before, Side after) {
+    return ((before == Side::Word) != (after == Side::Word)) == is_wanted;
+  });
 }
 
 Condition where_empty(const Node& node) {
@@ -86,28 +48,55 @@ Condition where_empty(const Node& node) {
   return condition;
 }
 
-// `(?:.|\n){0,40}` is a common way to write a class, and would have twice the states.
-void join_single_bytes(std::vector<Node>& branches) {
-  const auto is_single = [](const Node& branch) {
-    return branch.children.size() == 1 && branch.children.front().kind == Kind::Bytes;
-  };
-  const auto first = std::ranges::find_if(branches, is_single);
-  if (first == branches.end()) return;
-  for (const Node& branch : branches) {
-    if (is_single(branch)) first->children.front().bytes |= branch.children.front().bytes;
+// `(?:.|\n){0,40}` is a common way to write a class, and would have twice the states. Where the order of
+// alternatives matters, only neighbours are joined.
+void join_single_bytes(Node& node, bool keeps_order) {
+  for (Node& child : node.children) join_single_bytes(child, keeps_order);
+  if (node.kind != Kind::Choice) return;
+  std::vector<Node> branches;
+  std::optional<std::size_t> joined;
+  for (Node& branch : node.children) {
+    const bool is_single = branch.children.size() == 1 && branch.children.front().kind == Kind::Bytes;
+    if (is_single && joined) {
+      branches[*joined].children.front().bytes |= branch.children.front().bytes;
+      continue;
+    }
+    if (is_single) joined = branches.size();
+    if (!is_single && keeps_order) joined.reset();
+    branches.push_back(std::move(branch));
   }
-  branches.erase(std::remove_if(first + 1, branches.end(), is_single), branches.end());
+  node = branches.size() == 1 ? std::move(branches.front())
+                              : Node{.kind = Kind::Choice, .children = std::move(branches)};
 }
 
-class Parser {
+// Which match comes first then depends on how an engine leaves a loop that has made no progress.
+void refuse_empty_loops(const Pattern& pattern, const Node& node) {
+  for (const Node& child : node.children) refuse_empty_loops(pattern, child);
+  if (node.kind != Kind::Repeat || node.most != unbounded || where_empty(node.children.front()) == 0) return;
+  refuse(
+      pattern, node.offset, codes::unsupported_pattern,
+      "this repeats what may be empty, and with a lazy repetition dialects differ on such a pattern's spans",
+      "make the repeated part take at least one character, as with `(?:a+)*` for `(?:a*)*`.");
+}
+
+class Parser : PatternReader {
  public:
   explicit Parser(const Pattern& pattern)
-      : pattern_(pattern), text_(pattern.text), flags_{.ignores_case = pattern.ignores_case} {}
+      : PatternReader(pattern), pattern_(pattern), flags_{.ignores_case = pattern.ignores_case} {}
 
-  Node parse() {
-    if (pattern_.is_literal) return quoted(text_.size());
+  Node parse_literal() {
+    Node all;
+    all.children.reserve(rest().size());
+    while (!is_done()) append(all, literal(flags_.ignores_case));
+    return all;
+  }
+
+  Node parse_expression() {
     Node root = choice(0);
-    if (!is_done()) malformed(at_, "this `)` closes no group", "write `\\)` for the character.");
+    if (!is_done()) malformed(offset(), "this `)` closes no group", "write `\\)` for the character.");
+    const bool is_lazy = has_lazy_repeat(root);
+    if (is_lazy) refuse_empty_loops(pattern_, root);
+    join_single_bytes(root, is_lazy);
     return root;
   }
 
@@ -118,82 +107,51 @@ class Parser {
     bool has_lines = true;
   };
 
-  [[noreturn]] void malformed(std::size_t offset, std::string message, std::string fix) const {
-    refuse(pattern_, offset, codes::malformed_pattern, std::move(message), std::move(fix));
-  }
-  [[noreturn]] void unsupported(std::size_t offset, std::string_view what, std::string fix) const {
-    refuse(pattern_, offset, codes::unsupported_pattern, fmt::format("{} is not supported", what),
-           std::move(fix));
-  }
-
-  bool is_done() const { return at_ == text_.size(); }
-  bool sees(std::string_view start) const { return text_.substr(at_).starts_with(start); }
-  bool take(std::string_view start) {
-    if (!sees(start)) return false;
-    at_ += start.size();
-    return true;
-  }
-  std::string quoted_since(std::size_t start) const { return in_quotes(text_.substr(start, at_ - start)); }
-
-  std::optional<u32> number(int base, std::size_t most_digits = max_pattern_bytes) {
-    const std::string_view digits = text_.substr(at_, most_digits);
-    u32 value = unbounded - 1;  // Stays if the number is too large.
-    const char* end = std::from_chars(digits.data(), digits.data() + digits.size(), value, base).ptr;
-    at_ += end - digits.data();
-    return end == digits.data() ? std::nullopt : std::optional(std::min(value, unbounded - 1));
-  }
-
-  ByteSet cased(const ByteSet& set) const { return flags_.ignores_case ? in_both_cases(set) : set; }
-  Node bytes(const ByteSet& set) const { return {.kind = Kind::Bytes, .bytes = cased(set)}; }
-  static Node assertion(Condition condition) { return {.kind = Kind::Assertion, .condition = condition}; }
-
-  Node quoted(std::size_t end) {
-    Node all;
-    all.children.reserve(end - at_);
-    while (at_ < end) all.children.push_back(bytes(only(text_[at_++])));
-    return all;
-  }
-
   Node choice(u32 depth) {
     Node all{.kind = Kind::Choice};
     do all.children.push_back(sequence(depth));
     while (take("|"));
-    join_single_bytes(all.children);
     return all.children.size() == 1 ? std::move(all.children.front()) : std::move(all);
   }
 
   Node sequence(u32 depth) {
-    Node all{.offset = static_cast<u32>(at_)};
+    Node all{.offset = static_cast<u32>(offset())};
     while (!is_done() && !sees("|") && !sees(")")) {
-      const std::size_t start = at_;
+      const std::size_t start = offset();
       if (repetition()) {
         malformed(start, fmt::format("{} has nothing to repeat", quoted_since(start)),
                   fmt::format("write `\\{}` for the character, or put what it repeats in `(?:...)`.",
-                              text_[start]));
+                              pattern_.text[start]));
       }
-      if (take("\\Q")) {
-        // A repetition after it takes the last character alone.
-        Node part = quoted(std::min(text_.find("\\E", at_), text_.size()));
-        take("\\E");
-        if (part.children.empty()) continue;
-        std::ranges::move(part.children, std::back_inserter(all.children));
-      } else if (std::optional<Node> part = atom(depth)) {
-        all.children.push_back(std::move(*part));
-      } else {
-        continue;
-      }
+      const bool is_quoted = take("\\Q");
+      std::optional<Node> part = is_quoted ? last_of_quoted(all) : atom(depth);
+      const std::size_t end = offset();
+      if (is_quoted) take("\\E");
+      if (!part) continue;
       if (std::optional<Node> repeat = repetition()) {
-        if (sees("+")) unsupported(at_, "possessive repetition", "leave the `+` out.");
-        take("?");  // Laziness changes no end, and a span is always the longest.
-        repeat->children.push_back(std::move(all.children.back()));
-        all.children.back() = std::move(*repeat);
+        require_whole_character(end - 1);
+        if (sees("+")) unsupported(offset(), "possessive repetition", "leave the `+` out.");
+        repeat->is_lazy = take("?");
+        repeat->children.push_back(std::move(*part));
+        part = std::move(repeat);
       }
+      append(all, std::move(*part));
     }
     return all;
   }
 
+  // A repetition after `\Q...\E` takes the last character alone, so the others join the sequence here.
+  std::optional<Node> last_of_quoted(Node& sequence) {
+    std::optional<Node> last;
+    while (!is_done() && !sees("\\E")) {
+      if (last) append(sequence, std::move(*last));
+      last = literal(flags_.ignores_case);
+    }
+    return last;
+  }
+
   std::optional<Node> repetition() {
-    const std::size_t start = at_;
+    const std::size_t start = offset();
     const auto repeat = [&](u32 least, u32 most) {
       return Node{.kind = Kind::Repeat, .least = least, .most = most, .offset = static_cast<u32>(start)};
     };
@@ -202,16 +160,26 @@ class Parser {
     if (take("?")) return repeat(0, 1);
     if (!take("{")) return std::nullopt;
 
-    const std::optional<u32> least = number(10);
-    const std::optional<u32> most = take(",") ? number(10) : least;
+    bool is_tidy = true;
+    const auto bound = [&] {
+      is_tidy &= take_all(" \t").empty();
+      const std::size_t first_digit = offset();
+      const std::optional<u32> value = number(10);
+      is_tidy &= offset() - first_digit < 2 || pattern_.text[first_digit] != '0';
+      is_tidy &= take_all(" \t").empty();
+      return value;
+    };
+    const std::optional<u32> least = bound();
+    const std::optional<u32> most = take(",") ? bound() : least;
     if (!take("}") || (!least && !most)) {
-      at_ = start;  // A plain brace.
+      move_to(start);  // A plain brace.
       return std::nullopt;
     }
-    if (!least) {
-      malformed(start,
-                fmt::format("{} is a repetition in some dialects, and text in others", quoted_since(start)),
-                fmt::format("write `{{0,{}}}`, or `\\{{` for the character.", *most));
+    if (!least || !is_tidy) {
+      const std::string rest = most == least ? "" : most ? fmt::format(",{}", *most) : ",";
+      refuse_look_alike(
+          start, "a repetition",
+          fmt::format("write `{{{}{}}}`, or `\\{{` for the character.", least.value_or(0), rest));
     }
     if (most && *most < *least)
       malformed(start, fmt::format("the bounds of {} fall", quoted_since(start)),
@@ -221,21 +189,33 @@ class Parser {
 
   // Empty for a group that only sets flags.
   std::optional<Node> atom(u32 depth) {
-    const Side edge = flags_.has_lines ? Side::Newline : Side::FileEdge;
+    refuse_foreign_word_edge();
     if (sees("(")) return group(depth + 1);
-    if (sees("[")) return bytes(bracket());
-    if (take(".")) return bytes(flags_.dot_takes_newline ? ~ByteSet() : ~only('\n'));
-    if (take("^")) return assertion(at_start(edge));
-    if (take("$")) return assertion(at_end(edge));
-    if (take("\\A")) return assertion(at_start(Side::FileEdge));
-    if (take("\\z")) return assertion(at_end(Side::FileEdge));
-    if (take("\\b")) return assertion(at_word_edge());
-    if (take("\\B")) return assertion(static_cast<Condition>(~at_word_edge()));
-    return bytes(sees("\\") ? escape() : only(text_[at_++]));
+    if (take(".")) return dot(flags_.dot_takes_newline);
+    if (take("^")) return at_start(flags_.has_lines);
+    if (take("$")) return at_end(flags_.has_lines);
+    if (take("\\A")) return at_start(false);
+    if (take("\\z")) return at_end(false);
+    if (take("\\b")) return at_word_edge(true);
+    if (take("\\B")) return at_word_edge(false);
+    return character(flags_.ignores_case);
+  }
+
+  void refuse_foreign_word_edge() {
+    const std::size_t start = offset();
+    if (take("\\<") || take("\\>")) {
+      refuse_look_alike(start, "the edge of a word",
+                        fmt::format("write `\\b` for the edge, or `{}` alone for the character.",
+                                    pattern_.text[start + 1]));
+    }
+    if ((take("\\b{") || take("\\B{")) && !take_all("abcdefghijklmnopqrstuvwxyz-").empty() && take("}"))
+      refuse_look_alike(start, "a kind of edge", "write `\\b` alone, or `\\{` for the character.");
+    move_to(start);
   }
 
   std::optional<Node> group(u32 depth) {
-    const std::size_t start = at_++;
+    const std::size_t start = offset();
+    take("(");
     if (depth > deepest_group) {
       refuse(pattern_, start, codes::pattern_too_large,
              fmt::format("groups nest more than {} deep", deepest_group),
@@ -262,9 +242,8 @@ class Parser {
   }
 
   void group_name(std::string_view closer) {
-    const std::size_t start = at_;
-    while (!is_done() && side_of(text_[at_]) == Side::Word) ++at_;
-    if (at_ == start || !take(closer)) {
+    const std::size_t start = offset();
+    if (take_word().empty() || !take(closer)) {
       malformed(start, "a group's name is malformed",
                 fmt::format("write letters, digits and `_`, and then `{}`.", closer));
     }
@@ -281,117 +260,38 @@ class Parser {
       } else if (value && take("-")) {
         value = false;
       } else {
-        ++at_;
-        unsupported(start, quoted_since(start),
-                    "use `(?:...)`, a named group, or the flags `i`, `s` and `m`.");
+        move_to(offset() + 1);
+        unsupported(
+            start, quoted_since(start),
+            "use `(?:...)`, a named group, the flags `i`, `s` and `m`, or `(?-u)` at the very start.");
       }
     }
   }
 
-  [[noreturn]] void refuse_reference(std::size_t start) const {
-    unsupported(start, "a back-reference", "repeat the group's pattern, or write `\\xHH` for a byte.");
-  }
-
-  ByteSet escape() {
-    const std::size_t start = at_++;
-    if (is_done()) malformed(start, "the pattern ends in a backslash", "write `\\\\` for the character.");
-    const char letter = text_[at_++];
-    if (const std::size_t i = "dwsDWS"sv.find(letter); i != std::string_view::npos) {
-      const ByteSet set = *named_class(std::array{"digit", "word", "space"}[i % 3]);
-      return i < 3 ? set : ~set;
-    }
-    if (const std::size_t i = "abefnrtv"sv.find(letter); i != std::string_view::npos)
-      return only("\a\b\x1B\f\n\r\t\v"[i]);
-    if (letter == '0') return only(static_cast<char>(number(8, 2).value_or(0)));
-    if (letter == 'x') return hex_byte(start);
-    if ("123456789gk"sv.find(letter) != std::string_view::npos) refuse_reference(start);
-    if (letter != '_' && side_of(letter) == Side::Word) {
-      unsupported(start, fmt::format("the escape {}", quoted_since(start)),
-                  "write the bytes as a class or as `\\xHH`, or `\\\\` for a backslash.");
-    }
-    return only(letter);
-  }
-
-  ByteSet hex_byte(std::size_t start) {
-    const bool has_braces = take("{");
-    const std::optional<u32> value = number(16, has_braces ? max_pattern_bytes : 2);
-    if (!value || *value > 0xFF || (has_braces ? !take("}") : at_ != start + 4)) {
-      malformed(start, fmt::format("{} is not a byte", quoted_since(start)),
-                "write two hexadecimal digits after `\\x`, for each byte of a longer character.");
-    }
-    return only(static_cast<char>(*value));
-  }
-
-  std::optional<ByteSet> posix_class() {
-    const std::size_t start = at_;
-    if (!take("[:")) return std::nullopt;
-    const bool is_negated = take("^");
-    const std::size_t name = at_;
-    while (!is_done() && side_of(text_[at_]) == Side::Word) ++at_;
-    const std::optional<ByteSet> set = named_class(text_.substr(name, at_ - name));
-    if (at_ == name || !take(":]")) {
-      at_ = start;
-      return std::nullopt;
-    }
-    if (!set) {
-      malformed(
-          start, fmt::format("there is no class {}", quoted_since(start)),
-          "use alnum, alpha, ascii, blank, cntrl, digit, graph, lower, print, punct, space, upper, word "
-          "or xdigit.");
-    }
-    return is_negated ? ~cased(*set) : *set;
-  }
-
-  ByteSet member() {
-    if (const std::optional<ByteSet> set = posix_class()) return *set;
-    return sees("\\") ? escape() : only(text_[at_++]);
-  }
-
-  ByteSet bracket() {
-    const std::size_t start = at_;
-    if (posix_class()) {
-      malformed(start, fmt::format("{} belongs inside a class", quoted_since(start)),
-                fmt::format("write `[{}]`.", text_.substr(start, at_ - start)));
-    }
-    ++at_;
-    const bool is_negated = take("^");
-    ByteSet set;
-    do {
-      if (is_done())
-        malformed(start, "this `[` is never closed", "add `]`, or write `\\[` for the character.");
-      set |= member_or_range();
-    } while (!take("]"));
-    return is_negated ? ~cased(set) : set;
-  }
-
-  ByteSet member_or_range() {
-    const std::size_t start = at_;
-    const ByteSet low = member();
-    if (low.count() != 1 || sees("-]") || at_ + 1 >= text_.size() || !take("-")) return low;
-    const ByteSet high = member();
-    if (high.count() != 1) return low | only('-') | high;
-    ByteSet range;
-    for (u32 byte = 0; byte < range.size() && (range & high).none(); ++byte)
-      range[byte] = range.any() || low[byte];
-    if ((range & high).none()) {
-      malformed(start, fmt::format("the range {} falls", quoted_since(start)),
-                "put the smaller byte first, or write `\\-` for the character.");
-    }
-    return range;
-  }
-
   const Pattern& pattern_;
-  std::string_view text_;
-  std::size_t at_ = 0;
   Flags flags_;
 };
 
 }  // namespace
 
 Side side_of(u8 byte) {
-  static const ByteSet word = *named_class("word");
-  if (word[byte]) return Side::Word;
+  if ((byte | 0x20U) - 'a' < 26 || (byte >= '0' && byte <= '9') || byte == '_') return Side::Word;
   return byte == '\n' ? Side::Newline : Side::Other;
+}
+
+Condition context_at(std::string_view text, std::size_t position) {
+  const Side before = position == 0 ? Side::FileEdge : side_of(text[position - 1]);
+  if (position == text.size()) return context_of(before, Side::FileEdge);
+  return context_of(before, text.substr(position).starts_with("\r\n") ? Side::Crlf : side_of(text[position]));
+}
+
+void append(Node& sequence, Node part) {
+  if (part.kind != Kind::Sequence) return sequence.children.push_back(std::move(part));
+  std::ranges::move(part.children, std::back_inserter(sequence.children));
+}
+
+bool has_lazy_repeat(const Node& node) {
+  return node.is_lazy || std::ranges::any_of(node.children, has_lazy_repeat);
 }
 
 void refuse(const Pattern& pattern, std::size_t offset, const ErrorCode& code, std::string message,
@@ -406,12 +306,12 @@ Node parse_pattern(const Pattern& pattern) {
            fmt::format("a pattern has {} bytes, and the limit is {}", pattern.text.size(), max_pattern_bytes),
            "search for a part of it, or give each alternative a line of its own.");
   }
-  Node root = Parser(pattern).parse();
+  Node root = pattern.is_literal ? Parser(pattern).parse_literal() : Parser(pattern).parse_expression();
   if (where_empty(root) != 0) {
     const auto branch = std::ranges::find_if(root.children, where_empty);
     refuse(pattern, root.kind == Kind::Choice ? branch->offset : 0, codes::empty_match,
            "the pattern matches the empty string",
-           "make it take at least one byte, as with `+` in place of `*`.");
+           "make it take at least one character, as with `+` in place of `*`.");
   }
   return root;
 }

@@ -6,6 +6,7 @@
 #include <bit>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "library/match/codes.h"
 #include "library/match/regex_tables.h"
@@ -116,15 +117,18 @@ class Compiler {
                          max_regexes),
              "split the patterns into several sets.");
     }
-    is_literal ? add_literal(literal) : add_expression(build_automaton(pattern, root));
+    is_literal ? add_literal(literal) : add_expression(root, build_automaton(pattern, root));
     tables_.literal_lengths.push_back(is_literal ? literal.bytes.size() : 0);
     tables_.texts.insert(tables_.texts.end(), pattern.text.begin(), pattern.text.end());
     tables_.text_ends.push_back(static_cast<u32>(tables_.texts.size()));
     tables_.flags.push_back((pattern.is_literal ? flag::IsLiteral : 0) |
                             (pattern.ignores_case ? flag::IgnoresCase : 0));
+    if (pattern.audience && std::exchange(latest_audience_, pattern.audience.get()) != pattern.audience.get())
+      tables_.audience.limit_to(*pattern.audience);
 
     constexpr u64 bytes_of_a_key = 32;
-    if (tables_.data.size() * sizeof(u64) + keys_.size() * bytes_of_a_key + tables_.texts.size() >
+    if (tables_.data.size() * sizeof(u64) + keys_.size() * bytes_of_a_key + tables_.texts.size() +
+            lazy_bytes_ >
         most_table_bytes) {
       refuse(
           pattern, 0, codes::too_many_patterns,
@@ -166,10 +170,15 @@ class Compiler {
     if (std::ranges::min(literal.bits_that_matter) != 0xFF) fold_case();
   }
 
-  void add_expression(const Automaton& automaton) {
+  void add_expression(const Node& root, const Automaton& automaton) {
+    const bool is_lazy = has_lazy_repeat(root);
+    if (is_lazy) {
+      const LazyProgram& program = tables_.lazy_programs.emplace_back(tables_.patterns(), root, automaton);
+      lazy_bytes_ += std::span(program.instructions).size_bytes() + std::span(program.byte_sets).size_bytes();
+    }
     const u32 tag = 1U << pattern_bits | tables_.regexes();
     const std::optional<Anchoring> anchoring = choose_anchors(automaton);
-    const std::vector<u32> glances = add_regex(tables_, tables_.patterns(), automaton, anchoring);
+    const std::vector<u32> glances = add_regex(tables_, tables_.patterns(), automaton, is_lazy, anchoring);
     if (!anchoring) return;
     fold_case();
     for (std::size_t i = 0; i < glances.size(); ++i) {
@@ -243,6 +252,8 @@ class Compiler {
 
   Tables tables_;
   std::vector<Key> keys_;
+  u64 lazy_bytes_ = 0;
+  const Audience* latest_audience_ = nullptr;
 };
 
 }  // namespace

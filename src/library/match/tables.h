@@ -20,19 +20,22 @@
 //   list        the pair (offset, count) of targets, each a word of states and the pair (word, condition)
 #pragma once
 
-#include <lockstep/match.h>
+#include "library/match/lazy_search.h"
+#include "support/audience.h"
 
 namespace lockstep::match {
 
 inline constexpr u32 filter_words = 8192;
 inline constexpr u32 most_tiers = 4;
 inline constexpr u32 most_paired_grams = 5000;
+/// Where the three masks of each word of states begin in an expression's record.
+inline constexpr u32 masks_in_record = 10;
 inline constexpr u64 most_table_bytes = u64{64} << 20;
 static_assert(max_literals + max_regexes <= 1 << pattern_bits);
 
 /// The fields of an expression's header, as in kernels/automaton.lk.
 namespace field {
-enum : u8 { Pattern, Words, Record, Classes, Carry, Lead, Longest, IsUnfiltered, Quiet, Count };
+enum : u8 { Pattern, Words, Record, Classes, Carry, Lead, Longest, IsUnfiltered, Quiet, IsLazy, Count };
 }  // namespace field
 
 namespace flag {
@@ -42,7 +45,7 @@ enum : u8 { IsLiteral = 1, IgnoresCase = 2 };
 inline constexpr std::string_view saved_magic{"\x89LKSCAN\n"};
 
 /// Raise it with each change to the tables or their meaning: older saved sets are then compiled again.
-inline constexpr u64 tables_version = 2;
+inline constexpr u64 tables_version = 3;
 
 struct Tables {
   // For the host.
@@ -50,6 +53,10 @@ struct Tables {
   std::vector<u32> text_ends;
   std::vector<u8> flags;
   std::vector<u32> literal_lengths;  ///< For each pattern; 0 for an expression.
+  /// For each byte, whether what is found at the position after it may depend on the bytes that follow.
+  std::vector<u8> looks_ahead = std::vector<u8>(256);
+  std::vector<LazyProgram> lazy_programs;  ///< They are not saved, but made again from the texts.
+  Audience audience;                       ///< Who may read the texts.
 
   u32 fold = 0;                 ///< Bits that are set in each 4 bytes of text before they become a gram.
   std::vector<u64> tier_masks;  ///< The bytes of each tier's grams.
