@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -36,30 +36,37 @@ class Pattern(NamedTuple):
     ignore_case: bool = False
 
 
-def _compile(patterns: Sequence[Pattern], file: bytes = b"", lines: Sequence[int] = ()) -> _native.PatternSet:
+def _compile(patterns: Sequence[Pattern], *, is_old_dialect: bool = False) -> _native.PatternSet:
     rows = []
-    for index, (text, literal, ignore_case) in enumerate(patterns):
+    for text, literal, ignore_case in patterns:
         if not isinstance(text, str | bytes):
             raise ArgumentTypeError(WRONG_TYPE, f"{brief(text)} is no pattern", "pass `str` or `bytes`.")
         encoded = text.encode(errors="surrogateescape") if isinstance(text, str) else bytes(text)
-        rows.append((encoded, bool(literal), bool(ignore_case), lines[index] if lines else 0))
-    return _native.PatternSet.compile(rows, file)
+        rows.append((encoded, bool(literal), bool(ignore_case)))
+    return _native.PatternSet.compile(rows, is_old_dialect)
+
+
+def _patterns_of(compiled: _native.PatternSet) -> tuple[Pattern, ...]:
+    return tuple(Pattern(*row) for row in compiled.patterns())
 
 
 class Matcher(Stored):
     """Patterns that are compiled once, and numbered from 0.
 
-    `literal` and `ignore_case` hold for the plain ones.
+    `literal` and `ignore_case` hold for the plain ones. A mapping gives its values, in order.
 
     A scan gives a structured array, sorted by file, end and pattern. Offsets count bytes, and `end` is after
     the last.
 
-    The mode "spans" has file, pattern, start and end, for each pattern's leftmost longest match and so on
-    from there. "ends" has file, pattern and end, for each offset at which a pattern can end. "occurrences"
-    has file and pattern. "counts" is a plain array with each pattern's number of ends.
+    The mode "spans" has file, pattern, start and end, for each pattern's leftmost match and so on from
+    there. That match is the longest, unless the pattern has a lazy repetition. "ends" has file, pattern and
+    end, for each offset at which a pattern can end. "occurrences" has file and pattern.
+    "counts" is a plain array with each pattern's number of ends.
 
     Scans from several threads take turns.
     """
+
+    _PICKLE_VERSION: ClassVar[int] = 2
 
     _patterns: tuple[Pattern, ...]
     _compiled: _native.PatternSet
@@ -68,18 +75,21 @@ class Matcher(Stored):
 
     def __init__(
         self,
-        patterns: Iterable[str | bytes | Pattern] | str | bytes,
+        patterns: Mapping[Any, str | bytes | Pattern] | Iterable[str | bytes | Pattern] | str | bytes,
         *,
         literal: bool = False,
         ignore_case: bool = False,
         device: DeviceLike = "auto",
     ) -> None:
-        if not isinstance(patterns, Iterable):
+        # The lines of an open file would keep their line ends, and miss their matches.
+        if not isinstance(patterns, Iterable) or isinstance(patterns, io.IOBase):
             raise ArgumentTypeError(
                 WRONG_TYPE,
                 f"{brief(patterns)} is no list of patterns",
                 "for a file, use `Matcher.from_file`.",
             )
+        if isinstance(patterns, Mapping):
+            patterns = patterns.values()
         listed = [patterns] if isinstance(patterns, str | bytes | Pattern) else patterns
         flagged = tuple(
             one if isinstance(one, Pattern) else Pattern(one, literal, ignore_case) for one in listed
@@ -91,13 +101,9 @@ class Matcher(Stored):
         cls, path: FilePath, *, literal: bool = False, ignore_case: bool = False, device: DeviceLike = "auto"
     ) -> Self:
         """Reads one pattern from each line that is not blank."""
-        file = path_bytes(path)
-        rows = _native.read_patterns(file)
-        patterns = tuple(Pattern(text, literal, ignore_case) for text, _ in rows)
+        compiled = _native.PatternSet.compile_file(path_bytes(path), bool(literal), bool(ignore_case))
         matcher = cls.__new__(cls)
-        matcher._adopt(
-            patterns, _compile(patterns, file, [line for _, line in rows]), as_device(device)._place
-        )
+        matcher._adopt(_patterns_of(compiled), compiled, as_device(device)._place)
         return matcher
 
     @classmethod
@@ -105,13 +111,14 @@ class Matcher(Stored):
         """Reads what `save` or `lockstep scan --save` wrote."""
         compiled = _native.PatternSet.load(path_bytes(path))
         matcher = cls.__new__(cls)
-        matcher._adopt(
-            tuple(Pattern(*row) for row in compiled.patterns()), compiled, as_device(device)._place
-        )
+        matcher._adopt(_patterns_of(compiled), compiled, as_device(device)._place)
         return matcher
 
     def save(self, path: FilePath) -> None:
-        """Writes the compiled patterns, with their text, for `load` or `lockstep scan --load`."""
+        """Writes the compiled patterns, with their text, for `load` or `lockstep scan --load`.
+
+        It replaces no file but a saved matcher, and is as private as the file that the patterns came from.
+        """
         self._compiled.save(path_bytes(path))
 
     @property
@@ -143,13 +150,21 @@ class Matcher(Stored):
         text = elements._memory if isinstance(elements, Buffer) else elements
         return self._on(call.device).use(lambda matcher: matcher.scan(text, number)).view(_RECORDS[mode])
 
-    def scan_files(self, paths: Iterable[FilePath] | FilePath, mode: ScanMode = "spans") -> HostArray:
-        """Scans files of any length, which are read in pieces. `file` is the position among the paths."""
+    def scan_files(
+        self, paths: Iterable[FilePath] | FilePath, mode: ScanMode = "spans", *, raw: bool = False
+    ) -> HostArray:
+        """Scans files of any length, which are read in pieces. `file` is the position among the paths.
+
+        A byte order mark says how a file is decoded, unless `raw` is set. In UTF-16 and UTF-32, offsets count
+        the bytes of the text as UTF-8.
+        """
         number = choice(mode, "mode", list(_RECORDS))
         files = [
             path_bytes(path) for path in ([paths] if isinstance(paths, str | bytes | os.PathLike) else paths)
         ]
-        found = self._on(self.device._fixed()).use(lambda matcher: matcher.scan_files(files, number))
+        found = self._on(self.device._fixed()).use(
+            lambda matcher: matcher.scan_files(files, number, bool(raw))
+        )
         return found.view(_RECORDS[mode])
 
     def __repr__(self) -> str:
@@ -174,3 +189,12 @@ class Matcher(Stored):
     def _restore(self, saved: dict[str, Any]) -> None:
         patterns = tuple(Pattern(*row) for row in saved["patterns"])
         self._adopt(patterns, _compile(patterns), saved["device"])
+
+    def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
+        version, saved = state
+        if version == 1:
+            # Its patterns are in an older dialect, and are rewritten to say what they meant.
+            compiled = _compile([Pattern(*row) for row in saved["patterns"]], is_old_dialect=True)
+            self._adopt(_patterns_of(compiled), compiled, saved["device"])
+        else:
+            super().__setstate__(state)

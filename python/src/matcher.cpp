@@ -1,12 +1,10 @@
 // Pattern sets and matchers. Python lets one thread at a time use a matcher.
-#include <fcntl.h>
 #include <lockstep/match.h>
-#include <unistd.h>
+
+#include <algorithm>
 
 #include "binding.h"
-#include "support/codes.h"
-#include "support/files.h"
-#include "support/text.h"
+#include "library/match/old_patterns.h"
 
 namespace lockstep::python {
 namespace {
@@ -48,24 +46,22 @@ class Records {
   std::vector<std::byte> bytes_;
 };
 
-PatternSet compile_patterns(const nb::list& given, const nb::bytes& file) {
+PatternSet compile_patterns(const nb::list& given, bool is_old_dialect) {
   std::vector<Pattern> patterns;
   for (const nb::handle pattern : given) {
     patterns.push_back({.text = string_of(nb::cast<nb::bytes>(pattern[0])),
                         .is_literal = nb::cast<bool>(pattern[1]),
-                        .ignores_case = nb::cast<bool>(pattern[2]),
-                        .file = string_of(file),
-                        .line = nb::cast<u32>(pattern[3])});
+                        .ignores_case = nb::cast<bool>(pattern[2])});
   }
   const WithoutGil released;
+  if (is_old_dialect) std::ranges::transform(patterns, patterns.begin(), rewrite_old_pattern);
   return PatternSet(patterns);
 }
 
-nb::list read_pattern_lines(const nb::bytes& path) {
-  nb::list lines;
-  for (const Pattern& pattern : interruptibly([name = string_of(path)] { return read_patterns(name); }))
-    lines.append(nb::make_tuple(text_of(pattern.text), pattern.line));
-  return lines;
+PatternSet compile_file(const nb::bytes& path, bool is_literal, bool ignores_case) {
+  return interruptibly([&, name = string_of(path)] {
+    return PatternSet(read_patterns(name, {.is_literal = is_literal, .ignores_case = ignores_case}));
+  });
 }
 
 nb::list given_patterns(const PatternSet& set) {
@@ -93,34 +89,13 @@ nb::object scan(Matcher& matcher, nb::handle data, u8 mode) {
       .take();
 }
 
-void feed(Stream& stream, const std::string& path) {
-  const auto refusal = [&] {
-    const std::string cause = std::generic_category().message(errno);
-    return Error(codes::unreadable_file, "cannot read " + in_quotes(path) + ": " + cause,
-                 "name files that exist and that you may read; `Path.rglob` lists those of a folder.");
-  };
-  const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file.is_open()) throw refusal();
-  for (;;) {
-    runtime::Interruption::poll();
-    const std::span<char> room = stream.room();
-    const ssize_t count = read(file.get(), room.data(), room.size());
-    if (count == 0) return;
-    if (count < 0 && errno != EINTR) throw refusal();
-    if (count > 0) stream.commit(count);
-  }
-}
-
-nb::object scan_files(Matcher& matcher, const nb::list& given, u8 mode) {
+nb::object scan_files(Matcher& matcher, const nb::list& given, u8 mode, bool is_raw) {
   std::vector<std::string> paths;
   for (const nb::handle path : given) paths.push_back(string_of(nb::cast<nb::bytes>(path)));
   Records records;
   interruptibly([&] {
     Stream stream(matcher, records.receiver(ScanMode{mode}));
-    for (const std::string& path : paths) {
-      if (&path != paths.data()) stream.end_file();
-      feed(stream, path);
-    }
+    for (const std::string& path : paths) stream.add_file(path, {.is_raw = is_raw});
     stream.finish();
   });
   return records.take();
@@ -131,6 +106,7 @@ nb::object scan_files(Matcher& matcher, const nb::list& given, u8 mode) {
 void bind_matcher(nb::module_& module) {
   nb::class_<PatternSet>(module, "PatternSet")
       .def_static("compile", &compile_patterns)
+      .def_static("compile_file", &compile_file)
       .def_static("load",
                   [](const nb::bytes& path) {
                     return interruptibly([name = string_of(path)] { return PatternSet::load(name); });
@@ -148,7 +124,6 @@ void bind_matcher(nb::module_& module) {
           nb::call_guard<Interruptible>())
       .def("scan", &scan)
       .def("scan_files", &scan_files);
-  module.def("read_patterns", &read_pattern_lines);
 }
 
 }  // namespace lockstep::python

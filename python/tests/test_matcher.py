@@ -1,5 +1,7 @@
 """Matchers against Python's `re`."""
 
+import codecs
+import io
 import pickle
 import re
 from pathlib import Path
@@ -10,6 +12,7 @@ import pytest
 import lockstep
 from lockstep import Matcher, Pattern
 
+STORED = Path(__file__).parents[2] / "tests/stored"
 PATTERNS = [rb"id=\d+", rb"he", rb"[ab]+\n", rb"\xff\x00"]
 TEXT = (
     np.random.default_rng(4)
@@ -84,12 +87,70 @@ def test_a_pattern_file_as_an_editor_saves_it(tmp_path):
     assert (raised.value.file, raised.value.line) == (str(path), 3)
 
 
+def test_a_mapping_gives_its_values():
+    matcher = Matcher({"name": "abc", "other": Pattern("D.", literal=True)})
+    assert matcher.scan(b"name abc D.").tolist() == [(0, 0, 5, 8), (0, 1, 9, 11)]
+
+
+@pytest.mark.parametrize("pattern", [r"BEGIN[\s\S]*?END", r'".*?"', "K[äö]se", "é{3}", "(?i)über", "[;”]"])
+def test_characters_and_lazy_spans(device, pattern):
+    text = 'BEGIN a="one" b="two" END\nBEGIN\nKäse ééé ÜBER “END”'
+    data = text.encode()
+    for given in (data, lockstep.Device(device).upload(np.frombuffer(data, np.uint8))):
+        spans = Matcher(pattern, device=device).scan(given).tolist()
+        assert [data[start:end].decode() for _, _, start, end in spans] == re.findall(pattern, text) != []
+
+
+def test_a_byte_order_mark_says_how_a_file_is_decoded(tmp_path):
+    paths = [tmp_path / encoding for encoding in ("utf-8-sig", "utf-16", "utf-32")]
+    for path in paths:
+        path.write_bytes("TOKEN=a\r\n".encode(path.name))
+    matcher = Matcher(r"^TOKEN=\w+$")
+    assert matcher.scan_files(paths).tolist() == [(0, 0, 3, 10), (1, 0, 0, 7), (2, 0, 0, 7)]
+    assert Matcher(codecs.BOM_UTF8).scan_files(paths, raw=True).tolist() == [(0, 0, 0, 3)]
+    paths[1].write_bytes(paths[1].read_bytes()[:-1])
+    with pytest.raises(lockstep.InputError, match="UTF-16"):
+        matcher.scan_files(paths)
+
+
+def test_saving_keeps_other_files_and_privacy(tmp_path):
+    secrets = tmp_path / "secrets"
+    secrets.write_text("hunter2\n")
+    secrets.chmod(0o600)
+    matcher = Matcher.from_file(secrets, literal=True)
+    with pytest.raises(lockstep.InputError, match="no saved matcher"):
+        matcher.save(secrets)
+    assert secrets.read_text() == "hunter2\n"
+    matcher.to("cpu").save(tmp_path / "saved")
+    assert (tmp_path / "saved").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_pickle_of_version_1_means_what_it_meant():
+    matcher = pickle.loads((STORED / "old-dialect-1.pickle").read_bytes())
+    assert matcher.patterns == Matcher.load(STORED / "old-dialect-4.matcher").patterns
+    for each in (matcher, pickle.loads(pickle.dumps(matcher))):
+        spans = each.scan('"a" "b" <free> free Käse üBER ÜBER x\vy'.encode())
+        assert spans[["pattern", "start", "end"]].tolist() == [
+            (0, 0, 7),
+            (1, 8, 14),
+            (4, 26, 31),
+            (8, 38, 41),
+        ]
+
+
+def test_a_pickle_of_version_2_keeps_its_patterns():
+    matcher = pickle.loads((STORED / "matcher-2.pickle").read_bytes())
+    assert matcher.scan('"a" "b" Käse ÜBER\nid=1\r\n'.encode())["pattern"].tolist() == [0, 0, 1, 2, 3]
+
+
 @pytest.mark.parametrize(
     ("call", "words"),
     [
         (lambda: Matcher("a").scan("text"), "encode"),
         (lambda: Matcher("a").scan(Path("notes.txt")), "scan_files"),
         (lambda: Matcher(Path("patterns")), "from_file"),
+        (lambda: Matcher(io.StringIO("a\nb\n")), "from_file"),
+        (lambda: Matcher(r"\<free\>"), "edge of a word"),
         (lambda: Matcher("a").scan(np.arange(3)), "takes uint8"),
         (lambda: Matcher("a").scan(b"", "lines"), "`mode`"),
         (lambda: Matcher([re.compile("a")]), "no pattern"),

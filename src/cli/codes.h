@@ -15,6 +15,7 @@ inline constexpr ErrorCode output_failed{"U006", ErrorKind::BadInput, "Standard 
 inline constexpr ErrorCode host_memory_exhausted{"U007", ErrorKind::BadInput, "A job that needs more memory than the process can get"};
 inline constexpr ErrorCode bad_result_name{"U008", ErrorKind::BadInput, "A result whose name cannot be a file's, with `--out`"};
 inline constexpr ErrorCode unreadable_input{"U020", ErrorKind::BadInput, "A file or folder that `scan` cannot read"};
+inline constexpr ErrorCode no_file_selected{"U021", ErrorKind::BadInput, "Paths, globs or a list that give `scan` no file"};
 // clang-format on
 
 }  // namespace lockstep::codes

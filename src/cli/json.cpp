@@ -28,11 +28,13 @@ JsonPrinter& JsonPrinter::add(std::string_view value) {
   constexpr std::size_t most_pending = 1 << 20;
   if (std::exchange(needs_comma_, true)) pending_ += ',';
   pending_ += value;
-  if (pending_.size() > most_pending) {
-    print_text(pending_);
-    pending_.clear();
-  }
+  if (pending_.size() > most_pending) flush();
   return *this;
+}
+
+void JsonPrinter::flush() {
+  print_text(pending_);
+  pending_.clear();
 }
 
 JsonPrinter& JsonPrinter::open(std::string_view opener, char closer) {

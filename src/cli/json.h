@@ -11,7 +11,8 @@ namespace lockstep::cli {
 /// Appends what `JsonPrinter::text` writes.
 void append_json_text(std::string& to, std::string_view value);
 
-/// Calls chain: `json.key("device").text(name)`. Nothing is printed before `finish()` or the first megabyte.
+/// Calls chain: `json.key("device").text(name)`. Nothing is printed before `flush()`, `finish()` or the first
+/// megabyte.
 class JsonPrinter {
  public:
   JsonPrinter() { open_object(); }
@@ -34,6 +35,8 @@ class JsonPrinter {
   JsonPrinter& open_array();
   JsonPrinter& close();
 
+  /// Prints what there is so far.
+  void flush();
   /// Closes all that is open, and prints it.
   void finish();
 

@@ -3,17 +3,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
-#include <cerrno>
-#include <deque>
-#include <mutex>
-#include <numeric>
+#include <cstring>
 
 #include "cli/codes.h"
 #include "cli/file_walk.h"
 #include "cli/inputs.h"
-#include "cli/json.h"
 #include "cli/output.h"
+#include "cli/scan_report.h"
+#include "support/codes.h"
+#include "support/new_file.h"
 #include "support/stopwatch.h"
 #include "support/text.h"
 
@@ -21,16 +19,6 @@ namespace lockstep::cli {
 namespace {
 
 using namespace match;
-
-// It may be meant, but if it is not, the pattern misses its matches without a sign.
-void warn_of_trailing_space(std::span<const Pattern> patterns) {
-  const auto found = std::ranges::find_if(patterns, [](const Pattern& pattern) {
-    return pattern.text.ends_with(' ') || pattern.text.ends_with('\t');
-  });
-  if (found == patterns.end()) return;
-  print_notice(fmt::format("{}:{}: warning: the white space at the end of this line is part of the pattern\n",
-                           printable(found->file), found->line));
-}
 
 // An error quotes its pattern, which may be a secret.
 PatternSet compile_set(const std::vector<Pattern>& patterns, bool redacts) {
@@ -54,15 +42,12 @@ PatternSet load_patterns(const Options& options) {
   std::vector<Pattern> patterns;
   for (u32 number = 0; const std::string& text : options.all("-e"))
     patterns.push_back({text, options.has("-F"), options.has("-i"), "-e", ++number});
-  const std::size_t typed = patterns.size();
   for (const std::string_view option : {"-f", "--literals"}) {
     const Pattern like{.is_literal = option != "-f" || options.has("-F"), .ignores_case = options.has("-i")};
     for (const std::string& path : options.all(option))
       std::ranges::move(read_patterns(path, like), std::back_inserter(patterns));
   }
-  PatternSet set = compile_set(patterns, options.has("--redact"));
-  warn_of_trailing_space(std::span(patterns).subspan(typed));
-  return set;
+  return compile_set(patterns, options.has("--redact"));
 }
 
 // Folders and pipes count for nothing: reading them is slower than the CPU's matching.
@@ -76,211 +61,121 @@ Workload workload_of(const std::vector<std::string>& paths) {
   return {.operations = 30 * bytes, .memory_bytes = 2 * bytes, .transfer_bytes = bytes};
 }
 
-// The reading thread adds to them while the scanning thread looks them up.
-class FileNames {
- public:
-  void add(const std::string& path, u64 first_needed) {
-    const std::scoped_lock lock(mutex_);
-    names_.push_back(path);
-    for (; first_ < first_needed; ++first_) names_.pop_front();
+bool names_paths(const Options& options) { return options.has("PATH") || options.has("--files-from"); }
+
+bool is_input_null_device() {
+  struct stat input{};
+  struct stat null{};
+  return fstat(STDIN_FILENO, &input) == 0 && stat("/dev/null", &null) == 0 && S_ISCHR(input.st_mode) &&
+         input.st_rdev == null.st_rdev;
+}
+
+// A script whose `$FILES` is empty, or that lacks its PATH, must not pass for a clean scan.
+void require_input_meant(const Options& options) {
+  if (options.has("--include") || options.has("--exclude")) {
+    throw Error(codes::no_file_selected, "there are globs, but no folder for them to choose from",
+                "name a folder, like `.`.");
   }
-
-  const std::string& operator[](u64 file) {
-    const std::scoped_lock lock(mutex_);
-    return names_[file - first_];
+  if (is_input_null_device()) {
+    throw Error(codes::no_file_selected, "no PATH is given, and standard input is /dev/null",
+                "name a file or a folder, like `.`.");
   }
+}
 
- private:
-  std::mutex mutex_;
-  std::deque<std::string> names_;
-  u64 first_ = 0;
-};
-
-class Report {
- public:
-  Report(const Options& options, const PatternSet& patterns, FileNames& names)
-      : options_(options), patterns_(patterns), names_(names), redacts_(options.has("--redact")) {
-    if (options.json()) json_.emplace();
-    if (json_ && !options.has("--count")) json_->key("matches").open_array();
+std::vector<std::string> paths_to_scan(const Options& options) {
+  if (!names_paths(options)) {
+    require_input_meant(options);
+    return {"-"};
   }
-
-  Receiver receiver() {
-    const bool counts = options_.has("--count");
-    if (options_.has("--occurrences"))
-      return [=, this](const Occurrence& found) { counts ? tally(found.pattern) : add(found); };
-    if (counts && options_.has("--spans")) return [this](const Span& found) { tally(found.pattern); };
-    if (counts) return [this](std::span<const u64> all) { counts_.assign(all.begin(), all.end()); };
-    if (json_ && !options_.has("--spans")) return [this](const Match& found) { add(found); };
-    return [this](const Excerpt& found) { add(found); };
+  std::vector<std::string> paths = options.all("PATH");
+  const std::vector<std::string>& lists = options.all("--files-from");
+  if (std::ranges::count(paths, "-") != 0 && std::ranges::count(lists, "-") != 0) {
+    throw Error(codes::bad_usage, "standard input cannot be both a list of files and a text",
+                "put one of them in a file.");
   }
+  for (const std::string& list : lists) std::ranges::move(read_path_list(list), std::back_inserter(paths));
+  return paths;
+}
 
-  u64 count() const { return std::reduce(counts_.begin(), counts_.end()); }
-  bool has_reader() const { return has_reader_; }
-
-  void finish(std::string_view device, u64 files, u64 unreadable, double compile, double scan) {
-    if (!json_ && options_.has("--count")) print_line(std::to_string(count()));
-    if (!json_) return;
-    if (options_.has("--count")) {
-      json_->key("counts").open_array();
-      for (const u64 of_pattern : counts_) json_->integer(of_pattern);
-    }
-    json_->close()
-        .key("count")
-        .integer(count())
-        .key("files")
-        .integer(files)
-        .key("unreadable")
-        .integer(unreadable);
-    device.empty() ? json_->key("device").null() : json_->key("device").text(device);
-    json_->key("seconds").open_object().key("compile").real(compile).key("scan").real(scan);
-    json_->finish();
+[[noreturn]] void refuse_no_file(const Options& options) {
+  if (options.has("--include") || options.has("--exclude")) {
+    throw Error(
+        codes::no_file_selected, "the globs select no file",
+        "write them as paths below the named folder: `src/**` for a folder's files, `*.js` for any depth.");
   }
+  throw Error(
+      codes::no_file_selected, "the paths hold no file to scan",
+      options.has("--files-from")
+          ? "give a list that names a file, or leave the scan out when the list is empty."
+          : "name a folder that has regular files. Symbolic links are followed only when they are named.");
+}
 
- private:
-  void tally(u32 pattern) {
-    ++counts_[pattern];
-    has_reader_.store(output_has_reader(), std::memory_order_relaxed);
-  }
-
-  // There may be many millions of rows, so they are put together in one string, which keeps its memory and
-  // the name of the latest file.
-  void begin_row(u64 file, u32 pattern) {
-    if (file != row_file_) {
-      row_ = json_ ? R"({"file":)" : printable(names_[file]);
-      if (json_) append_json_text(row_, names_[file]);
-      row_file_ = file;
-      file_bytes_ = row_.size();
-    }
-    row_.resize(file_bytes_);
-    if (json_) put(R"(,"pattern":)", pattern);
-  }
-
-  void put(std::string_view before, u64 number) {
-    const fmt::format_int digits(number);
-    row_.append(before).append(digits.data(), digits.size());
-  }
-
-  void put_printable(std::string_view text) {
-    const bool is_plain = std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
-    row_ += ": ";
-    is_plain ? row_.append(text) : row_.append(printable(text));
-  }
-
-  // A literal pattern is the secret itself.
-  void put_label(u32 pattern) {
-    redacts_ ? put(": pattern ", pattern) : put_printable(patterns_.text(pattern));
-  }
-
-  void end_row(u32 pattern) {
-    row_ += json_ ? '}' : '\n';
-    json_ ? static_cast<void>(json_->verbatim(row_)) : print_text(row_);
-    tally(pattern);
-  }
-
-  void add(const Match& match) {
-    begin_row(match.file, match.pattern);
-    put(R"(,"end":)", match.end);
-    end_row(match.pattern);
-  }
-
-  void add(const Occurrence& found) {
-    begin_row(found.file, found.pattern);
-    if (!json_) put_label(found.pattern);
-    end_row(found.pattern);
-  }
-
-  void add(const Excerpt& found) {
-    const Span& span = found.span;
-    begin_row(span.file, span.pattern);
-    if (json_) {
-      put(R"(,"start":)", span.start);
-      put(R"(,"end":)", span.end);
-      put(R"(,"line":)", found.line);
-      put(R"(,"column":)", found.column);
-      if (!redacts_) append_json_text(row_ += R"(,"text":)", found.text);
-    } else {
-      put(":", found.line);
-      put(":", found.column);
-      put_label(span.pattern);
-      put_printable(redacts_ ? "[redacted]" : found.text);
-      const u64 length = span.end - span.start;
-      if (!redacts_ && length > found.text.size()) row_ += fmt::format("... ({} bytes)", length);
-    }
-    end_row(span.pattern);
-  }
-
-  const Options& options_;
-  const PatternSet& patterns_;
-  FileNames& names_;
-  bool redacts_;
-  std::optional<JsonPrinter> json_;
-  std::string row_;
-  std::optional<u64> row_file_;
-  std::size_t file_bytes_ = 0;  ///< Of the row.
-  std::vector<u64> counts_ = std::vector<u64>(patterns_.size());
-  std::atomic<bool> has_reader_ = true;
-};
-
-struct Totals {
-  u64 files = 0;
-  u64 unreadable = 0;
-};
-
-Totals feed(Stream& stream, const std::vector<std::string>& paths, const Options& options, FileNames& names,
-            const Report& report) {
-  Totals totals;
-  const auto complain = [&](const std::string& path, int cause) {
-    const Error error(codes::unreadable_input,
-                      fmt::format("cannot read `{}`: {}", path, std::strerror(cause)),
-                      "check its path and permissions, or leave it out with `--exclude`.");
-    print_notice(fmt::format("{}\n", error.what()));
+void feed(Stream& stream, const std::vector<std::string>& paths, PathFilter filter, const Options& options,
+          FileNames& names, ScanReport& report, ScanTotals& totals) {
+  const auto complain = [&](const std::string& message, const std::string& fix) {
+    print_notice(fmt::format("{}\n", Error(codes::unreadable_input, message, fix).what()));
     ++totals.unreadable;
   };
-  const auto read_all = [&](const std::string& path, int descriptor) {
+  const auto complain_of_path = [&](const std::string& path, int cause) {
+    complain(fmt::format("cannot read `{}`: {}", path, std::strerror(cause)),
+             "check its path and permissions, or leave it out.");
+  };
+  const FileOptions reading{.is_raw = options.has("--raw"),
+                            .wants_more = [&] { return report.has_reader(); },
+                            .after_flush = [&] { report.flush(); }};
+  const auto add_file = [&](const std::string& path, int descriptor) {
     names.add(path, stream.first_open_file());
     ++totals.files;
-    for (ssize_t count = 1; count != 0 && report.has_reader();) {
-      const std::span<char> room = stream.room();
-      count = read(descriptor, room.data(), room.size());
-      if (count < 0 && errno != EINTR) {
-        complain(path, errno);
-        break;
-      }
-      if (count > 0) stream.commit(count);
+    try {
+      stream.add_file(descriptor, path, reading);
+    } catch (const Error& error) {
+      if (error.code() != codes::unreadable_file.id) throw;
+      complain(error.message(), error.fix());
     }
-    stream.end_file();
     return report.has_reader();
   };
-  const FileWalk walk({.included = options.all("--include"), .excluded = options.all("--exclude")}, read_all,
-                      complain);
+  FileWalk walk(std::move(filter), add_file, complain_of_path);
+  if (options.has("--files-from")) walk.skip_repeats();
   for (const std::string& path : paths) {
     if (!walk.walk(path)) break;
   }
   stream.finish();
-  return totals;
 }
 
 int scan(const Options& options) {
   refuse_both(options, "--spans", "--occurrences");
+  refuse_both(options, "--ends", "--occurrences");
+  refuse_both(options, "--ends", "--spans");
+  const bool only_saves = options.has("--save") && !names_paths(options);
+  if (only_saves && options.has("--fail-on-match")) {
+    throw Error(codes::no_file_selected,
+                "`--save` without a PATH scans nothing, so `--fail-on-match` cannot fail",
+                "name a file or a folder, or `-` for standard input.");
+  }
+  PathFilter filter(options.all("--include"), options.all("--exclude"));
   const Stopwatch compiling;
   const PatternSet patterns = load_patterns(options);
-  const double compile_seconds = compiling.seconds();
+  ScanTotals totals{.compile_seconds = compiling.seconds()};
+  const std::vector<std::string> paths = only_saves ? std::vector<std::string>() : paths_to_scan(options);
+  if (options.has("--save")) {
+    for (const std::string& path : paths) require_distinct(options.text("--save"), path);
+    patterns.save(options.text("--save"));
+  }
   FileNames names;
-  Report report(options, patterns, names);
-  if (options.has("--save")) patterns.save(options.text("--save"));
-  if (options.has("--save") && !options.has("PATH")) {
-    report.finish("", 0, 0, compile_seconds, 0);
+  ScanReport report(options, patterns, names);
+  if (only_saves) {
+    report.finish(totals);
     return status::success;
   }
 
-  const std::vector<std::string> paths =
-      options.has("PATH") ? options.all("PATH") : std::vector<std::string>{"-"};
   Matcher matcher(open_device(options, workload_of(paths)), patterns);
+  totals.device = matcher.device().name();
   const Stopwatch scanning;
   Stream stream(matcher, report.receiver());
-  const Totals totals = feed(stream, paths, options, names, report);
-  report.finish(matcher.device().name(), totals.files, totals.unreadable, compile_seconds,
-                scanning.seconds());
+  feed(stream, paths, std::move(filter), options, names, report, totals);
+  if (totals.files == 0 && totals.unreadable == 0) refuse_no_file(options);
+  totals.scan_seconds = scanning.seconds();
+  report.finish(totals);
   if (totals.unreadable != 0) return static_cast<int>(ErrorKind::BadInput);
   return options.has("--fail-on-match") && report.count() != 0 ? status::finding : status::success;
 }
@@ -295,14 +190,18 @@ Command scan_command() {
            {"-f", "FILE", "Regular expressions, one a line", Count::Any},
            {"--literals", "FILE", "Plain strings, one a line", Count::Any},
            {"-F", "", "The patterns of -e and -f are plain strings too"},
-           {"-i", "", "Ignore the case of ASCII letters"},
-           {"--count", "", "Print only the number of ends, spans or occurrences"},
-           {"--spans", "", "With --json or --count: leftmost-longest spans in place of all ends"},
+           {"-i", "", "Ignore the case of letters"},
+           {"--count", "", "Print only the number of spans, ends or occurrences"},
+           {"--spans", "", "Each match with its start and text, as by default"},
+           {"--ends", "", "Every offset at which a pattern can end, in place of spans"},
            {"--occurrences", "", "Only which patterns occur in which file"},
            {"--redact", "", "Print neither the matched text nor the pattern's"},
            {"--fail-on-match", "", "Exit with status 1 if anything matches"},
-           {"--include", "GLOB", "Scan only files of this name or path", Count::Any},
-           {"--exclude", "GLOB", "Leave out files and folders of this name or path", Count::Any},
+           {"--include", "GLOB", "Of a folder's files, scan only these", Count::Any},
+           {"--exclude", "GLOB", "Below a folder, leave out these files and folders", Count::Any},
+           {"--files-from", "FILE", "More paths, one a line or separated by NUL; `-` is standard input",
+            Count::Any},
+           {"--raw", "", "Scan bytes as they are, whatever a byte order mark says"},
            {"--save", "FILE", "Save the compiled patterns"},
            {"--load", "FILE", "Use saved patterns"},
            device_option},

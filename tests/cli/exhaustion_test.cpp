@@ -98,7 +98,7 @@ TEST_F(Exhaustion, AClosedPipeChangesNoStatus) {
   write("spaced.txt", "123 \n");
   write("race.lk", "kernel k(a: out u32[1]) { a[0] = lid.x; }");
   EXPECT_EQ(status_of("opt examples/xor.lk --stats"), 0);
-  EXPECT_EQ(status_of("scan -f spaced.txt numbers.txt"), 0);
+  EXPECT_EQ(status_of("scan -f spaced.txt numbers.txt"), 2);
   EXPECT_EQ(status_of("scan -f patterns.txt missing.txt"), 2);
   EXPECT_EQ(status_of("check race.lk"), 1);
   EXPECT_EQ(status_of("run missing.lk --json"), 2);

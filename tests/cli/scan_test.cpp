@@ -35,19 +35,37 @@ TEST_F(Scan, PrintsARowForEachSpan) {
   EXPECT_EQ(output_of("printf 'x\\nTHE' | lockstep scan -if patterns"), "-:2:2: he: HE\n");
   EXPECT_EQ(output_of("lockstep scan -f patterns tree/b.txt --occurrences"),
             "tree/b.txt: id=\\d+\ntree/b.txt: he\n");
-  EXPECT_EQ(output_of("lockstep scan -f patterns tree --count"), "5\n");
+  EXPECT_EQ(output_of("lockstep scan -f patterns tree --count"), "4\n");
+  EXPECT_EQ(output_of("lockstep scan -f patterns tree --count --ends"), "5\n");
   EXPECT_EQ(output_of("lockstep scan -f patterns tree --count --spans"), "4\n");
 }
 
+TEST_F(Scan, RowsCountsAndJsonSpeakOfTheSameResults) {
+  write("words", "one two three");
+  EXPECT_EQ(output_of("lockstep scan -e '[a-z]+' words | wc -l"), "3\n");
+  EXPECT_EQ(output_of("lockstep scan -e '[a-z]+' words --count"), "3\n");
+  EXPECT_EQ(json_of("-e '[a-z]+' words").at("matches").size(), 3);
+  EXPECT_EQ(output_of("lockstep scan -e '[a-z]+' words --count --ends"), "11\n");
+  EXPECT_EQ(json_of("-e '[a-z]+' words --ends").at("matches").size(), 11);
+  EXPECT_EQ(output_of("lockstep scan -e 'e+' words --ends"), "words:3: e+\nwords:12: e+\nwords:13: e+\n");
+  EXPECT_EQ(output_of("lockstep scan -e one words --ends --redact"), "words:3: pattern 0\n");
+  expect_refusal("lockstep scan -e a words --ends --spans", "exclude each other");
+}
+
+TEST_F(Scan, IgnoresTheCaseOfAnyLetter) {
+  EXPECT_EQ(output_of("echo ÜBER | lockstep scan -i -e über"), "-:1:1: über: ÜBER\n");
+  EXPECT_EQ(output_of("echo ПАРОЛЬ. | lockstep scan -Fi -e пароль."), "-:1:1: пароль.: ПАРОЛЬ.\n");
+}
+
 TEST_F(Scan, ListsEndsOrSpansAsJson) {
-  const json ends = json_of("-f patterns tree/b.txt");
+  const json ends = json_of("-f patterns tree/b.txt --ends");
   EXPECT_EQ(ends.at("count"), 3);
   EXPECT_EQ(ends.at("matches"), R"([{"file": "tree/b.txt", "pattern": 1, "end": 3},
     {"file": "tree/b.txt", "pattern": 0, "end": 10}, {"file": "tree/b.txt", "pattern": 0, "end": 11}])"_json);
   EXPECT_GT(ends.at("seconds").at("compile"), 0);
   EXPECT_GT(ends.at("seconds").at("scan"), 0);
   EXPECT_EQ(
-      json_of("-f patterns tree/b.txt --spans").at("matches").at(1),
+      json_of("-f patterns tree/b.txt").at("matches").at(1),
       R"({"file": "tree/b.txt", "pattern": 0, "start": 6, "end": 11, "line": 2, "column": 3, "text": "id=42"})"_json);
   EXPECT_FALSE(json_of("-f patterns tree --count").contains("matches"));
   EXPECT_EQ(json_of("-f patterns tree/empty").at("matches"), json::array());
@@ -56,8 +74,13 @@ TEST_F(Scan, ListsEndsOrSpansAsJson) {
 TEST_F(Scan, TakesLiteralsAndUntidyPatternFiles) {
   write("untidy", "\xEF\xBB\xBF\r\nid=\\d+\r\n \t\r\n\rhe");
   EXPECT_EQ(json_of("-f untidy tree").at("matches"), json_of("-f patterns tree").at("matches"));
-  write("spaced", "id\nhe \n");
-  EXPECT_THAT(sh("lockstep scan -f spaced tree").err, HasSubstr("spaced:2: warning: the white space"));
+  sh(R"(printf '\357\273\277' >mark; head -1 patterns | cat mark - mark >joined; tail -1 patterns >>joined;)"
+     "iconv -f UTF-8 -t UTF-16 patterns >wide");
+  EXPECT_EQ(output_of("lockstep scan -f joined tree"), rows_);
+  EXPECT_EQ(output_of("lockstep scan -f wide tree"), rows_);
+  write("spaced", "id\\ \nhe \n");
+  expect_refusal("lockstep scan -f spaced tree", "spaced:2:3");
+  expect_refusal("lockstep scan --literals spaced tree", "spaced:1:4");
   write("text", "id=\\d+ a(");
   write("words", "a(\n");
   EXPECT_EQ(output_of("lockstep scan -F -f patterns text"), "text:1:1: id=\\d+: id=\\d+\n");
@@ -74,8 +97,8 @@ TEST_F(Scan, TakesPatternsFromTheCommandLine) {
 }
 
 TEST_F(Scan, CountsEachPattern) {
-  EXPECT_EQ(json_of("-f patterns tree --count").at("counts"), json({3, 2}));
-  EXPECT_EQ(json_of("-f patterns tree --count --spans").at("counts"), json({2, 2}));
+  EXPECT_EQ(json_of("-f patterns tree --count --ends").at("counts"), json({3, 2}));
+  EXPECT_EQ(json_of("-f patterns tree --count").at("counts"), json({2, 2}));
   EXPECT_EQ(json_of("-e '[0-9]' -e x tree --count --occurrences").at("counts"), json({2, 0}));
 }
 
@@ -145,11 +168,42 @@ TEST_F(Scan, SavesAndLoadsPatterns) {
   expect_refusal("lockstep scan --load saved -i tree", "exclude each other");
 }
 
+// The places and texts are those that 0.1.0 prints for this file.
+TEST_F(Scan, AMatcherOfVersion4MeansWhatItMeant) {
+  write("t",
+        "\"a\" \"b\" <free> free\nKäse K\xA4se é\xA9 éé üBER ÜBER\n"
+        "größe aa a{2, 3} &] x\vy \xE9T \xC9T\nid=1\n");
+  const std::string rows = R"(t:1:1: ".*": "a" "b"
+t:1:9: <free>: <free>
+t:2:7: (?-u)K[äö]se: K\xA4se
+t:2:12: (?-u)é{2}: é\xA9
+t:2:21: (?-u)über: üBER
+t:3:1: größe: größe
+t:3:12: a\{2, 3}: a{2, 3}
+t:3:20: [a-c\&\&\[^b]]: &]
+t:3:23: x[[:space:]]y: x\x0By
+t:3:27: (?-u)(?i)\xE9t: \xE9T
+t:4:1: ^id=\d+$: id=1
+)";
+  EXPECT_EQ(output_of("lockstep scan --load \"$SOURCE\"/tests/stored/old-dialect-4.matcher --save again t"),
+            rows);
+  EXPECT_EQ(output_of("lockstep scan --load again t"), rows);
+}
+
+TEST_F(Scan, AMatcherOfVersion5FindsEachOfItsPatterns) {
+  write("t", "\"a\" \"b\" Käse ÜBER\r\nid=1\r\n");
+  EXPECT_EQ(output_of("lockstep scan --load \"$SOURCE\"/tests/stored/patterns-5.matcher t"),
+            R"(t:1:1: ".*?": "a"
+t:1:5: ".*?": "b"
+t:1:9: K[äö]se: Käse
+t:1:15: über: ÜBER
+t:2:1: ^id=\d+$: id=1
+)");
+}
+
 TEST_F(Scan, RefusesBadPatternFiles) {
   write("bad", "a\n\nb(?=c)\n");
-  write("wide", std::string("\xFF\xFE"
-                            "a\0",
-                            4));
+  write("wide", std::string("a\0\n\0", 4));
   expect_refusal("lockstep scan -f bad tree", "bad:3:2");
   expect_refusal("lockstep scan -f wide tree", "UTF-16");
   expect_refusal("lockstep scan -f tree/empty tree", "no pattern");
