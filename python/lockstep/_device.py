@@ -146,7 +146,12 @@ class Device:
         )
 
     def _fixed(self) -> Device:
-        """For work that `auto` leaves on the CPU."""
+        """Where a job of the library runs, which for `auto` is the CPU.
+
+        It first waits for interrupted launches, since a job's helper threads could not be interrupted there.
+        """
+        if self._gpu and self._gpu.native.has_abandoned_work():
+            self._gpu.native.finish_abandoned_work()
         return Device("cpu", self.threads) if self.name == "auto" else self
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -49,6 +49,8 @@ void bind_cuda(nb::module_& module) {
       .def(
           "wait_for_all_streams", [](const Cuda& self) { self.context().wait_for_all_streams(); },
           interruptible);
+  // Python then drops all objects, and freeing one would wait for a daemon thread's kernel.
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(&cuda::Context::stop_releasing));
   module.def("mark_lent", &mark_lent);
   module.def("wait_for_all_gpus", &cuda::wait_for_all_gpus, interruptible);
 }

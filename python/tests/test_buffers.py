@@ -132,9 +132,9 @@ def test_memory_lasts_as_long_as_its_last_user_and_no_longer(consumer):
 
 def test_a_copy_is_made_only_on_request():
     buffer = Device("cpu").upload(counting())
-    np.from_dlpack(buffer, copy=True)[0] = 5
-    np.from_dlpack(buffer, copy=False)[1] = 5
-    assert buffer.numpy()[:2].tolist() == [0, 5]
+    copy, view = np.from_dlpack(buffer, copy=True), np.from_dlpack(buffer, copy=False)
+    buffer[:1].write([5])
+    assert (copy[0], view[0]) == (0, 5)
     assert np.from_dlpack(buffer[:0]).shape == np.asarray(lockstep.from_dlpack(counting(0))).shape == (0,)
     with pytest.raises(BufferError):
         buffer.__dlpack__(dl_device=(2, 0))

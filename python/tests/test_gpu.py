@@ -391,6 +391,24 @@ def test_dropping_something_leaves_a_graph_capture_intact(dropped):
     assert counter.item() == 2
 
 
+def test_a_call_during_a_graph_capture_says_so_and_the_device_works_on():
+    """In a process of its own, since PyTorch does not recover from a lost capture."""
+    pytest.importorskip("torch")
+    script = """
+import torch, lockstep
+x = torch.ones(4, device="cuda")
+lockstep.sum(x)
+try:
+    with torch.cuda.graph(torch.cuda.CUDAGraph()):
+        try:
+            lockstep.sum(x)
+        except lockstep.DeviceError as error:
+            print(error.message)
+except RuntimeError:
+    print(lockstep.sum([2, 3], device="cuda"))"""
+    assert run("-c", script).endswith("while a CUDA graph is being captured\n5\n")
+
+
 @pytest.mark.parametrize("device", ["auto", "cuda"])
 def test_release_scratch_gives_the_memory_back(device):
     torch = pytest.importorskip("torch")

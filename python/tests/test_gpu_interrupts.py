@@ -95,6 +95,8 @@ def test_every_later_call_waits_and_can_be_interrupted_too(gate):
         lambda: lockstep.compile("kernel new(r: out u32[1]) threads(1) { r[0] = 5; }", gpu),
         lambda: graph.reach(0),
         lambda: matcher.scan(b"ab"),
+        lambda: matcher.scan_files(__file__),
+        lambda: lockstep.sort(buffer, out=buffer),
         lambda: gpu.zeros(5, np.uint32),
         lambda: buffer.write(values),
         buffer.numpy,
@@ -145,6 +147,19 @@ def test_a_wait_for_another_threads_launch_can_be_interrupted(gate):
     assert buffer.numpy().tolist() == [7]
 
 
+def test_a_wait_for_another_librarys_work_can_be_interrupted(gate):
+    """The other library is a second `Device`, whose stream the first knows nothing about."""
+    other, shared = lockstep.Device("cuda", threads=1), lockstep.Device("cuda").zeros(1, np.uint32)
+    shared.__dlpack__()
+    worker = threading.Thread(target=lockstep.compile(LATE, other), args=[gate.flag, [0]])
+    worker.start()
+    while not gate.has_kernel():
+        os.sched_yield()
+    interrupt(shared.numpy)
+    gate.open()
+    worker.join()
+
+
 def test_a_signal_handler_that_uses_the_same_gpu_gets_an_error(gate):
     buffer, late = lockstep.Device("cuda").zeros(1, np.uint32), lockstep.compile(LATE, "cuda")
     previous = signal.signal(signal.SIGINT, lambda *_: buffer.numpy())
@@ -156,7 +171,8 @@ def test_a_signal_handler_that_uses_the_same_gpu_gets_an_error(gate):
 
 
 @pytest.mark.parametrize("library", ["numpy", "torch"])
-def test_python_exits_under_a_launch_that_never_ends(library):
+@pytest.mark.parametrize("is_on_a_daemon", [False, True])
+def test_python_exits_under_a_launch_that_never_ends(library, is_on_a_daemon):
     pytest.importorskip(library)
     script = f"""
 import os, signal, threading, {library}, lockstep
@@ -165,8 +181,13 @@ endless = lockstep.compile(
 )
 ones = {library}.ones(1 << 17, dtype={library}.int32, device={"cuda" if library == "torch" else "cpu"!r})
 endless(ones * 0)
+lockstep.sum([1], device="cuda")
+other = lockstep.compile("kernel other(r: out u32[1]) threads(1) {{ r[0] = 1; }}", "cuda")
 threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
 try:
+    if {is_on_a_daemon}:
+        threading.Thread(target=endless, args=[ones], daemon=True).start()
+        signal.pause()
     endless(lockstep.into(ones))
 except KeyboardInterrupt:
     print("interrupted")"""

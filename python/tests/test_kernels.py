@@ -3,6 +3,7 @@
 import array
 import pickle
 
+import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -92,7 +93,6 @@ def test_each_element_type_has_its_dtype(name):
 
 
 def test_bfloat16_goes_in_from_ml_dtypes_and_comes_out_as_bits():
-    ml_dtypes = pytest.importorskip("ml_dtypes")
     copy = lockstep.compile(COPY, kernel="copy<bf16>")
     values = np.array([1.5, -2, 3e38, 0], ml_dtypes.bfloat16)
     result = copy(values[::-1])["b"]

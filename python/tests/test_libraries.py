@@ -1,6 +1,10 @@
-"""What PyTorch, pandas, Polars and Arrow know about their arrays on the host, beyond the elements."""
+"""What PyTorch, JAX, pandas, Polars and Arrow know about their arrays on the host, beyond the elements."""
+
+import importlib
 
 import numpy as np
+import pandas
+import pyarrow
 import pytest
 
 import lockstep
@@ -82,21 +86,19 @@ COLUMNS = {
 @pytest.mark.parametrize("kind", COLUMNS)
 def test_a_column_keeps_its_integers_and_is_refused_with_a_missing_value(kind):
     name, make = COLUMNS[kind]
-    library = pytest.importorskip(name)
+    library = importlib.import_module(name)
     assert int(lockstep.sum(make(library, [LARGE, 2]))) == LARGE + 2
     with pytest.raises(lockstep.InputError, match=r"R003.*missing values"):
         lockstep.sum(make(library, [LARGE, None]))
 
 
 def test_a_nan_is_a_value_and_a_missing_float_is_not():
-    pandas = pytest.importorskip("pandas")
     assert lockstep.max(pandas.Series([1.5, np.nan], index=["null_count", "columns"])) == 1.5
     with pytest.raises(lockstep.InputError, match="missing values"):
         lockstep.max(pandas.Series([1.5, None], dtype="Float64"))
 
 
 def test_the_columns_of_a_table_are_not_cast_to_one_dtype():
-    pandas = pytest.importorskip("pandas")
     assert int(lockstep.sum(pandas.DataFrame([[LARGE, 2]], columns=["a", "a"]))) == LARGE + 2
     with pytest.raises(lockstep.InputError, match="float64 and int64"):
         lockstep.sum(pandas.DataFrame({"a": [LARGE], "b": [0.5]}))
@@ -116,13 +118,19 @@ def test_a_mask_is_not_dropped_on_the_way():
 @pytest.mark.parametrize("write", WRITES)
 @pytest.mark.parametrize("is_buffer", [False, True])
 def test_an_arrow_array_never_changes(write, is_buffer):
-    pyarrow = pytest.importorskip("pyarrow")
     array = pyarrow.array([2, 1], pyarrow.float32())
     with pytest.raises(lockstep.InputError, match="Y003"):
         WRITES[write](lockstep.from_dlpack(array) if is_buffer else array)
     assert array.to_pylist() == [2, 1]
 
 
+def test_a_jax_array_never_changes(monkeypatch):
+    monkeypatch.setenv("JAX_PLATFORMS", "cpu")
+    array = pytest.importorskip("jax.numpy").array([2.0, 1.0])
+    with pytest.raises(lockstep.InputError, match="Y003"):
+        lockstep.sort(array, out=array)
+    assert (lockstep.sort(array).tolist(), array.tolist()) == ([1, 2], [2, 1])
+
+
 def test_arrows_booleans_are_flags():
-    pyarrow = pytest.importorskip("pyarrow")
     assert lockstep.compact(pyarrow.array([4, 5]), pyarrow.array([False, True])).tolist() == [5]

@@ -19,7 +19,8 @@ constexpr u32 turing = 75;  // The oldest that current assemblers know. It lacks
 class Assembler : public ::testing::Test {
  protected:
   void SetUp() override {
-    if (std::system("command -v ptxas > /dev/null") != 0) GTEST_SKIP() << "ptxas is not on the path";
+    ASSERT_EQ(std::system("command -v ptxas > /dev/null"), 0)
+        << "ptxas is not on the path; `make test` installs one";
   }
 
   /// The assembler's complaints go to standard error.

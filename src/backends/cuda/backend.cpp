@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "backends/cuda/executor.h"
-#include "backends/cuda/turn_lock.h"
 #include "runtime/abandoned_work.h"
 #include "runtime/codes.h"
 #include "runtime/idle_memory.h"
 #include "runtime/side_transfers.h"
 #include "runtime/submission_queue.h"
+#include "runtime/turn_lock.h"
 #include "support/fork.h"
 
 namespace lockstep::cuda {
@@ -121,7 +121,7 @@ class SideLane {
  private:
   int device_;
   u32 threads_;
-  TurnLock turn_;
+  runtime::TurnLock turn_;
   std::optional<Stream> stream_;
   std::optional<Staging> staging_;
 };
@@ -215,7 +215,7 @@ class CudaBackend final : public backend::Backend,
   Stream stream_;
   Allocator allocator_;
   backend::Memory address_space_;
-  TurnLock executor_turn_;
+  runtime::TurnLock executor_turn_;
   Executor executor_;
   SideLane uploads_;
   SideLane reads_;

@@ -77,7 +77,7 @@ void Context::wait_for_all_streams() {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): `driver` throws only after a fork.
 void Context::release(std::function<void()> calls) noexcept {
-  if (is_forked()) return;
+  if (is_forked() || is_process_ending_) return;
   if (has_abandoned_work()) {
     const std::lock_guard lock(mutex_);
     if (!abandoned_.empty()) return postponed_.push_back(std::move(calls));

@@ -36,9 +36,13 @@ class Context {
   /// Those calls wait for running kernels, so they are put off while abandoned work runs, which may be for
   /// ever. They leave another library's graph capture intact, and in a forked child they are dropped.
   void release(std::function<void()> calls) noexcept;
+  /// Drops all later releases, for a process that is about to end while other threads may still run kernels.
+  static void stop_releasing() { is_process_ending_ = true; }
 
  private:
   explicit Context(int device);
+
+  static inline std::atomic<bool> is_process_ending_ = false;
 
   ContextHandle handle_ = nullptr;
   LocalMemory local_memory_;

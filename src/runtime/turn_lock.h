@@ -1,4 +1,4 @@
-// The lock at which threads take turns at a stream. Its holder may wait for a kernel that never ends.
+// The lock at which threads take turns at a GPU. Its holder may wait for a kernel that never ends.
 #pragma once
 
 #include <atomic>
@@ -8,7 +8,7 @@
 #include "runtime/codes.h"
 #include "runtime/interruption.h"
 
-namespace lockstep::cuda {
+namespace lockstep::runtime {
 
 /// A mutex for which the wait can be interrupted.
 class TurnLock {
@@ -43,4 +43,4 @@ class TurnLock {
   std::atomic<std::thread::id> holder_;
 };
 
-}  // namespace lockstep::cuda
+}  // namespace lockstep::runtime
