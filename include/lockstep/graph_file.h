@@ -8,6 +8,8 @@
 
 namespace lockstep {
 
+class Audience;
+
 namespace formats {
 struct NamesAccess;
 }
@@ -35,11 +37,29 @@ class Names {
   std::shared_ptr<const void> owner_;
 };
 
+struct TableColumn {
+  u32 number = 0;    ///< From 1.
+  std::string name;  ///< Empty unless a header gives one.
+};
+
+/// The columns that were taken from an edge list, CSV or TSV.
+struct TableColumns {
+  TableColumn source;
+  TableColumn target;
+  std::optional<TableColumn> label;  ///< If labels were read.
+  std::optional<TableColumn>
+      direction;         ///< Gephi's `Type`, which says of each edge whether it is undirected.
+  char separator = ' ';  ///< A space stands for any run of spaces and tabs.
+};
+
 struct GraphFile {
   Adjacency adjacency;
   Names nodes;
-  Names labels;          ///< Empty unless labels were read.
-  u64 listed_edges = 0;  ///< As the file counts them: an undirected edge once.
+  Names labels;                         ///< Empty unless labels were read.
+  u64 listed_edges = 0;                 ///< As the file counts them: an undirected edge once.
+  std::optional<TableColumns> columns;  ///< Unset unless the file is a table.
+  /// Who may read the file, and so what `save_graph` makes of it. Null: everyone.
+  std::shared_ptr<const Audience> audience;
 };
 
 enum class GraphFormat : u8 { Detect, Edges, Csv, Tsv, MatrixMarket, Dimacs, Metis };
@@ -53,19 +73,25 @@ struct GraphFileOptions {
   GraphFormat format = GraphFormat::Detect;
   std::optional<bool> header;  ///< Whether an edge list's first row names its columns. Unset: detect it.
   bool names = false;          ///< An edge list's ids are text, even where they look like numbers.
-  bool labels = false;         ///< The third column is each edge's label.
+  bool labels = false;         ///< Read each edge's label too.
   bool undirected = false;     ///< Each edge leads both ways, whatever the file says.
   u32 threads = 0;             ///< 0: as many as the process may run.
   std::function<void(const ReadProgress&)> progress;  ///< Called on the caller's thread.
   /// Those of an edge list's source, target and perhaps label: names in its header, or numbers from 1.
   std::vector<std::string> columns;
+  std::optional<char> separator;  ///< A space stands for any run of spaces and tabs. Unset: detect it.
+  /// Whether a line that starts with `#` or `%` is a comment. Unset: it is, and one like an edge is refused.
+  std::optional<bool> comments;
+  /// Whether double quotes enclose a field. Unset: they do, and a TSV with `"a"` and `a` is refused.
+  std::optional<bool> quotes;
+  bool ignore_counts = false;  ///< Do not check the counts in SNAP's or KONECT's comments.
 };
 
 /// Reads any of the formats, gzipped or not, or opens a saved graph. Throws `Error`, with the line, for
 /// anything that is malformed or can be read in two ways.
 GraphFile read_graph(const std::string& path, const GraphFileOptions& options = {});
 
-/// Writes the binary form, which `read_graph` opens without parsing or copying.
+/// Writes the binary form, which `read_graph` opens without parsing. Replaces no file but a saved graph.
 void save_graph(const std::string& path, const GraphFile& graph);
 
 /// The nodes or labels in a list such as `A,B`, `A B` or `"Paris, TX";B`. These throw `Error`, naming it, for

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Hashable, Iterable
 from functools import partial
 from typing import Any, Literal, NamedTuple, Self, TypedDict, Unpack
@@ -14,6 +15,7 @@ from . import _native
 from ._call import host_array
 from ._device import Device, DeviceLike, Place, as_device
 from ._errors import (
+    BAD_NUMBER,
     BAD_OPTION,
     MALFORMED_GRAPH,
     NO_SUCH_LABEL,
@@ -23,7 +25,7 @@ from ._errors import (
     ArgumentTypeError,
     InputError,
 )
-from ._ids import Ids
+from ._ids import Ids, IdValues
 from ._reach import BatchReach, Dataflow, Reach, unpacked
 from ._state import Resident, Stored
 from ._values import (
@@ -40,6 +42,7 @@ from ._values import (
 )
 
 _FORMATS = (None, "edges", "csv", "tsv", "mtx", "dimacs", "metis")
+_SEPARATORS = (None, ",", ";", "|", ":", " ", "\t")
 _NO_LABELS: NDArray[np.uint32] = np.empty(0, np.uint32)
 
 
@@ -62,6 +65,7 @@ class _Contents(NamedTuple):
     nodes: Ids
     labels: Ids
     edge_count: int
+    columns: tuple[str | int, ...] | None = None
 
 
 def _place_graph(place: Place, adjacency: _native.Adjacency) -> _native.Graph:
@@ -83,17 +87,66 @@ def _numbered(labels: Iterable[Hashable]) -> tuple[NDArray[np.uint32], Ids]:
     return numbered, Ids(list(seen), "label")
 
 
-def _numbered_ends(sources: object, targets: object) -> tuple[HostArray, HostArray, list[Hashable] | None]:
-    """The numbers of the edges' ends, and the names of the nodes if the ends are strings."""
+def _as_keywords(fix: str) -> list[str]:
+    """The keywords of `Graph.from_file` for the command's flags that a fix names."""
+    keywords = []
+    for flags in re.findall(r"`(--[^`]*)`", fix):
+        for negation, name, value in re.findall(r"--(no-)?([a-z-]+)(?: '?([^-' ][^' ]*))?", flags):
+            if name in ("columns", "format", "separator"):
+                shown = f"({value.replace(',', ', ')})" if name == "columns" else repr(value)
+                keywords.append(f"`{name}={shown if value else '...'}`")
+            else:
+                keywords.append(f"`{name.replace('-', '_')}={not negation}`")
+    return keywords
+
+
+def _ends_array(ends: object, what: str) -> HostArray:
+    """A list of strings stays a list of objects, and one with an address past 2^63 becomes `uint64`."""
+    if not isinstance(ends, list | tuple) or not ends:
+        return host_array(ends, what, U32)
+    if isinstance(ends[0], str):
+        return np.array(ends, object)
+    is_large = any(isinstance(end, int | np.uint64) and end >= 2**63 for end in ends)
+    return host_array(ends, what, np.dtype(np.uint64 if is_large else np.int64))
+
+
+def _positions(ends: HostArray, what: str) -> NDArray[np.uint32]:
+    if ends.dtype.kind in "iu" and ends.size and not 0 <= int(ends.min()) <= int(ends.max()) <= LARGEST_U32:
+        stray = ends.min() if ends.min() < 0 else ends.max()
+        raise InputError(
+            BAD_NUMBER,
+            f"{what} numbers the nodes from 0, and cannot hold {stray}",
+            "pass `sparse_ids=True` to take as nodes the integers that occur.",
+        )
+    return as_indices(ends, what)
+
+
+def _ranked(starts: HostArray, ends: HostArray) -> tuple[HostArray, HostArray, IdValues]:
+    """Replaces each integer by its rank among those that occur."""
+    both = [array.reshape(-1) for array in (starts, ends) if array.size]
+    if not both:
+        return _NO_LABELS, _NO_LABELS, range(0)
+    is_large = max(int(array.max()) for array in both) >= 2**63
+    if is_large and min(int(array.min()) for array in both) < 0:
+        raise InputError(
+            BAD_NUMBER, "some ids are negative, and others are 2^63 or more", "give both columns one type."
+        )
+    joined = np.concatenate(both, dtype=np.uint64 if is_large else np.int64, casting="unsafe")
+    ids, ranks = np.unique(joined, return_inverse=True)
+    numbers = as_indices(ranks, "the ids")
+    return numbers[: starts.size], numbers[starts.size :], ids
+
+
+def _numbered_ends(
+    sources: object, targets: object, sparse_ids: bool
+) -> tuple[HostArray, HostArray, IdValues | None]:
+    """The numbers of the edges' ends, and the ids of the nodes unless those numbers are the ids."""
     columns = {"`sources`": sources, "`targets`": targets}
-    arrays = [
-        np.array(ends, object)
-        if isinstance(ends, list | tuple) and ends and isinstance(ends[0], str)
-        else host_array(ends, what, U32)
-        for what, ends in columns.items()
-    ]
+    arrays = [_ends_array(ends, what) for what, ends in columns.items()]
+    if sparse_ids and all(array.dtype.kind in "iu" or not array.size for array in arrays):
+        return _ranked(*arrays)
     if all(array.dtype.kind not in "OUT" for array in arrays):
-        starts, ends = map(as_indices, arrays, columns)
+        starts, ends = map(_positions, arrays, columns)
         return starts, ends, None
     lists = [array.reshape(-1).tolist() for array in arrays]
     for stray in (end for column in lists for end in column if not isinstance(end, str)):
@@ -157,6 +210,10 @@ class Graph(Stored):
         format: Literal["edges", "csv", "tsv", "mtx", "dimacs", "metis"] | None = None,
         header: bool | None = None,
         columns: Iterable[str | int] = (),
+        separator: str | None = None,
+        comments: bool | None = None,
+        quotes: bool | None = None,
+        ignore_counts: bool = False,
         names: bool = False,
         labels: bool = False,
         undirected: bool = False,
@@ -164,23 +221,43 @@ class Graph(Stored):
     ) -> Self:
         """Reads any file that `lockstep reach` does. The ids are the file's: all numbers, or all text.
 
-        `format` and `header` are detected unless given. With `names` the ids are text even where they look
-        like numbers, and with `labels` the third column is each edge's label. `columns` chooses those of the
-        source, the target and perhaps the label: names in the header, or numbers from 1.
+        `format`, `header` and `separator` are detected unless given. `columns` chooses those of the source,
+        the target and perhaps the label: names in the header, or numbers from 1. `comments=False` reads lines
+        that start with `#` or `%` as edges, and `quotes=False` keeps double quotes in names; `True` settles
+        a doubt the other way. `ignore_counts` reads a file that does not hold what its comments declare. With
+        `names` the ids are text even where they look like numbers, and with `labels` the labels are read.
         """
         place = as_device(device)._place
-        flags = None if header is None else bool(header), bool(names), bool(labels), bool(undirected)
         if isinstance(columns, str | bytes) or not isinstance(columns, Iterable):
             raise ArgumentTypeError(
                 WRONG_TYPE, f"{brief(columns)} is no list of columns", "pass one like `('from', 'to')`."
             )
-        chosen = [str(column).encode(errors="surrogateescape") for column in columns]
-        adjacency, nodes, kinds, edges = _native.read_graph(
-            path_bytes(path), choice(format, "format", _FORMATS), *flags, chosen
-        )
-        return cls._of(
-            _Contents(adjacency, Ids.of_file(nodes, "node"), Ids.of_file(kinds, "label"), edges), place
-        )
+        choice(separator, "separator", _SEPARATORS)
+        flags = {
+            "header": header,
+            "comments": comments,
+            "quotes": quotes,
+            "ignore_counts": ignore_counts,
+            "names": names,
+            "labels": labels,
+            "undirected": undirected,
+        }
+        options: dict[str, object] = {
+            "format": choice(format, "format", _FORMATS),
+            "columns": [str(column).encode(errors="surrogateescape") for column in columns],
+            "separator": separator,
+            **{name: None if flag is None else bool(flag) for name, flag in flags.items()},
+        }
+        try:
+            adjacency, nodes, kinds, edges, taken = _native.read_graph(path_bytes(path), options)
+        except InputError as error:
+            if keywords := _as_keywords(error.fix):
+                error.add_note(f"In `Graph.from_file`: {', '.join(keywords)}.")
+            raise
+        # `columns=` would take a name like "0" for a number.
+        shown = tuple(name if name and not name.isdigit() else number for number, name in taken)
+        ids = Ids.of_file(nodes, "node"), Ids.of_file(kinds, "label")
+        return cls._of(_Contents(adjacency, *ids, edges, shown or None), place)
 
     @classmethod
     def from_edges(
@@ -189,6 +266,7 @@ class Graph(Stored):
         targets: object,
         *,
         node_count: int | None = None,
+        sparse_ids: bool = False,
         labels: Iterable[Hashable] | None = None,
         undirected: bool = False,
         device: DeviceLike = "auto",
@@ -196,10 +274,10 @@ class Graph(Stored):
         """Edge i leads from `sources[i]` to `targets[i]`, and may have `labels[i]`.
 
         With integers, the nodes are 0 up to `node_count`, by default one more than the greatest that occurs.
-        With strings, they are the names that occur, in ascending order.
+        With `sparse_ids`, or with strings, they are the ids that occur, in ascending order, as a file's are.
         """
         place = as_device(device)._place
-        starts, ends, names = _numbered_ends(sources, targets)
+        starts, ends, ids = _numbered_ends(sources, targets, bool(sparse_ids))
         numbers, kinds = _numbered(() if labels is None else labels)
         if len(ends) != len(starts) or (labels is not None and len(numbers) != len(starts)):
             raise InputError(
@@ -207,14 +285,15 @@ class Graph(Stored):
                 f"there are {len(starts)} sources, {len(ends)} targets and {len(numbers)} labels",
                 "give each edge a source and a target, and all or none a label.",
             )
-        if names is not None and node_count is not None:
-            raise InputError(BAD_OPTION, "`node_count` is given for nodes with names", "leave it out.")
+        if ids is not None and node_count is not None:
+            raise InputError(BAD_OPTION, "`node_count` is given for names or sparse ids", "leave it out.")
         if node_count is None:
             count = int(max(starts.max(), ends.max())) + 1 if len(starts) else 0
         else:
             count = whole(node_count, "node_count")
         adjacency = _native.Adjacency.from_edges(count, (starts, ends, numbers), bool(undirected))
-        return cls._of(_Contents(adjacency, Ids(names or range(count), "node"), kinds, len(starts)), place)
+        nodes = Ids(range(count) if ids is None else ids, "node")
+        return cls._of(_Contents(adjacency, nodes, kinds, len(starts)), place)
 
     @classmethod
     def from_scipy(cls, matrix: Any, *, undirected: bool = False, device: DeviceLike = "auto") -> Self:
@@ -294,6 +373,11 @@ class Graph(Stored):
     def labels(self) -> HostArray:
         """The labels that the edges have. Those of a file are text."""
         return self._contents.labels.array
+
+    @property
+    def columns(self) -> tuple[str | int, ...] | None:
+        """Where a table's sources, targets and perhaps labels were taken from: names, or numbers from 1."""
+        return self._contents.columns
 
     @property
     def device(self) -> Device:
@@ -383,7 +467,11 @@ class Graph(Stored):
         return self._contents.nodes.number_of(node) is not None
 
     def __repr__(self) -> str:
-        kind = "undirected" if self._contents.adjacency.is_undirected else "directed"
+        adjacency = self._contents.adjacency
+        is_mixed = adjacency.rows()[1].view(np.uint32).size > self.edge_count
+        kind = (
+            "undirected" if adjacency.is_undirected else "directed and undirected" if is_mixed else "directed"
+        )
         size = f"{self.node_count} nodes and {self.edge_count} {kind} edges"
         return f"<lockstep.Graph of {size} on {self._place[0]}>"
 
@@ -428,13 +516,14 @@ class Graph(Stored):
         return BatchReach(reached, hops, changed != 0, converged != 0, bits, self.node_count)
 
     def _saved(self) -> dict[str, Any]:
-        adjacency, nodes, labels, edge_count = self._contents
+        adjacency, nodes, labels, edge_count, columns = self._contents
         return {
             "rows": tuple(array.view(np.uint32) for array in adjacency.rows()),
             "undirected": adjacency.is_undirected,
             "nodes": nodes.values,
             "labels": labels.values,
             "edge_count": edge_count,
+            "columns": columns,
             "device": self._place,
         }
 
@@ -445,4 +534,4 @@ class Graph(Stored):
             native.from_undirected_rows(rows) if saved["undirected"] else native.from_rows(rows, False)
         )
         ids = Ids(saved["nodes"], "node"), Ids(saved["labels"], "label")
-        self._adopt(_Contents(adjacency, *ids, saved["edge_count"]), saved["device"])
+        self._adopt(_Contents(adjacency, *ids, saved["edge_count"], saved.get("columns")), saved["device"])

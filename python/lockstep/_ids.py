@@ -92,11 +92,12 @@ class Ids:
 
     def numbers_of(self, wanted: object) -> NDArray[np.uint32]:
         """Of one id, of several, or of a mask of nodes. A tuple that is an id counts as one."""
-        if isinstance(wanted, np.ndarray):
+        if isinstance(wanted, np.ndarray) or getattr(wanted, "ndim", None) == 1:
+            index = getattr(wanted, "index", None)
             wanted = host_array(wanted, f"a list of {self._word}s").reshape(-1)
             if wanted.dtype.kind == "b" and self._word == "node":
                 require_length(wanted, len(self), "a mask of nodes")
-                return np.flatnonzero(wanted).astype(np.uint32)
+                return self._numbers_of_mask(wanted, index)
             if wanted.dtype.kind in "iu" and wanted.size and not isinstance(self.values, list):
                 return self._numbers_of_array(wanted)
         elif isinstance(wanted, str | bytes) or not isinstance(wanted, Iterable) or self._is_one_id(wanted):
@@ -104,6 +105,15 @@ class Ids:
         if self._word == "label":
             wanted = [label for one in wanted for label in self._matching(one) or [one]]
         return np.array([self.require(one) for one in wanted], np.uint32)
+
+    def _numbers_of_mask(self, mask: HostArray, index: object) -> NDArray[np.uint32]:
+        """A pandas Series goes by its index if that holds the nodes, as it does in pandas itself."""
+        is_default = isinstance(index, Iterable) and np.array_equal(np.asarray(index), np.arange(len(mask)))
+        if isinstance(index, Iterable) and not is_default:
+            numbers = [self.number_of(one) for one in index]
+            if None not in numbers:
+                return np.array(numbers, np.uint32)[mask]
+        return np.flatnonzero(mask).astype(np.uint32)
 
     def _matching(self, wanted: object) -> list[Any]:
         """In text that is no id as it stands, `*` matches any text. Nothing else is special."""

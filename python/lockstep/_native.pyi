@@ -150,15 +150,8 @@ class Adjacency:
     def rows(self) -> tuple[_Bytes, _Bytes, _Bytes]: ...
 
 def read_graph(
-    path: bytes,
-    format: int,
-    header: bool | None,
-    names: bool,
-    labels: bool,
-    undirected: bool,
-    columns: list[bytes],
-    /,
-) -> tuple[Adjacency, _Ids, _Ids, int]: ...
+    path: bytes, options: dict[str, object], /
+) -> tuple[Adjacency, _Ids, _Ids, int, list[tuple[int, str]]]: ...
 
 class Graph:
     @staticmethod

@@ -103,20 +103,37 @@ nb::object ids_of(const Names& names) {
   return list;
 }
 
-nb::tuple read_graph_file(const nb::bytes& path, u8 format, std::optional<bool> header, bool names,
-                          bool labels, bool undirected, const nb::list& given_columns) {
-  std::vector<std::string> columns;
-  for (const nb::handle column : given_columns) columns.push_back(string_of(nb::cast<nb::bytes>(column)));
-  const GraphFile file = interruptibly([&, name = string_of(path)] {
-    return read_graph(name, {.format = GraphFormat{format},
-                             .header = header,
-                             .names = names,
-                             .labels = labels,
-                             .undirected = undirected,
-                             .progress = [](const ReadProgress&) { runtime::Interruption::poll(); },
-                             .columns = columns});
-  });
-  return nb::make_tuple(file.adjacency, ids_of(file.nodes), ids_of(file.labels), file.listed_edges);
+/// The number and the name of the source's, the target's and perhaps the label's column.
+nb::list columns_of(const GraphFile& file) {
+  nb::list list;
+  if (!file.columns) return list;
+  for (const std::optional<TableColumn>& column :
+       {std::optional(file.columns->source), std::optional(file.columns->target), file.columns->label}) {
+    if (column) list.append(nb::make_tuple(column->number, text_of(column->name)));
+  }
+  return list;
+}
+
+/// `given` has the members of `GraphFileOptions` by name.
+nb::tuple read_graph_file(const nb::bytes& path, const nb::dict& given) {
+  const auto flag = [&](const char* name) {
+    return given[name].is_none() ? std::nullopt : std::optional(nb::cast<bool>(given[name]));
+  };
+  GraphFileOptions options{.format = GraphFormat{nb::cast<u8>(given["format"])},
+                           .header = flag("header"),
+                           .names = flag("names") == true,
+                           .labels = flag("labels") == true,
+                           .undirected = flag("undirected") == true,
+                           .progress = [](const ReadProgress&) { runtime::Interruption::poll(); },
+                           .comments = flag("comments"),
+                           .quotes = flag("quotes"),
+                           .ignore_counts = flag("ignore_counts") == true};
+  for (const nb::handle column : nb::cast<nb::list>(given["columns"]))
+    options.columns.push_back(string_of(nb::cast<nb::bytes>(column)));
+  if (!given["separator"].is_none()) options.separator = *nb::cast<nb::str>(given["separator"]).c_str();
+  const GraphFile file = interruptibly([&, name = string_of(path)] { return read_graph(name, options); });
+  return nb::make_tuple(file.adjacency, ids_of(file.nodes), ids_of(file.labels), file.listed_edges,
+                        columns_of(file));
 }
 
 void bind_adjacency(nb::module_& module) {

@@ -17,6 +17,11 @@ CALLS = "caller,callee,kind\nmain,parse,direct\nmain,init,direct\nparse,alloc,di
 
 
 @pytest.fixture
+def pd():
+    return pytest.importorskip("pandas")
+
+
+@pytest.fixture
 def calls(tmp_path) -> Graph:
     (tmp_path / "calls.csv").write_text(CALLS)
     return Graph.from_file(tmp_path / "calls.csv", labels=True)
@@ -74,6 +79,66 @@ def test_chosen_columns(tmp_path):
     assert list(graph.reach("ann", labels="knows")) == ["ann", "bob"]
     with pytest.raises(lockstep.ArgumentTypeError, match="no list of columns"):
         Graph.from_file(tmp_path / "facts.csv", columns="who,whom")
+
+
+def test_a_table_says_which_columns_were_taken(calls, tmp_path, pd):
+    assert calls.columns == pickle.loads(pickle.dumps(calls)).columns == ("caller", "callee", "kind")
+    assert Graph.from_edges([0], [1]).columns is None
+    edges = pd.DataFrame({"u": [10, 20], "v": [20, 30]})
+    for frame, columns in ((edges, ("u", "v")), (pd.DataFrame(edges.to_numpy()), (2, 3))):
+        frame.to_csv(tmp_path / "edges.csv")
+        graph = Graph(tmp_path / "edges.csv")
+        assert (graph.columns, graph.nodes.tolist()) == (columns, [10, 20, 30])
+        assert graph.shortest_path(10, 30) == [10, 20, 30]
+
+
+@pytest.mark.parametrize(
+    ("text", "keyword", "value", "nodes"),
+    [
+        ("id,user1,user2\n1,10,20\n2,20,30\n", "columns", (2, 3), [10, 20, 30]),
+        ("a\t%\n%\tb\nb\ta\n", "comments", False, ["%", "a", "b"]),
+        ('x\t"y"\nx\ty\n', "quotes", False, ['"y"', "x", "y"]),
+        ("a;x,b\na;x,c\n", "separator", ",", ["a;x", "b", "c"]),
+        ("# Nodes: 4 Edges: 9\n1 2\n", "ignore_counts", True, [1, 2]),
+        ("who,whom\na,b\nb,c\n", "header", True, ["a", "b", "c"]),
+    ],
+)
+def test_a_doubtful_file_names_the_keyword_that_reads_it(tmp_path, text, keyword, value, nodes):
+    (tmp_path / "table").write_text(text)
+    with pytest.raises(lockstep.InputError) as refusal:
+        Graph(tmp_path / "table")
+    assert f"`{keyword}={value!r}`" in refusal.value.__notes__[0]
+    assert Graph.from_file(tmp_path / "table", **{keyword: value}).nodes.tolist() == nodes
+
+
+def test_gephi_gives_each_edge_its_direction(tmp_path):
+    (tmp_path / "edges.csv").write_text("Source,Target,Type\nann,bob,Directed\ncy,bob,Undirected\n")
+    graph = pickle.loads(pickle.dumps(Graph(tmp_path / "edges.csv")))
+    assert (graph.shortest_path("ann", "cy"), graph.shortest_path("cy", "ann")) == (
+        ["ann", "bob", "cy"],
+        None,
+    )
+    assert "2 directed and undirected edges" in repr(graph)
+
+
+@pytest.mark.parametrize("ids", [[700, 701, 702], [-5, 0, 2**40], [7, 0x7F00_0000_1000, 2**64 - 1]])
+def test_sparse_ids_are_taken_as_a_files_are(ids, pd):
+    column = np.array(ids, np.uint64 if ids[-1] >= 2**63 else np.int64)
+    for sources, targets in ((ids[:2], ids[1:]), (pd.Series(column[:2]), column[1:])):
+        graph = pickle.loads(pickle.dumps(Graph.from_edges(sources, targets, sparse_ids=True)))
+        assert graph.nodes.tolist() == graph.shortest_path(ids[0], ids[2]) == ids
+    assert Graph.from_edges([], [], sparse_ids=True).node_count == 0
+
+
+def test_a_series_as_seeds(calls, pd):
+    nodes = pd.Series(calls.nodes)
+    assert calls.reach(nodes == "init") == calls.reach(nodes[nodes == "init"]) == calls.reach("init")
+    assert calls.reach((nodes == "init").astype("boolean")) == calls.reach("init")
+    by_name = pd.Series({"parse": False, "main": False, "init": True, "alloc": False})
+    assert calls.reach(by_name) == calls.reach("init")
+    for wrong in (pd.Series([True]), pd.Series([True, None, False, False], dtype="boolean")):
+        with pytest.raises(lockstep.InputError):
+            calls.reach(wrong)
 
 
 def test_an_edge_list_that_networkx_wrote(tmp_path):
@@ -177,6 +242,10 @@ def test_graphs_without_nodes_or_edges():
         (lambda g: g.dataflow([[True]], [[True]]), "shape"),
         (lambda g: Graph.from_edges([0], [1]).reach(0, labels=1), "no label 1"),
         (lambda g: Graph.from_edges(np.array([0, -1]), [1, 2]), "cannot hold -1"),
+        (lambda g: Graph.from_edges([2**47], [1]), "sparse_ids=True"),
+        (lambda g: Graph.from_edges([-1], [2**63], sparse_ids=True), "negative"),
+        (lambda g: Graph.from_edges([1.5], [1], sparse_ids=True), "1.5"),
+        (lambda g: Graph.from_file("absent.csv", separator="ab"), "`separator`"),
         (lambda g: Graph.from_edges(np.array([0.0]), [1]), "takes integers"),
         (lambda g: Graph.from_edges([0, 1], [1]), "2 sources, 1 targets"),
         (lambda g: Graph.from_edges([0], [5], node_count=3), "G001"),

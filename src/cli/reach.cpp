@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "cli/codes.h"
 #include "cli/inputs.h"
 #include "cli/json.h"
 #include "cli/output.h"
+#include "formats/graph/saved_graph.h"
 #include "support/new_file.h"
 #include "support/stopwatch.h"
 #include "support/text.h"
@@ -50,15 +50,36 @@ GraphFormat format_option(const Options& options) {
               "give edges (or snap, or konect), csv, tsv, mtx, dimacs or metis.");
 }
 
+// Reads `--NAME` and `--no-NAME`.
+std::optional<bool> switch_option(const Options& options, std::string_view name) {
+  const std::string on = fmt::format("--{}", name);
+  const std::string off = fmt::format("--no-{}", name);
+  refuse_both(options, on, off);
+  return options.has(on) || options.has(off) ? std::optional(options.has(on)) : std::nullopt;
+}
+
+std::optional<char> separator_option(const Options& options) {
+  if (!options.has("--separator")) return std::nullopt;
+  const std::string given = options.text("--separator");
+  if (given == "tab" || given == "\\t") return '\t';
+  if (given.size() == 1) return given.front();
+  throw Error(codes::bad_option_value, fmt::format("`--separator` cannot take {}", in_quotes(given)),
+              "give one character, or `tab`.");
+}
+
 GraphFile load_graph(const Options& options) {
   ProgressLine line;
   GraphFileOptions how{.format = format_option(options),
+                       .header = switch_option(options, "header"),
                        .names = options.has("--names"),
                        .labels = options.has("--labels") || options.has("--keep-labels"),
                        .undirected = options.has("--undirected"),
                        .threads = options.threads(),
-                       .progress = [&](const ReadProgress& progress) { line.show(progress); }};
-  if (options.has("--header") || options.has("--no-header")) how.header = options.has("--header");
+                       .progress = [&](const ReadProgress& progress) { line.show(progress); },
+                       .separator = separator_option(options),
+                       .comments = switch_option(options, "comments"),
+                       .quotes = switch_option(options, "quotes"),
+                       .ignore_counts = options.has("--ignore-counts")};
   if (options.has("--columns")) {
     const std::string columns = options.text("--columns") + ',';
     for (std::size_t start = 0; start < columns.size(); start += how.columns.back().size() + 1)
@@ -120,16 +141,49 @@ struct Answer {
   std::vector<u64> listed;  ///< Hops in the upper half and the node in the lower, ascending.
 };
 
+std::string column_text(const TableColumn& column) {
+  return column.name.empty() ? std::to_string(column.number) : printable(in_quotes(column.name));
+}
+
+std::string summary_line(const GraphFile& file) {
+  const bool is_mixed = file.adjacency.outgoing().targets.size() > file.listed_edges;
+  std::string line = fmt::format("{} nodes, {} {} edges", file.nodes.size(), file.listed_edges,
+                                 file.adjacency.is_undirected() ? "undirected"
+                                 : is_mixed                     ? "directed and undirected"
+                                                                : "directed");
+  if (!file.columns) return line;
+  const TableColumns& columns = *file.columns;
+  line += fmt::format(", from column {} to {}", column_text(columns.source), column_text(columns.target));
+  if (columns.label) line += ", labels in " + column_text(*columns.label);
+  if (columns.direction) line += ", directions in " + column_text(*columns.direction);
+  return line;
+}
+
+void add_columns(JsonPrinter& json, const TableColumns& columns) {
+  const auto add = [&](std::string_view role, const std::optional<TableColumn>& column) {
+    if (!column) return;
+    json.key(role).open_object().key("number").integer(column->number).key("name");
+    (column->name.empty() ? json.null() : json.text(column->name)).close();
+  };
+  json.key("columns").open_object();
+  add("source", columns.source);
+  add("target", columns.target);
+  add("label", columns.label);
+  add("direction", columns.direction);
+  json.key("separator").text({&columns.separator, 1}).close();
+}
+
 class Report {
  public:
   Report(const Options& options, const GraphFile& file, const Question& question)
       : file_(file), question_(question) {
     if (options.json()) {
       json_.emplace().key("nodes").integer(file.nodes.size()).key("edges").integer(file.listed_edges);
-      json_->key("directed").boolean(!file.adjacency.is_undirected()).key("queries").open_array();
+      json_->key("directed").boolean(!file.adjacency.is_undirected());
+      if (file.columns) add_columns(*json_, *file.columns);
+      json_->key("queries").open_array();
     } else {
-      print_line(fmt::format("{} nodes, {} {} edges", file.nodes.size(), file.listed_edges,
-                             file.adjacency.is_undirected() ? "undirected" : "directed"));
+      print_line(summary_line(file));
     }
   }
 
@@ -242,16 +296,15 @@ void warm_up(const Graph& graph, const Question& question) {
 
 int reach(const Options& options) {
   refuse_both(options, "--from", "--queries");
-  refuse_both(options, "--header", "--no-header");
   if (!options.has("--from") && !options.has("--queries") && !options.has("--save")) {
     throw Error(codes::bad_usage, "there is nowhere to start from",
                 "give `--from NODE` or `--queries FILE`.");
   }
-  if (std::error_code absent;
-      std::filesystem::equivalent(options.text("GRAPH"), options.text("--save"), absent)) {
-    throw Error(codes::bad_usage, "`--save` would replace the graph's own file", "give it another name.");
+  if (options.has("--save")) {
+    require_distinct(options.text("--save"), options.text("GRAPH"));
+    require_replaceable(options.text("--save"), formats::saved_graph_signature, "saved graph");
+    require_writable(options.text("--save"));
   }
-  if (options.has("--save")) require_writable(options.text("--save"));
   const auto max_hops =
       static_cast<u32>(std::min<u64>(options.number("--max-hops", no_hop_limit, 0, ~u64{0}), no_hop_limit));
 
@@ -296,6 +349,12 @@ Command reach_command() {
            {"--header", "", "The first row names the columns"},
            {"--no-header", "", "The first row is an edge"},
            {"--columns", "S,T[,L]", "The columns of source, target and label, by name or number from 1"},
+           {"--separator", "C", "What separates the fields: `,`, `;`, `|`, `:`, a space or `tab`"},
+           {"--comments", "", "Lines that start with # or % are comments, even if they look like edges"},
+           {"--no-comments", "", "Lines that start with # or % are edges"},
+           {"--quotes", "", "Double quotes enclose a field, also between tabs"},
+           {"--no-quotes", "", "Double quotes are part of a name"},
+           {"--ignore-counts", "", "Do not check the counts that SNAP's or KONECT's comments declare"},
            {"--names", "", "Ids are text, even where they look like numbers"},
            {"--save", "FILE", "Save the graph in a binary form that opens at once"},
            {"--keep-labels", "", "Save the labels too, for later use of --labels"},

@@ -29,7 +29,8 @@ class Reach : public ShellTest {
 
 TEST_F(Reach, PrintsInTheFilesOwnIds) {
   EXPECT_EQ(output_of("lockstep reach calls.csv --from main --to alloc --list"),
-            "6 nodes, 6 directed edges\nfrom main: 5 reached within 3 hops\npath: main -> init -> alloc\n"
+            "6 nodes, 6 directed edges, from column `caller` to `callee`\n"
+            "from main: 5 reached within 3 hops\npath: main -> init -> alloc\n"
             "main\t0\ninit\t1\nparse\t1\nalloc\t2\nabort, loudly\t3\n");
   write("sparse.txt", "18446744073709551615 10\n10 9\n18446744073709551615 9\n");
   EXPECT_EQ(json_of("sparse.txt --from 18446744073709551615 --list --device reference")
@@ -48,10 +49,109 @@ TEST_F(Reach, KeepsNamesApartThatAreNotUtf8) {
             json::parse(R"({"a": 0, "\\xE8": 1, "\\xE9": 2})"));
 }
 
-TEST_F(Reach, NeverSavesOverTheGraphsOwnFile) {
+TEST_F(Reach, SaysWhichColumnsItTook) {
+  const auto first_line = [&](const std::string& text, const std::string& flags) {
+    write("table", text);
+    return output_of("lockstep reach table --save saved " + flags);
+  };
+  EXPECT_EQ(first_line("1 2 x\n2 3 y\n", "--keep-labels"),
+            "3 nodes, 2 directed edges, from column 1 to 2, labels in 3\n");
+  EXPECT_EQ(first_line("\x1B[0m,v\n1,2\n", ""), "2 nodes, 1 directed edges, from column `\\x1B[0m` to `v`\n");
+  EXPECT_EQ(
+      first_line("Source,Target,Type\na,b,Directed\nb,c,Undirected\n", ""),
+      "3 nodes, 2 directed and undirected edges, from column `Source` to `Target`, directions in `Type`\n");
+  EXPECT_EQ(output_of("lockstep reach saved --save again"), "3 nodes, 2 directed and undirected edges\n");
+  EXPECT_FALSE(json_of("saved --save again").contains("columns"));
+  EXPECT_EQ(json_of("calls.csv --columns 2,1 --keep-labels --save saved").at("columns"), json::parse(R"({
+      "source": {"number": 2, "name": "callee"}, "target": {"number": 1, "name": "caller"},
+      "label": {"number": 3, "name": "kind"}, "separator": ","})"));
+}
+
+TEST_F(Reach, SavesOverNothingButASavedGraph) {
   const std::string before = read("calls.csv");
-  expect_refusal("lockstep reach calls.csv --save ./calls.csv", "would replace");
+  write("queries.txt", "main\n");
+  expect_refusal("lockstep reach calls.csv --save ./calls.csv", "also an input");
+  expect_refusal("lockstep reach calls.csv --queries queries.txt --save queries.txt", "no saved graph");
   EXPECT_EQ(read("calls.csv"), before);
+  EXPECT_EQ(read("queries.txt"), "main\n");
+  output_of("lockstep reach calls.csv --save saved && lockstep reach calls.csv --undirected --save saved");
+  EXPECT_EQ(json_of("saved --from main --device reference").at("directed"), false);
+}
+
+TEST_F(Reach, SavesAPrivateGraphPrivately) {
+  const auto mode_after = [&](const std::string& command) {
+    return output_of("umask 022 && rm -f saved && " + command +
+                     " --save saved > /dev/null && stat -c %a saved");
+  };
+  EXPECT_EQ(mode_after("chmod 644 calls.csv && lockstep reach calls.csv"), "644\n");
+  EXPECT_EQ(mode_after("cat calls.csv | lockstep reach /dev/stdin"), "600\n");
+  EXPECT_EQ(mode_after("chmod 600 calls.csv && lockstep reach calls.csv"), "600\n");
+  output_of("mv saved private");
+  EXPECT_EQ(mode_after("lockstep reach private"), "600\n");
+}
+
+TEST_F(Reach, OffersOnlyFlagsThatReadTheFile) {
+  struct Reading {
+    std::string flags;
+    int nodes;
+    int edges;
+  };
+  struct Doubt {
+    std::string text;
+    std::vector<Reading> readings;
+    std::string name = "table";
+  };
+  const std::vector<Doubt> doubts = {
+      {"id,user1,user2\n1,10,20\n2,20,30\n", {{"--columns 2,3", 3, 2}, {"--columns 1,2", 4, 2}}},
+      {"from to\n1 10 20\n2 20 30\n", {{"--columns 1,2", 4, 2}, {"--columns 2,3", 3, 2}}},
+      {"p q\n1 a b\n2 b c\n", {{"--columns 2,3", 3, 2}, {"--columns 1,2", 4, 2}}},
+      {"0,10,20\n1,20,30\n", {{"--columns 2,3", 3, 2}, {"--columns 1,2", 4, 2}}},
+      {"a calls b\nb calls c\n", {{"--columns 1,3", 3, 2}}, "table.sif"},
+      {"1 2 3 4\n2 1\n3 1\n", {{"--columns 1,2", 3, 3}}},
+      {"0 1 0\n0 0 1\n1 0 0\n", {{"--columns 1,2", 2, 3}}},
+      {"a b x\nb c y\nc d\n", {{"--columns 1,2", 4, 3}}},
+      {"caller,callee\nmain,foo(int, char)\nfoo(int, char),system\nx,system\n", {}},
+      {"who,whom,how\na,b,x\nb,c,y\n", {{"--no-header", 5, 3}, {"--header --columns 1,2", 3, 2}}},
+      {"who whom\na b\nb c\n", {{"--no-header", 5, 3}, {"--header", 3, 2}}},
+      {"0,1\n10,20\n20,30\n", {{"--no-header", 5, 3}, {"--header", 3, 2}}},
+      {"3 2\n1 2\n2 3\n", {{"--header", 3, 2}, {"--no-header", 3, 3}}},
+      {"3\n1 2\n2 3\n", {{"--header", 3, 2}}},
+      {"3 3\n2 3\n1 3\n1 2\n", {{"--format metis", 3, 3}, {"--format edges --no-header", 3, 4}}},
+      {"a\t%\n%\tb\nb\tc\nc\ta\n", {{"--no-comments", 4, 4}, {"--comments", 4, 3}}},
+      {"%1,%2\n%2,%3\n", {{"--no-comments", 3, 2}, {"--comments", 0, 0}}},
+      {"x\t\"hello\"\nx\thello\n", {{"--quotes", 2, 2}, {"--no-quotes", 3, 2}}},
+      {"x\t\"a\" b\nx\tc\n", {{"--no-quotes", 3, 2}}},
+      {"a;x,b\na;x,c\n", {{"--separator ','", 3, 2}, {"--separator ';'", 3, 2}}},
+      {"# Nodes: 400 Edges: 1000\n1 2\n", {{"--ignore-counts", 2, 1}}},
+      {"% bip unweighted\n1 2\n", {{"--format edges", 2, 1}}},
+  };
+  for (const auto& [text, readings, name] : doubts) {
+    SCOPED_TRACE(text);
+    write(name, text);
+    const Outcome refusal = sh(fmt::format("lockstep reach {} --save saved", name));
+    ASSERT_EQ(refusal.status, 2);
+    std::vector<std::string> offered;
+    std::istringstream fix(refusal.err.substr(refusal.err.find("Fix:")));
+    for (std::string part; std::getline(fix, part, '`');) {
+      if (part.starts_with("--") && part != "--format") offered.push_back(part);
+    }
+    ASSERT_EQ(offered.size(), readings.size()) << refusal.err;
+    for (std::size_t i = 0; i < offered.size(); ++i) {
+      EXPECT_EQ(offered[i], readings[i].flags);
+      const json result = json_of(fmt::format("{} --save saved {}", name, offered[i]));
+      EXPECT_EQ(result.at("nodes"), readings[i].nodes) << offered[i];
+      EXPECT_EQ(result.at("edges"), readings[i].edges) << offered[i];
+    }
+  }
+}
+
+TEST_F(Reach, DropsNoQueryAsAComment) {
+  write("values.csv", "from,to\n%1,%2\n\"%2 \",%2\n");
+  write("queries.txt", "#first\n% note\n%1\n%9\n");
+  expect_refusal("lockstep reach values.csv --no-comments --queries queries.txt", "no node `%9`");
+  EXPECT_EQ(
+      json_of("values.csv --no-comments --from '%2 ' --device reference").at("queries").at(0).at("reached"),
+      2);
 }
 
 TEST_F(Reach, NarrowsAndWidensTheSearch) {

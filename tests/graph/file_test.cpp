@@ -6,63 +6,10 @@
 #include <set>
 
 #include "formats/graph/text_graph.h"
-#include "graph/files.h"
+#include "graph/file_cases.h"
 
 namespace lockstep::testing {
 namespace {
-
-std::multiset<std::string> arcs_of(const GraphFile& file, bool incoming) {
-  const Csr& rows = incoming ? file.adjacency.incoming() : file.adjacency.outgoing();
-  std::multiset<std::string> arcs;
-  for (u32 node = 0; node < file.nodes.size(); ++node) {
-    for (u32 edge = rows.offsets[node]; edge < rows.offsets[node + 1]; ++edge) {
-      const u32 other = rows.targets[edge];
-      arcs.insert(file.nodes[incoming ? other : node] + ">" + file.nodes[incoming ? node : other] +
-                  (rows.labels.empty() ? "" : "/" + file.labels[rows.labels[edge]]));
-    }
-  }
-  return arcs;
-}
-
-// "NODES EDGES: A>B/LABEL ..."
-std::string describe(const GraphFile& file) {
-  const std::multiset<std::string> arcs = arcs_of(file, false);
-  EXPECT_EQ(arcs, arcs_of(file, true));
-  std::string text = fmt::format("{} {}:", file.nodes.size(), file.listed_edges);
-  for (const std::string& arc : arcs) text += " " + arc;
-  return text;
-}
-
-std::string outcome(const std::string& path, const GraphFileOptions& options) {
-  std::string description;
-  const std::string code = refusal([&] { description = describe(read_graph(path, options)); });
-  return description.empty() ? code : description;
-}
-
-struct Case {
-  std::string_view text;
-  std::string_view expected;
-  GraphFileOptions options = {};
-  std::string_view name = "graph.txt";
-};
-
-// Each case also gzipped, and each graph also saved and opened again.
-void check(std::initializer_list<Case> cases) {
-  for (const Case& test : cases) {
-    SCOPED_TRACE(test.text);
-    const std::string path = scratch_file(test.name, test.text);
-    const std::string got = outcome(path, test.options);
-    EXPECT_EQ(got, test.expected);
-    EXPECT_EQ(outcome(gzipped_file(test.name, test.text), test.options), got);
-    if (got.front() > '9') continue;
-    save_graph(scratch_path("saved"), read_graph(path, test.options));
-    EXPECT_EQ(outcome(scratch_path("saved"), {}), got);
-  }
-}
-
-constexpr std::string_view chain = "3 2: 1>2 2>3";
-constexpr std::string_view named_chain = "3 2: a>b b>c";
-constexpr std::string_view two_way_chain = "3 2: 1>2 2>1 2>3 3>2";
 
 TEST(GraphFile, ReadsNumbersAsPeopleSaveThem) {
   check({
@@ -165,10 +112,10 @@ TEST(GraphFile, RefusesWithTheLine) {
   using namespace std::string_view_literals;
   check({
       {"1 2\n\n3\n4 5\n", "F020:3"},
-      {"7\n1 2\n2 3\n", "F023:1"},
-      {"1 x\n1 2\n2 3\n", "F023:1"},
-      {"1 2\n2,3\n3,4\n4,5\n", "F023:1"},
-      {"1;2\n2;3\n3,4\n4,5\n5,6\n6,7\n", "F023:1"},
+      {"7\n1 2\n2 3\n", "F020:1"},
+      {"1 x\n1 2\n2 3\n", "F020:1"},
+      {"1 2\n2,3\n3,4\n4,5\n", "F020:1"},
+      {"1;2\n2;3\n3,4\n4,5\n5,6\n6,7\n", "F020:1"},
       {"1 2\n2 x\n", "F020:2"},
       {"1 2\n2 -3\n", "F020:2"},
       {"1 2\n2 3.5\n", "F020:2"},
@@ -185,7 +132,7 @@ TEST(GraphFile, RefusesWithTheLine) {
       {"a,b\n#cats,b\n", "F020:2"},
       {"a,\"b\nc\"\nc,d\nd,a\n", "F020:1"},
       {"a\na,b\nb,c\n", "F023:1"},
-      {"1 2 x\n2 3\n", "F020:2", {.labels = true}},
+      {"1 2 x\n2 3\n", "F020:2", {.labels = true, .columns = {"1", "2"}}},
       {"left,right\na,b\nb,c\n", "F023:1"},
       {"source,target\ntarget,x\n", "F023:1"},
       {"3 3\n2 3\n1 3\n1 2\n", "F023:1"},

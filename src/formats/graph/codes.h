@@ -15,7 +15,7 @@ inline constexpr ErrorCode damaged_gzip{"F025", ErrorKind::BadInput, "A gzip fil
 inline constexpr ErrorCode bad_saved_graph{"F026", ErrorKind::BadInput, "A saved graph that is damaged, cut short or of an unknown version"};
 inline constexpr ErrorCode bad_name_list{"F027", ErrorKind::BadInput, "A list of nodes or labels, or a file of queries, that is empty or has an open quote"};
 inline constexpr ErrorCode foreign_graph_format{"F028", ErrorKind::BadInput, "A graph file in a format that is not read, such as DOT or GraphML"};
-inline constexpr ErrorCode bad_columns{"F029", ErrorKind::BadInput, "A choice of columns that is malformed, or that the graph file does not have"};
+inline constexpr ErrorCode bad_columns{"F029", ErrorKind::BadInput, "A choice of columns or separator that is malformed, or that the graph file does not have"};
 // clang-format on
 
 }  // namespace lockstep::codes

@@ -43,7 +43,7 @@ EdgeParser::EdgeParser(const Layout& layout, NameCollector& names, NameCollector
       names_(names),
       labels_(labels),
       has_plain_edges_(!layout.has_names && labels == nullptr && layout.format != GraphFormat::Metis &&
-                       layout.source_column == (layout.edge_letter != 0 ? 1 : 0) &&
+                       !layout.direction_column && layout.source_column <= 1 &&
                        layout.target_column == layout.source_column + 1) {}
 
 Stretch EdgeParser::parse(std::string_view text) {
@@ -59,7 +59,7 @@ Stretch EdgeParser::parse(std::string_view text) {
     if (line_.find('\r') < line_.find_last_not_of(" \t")) {
       fail("this line holds a carriage return", "save the file with one kind of line ending.");
     }
-    if (is_comment(trim(line_))) {
+    if (layout_.dialect.has_comments && is_comment(trim(line_))) {
       check_comment();
     } else if (layout_.format == GraphFormat::Metis) {
       parse_metis_row();
@@ -81,16 +81,22 @@ Stretch EdgeParser::parse(std::string_view text) {
   if (layout_.has_names) {
     const std::vector<u32> tickets = names_.add(end_names_);
     for (u32& end : stretch_.ends) end = tickets[end];
+    for (u32& end : stretch_.quoted_ends) end = tickets[end];
   }
   if (labels_ != nullptr) stretch_.labels = labels_->add(label_names_);
   return std::move(stretch_);
 }
 
-// Nearly all lines of a large file are two numbers and one separator. Stops at the first that is not.
+// Nearly all lines of a large file start with two numbers, perhaps after a letter or a row number. Stops at
+// the first that does not, or that may have too few or too many fields.
 void EdgeParser::parse_plain_edges(std::string_view& text) {
-  const char separator = layout_.separator;
+  const char separator = layout_.dialect.separator;
   const char other_separator = separator == blanks ? '\t' : separator;
   const char letter = layout_.edge_letter;
+  const bool has_row_number = letter == 0 && layout_.source_column == 1;
+  const std::size_t fields_to_target = layout_.target_column + 1;
+  const std::size_t least_fields = layout_.least_fields;
+  const std::size_t most_fields = layout_.most_fields;
   const u64 least = layout_.announced ? 1 : 0;
   const u64 count = layout_.announced ? layout_.announced->nodes : ~u64{0};
   const std::size_t edges_before = sources_.size();
@@ -101,15 +107,21 @@ void EdgeParser::parse_plain_edges(std::string_view& text) {
     u64 source = 0;
     u64 target = 0;
     const char* at = read_id(letter != 0 ? line + 2 : line, source);
+    if (has_row_number && at != nullptr) at = *at == separator ? read_id(at + 1, source) : nullptr;
     if (at == nullptr || (*at != separator && *at != other_separator)) break;
     at = read_id(at + 1, target);
     if (at == nullptr || source - least >= count || target - least >= count) break;
+    std::size_t fields = fields_to_target;
     if (*at != '\n') {
       if (*at != separator && *at != other_separator && *at != '\r') break;
-      while (*at != '\n' && *at != '\r' && *at != '"') ++at;
+      for (; *at != '\n' && *at != '\r' && *at != '"'; ++at) {
+        if (*at == separator || *at == other_separator)
+          fields += separator != blanks || static_cast<u8>(at[1]) > ' ' ? 1 : 0;
+      }
       if (*at == '\r') ++at;
       if (*at != '\n') break;
     }
+    if (fields < least_fields || fields > most_fields) break;
     sources_.push_back(source);
     targets_.push_back(target);
     line = at + 1;
@@ -118,30 +130,71 @@ void EdgeParser::parse_plain_edges(std::string_view& text) {
   text = {line, end};
 }
 
+bool EdgeParser::has_ends() const {
+  return !fields_[layout_.source_column].empty() && !fields_[layout_.target_column].empty();
+}
+
 void EdgeParser::parse_edge() {
-  if (!fields_.split(line_, layout_.separator)) {
+  if (!fields_.split(line_, layout_.dialect)) {
     fail("a quoted field does not end at a separator on this line",
-         "close the quote, write a quote within it as `\"\"`, and keep each edge on one line.");
+         "close the quote, write a quote within it as `\"\"`, and keep each edge on one line; or give "
+         "`--no-quotes` if quotes are part of the names.");
   }
   if (fields_.size() == 0) return;
-  if (fields_.size() < layout_.least_fields || fields_[layout_.source_column].empty() ||
-      fields_[layout_.target_column].empty()) {
-    fail("this line lacks a source or a target",
-         fmt::format("separate them by {}, as in the other lines; start a comment with `#`; {}",
-                     layout_.separator == blanks ? "blanks"
-                     : layout_.separator == '\t' ? "a tab"
-                                                 : in_quotes({&layout_.separator, 1}),
-                     other_format));
+  if (line_ == layout_.header_line && (layout_.has_names || !layout_.column_names.empty())) {
+    doubt(layout_.source_column, SkippedAs::RepeatedHeader);
+    return doubt(layout_.target_column, SkippedAs::RepeatedHeader);
   }
-  if (fields_.size() > layout_.most_fields) {
-    fail(
-        fmt::format("this line has {} fields, where the others have {}", fields_.size(), layout_.most_fields),
-        fmt::format("put double quotes around a name that holds the separator; start a title with `#`; {}",
-                    other_format));
+  if (!has_ends()) {
+    const char separator = layout_.dialect.separator;
+    fail("this line lacks a source or a target",
+         fmt::format("separate them by {}, as in the other lines; start a comment with `#`; {}{}",
+                     separator == blanks ? "blanks"
+                     : separator == '\t' ? "a tab"
+                                         : in_quotes({&separator, 1}),
+                     line_ == layout_.first_row ? "give `--header` if it is no edge; " : "", other_format));
+  }
+  if (fields_.size_with_empty() < layout_.least_fields || fields_.size() > layout_.most_fields)
+    refuse_width();
+  if (layout_.direction_column) {
+    const std::string_view direction = fields_[*layout_.direction_column];
+    if (direction.size() == 10 && lower_case(direction) == "undirected")
+      stretch_.undirected_edges.push_back(sources_.size());
   }
   sources_.push_back(parse_end(fields_[layout_.source_column]));
   targets_.push_back(parse_end(fields_[layout_.target_column]));
+  if (layout_.doubts_quotes) {
+    if (fields_.is_quoted(layout_.source_column)) stretch_.quoted_ends.push_back(sources_.back());
+    if (fields_.is_quoted(layout_.target_column)) stretch_.quoted_ends.push_back(targets_.back());
+  }
   if (labels_ != nullptr) add_label(fields_[layout_.label_column]);
+}
+
+// Offers only the options that would read this line.
+void EdgeParser::refuse_width() const {
+  const bool is_wide = fields_.size() > layout_.most_fields;
+  const bool has_header = !layout_.header_line.empty() && is_wide;
+  const u32 source = layout_.source_column;
+  const u32 target = layout_.target_column;
+  std::string fix = "write one edge a line, as an adjacency list is not read";
+  if (layout_.has_names)
+    fix = "put double quotes around each name that holds the separator, and write one edge a line";
+  if (fields_.size() <= layout_.most_fields_with_columns && !opens_bracket(fields_[source]) &&
+      !opens_bracket(fields_[target])) {
+    fix += fmt::format("; or give `--columns {},{}` if those are the source and the target", source + 1,
+                       target + 1);
+    if (has_header && line_ == layout_.first_row && fields_.size() == layout_.most_fields + 1 &&
+        (layout_.has_names || numeric_id(fields_[target + 1])))
+      fix += fmt::format(", or `--columns {},{}` if each row starts with its name", source + 2, target + 2);
+  }
+  if (!is_wide && layout_.header_line.empty() && line_ == layout_.first_row)
+    fix += "; or give `--header` if this line is no edge";
+  fail(is_wide && has_header ? fmt::format("this line has more fields than the header: {} against {}",
+                                           fields_.size(), layout_.most_fields)
+                             : fmt::format("this line has {} fields, where most have {}",
+                                           is_wide ? fields_.size() : fields_.size_with_empty(),
+                                           is_wide ? layout_.most_fields : layout_.least_fields),
+       fix + '.');
 }
 
 void EdgeParser::parse_metis_row() {
@@ -170,16 +223,29 @@ bool EdgeParser::is_dimacs_edge() const {
        fmt::format("correct or remove it, {}", other_format));
 }
 
-// Among names, `#cats,#dogs` may well be an edge.
+// A comment that has the fields of an edge may be one, as `#cats,#dogs` and `%1,%2` are. With a space after
+// its mark it is more likely prose, and is doubted only if it names a node.
 void EdgeParser::check_comment() {
   const std::string_view line = trim(line_);
   if (is_failed_cell(line))
     fail("this line starts with a spreadsheet's error in place of a node", "fill it in, or remove the line.");
-  if (!layout_.has_names || line.size() < 2 || is_blank(line[1]) || line[1] == line[0]) return;
-  if (!fields_.split(line, layout_.separator) || fields_.size() < 2 || fields_.size() > layout_.most_fields)
+  if (!layout_.doubts_comments || !fields_.split(line_, layout_.dialect) || !has_ends()) return;
+  if (fields_.size_with_empty() < layout_.least_fields || fields_.size() > layout_.most_fields) return;
+  if (!layout_.has_names &&
+      !(numeric_id(fields_[layout_.source_column]) && numeric_id(fields_[layout_.target_column])))
     return;
-  fail("this line may be a comment or an edge",
-       fmt::format("put a space after the `{}` of a comment, or double quotes around a name.", line[0]));
+  const bool is_between_blanks = layout_.dialect.separator == blanks;
+  const std::string_view text = line.substr(std::min(line.find_first_not_of(line[0]), line.size()));
+  if (!text.starts_with(' ') && !(is_between_blanks && text.starts_with('\t')))
+    fail("this line may be a comment or an edge", std::string(comment_fix));
+  doubt(layout_.source_column, SkippedAs::Comment);
+  if (!is_between_blanks) doubt(layout_.target_column, SkippedAs::Comment);
+}
+
+void EdgeParser::doubt(u32 column, SkippedAs kind) {
+  std::vector<DoubtfulLine>& lines = stretch_.doubtful_lines;
+  if (!layout_.has_names || (!lines.empty() && lines.back().name == fields_[column])) return;
+  lines.push_back({stretch_.lines, std::string(line_.substr(0, 1000)), std::string(fields_[column]), kind});
 }
 
 u64 EdgeParser::parse_end(std::string_view field) {
@@ -202,7 +268,9 @@ u64 EdgeParser::parse_end(std::string_view field) {
 
 void EdgeParser::add_label(std::string_view field) {
   if (field.empty())
-    fail("this edge has no label", "give every edge a third column, or leave out `--labels`.");
+    fail("this edge has no label", fmt::format("give every edge one in column {}, name another column with "
+                                               "`--columns`, or leave out `--labels`.",
+                                               layout_.label_column + 1));
   label_names_.push_back(field);
 }
 

@@ -6,11 +6,25 @@
 
 namespace lockstep::formats {
 
+inline constexpr std::string_view comment_fix =
+    "give `--no-comments` if such lines are edges, or `--comments` if they are comments.";
+
+/// A `SkippedLine` whose place in the file is not known yet.
+struct DoubtfulLine {
+  u64 line_in_stretch;
+  std::string text;
+  std::string name;
+  SkippedAs kind;
+};
+
 /// The edges of one stretch. An end is the file's number, or a name's ticket, until the nodes are numbered.
 struct Stretch {
   std::vector<u32> ends;       ///< All the sources, then all the targets.
   std::vector<u64> wide_ends;  ///< In place of `ends`, if one needs more than 32 bits.
   std::vector<u32> labels;
+  std::vector<u32> undirected_edges;  ///< Those that their own rows call undirected.
+  std::vector<u32> quoted_ends;       ///< A copy of each end that stood in quotes, if the layout doubts them.
+  std::vector<DoubtfulLine> doubtful_lines;
   u64 largest_end = 0;
   u64 lines = 0;
   u64 rows = 0;  ///< METIS: the nodes that it describes. Its sources count these from 0.
@@ -28,7 +42,7 @@ struct BadLine {
 
 class EdgeParser {
  public:
-  /// Without `labels`, the third column is ignored.
+  /// Without `labels`, the label's column is ignored.
   EdgeParser(const Layout& layout, NameCollector& names, NameCollector* labels);
 
   /// `text` is part of a block of `LineBlocks`.
@@ -39,7 +53,10 @@ class EdgeParser {
   void parse_edge();
   void parse_metis_row();
   bool is_dimacs_edge() const;
+  bool has_ends() const;
   void check_comment();
+  void doubt(u32 column, SkippedAs kind);
+  [[noreturn]] void refuse_width() const;
   u64 parse_end(std::string_view field);
   void add_label(std::string_view field);
   [[noreturn]] void fail(std::string message, std::string fix) const;

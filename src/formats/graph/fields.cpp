@@ -1,6 +1,7 @@
 #include "formats/graph/fields.h"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
 namespace lockstep::formats {
@@ -40,6 +41,7 @@ std::string_view take_line(std::string_view& text) {
   std::string_view line = text.substr(0, text.find('\n'));
   text.remove_prefix(std::min(line.size() + 1, text.size()));
   while (line.ends_with('\r')) line.remove_suffix(1);
+  while (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
   return line;
 }
 
@@ -53,10 +55,20 @@ std::optional<u64> whole_number(std::string_view text) {
 std::optional<u64> numeric_id(std::string_view text) {
   const std::optional<u64> plain =
       whole_number(text.ends_with(".0") ? text.substr(0, text.size() - 2) : text);
-  return plain ? plain : whole_number_with_exponent(text);
+  if (plain) return plain;
+  return trim(text) != text ? numeric_id(trim(text)) : whole_number_with_exponent(text);
 }
 
-bool Fields::split(std::string_view line, char separator) {
+bool opens_bracket(std::string_view text) {
+  const std::size_t open = text.find('(');
+  return open != std::string_view::npos && open > 0 &&
+         (std::isalnum(static_cast<unsigned char>(text[open - 1])) != 0 || text[open - 1] == '>') &&
+         std::ranges::count(text, '(') > std::ranges::count(text, ')');
+}
+
+bool Fields::split(std::string_view line, Dialect dialect) {
+  const char separator = dialect.separator;
+  const bool keeps_blanks = separator == '\t' && !dialect.has_quotes;
   fields_.clear();
   filled_ = 0;
   unquoted_.clear();
@@ -67,22 +79,31 @@ bool Fields::split(std::string_view line, char separator) {
   };
 
   while (true) {
-    if (separator == blanks) line = trim(line);
-    skip_padding();
-    if (line.starts_with('"')) {
+    if (separator == blanks) {
+      line = trim(line);
+      if (fields_.size() > 1 && dialect.has_comments && line.starts_with("# ")) return true;
+    }
+    if (!keeps_blanks) skip_padding();
+    if (line.starts_with('"') && dialect.has_quotes) {
       const std::optional<std::string_view> field = take_quoted(line);
       skip_padding();
       if (!field || (!line.empty() && !separates(line.front()))) return false;
-      fields_.push_back(trim(*field));
+      fields_.push_back(*field);
     } else {
       const std::size_t length = std::ranges::find_if(line, separates) - line.begin();
-      fields_.push_back(trim(line.substr(0, length)));
+      fields_.push_back(keeps_blanks ? line.substr(0, length) : trim(line.substr(0, length)));
       line.remove_prefix(length);
     }
     if (!fields_.back().empty()) filled_ = fields_.size();
     if (line.empty()) return true;
     line.remove_prefix(1);
   }
+}
+
+bool Fields::is_quoted(std::size_t index) const {
+  const char* const field = fields_[index].data();
+  return std::greater_equal()(field, unquoted_.data()) &&
+         std::less_equal()(field, unquoted_.data() + unquoted_.size());
 }
 
 std::optional<std::string_view> Fields::take_quoted(std::string_view& line) {

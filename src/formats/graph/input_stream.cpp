@@ -1,16 +1,14 @@
 #include "formats/graph/input_stream.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
-#include <cstring>
+#include <cerrno>
 
 #include "formats/graph/codes.h"
-#include "support/codes.h"
+#include "formats/graph/foreign_formats.h"
+#include "formats/graph/gzip_stream.h"
 
 namespace lockstep::formats {
 namespace {
@@ -18,81 +16,48 @@ namespace {
 constexpr std::size_t longest_line = std::size_t{64} << 20;
 constexpr std::size_t smallest_read = 64 << 10;
 
-Error unreadable(const std::string& path, int cause) {
-  return {codes::unreadable_file, fmt::format("cannot read `{}`: {}", path, std::strerror(cause)),
-          "check the path, and that it names a file that you may read."};
-}
-
-void refuse_other_encodings(InputStream& input) {
-  struct Signature {
-    std::string_view bytes;
-    std::string_view kind;
-    std::string_view fix;
-  };
-  static constexpr std::string_view save = "save it as UTF-8.";
-  static constexpr std::string_view unpack = "unpack it first; only gzip is read directly.";
-  for (const Signature& signature :
-       {Signature{"\xFF\xFE", "UTF-16 text", save}, Signature{"\xFE\xFF", "UTF-16 text", save},
-        Signature{"PK\x03\x04", "a zip archive or a spreadsheet", "unpack it, or export it as CSV."},
-        Signature{"BZh91AY", "compressed with bzip2", unpack},
-        Signature{"\xFD\x37zXZ", "compressed with xz", unpack},
-        Signature{"\x28\xB5\x2F\xFD", "compressed with zstd", unpack}}) {
-    if (!input.starts_with(signature.bytes)) continue;
-    throw Error(codes::graph_not_text, fmt::format("`{}` is {}", input.path(), signature.kind),
-                std::string(signature.fix));
-  }
-}
-
 }  // namespace
 
-InputStream::InputStream(std::string path) : path_(std::move(path)) {
-  const int descriptor = open(path_.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) throw unreadable(path_, errno);
-  struct stat status{};
-  if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)) file_bytes_ = status.st_size;
-  file_ = gzdopen(descriptor, "rb");
-  if (file_ == nullptr) {
-    close(descriptor);
-    throw std::bad_alloc();
-  }
-  gzbuffer(file_, 128 << 10);
+InputStream::InputStream(std::string path) : file_(std::move(path)) {
+  if (!starts_with(GzipStream::signature)) return;
+  peeked_.clear();
+  gzip_ = std::make_unique<GzipStream>(file_.path(), [this](std::span<char> to) { return read_file(to); });
 }
 
-InputStream::~InputStream() { gzclose(file_); }
+InputStream::~InputStream() = default;
+
+// Unlike `InputFile::read`, this gives up at a signal, so that Ctrl-C in Python ends a wait for a pipe.
+std::size_t InputStream::read_file(std::span<char> to) {
+  std::size_t filled = 0;
+  while (filled < to.size() && !is_at_end_) {
+    const ssize_t count = ::read(file_.descriptor(), &to[filled], to.size() - filled);
+    if (count < 0) file_.refuse(errno);
+    is_at_end_ = count == 0;
+    if (is_at_end_) file_.require_unchanged();
+    filled += count;
+  }
+  bytes_read_ += filled;
+  return filled;
+}
 
 std::size_t InputStream::read(std::span<char> to) {
-  std::size_t count = peeked_.copy(to.data(), to.size());
+  const std::size_t count = peeked_.copy(to.data(), to.size());
   peeked_.erase(0, count);
-  count += gzfread(to.data() + count, 1, to.size() - count, file_);
-  const int cause = errno;
-  int status = Z_OK;
-  gzerror(file_, &status);
-  if (status == Z_OK) return count;
-  if (status == Z_MEM_ERROR) throw std::bad_alloc();
-  if (status == Z_ERRNO) throw unreadable(path_, cause);
-  throw Error(codes::damaged_gzip,
-              fmt::format("the gzip file `{}` is {}", path_, status == Z_BUF_ERROR ? "cut short" : "damaged"),
-              "download or compress it again.");
+  return count + (gzip_ ? gzip_->read(to.subspan(count)) : read_file(to.subspan(count)));
 }
 
-bool InputStream::starts_with(std::string_view prefix) {
-  std::string start(std::max(prefix.size(), peeked_.size()), '\0');
+std::string_view InputStream::peek(std::size_t count) {
+  std::string start(std::max(count, peeked_.size()), '\0');
   start.resize(read(start));
   peeked_ = std::move(start);
-  return peeked_.starts_with(prefix);
-}
-
-bool InputStream::can_be_mapped() const { return file_bytes_ != 0 && gzdirect(file_) != 0; }
-
-ReadProgress InputStream::progress() const {
-  return {static_cast<u64>(file_bytes_ != 0 ? gzoffset(file_) : gztell(file_)), file_bytes_};
+  return std::string_view(peeked_).substr(0, count);
 }
 
 LineBlocks::LineBlocks(InputStream& input, std::size_t block_bytes)
     : input_(input), block_bytes_(block_bytes) {
-  refuse_other_encodings(input);
-  std::array<char, 3> byte_order_mark{};
-  if (input.starts_with("\xEF\xBB\xBF")) input.read(byte_order_mark);
+  refuse_binary_formats(input);
+  std::array<char, byte_order_mark.size()> mark{};
+  if (input.starts_with(byte_order_mark)) input.read(mark);
 }
 
 std::string_view LineBlocks::next() {

@@ -5,9 +5,11 @@
 
 #include <vector>
 
-struct gzFile_s;
+#include "support/input_file.h"
 
 namespace lockstep::formats {
+
+class GzipStream;
 
 class InputStream {
  public:
@@ -18,19 +20,23 @@ class InputStream {
 
   /// Fills `to`, unless the stream ends first. Gives the number of bytes.
   std::size_t read(std::span<char> to);
-  /// Whether the bytes still to be read start with `prefix`.
-  bool starts_with(std::string_view prefix);
+  /// The next `count` bytes, or fewer at the end. They stay to be read.
+  std::string_view peek(std::size_t count);
+  bool starts_with(std::string_view prefix) { return peek(prefix.size()) == prefix; }
 
-  const std::string& path() const { return path_; }
+  const std::string& path() const { return file_.path(); }
   /// Whether it is a regular file that is not compressed.
-  bool can_be_mapped() const;
-  ReadProgress progress() const;
+  bool can_be_mapped() const { return file_.known_size() != 0 && gzip_ == nullptr; }
+  ReadProgress progress() const { return {bytes_read_, file_.known_size()}; }
 
  private:
-  std::string path_;
-  gzFile_s* file_ = nullptr;
-  u64 file_bytes_ = 0;
+  std::size_t read_file(std::span<char> to);
+
+  InputFile file_;
+  std::unique_ptr<GzipStream> gzip_;
   std::string peeked_;
+  u64 bytes_read_ = 0;
+  bool is_at_end_ = false;
 };
 
 /// Cuts a stream of text into blocks of whole lines, each line ending in a line feed.

@@ -4,9 +4,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "formats/graph/codes.h"
+#include "formats/graph/foreign_formats.h"
 #include "library/graph/codes.h"
 #include "support/text.h"
 
@@ -17,7 +19,7 @@ constexpr std::size_t sampled_rows = 1000;  // Comments and blank lines come on 
 constexpr std::size_t sampled_lines = 200'000;
 constexpr std::size_t sampled_line_bytes = 64 << 10;
 
-FileStart sample(const std::string& path, std::string_view text, bool is_whole_file) {
+FileStart sample(const std::string& path, std::string_view text, bool is_whole_file, bool has_comments) {
   if (text.substr(0, 4096).find('\0') != std::string_view::npos) {
     throw Error(codes::graph_not_text,
                 fmt::format("`{}` has zero bytes: it is binary, UTF-16 or an archive", path),
@@ -28,7 +30,7 @@ FileStart sample(const std::string& path, std::string_view text, bool is_whole_f
     start.lines.push_back({take_line(text).substr(0, sampled_line_bytes), start.lines.size() + 1});
     is_whole_file = is_whole_file && start.lines.back().text.size() < sampled_line_bytes;
     const std::string_view line = trim(start.lines.back().text);
-    if (!line.empty() && !is_comment(line) && !line.starts_with("c ")) ++rows;
+    if (!line.empty() && !(has_comments && is_comment(line)) && !line.starts_with("c ")) ++rows;
   }
   start.is_whole_file = is_whole_file && text.empty();
   return start;
@@ -176,6 +178,7 @@ bool looks_like_metis(const FileStart& start) {
   const Layout layout = metis_layout(start);
 
   std::set<std::size_t> widths;
+  std::set<std::pair<u64, u64>> arcs;
   u64 neighbours = 0;
   u64 node = 0;
   for (const Line& line : std::span(start.lines).subspan(header->number)) {
@@ -189,41 +192,78 @@ bool looks_like_metis(const FileStart& start) {
       const u64 neighbour = whole_number(words[i]).value_or(0);
       if (neighbour == 0 || neighbour == node || std::max(neighbour, node) > layout.announced->nodes)
         return false;
+      arcs.emplace(node, neighbour);
     }
   }
-  if (!start.is_whole_file) return widths.size() > 2;
-  if (neighbours == 0 || neighbours != 2 * layout.announced->edges || node < layout.announced->nodes)
-    return false;
-  if (widths.size() > 1 || *widths.begin() == 1) return true;
+  if (start.is_whole_file) {
+    if (neighbours == 0 || neighbours != 2 * layout.announced->edges || node < layout.announced->nodes)
+      return false;
+  } else if (widths.size() <= 2) {
+    // Rows of one width are a grid's or a ring's if those in the sample list each other.
+    std::erase_if(arcs, [&](const auto& arc) { return arc.second > node; });
+    const auto is_mutual = [&](const auto& arc) { return arcs.contains({arc.second, arc.first}); };
+    if (arcs.empty() || !std::ranges::all_of(arcs, is_mutual)) return false;
+  }
+  if (widths != std::set{counts.size()}) return true;
   throw Error(codes::ambiguous_graph_file, "this line may be an edge, or the header of a METIS file",
-              "give `--format edges` or `--format metis`.", start.locate(*header));
+              "give `--format metis`, or `--format edges --no-header` if it is an edge.",
+              start.locate(*header));
 }
 
-GraphFormat detect_format(const FileStart& start) {
+GraphFormat detect_format(const FileStart& start, const GraphFileOptions& options) {
   if (matrix_market_banner(start) != nullptr) return GraphFormat::MatrixMarket;
+  refuse_foreign_text(start);
   if (dimacs_problem(start) != nullptr) return GraphFormat::Dimacs;
-  std::string name = lower_case(start.path);
-  if (name.ends_with(".gz")) name.resize(name.size() - 3);
-  for (const char* ending : {".dot", ".gv", ".gml", ".graphml", ".gexf", ".json", ".adjlist"}) {
-    if (!name.ends_with(ending)) continue;
-    throw Error(
-        codes::foreign_graph_format, fmt::format("a `{}` file is not read", ending),
-        "export it as CSV, or in Python read it with NetworkX; if it has one edge a line, give `--format`.",
-        {.file = start.path});
-  }
-  if (name.ends_with(".mtx")) return GraphFormat::MatrixMarket;
-  if (name.ends_with(".gr")) return GraphFormat::Dimacs;
-  if (name.ends_with(".graph") || name.ends_with(".metis") || looks_like_metis(start))
-    return GraphFormat::Metis;
+  std::filesystem::path name = lower_case(start.path);
+  const std::string ending = (name.extension() == ".gz" ? name.stem() : name).extension();
+  if (options.columns.empty()) refuse_foreign_ending(start.path, ending);
+  if (ending == ".mtx") return GraphFormat::MatrixMarket;
+  if (ending == ".gr") return GraphFormat::Dimacs;
+  if (ending == ".graph" || ending == ".metis" || looks_like_metis(start)) return GraphFormat::Metis;
   return GraphFormat::Detect;
+}
+
+// SNAP and KONECT say in the comments above a table whether its edges have a direction, and how many there
+// are.
+void read_comments(Layout& layout, const FileStart& start, const GraphFileOptions& options) {
+  std::vector<std::string> first;
+  u32 comments = 0;
+  for (const Line& line : start.lines) {
+    const std::string_view text = trim(line.text);
+    if (!layout.first_row.empty() && line.text == layout.first_row) break;
+    if (!is_comment(text)) continue;
+    std::string spaced(text.substr(1));
+    std::ranges::replace_if(spaced, [](char c) { return c == ':' || c == ';'; }, ' ');
+    std::vector<std::string> words = words_of(spaced);
+    words.resize(5);
+    if (++comments == 1) first = {text[0] + words[0], words[1]};
+    if (comments == 1 && first[0] == "%bip" && options.format == GraphFormat::Detect) {
+      throw Error(codes::ambiguous_graph_file,
+                  "the graph is bipartite, so one id names a different node in each column",
+                  "give the two sides different ids, or give `--format edges` if they have them already.",
+                  start.locate(line));
+    }
+    const auto declare = [&](std::optional<u64> nodes, std::optional<u64> edges) {
+      if (nodes && edges && !options.ignore_counts) layout.declared = {*nodes, *edges, start.locate(line)};
+    };
+    if (words[0] == "nodes" && words[2] == "edges") {
+      if (words[1].ends_with(',')) words[1].pop_back();
+      declare(whole_number(words[1]), whole_number(words[3]));
+    } else if (comments == 2 && (first[0] == "%sym" || first[0] == "%asym")) {
+      declare(whole_number(words[1]), whole_number(words[0]));
+    }
+  }
+  layout.is_undirected =
+      comments != 0 && (first[0] == "%sym" || (first[0] == "#undirected" && first[1].starts_with("graph")));
 }
 
 }  // namespace
 
 Layout detect_layout(const std::string& path, std::string_view text, bool is_whole_file,
                      const GraphFileOptions& options) {
-  const FileStart start = sample(path, text, is_whole_file);
-  const GraphFormat format = options.format == GraphFormat::Detect ? detect_format(start) : options.format;
+  const FileStart start = sample(path, text, is_whole_file, options.comments != false);
+  const GraphFormat format =
+      options.format == GraphFormat::Detect ? detect_format(start, options) : options.format;
   const bool is_table =
       format != GraphFormat::MatrixMarket && format != GraphFormat::Dimacs && format != GraphFormat::Metis;
   if (!is_table && !options.columns.empty()) {
@@ -233,7 +273,9 @@ Layout detect_layout(const std::string& path, std::string_view text, bool is_who
   if (format == GraphFormat::MatrixMarket) return matrix_market_layout(start);
   if (format == GraphFormat::Dimacs) return dimacs_layout(start);
   if (format == GraphFormat::Metis) return metis_layout(start);
-  return detect_table_layout(start, options);
+  Layout layout = detect_table_layout(start, options);
+  if (layout.dialect.has_comments) read_comments(layout, start, options);
+  return layout;
 }
 
 }  // namespace lockstep::formats

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "formats/graph/codes.h"
 #include "formats/graph/fields.h"
@@ -90,11 +91,23 @@ class ListReader {
 
 std::vector<u32> find_all(const Names& names, const Kind& kind, std::string_view list) {
   ListReader reader(names, kind);
-  reader.add(formats::trim(list));
+  reader.add(!names.are_numbers() && names.find(list) ? list : formats::trim(list));
   std::vector<u32> found = reader.take();
   if (!found.empty()) return found;
   throw Error(codes::bad_name_list, fmt::format("the list {} names no {}", in_quotes(list), kind.word),
               "give one or more, separated by commas.");
+}
+
+// Where nodes have names like `%3`, a line that starts so is a query, even if that node is missing.
+bool is_query_comment(std::string_view line, const Names& nodes) {
+  if (!formats::is_comment(line) || formats::is_failed_cell(line)) return false;
+  const std::string_view first = line.substr(0, line.find_first_of("\t;, "));
+  if (nodes.find(first) || nodes.find(line)) return false;
+  if (nodes.are_numbers() || first.find_first_not_of(line[0]) == std::string_view::npos) return true;
+  const auto indices = std::views::iota(u32{0}, nodes.size());
+  const auto marked =
+      std::ranges::lower_bound(indices, std::string(1, line[0]), {}, [&](u32 index) { return nodes[index]; });
+  return marked == indices.end() || !nodes[*marked].starts_with(line[0]);
 }
 
 }  // namespace
@@ -116,9 +129,7 @@ std::vector<std::vector<u32>> read_queries(const std::string& path, const GraphF
     while (!block.empty()) {
       const std::string_view line = formats::trim(formats::take_line(block));
       ++number;
-      if (formats::is_comment(line) && !formats::is_failed_cell(line) &&
-          !graph.nodes.find(line.substr(0, line.find_first_of("\t;, "))))
-        continue;
+      if (is_query_comment(line, graph.nodes)) continue;
       ListReader reader(graph.nodes, node_kind, formats::line_location(path, number, line));
       reader.add(line);
       if (std::vector<u32> seeds = reader.take(); !seeds.empty()) queries.push_back(std::move(seeds));

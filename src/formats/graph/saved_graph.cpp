@@ -194,5 +194,5 @@ void lockstep::save_graph(const std::string& path, const GraphFile& graph) {
     pieces.push_back(section);
     pieces.push_back(std::span(zeros).first(padding_after(section.size())));
   }
-  write_file(path, pieces);
+  write_file(path, pieces, graph.audience ? *graph.audience : Audience());
 }

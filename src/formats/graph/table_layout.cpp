@@ -1,12 +1,12 @@
-// Edge lists, CSV and TSV say little about themselves, so their layout is inferred from the first rows. A row
-// is skipped only on evidence that it is no edge; without such evidence it is read, or refused.
+// Applies the rule of docs/graphs.md to a table's first rows: its separator, its header, its columns, and
+// the kind of its ids, in that order. What the rule leaves open is refused with the option that settles it.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "formats/graph/codes.h"
-#include "formats/graph/layout.h"
+#include "formats/graph/column_names.h"
+#include "formats/graph/lookalikes.h"
 #include "support/text.h"
 
 namespace lockstep::formats {
@@ -14,396 +14,272 @@ namespace {
 
 constexpr std::size_t most_title_rows = 10;
 
-struct Record {
-  const Line* line;
-  std::vector<std::string> fields;
-  std::size_t width_with_empty;
-  bool has_open_quote;
-
-  std::string_view operator[](std::size_t column) const {
-    return column < fields.size() ? std::string_view(fields[column]) : "";
-  }
-  std::size_t width() const { return fields.size(); }
-  bool has_numbers(u32 source = 0, u32 target = 1) const {
-    return numeric_id((*this)[source]) && numeric_id((*this)[target]);
-  }
-};
-using Records = std::span<const Record>;
-using Columns = std::array<u32, 3>;  // Of the source, the target and the label.
-
-std::vector<Record> split_rows(const FileStart& start, char separator) {
-  std::vector<Record> rows;
-  Fields fields;
-  for (const Line& line : start.lines) {
-    if (is_comment(trim(line.text))) continue;
-    const bool has_open_quote = !fields.split(line.text, separator);
-    if (!has_open_quote && fields.size() == 0) continue;
-    Record& row = rows.emplace_back(Record{&line, {}, fields.size_with_empty(), has_open_quote});
-    for (std::size_t i = 0; i < fields.size(); ++i) row.fields.emplace_back(fields[i]);
-  }
-  return rows;
+// Gives 0 unless at least half of the rows count.
+std::size_t count_if_most(Rows rows, const auto& counts) {
+  const std::size_t count = std::ranges::count_if(rows, counts);
+  return 2 * count >= rows.size() ? count : 0;
 }
 
-struct CommonWidth {
-  std::size_t rows = 0;
-  std::size_t width = 0;
-};
+bool starts_with_digit(const Row& row) { return whole_number(row[0].substr(0, 1)).has_value(); }
 
-// Among the rows that could be edges.
-CommonWidth common_width(Records rows) {
-  std::map<std::size_t, std::size_t> counts;
-  CommonWidth common;
-  for (const Record& row : rows) {
-    if (row.width() < 2) continue;
-    const std::size_t count = ++counts[row.width_with_empty];
-    if (count >= common.rows) common = {count, row.width_with_empty};
-  }
-  return common;
+bool starts_with_numbers(const Row& row) {
+  return row.has_numbers(row_name_columns(row), row_name_columns(row) + 1);
 }
 
 // NetworkX writes an edge's attributes after it, as a dictionary with commas and blanks of its own.
-bool has_dictionaries(Records rows) {
-  return !rows.empty() && std::ranges::all_of(rows, [](const Record& row) {
-    return row[2].starts_with('{') && trim(row.line->text).ends_with('}') &&
-           (row[2] == "{}" || row[2].starts_with("{'"));
-  });
+bool has_dictionaries(Rows rows) {
+  return !rows.empty() &&
+         std::ranges::all_of(rows, [](const Row& row) { return row[2] == "{}" || row[2].starts_with("{'"); });
 }
 
 // The one that makes most rows start with two numbers, or else that splits most rows alike. Names may hold
 // spaces, so blanks come last.
-char choose_separator(const FileStart& start, GraphFormat format) {
-  if (format == GraphFormat::Edges) return blanks;
+char choose_separator(const FileStart& start, GraphFormat format, Dialect dialect) {
   if (format == GraphFormat::Tsv) return '\t';
-  if (format == GraphFormat::Detect && has_dictionaries(split_rows(start, blanks))) return blanks;
-  char best = format == GraphFormat::Csv ? ',' : blanks;
-  std::array<std::size_t, 3> best_score{};
+  const std::vector<Row> words = split_rows(start.lines, dialect);
+  if (format == GraphFormat::Edges || (format == GraphFormat::Detect && has_dictionaries(words)))
+    return blanks;
+  if (words.empty()) dialect.has_comments = false;  // They may be edges, as in `%1,%2`.
+  std::string best(1, format == GraphFormat::Csv ? ',' : blanks);
+  std::array<std::size_t, 4> best_score{};
   for (const char separator : std::string_view(format == GraphFormat::Csv ? ",;" : "\t,;| ")) {
-    const std::vector<Record> rows = split_rows(start, separator);
-    const auto if_most = [&](std::size_t count) { return 2 * count >= rows.size() ? count : 0; };
-    const std::size_t numeric =
-        if_most(std::ranges::count_if(rows, [](const Record& row) { return row.has_numbers(); }));
-    const bool splits_most =
-        if_most(std::ranges::count_if(rows, [](const Record& row) { return row.width() > 1; })) != 0;
-    const CommonWidth common = separator != blanks && splits_most ? common_width(rows) : CommonWidth{};
-    const std::array score = {numeric, common.rows,
-                              separator == '\t' && common.rows != 0 ? ~std::size_t{0} : common.width};
-    if (score > best_score) {
-      best = separator;
-      best_score = score;
-    }
+    dialect.separator = separator;
+    const std::vector<Row> rows = split_rows(start.lines, dialect);
+    const bool splits =
+        separator != blanks && count_if_most(rows, [](const Row& row) { return row.fields.size() > 1; }) != 0;
+    const std::array<std::size_t, 4> score = {
+        count_if_most(rows, starts_with_numbers), splits ? common_width(rows).rows : 0,
+        splits && separator == '\t',
+        splits ? count_if_most(rows, [](const Row& row) { return is_figure(row[2]); }) : 0};
+    if (score > best_score) best.clear();
+    if (score > best_score || (score == best_score && splits)) best += separator;
+    best_score = std::max(score, best_score);
   }
-  return best;
-}
-
-// `Source ID`, `from_node` and `FromNodeId` come down to their first word.
-std::string column_word(std::string_view name) {
-  std::string word = lower_case(name);
-  std::erase_if(word, [](char c) { return c == ' ' || c == '_' || c == '-' || c == '.' || c == ':'; });
-  for (const std::string_view suffix : {"id", "name", "node", "vertex"}) {
-    if (word.size() > suffix.size() && word.ends_with(suffix)) word.resize(word.size() - suffix.size());
-  }
-  return word;
-}
-
-std::optional<u32> find_column(const Record& row, std::initializer_list<std::string_view> words) {
-  for (u32 column = 0; column < row.width(); ++column) {
-    if (std::ranges::find(words, column_word(row[column])) != words.end()) return column;
-  }
-  return std::nullopt;
-}
-
-// The columns of the source and the target, if the row names them.
-std::optional<std::array<u32, 2>> named_columns(const Record& row) {
-  const std::optional<u32> source = find_column(row, {"source", "src", "from", "origin", "caller"});
-  const std::optional<u32> target =
-      find_column(row, {"target", "dst", "dest", "destination", "to", "tgt", "callee"});
-  if (source && target) return std::array{*source, *target};
-  const std::string outer = column_word(row[0]) + ' ' + column_word(row[2]);
-  if (outer == "subject object" || outer == "head tail" || outer == "tail head")
-    return std::array<u32, 2>{0, 2};
-  // These say that the row is a header, but not which way the edges lead.
-  static constexpr std::array<std::string_view, 5> pairs = {"tail head", "head tail", "parent child",
-                                                            "child parent", "subject object"};
-  if (std::ranges::find(pairs, column_word(row[0]) + ' ' + column_word(row[1])) == pairs.end())
-    return std::nullopt;
-  return std::array<u32, 2>{0, 1};
-}
-
-// The one of that name, or else the first other that is no row number.
-u32 label_column(const Record& header, u32 source, u32 target) {
-  if (const std::optional<u32> named = find_column(header, {"label"})) return *named;
-  const auto is_row_number = [&](u32 column) {
-    return column < std::min<std::size_t>(2, header.width()) &&
-           (header[column].empty() || lower_case(header[column]) == "id");
-  };
-  u32 label = 0;
-  while (label == source || label == target || is_row_number(label)) ++label;
-  return label;
-}
-
-bool is_figure(std::string_view text) {
-  return text.find_first_of("0123456789") < 3 &&
-         text.find_first_not_of("0123456789+-.,eE") == std::string_view::npos;
-}
-
-// Whether the first row has words above a column of figures. A word that comes again is a node or a label.
-bool heads_figures(Records rows) {
-  const Record& first = rows.front();
-  const Records below = rows.subspan(1);
-  if (below.empty() || first.width() < 2 || is_figure(first[0]) || is_figure(first[1])) return false;
-  for (std::size_t column = 2; column < first.width(); ++column) {
-    const auto has_figure = [&](const Record& row) { return is_figure(row[column]); };
-    if (!first[column].empty() && !has_figure(first) && std::ranges::all_of(below, has_figure)) return true;
-  }
-  return false;
-}
-
-// `a -> b`, `1 calls 2`, or an N-Triples statement.
-bool has_target_third(const Record& row) {
-  if (row.width() < 3) return false;
-  return row[1] == "->" || row[1] == "-->" || row[1] == "--" || row[1] == "=>" || row[1] == "→" ||
-         (row.has_numbers(0, 2) && !is_figure(row[1])) ||
-         (row[1].starts_with('<') && row.fields.back() == ".");
+  if (best.size() == 1 || words.empty()) return best[0];
+  throw Error(codes::ambiguous_graph_file,
+              fmt::format("both `{}` and `{}` could separate the fields", best[0], best[1]),
+              fmt::format("give `--separator '{}'` or `--separator '{}'`.", best[0], best[1]),
+              start.locate(*words.front().line));
 }
 
 class TableReader {
  public:
-  TableReader(const FileStart& start, const GraphFileOptions& options)
-      : start_(start),
-        options_(options),
-        layout_{.separator = choose_separator(start, options.format)},
-        all_rows_(split_rows(start, layout_.separator)),
-        rows_(all_rows_) {}
+  TableReader(const FileStart& start, const GraphFileOptions& options) : start_(start), options_(options) {}
 
   Layout read() {
-    read_comments();
-    if (options_.columns.empty()) {
-      if (options_.header != false) skip_header();
-      if (layout_.skipped_lines == 0) read_commented_header();
-      if (!has_named_columns_ && !options_.names) refuse_label_in_the_middle();
-    } else {
-      follow_given_columns();
-    }
+    Dialect& dialect = layout_.dialect = {blanks, options_.quotes != false, options_.comments != false};
+    dialect.separator =
+        options_.separator ? *options_.separator : choose_separator(start_, options_.format, dialect);
+    rows_ = all_rows_ = split_rows(start_.lines, dialect);
+    width_ = common_width(rows_).width;
+    take_given_columns();
+    find_header();
+    choose_columns();
     layout_.has_names = options_.names || ids_are_names();
-    if (layout_.has_names && !(layout_.separator == blanks && has_dictionaries(rows_))) {
-      // A name that holds a separator would shift the columns.
-      layout_.most_fields = std::max({header_width_, common_width(rows_).width, std::size_t{2}});
-      if (!options_.header && header_width_ == 0) doubt_first_edge();
-    }
-    if (!layout_.has_names || options_.header) layout_.doubtful_rows.clear();
-    if (given_) {
-      layout_.source_column = (*given_)[0];
-      layout_.target_column = (*given_)[1];
-      layout_.label_column = (*given_)[2];
-    }
-    layout_.least_fields = std::max(layout_.source_column, layout_.target_column) + 1;
+    if (!rows_.empty() && !(dialect.separator == blanks && has_dictionaries(rows_))) limit_fields();
+    if (!options_.header) doubt_top_rows();
+    layout_.doubts_comments = !options_.comments;
+    layout_.doubts_quotes = !options_.quotes && layout_.has_names && dialect.separator == '\t';
     return layout_;
   }
 
  private:
-  // KONECT and SNAP say in their first comment whether edges have a direction.
-  void read_comments() {
-    const auto comment =
-        std::ranges::find_if(start_.lines, [](const Line& line) { return is_comment(trim(line.text)); });
-    if (comment == start_.lines.end()) return;
-    const std::string text = lower_case(trim(comment->text));
-    const std::string words = text.front() + std::string(trim(std::string_view(text).substr(1))) + ' ';
-    layout_.is_undirected = words.starts_with("%sym ") || words.starts_with("#undirected graph");
-    if (words.starts_with("%bip ") && options_.format == GraphFormat::Detect) {
-      throw Error(codes::ambiguous_graph_file,
-                  "the graph is bipartite, so one id names a different node in each column",
-                  "give the two sides different ids, or give `--format edges` if they have them already.",
-                  start_.locate(*comment));
-    }
-  }
-
-  void refuse_label_in_the_middle() const {
-    if (2 * static_cast<std::size_t>(std::ranges::count_if(rows_, has_target_third)) <= rows_.size()) return;
-    throw Error(codes::ambiguous_graph_file, "the target seems to be in the third column",
-                "give `--columns 1,3`, or `--columns 1,2` if it is in the second.",
-                start_.locate(*std::ranges::find_if(rows_, has_target_third)->line));
-  }
+  bool has_header() const { return header_.line != nullptr; }
+  bool has_numbers(const Row& row) const { return row.has_numbers(ends_[0], ends_[1]); }
+  bool has_edge_shape(const Row& row) const { return row.fields.size() > 1 && row.width == width_; }
+  bool wants_names() const { return !options_.columns.empty() && !given_; }
+  // Between blanks, a title such as "Flights from Rome to Oslo" has more fields than the edges do.
+  bool is_prose(const Row& row) const { return layout_.dialect.separator == blanks && row.width > width_; }
 
   // Nothing if the row lacks one of the names.
-  std::optional<Columns> given_columns_in(const Record& header) const {
-    Columns columns{};
-    for (std::size_t i = 0; i < options_.columns.size(); ++i) {
-      const std::string_view given = trim(options_.columns[i]);
-      const auto named = std::ranges::find(header.fields, lower_case(given), lower_case);
-      const std::optional<u64> number = whole_number(given);
+  std::optional<std::vector<u32>> given_columns_in(const Row& header) const {
+    std::vector<u32> columns;
+    for (const std::string& given : options_.columns) {
+      const auto named = std::ranges::find(header.fields, lower_case(trim(given)), lower_case);
+      const std::optional<u64> number = whole_number(trim(given));
       if (number ? *number - 1 >= ~u32{0} : named == header.fields.end()) return std::nullopt;
-      columns[i] = static_cast<u32>(number ? *number - 1 : named - header.fields.begin());
+      columns.push_back(static_cast<u32>(number ? *number - 1 : named - header.fields.begin()));
     }
-    if (options_.columns.size() == 2) columns[2] = label_column(header, columns[0], columns[1]);
+    if (columns.size() < 2 || columns.size() > 3 || columns[0] == columns[1]) return std::nullopt;
     return columns;
   }
 
-  void follow_given_columns() {
-    if (options_.columns.size() == 2 || options_.columns.size() == 3) {
-      given_ = given_columns_in(Record{});
-      for (std::size_t i = 0; !given_ && i < std::min(rows_.size(), most_title_rows); ++i) {
-        given_ = given_columns_in(rows_[i]);
-        if (!given_) continue;
-        header_width_ = rows_[i].width_with_empty;
-        skip(i + 1);
-      }
-    }
-    if (!given_ || (*given_)[0] == (*given_)[1]) {
-      throw Error(codes::bad_columns,
-                  fmt::format("{} are not the columns of a source and a target",
-                              in_quotes(fmt::format("{}", fmt::join(options_.columns, ",")))),
-                  "give those two and perhaps the label's, as names in the header or as numbers from 1.",
-                  rows_.empty() ? SourceLocation{.file = start_.path} : start_.locate(*rows_.front().line));
-    }
-    move_to_front(*given_);
-    if (header_width_ == 0 && options_.header != false) skip_header();
+  void take_given_columns() {
+    given_ = given_columns_in(header_);
+    if (given_) ends_ = {(*given_)[0], (*given_)[1]};
   }
 
-  // So that the rules for headers and ids find these columns in their usual places.
-  void move_to_front(const Columns& columns) {
-    for (Record& row : all_rows_) {
-      if (row.width() <= std::max(columns[0], columns[1])) continue;
-      std::vector<std::string> moved;
-      for (const u32 column : columns) {
-        if (column < row.width()) moved.push_back(row.fields[column]);
-      }
-      for (u32 column = 0; column < row.width(); ++column) {
-        if (std::ranges::find(columns, column) == columns.end()) moved.push_back(row.fields[column]);
-      }
-      row.fields = std::move(moved);
+  // R's `write.table` has no field in the header for its quoted row numbers. This adds an empty one.
+  static Row aligned(Row header, Rows below) {
+    const auto is_numbered = [&](const Row& row) {
+      return row.starts_quoted && whole_number(row[0]) && row.width == header.width + 1;
+    };
+    if (!header.starts_quoted || below.empty() || !std::ranges::all_of(below, is_numbered)) return header;
+    header.fields.emplace(header.fields.begin());
+    ++header.width;
+    return header;
+  }
+
+  // A header names the ends, or has words above numbers. pandas has no word above its row numbers.
+  bool is_header(const Row& row, Rows below, bool needs_known_names) const {
+    if (wants_names()) return given_columns_in(row).has_value();
+    if (names_ends(row) && !is_prose(row)) return true;
+    if (needs_known_names || row.fields.size() < 2) return false;
+    const bool has_row_names = row_name_columns(row) > 0;
+    if (below.empty()) return has_row_names;
+    if (!has_row_names && (is_figure(row[ends_[0]]) || is_figure(row[ends_[1]]))) return false;
+    for (u32 column = 0; column < row.fields.size() && !is_prose(row); ++column) {
+      const bool is_end = !has_row_names && row.width >= width_ && (column == ends_[0] || column == ends_[1]);
+      const bool has_word = row[column].empty() ? has_row_names : !is_figure(row[column]);
+      if (!is_end && has_word &&
+          std::ranges::all_of(below, [&](const Row& edge) { return is_figure(edge[column]); }))
+        return true;
     }
+    const auto is_numeric = [&](const Row& edge) { return has_numbers(edge); };
+    return !options_.names && is_numeric(below.front()) && count_if_most(below, is_numeric) != 0;
+  }
+
+  void find_header() {
+    const std::size_t candidates = options_.header != false || wants_names() ? most_title_rows : 0;
+    std::size_t titles = 0;
+    u32 edges_above = 0;
+    for (std::size_t i = 0; i < std::min(rows_.size(), candidates); ++i) {
+      const Row row = aligned(rows_[i], rows_.subspan(i + 1));
+      if (is_header(row, rows_.subspan(i + 1), edges_above > 0)) return take_header(row, i);
+      edges_above += has_edge_shape(row) ? 1 : 0;
+      if (!wants_names() && (starts_with_digit(row) || edges_above > 1)) break;
+      titles += titles == i && row.fields.size() == 1 && i + 1 < rows_.size() ? 1 : 0;
+    }
+    if (rows_.empty()) return;
+    if (options_.header == true) return take_header(rows_[titles], titles);
+    skip(titles);
+    find_commented_header();
   }
 
   void skip(std::size_t count) {
-    if (count == 0) return;
-    layout_.skipped_lines = rows_[count - 1].line->number;
+    if (count > 0) layout_.skipped_lines = rows_[count - 1].line->number;
     rows_ = rows_.subspan(count);
+    width_ = common_width(rows_).width;
   }
 
-  void doubt(const Record& row, std::array<std::string_view, 2> names, bool is_skipped) {
-    layout_.doubtful_rows.push_back(
-        {{std::string(names[0]), std::string(names[1])}, is_skipped, start_.locate(*row.line)});
-  }
-
-  void choose_columns(const Record& header) {
-    const std::optional<std::array<u32, 2>> columns = named_columns(header);
-    if (!columns || given_) return;
-    const auto [source, target] = *columns;
-    layout_.source_column = source;
-    layout_.target_column = target;
-    layout_.label_column = label_column(header, source, target);
-    has_named_columns_ = true;
-  }
-
-  // SNAP and NumPy write the header as the last comment above the edges.
-  void read_commented_header() {
-    if (rows_.empty() || rows_.front().line->number < 2) return;
-    const Line& above = start_.lines[rows_.front().line->number - 2];
-    if (!is_comment(above.text)) return;
-    const FileStart uncommented{.lines = {{trim(above.text.substr(1))}}};
-    for (const Record& header : split_rows(uncommented, layout_.separator)) {
-      if (header.width() == rows_.front().width() && !header.has_open_quote) choose_columns(header);
-    }
-  }
-
-  void take_header(std::size_t index) {
-    const Record& header = rows_[index];
-    header_width_ = header.width_with_empty;
+  // A title or a row of counts is skipped too, but names no column.
+  void take_header(const Row& row, std::size_t index) {
+    const bool has_words = row.fields.size() > 1 && !std::ranges::all_of(row.fields, is_figure);
+    if (wants_names() || (has_words && !is_prose(row))) header_ = row;
+    layout_.header_line = row.line->text;
     skip(index + 1);
-    choose_columns(header);
-    doubt(header, {header[layout_.source_column], header[layout_.target_column]}, true);
   }
 
-  void skip_header() {
-    const std::size_t width = common_width(rows_).width;
-    const auto is_shaped_like_edge = [&](const Record& row) {
-      return row.width() > 1 && row.width_with_empty == width;
-    };
-    u32 edge_shaped_above = 0;
-    for (std::size_t i = 0; i < std::min(rows_.size(), most_title_rows) && edge_shaped_above < 2; ++i) {
-      if (rows_[i].has_numbers()) break;
-      // A title such as "Flights from Rome to Oslo" has the words too, but not the width.
-      const bool fits =
-          i + 1 == rows_.size() || rows_[i].width_with_empty <= width || layout_.separator != blanks;
-      if (fits && named_columns(rows_[i]) && (i + 1 == rows_.size() || !named_columns(rows_[i + 1])))
-        return take_header(i);
-      if (edge_shaped_above == 0 && heads_figures(rows_.subspan(i))) return take_header(i);
-      if (is_shaped_like_edge(rows_[i])) ++edge_shaped_above;
+  // SNAP and NumPy write the header as the last comment above the edges. Between blanks, any sentence would
+  // be words above numbers.
+  void find_commented_header() {
+    const u64 number = rows_.front().line->number - 1;
+    if (number == 0 || !layout_.dialect.has_comments || !is_comment(start_.lines[number - 1].text)) return;
+    const Line& comment = start_.lines[number - 1];
+    for (const Row& row : split_rows(std::array{Line{comment.text.substr(1)}}, layout_.dialect)) {
+      if (!has_edge_shape(row) ||
+          !is_header(row, rows_, options_.header == false || layout_.dialect.separator == blanks))
+        return;
+      header_ = {&comment, row.fields, row.width};
+      if (comment.text.starts_with('#')) layout_.skipped_lines = number;  // `%src` is a likely name.
     }
-    if (skip_words_above_numbers(is_shaped_like_edge)) return;
-
-    const auto is_title = [](const Record& row) {
-      return row.width() == 1 && !row.has_open_quote && !is_figure(row[0].substr(0, 1));
-    };
-    const std::size_t titles = std::ranges::find_if_not(rows_, is_title) - rows_.begin();
-    if (titles < std::min(rows_.size(), most_title_rows)) {
-      for (const Record& title : rows_.first(titles)) doubt(title, {title[0], ""}, true);
-      skip(titles);
-    }
-    if (options_.header == true && !rows_.empty()) take_header(0);
   }
 
-  // Rows of words above rows of numbers are titles and a header, unless two of them look like edges.
-  template <class Predicate>
-  bool skip_words_above_numbers(const Predicate& is_shaped_like_edge) {
-    const auto has_numbers = [](const Record& row) { return row.has_numbers(); };
-    const std::size_t count = std::ranges::find_if(rows_, has_numbers) - rows_.begin();
-    if (options_.names || count == 0 || count == rows_.size() || count > most_title_rows) return false;
-    const Records above = rows_.first(count);
-    const Records below = rows_.subspan(count);
-    const auto could_be_edge = [&](const Record& row) {
-      const std::string_view text = row.line->text;
-      const bool has_other_separator =
-          text.find_first_of("0123456789") != std::string_view::npos &&
-          text.find_first_not_of("0123456789 \t\r,;|\"") == std::string_view::npos;
-      return has_other_separator || is_figure(row[0]) || (is_shaped_like_edge(row) && is_figure(row[1]));
-    };
-    if (2 * static_cast<std::size_t>(std::ranges::count_if(below, has_numbers)) <= below.size()) return false;
-    const bool is_numbered_header = options_.header == true && count == 1;
-    if (!is_numbered_header && (std::ranges::any_of(above, could_be_edge) ||
-                                std::ranges::count_if(above, is_shaped_like_edge) > 1)) {
-      if (!std::ranges::all_of(below, has_numbers)) return false;
+  void choose_columns() {
+    take_given_columns();
+    if (wants_names()) {
+      const std::string given = in_quotes(fmt::format("{}", fmt::join(options_.columns, ",")));
       throw Error(
-          codes::ambiguous_graph_file, "the ids below are numbers, but this line is no pair of numbers",
-          "correct or remove it; or give `--header` if it is a header, or `--names` if ids may be any text.",
-          start_.locate(*above.front().line));
+          codes::bad_columns, given + " are not the columns of a source and a target",
+          "give those two and perhaps the label's, as names in the header or as numbers from 1.",
+          all_rows_.empty() ? SourceLocation{.file = start_.path} : start_.locate(*all_rows_.front().line));
     }
-    skip(count);
-    return true;
+    if (!given_) ends_ = infer_ends();
+    layout_.source_column = ends_[0];
+    layout_.target_column = ends_[1];
+    layout_.label_column = given_ && given_->size() == 3 ? given_->back() : find_label(header_, ends_);
+    if (!rows_.empty()) layout_.first_row = rows_.front().line->text;
+    if (header_.width >= width_) layout_.column_names = header_.fields;
+    // Gephi says of each edge whether it has a direction.
+    const u32 type = std::ranges::find(header_.fields, "type", lower_case) - header_.fields.begin();
+    const auto has_direction = [&](const Row& row) {
+      return row[type].empty() || lower_case(row[type]).ends_with("directed");
+    };
+    if (type < header_.fields.size() && type != ends_[0] && type != ends_[1] &&
+        std::ranges::any_of(rows_, has_direction))
+      layout_.direction_column = type;
   }
 
+  Ends infer_ends() const {
+    const u32 first = row_name_columns(header_);
+    const std::optional<Ends> ends = has_header() ? find_ends(header_) : Ends{0, 1};
+    if (!names_ends(header_) && !(ends && names_attribute(header_)) && !has_dictionaries(rows_))
+      refuse_lookalikes(start_, header_, rows_, first);
+    if (ends) return *ends;
+    throw Error(codes::ambiguous_graph_file,
+                "the header does not say which columns are the source and the target",
+                fmt::format("give them by name or number, as in `--columns {},{}`{}.", first + 1, first + 2,
+                            options_.header || starts_with_numbers(rows_.empty() ? header_ : rows_[0])
+                                ? ""
+                                : "; or give `--no-header` if this row is an edge"),
+                start_.locate(*header_.line));
+  }
+
+  // A few ids that are no numbers are more likely mistakes, and are reported as such.
   bool ids_are_names() const {
     const auto is_padded = [](std::string_view id) { return has_leading_zero(id) && whole_number(id); };
-    const auto has_padded_id = [&](const Record& row) {
-      return is_padded(row[layout_.source_column]) || is_padded(row[layout_.target_column]);
-    };
-    const auto has_numbers = [&](const Record& row) {
-      return row.has_numbers(layout_.source_column, layout_.target_column);
-    };
-    if (rows_.empty()) return true;  // What looks like comments may be edges, as in `%1 %2`.
-    // A few ids that are no numbers are more likely mistakes, and are reported as such.
-    const std::size_t numeric = std::ranges::count_if(rows_, has_numbers);
-    return std::ranges::any_of(rows_, has_padded_id) ||
-           (!has_numbers(rows_.front()) && 2 * numeric <= rows_.size());
+    const std::size_t numeric =
+        std::ranges::count_if(rows_, [&](const Row& row) { return has_numbers(row); });
+    return rows_.empty() || (!has_numbers(rows_.front()) && 2 * numeric <= rows_.size()) ||
+           std::ranges::any_of(
+               rows_, [&](const Row& row) { return is_padded(row[ends_[0]]) || is_padded(row[ends_[1]]); });
   }
 
-  void doubt_first_edge() {
-    if (rows_.size() < 2 || layout_.separator == blanks) return;
-    const Record& first = rows_.front();
-    const auto repeats_label = [&](const Record& row) { return !first[2].empty() && row[2] == first[2]; };
-    if (std::ranges::any_of(first.fields, is_figure) || std::ranges::any_of(rows_.subspan(1), repeats_label))
+  // A row of another width may hold a name with a separator in it, or a list of neighbours.
+  void limit_fields() {
+    const auto lacks_end = [&](const Row& row) { return row[ends_[0]].empty() || row[ends_[1]].empty(); };
+    const std::size_t usual = std::max({header_.width, width_, std::size_t{2}});
+    const std::size_t most_with_columns = layout_.has_names ? usual : ~std::size_t{0};
+    layout_.most_fields_with_columns = std::ranges::any_of(rows_, lacks_end) ? 0 : most_with_columns;
+    layout_.most_fields = given_columns_in(Row{}) ? most_with_columns : has_header() ? header_.width : usual;
+    if (given_ || has_header()) return;
+    for (const Row& row : rows_)
+      layout_.least_fields = std::max(layout_.least_fields, std::min(width_, row.fields.size()));
+  }
+
+  // Only the whole file shows whether the words of these rows are nodes.
+  void doubt_top_rows() {
+    const bool is_sure =
+        row_name_columns(header_) > 0 || names_attribute(header_) || (given_ && !given_columns_in(Row{}));
+    for (const Row& row : Rows(all_rows_).first(all_rows_.size() - rows_.size())) {
+      const bool is_title = row.line != header_.line;
+      if (is_title ? row.fields.size() > 1 && !has_edge_shape(row) : is_sure) continue;
+      for (const u32 end : ends_)
+        layout_.headings.push_back({std::string(row[end]), is_title ? SkippedAs::Title : SkippedAs::Header,
+                                    start_.locate(*row.line)});
+    }
+    if (has_header() || rows_.size() < 2 || rows_.front().fields.size() <= std::max(ends_[0], ends_[1]))
       return;
-    doubt(first, {first[0], first[1]}, false);
+    const Row& first = rows_.front();
+    const u32 label = layout_.label_column;
+    const auto repeats_label = [&](const Row& row) {
+      return !first[label].empty() && row[label] == first[label];
+    };
+    if (layout_.has_names &&
+        (has_dictionaries(rows_) || std::ranges::any_of(rows_.subspan(1), repeats_label)))
+      return;
+    layout_.first_edge = {first.fields, start_.locate(*first.line)};
   }
 
   const FileStart& start_;
   const GraphFileOptions& options_;
   Layout layout_;
-  std::vector<Record> all_rows_;
-  Records rows_;  // Those not skipped yet.
-  std::size_t header_width_ = 0;
-  bool has_named_columns_ = false;
-  std::optional<Columns> given_;
+  std::vector<Row> all_rows_;
+  Rows rows_;  // Those not skipped yet.
+  Row header_;
+  std::size_t width_ = 0;
+  Ends ends_ = {0, 1};
+  std::optional<std::vector<u32>> given_;
 };
 
 }  // namespace

@@ -4,9 +4,11 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "formats/graph/codes.h"
 #include "formats/graph/node_numbers.h"
+#include "formats/graph/table_checks.h"
 #include "library/graph/adjacency.h"
 #include "support/host_memory.h"
 
@@ -28,6 +30,31 @@ u64 mix(u64 first, u64 second) {
   return bits ^ (bits >> 32);
 }
 
+TableColumns columns_of(const Layout& layout, bool has_labels) {
+  const auto column = [&](u32 index) {
+    const std::vector<std::string>& names = layout.column_names;
+    return TableColumn{index + 1, index < names.size() ? names[index] : ""};
+  };
+  TableColumns columns{column(layout.source_column), column(layout.target_column)};
+  if (has_labels) columns.label = column(layout.label_column);
+  if (layout.direction_column) columns.direction = column(*layout.direction_column);
+  columns.separator = layout.dialect.separator;
+  return columns;
+}
+
+// The edges that lead back along a stretch's undirected ones.
+Stretch reversed_edges(const Stretch& stretch) {
+  const std::size_t count = stretch.undirected_edges.size();
+  Stretch reversed{.ends = std::vector<u32>(2 * count)};
+  for (std::size_t i = 0; i < count; ++i) {
+    const u32 edge = stretch.undirected_edges[i];
+    reversed.ends[i] = stretch.ends[stretch.edge_count() + edge];
+    reversed.ends[count + i] = stretch.ends[edge];
+    if (!stretch.labels.empty()) reversed.labels.push_back(stretch.labels[edge]);
+  }
+  return reversed;
+}
+
 class TextGraphReader {
  public:
   TextGraphReader(InputStream& input, const GraphFileOptions& options, ThreadPool& pool,
@@ -44,20 +71,32 @@ class TextGraphReader {
     for (; lines_ < layout_.skipped_lines; ++lines_) take_line(block);
     parse_from(block);
 
-    Names nodes = layout_.announced   ? number_announced_nodes()
-                  : layout_.has_names ? number_by_name(std::move(node_names_), &Stretch::ends)
-                                      : number_nodes(stretches_, pool_);
-    Names labels = number_by_name(std::move(label_names_), &Stretch::labels);
+    Names nodes = layout_.announced ? number_announced_nodes()
+                  : layout_.has_names
+                      ? number_by_name(std::move(node_names_), {&Stretch::ends, &Stretch::quoted_ends})
+                      : number_nodes(stretches_, pool_);
+    Names labels = number_by_name(std::move(label_names_), {&Stretch::labels});
+    check_skipped_lines(layout_.headings, nodes);
+    check_skipped_lines(skipped_lines_, nodes);
+    check_quoted_names(stretches_, nodes, input_.path());
+    const bool is_undirected =
+        layout_.is_undirected || options_.undirected || (edges_ != 0 && undirected_edges_ == edges_);
+    if (!is_undirected && undirected_edges_ != 0) {
+      for (std::size_t i = 0, count = stretches_.size(); i < count; ++i)
+        stretches_.push_back(reversed_edges(stretches_[i]));
+    }
     malloc_trim(0);  // The rows are mapped afresh, and so cannot reuse what the numbering has freed.
     std::vector<EdgeList> lists;
     for (const Stretch& stretch : stretches_) {
       const std::span<const u32> ends = stretch.ends;
       lists.push_back({ends.first(ends.size() / 2), ends.last(ends.size() / 2), stretch.labels});
     }
-    GraphFile file{
-        graph::build_adjacency(nodes.size(), lists, layout_.is_undirected || options_.undirected, pool_),
-        std::move(nodes), std::move(labels), layout_.announced ? layout_.announced->edges : edges_};
-    for (const DoubtfulRow& row : layout_.doubtful_rows) settle(row, file);
+    GraphFile file{graph::build_adjacency(nodes.size(), lists, is_undirected, pool_), std::move(nodes),
+                   std::move(labels), layout_.announced ? layout_.announced->edges : edges_};
+    if (layout_.announced) return file;
+    if (layout_.declared) check_declared_counts(*layout_.declared, file);
+    check_first_edge(layout_, file);
+    file.columns = columns_of(layout_, options_.labels);
     return file;
   }
 
@@ -95,7 +134,12 @@ class TextGraphReader {
       throw Error(codes::bad_graph_line, fault->message, fault->fix,
                   line_location(input_.path(), lines_ + fault->line_in_stretch + 1, fault->text));
     }
+    for (const DoubtfulLine& line : std::exchange(stretch.doubtful_lines, {})) {
+      skipped_lines_.push_back(
+          {line.name, line.kind, line_location(input_.path(), lines_ + line.line_in_stretch + 1, line.text)});
+    }
     lines_ += stretch.lines;
+    undirected_edges_ += stretch.undirected_edges.size();
     edges_ += stretch.edge_count();
     graph::check_graph_size(0, edges_);
     // The rows will take as much again as the edges do now.
@@ -106,10 +150,12 @@ class TextGraphReader {
     stretches_.push_back(std::move(stretch));
   }
 
-  Names number_by_name(NameCollector collector, std::vector<u32> Stretch::* tickets) {
+  Names number_by_name(NameCollector collector, std::initializer_list<std::vector<u32> Stretch::*> lists) {
     NameCollector::Sorted sorted = std::move(collector).sort(pool_);
     for_each_stretch(stretches_, pool_, [&](Stretch& stretch) {
-      for (u32& ticket : stretch.*tickets) ticket = sorted.index_of_ticket[ticket];
+      for (const auto tickets : lists) {
+        for (u32& ticket : stretch.*tickets) ticket = sorted.index_of_ticket[ticket];
+      }
     });
     return std::move(sorted.names);
   }
@@ -175,24 +221,6 @@ class TextGraphReader {
     if (imbalance != 0) throw mismatch("some edges are not in the rows of both their ends", hint);
   }
 
-  static void settle(const DoubtfulRow& row, const GraphFile& file) {
-    u64 uses = 0;
-    for (const std::string& name : row.names) {
-      const std::optional<u32> node = file.nodes.find(name);
-      if (!node) continue;
-      const auto degree = [&](const Csr& rows) { return rows.offsets[*node + 1] - rows.offsets[*node]; };
-      uses += degree(file.adjacency.outgoing()) +
-              (file.adjacency.is_undirected() ? 0 : degree(file.adjacency.incoming()));
-    }
-    const bool comes_again = uses > (row.is_skipped ? 0 : 2) || row.names[0] == row.names[1];
-    if (comes_again != row.is_skipped) return;
-    throw Error(codes::ambiguous_graph_file,
-                fmt::format("this row may be a header or an edge: {}",
-                            comes_again ? "it reads like a header, but another row uses one of its names"
-                                        : "no other row uses its names"),
-                "give `--header` or `--no-header`.", row.location);
-  }
-
   InputStream& input_;
   const GraphFileOptions& options_;
   ThreadPool& pool_;
@@ -202,8 +230,10 @@ class TextGraphReader {
   NameCollector node_names_;
   NameCollector label_names_;
   std::vector<Stretch> stretches_;
+  std::vector<SkippedLine> skipped_lines_;
   u64 lines_ = 0;
   u64 edges_ = 0;
+  u64 undirected_edges_ = 0;
   u64 edges_at_last_check_ = 0;
 };
 
