@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "cli/auto_fallback.h"
 #include "cli/codes.h"
 #include "cli/inputs.h"
 #include "cli/json.h"
@@ -319,8 +320,11 @@ int reach(const Options& options) {
   }
 
   const Stopwatch preparing;
-  const Graph graph(open_device(options, workload_of(file, question)), file.adjacency);
-  warm_up(graph, question);
+  const Graph graph = prepare_on_device(options, workload_of(file, question), [&](const Device& device) {
+    Graph placed(device, file.adjacency);
+    warm_up(placed, question);
+    return placed;
+  });
   const double prepare_seconds = preparing.seconds();
   Report report(options, file, question);
   const double search_seconds = answer_all(graph, question, report);
