@@ -26,6 +26,7 @@ inline constexpr ErrorCode blocks_too_deep{"V018", ErrorKind::BadInput, "Blocks 
 inline constexpr ErrorCode too_many_statements{"V019", ErrorKind::BadInput, "More than 100,000 statements after inlining"};
 inline constexpr ErrorCode bad_size{"V020", ErrorKind::BadInput, "A buffer size or thread count that is negative, is 2^32 or more, or divides by zero"};
 inline constexpr ErrorCode bad_grid{"V021", ErrorKind::BadInput, "A launch axis with no workgroups, or with 2^32 invocations or more"};
+inline constexpr ErrorCode short_launch{"V022", ErrorKind::BadInput, "A kernel without `threads(...)` whose default launch would leave work undone"};
 inline constexpr ErrorCode expression_too_deep{"V033", ErrorKind::BadInput, "An expression more than 1,024 deep"};
 inline constexpr ErrorCode trapped{"T001", ErrorKind::Finding, "The kernel reached a `trap`"};
 inline constexpr ErrorCode out_of_steps{"T002", ErrorKind::Device, "The reference interpreter used up its step budget"};

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "ir/codes.h"
-#include "ir/evaluate.h"
+#include "ir/exact_integers.h"
 #include "support/text.h"
 
 namespace lockstep {
@@ -29,7 +29,9 @@ class SizeExtractor {
     if (row.op == Op::Len && program_.symbol_of(id).is_zeroed()) {
       const SizeExpression& other = program_.symbol_of(id).size;
       if (other.empty()) refuse(id);
-      return splice(other, other.back(), depth);
+      const RowId length = splice(other, other.back(), depth);
+      if (other.back().type == Type::U32) return length;
+      return add({.op = Op::Convert, .type = Type::U32, .operands = {length, no_row, no_row}});
     }
     if (row.op == Op::Len && program_.symbol_of(id).is_array()) {
       row = {.op = Op::Const, .type = Type::U32, .immediate = program_.symbol_of(id).length};
@@ -73,106 +75,34 @@ class SizeExtractor {
   std::size_t uses_ = 0;
 };
 
-using Integer = __int128;
+using Fault = ExactInteger::Fault;
 
-/// Values stay below this, so that sums and negations cannot overflow.
-constexpr Integer largest = Integer{1} << 125;
-
-enum class Fault : u8 { None, Overflow, DivisionByZero };
-
-/// A fault travels as a value, so that `select` can discard it.
-struct Exact {
-  Integer value;
-  Fault fault;
-};
-
-constexpr Exact overflow{0, Fault::Overflow};
-
-Exact exact(Integer value) {
-  return value > largest || value < -largest ? overflow : Exact{value, Fault::None};
-}
-
-Integer number(Type type, u64 bits) {
-  return is_signed(type) ? Integer{sign_extended(type, bits)} : Integer{bits};
-}
-
-Exact product(Integer a, Integer b) {
-  Integer result = 0;
-  return __builtin_mul_overflow(a, b, &result) ? overflow : exact(result);
-}
-
-Exact shifted(Op op, Integer value, Integer count) {
-  if (count < 0) return overflow;
-  const auto bounded = static_cast<int>(std::min<Integer>(count, 126));
-  return op == Op::Shr ? exact(value >> bounded) : product(value, Integer{1} << bounded);
-}
-
-/// Nothing if the op looks at bits.
-std::optional<Exact> on_integers(const Row& row, Integer a, Integer b, Integer c) {
-  const Op op = row.op;
-  if ((op == Op::Div || op == Op::Rem) && b == 0) return Exact{0, Fault::DivisionByZero};
-  if (op == Op::Add) return exact(a + b);
-  if (op == Op::Sub) return exact(a - b);
-  if (op == Op::Mul) return product(a, b);
-  if (op == Op::Div) return exact(a / b);
-  if (op == Op::Rem) return exact(a % b);
-  if (op == Op::Neg) return exact(-a);
-  if (op == Op::Shl || op == Op::Shr) return shifted(op, a, b);
-  if (op == Op::Eq || op == Op::Ne) return exact((a == b) == (op == Op::Eq) ? 1 : 0);
-  if (op == Op::Lt || op == Op::Ge) return exact((a < b) == (op == Op::Lt) ? 1 : 0);
-  if (op == Op::Gt || op == Op::Le) return exact((a > b) == (op == Op::Gt) ? 1 : 0);
-  if (op == Op::Min) return exact(std::min(a, b));
-  if (op == Op::Max) return exact(std::max(a, b));
-  if (op == Op::Clamp) return exact(std::min(std::max(a, b), c));
-  if (op == Op::Abs) return exact(std::max(a, -a));
-  if (op == Op::AbsDiff) return exact(std::max(a - b, b - a));
-  if (op == Op::Convert) return exact(row.type == Type::Bool && a != 0 ? 1 : a);
-  return std::nullopt;
-}
-
-Exact apply(const SizeExpression& size, const Row& row, std::span<const Exact> values) {
-  if (row.op == Op::Select) {
-    const Exact condition = values[row.operands[0]];
-    return condition.fault != Fault::None ? condition : values[row.operands[condition.value != 0 ? 1 : 2]];
-  }
-  std::array<Integer, 3> operands{};
-  std::array<u64, 3> bits{};
-  bool all_fit = true;
-  for (std::size_t i = 0; i < row.operand_count(); ++i) {
-    const Exact operand = values[row.operands[i]];
-    if (operand.fault != Fault::None) return operand;
-    const Type type = size[row.operands[i]].type;
-    operands[i] = operand.value;
-    bits[i] = static_cast<u64>(operand.value) & all_ones(type);
-    all_fit = all_fit && number(type, bits[i]) == operand.value;
-  }
-  if (const std::optional<Exact> result = on_integers(row, operands[0], operands[1], operands[2]))
-    return *result;
-  if (!all_fit) return overflow;
-  const Type type = size[row.operands[0]].type;
-  return exact(number(row.type, evaluate(row.op, type, row.type, bits[0], bits[1], bits[2])));
-}
-
-Exact compute(const SizeExpression& size, std::span<const backend::Binding> bindings) {
-  std::array<Exact, max_size_rows> values;  // Each is written before it is read.
-  Exact last = overflow;
+ExactInteger compute(const SizeExpression& size, std::span<const backend::Binding> bindings) {
+  std::array<ExactInteger, max_size_rows> values;  // Each is written before it is read.
+  ExactInteger last{0, Fault::Overflow};
   for (std::size_t i = 0; i < size.size(); ++i) {
     const Row& row = size[i];
+    std::array<Type, 3> types{};
+    std::array<ExactInteger, 3> operands{};
+    for (std::size_t k = 0; k < row.operand_count(); ++k) {
+      types[k] = size[row.operands[k]].type;
+      operands[k] = values[row.operands[k]];
+    }
     if (row.operand_count() != 0) {
-      last = apply(size, row, values);
+      last = apply_exactly(row, types, operands);
     } else {
-      last = exact(number(row.type, row.op == Op::Const ? row.immediate : bindings[row.symbol()].value));
+      last = ExactInteger::of(row.type, row.op == Op::Const ? row.immediate : bindings[row.symbol()].value);
     }
     values[i] = last;
   }
   return last;
 }
 
-bool is_length(const Exact& size) {
+bool is_length(const ExactInteger& size) {
   return size.fault == Fault::None && size.value >= 0 && size.value <= all_ones(Type::U32);
 }
 
-[[noreturn]] void refuse_size(const Exact& size, std::string_view subject, SourceLocation location) {
+[[noreturn]] void refuse_size(const ExactInteger& size, std::string_view subject, SourceLocation location) {
   std::string problem = "overflows";
   if (size.fault == Fault::DivisionByZero) problem = "divides by zero";
   if (size.fault == Fault::None) {
@@ -187,7 +117,7 @@ constexpr std::string_view axis_names = "xyz";
 u32 threads_on_axis(const Program& program, std::size_t axis, std::span<const backend::Binding> bindings) {
   const std::vector<SizeExpression>& axes = program.threads().axes;
   if (axis < axes.size()) {
-    const Exact count = compute(axes[axis], bindings);
+    const ExactInteger count = compute(axes[axis], bindings);
     if (is_length(count)) return static_cast<u32>(count.value);
     refuse_size(count, fmt::format("the thread count in {}", axis_names[axis]),
                 program.locate(program.data().position));
@@ -213,7 +143,7 @@ bool is_size_row(const ProgramData& program, const Row& row) {
 
 u32 buffer_length(const Program& program, u32 parameter, std::span<const backend::Binding> bindings) {
   const Symbol& buffer = program.parameters()[parameter];
-  const Exact length = compute(buffer.size, bindings);
+  const ExactInteger length = compute(buffer.size, bindings);
   if (!is_length(length)) {
     refuse_size(length, "the size of " + in_quotes(buffer.name), program.locate(buffer.position));
   }
@@ -229,6 +159,21 @@ Extent default_grid(const Program& program, std::span<const backend::Binding> bi
                                                    : Extent{groups_on(0), groups_on(1), groups_on(2)};
   check_grid(program, groups);
   return groups;
+}
+
+Program with_stated_launch(const Program& program) {
+  if (program.threads().resident || !program.threads().axes.empty()) return program;
+  ProgramData lengths = program.data().without_rows();
+  RowId longest = no_row;
+  for (SymbolId id = 0; id < program.parameters().size(); ++id) {
+    if (!program.parameters()[id].is_result()) continue;
+    const RowId length = lengths.append(Op::Len, {}, id);
+    longest = longest == no_row ? length : lengths.append(Op::Max, {longest, length});
+  }
+  if (longest == no_row) longest = lengths.append_constant(Type::U32, 1);
+  ProgramData stated = program.data();
+  stated.threads.axes = {extract_size(lengths, longest)};
+  return Program(std::move(stated));
 }
 
 void check_grid(const Program& program, Extent groups) {

@@ -20,6 +20,9 @@ SizeExpression extract_size(const ProgramData& program, RowId id);
 /// Whether a size may hold this row, going by its op, type and symbol, which must exist.
 bool is_size_row(const ProgramData& program, const Row& row);
 
+/// The same valid program, with a `threads` clause that says what the default launch is, if it has none.
+Program with_stated_launch(const Program& program);
+
 // The rest take a valid program and one binding for each parameter, of which they read `value` alone. They
 // allocate nothing, and throw V020 for a bad size and V021 for a bad grid.
 

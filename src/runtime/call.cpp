@@ -6,6 +6,7 @@
 
 #include "ir/size.h"
 #include "runtime/codes.h"
+#include "runtime/default_launch.h"
 #include "support/text.h"
 
 namespace lockstep::runtime {
@@ -156,9 +157,13 @@ void Call::match(const Program& program, std::span<const Argument> given, u32 re
     if (parameter.is_buffer()) bindings[i].range.bytes = bindings[i].value * size_of(parameter.type);
   }
 
-  groups =
-      grid != nullptr ? Extent{grid->x, grid->y, grid->z} : default_grid(program, bindings, resident_groups);
-  if (grid != nullptr) check_grid(program, groups);
+  if (grid != nullptr) {
+    groups = {grid->x, grid->y, grid->z};
+    check_grid(program, groups);
+  } else {
+    groups = default_grid(program, bindings, resident_groups);
+    check_default_launch(program, bindings, groups);
+  }
 }
 
 void Call::bind(const Program& program, const DeviceState& device) {
