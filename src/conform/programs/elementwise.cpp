@@ -1,5 +1,7 @@
 #include "conform/programs/elementwise.h"
 
+#include "ir/size.h"
+
 #include <algorithm>
 
 namespace lockstep::conform {
@@ -149,6 +151,8 @@ class MapWriter {
         break;
       default: break;
     }
+    // A default launch is refused where it leaves work undone, as it may with any other index.
+    if (index.row != own.row) d_.data.threads = with_stated_launch(Program(d_.data)).threads();
     if (random_.percent(35)) {
       map_element(index);
       return;
