@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,6 +19,12 @@ Grid: TypeAlias = tuple[int, int, int]
 
 _KINDS: tuple[Kind, ...] = ("in", "inout", "out", "scratch", "scalar")
 _LONGEST_VYRE_FILE = 192 << 20
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
+
+
+def _shown(name: str) -> str:
+    """A name from a kernel, with the characters that could drive a terminal written as escapes."""
+    return _CONTROLS.sub(lambda found: "".join(f"\\x{byte:02X}" for byte in found[0].encode()), name)
 
 
 class Parameter(NamedTuple):
@@ -53,7 +60,7 @@ class Program:
         )
         self.inputs = [name for name, kind, _ in self.parameters if kind in ("in", "inout", "scalar")]
         self.rows = [
-            (index, name, kind, dtype, f"the parameter `{name}`")
+            (index, name, kind, dtype, f"the parameter `{_shown(name)}`")
             for index, (name, kind, dtype) in enumerate(self.parameters)
             if kind != "scratch"
         ]
@@ -91,7 +98,7 @@ class Program:
             f"{name}: {name_of(dtype)}" if kind == "scalar" else f"{name}: {kind} {name_of(dtype)}[]"
             for name, kind, dtype in self.parameters
         )
-        return f"{self.native.name}({', '.join(parts)})"
+        return _shown(f"{self.native.name}({', '.join(parts)})")
 
     def match(self, inputs: tuple[object, ...], named: dict[str, Any]) -> dict[str, Any]:
         """Each argument under its parameter's name."""
@@ -101,14 +108,14 @@ class Program:
             )
         for name, value in zip(self.inputs, inputs, strict=False):
             if name in named:
-                raise self._refusal(SURPLUS_ARGUMENT, f"the parameter `{name}` is given twice")
+                raise self._refusal(SURPLUS_ARGUMENT, f"the parameter `{_shown(name)}` is given twice")
             named[name] = value
         if not self._allowed.issuperset(named):
             stray = next(name for name in named if name not in self._allowed)
             raise self._refusal(SURPLUS_ARGUMENT, f"the kernel has no input or result {brief(stray)}")
         if not named.keys() >= self._required:
             missing = next(name for name in self.inputs if name not in named)
-            raise self._refusal(MISSING_ARGUMENT, f"the parameter `{missing}` has no argument")
+            raise self._refusal(MISSING_ARGUMENT, f"the parameter `{_shown(missing)}` has no argument")
         return named
 
     def unwrap_storage(self, given: dict[str, Any]) -> list[str]:
@@ -117,7 +124,7 @@ class Program:
         for name in names:
             if all(name != result[1] for result in self.results):
                 raise ArgumentTypeError(
-                    WRONG_TYPE, f"the parameter `{name}` is never written", "pass it without `into`."
+                    WRONG_TYPE, f"the parameter `{_shown(name)}` is never written", "pass it without `into`."
                 )
             given[name] = given[name].storage
         return names
@@ -132,6 +139,8 @@ def grid_of(x: int, y: int = 1, z: int = 1) -> Grid:
 
 class Kernel(Stored):
     """A compiled kernel, from `compile` or `load_vyre`. Any number of threads may call it at once."""
+
+    _PICKLE_VERSION = 2
 
     def __init__(
         self,
@@ -253,6 +262,13 @@ class Kernel(Stored):
         vyre_file = self._program.vyre_file
         source = self.source if vyre_file is None else None
         return {"source": source, "vyre": vyre_file, "device": self._place, "grid": self._grid}
+
+    def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
+        version, saved = state
+        if version == 1:  # It holds the kernel language of release 0.1.0.
+            source = saved["source"] and _native.upgrade_source(saved["source"].encode())
+            state = 2, {**saved, "source": source}
+        super().__setstate__(state)
 
     def _restore(self, saved: dict[str, Any]) -> None:
         program = (

@@ -9,6 +9,7 @@
 
 #include "binding.h"
 #include "support/files.h"
+#include "text/stored_source.h"
 
 namespace lockstep::python {
 namespace {
@@ -162,6 +163,8 @@ void bind_kernels(nb::module_& module) {
         self.run(arguments.list());
       });
 
+  module.def("upgrade_source",
+             [](const nb::bytes& source) { return text_of(text::upgrade_source(string_of(source))); });
   module.def("read_file", [](const nb::bytes& path, u64 most_bytes) {
     const std::string contents =
         interruptibly([&, name = string_of(path)] { return read_file(name, most_bytes); });

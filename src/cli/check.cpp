@@ -49,7 +49,7 @@ void print_report(const Program& program, const CheckReport& report, bool has_ru
                   ? "is valid, and on this input it has no race and no result changed with the order"
                   : "does not keep the promise on this input";
   }
-  print_line(fmt::format("{} {}", in_quotes(program.name()), verdict));
+  print_line(fmt::format("{} {}", printable(in_quotes(program.name())), verdict));
 }
 
 int run(const Options& options) {

@@ -7,13 +7,14 @@
 
 #include "conform/codes.h"
 #include "support/text.h"
+#include "text/stored_source.h"
 
 namespace lockstep::conform {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr u32 entry_format = 1;
+constexpr u32 entry_format = 2;
 constexpr u32 report_format = 1;
 constexpr u32 most_copies = 1 << 20;
 
@@ -121,9 +122,9 @@ Failure failure_from(const Json& fields) {
     if (value >= least && value <= most) return static_cast<u32>(value);
     throw std::invalid_argument(fmt::format("its {} is {}, not from {} to {}", name, value, least, most));
   };
-  if (const u32 format = number("format", 0, ~0U); format != entry_format) {
+  if (const u32 format = number("format", 0, ~0U); format == 0 || format > entry_format) {
     throw std::invalid_argument(
-        fmt::format("it has format {}, and this release reads format {}", format, entry_format));
+        fmt::format("it has format {}, and this release reads formats 1 to {}", format, entry_format));
   }
   return {.op = text("op"),
           .version = number("version", 0, ~0U),
@@ -136,6 +137,16 @@ Failure failure_from(const Json& fields) {
           .misaligned = field("misaligned", &Json::is_boolean).get<bool>(),
           .law = text("law"),
           .variant = text("variant")};
+}
+
+/// Format 1 has the kernel language of release 0.1.0. A program with a mistake stays as it is, so that
+/// replaying it shows the file's own line.
+std::string upgraded_program(const std::string& source) {
+  try {
+    return text::upgrade_source(source);
+  } catch (const Error&) {
+    return source;
+  }
 }
 
 }  // namespace
@@ -153,8 +164,9 @@ Failure parse_entry(const std::string& text, const std::string& path) {
   try {
     if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
       throw std::invalid_argument("it is UTF-16, not UTF-8");
-    Failure failure = failure_from(read_fields(text));
-    failure.program = text;
+    const Json fields = read_fields(text);
+    Failure failure = failure_from(fields);
+    failure.program = fields["format"] == 1 && !failure.variant.empty() ? upgraded_program(text) : text;
     failure.path = path;
     return failure;
   } catch (const std::exception& problem) {

@@ -32,6 +32,18 @@ std::optional<u64> exact_bits(Type type, long double number) {
          all_ones(type);
 }
 
+std::string inexact_literal_fix(Type type, long double number) {
+  if (is_float(type) && std::abs(number) <= std::numeric_limits<f32>::max()) {
+    return fmt::format(
+        "to round it, write `{}(...)` around it{}.", name_of(type),
+        type == Type::F32 ? "; to keep its digits, convert the other operand with `cast<f64>`" : "");
+  }
+  const std::string_view wider =
+      is_float(type) ? "f64" : (number > std::numeric_limits<i64>::max() ? "u64" : "i64");
+  return fmt::format("convert the other operand with `cast<{}>`, which holds this number{}.", wider,
+                     number == -1 ? "; for all bits set, write `~0u` or `~0ull`" : "");
+}
+
 bool is_variable(const Location& place) { return !place.index.value.draft && place.index.type == Type::Void; }
 
 Draft& draft_of(Terms operands) {
@@ -100,9 +112,7 @@ Term::Term(Type literal_type, long double literal, const Site& site) : Term(site
         fmt::format("the C++ number {} is not exactly a value of type {}",
                     is_whole ? fmt::format("{:.0f}", literal) : fmt::format("{}", static_cast<f64>(literal)),
                     name_of(literal_type)),
-        fmt::format("write a number of that type, as in `0.1f` or `~0u`, or convert it with `{}(...)`.",
-                    name_of(literal_type)),
-        location_of(location));
+        inexact_literal_fix(literal_type, literal), location_of(location));
   }
   type = literal_type;
   bits = *exact;

@@ -68,7 +68,11 @@ void check_memory(const ProgramData& program, SymbolKind kind, std::string_view 
     throw Error(code,
                 fmt::format("with {}, the kernel's {} take {} bytes, and the limit is {}",
                             in_quotes(symbol.name), plural, bytes, limit),
-                "make them smaller, or move one into a buffer.", program.locate(symbol.position));
+                fmt::format("make them smaller, or move one into a buffer{}.",
+                            kind == SymbolKind::Table    ? ""
+                            : kind == SymbolKind::Shared ? " that has a part for each workgroup"
+                                                         : " that has a part for each invocation"),
+                program.locate(symbol.position));
   }
 }
 

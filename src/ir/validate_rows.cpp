@@ -93,7 +93,7 @@ class RowValidator {
     if (op == Op::Else || op == Op::End) close_block(id);
     if ((op == Op::Break || op == Op::Continue) && loops_ == 0) {
       throw Error(codes::jump_outside_loop, in_quotes(info(op).spelling) + " stands outside any loop",
-                  "move it into a loop, or use `return`.", locate(id));
+                  "move it into a loop; to end the invocation, use `return`.", locate(id));
     }
   }
 

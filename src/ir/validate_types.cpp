@@ -23,6 +23,25 @@ std::string listed(TypeSet types) {
   return list;
 }
 
+/// Converting a float to an integer, as the op asks, would silently drop its fraction.
+std::string unsupported_type_fix(Op op, Type type) {
+  if (type == Type::Bool) return op == Op::BitNot ? "write `!x`." : "write `u32(x)`, which is 0 or 1.";
+  if (info(op).types.contains(Type::Bool) && !info(op).types.contains(Type::U32))
+    return "compare it, as in `x != 0`.";
+  if (!is_float(type)) return fmt::format("convert the operands to one of: {}.", listed(info(op).types));
+  if (op == Op::Rem) {
+    return "floats have no remainder. For whole numbers, convert both to integers. For f32 values whose "
+           "quotient "
+           "is below 2^28, `f32(f64(x) - trunc(f64(x) / f64(y)) * f64(y))` is exact.";
+  }
+  if (op == Op::Xor)
+    return "`^` is exclusive or: for a power, multiply, as in `x * x`; for a float's bits, use `bitcast`.";
+  if (op == Op::AbsDiff) return "write `abs(a - b)`.";
+  if (op == Op::For) return "count in integers, and compute the float from the counter.";
+  return "compute it on integers and convert the result, as in `f32(1 << 4)`; for a float's bits, use "
+         "`bitcast`.";
+}
+
 class RowTypeChecker {
  public:
   RowTypeChecker(const ProgramData& program, const Row& row, const std::array<Type, 3>& operand_types,
@@ -35,7 +54,7 @@ class RowTypeChecker {
     const Type type = op_type();
     if (op_.types.mask != 0 && !op_.types.contains(type)) {
       refuse(codes::unsupported_type, fmt::format("{} does not take {}", op_name(), name_of(type)),
-             fmt::format("convert the operands to one of: {}.", listed(op_.types)));
+             unsupported_type_fix(row_.op, type));
     }
     for (std::size_t i = 0; i < op_.operands.size(); ++i)
       check_operand(i, type_of_letter(op_.operands[i], type));
@@ -119,10 +138,10 @@ class RowTypeChecker {
       refuse(codes::bad_atomic,
              fmt::format("{} cannot work on {}, which holds {}", op_name(), in_quotes(symbol.name),
                          name_of(symbol.type)),
-             fmt::format("declare its elements as one of: {}.{}", listed(op_.types),
-                         is_float(symbol.type)
-                             ? " A sum of floats would depend on the order; the library has an exact one."
-                             : ""));
+             is_float(symbol.type) ? "a sum of floats would depend on the order: store each invocation's "
+                                     "value in an `out` buffer, "
+                                     "and reduce that with the library, whose `sum` is exact."
+                                   : fmt::format("declare its elements as one of: {}.", listed(op_.types)));
     }
   }
 
@@ -133,7 +152,7 @@ class RowTypeChecker {
            fmt::format("{} is {}, but must be {}",
                        is_index ? "the index" : fmt::format("operand {} of {}", i + 1, op_name()),
                        name_of(operand_types_[i]), name_of(wanted)),
-           fmt::format("convert it with `{}(...)`.", name_of(wanted)));
+           fmt::format("if {0} holds its value, convert it with `{0}(...)`.", name_of(wanted)));
   }
 
   void check_result(Type type) const {
@@ -144,7 +163,8 @@ class RowTypeChecker {
     if (row_.op == Op::Bitcast && size_of(result) != size_of(type)) {
       refuse(codes::unsupported_type,
              fmt::format("`bitcast` from {} to {} would change the width", name_of(type), name_of(result)),
-             "convert to a type of the same width first.");
+             fmt::format("to keep the bits, name a type of {} bits; to keep the value, write `{}(x)`.",
+                         bit_width(type), name_of(result)));
     }
     if (row_.op == Op::LoadWide && result != Type::U32 && result != Type::U64) {
       refuse(codes::unsupported_type, fmt::format("`load` cannot give {}", name_of(result)),

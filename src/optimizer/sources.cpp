@@ -165,7 +165,7 @@ Program StepSource::program(Step step, u32 group) {
   const std::string name = fmt::format(fmt::runtime(kernel_names[static_cast<std::size_t>(step)]), group);
   const auto [kernel, generics] =
       module_.choose_kernel(step == Step::Neighbours && group == 1 ? "walk_neighbours" : name);
-  return text::Expander(sources_, module_).expand(kernel, generics);
+  return text::Expander(sources_, module_, text::Origin::User).expand(kernel, generics);
 }
 
 }  // namespace lockstep::optimizer

@@ -16,7 +16,8 @@ void require_type(Subject subject, Type expected, Type given) {
   throw Error(
       codes::wrong_argument_type,
       fmt::format("{} has {} elements, not {}", subject.text(), name_of(expected), name_of(given)),
-      fmt::format("use {} elements; `reinterpret` gives a buffer's bytes another type.", name_of(expected)));
+      fmt::format("convert the values to {} if that type holds them, or work on {} elements throughout.",
+                  name_of(expected), name_of(given)));
 }
 
 void require_length(Subject subject, u64 expected, u64 given) {
@@ -78,9 +79,11 @@ u64 scalar_as(Subject subject, Type type, Scalar scalar) {
   const u64 bits = scalar.bits & all_ones(scalar.type);
   if (scalar.type == type) return bits;
   if (!is_integer(type) || !is_integer(scalar.type)) {
-    throw Error(codes::wrong_argument_type,
-                fmt::format("{} is {}, not {}", subject.text(), name_of(type), name_of(scalar.type)),
-                fmt::format("convert the value, as in `lockstep::{}(x)`.", name_of(type)));
+    throw Error(
+        codes::wrong_argument_type,
+        fmt::format("{} is {}, not {}", subject.text(), name_of(type), name_of(scalar.type)),
+        fmt::format("pass `lockstep::{}(x)` if that type holds the value, or declare the parameter as {}.",
+                    name_of(type), name_of(scalar.type)));
   }
   const auto number = [](Type of, u64 raw) {
     const u32 spare_bits = 64 - bit_width(of);

@@ -52,8 +52,8 @@ std::optional<std::pair<Type, u64>> query_type(std::string_view query, Type type
 }
 
 std::vector<std::string_view> builtin_function_names() {
-  std::vector<std::string_view> names = {"len",      "load",      "bitcast",   "trap",     "size_of",
-                                         "is_float", "is_signed", "min_value", "max_value"};
+  std::vector<std::string_view> names = {"len",      "load",      "bitcast",   "trap",      "size_of",
+                                         "is_float", "is_signed", "min_value", "max_value", "wrapping"};
   for (const OpInfo& op : op_table()) {
     if (is_called(op)) names.push_back(op.spelling);
   }
@@ -67,31 +67,6 @@ std::vector<std::string_view> builtin_value_names() {
     if (op.notation == Notation::Axis) names.push_back(op.spelling);
   }
   return names;
-}
-
-std::optional<std::string_view> counterpart_of(std::string_view foreign_name) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 16> counterparts = {{
-      {"int", "i32"},
-      {"uint", "u32"},
-      {"usize", "u32"},
-      {"float", "f32"},
-      {"double", "f64"},
-      {"half", "f16"},
-      {"threadIdx", "lid"},
-      {"blockIdx", "wid"},
-      {"gridDim", "groups"},
-      {"get_global_id", "gid.x"},
-      {"__syncthreads", "barrier"},
-      {"workgroupBarrier", "barrier"},
-      {"length", "len"},
-      {"size", "len"},
-      {"arrayLength", "len"},
-      {"sizeof", "size_of<T>()"},
-  }};
-  for (const auto& [foreign, own] : counterparts) {
-    if (foreign == foreign_name) return own;
-  }
-  return std::nullopt;
 }
 
 }  // namespace lockstep::text

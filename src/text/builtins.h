@@ -16,7 +16,4 @@ std::optional<std::pair<Type, u64>> query_type(std::string_view query, Type type
 std::vector<std::string_view> builtin_function_names();
 std::vector<std::string_view> builtin_value_names();
 
-/// What to write in place of a name from C, CUDA or a shading language, or nothing.
-std::optional<std::string_view> counterpart_of(std::string_view foreign_name);
-
 }  // namespace lockstep::text

@@ -14,28 +14,20 @@
 namespace lockstep::text {
 namespace {
 
-__int128 number(const Constant& value) {
-  return is_signed(value.type) ? __int128{sign_extended(value.type, value.bits)} : __int128{value.bits};
-}
-
 /// Whether an integer op gave the result that mathematics does.
-bool is_exact(Op op, const Constant& left, const Constant& right, const Constant& result) {
-  if (!is_integer(left.type) || !is_integer(result.type)) return true;
-  const __int128 a = number(left);
-  const __int128 b = number(right);
-  __int128 product = 0;
-  if (op == Op::Add) return a + b == number(result);
-  if (op == Op::Sub) return a - b == number(result);
-  if (op == Op::Mul) return !__builtin_mul_overflow(a, b, &product) && product == number(result);
-  if (op == Op::Shl) return b < bit_width(left.type) && a * (__int128{1} << b) == number(result);
-  if (op == Op::Convert) return a == number(result);
-  return (op != Op::Div && op != Op::Rem) || b != 0;
+bool is_exact(const Row& row, const std::array<Constant, 3>& operands) {
+  const auto& [a, b, c] = operands;
+  if (row.op == Op::Convert && is_integer(a.type) && is_integer(row.type))
+    return ExactInteger::of(a.type, a.bits).fits(row.type);
+  return !wraps(row, {a.type, b.type, c.type}, {a.bits, b.bits, c.bits});
 }
 
 std::string range_fix(const Literal& literal, Type type) {
-  if (is_float(type))
-    return type == Type::F32 ? "write it as `f64(...)`, or use `inf` or 0." : "use `inf` or 0.";
-  if (literal.is_negative && !is_signed(type)) return "use a signed type, or subtract the positive number.";
+  if (type == Type::F32) return "f32 holds sizes from 1e-45 to 3.4e38; for more, write it as `f64(...)`.";
+  if (type == Type::F64)
+    return "f64 holds sizes from 5e-324 to 1.7e308; scale the computation, or use logarithms.";
+  if (literal.is_negative && !is_signed(type))
+    return "convert the other values to `i64`; or, to add it, subtract the positive number.";
   return fmt::format("{} holds {} to {}{}.", name_of(type), literal_text(type, identity_of(Op::Max, type)),
                      identity_of(Op::Min, type),
                      size_of(type) == 4 ? "; for more, work in 64 bits, as in `u64(5000000000)`" : "");
@@ -48,6 +40,7 @@ const Literal* Emitter::open_literal(RowId id) const {
 }
 
 RowId Emitter::append(const Row& row, SourcePosition at, u32 openness) {
+  traits_.push_back(traits_of(row));
   openness_.push_back(openness);
   return program.rows.append(row, at);
 }
@@ -94,6 +87,7 @@ RowId Emitter::emit(Op op, std::span<const RowId> operands, SourcePosition at, u
   row.type = type_of_letter(rule.result, type, named_type);
   const RowId id = append(row, at, settled);
   check(id);
+  close_operands(id);
   return id;
 }
 
@@ -105,8 +99,10 @@ void Emitter::check(RowId id) const {
 }
 
 RowId Emitter::convert(RowId value, Type type, SourcePosition at) {
+  if (type == Type::F64 && is_f32_by_default(value)) refuse_widening(at);
   if (is_open(value) && type != Type::Bool) {
     const Type own = type_of(value);
+    if (is_integer(type) && is_float(own) && is_constant(value)) require_all_digits(value, type, at);
     if (own == Type::I32 && is_integer(type) && !is_signed(type)) {
       settle(value, size_of(type) == 8 ? Type::I64 : Type::I32);
     } else if (is_float(own) == is_float(type) || (is_float(type) && open_literal(value) != nullptr)) {
@@ -123,6 +119,8 @@ void Emitter::settle(RowId id, Type type) {
   to_settle_.assign(1, id);
   for (std::size_t next = 0; next < to_settle_.size(); ++next) {
     const Row row = program.rows[to_settle_[next]];
+    if (is_float(type) && (traits_[to_settle_[next]] & trait::integer_constant) != 0)
+      require_one_value(to_settle_[next], type);
     program.rows.types[to_settle_[next]] = type;
     for (std::size_t i = 0; i < row.operand_count(); ++i) {
       if (is_open(row.operands[i])) to_settle_.push_back(row.operands[i]);
@@ -133,6 +131,7 @@ void Emitter::settle(RowId id, Type type) {
     literal != nullptr ? settle_literal(row, *literal, type) : check(row);
     openness_[row] = settled;
   }
+  for (const RowId row : to_settle_) close_operands(row);
 }
 
 RowId Emitter::settle(RowId id) {
@@ -156,7 +155,8 @@ void Emitter::settle_literal(RowId id, const Literal& literal, Type type) {
     sources_.fail(codes::type_mismatch, at,
                   fmt::format("{} stands where {} is needed", written(), name_of(type)),
                   type == Type::Bool ? "write `true` or `false`, or compare, as in `x != 0`."
-                                     : "write an integer, or convert the other side, as in `f32(x)`.");
+                                     : "write an integer, or compute in a float type and convert the result, "
+                                       "as in `u32(f32(x) * 1.5)`.");
   }
   if (result.fault == LiteralFault::OutOfRange) {
     sources_.fail(codes::bad_literal, at, fmt::format("{} does not fit {}", written(), name_of(type)),
@@ -167,23 +167,28 @@ void Emitter::settle_literal(RowId id, const Literal& literal, Type type) {
 
 RowId Emitter::require(RowId id, Type type, SourcePosition at, std::string_view what) {
   settle(id, type);
-  if (type_of(id) == type) return id;
+  if (type_of(id) == type) {
+    traits_[id] &= ~trait::f32_by_default;
+    return id;
+  }
   sources_.fail(codes::type_mismatch, at,
                 fmt::format("{} is {}, but must be {}", what, name_of(type_of(id)), name_of(type)),
-                type == Type::Bool ? "compare it, as in `x != 0`."
-                                   : fmt::format("convert it with `{}(...)`.", name_of(type)));
+                type == Type::Bool
+                    ? "compare it, as in `x != 0`."
+                    : fmt::format("if {0} holds its value, convert it with `{0}(...)`.", name_of(type)));
 }
 
 void Emitter::truncate(RowId size) {
   program.rows.truncate(size);
   openness_.resize(size);
+  traits_.resize(size);
 }
 
 void Emitter::reserve(std::size_t rows) {
   Rows& all = program.rows;
-  [&](auto&... columns) { (columns.reserve(rows), ...); }(all.ops, all.types, all.operands[0],
-                                                          all.operands[1], all.operands[2], all.immediates,
-                                                          all.depths, all.marks, all.positions, openness_);
+  [&](auto&... columns) { (columns.reserve(rows), ...); }(
+      all.ops, all.types, all.operands[0], all.operands[1], all.operands[2], all.immediates, all.depths,
+      all.marks, all.positions, openness_, traits_);
 }
 
 std::optional<Constant> Emitter::fold_row(const Row& row, const std::array<Constant, 3>& operands) const {
@@ -192,7 +197,7 @@ std::optional<Constant> Emitter::fold_row(const Row& row, const std::array<Const
   if (row.op == Op::Select) return a.bits != 0 ? b : c;
   if (info(row.op).group == OpGroup::Arithmetic) {
     Constant result{row.type, evaluate(row.op, a.type, row.type, a.bits, b.bits, c.bits)};
-    result.is_exact = a.is_exact && b.is_exact && c.is_exact && is_exact(row.op, a, b, result);
+    result.is_exact = a.is_exact && b.is_exact && c.is_exact && is_exact(row, operands);
     // Whoever assembles a float from bits, as the maths functions do, means to shift some out.
     result.is_exact |= row.op == Op::Bitcast && is_float(row.type);
     return result;
@@ -208,7 +213,7 @@ std::optional<Constant> Emitter::fold_row(const Row& row, const std::array<Const
   return Constant{row.type, loaded_value(symbol.type, bits)};
 }
 
-Constant Emitter::fold(RowId id, SourcePosition at, std::string_view what, u64& work) const {
+Constant Emitter::fold(RowId id, SourcePosition at, std::string_view what) const {
   if (const std::optional<u64> bits = program.constant(id)) return {type_of(id), *bits};
 
   // Operands are earlier rows, so one sweep down finds them all, and one sweep up computes them.

@@ -40,10 +40,11 @@ void Expander::require_counts(const Expr& call, std::size_t generics, std::size_
   if (call.generics().size() == generics && call.arguments().size() == arguments) return;
   const std::string name = sources_.quoted(call.name);
   if (call.generics().size() != generics) {
-    sources_.fail(
-        codes::wrong_count, call.at,
-        fmt::format("{} takes {} in angle brackets", name, counted(generics, "type")),
-        generics == 0 ? "remove the brackets." : fmt::format("write it as `{}<u32>(...)`.", spelling(call)));
+    sources_.fail(codes::wrong_count, call.at,
+                  fmt::format("{} takes {} in angle brackets", name, counted(generics, "type")),
+                  generics == 0
+                      ? "remove the brackets, and convert the arguments if you mean another type."
+                      : fmt::format("name the type that you mean, as in `{}<u32>(...)`.", spelling(call)));
   }
   const Function* const function = user_function(call);
   sources_.fail(
@@ -68,37 +69,56 @@ RowId Expander::builtin_call(const Expr& call) {
 RowId Expander::op_call(const Expr& call, const OpInfo& op) {
   const std::size_t count = op.operands.size();
   require_counts(call, 0, count);
+  if (op.notation == Notation::Atomic) return atomic_call(call, op);
   std::array<RowId, 3> operands{};
-  SymbolId target = 0;
+  std::optional<bool> choice;
   for (std::size_t i = 0; i < count; ++i) {
-    const Expr* operand = call.operands[i];
-    if (i == 0 && op.notation == Notation::Atomic) {
-      if (operand->kind != ExprKind::Index) {
-        sources_.fail(codes::bad_atomic, operand->at, "an atomic works on an element",
-                      "name one of a buffer or shared array, as in `counts[i]`.");
-      }
-      target = writes_memory(op.op) ? writable_array(*operand->operands[0]) : array(*operand->operands[0]).id;
-      operand = operand->operands[1];
-    }
-    operands[i] = value(*operand);
+    const Checks checks = out_.checks_if(!choice || *choice == (i == 1));
+    operands[i] = out_.with_checks(checks, [&] { return value(*call.operands[i]); });
+    if (op.operands[i] != 'b') continue;
+    choice = out_.known_truth(out_.require(operands[i], Type::Bool, call.operands[i]->at, "the condition"));
   }
-  return out_.emit(op.op, std::span(operands).first(count), call.at, target);
+  require_operands(op, std::span(operands).first(count), call.operands, call.at);
+  return out_.emit(op.op, std::span(operands).first(count), call.at);
+}
+
+RowId Expander::atomic_call(const Expr& call, const OpInfo& op) {
+  const Expr& element = *call.operands[0];
+  if (element.kind != ExprKind::Index) {
+    sources_.fail(codes::bad_atomic, element.at, "an atomic works on an element",
+                  "name one of a buffer or shared array, as in `counts[i]`.");
+  }
+  const SymbolId target =
+      writes_memory(op.op) ? writable_array(*element.operands[0]) : array(*element.operands[0]).id;
+  std::array<RowId, 3> operands = {index(*element.operands[1])};
+  for (std::size_t i = 1; i < op.operands.size(); ++i) {
+    operands[i] = value(*call.operands[i]);
+    // Elements that take no atomic have a better message of their own.
+    if (op.types.contains(symbol(target).type)) require(operands[i], *call.operands[i], holder(target));
+  }
+  return out_.emit(op.op, std::span(operands).first(op.operands.size()), call.at, target);
 }
 
 RowId Expander::maths_call(const Expr& call) {
   require_counts(call, 0, 1);
   const Expr& operand = *call.operands[0];
-  const RowId argument =
-      out_.require(value(operand), Type::F32, operand.at, "the argument of " + sources_.quoted(call.name));
-  return maths::copy_routine(spelling(call), argument, [&](const Row& row) {
-    ++work_;
-    const RowId id =
-        row.op == Op::Const
-            ? out_.constant(row.type, row.immediate, call.at)
-            : out_.emit(row.op, std::span(row.operands).first(row.operand_count()), call.at, 0, row.type);
-    out_.mark(id, mark::named);
-    return id;
+  const RowId argument = value(operand);
+  const bool is_f32_by_default =
+      out_.is_f32_by_default(argument) || (out_.is_constant(argument) && out_.is_open(argument));
+  out_.close(require(argument, operand, {Type::F32, "the argument of " + sources_.quoted(call.name)}));
+  const RowId result = out_.with_checks(Checks::Off, [&] {
+    return maths::copy_routine(spelling(call), argument, [&](const Row& row) {
+      ++out_.work;
+      const RowId id =
+          row.op == Op::Const
+              ? out_.constant(row.type, row.immediate, call.at)
+              : out_.emit(row.op, std::span(row.operands).first(row.operand_count()), call.at, 0, row.type);
+      out_.mark(id, mark::named);
+      return id;
+    });
   });
+  if (is_f32_by_default) out_.set_traits(result, trait::f32_by_default);
+  return result;
 }
 
 RowId Expander::special_call(const Expr& call) {
@@ -107,6 +127,11 @@ RowId Expander::special_call(const Expr& call) {
   if (name == info(Op::Len).spelling) {
     require_counts(call, 0, 1);
     return out_.emit(Op::Len, {}, call.at, array(*arguments[0]).id);
+  }
+  if (name == "wrapping") {
+    require_counts(call, 0, 1);
+    const Checks checks = out_.checks == Checks::On ? Checks::Wrapping : out_.checks;
+    return out_.with_checks(checks, [&] { return value(*arguments[0]); });
   }
   if (name == info(Op::Bitcast).spelling) {
     require_counts(call, 1, 1);
@@ -122,7 +147,7 @@ RowId Expander::special_call(const Expr& call) {
     require_counts(call, 1, 2);
     const Type target = scalar_type({.element = call.operands[0]});
     const SymbolId bytes = array(*arguments[0]).id;
-    return out_.emit(Op::LoadWide, {value(*arguments[1])}, call.at, bytes, target);
+    return out_.emit(Op::LoadWide, {index(*arguments[1])}, call.at, bytes, target);
   }
   if (name == info(Op::Trap).spelling) {
     if (call.operands.size() != 1 || call.operands[0]->kind != ExprKind::String) {
@@ -144,7 +169,8 @@ Expander::Values Expander::inline_call(const Expr& call, const Function& functio
   const Window outer_window = scopes_.window;
   const u32 outer_bindings = scopes_.size();
   enter_function(call, function);
-  Values results = leave_function(block(function.body, true));
+  Values results = leave_function(
+      out_.with_checks(out_.checks_of_definitions(), [&] { return block(function.body, true); }));
   scopes_.unwind(outer_bindings);
   scopes_.window = outer_window;
   return results;
@@ -170,7 +196,7 @@ void Expander::enter_function(const Expr& call, const Function& function) {
   bind_generics(function, generics, arguments, call.at);
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Declared& parameter = function.parameters[i];
-    scopes_.bind(parameter.name, check_argument(parameter, arguments[i], call.arguments()[i]->at));
+    scopes_.bind(parameter.name, check_argument(parameter, arguments[i], *call.arguments()[i]));
   }
   frames_.push_back({.function = &function, .call = &call});
   for (const TypeSyntax& result : function.results) frame().result_types.push_back(scalar_type(result));
@@ -192,7 +218,7 @@ Expander::Values Expander::leave_function(Flow flow) {
   while (results.size() < callee.result_types.size()) {
     results.push_back(out_.constant(callee.result_types[results.size()], 0, callee.call->at));
   }
-  for (const RowId result : results) out_.mark(result, mark::named);
+  for (const RowId result : results) out_.mark(out_.close(result), mark::named);
   in_progress_.erase(&function);
   frames_.pop_back();
   return results;
@@ -231,7 +257,9 @@ Binding Expander::generic_argument(const Generic& generic, const Expr& expr) {
   }
   // An integer made of literals stays free to take its type at each use.
   const bool stays_open = out_.is_open(row) && is_integer(out_.type_of(row));
-  const Constant folded = fold_and_drop(out_.settle(row), start, expr.at, "a generic argument");
+  const bool is_f32_by_default = out_.is_f32_by_default(row) || (out_.is_open(row) && !stays_open);
+  Constant folded = fold_and_drop(row, start, expr.at, "a generic argument");
+  folded.is_f32_by_default = is_f32_by_default;
   if (!stays_open) return folded;
   if (!folded.is_exact) {
     sources_.fail(codes::bad_literal, expr.at, "this generic argument overflows or divides by zero",
@@ -291,14 +319,15 @@ void Expander::bind_generics(const Function& function, std::span<const Binding> 
   }
 }
 
-Binding Expander::check_argument(const Declared& parameter, const Argument& argument, SourcePosition at) {
+Binding Expander::check_argument(const Declared& parameter, const Argument& argument, const Expr& expr) {
+  const SourcePosition at = expr.at;
   const TypeSyntax& syntax = parameter.type;
   const auto what = [&] { return "the argument for " + sources_.quoted(parameter.name); };
   if (!syntax.is_array) {
     const Type type = scalar_type(syntax);
-    out_.settle(argument.row, type);
-    if (out_.type_of(argument.row) != type) out_.require(argument.row, type, at, what());
-    out_.mark(argument.row, mark::named);
+    // The text for a message is built only where one is due, since this runs for each argument of each call.
+    require(argument.row, expr, {type, can_be(argument.row, type) ? std::string() : what(), true});
+    out_.mark(out_.close(argument.row), mark::named);
     return ValueBinding{argument.row};
   }
 

@@ -40,7 +40,7 @@ Expander::Values Expander::values(const Expr& expr) {
   }
   if (expr.kind == ExprKind::Name) {
     if (const auto* tuple = std::get_if<TupleBinding>(find(expr))) {
-      work_ += tuple->rows.size();
+      out_.work += tuple->rows.size();
       return tuple->rows;
     }
   }
@@ -63,7 +63,11 @@ void Expander::refuse_as_value(const Expr& expr, std::size_t count) const {
 
 RowId Expander::apply_operator(const Expr& expr) {
   const RowId left = value(*expr.operands[0]);
-  if (expr.operands.size() == 2) return out_.emit(expr.op, {left, value(*expr.operands[1])}, expr.at);
+  if (expr.operands.size() == 2) {
+    const std::array operands = {left, value(*expr.operands[1])};
+    require_operands(info(expr.op), operands, expr.operands, expr.at);
+    return out_.emit(expr.op, operands, expr.at);
+  }
 
   const Literal* const literal = out_.open_literal(left);
   if (expr.op == Op::Neg && literal != nullptr && literal->digits == "inf") {
@@ -81,7 +85,7 @@ RowId Expander::apply_operator(const Expr& expr) {
 
 /// Whether nobody can tell if it was evaluated. A load is not: the race checker would see it.
 bool Expander::is_harmless(const Expr& expr) {
-  ++work_;
+  ++out_.work;
   if (expr.kind == ExprKind::Index) return false;
   if (expr.kind == ExprKind::Call) {
     const OpInfo* const op = op_named(spelling(expr));
@@ -97,11 +101,13 @@ bool Expander::is_harmless(const Expr& expr) {
 RowId Expander::logical(const Expr& expr) {
   const RowId left = condition(*expr.operands[0]);
   const Expr& right = *expr.operands[1];
-  if (is_static_ || is_harmless(right)) return out_.emit(expr.op, {left, condition(right)}, expr.at);
+  const Checks checks = out_.checks_if(out_.known_truth(left) != (expr.op == Op::Or));
+  const auto expand_right = [&] { return out_.with_checks(checks, [&] { return condition(right); }); };
+  if (is_static_ || is_harmless(right)) return out_.emit(expr.op, {left, expand_right()}, expr.at);
 
   const SymbolId result = temporary(expr.op == Op::And ? "both" : "either", left, expr.at);
   out_.emit(Op::If, {expr.op == Op::And ? left : out_.emit(Op::Not, {left}, expr.at)}, expr.at);
-  out_.emit(Op::Set, {condition(right)}, expr.at, result);
+  out_.emit(Op::Set, {expand_right()}, expr.at, result);
   out_.emit(Op::End, {}, expr.at);
   return out_.emit(Op::Get, {}, expr.at, result);
 }
@@ -125,13 +131,13 @@ RowId Expander::member(const Expr& expr) {
   }
 
   const Values members = values(whole);
-  for (const RowId member : members) out_.settle(member);
-  std::size_t index = 0;
+  for (const RowId member : members) out_.close(member);
+  std::size_t number = 0;
   const char* const begin = &expr.text.front();
   const char* const end = begin + expr.text.size();
-  const auto [stop, failure] = std::from_chars(begin, end, index);
-  if (members.size() > 1 && stop == end && failure == std::errc() && index < members.size())
-    return members[index];
+  const auto [stop, failure] = std::from_chars(begin, end, number);
+  if (members.size() > 1 && stop == end && failure == std::errc() && number < members.size())
+    return members[number];
   sources_.fail(codes::unknown_name, expr.at, "this has no member " + in_quotes(expr.text),
                 members.size() > 1
                     ? fmt::format("write `.0` to `.{}`.", members.size() - 1)
@@ -140,8 +146,10 @@ RowId Expander::member(const Expr& expr) {
 
 RowId Expander::element(const Expr& expr) {
   const SymbolId id = array(*expr.operands[0]).id;
-  return out_.emit(Op::Load, {value(*expr.operands[1])}, expr.at, id);
+  return out_.emit(Op::Load, {index(*expr.operands[1])}, expr.at, id);
 }
+
+RowId Expander::index(const Expr& expr) { return require(value(expr), expr, {Type::U32, "the index"}); }
 
 SymbolId Expander::writable_array(const Expr& name) {
   const SymbolBinding found = array(name);

@@ -26,7 +26,7 @@ Expander::Nesting::Nesting(Expander& expander, SourcePosition at) : expander_(ex
         fmt::format("calls, constants, blocks and expressions nest more than {} deep here", max_nesting),
         "shorten the chain of functions or constants that use one another.");
   }
-  if (++expander.work_ > expander.work_limit_) {
+  if (++expander.out_.work > expander.work_limit_) {
     expander.sources_.fail(codes::expansion_too_large, at,
                            fmt::format("inlining adds more than {} terms to the kernel", max_inlined_terms),
                            "each use of a function or constant is a copy of it: use a loop, or `let`.");
@@ -34,12 +34,13 @@ Expander::Nesting::Nesting(Expander& expander, SourcePosition at) : expander_(ex
   ++expander.nesting_;
 }
 
-Expander::Expander(Sources& sources, const Module& module, bool is_translation)
+Expander::Expander(Sources& sources, const Module& module, Origin origin)
     : sources_(sources),
       module_(module),
       out_(sources),
-      work_limit_(max_inlined_terms + (is_translation ? 8 : 2) * module.tree().expressions),
-      is_translation_(is_translation) {
+      work_limit_(max_inlined_terms + (origin == Origin::Translation ? 8 : 2) * module.tree().expressions),
+      origin_(origin) {
+  if (origin == Origin::Stored) out_.checks = Checks::Off;
   out_.reserve(module.tree().expressions);
 }
 
@@ -57,7 +58,7 @@ Program Expander::expand(const Function& kernel, std::span<const Expr* const> ge
                     call.at.line, file == error.location().file || file.empty() ? "" : " of " + file),
         error.fix(), error.location());
   }
-  if (is_translation_ && statements_ > limits::statements) {
+  if (origin_ == Origin::Translation && statements_ > limits::statements) {
     for (u8& marks : out_.program.rows.marks) marks &= static_cast<u8>(~mark::statement);
   }
   return Program(std::move(out_.program));
@@ -96,7 +97,8 @@ SymbolId Expander::declare_parameter(const Declared& parameter) {
       add_symbol(parameter, kind, syntax.is_array ? element_type(*syntax.element) : scalar_type(syntax));
   if (symbol(id).is_zeroed() && syntax.length == nullptr) {
     sources_.fail(codes::bad_syntax, syntax.element->at, "the buffer " + name + " has no size",
-                  "give one in the brackets, as in `out u32[len(a)]`, or make it `inout`.");
+                  fmt::format("give one in the brackets, as in `{}[len(a)]`, or make it `inout`.",
+                              syntax.element->text));
   }
   if (!symbol(id).is_zeroed() && syntax.length != nullptr) {
     sources_.fail(codes::bad_syntax, syntax.length->at, "the input " + name + " cannot have a size",
@@ -129,9 +131,13 @@ void Expander::launch_shape(const Function& kernel) {
 
 SizeExpression Expander::size(const Expr& expr) {
   const bool was_static = std::exchange(is_static_, true);
-  const RowId root = out_.settle(value(expr));
+  const RowId root = out_.with_checks(Checks::Off, [&] { return out_.settle(value(expr)); });
   is_static_ = was_static;
-  if (!is_integer(out_.type_of(root))) out_.require(root, Type::U32, expr.at, "this size");
+  if (!is_integer(out_.type_of(root))) {
+    sources_.fail(codes::type_mismatch, expr.at,
+                  fmt::format("this size is {}, but must be an integer", name_of(out_.type_of(root))),
+                  "write it with integers, as in `len(a) * 3 / 2`.");
+  }
   // A function's branches and stores are no operands of its result, and would be lost.
   for (RowId id = 0; id < out_.next_row(); ++id) {
     if (!info(out_.program.rows.ops[id]).has_effect) continue;

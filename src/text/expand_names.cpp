@@ -11,6 +11,7 @@
 #include "text/builtins.h"
 #include "text/codes.h"
 #include "text/expander.h"
+#include "text/unknown_names.h"
 
 namespace lockstep::text {
 namespace {
@@ -52,7 +53,7 @@ auto Expander::as_constant(const Statement& declaration, Window window, SourcePo
   }
   const Window outer_window = std::exchange(scopes_.window, window);
   const bool was_static = std::exchange(is_static_, true);
-  const auto result = compute();
+  const auto result = out_.with_checks(out_.checks_of_definitions(), compute);
   is_static_ = was_static;
   scopes_.window = outer_window;
   in_progress_.erase(&declaration);
@@ -101,10 +102,13 @@ Type Expander::scalar_type(const TypeSyntax& syntax) {
 Type Expander::as_value_type(const Expr& name, Type written) const {
   // A generic parameter may stand for an element type, and then also for the type of its loads.
   if (is_value(written) || name_of(written) != spelling(name)) return value_type(written);
-  sources_.fail(codes::unsupported_type, name.at,
-                fmt::format("{} is a type of elements only", name_of(written)),
-                fmt::format("use {}; a store into a {} array narrows it.", name_of(value_type(written)),
-                            name_of(written)));
+  const u32 spare_bits = 32 - bit_width(written);
+  std::string narrowing = fmt::format(", and so does `x & 0x{:X}`", all_ones(written));
+  if (is_signed(written)) narrowing = fmt::format(", and so does `x << {0} >> {0}`", spare_bits);
+  sources_.fail(
+      codes::unsupported_type, name.at, fmt::format("{} is a type of elements only", name_of(written)),
+      fmt::format("use {}, which is wider. A store into an array of {} narrows a value{}.",
+                  name_of(value_type(written)), name_of(written), is_float(written) ? "" : narrowing));
 }
 
 Type Expander::element_type(const Expr& name) {
@@ -131,8 +135,11 @@ RowId Expander::named_value(const Expr& name) {
   if (const auto* bound = std::get_if<ValueBinding>(binding)) return bound->row;
   if (const auto* constant = std::get_if<ConstBinding>(binding)) return const_value(*constant, name.at);
   if (const auto* literal = std::get_if<Literal>(binding)) return out_.literal(*literal, name.at);
-  if (const auto* constant = std::get_if<Constant>(binding))
-    return out_.constant(constant->type, constant->bits, name.at);
+  if (const auto* constant = std::get_if<Constant>(binding)) {
+    const RowId row = out_.constant(constant->type, constant->bits, name.at);
+    if (constant->is_f32_by_default) out_.set_traits(row, trait::constant | trait::f32_by_default);
+    return row;
+  }
   if (const auto* tuple = std::get_if<TupleBinding>(binding)) refuse_as_value(name, tuple->rows.size());
   const auto* const bound = std::get_if<SymbolBinding>(binding);
   if (bound == nullptr) refuse_unknown(name, Wanted::Value);
@@ -161,7 +168,14 @@ RowId Expander::const_value(const ConstBinding& constant, SourcePosition at) {
   const RowId result = as_constant(declaration, constant.window, at, [&] {
     const RowId row = value(*declaration.value);
     const TypeSyntax& syntax = declaration.names[0].type;
-    if (syntax.element != nullptr) out_.require(row, scalar_type(syntax), declaration.value->at, "the value");
+    if (syntax.element != nullptr) {
+      const bool is_constant = out_.is_constant(row);
+      out_.close(require(row, *declaration.value, {scalar_type(syntax), "the value", true}));
+      if (is_constant) out_.set_traits(row, trait::constant);
+    } else if (out_.is_constant(row) && out_.is_open(row) && is_integer(out_.type_of(row)) &&
+               out_.open_literal(row) == nullptr) {
+      out_.note_name(row, declaration.names[0].name, trait::integer_constant);
+    }
     return row;
   });
   // A constant inside another is checked with it.
@@ -174,7 +188,7 @@ RowId Expander::const_value(const ConstBinding& constant, SourcePosition at) {
 
 Constant Expander::fold_and_drop(RowId id, RowId start, SourcePosition at, std::string_view what) {
   require_constant_rows(sources_, out_.program, start, at, what);
-  const Constant result = out_.fold(id, at, what, work_);
+  const Constant result = out_.fold(out_.close(id), at, what);
   out_.truncate(start);
   return result;
 }
@@ -185,16 +199,17 @@ Constant Expander::constant(const Expr& expr, Type type, std::string_view what) 
   const bool was_static = std::exchange(is_static_, true);
   const RowId row = value(expr);
   is_static_ = was_static;
-  return fold_and_drop(type == Type::Void ? out_.settle(row) : out_.require(row, type, expr.at, what), start,
-                       expr.at, what);
+  return fold_and_drop(type == Type::Void ? row : require(row, expr, {type, what, true}), start, expr.at,
+                       what);
 }
 
 u32 Expander::length(const Expr& expr, std::string_view what) {
-  const Constant length = constant(expr, Type::Void, what);
+  const Constant length = out_.with_checks(Checks::Off, [&] { return constant(expr, Type::Void, what); });
   if (!is_integer(length.type)) {
-    sources_.fail(codes::type_mismatch, expr.at,
-                  fmt::format("{} is {}, but must be an integer", what, name_of(length.type)),
-                  "convert it with `u32(...)`.");
+    sources_.fail(
+        codes::type_mismatch, expr.at,
+        fmt::format("{} is {}, but must be an integer", what, name_of(length.type)),
+        "write it with integers; or, if dropping its fraction is meant, convert it with `u32(...)`.");
   }
   if (!length.is_exact || static_cast<u64>(sign_extended(length.type, length.bits)) > all_ones(Type::U32)) {
     sources_.fail(codes::bad_size, expr.at, fmt::format("{} is negative, overflows or divides by zero", what),
@@ -204,7 +219,7 @@ u32 Expander::length(const Expr& expr, std::string_view what) {
 }
 
 /// A long name or text is copied at each inlining, and counts as the terms that would fill as much memory.
-void Expander::count_copy(Name text) { work_ += sources_.spelling(text).size() / sizeof(Row); }
+void Expander::count_copy(Name text) { out_.work += sources_.spelling(text).size() / sizeof(Row); }
 
 SymbolId Expander::add_symbol(const Declared& declared, SymbolKind kind, Type type) {
   count_copy(declared.name);
@@ -228,9 +243,13 @@ SymbolId Expander::table(const Statement& declaration) {
                   "list them all, or leave the length out, as in `u32[]`.");
   }
 
+  // A file's table is made once, for all of its uses, wherever the first one stands.
+  const bool is_global = module_.constant(declared.name) == &declaration;
+  const Checks checks = is_global && origin_ != Origin::Stored ? Checks::On : out_.checks;
   std::vector<std::byte> contents(items.size() * size_of(element));
   for (std::size_t i = 0; i < items.size(); ++i) {
-    const Constant item = constant(*items[i], value_type(element), "a table's element");
+    const Constant item = out_.with_checks(
+        checks, [&] { return constant(*items[i], value_type(element), "a table's element"); });
     const u64 bits = stored_bits(element, item.bits);
     if (is_integer(element) && loaded_value(element, bits) != item.bits) {
       sources_.fail(codes::bad_literal, items[i]->at,
@@ -247,39 +266,45 @@ SymbolId Expander::table(const Statement& declaration) {
 
 void Expander::refuse_unknown(const Expr& name, Wanted wanted) {
   std::vector<std::string_view> values;
-  std::vector<std::string_view> types(type_names.begin() + 1, type_names.end());
-  std::vector<std::string_view> functions = builtin_function_names();
+  std::vector<std::string_view> types;
+  std::vector<std::string_view> functions;
   for (const Name local : scopes_.visible_names()) {
     (std::holds_alternative<Type>(*scopes_.find(local)) ? types : values).push_back(sources_.spelling(local));
   }
   for (const Statement& constant : module_.tree().constants)
     values.push_back(sources_.spelling(constant.names[0].name));
-  for (const std::string_view builtin : builtin_value_names()) values.push_back(builtin);
   for (const Function& function : module_.tree().functions)
     functions.push_back(sources_.spelling(function.name));
-  functions.insert(functions.end(), types.begin(), types.end());
+  const std::vector<std::string_view> builtin_values = builtin_value_names();
+  const std::span builtin_types = std::span(type_names).subspan(1);
+  std::vector<std::string_view> builtin_functions = builtin_function_names();
+  builtin_functions.insert(builtin_functions.end(), builtin_types.begin(), builtin_types.end());
 
   const std::string_view word = spelling(name);
+  const auto misspelled = [&](std::span<const std::string_view> own,
+                              std::span<const std::string_view> builtin, const std::string& otherwise) {
+    return slip_fix(word, builtin).value_or(suggest(word, own, otherwise));
+  };
   std::string fix;
   if (wanted == Wanted::Type) {
-    fix = suggest(word, types,
-                  "use bool, u32, i32, u64, i64, f32 or f64, or for elements u8, i8, u16, i16, f16 or bf16.");
+    fix = foreign_type_fix(word).value_or(misspelled(
+        types, builtin_types,
+        "use bool, u32, i32, u64, i64, f32 or f64, or for elements u8, i8, u16, i16, f16 or bf16."));
   } else if (wanted == Wanted::Function) {
-    fix = suggest(word, functions, "declare it with `fn`, or import the file that does.");
-    if (word == "pow" || word == "powf") fix = "multiply, or write `exp2(y * log2(x))`.";
-    if (word.starts_with("print")) fix = "to see a value, store it in one more `out` buffer.";
-    if (is_among(word, values))
-      fix = "this is a value: drop the round brackets, or index it with square ones.";
+    fix = foreign_function_fix(word).value_or(
+        misspelled(functions, builtin_functions,
+                   "declare it with `fn`, or import the file that does; docs/ops.md and docs/maths.md list "
+                   "the built-in functions."));
+    if (is_among(word, values) || is_among(word, builtin_values))
+      fix = "this is a value: index it with square brackets, or multiply it with `*`.";
     for (const Function& kernel : module_.tree().kernels) {
       if (kernel.name == name.name) fix = "a kernel cannot be called: move its body into an `fn`.";
     }
   } else {
-    fix = suggest(word, values, "declare it with `let` or `var` before this line, in a block around it.");
-    if (is_among(word, functions)) fix = "this is a function or a type: call it, with round brackets.";
-  }
-  if (const auto counterpart = counterpart_of(word);
-      counterpart && (wanted != Wanted::Value || op_named(*counterpart))) {
-    fix = fmt::format("write `{}`.", *counterpart);
+    fix = foreign_value_fix(word).value_or(misspelled(
+        values, builtin_values, "declare it with `let` or `var` before this line, in a block around it."));
+    if (is_among(word, functions) || is_among(word, types) || is_among(word, builtin_functions))
+      fix = "this is a function or a type: call it, with round brackets.";
   }
   constexpr std::array nouns = {"value", "function", "type"};
   sources_.fail(

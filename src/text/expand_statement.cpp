@@ -37,6 +37,7 @@ Expander::Flow Expander::block(Block statements, bool is_tail) {
   if (statements.empty()) return Flow::Continues;
   const Nesting nesting(*this, statements.front().at);
   const u32 outer_bindings = scopes_.size();
+  const Checks outer_checks = out_.checks;
   Frame& current = frame();
   Flow flow = Flow::Continues;
   for (std::size_t i = 0; i < statements.size() && flow != Flow::Returns; ++i) {
@@ -57,7 +58,9 @@ Expander::Flow Expander::block(Block statements, bool is_tail) {
       }
     }
     flow = std::max(flow, statement(s, is_tail && !current.in_exit_loop && rest.empty()));
+    out_.checks = out_.checks_if(flow == Flow::Continues);
   }
+  out_.checks = outer_checks;
   if (is_tail && std::exchange(current.in_exit_loop, false)) {
     if (out_.program.rows.ops.back() != Op::Break) out_.emit(Op::Break, {}, statements.back().at);
     out_.emit(Op::End, {}, statements.back().at);
@@ -74,7 +77,7 @@ void Expander::prepare_branching_return(SourcePosition at) {
 }
 
 void Expander::count_statement(SourcePosition at) {
-  if (++statements_ <= limits::statements || is_translation_) return;
+  if (++statements_ <= limits::statements || origin_ == Origin::Translation) return;
   sources_.fail(codes::too_many_statements, at,
                 fmt::format("the kernel has more than {} statements after inlining", limits::statements),
                 "each call is a copy of its function: use a loop, or split the kernel.");
@@ -96,7 +99,7 @@ Expander::Flow Expander::statement(const Statement& s, bool is_tail) {
     case StatementKind::Const: declare(s); break;
     case StatementKind::Assign: assign(s); break;
     case StatementKind::Call:
-      for (const RowId result : values(*s.value)) out_.settle(result);
+      for (const RowId result : values(*s.value)) out_.close(result);
       if (user_function(*s.value) == nullptr && spelling(*s.value) == info(Op::Trap).spelling)
         flow = Flow::Stops;
       break;
@@ -120,22 +123,25 @@ void Expander::declare(const Statement& s) {
 
   const Values rows =
       s.value != nullptr ? values(*s.value) : Values{out_.constant(scalar_type(first.type), 0, s.at)};
-  const SourcePosition at = s.value != nullptr ? s.value->at : s.at;
   if (rows.size() > 1 && s.names.size() == 1 && s.kind == StatementKind::Let &&
       first.type.element == nullptr) {
-    for (const RowId row : rows) out_.mark(out_.settle(row), mark::named);
+    for (const RowId row : rows) out_.mark(out_.close(row), mark::named);
     return scopes_.bind(first.name, TupleBinding{rows});
   }
   require_members(s, rows.size(), s.names.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Declared& declared = s.names[i];
-    if (declared.type.element != nullptr) out_.require(rows[i], scalar_type(declared.type), at, "the value");
-    out_.settle(rows[i]);
+    if (declared.type.element != nullptr && s.value != nullptr)
+      require_member(s, rows, i, {scalar_type(declared.type), "the value", true});
+    const bool is_untyped = out_.is_open(rows[i]);
+    out_.close(rows[i]);
     if (s.kind == StatementKind::Let) {
+      if (is_untyped) out_.note_name(rows[i], declared.name, trait::untyped_let);
       out_.mark(rows[i], mark::named);
       scopes_.bind(declared.name, ValueBinding{rows[i]});
     } else {
       const SymbolId id = add_symbol(declared, SymbolKind::Variable, out_.type_of(rows[i]));
+      if (is_untyped) untyped_variables_.insert(id);
       out_.emit(Op::Declare, {rows[i]}, declared.at, id);
       scopes_.bind(declared.name, SymbolBinding{id});
     }
@@ -148,6 +154,13 @@ void Expander::require_members(const Statement& s, std::size_t given, std::size_
   sources_.fail(codes::wrong_count, s.value->at,
                 fmt::format("this gives {}, where {} are needed", counted(given, "value"), wanted),
                 "have one value for each name or result; `_` can name one that is not used.");
+}
+
+void Expander::require_member(const Statement& s, const Values& rows, std::size_t index,
+                              const Target& target) {
+  const Expr* member = rows.size() == 1 ? s.value : nullptr;
+  if (s.value->kind == ExprKind::List) member = s.value->operands[index];
+  require(rows[index], member, s.value->at, target);
 }
 
 void Expander::declare_array(const Statement& s) {
@@ -175,8 +188,7 @@ void Expander::declare_array(const Statement& s) {
 std::pair<SymbolId, RowId> Expander::place(const Expr& target) {
   if (target.kind == ExprKind::Index) {
     const SymbolId id = writable_array(*target.operands[0]);
-    const Expr& index = *target.operands[1];
-    return {id, out_.require(value(index), Type::U32, index.at, "the index")};
+    return {id, index(*target.operands[1])};
   }
   if (target.kind != ExprKind::Name) {
     sources_.fail(codes::write_to_read_only, target.at, "this cannot be assigned",
@@ -203,13 +215,10 @@ void Expander::assign(const Statement& s) {
     const RowId old =
         index == no_row ? out_.emit(Op::Get, {}, s.at, id) : out_.emit(Op::Load, {index}, s.at, id);
     const RowId operand = value(*s.value);
-    // The usual advice, to convert the operand, would truncate a sum that was meant to be a float.
-    if (index == no_row && is_integer(out_.type_of(old)) && is_float(out_.type_of(operand))) {
-      sources_.fail(codes::type_mismatch, s.value->at,
-                    fmt::format("the value is {}, but the variable is {}", name_of(out_.type_of(operand)),
-                                name_of(out_.type_of(old))),
-                    fmt::format("declare it as in `var x: {} = 0;`, or convert the value with `{}(...)`.",
-                                name_of(out_.type_of(operand)), name_of(out_.type_of(old))));
+    if (info(*s.op).operands[1] == 'T') {
+      require_update(operand, *s.value, holder(id));
+    } else {
+      require(operand, *s.value, {Type::U32, "the count"});
     }
     rows = {out_.emit(*s.op, {old, operand}, s.value->at)};
   } else {
@@ -218,7 +227,7 @@ void Expander::assign(const Statement& s) {
   }
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const auto [id, index] = places[i];
-    out_.require(rows[i], value_type(symbol(id).type), s.value->at, "the value");
+    if (!s.op) require_member(s, rows, i, holder(id));
     if (index == no_row) {
       out_.emit(Op::Set, {rows[i]}, targets[i]->at, id);
     } else {
@@ -236,6 +245,7 @@ Expander::Flow Expander::branches(const Statement& s, bool is_tail, Block otherw
   const u32 outer_bindings = scopes_.size();
   u32 open = 0;
   bool all_stop = true;
+  Checks checks_after = out_.checks;
   for (const Arm& arm : s.arms) {
     if (arm.condition == nullptr) break;
     const SourcePosition at = open == 0 ? s.at : arm.condition->at;
@@ -244,15 +254,24 @@ Expander::Flow Expander::branches(const Statement& s, bool is_tail, Block otherw
       out_.emit(Op::Else, {}, at);
     }
     prelude(arm.prelude);
-    out_.mark(out_.emit(Op::If, {condition(*arm.condition)}, at), mark::statement);
+    const RowId test = condition(*arm.condition);
+    const std::optional<bool> truth = out_.known_truth(test);
+    out_.mark(out_.emit(Op::If, {test}, at), mark::statement);
     ++open;
-    all_stop = block(arm.body, is_tail) != Flow::Continues && all_stop;
+    const Flow flow =
+        out_.with_checks(out_.checks_if(truth.value_or(true)), [&] { return block(arm.body, is_tail); });
+    all_stop = flow != Flow::Continues && all_stop;
+    if (!truth.value_or(false)) continue;
+    // The later arms cannot run, nor the rest of the block if no arm so far reaches it.
+    out_.checks = Checks::Off;
+    if (all_stop) checks_after = Checks::Off;
   }
   const bool has_else = s.arms.back().condition == nullptr;
   if (has_else || !otherwise.empty()) out_.emit(Op::Else, {}, s.at);
   if (!has_else) scopes_.unwind(outer_bindings);
   all_stop = block(has_else ? Block(s.arms.back().body) : otherwise, is_tail) != Flow::Continues && all_stop;
   scopes_.unwind(outer_bindings);
+  out_.checks = checks_after;
   for (; open > 0; --open) out_.emit(Op::End, {}, s.at);
   return all_stop ? Flow::Stops : Flow::Continues;
 }
@@ -299,7 +318,8 @@ Expander::Flow Expander::loop(const Statement& s) {
     const std::array bounds = {value(*s.target), value(*s.value)};
     const Declared& counter = s.names[0];
     if (counter.type.element != nullptr)
-      out_.require(bounds[0], scalar_type(counter.type), s.target->at, "the bound");
+      require(bounds[0], *s.target, {scalar_type(counter.type), "the bound", true});
+    require_operands(info(Op::For), bounds, std::array{s.target, s.value}, s.at);
     const RowId row = out_.emit(Op::For, bounds, s.at);
     out_.mark(row, mark::statement | mark::named);
     scopes_.bind(counter.name, ValueBinding{row});
@@ -322,9 +342,11 @@ Expander::Flow Expander::loop(const Statement& s) {
 void Expander::jump(const Statement& s) {
   const Op op = s.kind == StatementKind::Break ? Op::Break : Op::Continue;
   if (frame().loops == 0) {
-    sources_.fail(codes::jump_outside_loop, s.at,
-                  fmt::format("`{}` stands outside any loop", info(op).spelling),
-                  "move it into a loop of the same function, or use `return`.");
+    sources_.fail(
+        codes::jump_outside_loop, s.at, fmt::format("`{}` stands outside any loop", info(op).spelling),
+        frame().call == nullptr
+            ? "move it into a loop; to end the invocation, write `return;`."
+            : "move it into a loop of the same function, or return a `bool` for the caller's loop to test.");
   }
   if (op == Op::Break) frame().loop_has_break = true;
   out_.emit(op, {}, s.at);
@@ -350,7 +372,7 @@ Expander::Flow Expander::leave(const Statement& s) {
   Values rows = s.value != nullptr ? values(*s.value) : Values{};
   require_members(s, rows.size(), types.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    out_.require(rows[i], types[i], s.value->at, "the result");
+    require_member(s, rows, i, {types[i], "the result", true});
     if (current.has_branching_return) out_.emit(Op::Set, {rows[i]}, s.at, current.result_variables[i]);
   }
   if (!current.has_branching_return) current.results = std::move(rows);

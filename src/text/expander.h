@@ -9,10 +9,12 @@
 
 namespace lockstep::text {
 
+/// Where a source comes from. See `parse_translation` and `upgrade_source`.
+enum class Origin : u8 { User, Translation, Stored };
+
 class Expander {
  public:
-  /// See `parse_translation` for `is_translation`.
-  Expander(Sources& sources, const Module& module, bool is_translation = false);
+  Expander(Sources& sources, const Module& module, Origin origin);
 
   Program expand(const Function& kernel, std::span<const Expr* const> generics) &&;
 
@@ -42,6 +44,14 @@ class Expander {
   struct Argument {
     RowId row = no_row;
     SymbolBinding array{};
+  };
+
+  /// A place that takes values of one type.
+  struct Target {
+    Type type;
+    std::string_view what;             ///< Names the value in a message.
+    bool is_declared = false;          ///< The user chose the type, and so can change it.
+    std::optional<SymbolId> symbol{};  ///< The variable or array, if it is one.
   };
 
   /// Counts one level of the walk, which bounds the stack however calls, blocks and expressions combine.
@@ -85,6 +95,23 @@ class Expander {
   enum class Wanted : u8 { Value, Function, Type };
   [[noreturn]] void refuse_unknown(const Expr& name, Wanted wanted);
 
+  // expand_types.cpp
+  /// Settles a row, and throws unless it then has the target's type. `expr` is null for a part of a call's
+  /// tuple.
+  RowId require(RowId row, const Expr* expr, SourcePosition at, const Target& target);
+  RowId require(RowId row, const Expr& expr, const Target& target) {
+    return require(row, &expr, expr.at, target);
+  }
+  void require_update(RowId row, const Expr& expr, const Target& target);
+  void require_operands(const OpInfo& op, std::span<const RowId> rows, std::span<const Expr* const> exprs,
+                        SourcePosition at);
+  bool can_be(RowId row, Type type) const;
+  std::optional<std::string> untyped_declaration(RowId row) const;
+  std::optional<std::string> redeclaration(RowId row, Type type, SourcePosition at) const;
+  std::string holder_fix(const Target& target, Type found) const;
+  std::string operands_fix(const OpInfo& op, const std::array<RowId, 2>& rows,
+                           const std::array<const Expr*, 2>& exprs) const;
+
   // expand_expression.cpp
   RowId value(const Expr& expr);
   Values values(const Expr& expr);
@@ -93,6 +120,8 @@ class Expander {
   bool is_harmless(const Expr& expr);
   RowId member(const Expr& expr);
   RowId element(const Expr& expr);
+  RowId index(const Expr& expr);
+  Target holder(SymbolId id) const { return {value_type(symbol(id).type), "the value", true, id}; }
   SymbolId writable_array(const Expr& name);
   SymbolId temporary(std::string_view name, RowId initial, SourcePosition at);
   [[noreturn]] void refuse_as_value(const Expr& expr, std::size_t count) const;
@@ -102,6 +131,7 @@ class Expander {
   const Function* user_function(const Expr& call) const;
   RowId builtin_call(const Expr& call);
   RowId op_call(const Expr& call, const OpInfo& op);
+  RowId atomic_call(const Expr& call, const OpInfo& op);
   RowId maths_call(const Expr& call);
   RowId special_call(const Expr& call);
   void require_counts(const Expr& call, std::size_t generics, std::size_t arguments) const;
@@ -114,7 +144,7 @@ class Expander {
                                std::span<const Argument> arguments);
   void bind_generics(const Function& function, std::span<const Binding> given,
                      std::span<const Argument> arguments, SourcePosition at);
-  Binding check_argument(const Declared& parameter, const Argument& argument, SourcePosition at);
+  Binding check_argument(const Declared& parameter, const Argument& argument, const Expr& expr);
 
   // expand_statement.cpp
   Flow block(Block statements, bool is_tail);
@@ -123,6 +153,7 @@ class Expander {
   void declare(const Statement& s);
   void declare_array(const Statement& s);
   void require_members(const Statement& s, std::size_t given, std::size_t wanted) const;
+  void require_member(const Statement& s, const Values& rows, std::size_t index, const Target& target);
   void assign(const Statement& s);
   std::pair<SymbolId, RowId> place(const Expr& target);
   RowId condition(const Expr& expr);
@@ -145,13 +176,13 @@ class Expander {
   Scopes scopes_;
   std::deque<Frame> frames_;
   std::unordered_map<const Statement*, Binding> globals_;
-  std::unordered_set<const void*> in_progress_;  ///< Functions and constants, to find recursion.
-  bool is_static_ = false;                       ///< In a constant or a size, where nothing may branch.
+  std::unordered_set<const void*> in_progress_;     ///< Functions and constants, to find recursion.
+  std::unordered_set<SymbolId> untyped_variables_;  ///< Their types come from their numbers alone.
+  bool is_static_ = false;                          ///< In a constant or a size, where nothing may branch.
   u32 nesting_ = 0;
   u32 statements_ = 0;
-  u64 work_ = 0;
   u64 work_limit_;
-  bool is_translation_;
+  Origin origin_;
 };
 
 }  // namespace lockstep::text

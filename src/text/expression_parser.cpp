@@ -7,6 +7,7 @@
 #include "ir/codes.h"
 #include "support/text.h"
 #include "text/codes.h"
+#include "text/unknown_names.h"
 
 namespace lockstep::text {
 namespace {
@@ -56,13 +57,20 @@ bool ExpressionParser::accept(std::string_view spelling) {
 void ExpressionParser::expect(std::string_view spelling, std::string_view fix) {
   if (accept(spelling)) return;
   const std::string wanted = in_quotes(spelling);
-  if (token_.is("as")) unexpected(wanted, "convert by calling the type, as in `u64(x)`.");
-  if (token_.is("and") || token_.is("or")) unexpected(wanted, "join conditions with `&&` or `||`.");
+  if (token_.is("as"))
+    unexpected(wanted, fmt::format("convert by calling the type, as in `{}(x)`.",
+                                   type_named(peek(1).text) ? peek(1).text : "u64"));
+  if (token_.is("and") || token_.is("or"))
+    unexpected(wanted, token_.is("and") ? "write `&&`." : "write `||`.");
   if (spelling == ";" && token_.at.line > previous_.at.line) {
     SourcePosition end = previous_.at;
     end.column += static_cast<u32>(previous_.text.size());
     sources_.fail(codes::bad_syntax, end, "this statement has no `;`", "add `;` at its end.");
   }
+  const bool starts_value =
+      token_.kind == TokenKind::Name || token_.kind == TokenKind::Number || token_.is("(");
+  if (fix.empty() && starts_value && spelling != "(")
+    unexpected(wanted, fmt::format("put an operator before it, or {} if the expression ends there.", wanted));
   unexpected(wanted, fix.empty() ? fmt::format("add {} before it.", wanted) : std::string(fix));
 }
 
@@ -95,12 +103,17 @@ void ExpressionParser::refuse_depth(SourcePosition at) const {
 void ExpressionParser::refuse_operand() const {
   std::string_view fix = "write a number, a name, a call or an expression in brackets here.";
   if (token_.kind == TokenKind::Keyword) fix = "this word is reserved: as a name, put it in backquotes.";
-  if (token_.is("if")) fix = "`if` gives no value: write `select(condition, a, b)`.";
-  if (token_.is("+") && previous_.is("+")) fix = "write `+= 1`.";
-  if (token_.is("*") && previous_.is("*")) fix = "there is no power: multiply, or write `exp2(y * log2(x))`.";
+  if (token_.is("if"))
+    fix =
+        "`if` gives no value: write `select(condition, a, b)`, which evaluates both, or set a `var` in each "
+        "arm.";
+  if (token_.is("+") && previous_.is("+")) fix = "write `x += 1;` as a statement of its own.";
+  if (token_.is("*") && previous_.is("*")) fix = power_fix;
+  if (previous_.is("-") && (token_.is(";") || token_.is("]")))
+    fix = "write the value to subtract; for `x--`, write `x -= 1;` as a statement of its own.";
   if (token_.is("&")) fix = "there are no pointers: pass the element itself, as in `atomic_add(a[i], 1)`.";
   if (token_.is(".")) fix = "write a digit before the point, as in `0.5`.";
-  if (token_.is("=") && previous_.is("..")) fix = "ranges are half open: write `a..b + 1`.";
+  if (token_.is("=") && previous_.is("..")) fix = "ranges are half open: write `a..(b) + 1`.";
   if (token_.is("[")) fix = "only a table has a list of elements: `const NAME: T[N] = [...];`.";
   unexpected("a value", fix);
 }
@@ -155,8 +168,9 @@ const Expr* ExpressionParser::expression(Precedence loosest) {
   for (Precedence next = precedence_of(token_.text); next >= loosest; next = precedence_of(token_.text)) {
     while (operators_.size() > outer_operators && precedence_of(operators_.back()->text) >= next) {
       if (next == Precedence::Comparison && precedence_of(operators_.back()->text) == next) {
-        sources_.fail(codes::bad_syntax, token_.at, "comparisons cannot be chained",
-                      "join them with `&&`, or put one in brackets.");
+        sources_.fail(
+            codes::bad_syntax, token_.at, "comparisons cannot be chained",
+            "join them with `&&`, as in `a < b && b < c`; to compare two conditions, put each in brackets.");
       }
       reduce();
     }
@@ -186,6 +200,11 @@ const Expr* ExpressionParser::prefixed() {
   const std::size_t outer_operators = operators_.size();
   while (token_.is("!") || token_.is("~") || (token_.is("-") && peek(1).kind != TokenKind::Number)) {
     if (operators_.size() - outer_operators > max_height) refuse_depth(token_.at);
+    if (token_.is("-") && peek(1).is("-") && peek(1).text.data() == token_.text.data() + 1 &&
+        peek(2).kind == TokenKind::Name) {
+      sources_.fail(codes::bad_syntax, token_.at, "there is no `--`",
+                    "write `x -= 1;` as a statement of its own.");
+    }
     Expr& prefix = leaf(ExprKind::Operator);
     prefix.op = *operator_op(prefix.text, Notation::Prefix);
     operators_.push_back(&prefix);
@@ -206,7 +225,8 @@ const Expr* ExpressionParser::member(const Expr* whole) {
   }
   if (peek(1).is("(")) {
     sources_.fail(codes::bad_syntax, token_.at, "there are no methods",
-                  fmt::format("call it as a function: {}.", in_quotes(std::string(token_.text) + "(x)")));
+                  fmt::format("call it as a function: {}.",
+                              in_quotes(std::string(token_.text) + (peek(2).is(")") ? "(x)" : "(x, ...)"))));
   }
   Expr& result = leaf(ExprKind::Member);
   result.at = whole->at;

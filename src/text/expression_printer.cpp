@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/evaluate.h"
+#include "ir/exact_integers.h"
 #include "text/builtins.h"
 #include "text/literal.h"
 
@@ -33,10 +35,6 @@ std::size_t typing_operand(const Rows& rows, const Row& row) {
 
 }  // namespace
 
-std::string printed_name(std::string_view name) {
-  return is_plain_name(name) ? std::string(name) : quote(name, '`');
-}
-
 PrintedNames::PrintedNames(const ProgramData& program) {
   for (const std::string_view builtin : builtin_value_names()) uses_[std::string(builtin)].is_taken = true;
   uses_["resident"].is_taken = true;
@@ -63,7 +61,11 @@ std::string PrintedNames::builtin(std::string_view name) const {
 
 ExpressionPrinter::ExpressionPrinter(const Rows& rows, const PrintedNames& names,
                                      std::vector<bool> is_inlined)
-    : rows_(rows), names_(names), is_inlined_(std::move(is_inlined)), uses_(rows.size()) {}
+    : rows_(rows),
+      names_(names),
+      is_inlined_(std::move(is_inlined)),
+      wraps_(rows.size()),
+      uses_(rows.size()) {}
 
 ExpressionPrinter::ExpressionPrinter(const Rows& rows, const PrintedNames& names)
     : ExpressionPrinter(rows, names, std::vector<bool>(rows.size())) {
@@ -73,6 +75,31 @@ ExpressionPrinter::ExpressionPrinter(const Rows& rows, const PrintedNames& names
     }
   }
   choose_inlined();
+  find_wrapping_constants();
+}
+
+void ExpressionPrinter::find_wrapping_constants() {
+  std::vector<std::optional<u64>> constants(rows_.size());
+  for (RowId id = 0; id < rows_.size(); ++id) {
+    const Row row = rows_[id];
+    if (row.op == Op::Const) constants[id] = row.immediate;
+    if (info(row.op).group != OpGroup::Arithmetic || !constants[row.operands[0]]) continue;
+    if (row.op == Op::Select) {
+      if (is_inlined_[id]) constants[id] = constants[row.operands[*constants[row.operands[0]] != 0 ? 1 : 2]];
+      continue;
+    }
+    std::array<Type, 3> types{};
+    std::array<u64, 3> bits{};
+    std::size_t known = 0;
+    for (; known < row.operand_count() && constants[row.operands[known]]; ++known) {
+      types[known] = rows_.types[row.operands[known]];
+      bits[known] = *constants[row.operands[known]];
+    }
+    if (known < row.operand_count()) continue;
+    wraps_[id] = wraps(row, types, bits);
+    if (is_inlined_[id] && !wraps_[id])
+      constants[id] = evaluate(row.op, types[0], row.type, bits[0], bits[1], bits[2]);
+  }
 }
 
 std::string ExpressionPrinter::size(const SizeExpression& size, const PrintedNames& names) {
@@ -153,17 +180,24 @@ std::string_view ExpressionPrinter::spelling(RowId id) const {
 }
 
 Precedence ExpressionPrinter::precedence(RowId id) const {
+  if (wraps_[id]) return Precedence::Atom;
   const Notation notation = info(rows_.ops[id]).notation;
   if (notation == Notation::Infix) return precedence_of(spelling(id));
   return notation == Notation::Prefix ? Precedence::Prefix : Precedence::Atom;
 }
 
 void ExpressionPrinter::write(std::string& text, RowId id, bool is_typed) const {
+  if (wraps_[id]) text += "wrapping(";
+  write_row(text, id, is_typed);
+  if (wraps_[id]) text += ')';
+}
+
+void ExpressionPrinter::write_row(std::string& text, RowId id, bool is_typed) const {
   const OpInfo& op = info(rows_.ops[id]);
   if (op.op == Op::Const) return write_literal(text, id, is_typed);
   switch (op.notation) {
     case Notation::Infix: {
-      const Precedence own = precedence(id);
+      const Precedence own = precedence_of(spelling(id));
       const auto tighter = static_cast<Precedence>(static_cast<u8>(own) + 1);
       write_operand(text, id, 0, is_typed, own == Precedence::Comparison ? tighter : own);
       text.append(" ").append(spelling(id)).append(" ");

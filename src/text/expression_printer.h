@@ -30,9 +30,6 @@ class PrintedNames {
   std::unordered_map<std::string, Use> uses_;
 };
 
-/// In backquotes where it needs them.
-std::string printed_name(std::string_view name);
-
 class ExpressionPrinter {
  public:
   /// For a kernel's rows. A value is written inside its use if that is its only one, and the order allows it.
@@ -56,12 +53,14 @@ class ExpressionPrinter {
   ExpressionPrinter(const Rows& rows, const PrintedNames& names, std::vector<bool> is_inlined);
 
   void choose_inlined();
+  void find_wrapping_constants();
   bool is_harmless(RowId id) const;
   std::string_view spelling(RowId id) const;
   Precedence precedence(RowId id) const;
 
   // `is_typed`: the text must have its type by itself, and not take one from its context.
   void write(std::string& text, RowId id, bool is_typed) const;
+  void write_row(std::string& text, RowId id, bool is_typed) const;
   void write_operand(std::string& text, RowId id, std::size_t index, bool is_typed,
                      Precedence least = Precedence::None) const;
   void write_arguments(std::string& text, RowId id, bool is_typed) const;
@@ -72,6 +71,7 @@ class ExpressionPrinter {
   const Rows& rows_;
   const PrintedNames& names_;
   std::vector<bool> is_inlined_;
+  std::vector<bool> wraps_;  // Arithmetic on constants that the parser takes only inside `wrapping(...)`.
   std::vector<u32> uses_;
   std::unordered_map<RowId, std::string> value_names_;
 };

@@ -151,7 +151,7 @@ void Lexer::refuse_character() const {
   const auto byte = static_cast<u8>(peek());
   std::string_view fix = "remove it, or put the name that holds it in backquotes.";
   if (byte == '#') fix = "start a comment with `//`, and bring in a file with `import \"file.lk\";`.";
-  if (byte == '?') fix = "write `select(condition, a, b)`.";
+  if (byte == '?') fix = "write `select(condition, a, b)`, which evaluates both, or use `if`.";
   if (byte == '\'') fix = "write a character as its number, and a text in double quotes.";
   if (byte >= 0x80) fix = "retype it in ASCII, or put the name that holds it in backquotes.";
   if (byte < ' ') fix = "give a kernel source, saved as UTF-8 text.";
@@ -162,9 +162,10 @@ void Lexer::refuse_character() const {
                 fix);
 }
 
-bool is_plain_name(std::string_view name) {
-  return !name.empty() && is_letter(name[0]) && std::all_of(name.begin(), name.end(), is_word) &&
-         !is_keyword(name);
+std::string printed_name(std::string_view name) {
+  const bool is_plain =
+      !name.empty() && is_letter(name[0]) && std::ranges::all_of(name, is_word) && !is_keyword(name);
+  return is_plain ? std::string(name) : quote(name, '`');
 }
 
 std::string quote(std::string_view text, char quote) {

@@ -50,8 +50,8 @@ class Lexer {
   u32 line_ = 1;
 };
 
-/// Whether a name can be written without backquotes.
-bool is_plain_name(std::string_view name);
+/// In backquotes where it needs them.
+std::string printed_name(std::string_view name);
 
 /// `text` between two of `quote`, escaped so that it reads back as it is and cannot drive a terminal.
 std::string quote(std::string_view text, char quote);

@@ -1,27 +1,37 @@
 #include <lockstep/text.h>
 
+#include "ir/size.h"
 #include "support/files.h"
 #include "support/float_mode.h"
 #include "text/expander.h"
+#include "text/stored_source.h"
 #include "text/translation.h"
 
 namespace lockstep {
 namespace {
 
-Program expand(std::string_view source, const ParseOptions& options, bool is_translation) {
+Program expand(std::string_view source, const ParseOptions& options, text::Origin origin) {
   const DefaultFloatMode float_mode;  // Literals and constants must not depend on the caller's rounding.
   text::Sources sources;
   text::Module module(sources, source, options);
   const auto [kernel, generics] = module.choose_kernel(options.kernel);
-  return text::Expander(sources, module, is_translation).expand(kernel, generics);
+  return text::Expander(sources, module, origin).expand(kernel, generics);
 }
 
 }  // namespace
 
-Program parse(std::string_view source, const ParseOptions& options) { return expand(source, options, false); }
+Program parse(std::string_view source, const ParseOptions& options) {
+  return expand(source, options, text::Origin::User);
+}
 
 Program text::parse_translation(std::string_view source, const std::string& file_name) {
-  return expand(source, {.file_name = file_name}, true);
+  return expand(source, {.file_name = file_name}, Origin::Translation);
+}
+
+std::string text::upgrade_source(std::string_view source) {
+  const Program program = expand(source, {}, Origin::Stored);
+  validate(program);
+  return print(with_stated_launch(program));
 }
 
 Program parse_file(const std::string& path, const ParseOptions& options) {

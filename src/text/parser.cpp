@@ -201,7 +201,9 @@ class Parser : ExpressionParser {
   }
 
   void for_loop(Statement& s) {
-    constexpr std::string_view fix = "write the loop as `for i in first..end { }`.";
+    constexpr std::string_view fix =
+        "write the loop as `for i in first..end { }`, which counts up by 1 and leaves out `end`; for another "
+        "step, use `while`.";
     s.kind = StatementKind::For;
     if (token().is("(")) unexpected("a name", fix);
     s.names.push_back(declared());

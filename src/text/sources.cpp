@@ -34,6 +34,16 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return previous.back();
 }
 
+/// Whether two names look like two of a family, as `vel_x` and `vel_y` or `sum` and `sum2` do.
+bool are_siblings(std::string_view a, std::string_view b) {
+  const auto stem = [](std::string_view name) {
+    return name.substr(0, name.find_last_not_of("0123456789") + 1);
+  };
+  if (stem(a) == stem(b)) return true;
+  if (a.size() != b.size() || edit_distance(a, b) == 0) return false;
+  return a.substr(1) == b.substr(1) || a.substr(0, a.size() - 1) == b.substr(0, b.size() - 1);
+}
+
 }  // namespace
 
 u32 Sources::add_file(std::string name, std::string_view text) {
@@ -78,7 +88,7 @@ std::string suggest(std::string_view unknown, std::span<const std::string_view> 
   for (const std::string_view candidate : candidates) {
     if (candidate == unknown || candidate.size() >= unknown.size() + too_far) continue;
     const std::size_t distance = edit_distance(unknown, candidate);
-    if (distance >= too_far) continue;
+    if (distance >= too_far || are_siblings(unknown, candidate)) continue;
     too_far = distance;
     best = candidate;
   }

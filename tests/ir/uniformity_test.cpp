@@ -186,8 +186,8 @@ class RandomKernel {
     const std::string right = value(depth - 1);
     if (choice == 8) return fmt::format("select({}, {}, {})", condition(), left, right);
     if (choice == 9 && may_call_) return fmt::format("f({}, {})", left, right);
-    return fmt::format("({} {} {})", left, one_of(std::array{"+", "-", "*", "/", "%", "&", "|", ">>", "<<"}),
-                       right);
+    return fmt::format("wrapping({} {} {})", left,
+                       one_of(std::array{"+", "-", "*", "/", "%", "&", "|", ">>", "<<"}), right);
   }
 
   std::string condition() {

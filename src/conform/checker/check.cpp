@@ -74,9 +74,43 @@ std::string action(const reference::Job& job, const Touch& touch, const Finding:
                      writes_memory(op) ? "writes" : "reads");
 }
 
-std::string_view barrier_between(const Touch& a, const Touch& b) {
-  if (a.group != b.group) return "they are in different workgroups, so put a `grid_barrier()` between them";
-  return "put a `barrier()` between them";
+/// Whether two rows are written alike, as the indices of `a[i + 1] = a[i + 1] * 2` are.
+bool are_alike(const Rows& rows, RowId a, RowId b, u32 depth = 6) {
+  if (a == b) return true;
+  const Row first = rows[a];
+  const Row second = rows[b];
+  if (depth == 0 || first.op != second.op || first.immediate != second.immediate) return false;
+  for (std::size_t i = 0; i < first.operand_count(); ++i) {
+    if (!are_alike(rows, first.operands[i], second.operands[i], depth - 1)) return false;
+  }
+  return true;
+}
+
+/// Whether `store` writes back to the element that `load` read, with a value that is computed from it.
+bool is_update(const Rows& rows, RowId load, RowId store) {
+  if (rows.ops[load] != Op::Load || rows.ops[store] != Op::Store) return false;
+  const Row value = rows[rows.operands[1][store]];
+  return std::ranges::count(value.operands, load) != 0 &&
+         are_alike(rows, rows.operands[0][load], rows.operands[0][store]);
+}
+
+/// A barrier cannot part an update from itself, and an atomic load and an atomic store would still lose
+/// updates.
+std::string race_fix(const ProgramData& program, const Race& race) {
+  const RowId a = race.first.row;
+  const RowId b = race.second.row;
+  const std::string combine =
+      is_float(program.symbol_of(a).type)
+          ? "give each its own element, and reduce those with the library"
+          : "make each update one atomic, such as `atomic_add(a[i], v)` or `atomic_max(a[i], v)`";
+  if (a == b || is_update(program.rows, a, b) || is_update(program.rows, b, a))
+    return fmt::format("to combine the invocations' values, {}; otherwise let only one write each element.",
+                       combine);
+  return fmt::format("{} between them; but if several invocations update this element, {}.",
+                     race.first.group != race.second.group
+                         ? "they are in different workgroups, so put a `grid_barrier()`"
+                         : "put a `barrier()`",
+                     combine);
 }
 
 Finding race_finding(const reference::Job& job, const Race& race) {
@@ -87,8 +121,7 @@ Finding race_finding(const reference::Job& job, const Race& race) {
           .message = fmt::format("{} element {} of {}, and {} it, with no barrier between",
                                  action(job, race.second, second), race.index, in_quotes(array),
                                  action(job, race.first, first)),
-          .fix = fmt::format("{}; or make both atomic, or give each invocation its own element.",
-                             barrier_between(race.first, race.second)),
+          .fix = race_fix(job.code.program.data(), race),
           .site = second,
           .other = first,
           .array = array,

@@ -1,5 +1,7 @@
 #include "formats/vyre/term.h"
 
+#include <algorithm>
+#include <cctype>
 #include <span>
 
 #include "text/literal.h"
@@ -28,6 +30,27 @@ bool needs_brackets(Precedence inner, Precedence outer) {
          (outer == Precedence::Comparison && (inner == outer || is_bitwise(inner)));
 }
 
+/// Whether it names no value, but only functions and types. The scan ends at the first value, which is mostly
+/// near.
+bool may_be_constant(std::string_view text) {
+  constexpr std::array<std::string_view, 4> literals = {"true", "false", "inf", "nan"};
+  const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  while (!text.empty() && text[0] != '`') {
+    const std::string_view word(text.begin(), std::ranges::find_if_not(text, is_word));
+    text.remove_prefix(std::max<std::size_t>(word.size(), 1));
+    if (word.empty() || std::isdigit(static_cast<unsigned char>(word[0])) != 0) continue;
+    const bool is_called = text.starts_with('(') || text.starts_with('<') || text.starts_with('>');
+    if (word == "wrapping" || (!is_called && std::ranges::count(literals, word) == 0)) return false;
+  }
+  return text.empty();
+}
+
+/// Vyre's arithmetic wraps on constants too.
+bool needs_wrapping(Kind kind, const Term& left, Precedence own, const Term& right) {
+  const bool may_wrap = own == Precedence::Sum || own == Precedence::Product || own == Precedence::Shift;
+  return may_wrap && !is_real(kind) && may_be_constant(right.text) && may_be_constant(left.text);
+}
+
 }  // namespace
 
 std::string_view name_of(Kind kind) {
@@ -52,6 +75,7 @@ Term retyped(Kind kind, Term term) {
 
 Term infix(Kind kind, Term&& left, std::string_view spelling, const Term& right) {
   const Precedence own = text::precedence_of(spelling);
+  const bool wraps = needs_wrapping(kind, left, own, right);
   if (needs_brackets(left.precedence, own)) bracket(left, Precedence::Atom);
   const bool brackets_right = right.precedence == own || needs_brackets(right.precedence, own);
   left.text += ' ';
@@ -61,7 +85,9 @@ Term infix(Kind kind, Term&& left, std::string_view spelling, const Term& right)
   left.text += right.text;
   if (brackets_right) left.text += ')';
   const bool is_bare = kind != Kind::Bool && left.is_bare && (right.is_bare || own == Precedence::Shift);
-  return {.kind = kind, .text = std::move(left.text), .precedence = own, .is_bare = is_bare};
+  Term result{.kind = kind, .text = std::move(left.text), .precedence = own, .is_bare = is_bare};
+  if (wraps) return call(kind, "wrapping", result);
+  return result;
 }
 
 Term prefix(char spelling, Term operand) {

@@ -1,0 +1,188 @@
+// Values of the wrong type. A fix leads toward the type that loses nothing, and says what any other would
+// lose.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "ir/codes.h"
+#include "support/text.h"
+#include "text/expander.h"
+#include "text/lexer.h"
+#include "text/syntax_text.h"
+
+namespace lockstep::text {
+namespace {
+
+/// Whether a conversion keeps every value. From an integer to a float it may round, as all work on floats
+/// does.
+bool widens(Type from, Type to) {
+  if (from == Type::Bool || to == Type::Bool) return from == Type::Bool;
+  if (is_float(from) != is_float(to)) return is_float(to);
+  return size_of(from) < size_of(to) && (is_signed(to) || !is_signed(from));
+}
+
+/// No type holds both `u64` and a signed type, and there `i64` loses the least.
+Type common_type(Type a, Type b) {
+  if (widens(a, b)) return b;
+  return widens(b, a) ? a : Type::I64;
+}
+
+/// As in "`u64(a) * u64(b)`". An integer quotient may be meant in two ways, so both are given.
+std::string widened(const Expr& expr, Type from, Type to) {
+  const std::string by_operands = converted_text(expr, to, Quotients::ByOperands);
+  const std::string whole = converted_text(expr, to, Quotients::Whole);
+  if (by_operands == whole || is_float(from) == is_float(to)) return in_quotes(by_operands);
+  return fmt::format("{} (or {}, to divide as integers)", in_quotes(by_operands), in_quotes(whole));
+}
+
+std::string_view when_narrowing_is_right(Type from, Type to) {
+  if (is_float(to)) return "if 7 digits are enough";
+  return is_float(from) ? "if dropping its fraction is meant" : "if its value always fits";
+}
+
+bool is_whole_number(const Literal& literal) {
+  const LiteralBits parsed = literal_bits(literal, Type::F64);
+  const auto number = std::bit_cast<f64>(parsed.bits);
+  return parsed.fault == LiteralFault::None && number >= 0 && number < 0x1p31 && std::trunc(number) == number;
+}
+
+std::string mismatch(std::string_view what, Type found, Type wanted) {
+  return fmt::format("{} is {}, but must be {}", what, name_of(found), name_of(wanted));
+}
+
+}  // namespace
+
+bool Expander::can_be(RowId row, Type type) const {
+  if (!out_.is_open(row)) return out_.type_of(row) == type;
+  return !is_float(out_.type_of(row)) || !is_integer(type);
+}
+
+/// "let dt" or "var sum": the declaration that gave this value its type, though nothing asked for that type.
+/// A float's digits are lost there already, so floats are followed through arithmetic.
+std::optional<std::string> Expander::untyped_declaration(RowId row) const {
+  constexpr std::size_t most_rows = 64;
+  std::vector<RowId> rows = {row};
+  for (std::size_t i = 0; i < std::min(rows.size(), most_rows); ++i) {
+    const Row found = out_.program.rows[rows[i]];
+    if (found.type != out_.type_of(row)) continue;
+    if (const std::optional<Name> name = out_.untyped_name(rows[i]))
+      return "let " + printed_name(sources_.spelling(*name));
+    if (found.op == Op::Get && untyped_variables_.contains(found.symbol()))
+      return "var " + printed_name(symbol(found.symbol()).name);
+    if (!is_float(found.type) || info(found.op).group != OpGroup::Arithmetic) continue;
+    rows.insert(rows.end(), found.operands.begin(), found.operands.begin() + found.operand_count());
+  }
+  return std::nullopt;
+}
+
+/// The fix that brings a value to a wider type, or to the type of the other operand, by way of its
+/// declaration.
+std::optional<std::string> Expander::redeclaration(RowId row, Type type, SourcePosition at) const {
+  const Type own = out_.type_of(row);
+  if (type == Type::F64 && out_.is_f32_by_default(row)) out_.refuse_widening(at);
+  if (is_float(own) != is_float(type) || type == Type::Bool || size_of(type) < size_of(own))
+    return std::nullopt;
+  if (is_signed(own) && !is_signed(type)) return std::nullopt;
+  const std::optional<std::string> declaration = untyped_declaration(row);
+  if (!declaration) return std::nullopt;
+  return fmt::format("declare `{}: {}`, since its numbers alone make it {}.", *declaration, name_of(type),
+                     name_of(own));
+}
+
+std::string Expander::holder_fix(const Target& target, Type found) const {
+  if (!target.symbol) return fmt::format("declare it as {}", name_of(found));
+  const Symbol& holder = symbol(*target.symbol);
+  if (holder.kind != SymbolKind::Variable)
+    return fmt::format("declare the elements of {} as {}", in_quotes(holder.name), name_of(found));
+  const bool takes_its_type = untyped_variables_.contains(*target.symbol) && !is_signed(target.type);
+  return fmt::format("declare `var {}: {}`", printed_name(holder.name),
+                     name_of(takes_its_type ? found : common_type(found, target.type)));
+}
+
+RowId Expander::require(RowId row, const Expr* expr, SourcePosition at, const Target& target) {
+  const Type type = target.type;
+  if (can_be(row, type) || type == Type::Bool) return out_.require(row, type, at, target.what);
+
+  const Type found = out_.type_of(row);
+  const std::string conversion = fmt::format("`{}(...)`", name_of(type));
+  std::string fix;
+  if (const std::optional<std::string> declaration = redeclaration(row, type, at)) {
+    fix = *declaration;
+  } else if (widens(found, type)) {
+    fix = fmt::format("convert it with {}{}.", conversion,
+                      expr != nullptr ? ", as in " + widened(*expr, found, type) : "");
+  } else {
+    fix = fmt::format("{}, convert it with {}.", when_narrowing_is_right(found, type), conversion);
+    if (target.is_declared) fix = fmt::format("{}; or, {}", holder_fix(target, found), fix);
+  }
+  sources_.fail(codes::type_mismatch, at, mismatch(target.what, found, type), fix);
+}
+
+/// `target op= value`. Narrowing a float first would change the result by more than its last rounding.
+void Expander::require_update(RowId row, const Expr& expr, const Target& target) {
+  const Type found = out_.type_of(row);
+  if (can_be(row, target.type) || !is_float(found) || widens(found, target.type) ||
+      target.type == Type::Bool) {
+    require(row, expr, target);
+    return;
+  }
+  sources_.fail(codes::type_mismatch, expr.at, mismatch(target.what, found, target.type),
+                holder_fix(target, found) + ".");
+}
+
+void Expander::require_operands(const OpInfo& op, std::span<const RowId> rows,
+                                std::span<const Expr* const> exprs, SourcePosition at) {
+  std::optional<std::size_t> typed;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (op.operands[i] == 'u')
+      require(rows[i], *exprs[i], {Type::U32, op.op == Op::Shuffle ? "the lane" : "the count"});
+    if (op.operands[i] == 'T' && !typed && !out_.is_open(rows[i])) typed = i;
+  }
+  if (!typed) return;
+  const Type type = out_.type_of(rows[*typed]);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (op.operands[i] != 'T' || can_be(rows[i], type)) continue;
+    sources_.fail(
+        codes::type_mismatch, out_.is_open(rows[i]) ? exprs[i]->at : at,
+        fmt::format("the operands of `{}` are {} and {}, but must have one type",
+                    op.op == Op::For ? ".." : op.spelling, name_of(type), name_of(out_.type_of(rows[i]))),
+        operands_fix(op, {rows[*typed], rows[i]}, {exprs[*typed], exprs[i]}));
+  }
+  if (is_integer(type) && !op.types.contains(type) && op.types.contains(Type::F32)) {
+    const Type real = size_of(type) == 8 ? Type::F64 : Type::F32;
+    sources_.fail(codes::unsupported_type, at,
+                  fmt::format("`{}` does not take {}", op.spelling, name_of(type)),
+                  fmt::format("convert it to a float, as in {}.", widened(*exprs[*typed], type, real)));
+  }
+}
+
+/// The first operand is settled, and the second may be open.
+std::string Expander::operands_fix(const OpInfo& op, const std::array<RowId, 2>& rows,
+                                   const std::array<const Expr*, 2>& exprs) const {
+  const std::array types = {out_.type_of(rows[0]), out_.type_of(rows[1])};
+  const Literal* const literal = out_.open_literal(rows[1]);
+  if (literal != nullptr && is_whole_number(*literal) &&
+      (op.result == 'b' || !op.types.contains(Type::F32))) {
+    return fmt::format("write `{}({})` for {}.", name_of(types[0]), literal->digits,
+                       in_quotes(literal->digits));
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (const std::optional<std::string> fix = redeclaration(rows[i], types[1 - i], exprs[i]->at))
+      return *fix;
+  }
+  Type common = common_type(types[0], types[1]);
+  if (out_.is_open(rows[1]) && size_of(types[0]) == 8) common = Type::F64;
+  std::string fix;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (types[i] == common || out_.is_open(rows[i])) continue;
+    fix += fmt::format("{} {} for {}", fix.empty() ? "write" : ", and", widened(*exprs[i], types[i], common),
+                       in_quotes(source_text(*exprs[i])));
+    if (types[i] == Type::U64 && common == Type::I64) fix += ", if that is below 2^63";
+    if (is_integer(types[i]) && common == Type::F32) fix += "; integers above 2^24 need f64 to stay exact";
+  }
+  return fix + ".";
+}
+
+}  // namespace lockstep::text

@@ -1,0 +1,235 @@
+// Follows `Fix:` lines to the letter, and checks the number that the kernel then gives.
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+#include <lockstep/builder.h>
+#include <lockstep/check.h>
+
+#include <cmath>
+#include <numbers>
+
+#include "helpers/devices.h"
+#include "text/text_testing.h"
+
+namespace lockstep::testing {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+/// The code that the fix must give in backquotes, and the text that it replaces.
+struct Step {
+  std::string old;
+  std::string advised;
+};
+
+struct Repair {
+  std::string body;
+  std::vector<Step> steps;
+  f64 result;
+};
+
+std::string kernel(const std::string& body) {
+  return "fn halve(v: f64) -> f64 = v / 2; "
+         "kernel k(n: u32, big: u32, s: i32, w: u64, x: f32, y: f32, d: f64, out: out f64[1]) workgroup(1) "
+         "{ " +
+         body + " }";
+}
+
+f64 run(const std::string& body) {
+  const Kernel loaded = opened_device("reference").load(parse(kernel(body)));
+  return loaded.run(3U, 4'000'000'000U, -2, u64{1} << 40, 0.25F, -7.5F, 0.1).get<f64>("out")[0];
+}
+
+std::string fix_of(const std::string& body) { return error_of(kernel(body)).fix(); }
+
+void expect_repairs(const std::vector<Repair>& repairs) {
+  for (auto [body, steps, result] : repairs) {
+    SCOPED_TRACE(body);
+    for (const auto& [old, advised] : steps) {
+      EXPECT_THAT(fix_of(body), HasSubstr("`" + advised + "`")) << body;
+      body.replace(body.find(old), old.size(), advised);
+    }
+    const Error error = error_of(kernel(body));
+    EXPECT_EQ(error.code(), "none") << error.what();
+    if (error.code() == "none") {
+      EXPECT_EQ(run(body), result) << body;
+    }
+  }
+}
+
+TEST(Fixes, ConvertTheOperandThatLosesNothing) {
+  expect_repairs({
+      {"out[0] = f64(n * x);", {{"n", "f32(n)"}}, 0.75},
+      {"out[0] = f64(x * n);", {{"n", "f32(n)"}}, 0.75},
+      {"out[0] = f64(n * 1.5);", {{"n", "f32(n)"}}, 4.5},
+      {"out[0] = f64(w * 0.5);", {{"w", "f64(w)"}}, 0x1p39},
+      {"out[0] = x * d;", {{"x", "f64(x)"}}, 0.025},
+      {"out[0] = f64(n + w);", {{"n", "u64(n)"}}, 0x1p40 + 3},
+      {"out[0] = f64(max(n, y));", {{"n", "f32(n)"}}, 3},
+      {"out[0] = f64(select(true, n, x));", {{"n", "f32(n)"}}, 3},
+      {"out[0] = f64((n > 1) * x);", {{"n > 1", "f32(n > 1)"}}, 0.25},
+      {"out[0] = f64((n - 5) * x);", {{"n - 5", "f32(n) - 5"}}, -0.5},
+      {"out[0] = f64(big * n + w);", {{"big * n", "u64(big) * u64(n)"}}, 12e9 + 0x1p40},
+      {"out[0] = f64(n / 2 * x);", {{"n / 2", "f32(n) / 2"}}, 0.375},
+      {"out[0] = f64(n / 2 * x);", {{"n / 2", "f32(n / 2)"}}, 0.25},
+      {"out[0] = f64(big % 1e6);", {{"1e6", "u32(1e6)"}}, 0},
+      {"out[0] = f64(ceil(n / 2));", {{"n / 2", "f32(n) / 2"}}, 2},
+      {"out[0] = f64(exp2(n - 5));", {{"n - 5", "f32(n) - 5"}}, 0.25},
+      {"for i in big..w { out[0] += 1; break; }", {{"big", "u64(big)"}}, 1},
+  });
+  EXPECT_THAT(fix_of("let sum = big + s;"), HasSubstr("write `i64(big)` for `big`, and `i64(s)` for `s`"));
+  EXPECT_EQ(run("out[0] = f64(i64(big) + i64(s));"), 3'999'999'998);
+}
+
+TEST(Fixes, WidenAValueBeforeItsArithmetic) {
+  expect_repairs({
+      {"out[0] = n - big;", {{"n - big", "f64(n) - f64(big)"}}, -3'999'999'997},
+      {"let area: u64 = big * big; out[0] = f64(area);", {{"big * big", "u64(big) * u64(big)"}}, 16e18},
+      {"let bit: u64 = n << 40; out[0] = f64(bit);", {{"n << 40", "u64(n) << 40"}}, 0x3p40},
+      {"out[0] = halve(x / 3);", {{"x / 3", "f64(x) / 3"}}, 0.25 / 3 / 2},
+      {"out[0] += n;", {{"n", "f64(n)"}}, 3},
+  });
+}
+
+TEST(Fixes, WidenADeclarationAndNarrowNoValue) {
+  expect_repairs({
+      {"var sum = 0.0; sum += d; out[0] = sum;", {{"var sum", "var sum: f64"}}, 0.1},
+      {"var sum = 0.0; sum = sum + d; out[0] = sum;", {{"var sum", "var sum: f64"}}, 0.1},
+      {"var sum = 0; sum += x; out[0] = f64(sum);", {{"var sum", "var sum: f32"}}, 0.25},
+      {"var sum = 1; sum *= 0.5; out[0] = f64(sum);", {{"var sum", "var sum: f32"}}, 0.5},
+      {"var sum = 0; sum += w; out[0] = f64(sum);", {{"var sum", "var sum: u64"}}, 0x1p40},
+      {"var least = 0; least = min(least, s); out[0] = f64(least);", {{"var least", "var least: i32"}}, -2},
+      {"var last = 0; last = y; out[0] = f64(last);", {{"var last", "var last: f32"}}, -7.5},
+      {"var v = big; v = s; out[0] = f64(v);",
+       {{"var v", "var v: i64"}, {"big", "i64(big)"}, {"s", "i64(s)"}},
+       -2},
+      {"let dt = 0.1; let step = dt / 2; out[0] = step * d;", {{"let dt", "let dt: f64"}}, 0.1 / 2 * 0.1},
+      {"let dt = 0.1; out[0] = dt;", {{"let dt", "let dt: f64"}}, 0.1},
+  });
+}
+
+TEST(Fixes, SayWhatANarrowingLoses) {
+  EXPECT_EQ(fix_of("var t: u32[1]; t[0] = x;"),
+            "declare the elements of `t` as f32; or, if dropping its fraction is meant, convert it with "
+            "`u32(...)`.");
+  EXPECT_EQ(fix_of("var t: u32[1]; t[0] *= 0.5;"), "declare the elements of `t` as f32.");
+  EXPECT_THAT(fix_of("var t: f32[1]; t[0] = d;"), HasSubstr("if 7 digits are enough"));
+  EXPECT_THAT(fix_of("let e = exp(d);"), HasSubstr("if 7 digits are enough"));
+  EXPECT_THAT(fix_of("out[w] = 1;"), HasSubstr("if its value always fits"));
+  EXPECT_THAT(fix_of("atomic_add(out[0], d);"), Not(HasSubstr("u32")));
+}
+
+TEST(Fixes, GiveConstantsTheirMeaning) {
+  expect_repairs({
+      {"let v = 1 << 40; out[0] = f64(v);", {{"1 << 40", "u64(1) << 40"}}, 0x1p40},
+      {"let v = 2 - 5; out[0] = f64(v);", {{"2 - 5", "i64(2) - 5"}}, -3},
+      {"const H = 5 / 2; out[0] = H + 0;", {{"H + 0", "f64(H)"}}, 2},
+      {"out[0] = f64(u64(1e15));", {{"u64(1e15)", "u64(1000000000000000)"}}, 1e15},
+      {"const H = 5 / 2; out[0] = H;", {{"2", "2.0"}}, 2.5},
+      {"out[0] = f64(n + 5000000000);", {{"5000000000", "u64(5000000000)"}, {"n", "u64(n)"}}, 5'000'000'003},
+      {"out[0] = f64(x * (1 << 4));", {{"(1 << 4)", "f32(1 << 4)"}}, 4},
+  });
+}
+
+TEST(Fixes, OfferOnlyFunctionsThatMeanTheSame) {
+  expect_repairs({
+      {"out[0] = f64(rsqrt(x));", {{"rsqrt(x)", "1.0 / sqrt(x)"}}, 2},
+      {"out[0] = f64(pow(x, 3));", {{"pow(x, 3)", "x * x * x"}}, 0x1p-6},
+      {"out[0] = f64(x ** 3);", {{"x ** 3", "x * x * x"}}, 0x1p-6},
+      {"out[0] = f64(x ^ 2);", {{"x ^ 2", "x * x"}}, 0x1p-4},
+      {"out[0] = f64(fmax(x, y));", {{"fmax", "max"}}, 0.25},
+      {"out[0] = f64(fabsf(y));", {{"fabsf", "abs"}}, 7.5},
+      {"out[0] = f64(rint(y + 1));", {{"rint", "round_even"}}, -6},
+      {"out[0] = f64(tanf(x));", {{"tanf", "tan"}}, static_cast<f32>(std::tan(0.25))},
+      {"out[0] = f64(sqtr(x));", {{"sqtr", "sqrt"}}, 0.5},
+      {"out[0] = f64(isNan(x));", {{"isNan", "is_nan"}}, 0},
+      {"let x = 1000.0; out[0] = f64(round(log10(x)));", {{"log10(x)", "log(x) / log(10.0)"}}, 3},
+      {"let x = 1e7; out[0] = f64(fmod(x, y));",
+       {{"fmod(x, y)", "x % y"}, {"x % y", "f32(f64(x) - trunc(f64(x) / f64(y)) * f64(y))"}},
+       std::fmod(1e7, -7.5)},
+      {"let x = 300; out[0] = f64(u8(x));", {{"u8(x)", "x & 0xFF"}}, 44},
+      {"let x: i32 = 200; out[0] = f64(i8(x));", {{"i8(x)", "x << 24 >> 24"}}, -56},
+      {"let (a, b) = (x, y); out[0] = f64(abs_diff(a, b));", {{"abs_diff(a, b)", "abs(a - b)"}}, 7.75},
+  });
+  for (const char* name :
+       {"asinh", "acosh", "atanh", "log1p", "expm1", "exp10", "cbrt", "sign", "sinc", "erf", "mix", "mad",
+        "mod", "mul_lo", "atomic_nand", "subgroup_any", "subgroup_mul", "shuffle_up", "u128"}) {
+    EXPECT_THAT(fix_of(fmt::format("let v = {}(x);", name)), HasSubstr("declare it with `fn`")) << name;
+  }
+  for (const char* name : {"tid", "line", "int", "vel_y", "sum2"}) {
+    EXPECT_THAT(fix_of(fmt::format("let (vel_x, sum) = (1, 2); let v = {};", name)),
+                HasSubstr("declare it with `let`"))
+        << name;
+  }
+  EXPECT_THAT(fix_of("let v = pow(x, y);"), Not(HasSubstr("log2")));
+}
+
+TEST(Fixes, DescribeAtan2InEveryQuadrant) {
+  EXPECT_THAT(fix_of("let v = atan2(y, x);"), HasSubstr("Where x > 0 it is `atan(y / x)`. Where x < 0, add "
+                                                        "pi to that if y >= 0 and subtract pi otherwise."));
+  for (const f64 x : {-2.0, 3.0}) {
+    for (const f64 y : {-1.0, 0.0, 4.0}) {
+      const f64 turn = x > 0 ? 0 : (y >= 0 ? std::numbers::pi : -std::numbers::pi);
+      const f64 angle =
+          run(fmt::format("let x: f32 = {}; let y: f32 = {}; out[0] = f64(atan(y / x));", x, y));
+      EXPECT_NEAR(angle + turn, std::atan2(y, x), 1e-6);
+    }
+  }
+}
+
+TEST(Fixes, TurnOtherLanguagesSyntaxIntoTheSameNumber) {
+  expect_repairs({
+      {"let (condition, a, b) = (n > 1, 4, 5); out[0] = f64(condition ? a : b);",
+       {{"condition ? a : b", "select(condition, a, b)"}},
+       4},
+      {"let (a, b) = (0, 1 << 1); for i in a..=b { out[0] += 1; }", {{"a..=b", "a..(b) + 1"}}, 3},
+      {"let (a, b, c) = (3, 2, 4); out[0] = f64(a < b < c);", {{"a < b < c", "a < b && b < c"}}, 0},
+      {"var x = 1; x++; out[0] = f64(x);", {{"x++;", "x += 1;"}}, 2},
+      {"var x = 1; x--; out[0] = f64(x);", {{"x--;", "x -= 1;"}}, 0},
+      {"var x = 1; --x; out[0] = f64(x);", {{"--x;", "x -= 1;"}}, 0},
+      {"out[0] = x as f64;", {{"x as f64", "f64(x)"}}, 0.25},
+      {"out[0] = (f64)x;", {{"(f64)x", "f64(x)"}}, 0.25},
+      {"out[0] = f64(x.sqrt());", {{"x.sqrt()", "sqrt(x)"}}, 0.5},
+      {"if n > 5 or n > 1 { out[0] = 1; }", {{"or", "||"}}, 1},
+      {"if n = 3 { out[0] = 1; }", {{"=", "=="}}, 1},
+      {"if x { out[0] = 1; }", {{"x", "x != 0"}}, 1},
+      {"let x = n; out[0] = f64(!x);", {{"!x", "x == 0"}}, 0},
+      {"let x = n > 5; out[0] = f64(~x);", {{"~x", "!x"}}, 1},
+      {"out[0] = .5;", {{".5", "0.5"}}, 0.5},
+      {"let v: double = 0.1; out[0] = v;", {{"double", "f64"}}, 0.1},
+  });
+}
+
+TEST(Fixes, TheCheckerEndsARacingUpdateWithOneAtomic) {
+  const auto findings = [](const std::string& body) {
+    return check(parse("kernel k(a: out u32[9]) workgroup(8) threads(8) { let i = 0; let v = 1; " + body +
+                       " }"),
+                 {})
+        .findings;
+  };
+  for (const char* update : {"a[i] += v;", "a[i + 1] = a[i + 1] + v;"}) {
+    const std::string fix = findings(update).at(0).fix;
+    EXPECT_THAT(fix, HasSubstr("`atomic_add(a[i], v)`"));
+    EXPECT_THAT(fix, Not(HasSubstr("barrier")));
+  }
+  EXPECT_TRUE(findings("atomic_add(a[i], v);").empty());
+  EXPECT_THAT(findings("a[gid.x] = a[gid.x + 1] + gid.x;").at(0).fix,
+              HasSubstr("put a `barrier()` between them"));
+  EXPECT_TRUE(findings("let next = a[gid.x + 1]; barrier(); a[gid.x] = next + gid.x;").empty());
+}
+
+TEST(Fixes, TheBuilderWidensTheOtherOperand) {
+  Builder k("k");
+  const auto n = k.scalar<u32>("n");
+  const auto out = k.out<i64>("out", 2);
+  EXPECT_THAT([&] { out[0] = cast<i64>(n + 5'000'000'000); },
+              ::testing::ThrowsMessage<Error>(HasSubstr("`cast<i64>`")));
+  EXPECT_THAT([&] { out[1] = cast<i64>(n * -2); }, ::testing::ThrowsMessage<Error>(HasSubstr("`cast<i64>`")));
+  out[0] = cast<i64>(n) + 5'000'000'000;
+  out[1] = cast<i64>(n) * -2;
+  EXPECT_THAT(opened_device("reference").load(k.finish()).run(3U).get<i64>("out"),
+              ::testing::ElementsAre(5'000'000'003, -6));
+}
+
+}  // namespace
+}  // namespace lockstep::testing
