@@ -345,7 +345,7 @@ TEST_F(Regressions, OfAnOlderSpecAreSetAside) {
 TEST_F(Regressions, ThatAreDamagedAreReportedAndTheRunGoesOn) {
   const std::string text = read_file(saved_);
   const std::vector<std::array<std::string, 3>> edits = {
-      {"format: 1", "format: 2", "has format 2"},
+      {"format: 2", "format: 3", "has format 3"},
       {"workgroup: 1", "workgroup: 0", "its workgroup is 0"},
       {"// op: \"", "// op: ", "`// op:` line is malformed"},
       {"\"elements\":[", "\"elements\":[4294967296,", "not in the range of u32"},
