@@ -1,7 +1,8 @@
 // Exact floats on hardware whose own are not.
 //
-// The target must add, multiply, compare and convert normal numbers correctly, rounding to nearest even, and
-// keep infinities, NaNs and the signs of zeros. Within a routine, every float op is the target's own.
+// The target must add and multiply normal numbers, and convert them between `f32` and `f64`, rounding to
+// nearest even and keeping infinities, NaNs and the signs of zeros. It must have some `/`, `sqrt` and `fma`.
+// Every other float op is made from these and from integer ops.
 #pragma once
 
 #include "lower/routine.h"
@@ -13,7 +14,7 @@ enum class Exact : u8 { Never, WithoutSubnormals, Always };
 
 /// What a target gets wrong at one width.
 struct FloatFlaws {
-  bool flushes_subnormals = true;  ///< In sums, products, comparisons or conversions.
+  bool flushes_subnormals = true;  ///< In sums, products or conversions.
   Exact division = Exact::Never;
   Exact roots = Exact::Never;
   Exact fma = Exact::Never;
@@ -26,6 +27,10 @@ struct FloatUnit {
   FloatFlaws f64;
   bool has_f64 = false;  ///< Whether the routines for `f32` may use it.
 };
+
+/// Whether the target has an instruction for this op. A routine uses such an instruction as it is, whatever
+/// its flaws.
+bool is_float_instruction(Op op, Type type, Type result);
 
 /// The code for an arithmetic op, or nothing if the target's own will do. `type` is the T of the op table.
 std::optional<Routine> exact_float_routine(Op op, Type type, Type result, const FloatUnit& unit);

@@ -2,6 +2,7 @@
 
 #include "ir/rewriter.h"
 #include "ir/structure.h"
+#include "lower/speculation.h"
 
 namespace lockstep::lower {
 namespace {
@@ -33,7 +34,9 @@ bool loads_into_zero(const ProgramData& program, const Structure& structure, Row
 Predicated flatten_short_branches(const Predicated& code) {
   const ProgramData& in = code.program;
   const Structure structure(in.rows);
-  const RowCounter obstacles(in.rows.size(), [&](RowId id) { return needs_its_branch(in.rows.ops[id]); });
+  const RowCounter obstacles(in.rows.size(), [&](RowId id) {
+    return needs_its_branch(in.rows.ops[id]) || is_rarely_run(in.rows[id]);
+  });
   const RowCounter loads(in.rows.size(), [&](RowId id) {
     return (in.rows.ops[id] == Op::Load || in.rows.ops[id] == Op::LoadWide) && in.symbol_of(id).is_buffer();
   });

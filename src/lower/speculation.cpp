@@ -1,163 +1,247 @@
-// Call a float coarse if it is 0 or at least 2^-40 in size. A product of two such is a multiple of 2^-126. So
-// is a coarse addend, and so is their rounded sum: neither it nor a later sum built on it can be subnormal.
 #include "lower/speculation.h"
 
+#include <algorithm>
 #include <map>
-#include <set>
 
 #include "ir/rewriter.h"
 #include "ir/structure.h"
+#include "lower/tiny_tests.h"
 
 namespace lockstep::lower {
 namespace {
 
-constexpr u32 smallest_coarse_bits = (127 - 40) << 23;
 constexpr u32 most_repeated_rows = 1024;
 constexpr u32 most_saved_values = 128;
+// Outside a loop, fewer operations cost less with a test each.
+constexpr u32 fewest_operations = 3;
+
+/// The rows that may become bare instructions.
+std::vector<bool> candidates(const ProgramData& program, const FloatFlaws& flaws) {
+  std::vector<bool> found(program.rows.size());
+  for (RowId id = 0; id < program.rows.size(); ++id) {
+    const Row row = program.rows[id];
+    const bool is_plain = row.op == Op::Add || row.op == Op::Sub || row.op == Op::Mul;
+    const bool gains =
+        row.op == Op::Fma ? flaws.fma == Exact::WithoutSubnormals : is_plain && flaws.flushes_subnormals;
+    found[id] = gains && row.type == Type::F32 &&
+                std::ranges::none_of(std::span(row.operands).first(row.operand_count()),
+                                     [&](RowId operand) { return is_tiny_constant(program, operand); });
+  }
+  return found;
+}
+
+/// Consecutive statements of one block, which can run twice.
+struct Stretch {
+  RowId begin = 0;
+  RowId end = 0;
+  u32 operations = 0;           ///< Candidates. One in a loop counts as many.
+  std::set<SymbolId> declared;  ///< In the stretch.
+  std::set<SymbolId> written;   ///< Those from before it.
+};
+
+class StretchFinder {
+ public:
+  StretchFinder(const ProgramData& program, const Structure& structure, const std::vector<bool>& bare)
+      : program_(program), structure_(structure), bare_(bare) {}
+
+  /// The longest that starts and ends with a statement that has a candidate. It may be empty.
+  Stretch starting_at(RowId begin) const {
+    Stretch longest{begin, begin};
+    Stretch growing = longest;
+    while (add_statement(growing) && growing.operations > 0) {
+      if (growing.operations > longest.operations) longest = growing;
+    }
+    return longest;
+  }
+
+ private:
+  bool can_repeat(RowId id, RowId statement) const {
+    const Op op = program_.rows.ops[id];
+    if (op == Op::Store) return program_.symbol_of(id).kind == SymbolKind::Local;
+    if (op == Op::Break || op == Op::Continue) return structure_.loop_around(id) >= statement;
+    // An integer that a second run sets would no longer be known as uniform, or as a valid index.
+    if (id == statement && op == Op::Set) return program_.symbol_of(id).type == Type::F32;
+    if (id == statement && (op == Op::Else || op == Op::End || op == Op::DeclareArray)) return false;
+    return !ends_invocation(op) && !is_barrier(op) && info(op).group != OpGroup::Atomic &&
+           info(op).group != OpGroup::Subgroup;
+  }
+
+  bool add_statement(Stretch& stretch) const {
+    const RowId first = stretch.end;
+    if (first == program_.rows.size()) return false;
+    stretch.end = (opens_range(program_.rows.ops[first]) ? structure_.end_of(first) : first) + 1;
+    if (stretch.end - stretch.begin > most_repeated_rows) return false;
+    for (RowId id = first; id < stretch.end; ++id) {
+      if (!can_repeat(id, first)) return false;
+      const Row row = program_.rows[id];
+      const RowId loop = structure_.loop_around(id);
+      if (bare_[id]) stretch.operations += loop != no_row && loop >= first ? fewest_operations : 1;
+      if (row.op == Op::Declare || row.op == Op::DeclareArray) stretch.declared.insert(row.symbol());
+      if ((row.op == Op::Set || row.op == Op::Store) && !stretch.declared.contains(row.symbol()))
+        stretch.written.insert(row.symbol());
+    }
+    u64 saved_values = 0;
+    for (const SymbolId symbol : stretch.written)
+      saved_values += std::max(program_.symbols[symbol].length, 1U);
+    return saved_values <= most_saved_values;
+  }
+
+  const ProgramData& program_;
+  const Structure& structure_;
+  const std::vector<bool>& bare_;
+};
 
 class Speculator : Rewriter {
  public:
-  explicit Speculator(const ProgramData& program) : Rewriter(program), structure_(program.rows) {}
+  Speculator(const ProgramData& program, const FloatFlaws& flaws)
+      : Rewriter(program),
+        structure_(program.rows),
+        bare_(candidates(program, flaws)),
+        last_use_(program.rows.size()),
+        is_in_doubt_(program.rows.size()) {
+    for (RowId id = 0; id < in.rows.size(); ++id) {
+      const Row row = in.rows[id];
+      for (std::size_t i = 0; i < row.operand_count(); ++i) last_use_[row.operands[i]] = id;
+    }
+  }
 
   ProgramData run() {
-    for (RowId id = 0; id < in.rows.size(); ++id) {
-      if (in.rows.ops[id] == Op::For && survey(id)) {
-        speculate(id);
-        id = structure_.end_of(id);
-      } else {
-        copy(id);
+    const StretchFinder finder(in, structure_, bare_);
+    for (RowId id = 0; id < in.rows.size();) {
+      stretch_ = finder.starting_at(id);
+      if (stretch_.operations < fewest_operations) {
+        copy(id++);
+        continue;
       }
+      speculate();
+      id = stretch_.end;
     }
     return std::move(out);
   }
 
  private:
+  /// A variable, or an element of a local array, at the start of the stretch.
   struct Saved {
     SymbolId symbol;
     RowId index;  // `no_row` for a variable.
     RowId value;
   };
 
-  bool is_fma(RowId id) const { return in.rows.ops[id] == Op::Fma && in.rows.types[id] == Type::F32; }
-
-  // Wrong values must not make the first run long.
-  bool has_fixed_bounds(RowId id, RowId outer_loop) const {
-    const auto is_fixed = [&](RowId bound) {
-      return bound < outer_loop || info(in.rows.ops[bound]).group == OpGroup::Source;
-    };
-    return is_fixed(in.rows.operands[0][id]) && is_fixed(in.rows.operands[1][id]);
-  }
-
-  bool can_repeat(RowId id, RowId loop) const {
-    const Op op = in.rows.ops[id];
-    if (op == Op::For) return has_fixed_bounds(id, loop);
-    if (op == Op::Store) return in.symbol_of(id).kind == SymbolKind::Local;
-    return op != Op::Loop && !ends_invocation(op) && !is_barrier(op) && info(op).group != OpGroup::Atomic &&
-           info(op).group != OpGroup::Subgroup;
-  }
-
-  /// Whether the loop gains. Fills `declared_` and `written_`.
-  bool survey(RowId loop) {
-    const RowId end = structure_.end_of(loop);
-    if (end - loop > most_repeated_rows) return false;
-    declared_.clear();
-    written_.clear();
-    bool has_fma = false;
-    for (RowId id = loop + 1; id < end; ++id) {
-      if (!can_repeat(id, loop)) return false;
-      has_fma = has_fma || is_fma(id);
-      const Row row = in.rows[id];
-      if (row.op == Op::Declare || row.op == Op::DeclareArray) declared_[row.symbol()] = row.symbol();
-      if ((row.op != Op::Set && row.op != Op::Store) || declared_.contains(row.symbol())) continue;
-      const RowId value = row.operands[row.op == Op::Set ? 0 : 1];
-      bool& is_sum = written_.try_emplace(row.symbol(), true).first->second;
-      is_sum = is_sum && value > loop && is_fma(value) && in.symbol_of(id).type == Type::F32;
-    }
-    u64 saved_values = 0;
-    for (const auto& [symbol, is_sum] : written_) saved_values += std::max(in.symbols[symbol].length, 1U);
-    return has_fma && saved_values <= most_saved_values;
-  }
-
-  void speculate(RowId loop) {
-    const RowId end = structure_.end_of(loop);
+  void speculate() {
+    find_doubtful_rows();
+    const TinyTests tests = plan_tiny_tests(in, stretch_.begin, stretch_.end, bare_);
     smallest_ = add_variable(Type::U32);
     out.append(Op::Declare, {word(~u32{0})}, smallest_);
-    const std::vector<Saved> saved = save();
-    const std::set<RowId> doubtful = doubtful_operands(loop);
-    for (const RowId id : doubtful) {
-      if (id < loop) note(new_row[id]);
+    const std::vector<Saved> saved = read(stretch_.written);
+    for (const Saved& one : read(tests.symbols)) test(one.value);
+    for (const RowId id : tests.values) {
+      if (id < stretch_.begin) test(new_row[id]);
     }
-    for (RowId id = loop; id <= end; ++id) {
-      copy(id);
-      if (is_fma(id)) out.rows.immediates.back() = bare_instruction;
-      if (doubtful.contains(id)) note(new_row[id]);
-    }
+    write_first_run(tests);
 
-    const RowId smallest = out.append(Op::Get, {}, smallest_);
-    out.append(Op::If, {out.append(Op::Lt, {smallest, word(2 * smallest_coarse_bits - 1)})});
+    std::map<RowId, SymbolId> results;  // The doubtful values that later rows use.
+    for (RowId id = stretch_.begin; id < stretch_.end; ++id) {
+      if (!is_in_doubt_[id] || last_use_[id] < stretch_.end) continue;
+      results[id] = add_variable(in.rows.types[id]);
+      out.append(Op::Declare, {new_row[id]}, results[id]);
+    }
+    out.append(Op::If, {has_met_a_tiny_value()});
     for (const Saved& one : saved) {
       one.index == no_row ? out.append(Op::Set, {one.value}, one.symbol)
                           : out.append(Op::Store, {one.index, one.value}, one.symbol);
     }
-    for (auto& [symbol, twin] : declared_) twin = out.add_symbol(in.symbols[symbol]);
-    for (RowId id = loop; id <= end; ++id) {
-      const RowId copied = copy(id);
-      const Row row = in.rows[id];
-      if (is_fma(id)) out.rows.immediates[copied] = rarely_run;
-      if (info(row.op).has_symbol && declared_.contains(row.symbol()))
-        out.rows.immediates[copied] = declared_.at(row.symbol());
-    }
+    write_second_run();
+    for (const auto& [id, variable] : results) out.append(Op::Set, {new_row[id]}, variable);
     out.append(Op::End);
+    for (const auto& [id, variable] : results) new_row[id] = out.append(Op::Get, {}, variable);
   }
 
-  std::vector<Saved> save() {
-    std::vector<Saved> saved;
-    for (const auto& [symbol, is_sum] : written_) {
-      const std::size_t first = saved.size();
-      if (!in.symbols[symbol].is_array()) saved.push_back({symbol, no_row, out.append(Op::Get, {}, symbol)});
+  /// Marks the rows whose values may be wrong in the first run.
+  void find_doubtful_rows() {
+    for (RowId id = stretch_.begin; id < stretch_.end; ++id) {
+      const Row row = in.rows[id];
+      const bool reads_what_changes =
+          info(row.op).has_symbol && row.op != Op::Len &&
+          (stretch_.written.contains(row.symbol()) || stretch_.declared.contains(row.symbol()));
+      is_in_doubt_[id] =
+          bare_[id] || reads_what_changes ||
+          std::ranges::any_of(std::span(row.operands).first(row.operand_count()), [&](RowId operand) {
+            return operand >= stretch_.begin && is_in_doubt_[operand];
+          });
+    }
+  }
+
+  void write_first_run(const TinyTests& tests) {
+    for (RowId id = stretch_.begin; id < stretch_.end; ++id) {
+      const Op op = in.rows.ops[id];
+      copy(id);
+      if (bare_[id]) out.rows.immediates.back() = bare_instruction;
+      if (tests.values.contains(id)) test(new_row[id]);
+      // Wrong values could keep such a loop going for ever.
+      if (op == Op::Loop || (op == Op::For && is_in_doubt_[id])) {
+        out.append(Op::If, {has_met_a_tiny_value()});
+        out.append(Op::Break);
+        out.append(Op::End);
+      }
+    }
+  }
+
+  void write_second_run() {
+    std::map<SymbolId, SymbolId> twins;  // An inner block declares its symbols anew.
+    for (RowId id = stretch_.begin; id < stretch_.end; ++id) {
+      Row row = translated(id);
+      const bool is_outermost = structure_.parent(id) == structure_.parent(stretch_.begin);
+      if (is_outermost && !is_in_doubt_[id] && !opens_range(row.op)) continue;
+      if (row.op == Op::Declare && is_outermost) row.op = Op::Set;
+      if (row.op == Op::Declare || row.op == Op::DeclareArray)
+        twins[row.symbol()] = out.add_symbol(in.symbols[row.symbol()]);
+      if (info(row.op).has_symbol && twins.contains(row.symbol())) row.immediate = twins.at(row.symbol());
+      if (bare_[id]) row.immediate = rarely_run;
+      new_row[id] = out.rows.append(row, in.rows.positions[id], in.rows.marks[id]);
+    }
+  }
+
+  /// The present contents of those of the symbols that exist before the stretch.
+  std::vector<Saved> read(const std::set<SymbolId>& symbols) {
+    std::vector<Saved> contents;
+    for (const SymbolId symbol : symbols) {
+      if (stretch_.declared.contains(symbol)) continue;
+      if (!in.symbols[symbol].is_array())
+        contents.push_back({symbol, no_row, out.append(Op::Get, {}, symbol)});
       for (u32 i = 0; in.symbols[symbol].is_array() && i < in.symbols[symbol].length; ++i) {
         const RowId index = word(i);
-        saved.push_back({symbol, index, out.append(Op::Load, {index}, symbol)});
+        contents.push_back({symbol, index, out.append(Op::Load, {index}, symbol)});
       }
-      for (std::size_t i = first; is_sum && i < saved.size(); ++i) note(saved[i].value);
     }
-    return saved;
-  }
-
-  std::set<RowId> doubtful_operands(RowId loop) const {
-    std::set<RowId> operands;
-    for (RowId id = loop; id < structure_.end_of(loop); ++id) {
-      if (!is_fma(id)) continue;
-      const auto [a, b, c] = in.rows[id].operands;
-      operands.insert({a, b});
-      if (!is_running_sum(c, loop)) operands.insert(c);
-    }
-    return operands;
-  }
-
-  bool is_running_sum(RowId id, RowId loop) const {
-    const Row row = in.rows[id];
-    if (id < loop || (row.op != Op::Get && row.op != Op::Load)) return id > loop && is_fma(id);
-    return written_.contains(row.symbol()) && written_.at(row.symbol());
+    return contents;
   }
 
   // Doubling drops the sign, and taking 1 away makes a zero the largest of all.
-  void note(RowId value) {
+  void test(RowId value) {
     const RowId bits = out.append(Op::Bitcast, {value}, bare_instruction, Type::U32);
     const RowId size = out.append(Op::Sub, {out.append(Op::Add, {bits, bits}), word(1)});
     out.append(Op::Set, {out.append(Op::Min, {out.append(Op::Get, {}, smallest_), size})}, smallest_);
   }
 
+  RowId has_met_a_tiny_value() {
+    return out.append(Op::Lt,
+                      {out.append(Op::Get, {}, smallest_), word(2 * smallest_bits_that_are_not_tiny - 1)});
+  }
+
   RowId word(u32 value) { return out.append_constant(Type::U32, value); }
 
   Structure structure_;
-  std::map<SymbolId, SymbolId> declared_;  // In the loop, each with its twin in the second run.
-  std::map<SymbolId, bool> written_;       // From outside it, and whether it only takes results of `fma`.
-  SymbolId smallest_ = 0;
+  std::vector<bool> bare_;
+  std::vector<RowId> last_use_;
+  std::vector<bool> is_in_doubt_;
+  Stretch stretch_;
+  SymbolId smallest_ = 0;  // The least of what `test` has computed in this stretch.
 };
 
 }  // namespace
 
-ProgramData speculate_on_fma(const ProgramData& program) { return Speculator(program).run(); }
+ProgramData speculate_on_subnormals(const ProgramData& program, const FloatFlaws& flaws) {
+  return Speculator(program, flaws).run();
+}
 
 }  // namespace lockstep::lower

@@ -1,19 +1,25 @@
-// Loops of `fma` at nearly full speed, on a target whose `f32` instruction flushes subnormals.
+// Float arithmetic at nearly full speed on a target whose `f32` instructions flush subnormals.
 //
-// A test and a branch at each `fma` make such a loop six times slower. So a loop that can be repeated runs
-// with the bare instruction, noting its smallest operand, and runs again with exact code if that was tiny.
+// The exact routines test and branch at each operation, which makes a loop of them six times slower. So a
+// stretch of code without side effects first runs with the bare instructions, and tests only the few values
+// that `lower/tiny_tests` names. If one of those was tiny, the stretch runs again with the exact routines.
 #pragma once
 
-#include "ir/program_data.h"
+#include "lower/exact_floats.h"
 
 namespace lockstep::lower {
 
 /// The `immediate` of an arithmetic row that is the target's own instruction, whatever its flaws.
 inline constexpr u64 bare_instruction = 1;
-/// The `immediate` of an `Fma` in a second run. Unrolling those would take registers from the first.
+/// The `immediate` of a float operation in a second run. Unrolling those would take registers from the first
+/// run.
 inline constexpr u64 rarely_run = 2;
 
-/// The program must be valid, and not in SSA form.
-ProgramData speculate_on_fma(const ProgramData& program);
+inline bool is_rarely_run(const Row& row) {
+  return info(row.op).group == OpGroup::Arithmetic && row.immediate == rarely_run;
+}
+
+/// The program must be valid, and not in SSA form. `flaws` are those of `f32`.
+ProgramData speculate_on_subnormals(const ProgramData& program, const FloatFlaws& flaws);
 
 }  // namespace lockstep::lower

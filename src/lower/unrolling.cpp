@@ -40,7 +40,7 @@ void mark_loops_to_unroll(ProgramData& program, u32 most_rows) {
   }
   const RowCounter obstacles(rows.size(), [&](RowId id) {
     return (rows.ops[id] == Op::Loop && passes[id] == 0) || is_barrier(rows.ops[id]) ||
-           (rows.ops[id] == Op::Fma && rows.immediates[id] == rarely_run);
+           is_rarely_run(rows[id]);
   });
   std::vector<u64> sizes = {0};  // Of each open loop's body, once the loops in it are unrolled.
   u64 added_rows = 0;

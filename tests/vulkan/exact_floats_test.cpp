@@ -36,7 +36,8 @@ class FlawedMachine : Rewriter {
       } else if (row.op == Op::Store) {
         out.append(Op::Store, {index, out.append(Op::Convert, {bits_of(row.operands[1])}, 0, Type::U64)},
                    row.symbol());
-      } else if (is_float_instruction(row)) {
+      } else if (info(row.op).group == OpGroup::Arithmetic &&
+                 is_float_instruction(row.op, out.operand_type(row), row.type)) {
         new_row[id] = flawed(row);
       } else {
         copy(id);
@@ -46,12 +47,6 @@ class FlawedMachine : Rewriter {
   }
 
  private:
-  bool is_float_instruction(const Row& row) const {
-    const bool moves_bits = row.op == Op::Select || row.op == Op::Bitcast || row.op == Op::Neg ||
-                            row.op == Op::Abs || (row.op == Op::Convert && row.type == out.operand_type(row));
-    return info(row.op).group == OpGroup::Arithmetic && !moves_bits && is_float(out.operand_type(row));
-  }
-
   const FloatFlaws& flaws(Type type) const { return type == Type::F32 ? unit_.f32 : unit_.f64; }
   RowId bits_of(RowId x) { return out.append(Op::Bitcast, {x}, 0, unsigned_type(out.rows.types[x])); }
   RowId from_bits(RowId bits, Type type) { return out.append(Op::Bitcast, {bits}, 0, type); }
@@ -97,9 +92,14 @@ class FlawedMachine : Rewriter {
 
 /// Fractions with long runs of equal bits, which make ties; exponents at both ends and in the middle.
 u64 draw(std::mt19937_64& random, Type type) {
+  if (is_integer(type)) {
+    const u64 digits = random() >> random() % 64;
+    return ((digits << random() % 64) + random() % 3 - 1) & all_ones(type);
+  }
   const u32 width = fraction_bits(type);
   const u64 top = (sign_bit(type) >> width) - 1;
-  const std::array<u64, 8> fields = {0,
+  const std::array<u64, 9> fields = {0,
+                                     top / 2 - 2 + random() % 68,
                                      random() % 3,
                                      random() % (2 * width),
                                      top - random() % 3,
@@ -123,6 +123,7 @@ void expect_exact(const Device& device, Op op, Type type, Type result, const Flo
   std::array<std::vector<u64>, 3> x;
   for (u32 i = 0; i < case_count; ++i) {
     for (std::vector<u64>& operands : x) operands.push_back(draw(random, type));
+    if (i % 8 == 1) x[1][i] = x[0][i] ^ (random() & sign_bit(type)) ^ random() % 2;
     if (i % 4 == 0) x[2][i] = evaluate(Op::Mul, type, type, x[0][i], x[1][i]) ^ sign_bit(type) ^ random() % 4;
   }
   std::vector<Argument> arguments(x.begin(), x.begin() + std::ssize(routine.operands));
@@ -151,6 +152,15 @@ TEST(ExactFloats, HoldOnUnitsThatFlush) {
     for (const Type result :
          {Type::U32, Type::I32, Type::U64, Type::I64, type == Type::F32 ? Type::F64 : Type::F32})
       expect_exact(device, Op::Convert, type, result, unit);
+    for (const Type source : {Type::U32, Type::I32, Type::U64, Type::I64})
+      expect_exact(device, Op::Convert, source, type, unit);
+  }
+}
+
+TEST(ExactFloats, HoldOnUnitsWithoutFlaws) {
+  const Device device = open_device("reference");
+  for (const Type type : {Type::F32, Type::F64}) {
+    for (const Op op : {Op::Div, Op::Sqrt}) expect_exact(device, op, type, type, {no_flaws, no_flaws});
   }
 }
 

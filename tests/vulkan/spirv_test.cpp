@@ -29,7 +29,7 @@ constexpr Profile wide_hardware{
 class Validator : public ::testing::Test {
  protected:
   void SetUp() override {
-    if (std::system("command -v spirv-val > /dev/null") != 0) GTEST_SKIP() << "spirv-val is not on the path";
+    ASSERT_EQ(std::system("command -v spirv-val > /dev/null"), 0) << "spirv-val is not on the path";
   }
 
   /// The complaints go to standard error.

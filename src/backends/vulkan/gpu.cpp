@@ -128,9 +128,6 @@ class Survey {
     const bool may_differ = v12_.denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
     profile.asks_for_f32_subnormals = keeps_f32 && (may_differ || keeps_f64);
     profile.asks_for_f64_subnormals = keeps_f64 && (may_differ || keeps_f32);
-    // NVIDIA's driver does not list the mode. The checks show whether it obeys it all the same.
-    if (v12_.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY && !is_switched_on("LOCKSTEP_VULKAN_VALIDATE"))
-      profile.asks_for_f32_subnormals |= !is_switched_on("LOCKSTEP_VULKAN_STRICT");
   }
 
   u32 count_compute_units() const {

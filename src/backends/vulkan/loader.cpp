@@ -38,6 +38,11 @@ std::string describe(VkResult result) {
   throw Error(codes::device_unavailable, why, "install " + what_to_install + ", or use the device `cpu`.");
 }
 
+bool is_switched_on(const char* name) {
+  const char* const value = secure_getenv(name);
+  return value != nullptr && *value != '\0' && std::string_view(value) != "0";
+}
+
 // Neither the library nor the instance is ever released: drivers keep threads and handlers of their own.
 Instance make_instance() {
   const DefaultFloatMode for_the_drivers_threads;
@@ -102,11 +107,6 @@ const Instance& instance() {
 }
 
 bool is_forked() { return loaded_in != never && loaded_in != fork_generation(); }
-
-bool is_switched_on(const char* name) {
-  const char* const value = secure_getenv(name);
-  return value != nullptr && *value != '\0' && std::string_view(value) != "0";
-}
 
 void check(VkResult result, const char* action) {
   if (!validation_report.empty()) throw InternalError(std::exchange(validation_report, {}));

@@ -34,9 +34,6 @@ const Instance& instance();
 /// Whether this is a forked child of the process that made the instance. It must not call the driver.
 bool is_forked();
 
-/// Whether an environment variable is set to something other than nothing or `0`.
-bool is_switched_on(const char* name);
-
 /// Throws `Error` for a failure: "the Vulkan driver could not ACTION". Under `LOCKSTEP_VULKAN_VALIDATE`,
 /// throws `InternalError` if the validation layers have found a fault since the last call.
 void check(VkResult result, const char* action);

@@ -22,10 +22,10 @@ constexpr u32 tiny_cases = 1 << 10;
 constexpr u32 passes_of_a_long_loop = 1 << 20;
 
 // The last results of the kernel `floats`.
-constexpr std::size_t quotient = 5;
-constexpr std::size_t root = 6;
-constexpr std::size_t fused = 7;
-constexpr std::size_t results_of_a_case = 8;
+constexpr std::size_t quotient = 4;
+constexpr std::size_t root = 5;
+constexpr std::size_t fused = 6;
+constexpr std::size_t results_of_a_case = 7;
 
 Program probe_kernel(const std::string& name) { return embedded_program("backends/vulkan/probes.lk", name); }
 
@@ -83,8 +83,7 @@ class FloatProbe {
     for (std::size_t i = 0; i < operands.size(); ++i) append(inputs_[i], type_, operands[i]);
   }
 
-  // 0, 1 or infinity with either sign, or NaN. Vulkan leaves open what `/`, `sqrt`, `fma` and `<` make of
-  // some.
+  // 0, 1 or infinity with either sign, or NaN. Vulkan leaves open what `fma` makes of them.
   u64 special(u32 number) const {
     const u64 infinity = (2 * bias_ + 1) << fraction_bits_;
     const u64 size = std::array{u64{0}, bias_ << fraction_bits_, infinity, canonical_nan(type_)}[number / 2];
@@ -131,15 +130,13 @@ class FloatProbe {
       const u64 x = element(inputs_[0], type_, i);
       const u64 y = element(inputs_[1], type_, i);
       const u64 z = element(inputs_[2], type_, i);
-      const std::array<u64, results_of_a_case> right = {
-          apply(Op::Add, x, y),
-          apply(Op::Mul, x, y),
-          apply(Op::Sub, apply(Op::Add, x, y), y),
-          apply(Op::Add, apply(Op::Mul, x, y), z),
-          evaluate(Op::Lt, type_, Type::Bool, x, y) != 0 ? x : z,
-          apply(Op::Div, x, y),
-          apply(Op::Sqrt, x),
-          apply(Op::Fma, x, y, z)};
+      const std::array<u64, results_of_a_case> right = {apply(Op::Add, x, y),
+                                                        apply(Op::Mul, x, y),
+                                                        apply(Op::Sub, apply(Op::Add, x, y), y),
+                                                        apply(Op::Add, apply(Op::Mul, x, y), z),
+                                                        apply(Op::Div, x, y),
+                                                        apply(Op::Sqrt, x),
+                                                        apply(Op::Fma, x, y, z)};
       for (std::size_t j = 0; j < right.size(); ++j) {
         if (element(results, type_, i * results_of_a_case + j) != right[j]) wrong.set(j);
       }
@@ -181,18 +178,31 @@ bool folds_zeros(const ProbeRunner& run) {
   return run(probe_kernel("zeros"), {inputs}) != right;
 }
 
-bool flushes_in_conversions(const ProbeRunner& run) {
+/// Whether these `f64` values become the right `f32`, and those the right `f64` again.
+bool converts_exactly(const ProbeRunner& run, const std::vector<u64>& values) {
   std::vector<std::byte> narrow;
   std::vector<std::byte> wide;
   std::vector<std::byte> right;
-  for (const u64 subnormal : {0x00000001U, 0x807FFFFFU}) {
-    const u64 widened = evaluate(Op::Convert, Type::F32, Type::F64, subnormal);
-    append(narrow, Type::U64, subnormal);
-    append(wide, Type::U64, widened);
-    append(right, Type::U64, widened);
-    append(right, Type::U64, subnormal);
+  for (const u64 value : values) {
+    const u64 narrowed = evaluate(Op::Convert, Type::F64, Type::F32, value);
+    append(narrow, Type::U64, narrowed);
+    append(wide, Type::U64, value);
+    append(right, Type::U64, evaluate(Op::Convert, Type::F32, Type::F64, narrowed));
+    append(right, Type::U64, narrowed);
   }
-  return run(probe_kernel("conversions"), {narrow, wide}) != right;
+  return run(probe_kernel("conversions"), {narrow, wide}) == right;
+}
+
+bool flushes_in_conversions(const ProbeRunner& run) {
+  // Ties and their neighbours, at 1, at the smallest normal `f32` and on the verge of overflow.
+  std::vector<u64> ordinary = {0, 0x8000000000000000, 0xFFF0000000000000, canonical_nan(Type::F64)};
+  for (const u64 tie : {0x3FF0000010000000U, 0xBFF0000030000000U, 0x3810000010000000U, 0x47EFFFFFF0000000U})
+    ordinary.insert(ordinary.end(), {tie - 1, tie, tie + 1});
+  if (!converts_exactly(run, ordinary)) {
+    throw Error(codes::device_unavailable, "the Vulkan driver misrounds conversions between `f32` and `f64`",
+                "update the driver, or use the device `cpu`.");
+  }
+  return !converts_exactly(run, {0x36A0000000000000, 0xB80FFFFFC0000000});
 }
 
 bool cuts_loops(const ProbeRunner& run) {

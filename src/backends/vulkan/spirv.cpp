@@ -99,9 +99,11 @@ Tables pack_tables(const ProgramData& program) {
 Shader emit_spirv(const Program& program, const Profile& profile) {
   if (program.has_grid_barrier()) return emit_spirv(lower::split_at_grid_barriers(program).step, profile);
   const DefaultFloatMode for_constant_folding;
-  const bool speculates = profile.is_hardware && profile.floats.f32.fma == lower::Exact::WithoutSubnormals;
-  const ProgramData data = speculates ? lower::speculate_on_fma(program.data()) : program.data();
-  const u32 merged = profile.is_hardware ? lower::merged_invocations(data) : 0;
+  const u32 merged = profile.is_hardware ? lower::merged_invocations(program.data()) : 0;
+  // Streaming code has no branches, so it would always make both runs.
+  const bool speculates = profile.is_hardware && merged != lower::streaming_invocations;
+  const ProgramData data =
+      speculates ? lower::speculate_on_subnormals(program.data(), profile.floats.f32) : program.data();
   ThreadProgram thread =
       merged == lower::streaming_invocations
           ? ThreadProgram{lower::streaming_code(data), lower::streaming_threads}

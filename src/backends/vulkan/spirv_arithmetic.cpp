@@ -66,11 +66,10 @@ class Instructions {
       case Op::Not: return m_.invert(a);
       case Op::Shl: return shift(OpShiftLeftLogical, a, b);
       case Op::Shr: return shift(is_signed_ ? OpShiftRightArithmetic : OpShiftRightLogical, a, b);
-      case Op::Eq: return compare(OpFOrdEqual, OpIEqual, bits_ == 1 ? OpLogicalEqual : OpIEqual, a, b);
-      case Op::Ne:
-        return compare(OpFUnordNotEqual, OpINotEqual, bits_ == 1 ? OpLogicalNotEqual : OpINotEqual, a, b);
-      case Op::Lt: return compare(OpFOrdLessThan, OpSLessThan, OpULessThan, a, b);
-      case Op::Le: return compare(OpFOrdLessThanEqual, OpSLessThanEqual, OpULessThanEqual, a, b);
+      case Op::Eq: return m_.compare(bits_ == 1 ? OpLogicalEqual : OpIEqual, a, b);
+      case Op::Ne: return m_.compare(bits_ == 1 ? OpLogicalNotEqual : OpINotEqual, a, b);
+      case Op::Lt: return less(a, b);
+      case Op::Le: return m_.invert(less(b, a));
       case Op::Gt: return emit(Op::Lt, result, b, a, 0);
       case Op::Ge: return emit(Op::Le, result, b, a, 0);
       case Op::Select: return m_.select(a, b, c);
@@ -83,15 +82,11 @@ class Instructions {
       case Op::Rotl: return rotate(a, b, negate(b));
       case Op::Rotr: return rotate(a, negate(b), b);
       case Op::Popcount: return m_.op(OpBitCount, m_.type_of(a), {a});
-      case Op::Clz: return m_.binary(OpISub, m_.word(31), integer_op(GLSLstd450FindUMsb, {a}));
-      case Op::Ctz: return integer_op(GLSLstd450UMin, {integer_op(GLSLstd450FindILsb, {a}), m_.word(32)});
+      case Op::Clz: return trailing_zeros(m_.op(OpBitReverse, m_.type_of(a), {a}));
+      case Op::Ctz: return trailing_zeros(a);
       case Op::ReverseBits: return m_.op(OpBitReverse, m_.type_of(a), {a});
       case Op::Fma: return float_op(GLSLstd450Fma, {a, b, c});
       case Op::Sqrt: return float_op(GLSLstd450Sqrt, {a});
-      case Op::Floor: return float_op(GLSLstd450Floor, {a});
-      case Op::Ceil: return float_op(GLSLstd450Ceil, {a});
-      case Op::Trunc: return float_op(GLSLstd450Trunc, {a});
-      case Op::RoundEven: return float_op(GLSLstd450RoundEven, {a});
       case Op::IsNan: return m_.below(infinity(), magnitude(a));
       case Op::IsInf: return m_.compare(OpIEqual, magnitude(a), infinity());
       case Op::IsFinite: return m_.below(magnitude(a), infinity());
@@ -100,7 +95,11 @@ class Instructions {
       case Op::AddSat:
       case Op::SubSat:
       case Op::MulSat:
+      case Op::Floor:
+      case Op::Ceil:
+      case Op::Trunc:
       case Op::Round:
+      case Op::RoundEven:
         // clang-format off
       LOCKSTEP_CASES(SOURCE) LOCKSTEP_CASES(VARIABLE) LOCKSTEP_CASES(MEMORY) LOCKSTEP_CASES(ATOMIC)
       LOCKSTEP_CASES(SUBGROUP) LOCKSTEP_CASES(CONTROL) break;
@@ -119,11 +118,14 @@ class Instructions {
   Id negate(Id a) { return m_.binary(OpISub, m_.like(a, 0), a); }
   Id divisor(Id b) { return m_.select(m_.is_nonzero(b), b, m_.like(b, 1)); }
   Id shift(spv::Op code, Id a, Id count) { return m_.binary(code, a, m_.masked(count, bits_ - 1)); }
-  Id integer_op(GLSLstd450 code, const Words& operands) {
-    return m_.extended(code, m_.integer(bits_), operands);
+  Id less(Id a, Id b) { return m_.compare(is_signed_ ? OpSLessThan : OpULessThan, a, b); }
+  Id smaller(Id a, Id b) { return m_.select(less(a, b), a, b); }
+  Id larger(Id a, Id b) { return m_.select(less(a, b), b, a); }
+
+  Id trailing_zeros(Id a) {
+    const Id below_lowest_bit = m_.binary(OpISub, a, m_.word(1));
+    return m_.op(OpBitCount, m_.type_of(a), {m_.binary(OpBitwiseAnd, m_.invert(a), below_lowest_bit)});
   }
-  Id smaller(Id a, Id b) { return integer_op(is_signed_ ? GLSLstd450SMin : GLSLstd450UMin, {a, b}); }
-  Id larger(Id a, Id b) { return integer_op(is_signed_ ? GLSLstd450SMax : GLSLstd450UMax, {a, b}); }
 
   Id distance(Id a, Id b) {
     const Id top = larger(a, b);
@@ -140,9 +142,14 @@ class Instructions {
     return is_signed_ ? larger(a, negate(a)) : a;
   }
 
+  // Not `OpSConvert`: lavapipe 22.3 misjudges comparisons of its result with a constant.
+  Id widen(Id a) {
+    return is_signed_ ? m_.join(a, m_.binary(OpShiftRightArithmetic, a, m_.word(31))) : m_.resize(a, 64);
+  }
+
   Id upper_product(Id a, Id b) {
-    const Id wide = m_.resize(a, 64, is_signed_);
-    return m_.high_word(m_.binary(OpIMul, wide, m_.resize(b, 64, is_signed_)));
+    const Id wide = widen(a);
+    return m_.high_word(m_.binary(OpIMul, wide, widen(b)));
   }
 
   Words as_floats(Words operands) {
@@ -165,23 +172,13 @@ class Instructions {
     return as_bits(m_.extended(code, m_.real(bits_), as_floats(operands)), bits_);
   }
 
-  Id compare(spv::Op real, spv::Op with_sign, spv::Op without, Id a, Id b) {
-    if (is_float_) return precise(m_.op(real, m_.integer(1), as_floats({a, b})));
-    return m_.compare(is_signed_ ? with_sign : without, a, b);
-  }
-
   Id convert(Id a, Type result) {
     const u32 bits = bit_width(result);
     if (result == type_) return a;
     if (result == Type::Bool) return m_.is_nonzero(is_float_ ? magnitude(a) : a);
     if (type_ == Type::Bool) return m_.or_zero(a, m_.constant(bits, evaluate(Op::Convert, type_, result, 1)));
-    if (!is_float(result)) {
-      if (!is_float_) return m_.resize(a, bits, is_signed_);
-      return precise(
-          m_.op(is_signed(result) ? OpConvertFToS : OpConvertFToU, m_.integer(bits), as_floats({a})));
-    }
     if (is_float_) return as_bits(m_.op(OpFConvert, m_.real(bits), as_floats({a})), bits);
-    return as_bits(m_.op(is_signed_ ? OpConvertSToF : OpConvertUToF, m_.real(bits), {a}), bits);
+    return bits > bits_ ? widen(a) : m_.resize(a, bits);
   }
 
   Module& m_;
@@ -234,11 +231,8 @@ Id Arithmetic::emit(Op op, Type type, Type result, std::array<Id, 3> operands, P
     return module_.constant(bit_width(result), evaluate(op, type, result, bits(0), bits(1), bits(2)));
   }
   std::optional<lower::Routine> routine = integer_routine(op, type, result);
-  if (!routine && place == Place::Kernel)
-    routine = lower::exact_float_routine(op, type, result, profile_.floats);
-  // NVIDIA 580 forgets to saturate if it sees that only the low bits are used.
-  if (routine && op == Op::Convert && is_integer(result))
-    return module_.binary(OpShiftRightLogical, call(*routine, given), hidden_zero_());
+  const bool is_bare = place == Place::Routine && lower::is_float_instruction(op, type, result);
+  if (!routine && !is_bare) routine = lower::exact_float_routine(op, type, result, profile_.floats);
   if (routine) return call(*routine, given);
   if (profile_.folds_zeros && is_float(type) && may_lose_a_zero(op)) {
     // Not only literals: the driver finds constants of its own, as in the loops that it unrolls.
@@ -268,9 +262,11 @@ Id Arithmetic::call(const lower::Routine& routine, const Words& arguments) {
 Id Arithmetic::from_element(Type element, Id stored) {
   if (is_value(element)) return stored;
   // NVIDIA 580 extends the sign of a `u16` whose bits it counts.
-  const Id extended = module_.resize(stored, 32, is_signed(element));
-  const Id bits = module_.binary(OpBitwiseXor, extended, hidden_zero_());
-  return is_float(element) ? call(lower::widening_routine(element), {bits}) : bits;
+  const Id bits = module_.binary(OpBitwiseXor, module_.resize(stored, 32), hidden_zero_());
+  if (is_float(element)) return call(lower::widening_routine(element), {bits});
+  if (!is_signed(element)) return bits;
+  const Id sign = module_.word(u64{1} << (bit_width(element) - 1));
+  return module_.binary(OpISub, module_.binary(OpBitwiseXor, bits, sign), sign);
 }
 
 Id Arithmetic::to_element(Type element, Id value, bool is_seen_by_host) {

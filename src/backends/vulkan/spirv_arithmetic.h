@@ -13,7 +13,7 @@ class Arithmetic {
   Arithmetic(Module& module, const Profile& profile, HiddenZero hidden_zero)
       : module_(module), profile_(profile), hidden_zero_(std::move(hidden_zero)) {}
 
-  /// In a routine, a float op is the device's instruction, whatever its flaws.
+  /// In a routine, a float instruction is used as it is, whatever its flaws.
   enum class Place : u8 { Kernel, Routine };
 
   /// `type` is the T of the op table. Surplus operands are 0.

@@ -95,7 +95,8 @@ class KernelEmitter final : public RowEmitter {
         tables_address_(arguments_.header_address(offsetof(ArgumentHeader, tables_address))),
         arithmetic_(target, profile, hidden_zero()),
         accesses_(target, arithmetic_,
-                  {thread_, thread.threads, tables_address_, thread.barriers_order_buffers}),
+                  {thread_, thread.threads, tables_address_, thread.barriers_order_buffers,
+                   profile.is_hardware ? 0 : varying_zero()}),
         subgroups_(target, arithmetic_, accesses_, {thread_, thread.threads, thread.has_native_subgroups},
                    program),
         arrays_(program.symbols.size()) {
@@ -117,6 +118,14 @@ class KernelEmitter final : public RowEmitter {
  private:
   Arithmetic::HiddenZero hidden_zero() {
     return [this] { return arguments_.header_word(offsetof(ArgumentHeader, zero)); };
+  }
+
+  // lavapipe 26.2 loads from a uniform address even where no lane is active, and the address is then rubbish.
+  // This is a 64-bit 0 that it takes to differ between lanes.
+  Id varying_zero() {
+    module.require(spv::Capability::GroupNonUniform);
+    const Id lane = module.built_in(spv::BuiltIn::SubgroupLocalInvocationId);
+    return module.resize(module.binary(OpBitwiseAnd, lane, arithmetic_.hidden_zero()), 64);
   }
 
   // True, but lavapipe 22.3 fills up a block's last vector with lanes whose loads give 0, and waits for their

@@ -96,8 +96,9 @@ Words Accesses::with_access_operands(Words operands, const Array& array, u32 byt
 
 // Without a branch, so that the loads of a thread are in flight together.
 Id Accesses::load_at(const Array& array, Id address, u32 bits, Id condition) {
-  const Id pointer =
-      pointer_at(m_.select(condition, address, block_.zeros_address), bits, array.is_read_only());
+  address = m_.select(condition, address, block_.zeros_address);
+  if (block_.varying_zero != 0) address = m_.add(address, block_.varying_zero);
+  const Id pointer = pointer_at(address, bits, array.is_read_only());
   return m_.op(OpLoad, m_.integer(bits), with_access_operands({pointer}, array, bits / 8));
 }
 

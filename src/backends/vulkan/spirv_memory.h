@@ -25,6 +25,7 @@ class Accesses {
     u32 threads;
     Id zeros_address;
     bool barriers_order_buffers;
+    Id varying_zero;  ///< If set, it is added to the address of each load.
   };
 
   Accesses(Module& module, Arithmetic& arithmetic, const Block& block)

@@ -153,10 +153,10 @@ Id Module::select(Id condition, Id a, Id b) {
   return condition == 0 ? a : op(OpSelect, type_of(a), {condition, a, b});
 }
 
-Id Module::resize(Id value, u32 bits, bool keeps_sign) {
+Id Module::resize(Id value, u32 bits) {
   if (bits_of(value) == bits) return value;
   if (bits_of(value) == 1) return or_zero(value, constant(bits, 1));
-  return op(keeps_sign ? OpSConvert : OpUConvert, integer(bits), {value});
+  return op(OpUConvert, integer(bits), {value});
 }
 
 Id Module::join(Id low, Id high) {

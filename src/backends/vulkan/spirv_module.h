@@ -74,8 +74,8 @@ class Module {
   Id both(Id a, Id b);
   Id select(Id condition, Id a, Id b);
   Id or_zero(Id condition, Id value) { return select(condition, value, like(value, 0)); }
-  /// `bool` widens to 0 or 1.
-  Id resize(Id value, u32 bits, bool keeps_sign = false);
+  /// Widens with zeros, and `bool` to 0 or 1.
+  Id resize(Id value, u32 bits);
   Id join(Id low, Id high);
   Id high_word(Id value) { return resize(binary(spv::Op::OpShiftRightLogical, value, word(32)), 32); }
   Id load(Id type, Id address) { return op(spv::Op::OpLoad, type, {address}); }
