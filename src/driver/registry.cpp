@@ -77,16 +77,6 @@ std::optional<u32> index_in(std::string_view device) {
   return parsed.ec == std::errc() && parsed.ptr == end ? std::optional(index) : std::nullopt;
 }
 
-/// The GPU that `auto` may use.
-Device open_gpu(const DeviceOptions& options) {
-  try {
-    return open_device("cuda", options);
-  } catch (const Error&) {
-    const ForkDelay delay;
-    return Device(vulkan::make_backend_on_discrete_gpu(options), options);
-  }
-}
-
 }  // namespace
 
 void register_backend(const std::string& name, const std::string& description, backend::Factory factory) {
@@ -100,8 +90,9 @@ void register_backend(const std::string& name, const std::string& description, b
 
 Device open_device(std::string_view name, const DeviceOptions& options) {
   if (name == "auto") {
+    // Never Vulkan: most of its drivers are untested, and they show GPUs that CUDA_VISIBLE_DEVICES hides.
     return driver::choose_device(open_device("cpu", options), options.workload,
-                                 [options] { return open_gpu(options); });
+                                 [options] { return open_device("cuda", options); });
   }
   const std::optional<u32> index = index_in(name);
   std::string names;

@@ -56,9 +56,11 @@ class Vulkan : public testing::DeviceTest {
 INSTANTIATE_TEST_SUITE_P(On, Vulkan, ::testing::Values("vulkan"),
                          [](const auto& device) { return device.param; });
 
-TEST_P(Vulkan, ChecksADeviceOnceForAllWhoShareACache) {
+TEST_P(Vulkan, ChecksHardwareOnceForAllWhoShareACacheAndSoftwareEachTime) {
   const DeviceOptions options{.cache_folder = std::string(std::getenv("LOCKSTEP_CACHE_DIR")) + "/checks"};
-  const Opened first(find_gpus().front(), options);
+  Gpu changed = find_gpus().front();
+  changed.profile.is_hardware = true;
+  const Opened first(changed, options);
   const Profile& found = first.backend->profile();
   for (const lower::FloatFlaws& flaws : {found.floats.f32, found.floats.f64}) {
     const auto name = [](lower::Exact exact) {
@@ -70,10 +72,13 @@ TEST_P(Vulkan, ChecksADeviceOnceForAllWhoShareACache) {
   fmt::print("{}: cuts loops {}, folds zeros {}, native subgroups {}\n", first.device.traits().driver,
              found.cuts_loops, found.folds_zeros, found.has_subgroups_of_32);
   // Checked again without this feature, it would find that it has no `f64`.
-  Gpu changed = find_gpus().front();
   changed.features.reset(bit_of(Feature::Float64));
   EXPECT_EQ(Opened(changed, options).backend->profile().floats.has_f64, found.floats.has_f64);
   EXPECT_FALSE(Opened(changed, {.kernel_cache_bytes = 0}).backend->profile().floats.has_f64);
+  changed.profile.is_hardware = false;
+  const Opened software(changed, options);
+  EXPECT_FALSE(software.backend->profile().floats.has_f64);
+  EXPECT_NE(software.device.traits().target, first.device.traits().target) << "cached code would be shared";
 }
 
 TEST_P(Vulkan, RefusesOnlyWhatNeedsAMissingFeatureAndNamesIt) {
@@ -288,8 +293,9 @@ TEST_P(Vulkan, ALostDeviceIsAnError) {
     EXPECT_THAT(report_of([&] { buffer.read(); }), AllOf(HasSubstr("D002"), HasSubstr("the device is lost")));
 }
 
-TEST_P(Vulkan, AutoNeverTakesSoftware) {
-  EXPECT_FALSE(testing::is_software(open_device("auto", {.workload = Workload{.operations = 1e18}})));
+TEST_P(Vulkan, AutoNeverTakesIt) {
+  const Device chosen = open_device("auto", {.workload = Workload{.operations = 1e18}});
+  EXPECT_FALSE(chosen.traits().name.starts_with("vulkan"));
 }
 
 }  // namespace

@@ -91,7 +91,7 @@ Slab::Slab(const Context& context, u64 bytes, Place place) {
     const VkResult result = context.AllocateMemory(context.device, &request, nullptr, &memory);
     if (result == VK_ERROR_OUT_OF_DEVICE_MEMORY || result == VK_ERROR_OUT_OF_HOST_MEMORY) continue;
     check(result, action);
-    memory_ = {context.device, memory, context.FreeMemory};
+    memory_ = {context.device, memory, context.FreeMemory, context.disposer};
     break;
   }
   if (memory_.get() == nullptr) throw_short_of_memory(gpu, bytes);

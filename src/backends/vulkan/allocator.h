@@ -49,7 +49,7 @@ class Allocator {
 
   /// At least `bytes`, and whole words.
   Block acquire(u64 bytes);
-  /// No command that uses the block may be running.
+  /// A command that still uses the block ends before the next one starts.
   void release(Block block) noexcept;
 
  private:

@@ -41,13 +41,4 @@ std::unique_ptr<backend::Backend> make_backend(u32 index, const DeviceOptions& o
   return std::make_unique<VulkanBackend>(usable_gpu(index), options);
 }
 
-std::unique_ptr<backend::Backend> make_backend_on_discrete_gpu(const DeviceOptions& options) {
-  Gpu first = usable_gpu(0);
-  if (first.type != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) {
-    throw Error(codes::device_unavailable, "the Vulkan drivers show no discrete GPU",
-                "name the device that you want, such as `vulkan` or `cpu`.");
-  }
-  return std::make_unique<VulkanBackend>(std::move(first), options);
-}
-
 }  // namespace lockstep::vulkan

@@ -11,8 +11,4 @@ std::vector<DeviceListing> list_devices();
 /// Throws `Error` if this device is absent.
 std::unique_ptr<backend::Backend> make_backend(u32 index, const DeviceOptions& options);
 
-/// For `auto`, whose estimates fit neither software nor a GPU that shares the host's memory. Throws `Error`
-/// if there is none.
-std::unique_ptr<backend::Backend> make_backend_on_discrete_gpu(const DeviceOptions& options);
-
 }  // namespace lockstep::vulkan

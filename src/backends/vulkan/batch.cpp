@@ -1,6 +1,5 @@
 #include "backends/vulkan/batch.h"
 
-#include <chrono>
 #include <cstring>
 
 namespace lockstep::vulkan {
@@ -13,6 +12,7 @@ constexpr u32 argument_capacity = 64 << 10;
 constexpr u64 staging_alignment = 64;
 // A thread that sleeps on a fence takes tens of microseconds to wake.
 constexpr std::chrono::milliseconds longest_spin{2};
+constexpr std::chrono::nanoseconds longest_sleep = std::chrono::milliseconds(10);
 
 constexpr VkPipelineStageFlags all_stages =
     VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
@@ -106,31 +106,44 @@ void Batch::send() {
       .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &command_buffer_};
   check(context_.QueueSubmit(context_.queue, 1, &submission, fence_.get()), "start the commands");
   is_sent_ = true;
+  end_of_spin_ = std::chrono::steady_clock::now() + longest_spin;
 }
 
 // When the device is lost these waits end, but may report success. So a batch's last command leaves its
 // number behind the staging memory.
-void Batch::wait() {
-  if (!is_sent_) return;
+bool Batch::wait_briefly() {
+  if (!is_sent_) return true;
   VkResult result = VK_NOT_READY;
-  const auto end_of_spin = std::chrono::steady_clock::now() + longest_spin;
   while (result == VK_NOT_READY && context_.gpu.profile.is_hardware &&
-         std::chrono::steady_clock::now() < end_of_spin)
+         std::chrono::steady_clock::now() < end_of_spin_)
     result = context_.GetFenceStatus(context_.device, fence_.get());
-  while (result == VK_NOT_READY || result == VK_TIMEOUT)
-    result = context_.WaitForFences(context_.device, 1, &fence_.get(), VK_TRUE, ~u64{0});
+  if (result == VK_NOT_READY)
+    result = context_.WaitForFences(context_.device, 1, &fence_.get(), VK_TRUE, longest_sleep.count());
+  if (result == VK_TIMEOUT) return false;
   if (result == VK_SUCCESS && std::memcmp(staging_.data() + staging_bytes, &sendings_, sizeof sendings_) != 0)
     result = VK_ERROR_DEVICE_LOST;
   check(result, "finish the commands");
   check(context_.ResetFences(context_.device, 1, &fence_.get()), "finish the commands");
-  commands_ = argument_bytes_ = 0;
-  staged_bytes_ = 0;
-  is_sent_ = false;
+  clear();
+  return true;
+}
+
+bool Batch::is_running() const {
+  return is_sent_ && context_.GetFenceStatus(context_.device, fence_.get()) == VK_NOT_READY;
+}
+
+void Batch::forget() noexcept {
+  letters.clear();
+  if (!is_sent_) clear();
 }
 
 void Batch::abandon() noexcept {
   context_.ResetFences(context_.device, 1, &fence_.get());
   letters.clear();
+  clear();
+}
+
+void Batch::clear() noexcept {
   commands_ = argument_bytes_ = 0;
   staged_bytes_ = 0;
   is_sent_ = false;

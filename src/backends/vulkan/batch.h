@@ -1,6 +1,8 @@
 // One command buffer, with the host-visible memory that its commands use.
 #pragma once
 
+#include <chrono>
+
 #include "backends/vulkan/pipeline.h"
 
 namespace lockstep::vulkan {
@@ -32,14 +34,19 @@ class Batch {
 
   /// Starts what has been recorded, if anything.
   void send();
-  /// Waits for what was sent, if anything. The batch is then empty, but for its letters.
-  void wait();
+  /// Waits a few milliseconds for what was sent, if anything. If that has finished, gives true, and the batch
+  /// is empty but for its letters.
+  bool wait_briefly();
+  bool is_running() const;
+  /// Drops the letters, and the commands unless they were sent.
+  void forget() noexcept;
   /// Drops everything. The queue must be idle.
   void abandon() noexcept;
 
   std::vector<Letter> letters;
 
  private:
+  void clear() noexcept;
   void barrier(VkPipelineStageFlags later_stages, VkAccessFlags later_accesses);
 
   const Context& context_;
@@ -56,6 +63,7 @@ class Batch {
   u32 argument_bytes_ = 0;
   u32 sendings_ = 0;
   bool is_sent_ = false;
+  std::chrono::steady_clock::time_point end_of_spin_;
 };
 
 }  // namespace lockstep::vulkan

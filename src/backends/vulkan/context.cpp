@@ -11,7 +11,8 @@ Context::Context(Gpu described) : gpu(std::move(described)), device(create_devic
 }
 
 Context::~Context() {
-  if (!is_forked()) DestroyDevice(device, nullptr);
+  // Vulkan cannot stop a launch, so a device that is still running one is left to the end of the process.
+  if (!is_forked() && !disposer.is_suspended()) DestroyDevice(device, nullptr);
 }
 
 }  // namespace lockstep::vulkan

@@ -1,10 +1,10 @@
-// An open device: its functions, and ownership of its objects.
+// An open device: its handles and functions.
 #pragma once
 
 #include <atomic>
-#include <utility>
 
 #include "backends/vulkan/gpu.h"
+#include "backends/vulkan/owned.h"
 
 // clang-format off
 #define LOCKSTEP_VULKAN_DEVICE_FUNCTIONS(X) \
@@ -23,34 +23,6 @@
 
 namespace lockstep::vulkan {
 
-/// An object of a device.
-template <class Handle>
-class Owned {
- public:
-  using Destroy = void(VKAPI_PTR*)(VkDevice, Handle, const VkAllocationCallbacks*);
-
-  Owned() = default;
-  Owned(VkDevice device, Handle handle, Destroy destroy)
-      : device_(device), handle_(handle), destroy_(destroy) {}
-  Owned(Owned&& other) noexcept { *this = std::move(other); }
-  Owned& operator=(Owned&& other) noexcept {
-    std::swap(device_, other.device_);
-    std::swap(handle_, other.handle_);
-    std::swap(destroy_, other.destroy_);
-    return *this;
-  }
-  ~Owned() {
-    if (handle_ != nullptr && !is_forked()) destroy_(device_, handle_, nullptr);
-  }
-
-  const Handle& get() const { return handle_; }
-
- private:
-  VkDevice device_ = nullptr;
-  Handle handle_ = nullptr;
-  Destroy destroy_ = nullptr;
-};
-
 class Context {
  public:
   explicit Context(Gpu described);
@@ -66,7 +38,7 @@ class Context {
                      const Request& request, const char* action) const {
     Handle handle = nullptr;
     const VkResult result = create(device, &request, nullptr, &handle);
-    Owned<Handle> owned(device, result == VK_SUCCESS ? handle : nullptr, destroy);
+    Owned<Handle> owned(device, result == VK_SUCCESS ? handle : nullptr, destroy, disposer);
     check(result, action);
     return owned;
   }
@@ -75,6 +47,7 @@ class Context {
   VkDevice device;
   VkQueue queue = nullptr;
   mutable std::atomic<u32> allocations = 0;  ///< Of device memory, now alive.
+  mutable Disposer disposer;
   LOCKSTEP_VULKAN_DEVICE_FUNCTIONS(LOCKSTEP_VULKAN_POINTER)
 };
 

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "runtime/codes.h"
+#include "runtime/interruption.h"
 #include "support/text.h"
 
 namespace lockstep::vulkan {
@@ -38,16 +39,22 @@ Executor::Executor(const Context& context, const Layout& layout, u32 threads)
   std::memset(status_.data(), 0, sizeof(Status));
 }
 
+Executor::~Executor() {
+  if (is_interrupted_ && !is_forked() && std::ranges::none_of(batches_, &Batch::is_running))
+    context_.disposer.resume();
+}
+
 void Executor::run(std::span<const backend::Command> commands, backend::Receipt* receipt) {
   receipt_ = receipt;
   try {
+    if (is_interrupted_) finish_interrupted_work();
     for (const backend::Command& command : commands) {
       if (unchecked_ != nullptr && !std::holds_alternative<backend::Read>(command)) settle();
       std::visit([this](const auto& one) { issue(one); }, command);
     }
     settle();
   } catch (...) {
-    abandon();
+    is_interrupted_ ? leave_running() : abandon();
     throw;
   }
 }
@@ -196,8 +203,17 @@ Batch& Executor::batch_with_room(u64 staging_bytes) {
   return batches_[current_];
 }
 
+void Executor::wait_for(Batch& batch) {
+  is_interrupted_ = false;
+  while (!batch.wait_briefly()) {
+    is_interrupted_ = true;  // It stays so if the poll throws.
+    runtime::Interruption::poll();
+    is_interrupted_ = false;
+  }
+}
+
 void Executor::retire(Batch& batch) {
-  batch.wait();
+  wait_for(batch);
   if (!batch.letters.empty()) throw_if_failed();
   for (const Batch::Letter& letter : batch.letters) {
     copy_on_host(letter.to, letter.from, letter.bytes);
@@ -233,6 +249,18 @@ void Executor::abandon() noexcept {
   for (Batch& batch : batches_) batch.abandon();
   std::memset(status_.data(), 0, sizeof(Status));
   unchecked_ = nullptr;
+  context_.disposer.resume();
+}
+
+void Executor::leave_running() noexcept {
+  context_.disposer.suspend();
+  for (Batch& batch : batches_) batch.forget();
+  unchecked_ = nullptr;
+}
+
+void Executor::finish_interrupted_work() {
+  for (Batch& batch : batches_) wait_for(batch);
+  abandon();
 }
 
 }  // namespace lockstep::vulkan

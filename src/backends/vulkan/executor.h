@@ -12,8 +12,11 @@ class Executor {
  public:
   /// `threads` is as for `ThreadPool`.
   Executor(const Context& context, const Layout& layout, u32 threads);
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor();
 
-  /// As `Backend::submit`.
+  /// As `Backend::submit`. If a wait is interrupted, what was sent runs on, and the next call waits for it.
   void run(std::span<const backend::Command> commands, backend::Receipt* receipt = nullptr);
 
  private:
@@ -29,12 +32,15 @@ class Executor {
 
   /// The batch to record into.
   Batch& batch_with_room(u64 staging_bytes = 0);
+  void wait_for(Batch& batch);
   /// Waits for a batch, and delivers its letters unless a launch has failed.
   void retire(Batch& batch);
   /// The same for all that has been issued.
   void settle();
   void throw_if_failed();
   void abandon() noexcept;
+  void leave_running() noexcept;
+  void finish_interrupted_work();
 
   const Context& context_;
   const Layout& layout_;
@@ -44,6 +50,7 @@ class Executor {
   std::array<Batch, 2> batches_;
   std::size_t current_ = 0;
   backend::Receipt* receipt_ = nullptr;
+  bool is_interrupted_ = false;
   const Pipeline* unchecked_ = nullptr;  ///< Its launch may have failed, so only reads may follow.
 };
 

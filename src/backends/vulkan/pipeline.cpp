@@ -79,7 +79,7 @@ Owned<VkPipeline> make_pipeline(const Context& context, const Layout& layout, co
   VkPipeline handle = nullptr;
   const VkResult result =
       context.CreateComputePipelines(context.device, cache, 1, &request, nullptr, &handle);
-  Owned<VkPipeline> pipeline(context.device, handle, context.DestroyPipeline);
+  Owned<VkPipeline> pipeline(context.device, handle, context.DestroyPipeline, context.disposer);
   check(result, compile_action);
   return pipeline;
 }

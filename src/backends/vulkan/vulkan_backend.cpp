@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "backends/vulkan/probes.h"
 #include "ir/size.h"
 #include "runtime/kernel_cache.h"
 #include "support/files.h"
@@ -33,17 +32,26 @@ VulkanBackend::VulkanBackend(Gpu gpu, const DeviceOptions& options)
       allocator_(context_),
       executor_(context_, layout_, options.threads),
       no_tables_(upload(pack_tables({}).bytes)) {
+  const Findings found = findings(options);
+  profile_.floats = found.floats;
+  profile_.cuts_loops = found.cuts_loops;
+  profile_.folds_zeros = found.folds_zeros;
+  traits_.target += " " + to_hex(std::as_bytes(std::span(&found, 1)));
+}
+
+Findings VulkanBackend::findings(const DeviceOptions& options) {
+  const auto run_probes = [&] { return probe(std::bind_front(&VulkanBackend::run_probe, this)); };
+  // A software driver's flaws depend on the processor and on its own settings, and its name shows neither.
+  if (!profile_.is_hardware) return run_probes();
   const Digest key = digest_of({bytes_of(build_id()), bytes_of(traits_.target)});
   const std::vector<std::byte> saved = runtime::KernelCache(options).remember(key, [&] {
-    const Findings found = probe(std::bind_front(&VulkanBackend::run_probe, this));
+    const Findings found = run_probes();
     const std::span bytes = std::as_bytes(std::span(&found, 1));
     return std::vector(bytes.begin(), bytes.end());
   });
   Findings found;
   std::memcpy(static_cast<void*>(&found), saved.data(), sizeof found);
-  profile_.floats = found.floats;
-  profile_.cuts_loops = found.cuts_loops;
-  profile_.folds_zeros = found.folds_zeros;
+  return found;
 }
 
 void VulkanBackend::assume(const Profile& profile) {

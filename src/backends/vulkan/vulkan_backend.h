@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/vulkan/executor.h"
+#include "backends/vulkan/probes.h"
 #include "runtime/submission_queue.h"
 
 namespace lockstep::vulkan {
@@ -24,6 +25,7 @@ class VulkanBackend final : public backend::Backend {
   void assume(const Profile& profile);
 
  private:
+  Findings findings(const DeviceOptions& options);
   void run(std::span<const backend::Command> commands, backend::Receipt* receipt = nullptr);
   std::shared_ptr<DeviceMemory> upload(std::span<const std::byte> bytes);
   std::vector<std::byte> run_probe(const Program& program, const std::vector<std::vector<std::byte>>& inputs);
