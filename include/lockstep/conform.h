@@ -9,7 +9,7 @@
 namespace lockstep::conform {
 
 /// Changes whenever the same options would give other cases, and so another digest.
-inline constexpr u32 suite_version = 1;
+inline constexpr u32 suite_version = 2;
 
 struct Options {
   enum class Level : u8 { Quick, Full };

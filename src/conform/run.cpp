@@ -22,7 +22,7 @@
 namespace lockstep::conform {
 namespace {
 
-constexpr u32 quick_programs = 200;
+constexpr u32 quick_programs = 250;
 constexpr u32 full_programs = 5000;
 constexpr u32 most_programs = 1'000'000;
 constexpr std::size_t specs_in_a_job = 16;

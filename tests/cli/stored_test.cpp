@@ -49,11 +49,19 @@ TEST_F(Stored, FailuresAreReplayed) {
 
 // If the cases have changed on purpose, raise `suite_version` and store a certificate of that version.
 TEST_F(Stored, ACertificateIsGivenAgainUnderItsSuiteVersion) {
-  auto stored = nlohmann::json::parse(read("certificate-1.json"));
+  auto stored = nlohmann::json::parse(read("certificate-1-suite-2.json"));
   const auto fresh = nlohmann::json::parse(
       output_of("lockstep conform --device reference --op 'add.*,sin.f32,shuffle.u32' --programs 6 --json"));
   for (const char* changing : {"lockstep", "description", "driver", "seconds"}) stored.erase(changing);
   for (const auto& [field, value] : stored.items()) EXPECT_EQ(fresh.at(field), value) << field;
+}
+
+TEST_F(Stored, ACertificateOfAnEarlierSuiteHasTheFieldsOfANewOne) {
+  const auto earlier = nlohmann::json::parse(read("certificate-1.json"));
+  const auto fresh = nlohmann::json::parse(output_of("lockstep conform --op not.bool --json"));
+  EXPECT_EQ(fresh.at("format"), earlier.at("format"));
+  EXPECT_GT(fresh.at("suite_version"), earlier.at("suite_version"));
+  for (const auto& [field, value] : earlier.items()) EXPECT_EQ(fresh.at(field).type(), value.type()) << field;
 }
 
 TEST_F(Stored, LaterVersionsAreRefusedByNumber) {

@@ -7,6 +7,7 @@
 
 #include "conform/launch.h"
 #include "conform/programs/generate.h"
+#include "conform/programs/idioms.h"
 #include "conform/programs/promise.h"
 #include "conform/samples.h"
 #include "faulty.h"
@@ -42,6 +43,55 @@ TEST(RandomPrograms, AreValidAndReachEveryOpAtEveryType) {
        {Op::Barrier, Op::GridBarrier, Op::SubgroupBarrier, Op::Shuffle, Op::DeclareArray, Op::AtomicCas}) {
     for (const Op around : {Op::If, Op::For, Op::Loop})
       EXPECT_TRUE(nestings.contains({op, around})) << info(op).name;
+  }
+}
+
+// Peephole optimizers go wrong on these, and lavapipe 22.3 did on one.
+TEST(RandomPrograms, FeedConversionsAndNarrowLoadsToOpsWithConstantsAtTheQuickLevel) {
+  std::set<std::tuple<Type, Type, bool>> seen;  // From, to, and whether the op compares.
+  for (u32 number = 0; number < 250; ++number) {
+    const Program program = random_program(1, number).program;
+    const ProgramData& data = program.data();
+    for (RowId id = 0; id < program.row_count(); ++id) {
+      const Row row = program.row(id);
+      if (info(row.op).group != OpGroup::Arithmetic || row.operand_count() != 2 ||
+          !data.constant(row.operands[1]))
+        continue;
+      const Row first = program.row(row.operands[0]);
+      if (first.op != Op::Convert && first.op != Op::Load) continue;
+      const Type from = first.op == Op::Load ? data.symbols[first.symbol()].type : data.operand_type(first);
+      seen.insert({from, first.type, row.type == Type::Bool});
+    }
+  }
+  using enum Type;
+  for (const auto& [from, to] : {std::pair{I32, I64},
+                                 {I32, U64},
+                                 {U32, I64},
+                                 {U32, U64},
+                                 {I32, F32},
+                                 {U32, F32},
+                                 {F32, F64},
+                                 {U8, U32},
+                                 {I8, I32},
+                                 {U16, U32},
+                                 {I16, I32}}) {
+    for (const bool compares : {false, true})
+      EXPECT_TRUE(seen.contains({from, to, compares}))
+          << name_of(from) << " " << name_of(to) << " " << compares;
+  }
+}
+
+TEST(RandomPrograms, CanHoldEveryIdiomAtEveryType) {
+  for (const Type type : std::span(value_types).subspan(1)) {
+    Draft draft(1, "idioms");
+    draft.data.threads.axes = {size_from(Op::Const, 1)};
+    const SymbolId scalar = draft.add_input(SymbolKind::Scalar, Values::zeros(type, 1));
+    const Term operand = draft.emit(Op::Scalar, {}, scalar);
+    EXPECT_GT(idiom_names(type).size(), 40);
+    for (const std::string& name : idiom_names(type))
+      EXPECT_EQ(draft.data.rows.types[write_idiom(draft, name, {operand, operand, operand}).row], type)
+          << name;
+    EXPECT_NO_THROW(validate(draft.finish().program)) << name_of(type);
   }
 }
 

@@ -93,6 +93,27 @@ Fault shifting_to_divide() {
   });
 }
 
+/// An `i32` that was widened loses its sign when it is compared with a constant.
+Fault losing_widened_signs() {
+  return on_rows(Op::Lt, [](ProgramData& p, Row& row) {
+    const Row first = p.rows[row.operands[0]];
+    if (first.op == Op::Convert && first.type == I64 && p.operand_type(first) == I32 &&
+        p.constant(row.operands[1]))
+      row.operands[0] = p.append(Op::Convert, {p.append(Op::Convert, {first.operands[0]}, 0, U32)}, 0, I64);
+    return std::nullopt;
+  });
+}
+
+/// `select(a < b, a, b)` becomes `min(a, b)`, which differs for NaNs and zeros.
+Fault selecting_by_min() {
+  return on_rows(Op::Select, [](ProgramData& p, Row& row) -> Replacement {
+    const Row test = p.rows[row.operands[0]];
+    if (test.op != Op::Lt || test.operands[0] != row.operands[1] || test.operands[1] != row.operands[2])
+      return std::nullopt;
+    return p.append(Op::Min, {row.operands[1], row.operands[2]});
+  });
+}
+
 /// Takes a load at `gid.x / 32` and the like to be the same in all lanes, whatever the divisor.
 Fault assuming_uniform_quotients() {
   return on_rows(Op::Load, [](ProgramData& p, Row& row) {
@@ -196,6 +217,8 @@ std::vector<Wrong> wrong_execution() {
                     }),
             ""),
       WRONG(AssumesUniformQuotients, assuming_uniform_quotients(), ""),
+      WRONG(LosesWidenedSigns, losing_widened_signs(), ""),
+      WRONG(SelectsByMin, selecting_by_min(), ""),
       WRONG(LosesDeepStores, losing_deep_stores(), ""),
   };
 }
@@ -208,7 +231,7 @@ TEST_P(WrongBackend, IsCaught) {
   const TemporaryFolder folder;
   Options options{
       .ops = wrong.ops, .threads = 1, .max_failures = 1, .max_shrunk = 0, .regression_folder = folder.path()};
-  if (wrong.ops.empty()) options.programs = 200;
+  if (wrong.ops.empty()) options.programs = 250;
 
   const Report report = standard_suite().run(device, options);
   ASSERT_FALSE(report.failures.empty()) << report.to_text();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "conform/programs/idioms.h"
+
 namespace lockstep::conform {
 namespace {
 
@@ -163,6 +165,7 @@ Type Draft::random_type() {
 Trial Draft::finish() { return {Program(std::move(data)), std::move(inputs_), random.percent(25)}; }
 
 Term Draft::random_constant(Type type) {
+  if (random.percent(25)) return constant(type, landmark(type, random));
   const bool is_edge = random.percent(is_float(type) ? 10 : 30);
   return constant(type, is_edge ? random.pick(edge_values(type)) : ordinary_value(type, random));
 }
@@ -241,7 +244,10 @@ Term Draft::subgroup_op(Type type, u32 depth) {
 Term Draft::expression(Type type, Level limit, u32 depth) {
   if (depth == 0) return leaf(type, limit);
   if (uses_subgroups && limit == Level::Varying && random.percent(15)) return subgroup_op(type, depth - 1);
-  return arithmetic(type, limit, depth);
+  if (limit != Level::Varying || type == Type::Bool || !random.percent(8))
+    return arithmetic(type, limit, depth);
+  const auto operand = [&] { return random.percent(40) ? random_constant(type) : leaf(type, limit); };
+  return write_random_idiom(*this, {expression(type, limit, depth - 1), operand(), operand()});
 }
 
 Term Draft::position(Level limit) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "conform/programs/elementwise.h"
+#include "conform/programs/expressions.h"
 #include "conform/programs/probes.h"
 #include "conform/programs/regions.h"
 
@@ -384,7 +385,9 @@ class BodyWriter {
 Trial random_program(u64 seed, u32 number) {
   Draft draft(seed, "program." + std::to_string(number));
   const u32 kind = draft.random.below(100);
-  if (kind < 20) {
+  if (number % 5 == 4) {
+    write_expressions(draft);
+  } else if (kind < 20) {
     write_elementwise(draft);
   } else if (kind < 32) {
     write_probes(draft);
