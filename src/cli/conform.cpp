@@ -7,7 +7,6 @@
 
 #include "cli/codes.h"
 #include "cli/command.h"
-#include "cli/inputs.h"
 #include "cli/output.h"
 #include "support/new_file.h"
 #include "support/text.h"
@@ -16,6 +15,7 @@ namespace lockstep::cli {
 namespace {
 
 constexpr u64 any_u32 = ~u32{0};
+constexpr std::string_view junit_opening = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuite ";
 
 void read_shard(const std::string& text, conform::Options& suite) {
   const std::size_t slash = text.find('/');
@@ -53,13 +53,29 @@ conform::Options suite_options(const Options& options) {
   return suite;
 }
 
-int run_suite(const Options& options) {
-  const conform::Options chosen = suite_options(options);
-  if (options.has("--junit")) require_writable(options.text("--junit"));
-  // Thousands of kernels that run once would push the user's own out of the driver's cache.
-  setenv("CUDA_CACHE_DISABLE", "1", 0);
+struct Selection {
+  std::vector<std::string> tested;
+  std::vector<std::string> left_out;
+};
+
+/// A report file is for one device. Otherwise a pass must not speak for the CPU alone, unless that was asked.
+Selection select_devices(const Options& options) {
+  if (options.has("--device")) return {{options.text("--device")}};
+  Selection selection{{"cpu"}};
+  if (options.json() || options.has("--junit")) return selection;
+  // Vulkan shows the GPUs that this variable hides, and they may be another user's.
+  const bool hides_gpus = std::getenv("CUDA_VISIBLE_DEVICES") != nullptr;
+  for (const DeviceListing& device : list_devices()) {
+    if (!device.available || device.name == "cpu" || device.name == "reference") continue;
+    (hides_gpus && device.name.starts_with("vulkan") ? selection.left_out : selection.tested)
+        .push_back(device.name);
+  }
+  return selection;
+}
+
+bool check_device(const std::string& name, const Options& options, const conform::Options& chosen) {
   // A certificate is for one device, so `auto` may not choose by the launch.
-  const Device device = open_device(options, Workload{});
+  const Device device = open_device(name, {.threads = options.threads(), .workload = Workload{}});
   const conform::Suite suite = conform::Suite::standard();
   const conform::Report report =
       options.has("--replay") ? suite.replay(device, options.text("--replay")) : suite.run(device, chosen);
@@ -68,7 +84,30 @@ int run_suite(const Options& options) {
   print_text(options.json() ? report.to_json() + "\n" : report.to_text());
   flush_output();  // The file may be standard output too.
   if (options.has("--junit")) write_file(options.text("--junit"), {bytes_of(report.to_junit())});
-  return report.passed() ? status::success : status::finding;
+  return report.passed();
+}
+
+int run_suite(const Options& options) {
+  const conform::Options chosen = suite_options(options);
+  if (options.has("--junit")) {
+    require_replaceable(options.text("--junit"), junit_opening, "JUnit report");
+    require_writable(options.text("--junit"));
+  }
+  // Thousands of kernels that run once would push the user's own out of the driver's cache.
+  setenv("CUDA_CACHE_DISABLE", "1", 0);
+  const Selection devices = select_devices(options);
+  std::string verdicts;
+  bool all_passed = true;
+  for (const std::string& name : devices.tested) {
+    if (!verdicts.empty()) print_line("");
+    const bool passed = check_device(name, options, chosen);
+    verdicts += fmt::format("{:<8} {}\n", name, passed ? "PASSED" : "FAILED");
+    all_passed = all_passed && passed;
+  }
+  for (const std::string& name : devices.left_out)
+    verdicts += fmt::format("{0:<8} not tested, as CUDA_VISIBLE_DEVICES is set: give `--device {0}`\n", name);
+  if (devices.tested.size() + devices.left_out.size() > 1) print_text("\n" + verdicts);
+  return all_passed ? status::success : status::finding;
 }
 
 }  // namespace
@@ -76,8 +115,8 @@ int run_suite(const Options& options) {
 Command conform_command() {
   return {
       "conform",
-      "Check that a device gives the bytes that the language defines",
-      {{"--device", "D", "The device to check; `auto` is the CPU"},
+      "Check that devices give the bytes that the language defines",
+      {{"--device", "D", "The device to check (default: every one; with --json or --junit, the CPU)"},
        {"--level", "quick|full", "How many cases and random programs (default: quick)"},
        {"--programs", "N", "Run N random programs (default: the level's, or none with --op)"},
        {"--first-program", "N", "Start at random program N"},

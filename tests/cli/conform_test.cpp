@@ -1,3 +1,4 @@
+#include "helpers/devices.h"
 #include "shell.h"
 
 namespace lockstep::testing {
@@ -5,6 +6,7 @@ namespace {
 
 using ::testing::AllOf;
 using ::testing::HasSubstr;
+using ::testing::Not;
 
 class Conform : public ShellTest {};
 
@@ -23,8 +25,33 @@ TEST_F(Conform, GivesEqualCertificatesOnTwoDevices) {
 TEST_F(Conform, WritesJUnitAndFailsIfNothingRan) {
   EXPECT_THAT(output_of("lockstep conform --op not.bool --junit out.xml"), HasSubstr("PASSED"));
   EXPECT_THAT(read("out.xml"), HasSubstr(R"(<testcase classname="conform.cpu" name="not.bool">)"));
-  EXPECT_EQ(sh("lockstep conform --op nothing").status, 1);
+  EXPECT_EQ(sh("lockstep conform --device cpu --op nothing").status, 1);
   EXPECT_EQ(sh("lockstep conform --op '' --programs 1 --shard 2/2").status, 1);
+}
+
+TEST_F(Conform, ReplacesOnlyAReportOfItsOwn) {
+  const std::string project = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<project/>";
+  write("pom.xml", project);
+  expect_refusal("lockstep conform --op not.bool --junit pom.xml", "is no JUnit report");
+  EXPECT_EQ(read("pom.xml"), project);
+  output_of("lockstep conform --op not.bool --junit out.xml && lockstep conform --op lane --junit out.xml");
+  EXPECT_THAT(read("out.xml"), HasSubstr(R"(name="lane")"));
+}
+
+TEST_F(Conform, TestsEveryDeviceUnlessOneIsNamed) {
+  const std::string report = output_of("env -u CUDA_VISIBLE_DEVICES lockstep conform --op not.bool");
+  for (const DeviceListing& device : list_devices()) {
+    if (device.available && device.name != "reference") {
+      EXPECT_THAT(report, HasSubstr("device   " + device.name + " ("));
+    }
+  }
+  EXPECT_THAT(output_of("lockstep conform --op not.bool --device cpu"), Not(HasSubstr("vulkan")));
+}
+
+TEST_F(Conform, LeavesHiddenGpusAloneAndSaysSo) {
+  if (const auto reason = why_absent("vulkan")) GTEST_SKIP() << *reason;
+  EXPECT_THAT(output_of("CUDA_VISIBLE_DEVICES= lockstep conform --op not.bool"),
+              AllOf(HasSubstr("vulkan:0 not tested"), Not(HasSubstr("device   vulkan"))));
 }
 
 TEST_F(Conform, RefusesBadOptions) {
