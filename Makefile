@@ -20,7 +20,7 @@ VENV = build/venv
 PEERS_VENV = build/venv-peers
 WITH_PYTHON = -DLOCKSTEP_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 
-.PHONY: all demo test sanitize sanitize-threads fuzz bench bench-python wheel lint format clean
+.PHONY: all demo test sanitize sanitize-threads fuzz bench bench-python wheel lint format clean ptxas
 .NOTPARALLEL:
 
 all:
@@ -30,12 +30,12 @@ all:
 demo: packages-build all
 	build/bin/lockstep run examples/histogram.lk data=@LICENSE --verify
 
-test: packages-build-test-python $(VENV)/installed
+test: packages-build-test-python $(VENV)/installed ptxas
 	$(CONFIGURE) release $(WITH_PYTHON)
 	$(BUILD) release
 	ctest --preset release --parallel $(JOBS)
 
-sanitize: packages-build-test-sanitize
+sanitize: packages-build-test-python-sanitize ptxas
 	$(CONFIGURE) sanitize
 	$(BUILD) sanitize
 	ctest --preset sanitize --parallel $(JOBS) $(ARGS)
@@ -93,6 +93,11 @@ clean:
 
 packages-%:
 	@tools/install-packages $(subst -, ,$*)
+
+# The tests assemble all PTX. Without a CUDA toolkit, NVIDIA's wheel has the assembler.
+ptxas: $(VENV)/installed
+	@command -v ptxas >/dev/null || test -d build/ptxas || \
+	  $(VENV)/bin/pip install --quiet --target build/ptxas nvidia-cuda-nvcc-cu12==12.9.86
 
 $(VENV)/installed: tools/requirements.txt
 	python3 -m venv $(VENV)
