@@ -11,7 +11,9 @@ namespace lockstep::conform {
 namespace {
 
 constexpr u32 invocations = 192;
-constexpr u32 row_budget = 320;
+constexpr u32 columns = 3;  // Of each input, so that the operands of one op differ.
+constexpr u32 row_budget = 340;
+constexpr u32 idioms_in_turn = 3;  // Of integers, and as many of floats.
 
 bool is_comparison(const OpInfo& op) { return op.result == 'b' && op.operands == "TT"; }
 
@@ -19,13 +21,13 @@ class ExpressionWriter {
  public:
   explicit ExpressionWriter(Draft& draft) : d_(draft), random_(draft.random) {}
 
-  void write() {
+  void write(u32 number) {
     d_.data.workgroup = {random_.one_of({8U, 32U, 64U, 96U})};
     d_.data.threads.axes = {size_from(Op::Const, invocations)};
-    for (const Type type : {Type::I32, Type::U32, random_.pick(element_types), random_.pick(element_types),
-                            random_.one_of({Type::U8, Type::I8, Type::U16, Type::I16}),
-                            random_.one_of({Type::F32, Type::F32, Type::F64})}) {
-      inputs_.push_back(d_.add_input(SymbolKind::In, input_values(type, 2 * invocations)));
+    for (const Type type :
+         {Type::I32, Type::U32, random_.pick(element_types), random_.one_of({Type::U8, Type::I8}),
+          random_.one_of({Type::U16, Type::I16}), random_.one_of({Type::F32, Type::F32, Type::F64})}) {
+      inputs_.push_back(d_.add_input(SymbolKind::In, input_values(type, columns * invocations)));
     }
     const Type scalar_type = random_.one_of({Type::I32, Type::U32, Type::I64, Type::F32});
     scalar_ = d_.add_input(SymbolKind::Scalar, input_values(scalar_type, 1));
@@ -34,6 +36,10 @@ class ExpressionWriter {
     // A compiler sees a whole expression only in straight code, and a GPU back end takes a loop differently.
     const bool is_in_loop = random_.percent(25);
     if (is_in_loop) d_.emit(Op::For, {d_.number(0), d_.apply(Op::Min, d_.length(inputs_[0]), 1)});
+    for (u32 i = 0; i < idioms_in_turn; ++i) {
+      write_plain_idiom(random_.pick(integer_types), number * idioms_in_turn + i);
+      write_plain_idiom(random_.one_of({Type::F32, Type::F32, Type::F64}), number * idioms_in_turn + i);
+    }
     while (d_.data.rows.size() < row_budget) random_.percent(35) ? write_fan() : write_chain();
     if (is_in_loop) d_.emit(Op::End);
     for (const auto& [type, output] : outputs_)
@@ -56,7 +62,7 @@ class ExpressionWriter {
 
   Term own_index(u32 column) { return d_.apply(Op::Add, d_.id(Op::GlobalId), u64{column} * invocations); }
 
-  Term load(SymbolId input) { return d_.load(input, own_index(random_.below(2))); }
+  Term load(SymbolId input) { return d_.load(input, own_index(loads_++ % columns)); }
 
   /// The value that an expression starts from.
   Term source() {
@@ -108,10 +114,22 @@ class ExpressionWriter {
                                : d_.emit(op, {terms[0], terms[1], terms[2]});
   }
 
+  void write_plain_idiom(Type type, u32 turn) {
+    Term value = source();
+    // An integer that is converted is never NaN, tiny or -0.
+    if (is_float(type)) value = load(input_ = inputs_.back());
+    const std::vector<std::string> names = idiom_names(type);
+    const u32 constant_percent = turn / names.size() % 2 == 0 ? 0 : 75;
+    store(write_idiom(
+        d_, names[turn % names.size()],
+        {d_.convert(value, type), partner(type, constant_percent), partner(type, constant_percent)}));
+  }
+
   /// Several ops with constants, each on one converted or narrow value.
   void write_fan() {
     const Term start = source();
-    const Term value = random_.percent(80) ? converted(start) : start;
+    const bool is_narrow = !is_value(d_.symbol(input_).type);
+    const Term value = random_.percent(is_narrow ? 35 : 85) ? converted(start) : start;
     for (u32 count = random_.between(3, 6); count > 0; --count) store(operated(value, 90));
   }
 
@@ -148,6 +166,7 @@ class ExpressionWriter {
   Random& random_;
   std::vector<SymbolId> inputs_;
   SymbolId scalar_ = 0;
+  u32 loads_ = 0;
   std::map<Type, Output> outputs_;
   SymbolId input_ = 0;         ///< That of the expression which is being written.
   std::vector<Term> earlier_;  ///< Its values so far.
@@ -155,6 +174,6 @@ class ExpressionWriter {
 
 }  // namespace
 
-void write_expressions(Draft& draft) { ExpressionWriter(draft).write(); }
+void write_expressions(Draft& draft, u32 number) { ExpressionWriter(draft).write(number); }
 
 }  // namespace lockstep::conform

@@ -6,6 +6,7 @@
 
 namespace lockstep::conform {
 
-void write_expressions(Draft& draft);
+/// Programs with consecutive numbers take the idioms in turn, so that a few dozen have them all.
+void write_expressions(Draft& draft, u32 number);
 
 }  // namespace lockstep::conform

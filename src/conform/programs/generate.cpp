@@ -386,7 +386,7 @@ Trial random_program(u64 seed, u32 number) {
   Draft draft(seed, "program." + std::to_string(number));
   const u32 kind = draft.random.below(100);
   if (number % 5 == 4) {
-    write_expressions(draft);
+    write_expressions(draft, number / 5);
   } else if (kind < 20) {
     write_elementwise(draft);
   } else if (kind < 32) {

@@ -261,19 +261,21 @@ Term Regions::exchange_in_subgroup() {
 }
 
 std::vector<Term> Regions::read_back(bool with_grid_barrier) {
-  std::vector<Region> hidden;
+  std::vector<Region> chosen;
   Level scope = Level::Group;
   for (const Region& region : regions_) {
-    if (draft_.symbol(region.symbol).is_result() || (region.scope == Level::Grid && !with_grid_barrier))
-      continue;
-    hidden.push_back(region);
+    if (region.scope == Level::Grid ? !with_grid_barrier : draft_.symbol(region.symbol).is_result()) continue;
+    chosen.push_back(region);
     scope = std::min(scope, region.scope);
   }
-  if (!hidden.empty()) barrier(scope, false);
+  if (!chosen.empty()) barrier(scope, false);
   std::vector<Term> seen;
-  seen.reserve(hidden.size());
-  for (const Region& region : hidden)
-    seen.push_back(draft_.emit(Op::Load, {own_index(region, {})}, region.symbol));
+  seen.reserve(chosen.size());
+  for (const Region& region : chosen) {
+    // Reading what another workgroup wrote shows a grid barrier that waits for too few.
+    const Mode mode = region.scope == Level::Grid ? Mode{.layout = Layout::Reversed, .amount = 1} : Mode{};
+    seen.push_back(draft_.emit(Op::Load, {own_index(region, mode)}, region.symbol));
+  }
   return seen;
 }
 

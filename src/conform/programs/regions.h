@@ -42,7 +42,7 @@ class Regions {
   std::optional<Term> access();
   /// A value from another lane by way of shared memory, under any control flow.
   Term exchange_in_subgroup();
-  /// What a final barrier and one load from each shared array and scratch buffer see.
+  /// What a final barrier and one load from each array see. Results are read only after a grid barrier.
   std::vector<Term> read_back(bool with_grid_barrier);
 
  private:
