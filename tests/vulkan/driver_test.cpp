@@ -72,6 +72,15 @@ TEST_F(Driver, AllocationsStayWithinTheirCountAndIdleOnesGiveWay) {
   EXPECT_THAT(device.allocate<u8>(3 * mebibyte).slice(0, 1).read(), ElementsAre(0));
 }
 
+TEST_F(Driver, IdleMemoryIsGivenBackOnRequest) {
+  VulkanBackend backend(find_gpus().front(), {});
+  const u32 at_the_start = backend.context().allocations;
+  backend.allocate(4 * mebibyte);
+  EXPECT_EQ(backend.context().allocations, at_the_start + 1);
+  backend.release_idle_memory();
+  EXPECT_EQ(backend.context().allocations, at_the_start);
+}
+
 TEST_F(Driver, ABufferMayBeAsLargeAsTheLimit) {
   Gpu gpu = find_gpus().front();
   gpu.largest_buffer = 32 * mebibyte - 4;

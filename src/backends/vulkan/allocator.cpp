@@ -135,6 +135,12 @@ Block Allocator::carve(u64 bytes) {
   return {unused_.slab, unused_.bytes, bytes};
 }
 
+void Allocator::release_idle_slabs() {
+  const ForkSafeLock lock(mutex_);
+  idle_.erase(idle_.upper_bound(largest_small_block), idle_.end());
+  idle_large_bytes_ = 0;
+}
+
 void Allocator::release(Block block) noexcept {
   const ForkSafeLock lock(mutex_);
   if (block.bytes > largest_small_block) {

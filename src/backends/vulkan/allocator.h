@@ -51,6 +51,8 @@ class Allocator {
   Block acquire(u64 bytes);
   /// A command that still uses the block ends before the next one starts.
   void release(Block block) noexcept;
+  /// Gives the large blocks that are kept for reuse back to the driver.
+  void release_idle_slabs();
 
  private:
   Block carve(u64 bytes);

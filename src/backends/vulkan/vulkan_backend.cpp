@@ -93,7 +93,7 @@ std::unique_ptr<backend::Pending> VulkanBackend::start(std::span<const backend::
 void VulkanBackend::run(std::span<const backend::Command> commands, backend::Receipt* receipt) {
   instance();
   const DefaultFloatMode for_the_drivers_threads;
-  const std::lock_guard lock(executor_mutex_);
+  const std::lock_guard lock(executor_lock_);
   executor_.run(commands, receipt);
 }
 

@@ -3,11 +3,13 @@
 
 #include "backends/vulkan/executor.h"
 #include "backends/vulkan/probes.h"
+#include "runtime/idle_memory.h"
 #include "runtime/submission_queue.h"
+#include "runtime/turn_lock.h"
 
 namespace lockstep::vulkan {
 
-class VulkanBackend final : public backend::Backend {
+class VulkanBackend final : public backend::Backend, public runtime::KeepsIdleMemory {
  public:
   VulkanBackend(Gpu gpu, const DeviceOptions& options);
 
@@ -18,6 +20,7 @@ class VulkanBackend final : public backend::Backend {
   void submit(std::span<const backend::Command> commands, backend::Receipt& receipt) override;
   std::unique_ptr<backend::Pending> start(std::span<const backend::Command> commands,
                                           backend::Receipt& receipt) override;
+  void release_idle_memory() override { allocator_.release_idle_slabs(); }
 
   Context& context() { return context_; }
   const Profile& profile() const { return profile_; }
@@ -35,7 +38,7 @@ class VulkanBackend final : public backend::Backend {
   Profile profile_;
   Layout layout_;
   Allocator allocator_;
-  std::mutex executor_mutex_;
+  runtime::TurnLock executor_lock_;
   Executor executor_;
   std::shared_ptr<const DeviceMemory> no_tables_;
   PerProcess<runtime::SubmissionQueue> queue_;
