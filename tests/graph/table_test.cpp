@@ -102,6 +102,8 @@ TEST(Table, RefusesRowsThatAreNoSingleEdges) {
       // These only resemble those above.
       {"1 2 1\n2 3 1\n3 1 1\n", "3 3: 1>2 2>3 3>1"},
       {"1 2 5\n2 3 7\n3 1 2\n", "3 3: 1>2 2>3 3>1"},
+      {"1 2 9\n2 3 1\n", chain},
+      {"2 1 2\n3 2 1\n", "3 2: 2>1 3>2"},
       {"1 2\n2 3\n3 1\n", "3 3: 1>2 2>3 3>1"},
       {"1 2 # the first\n2 3\n", chain},
       {"1,2,\n2,3\n", chain},

@@ -93,35 +93,38 @@ void EdgeParser::parse_plain_edges(std::string_view& text) {
   const char separator = layout_.dialect.separator;
   const char other_separator = separator == blanks ? '\t' : separator;
   const char letter = layout_.edge_letter;
-  const bool has_row_number = letter == 0 && layout_.source_column == 1;
-  const std::size_t fields_to_target = layout_.target_column + 1;
-  const std::size_t least_fields = layout_.least_fields;
-  const std::size_t most_fields = layout_.most_fields;
+  const bool has_prefix = layout_.source_column == 1;
+  const bool may_end_at_target =
+      layout_.least_fields <= layout_.target_column + 1 && layout_.target_column < layout_.most_fields;
   const u64 least = layout_.announced ? 1 : 0;
   const u64 count = layout_.announced ? layout_.announced->nodes : ~u64{0};
   const std::size_t edges_before = sources_.size();
   const char* const end = text.data() + text.size();
   const char* line = text.data();
   while (line != end) {
-    if (letter != 0 && (line[0] != letter || line[1] != ' ')) break;
     u64 source = 0;
     u64 target = 0;
-    const char* at = read_id(letter != 0 ? line + 2 : line, source);
-    if (has_row_number && at != nullptr) at = *at == separator ? read_id(at + 1, source) : nullptr;
+    const char* at = line;
+    if (has_prefix) {
+      at = letter == 0 ? read_id(line, source) : *line == letter ? line + 1 : nullptr;
+      if (at == nullptr || *at++ != separator) break;
+    }
+    at = read_id(at, source);
     if (at == nullptr || (*at != separator && *at != other_separator)) break;
     at = read_id(at + 1, target);
     if (at == nullptr || source - least >= count || target - least >= count) break;
-    std::size_t fields = fields_to_target;
-    if (*at != '\n') {
+    if (*at != '\n' || !may_end_at_target) {
       if (*at != separator && *at != other_separator && *at != '\r') break;
-      for (; *at != '\n' && *at != '\r' && *at != '"'; ++at) {
-        if (*at == separator || *at == other_separator)
-          fields += separator != blanks || static_cast<u8>(at[1]) > ' ' ? 1 : 0;
+      std::size_t fields = layout_.target_column + 1;
+      while (*at != '\n' && *at != '\r' && *at != '"') {
+        const bool separates = *at == separator || *at == other_separator;
+        ++at;
+        if (separates && (separator != blanks || static_cast<u8>(*at) > ' ')) ++fields;
+        while (*at >= '-' && *at <= '9') ++at;  // Most of a weight.
       }
       if (*at == '\r') ++at;
-      if (*at != '\n') break;
+      if (*at != '\n' || fields < layout_.least_fields || fields > layout_.most_fields) break;
     }
-    if (fields < least_fields || fields > most_fields) break;
     sources_.push_back(source);
     targets_.push_back(target);
     line = at + 1;

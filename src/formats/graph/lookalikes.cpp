@@ -28,7 +28,7 @@ bool is_matrix(const Row& header, Rows rows, u32 first, bool is_whole_file) {
 }
 
 // Each node has one row, and the nodes in that row name it in theirs.
-bool is_adjacency_list(Rows rows) {
+bool is_adjacency_list(Rows rows, bool is_whole_file) {
   std::set<std::string_view> nodes;
   std::set<std::pair<std::string_view, std::string_view>> arcs;
   for (const Row& row : rows) {
@@ -39,8 +39,9 @@ bool is_adjacency_list(Rows rows) {
   }
   const auto leads_back = [&](const auto& arc) { return arcs.contains({arc.second, arc.first}); };
   return std::ranges::any_of(rows, [&](const Row& row) { return nodes.contains(row[2]); }) &&
-         std::ranges::all_of(arcs,
-                             [&](const auto& arc) { return !nodes.contains(arc.second) || leads_back(arc); });
+         std::ranges::all_of(arcs, [&](const auto& arc) {
+           return leads_back(arc) || (!is_whole_file && !nodes.contains(arc.second));
+         });
 }
 
 // The share of two columns' values that both have. A node is usually a source in one row and a target in
@@ -82,6 +83,7 @@ std::optional<std::array<u32, 2>> likelier_ends(Rows rows, u32 first) {
       return whole_number(above[first]).value_or(~u64{1}) + 1 != whole_number(row[first]);
     };
     if (std::ranges::adjacent_find(rows, skips) != rows.end() || rows.size() < 2) return std::nullopt;
+    if (usual > 0 && whole_number(rows.front()[first]) > 1) return std::nullopt;
   } else if (usual == 0 && overlap(rows, first, third) > 0) {
     return std::array{first, third};
   } else if (usual > 0) {
@@ -103,7 +105,7 @@ void refuse_lookalikes(const FileStart& start, const Row& header, Rows rows, u32
   constexpr std::string_view rewrite = "write one edge a line";
   if (is_matrix(header, rows, first, start.is_whole_file))
     refuse(rows.front(), "this seems to be an adjacency matrix, which is not read", rewrite);
-  if (first == 0 && is_adjacency_list(rows))
+  if (first == 0 && is_adjacency_list(rows, start.is_whole_file))
     refuse(rows.front(), "this seems to be an adjacency list, which is not read", rewrite);
   for (const Row& row : rows) {
     if (row.fields.size() > first + 2 && (opens_bracket(row[first]) || opens_bracket(row[first + 1])))
