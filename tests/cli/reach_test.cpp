@@ -159,6 +159,7 @@ TEST_F(Reach, NarrowsAndWidensTheSearch) {
             json::parse(R"({"reached": 5, "hops": 3, "changed": true, "converged": false})"));
   EXPECT_EQ(query("--from main --max-hops 0").at("reached"), 1);
   EXPECT_EQ(query("--from parse,init --from unused").at("hops"), 2);
+  EXPECT_EQ(query("--from 'parse\r\n \ninit\n' --device reference").at("reached"), 4);
   EXPECT_EQ(query("--from 'abort, loudly' --backward").at("reached"), 6);
   EXPECT_EQ(query("--from parse --undirected").at("reached"), 6);
   EXPECT_EQ(query("--from main --to alloc --avoid init").at("path"), json({"main", "parse", "alloc"}));

@@ -91,7 +91,10 @@ class ListReader {
 
 std::vector<u32> find_all(const Names& names, const Kind& kind, std::string_view list) {
   ListReader reader(names, kind);
-  reader.add(!names.are_numbers() && names.find(list) ? list : formats::trim(list));
+  for (std::string_view rest = list; !rest.empty();) {
+    const std::string_view line = formats::take_line(rest);
+    reader.add(!names.are_numbers() && names.find(line) ? line : formats::trim(line));
+  }
   std::vector<u32> found = reader.take();
   if (!found.empty()) return found;
   throw Error(codes::bad_name_list, fmt::format("the list {} names no {}", in_quotes(list), kind.word),
