@@ -107,7 +107,8 @@ void EdgeParser::parse_plain_edges(std::string_view& text) {
     const char* at = line;
     if (has_prefix) {
       at = letter == 0 ? read_id(line, source) : *line == letter ? line + 1 : nullptr;
-      if (at == nullptr || *at++ != separator) break;
+      if (at == nullptr || *at != separator) break;
+      ++at;
     }
     at = read_id(at, source);
     if (at == nullptr || (*at != separator && *at != other_separator)) break;

@@ -88,8 +88,11 @@ class TableReader {
   bool has_numbers(const Row& row) const { return row.has_numbers(ends_[0], ends_[1]); }
   bool has_edge_shape(const Row& row) const { return row.fields.size() > 1 && row.width == width_; }
   bool wants_names() const { return !options_.columns.empty() && !given_; }
-  // Between blanks, a title such as "Flights from Rome to Oslo" has more fields than the edges do.
-  bool is_prose(const Row& row) const { return layout_.dialect.separator == blanks && row.width > width_; }
+  // Such as "Flights, 2008", or between blanks "Flights from Rome to Oslo".
+  bool is_prose(const Row& row) const {
+    return row.width != width_ &&
+           (is_figure(row[1]) || (layout_.dialect.separator == blanks && row.width > width_));
+  }
 
   // Nothing if the row lacks one of the names.
   std::optional<std::vector<u32>> given_columns_in(const Row& header) const {
@@ -127,7 +130,8 @@ class TableReader {
     if (needs_known_names || row.fields.size() < 2) return false;
     const bool has_row_names = row_name_columns(row) > 0;
     if (below.empty()) return has_row_names;
-    if (!has_row_names && (is_figure(row[ends_[0]]) || is_figure(row[ends_[1]]))) return false;
+    if (!has_row_names && (is_figure(row[ends_[0]]) || (is_figure(row[ends_[1]]) && has_edge_shape(row))))
+      return false;
     for (u32 column = 0; column < row.fields.size() && !is_prose(row); ++column) {
       const bool is_end = !has_row_names && row.width >= width_ && (column == ends_[0] || column == ends_[1]);
       const bool has_word = row[column].empty() ? has_row_names : !is_figure(row[column]);
@@ -147,8 +151,9 @@ class TableReader {
       const Row row = aligned(rows_[i], rows_.subspan(i + 1));
       if (is_header(row, rows_.subspan(i + 1), edges_above > 0)) return take_header(row, i);
       edges_above += has_edge_shape(row) ? 1 : 0;
-      if (!wants_names() && (starts_with_digit(row) || edges_above > 1)) break;
-      titles += titles == i && row.fields.size() == 1 && i + 1 < rows_.size() ? 1 : 0;
+      if (!wants_names() && (has_numbers(row) || edges_above > 1)) break;
+      titles +=
+          titles == i && row.fields.size() == 1 && !starts_with_digit(row) && i + 1 < rows_.size() ? 1 : 0;
     }
     if (rows_.empty()) return;
     if (options_.header == true) return take_header(rows_[titles], titles);
