@@ -7,6 +7,10 @@
 
 namespace lockstep::cpu {
 
+/// Turns off the instructions that LLVM is known to get wrong.
+codegen::Processor without_miscompiled_features(codegen::Processor processor);
+
+/// Without those instructions.
 codegen::Processor host_processor();
 
 struct VectorUnit {

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "backends/llvm/half_floats.h"
+
 namespace lockstep::codegen {
 namespace {
 
@@ -193,10 +195,8 @@ Value arithmetic(Ir& ir, Op op, Type type, Type result, Value a, Value b, Value 
 Value from_element(Ir& ir, Type element, Value stored) {
   if (is_value(element)) return stored;
   if (!is_float(element)) return ir.resize(stored, 32, is_signed(element));
-  const IrType single = ir.type(Type::F32);
-  if (element == Type::BF16)
-    return ir.cast(LLVMBitCast, ir.binary(LLVMShl, ir.resize(stored, 32), 16), single);
-  return ir.cast(LLVMFPExt, ir.cast(LLVMBitCast, stored, LLVMHalfTypeInContext(ir.context())), single);
+  if (element == Type::F16) return widen_half(ir, stored);
+  return ir.cast(LLVMBitCast, ir.binary(LLVMShl, ir.resize(stored, 32), 16), ir.type(Type::F32));
 }
 
 Value to_element(Ir& ir, Type element, Value value, bool is_seen_by_host) {
@@ -205,10 +205,7 @@ Value to_element(Ir& ir, Type element, Value value, bool is_seen_by_host) {
     if (!is_seen_by_host) return value;
     return ir.bitcast(canonical_bits(ir, element, value, ir.as_integer(value)), LLVMTypeOf(value));
   }
-  if (element == Type::F16) {
-    const Value half = ir.cast(LLVMFPTrunc, value, LLVMHalfTypeInContext(ir.context()));
-    return canonical_bits(ir, element, value, ir.as_integer(half));
-  }
+  if (element == Type::F16) return canonical_bits(ir, element, value, narrow_to_half(ir, value));
   const Value bits = ir.as_integer(value);
   const Value is_odd = ir.binary(LLVMAnd, ir.binary(LLVMLShr, bits, 16), 1);
   const Value rounded = ir.binary(LLVMLShr, ir.add(bits, ir.binary(LLVMAdd, is_odd, 0x7FFF)), 16);

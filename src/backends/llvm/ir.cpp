@@ -51,7 +51,7 @@ std::vector<Value> instructions_of(Block block) {
 
 Ir::Ir()
     : context_(LLVMContextCreate()),
-      module_(LLVMModuleCreateWithNameInContext("lockstep", context_)),
+      module_(LLVMModuleCreateWithNameInContext(module_name, context_)),
       builder_(LLVMCreateBuilderInContext(context_)),
       slot_builder_(LLVMCreateBuilderInContext(context_)) {
   LLVMContextSetDiscardValueNames(context_, 1);
@@ -81,10 +81,12 @@ LLVMAttributeRef Ir::attribute(std::string_view name, u64 value) const {
   return LLVMCreateEnumAttribute(context_, LLVMGetEnumAttributeKindForName(name.data(), name.size()), value);
 }
 
+LLVMAttributeRef Ir::text_attribute(std::string_view name, std::string_view value) const {
+  return LLVMCreateStringAttribute(context_, name.data(), name.size(), value.data(), value.size());
+}
+
 void Ir::set_attribute(std::string_view name, std::string_view value) {
-  LLVMAddAttributeAtIndex(
-      function_, LLVMAttributeFunctionIndex,
-      LLVMCreateStringAttribute(context_, name.data(), name.size(), value.data(), value.size()));
+  LLVMAddAttributeAtIndex(function_, LLVMAttributeFunctionIndex, text_attribute(name, value));
 }
 
 IrType Ir::type(Type type) const {

@@ -15,6 +15,8 @@ using Value = LLVMValueRef;
 using IrType = LLVMTypeRef;
 using Block = LLVMBasicBlockRef;
 
+inline constexpr const char* module_name = "lockstep";
+
 enum class Odds : u8 { Even, Likely, Unlikely };
 
 class Ir {
@@ -34,6 +36,7 @@ class Ir {
   void open_function(const char* name, IrType result, std::vector<IrType> parameters);
   Value parameter(u32 index) const { return LLVMGetParam(function_, index); }
   LLVMAttributeRef attribute(std::string_view name, u64 value = 0) const;
+  LLVMAttributeRef text_attribute(std::string_view name, std::string_view value) const;
   void set_attribute(std::string_view name, std::string_view value);
 
   IrType integer(u32 bits) const { return LLVMIntTypeInContext(context_, bits); }
@@ -120,6 +123,9 @@ class Ir {
   Value count(Value begin, Value end, u32 step, const std::function<void(Value)>& body);
   /// Attaches a hint such as `llvm.loop.unroll.full` to a backward branch.
   void hint_loop(Value backward_branch, std::string_view hint, std::optional<u32> number = std::nullopt);
+
+  /// Whether the processor has instructions that convert `f16`. `Target` sets it.
+  bool converts_halves = false;
 
  private:
   LLVMContextRef context_;

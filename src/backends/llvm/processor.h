@@ -8,7 +8,13 @@ namespace lockstep::codegen {
 struct Processor {
   std::string triple;
   std::string name;
-  std::string features;
+  std::string features;  ///< As in `+avx2,-avx512f`.
+
+  bool is_x86() const { return triple.starts_with("x86"); }
+  /// Whether `features` turns this one on by name.
+  bool has(const std::string& feature) const {
+    return ("," + features + ",").find(",+" + feature + ",") != std::string::npos;
+  }
 };
 
 }  // namespace lockstep::codegen

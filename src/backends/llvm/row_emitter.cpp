@@ -20,6 +20,11 @@ void RowEmitter::emit_rows() {
       seam();
       next_seam = id + rows_between_seams;
     }
+    if (program.rows.ops[id] == Op::End && open_.back().copies_left != 0) {
+      id = start_next_copy();
+      continue;
+    }
+    before_row(id);
     values[id] = emit(id, program.rows[id]);
   }
   ir.jump(exit_);
@@ -61,14 +66,25 @@ Value RowEmitter::emit(RowId id, const Row& row) {
 
 void RowEmitter::open(RowId id, const Row& row) {
   const Block inside = ir.add_block();
-  const OpenRange& range = open_.emplace_back(OpenRange{id, ir.add_block(), ir.add_block(), inside});
+  OpenRange& range = open_.emplace_back(OpenRange{id, ir.add_block(), ir.add_block(), inside});
   if (row.op == Op::If) {
     ir.branch(operand(row, 0), inside, range.next);
   } else {
     ir.jump(inside);
+    range.copies_left = copies_of_body(id) - 1;
     loops_.push_back(range);
   }
   ir.enter(inside);
+}
+
+// Gives the loop's first row.
+RowId RowEmitter::start_next_copy() {
+  OpenRange& loop = open_.back();
+  ir.jump(loop.next);
+  ir.enter(loop.next);
+  loops_.back().next = loop.next = ir.add_block();
+  --loop.copies_left;
+  return loop.opener;
 }
 
 void RowEmitter::close() {
@@ -78,6 +94,7 @@ void RowEmitter::close() {
   ir.jump(is_loop ? range.next : range.after);
   if (range.next != nullptr) {
     ir.enter(range.next);
+    if (is_loop) end_iteration(range.opener);
     const Value onward = ir.jump(is_loop ? range.head : range.after);
     const u8 marks = program.rows.marks[range.opener];
     if ((marks & mark::unrolled) != 0) {

@@ -29,6 +29,11 @@ class RowEmitter {
   virtual void barrier(const Row& row) = 0;
   /// Called every few rows, but not in short loops: a place to break up long code.
   virtual void seam() { ir.add_seam(); }
+  /// Places for a target's own code: before each row, and where a loop is about to repeat.
+  virtual void before_row(RowId /*id*/) {}
+  virtual void end_iteration(RowId /*loop*/) {}
+  /// How often a loop's rows are written out before `end_iteration` and the jump back.
+  virtual u32 copies_of_body(RowId /*loop*/) const { return 1; }
 
   /// Null for an operand that the op lacks.
   Value operand(const Row& row, std::size_t i) const {
@@ -45,10 +50,12 @@ class RowEmitter {
     Block next;  // An `If`'s other arm, or the end of a loop's pass.
     Block after;
     Block head = nullptr;
+    u32 copies_left = 0;
   };
 
   Value emit(RowId id, const Row& row);
   void open(RowId id, const Row& row);
+  RowId start_next_copy();
   void close();
   void leave_for(Block target);
 

@@ -54,6 +54,7 @@ void register_targets() {
 
 Target::Target(Ir& ir, const Processor& processor, LLVMCodeGenOptLevel level)
     : ir_(ir), is_gpu_(processor.triple.starts_with("nvptx")) {
+  ir.converts_halves = !processor.is_x86() || processor.has("f16c");
   register_targets();
   LLVMTargetRef target = nullptr;
   char* message = nullptr;
