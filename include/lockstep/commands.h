@@ -50,10 +50,11 @@ class CommandList {
   /// Reads the host's elements at each submission, so they must still exist then; the list holds on to
   /// `owner`.
   CommandList& upload(const AnyBuffer& to, HostSpan from, std::shared_ptr<const void> owner = nullptr);
-  /// The list keeps a vector that is given to it.
-  template <Element T>
-  CommandList& upload(const AnyBuffer& to, std::vector<T>&& from) {
-    const auto kept = std::make_shared<const std::vector<T>>(std::move(from));
+  /// The list keeps a temporary that owns its elements, such as a vector or an array.
+  template <HostArray Array>
+    requires(!std::is_reference_v<Array> && !std::ranges::borrowed_range<Array>)
+  CommandList& upload(const AnyBuffer& to, Array&& from) {
+    const auto kept = std::make_shared<const Array>(std::forward<Array>(from));
     return upload(to, *kept, kept);
   }
 

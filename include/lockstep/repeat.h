@@ -34,7 +34,7 @@ struct Feedback {
 };
 
 struct FixpointOptions {
-  u64 max_passes = 0;
+  u64 max_passes = ~u64{0};  ///< By default it goes on until it converges.
   std::vector<Feedback> feedback;
   /// If set, names an `out u32[1]` parameter that the kernel makes non-zero when it changes something. It
   /// gets no argument. Otherwise a pass changes something if the bytes of an `inout` buffer, or of a

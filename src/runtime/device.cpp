@@ -127,7 +127,7 @@ AnyBuffer Device::upload(HostSpan elements) const {
 
 AnyBuffer Device::table(std::string_view tag, HostSpan elements) const {
   const u64 length = checked_length(elements);
-  runtime::TableCache::Key key{std::string(tag), bulk_digest_of(elements.bytes), elements.bytes.size()};
+  runtime::TableCache::Key key = runtime::TableCache::key_of(tag, elements.bytes);
   runtime::TableCache::Table table = state_->tables.find(key);
   if (!table && length != 0) table = state_->tables.add(std::move(key), uploaded(*state_, elements.bytes));
   return buffer_over(*this, std::move(table), elements.type, length, true);

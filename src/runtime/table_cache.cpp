@@ -1,10 +1,27 @@
 #include "runtime/table_cache.h"
 
 #include <algorithm>
+#include <random>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "support/fork.h"
 
 namespace lockstep::runtime {
+
+// With XXH3's published secret, contents can be chosen to collide, and would be served another's table.
+TableCache::Key TableCache::key_of(std::string_view tag, std::span<const std::byte> contents) {
+  static const auto secret = [] {
+    std::array<u32, XXH3_SECRET_DEFAULT_SIZE / sizeof(u32)> words{};
+    std::random_device source;
+    std::ranges::generate(words, std::ref(source));
+    return words;
+  }();
+  const XXH128_hash_t digest =
+      XXH3_128bits_withSecret(contents.data(), contents.size(), secret.data(), sizeof secret);
+  return {std::string(tag), {digest.low64, digest.high64}, contents.size()};
+}
 
 TableCache::Table TableCache::find(const Key& key) {
   const ForkSafeLock lock(mutex_);

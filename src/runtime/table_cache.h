@@ -23,6 +23,8 @@ class TableCache {
 
   explicit TableCache(u64 most_bytes) : most_bytes_(most_bytes) {}
 
+  static Key key_of(std::string_view tag, std::span<const std::byte> contents);
+
   /// Null if it is absent.
   Table find(const Key& key);
 
