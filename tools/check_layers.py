@@ -17,7 +17,7 @@ LAYERS: dict[str, list[str]] = {
     "text": ["text.h"],
     "maths": [],
     "lower": [],
-    "runtime": ["argument.h", "buffer.h", "commands.h", "device.h", "kernel.h", "repeat.h"],
+    "runtime": ["argument.h", "buffer.h", "commands.h", "device.h", "kernel.h", "repeat.h", "stop.h"],
     "backends/reference": [],
     "backends/llvm": [],
     "backends/cpu": [],

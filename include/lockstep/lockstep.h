@@ -9,5 +9,6 @@
 #include <lockstep/optimizer.h>
 #include <lockstep/parallel.h>
 #include <lockstep/repeat.h>
+#include <lockstep/stop.h>
 #include <lockstep/text.h>
 #include <lockstep/vyre.h>

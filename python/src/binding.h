@@ -35,11 +35,12 @@ class WithoutGil {
   PyThreadState* thread_;
 };
 
-/// The same, but now and then runs Python's signal handlers between two submissions, and throws what they
+/// The same, but now and then runs Python's signal handlers, even during a launch, and throws what they
 /// raise.
 class Interruptible final : WithoutGil, runtime::Interruption {
  public:
-  static constexpr std::chrono::milliseconds period{20};
+  /// Each time takes the GIL, which a busy thread gives up only after 5 ms.
+  static constexpr std::chrono::milliseconds period{200};
 
  private:
   void throw_if_due() override;

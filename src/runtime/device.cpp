@@ -32,6 +32,8 @@ DeviceState::DeviceState(std::unique_ptr<backend::Backend> opened, const DeviceO
 
 std::unique_ptr<backend::Executable> DeviceState::load(const Program& program) {
   const ForkDelay delay;  // A compiler has locks of its own.
+  // A poll may wait for Python's lock, which a thread holds while its `fork` waits for this delay.
+  const Interruption::Shield shield;
   return backend->load(program, kernels.code_for(program, *backend));
 }
 

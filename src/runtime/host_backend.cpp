@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/interruption.h"
 #include "runtime/submission_queue.h"
 #include "support/float_mode.h"
 #include "support/host_memory.h"
@@ -12,6 +13,8 @@ namespace {
 
 /// Fills and copies are shared out in pieces of this many bytes.
 constexpr LoopHints in_pieces{.grain = u64{256} << 10};
+/// One thread writes this much in a fraction of a second, even to pages that it must first fault in.
+constexpr u64 bytes_between_polls = u64{256} << 20;
 
 class HostMemory final : public backend::Memory {
  public:
@@ -48,6 +51,7 @@ std::unique_ptr<backend::Pending> HostBackend::start(std::span<const backend::Co
 void HostBackend::execute(std::span<const backend::Command> commands, backend::Receipt& receipt) {
   const DefaultFloatMode mode;
   for (const backend::Command& command : commands) {
+    if (&command != commands.data()) Interruption::poll();
     if (const auto* launched = std::get_if<backend::Launch>(&command)) {
       launch(*launched);
     } else if (const auto* filled = std::get_if<backend::Fill>(&command)) {
@@ -64,6 +68,15 @@ void HostBackend::execute(std::span<const backend::Command> commands, backend::R
   }
 }
 
+template <class Body>
+void HostBackend::for_each_piece(u64 bytes, const Body& body) {
+  for (u64 done = 0; done < bytes; done += bytes_between_polls) {
+    if (done != 0) Interruption::poll();
+    const auto on_piece = [&](u64 begin, u64 end, u32) { body(done + begin, done + end); };
+    pool_.parallel_for(std::min(bytes - done, bytes_between_polls), on_piece, in_pieces);
+  }
+}
+
 void HostBackend::zero(const backend::Range& range) { fill({range, 0, 1}); }
 
 void HostBackend::fill(const backend::Fill& command) {
@@ -72,7 +85,7 @@ void HostBackend::fill(const backend::Fill& command) {
     line[i] = static_cast<std::byte>(command.pattern >> (8 * (i & (command.pattern_bytes - 1))));
   }
   std::byte* const to = pointer_to(command.to);
-  const auto fill_piece = [&](u64 begin, u64 end, u32) {
+  const auto fill_piece = [&](u64 begin, u64 end) {
     if (command.pattern == 0) {
       std::memset(to + begin, 0, end - begin);
       return;
@@ -81,7 +94,7 @@ void HostBackend::fill(const backend::Fill& command) {
       std::memcpy(to + begin, line.data(), line.size());
     std::memcpy(to + begin, line.data(), end - begin);
   };
-  pool_.parallel_for(command.to.bytes, fill_piece, in_pieces);
+  for_each_piece(command.to.bytes, fill_piece);
 }
 
 void HostBackend::copy(std::byte* to, const std::byte* from, u64 bytes) {
@@ -90,8 +103,7 @@ void HostBackend::copy(std::byte* to, const std::byte* from, u64 bytes) {
     std::memmove(to, from, bytes);
     return;
   }
-  pool_.parallel_for(
-      bytes, [&](u64 begin, u64 end, u32) { std::memcpy(to + begin, from + begin, end - begin); }, in_pieces);
+  for_each_piece(bytes, [&](u64 begin, u64 end) { std::memcpy(to + begin, from + begin, end - begin); });
 }
 
 }  // namespace lockstep::runtime

@@ -29,8 +29,8 @@ class HostBackend : public backend::Backend {
   }
 
  protected:
-  /// Zeroes the `out` and `scratch` buffers and runs the program; throws for a trap. The thread is in the
-  /// default float mode. Several threads may be in here at once.
+  /// Zeroes the `out` and `scratch` buffers and runs the program; throws for a trap or an interruption. The
+  /// thread is in the default float mode. Several threads may be in here at once.
   virtual void launch(const backend::Launch& launch) = 0;
 
   /// Uses the pool if the range is large.
@@ -39,6 +39,8 @@ class HostBackend : public backend::Backend {
 
  private:
   void execute(std::span<const backend::Command> commands, backend::Receipt& receipt);
+  template <class Body>
+  void for_each_piece(u64 bytes, const Body& body);
   void fill(const backend::Fill& command);
   void copy(std::byte* to, const std::byte* from, u64 bytes);
 

@@ -1,8 +1,12 @@
 #include "runtime/submission_queue.h"
 
+#include <lockstep/stop.h>
+
+#include <algorithm>
 #include <exception>
 
 #include "runtime/codes.h"
+#include "runtime/interruption.h"
 #include "support/fork.h"
 
 namespace lockstep::runtime {
@@ -18,8 +22,22 @@ struct SubmissionQueue::Job final : backend::Pending {
                   "these commands were still running in the parent when this process was forked",
                   "wait for submissions before `fork`, or submit the commands again in the child.");
     }
-    queue.wait_for(number);
+    try {
+      queue.wait_for(number);
+    } catch (...) {
+      queue.cancel(*this);
+      throw;
+    }
     if (failure) std::rethrow_exception(failure);
+  }
+
+  void run() noexcept {
+    try {
+      const StopWhen stop([this] { return is_cancelled.load(); });
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
   }
 
   bool has_run() const { return queue.finished_ >= number; }
@@ -28,6 +46,7 @@ struct SubmissionQueue::Job final : backend::Pending {
   std::function<void()> work;
   u32 generation = fork_generation();
   u64 number = 0;
+  std::atomic<bool> is_cancelled = false;
   std::exception_ptr failure;
 };
 
@@ -56,7 +75,18 @@ std::unique_ptr<backend::Pending> SubmissionQueue::start(std::function<void()> w
 void SubmissionQueue::wait_for(u64 number) {
   if (finished_ >= number) return;
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return finished_ >= number; });
+  wait_interruptibly(changed_, lock, [&] { return finished_ >= number; });
+}
+
+// Afterwards the queue's thread has no more use for the job, or for what its work points to.
+void SubmissionQueue::cancel(Job& job) {
+  std::unique_lock lock(mutex_);
+  if (const auto waiting = std::ranges::find(jobs_, &job); waiting != jobs_.end()) {
+    *waiting = nullptr;
+    return;
+  }
+  job.is_cancelled = true;
+  changed_.wait(lock, [&] { return job.has_run(); });
 }
 
 void SubmissionQueue::serve() {
@@ -64,14 +94,10 @@ void SubmissionQueue::serve() {
   while (true) {
     changed_.wait(lock, [&] { return stopping_ || !jobs_.empty(); });
     if (jobs_.empty()) return;
-    Job& job = *jobs_.front();
+    Job* const job = jobs_.front();
     jobs_.pop_front();
     lock.unlock();
-    try {
-      job.work();
-    } catch (...) {
-      job.failure = std::current_exception();
-    }
+    if (job != nullptr) job->run();
     lock.lock();
     ++finished_;
     changed_.notify_all();

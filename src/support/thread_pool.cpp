@@ -26,6 +26,7 @@ constexpr auto longest_spin = 60us;
 constexpr auto worth_waking = 15us;
 /// Less work than this is not worth staying awake for, and is too little to extrapolate from.
 constexpr auto noticeable = 2us;
+constexpr auto longest_sleep_of_a_leader = 10ms;
 constexpr u32 most_threads = 1024;
 
 void relax() {
@@ -77,11 +78,12 @@ class ThreadPool::Crew {
     for (std::thread& thread : threads_) thread.join();
   }
 
-  void run(const Loop& loop, bool is_long) {
-    Pace pace(loop.grains, is_long);
+  void run(const Loop& loop, const LoopHints& hints) {
+    Pace pace(loop.grains, hints.is_long);
     for (u64 done = 0; done < loop.grains;) {
       const bool wants_help = pace.is_long() || awake_.load(std::memory_order_relaxed) != 0;
-      if (wants_help && !taken_.exchange(true, std::memory_order_acquire)) return lead(loop, done, pace);
+      if (wants_help && !is_forked() && !taken_.exchange(true, std::memory_order_acquire))
+        return lead(loop, done, pace, hints);
       const u64 rest = loop.grains - done;
       const u64 grains = pace.is_long() ? share_of(rest) : std::min(rest, pace.probe());
       loop.run(done, done + grains, 0);
@@ -118,7 +120,7 @@ class ThreadPool::Crew {
   /// Chunks shrink toward the end, so that uneven work still ends together.
   u64 share_of(u64 rest) const { return std::max<u64>(rest / (u64{4} * size_), 1); }
 
-  void lead(const Loop& loop, u64 done, Pace& pace) {
+  void lead(const Loop& loop, u64 done, Pace& pace, const LoopHints& hints) {
     loop_ = loop;
     unfinished_.store(loop.grains - done, std::memory_order_relaxed);
     unclaimed_ = loop.grains - done;
@@ -127,19 +129,29 @@ class ThreadPool::Crew {
       if (grains == 0) break;
       pace.note(grains, unclaimed_.load(std::memory_order_relaxed));
     }
-    if (pace.is_long()) wake_workers();
+    if (pace.is_long() && !is_forked()) wake_workers();
     run_chunks(0);
-
-    const auto is_finished = [&] { return unfinished_ == 0; };
-    if (!is_finished() && !spin_until(Clock::now() + longest_spin, is_finished)) {
-      std::unique_lock lock(mutex_);
-      leader_sleeps_ = true;
-      finished_.wait(lock, is_finished);
-      leader_sleeps_ = false;
-    }
+    wait_for_workers(hints);
     const std::exception_ptr failure = std::exchange(failure_, nullptr);
     taken_.store(false, std::memory_order_release);
     if (failure) std::rethrow_exception(failure);
+  }
+
+  /// The caller's chunk, or what it does while it waits, has forked. This child has none of the workers.
+  bool is_forked() const { return fork_generation() != generation_; }
+
+  void wait_for_workers(const LoopHints& hints) {
+    const auto is_finished = [&] { return unfinished_ == 0; };
+    if (is_finished() || spin_until(Clock::now() + longest_spin, is_finished)) return;
+    while (!is_forked()) {
+      std::unique_lock lock(mutex_);
+      leader_sleeps_ = true;
+      const bool has_finished = finished_.wait_for(lock, longest_sleep_of_a_leader, is_finished);
+      leader_sleeps_ = false;
+      if (has_finished) return;
+      lock.unlock();
+      if (hints.while_waiting != nullptr) (*hints.while_waiting)();
+    }
   }
 
   /// The grains that it ran: 0 if none were left.
@@ -207,6 +219,7 @@ class ThreadPool::Crew {
   }
 
   const u32 size_;
+  const u32 generation_ = fork_generation();
   alignas(64) std::atomic<u64> unclaimed_ = 0;  // The last grains of `loop_`.
   std::atomic<u64> unfinished_ = 0;
   Loop loop_{};
@@ -244,7 +257,7 @@ void ThreadPool::run(u64 count, Chunk call, const void* context, LoopHints hints
   if (count == 0) return;
   const DefaultFloatMode mode;  // The workers inherit it when they start.
   if (size_ == 1 || count <= hints.grain) return call(context, 0, count, 0);
-  crew_.get(size_).run({call, context, count, hints.grain, ceil_divide(count, hints.grain)}, hints.is_long);
+  crew_.get(size_).run({call, context, count, hints.grain, ceil_divide(count, hints.grain)}, hints);
 }
 
 }  // namespace lockstep

@@ -7,6 +7,8 @@
 
 #include <lockstep/types.h>
 
+#include <functional>
+
 #include "support/fork.h"
 
 namespace lockstep {
@@ -17,6 +19,8 @@ u32 available_threads();
 struct LoopHints {
   u64 grain = 1;         ///< Chunks start at multiples of this. A loop of one grain involves no other thread.
   bool is_long = false;  ///< Wake the workers at once. For loops whose first grain alone may take long.
+  /// The caller calls this every few milliseconds while it waits for the workers. It must not throw.
+  const std::function<void()>* while_waiting = nullptr;
 };
 
 class ThreadPool {

@@ -12,12 +12,22 @@ inline constexpr const char* entry_name = "lockstep_kernel";
 using EdgeAccess = void (*)(std::byte* base, u32 length, const u32* indices, std::byte* values, u32 lanes,
                             u32 element_bytes, u32 value_bytes);
 
-/// An `Argument` for each parameter follows this in memory.
+/// A thread spends fuel as it works, about one unit for an instruction, and polls when none is left. That is
+/// a few thousand times a second, and still several times if every access misses the caches.
+inline constexpr u64 full_fuel = u64{1} << 21;
+
+/// Not 0 if the launch is to stop. The generated code then returns at once.
+using Poll = u32 (*)(void* context) noexcept;
+
+/// Each thread has its own. An `Argument` for each parameter follows it in memory.
 struct LaunchHeader {
   std::array<u64, 3> groups;
   u32* trap;  ///< A trap stores its number plus 1.
   EdgeAccess load_at_edge;
   EdgeAccess store_at_edge;
+  Poll poll;
+  void* poll_context;
+  u64 fuel;
 };
 
 struct Argument {
@@ -28,8 +38,7 @@ struct Argument {
 
 /// Runs the workgroups from `first_x` up to `end_x` of one row. With grid barriers that is one workgroup,
 /// which owns the workspace for the whole launch, and runs up to its next barrier.
-using Entry = void (*)(const LaunchHeader* header, std::byte* workspace, u32 first_x, u32 end_x, u32 y,
-                       u32 z);
+using Entry = void (*)(LaunchHeader* header, std::byte* workspace, u32 first_x, u32 end_x, u32 y, u32 z);
 
 /// With grid barriers, the workspace starts with a `u32` that says where to resume.
 inline constexpr u32 not_started = 0;
@@ -44,6 +53,7 @@ constexpr u64 aligned(u64 bytes) {
 /// What the host must know of the code.
 struct CodeFacts {
   u64 workspace_bytes = 0;
+  u64 workgroup_fuel = 0;      ///< What the host spends for each workgroup, beside what its long loops spend.
   u32 merged_invocations = 0;  ///< If not 0, `first_x` and `end_x` count runs of this many invocations.
   u32 is_resumable = 0;        ///< It has grid barriers that can be reached.
 };

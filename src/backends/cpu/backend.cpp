@@ -8,6 +8,7 @@
 #include "backends/cpu/executable.h"
 #include "backends/cpu/processor.h"
 #include "runtime/host_backend.h"
+#include "runtime/write_turn.h"
 #include "support/host_memory.h"
 
 namespace lockstep::cpu {
@@ -50,6 +51,7 @@ class CpuBackend final : public runtime::HostBackend {
  private:
   void launch(const backend::Launch& launch) override {
     const auto& kernel = static_cast<const Executable&>(*launch.executable);
+    const runtime::WriteTurn turn(kernel.program(), launch);
     const auto parameters = kernel.program().parameters();
     for (u32 id = 0; id < parameters.size(); ++id) {
       if (parameters[id].is_zeroed()) zero(kernel.written_prefixes().to_zero(id, launch));

@@ -3,10 +3,10 @@
 #include <lockstep/bytes.h>
 
 #include "backends/cpu/accumulators.h"
+#include "backends/cpu/metered_emitter.h"
 #include "backends/cpu/pieces.h"
 #include "backends/cpu/region_emitter.h"
 #include "backends/cpu/wide_masks.h"
-#include "backends/llvm/row_emitter.h"
 #include "backends/llvm/target.h"
 #include "ir/ssa.h"
 #include "lower/bounds.h"
@@ -20,10 +20,10 @@ namespace {
 constexpr u32 merged_workgroup = 256;
 
 // The part of a workgroup's work that lies between its regions.
-class SkeletonEmitter : public codegen::RowEmitter {
+class SkeletonEmitter : public MeteredEmitter {
  public:
   SkeletonEmitter(Ir& target, Frame& frame, const lower::Regions& regions)
-      : RowEmitter(target, regions.skeleton), frame_(frame), regions_(regions) {}
+      : MeteredEmitter(target, regions.skeleton, frame.fuel(), 1), frame_(frame), regions_(regions) {}
 
   void emit_row_of_workgroups() {
     ir.count(ir.parameter(2), ir.parameter(3), 1, [&](Value x) {
@@ -31,7 +31,7 @@ class SkeletonEmitter : public codegen::RowEmitter {
       frame_.zero_shared_arrays();
       emit_rows();
     });
-    LLVMBuildRetVoid(ir.builder());
+    frame_.fuel().save_and_return();
   }
 
   void emit_resumable_workgroup() {
@@ -46,16 +46,17 @@ class SkeletonEmitter : public codegen::RowEmitter {
  private:
   void suspend(u32 resume_point) {
     ir.store(ir.word(resume_point), frame_.workspace());
-    LLVMBuildRetVoid(ir.builder());
+    frame_.fuel().save_and_return();
   }
 
   void barrier(const Row& row) override {
-    if (row.op == Op::Barrier) return emit_region(ir, frame_, regions_.regions[row.immediate]);
+    if (row.op == Op::Barrier) return add_cost(emit_region(ir, frame_, regions_.regions[row.immediate]));
     suspend(++resume_points_);
     ir.enter(ir.add_block());
     LLVMAddCase(resume_, ir.word(resume_points_), ir.current_block());
   }
 
+  bool is_uniform(RowId /*id*/) const override { return true; }
   Value source(RowId /*id*/, const Row& row) override { return frame_.read_scalar(row.symbol()); }
   Value variable(RowId /*id*/, const Row& row) override {
     frame_.write_scalar(row.symbol(), operand(row, 0));
@@ -79,26 +80,28 @@ bool gains_from_merging(const ProgramData& program) {
          lower::can_merge_workgroups(program);
 }
 
-CodeFacts emit_function(Ir& ir, const ProgramData& program, VectorUnit unit) {
+CodeFacts emit_function(Ir& ir, const ProgramData& program, const codegen::Processor& processor) {
   const bool merges = gains_from_merging(program);
   ProgramData ssa = merges ? to_ssa(lower::merge_workgroups(program, merged_workgroup)) : to_ssa(program);
   lower::mark_accesses_in_bounds(ssa);
   lower::mark_loops_to_unroll(ssa);
   const lower::Regions regions = lower::cut_into_regions(ssa);
 
-  Frame frame(ir, regions, find_accumulators(program), unit);
+  Frame frame(ir, regions, find_accumulators(program), processor);
   SkeletonEmitter emitter(ir, frame, regions);
   const bool is_resumable = regions.skeleton.uses(Op::GridBarrier);
   is_resumable ? emitter.emit_resumable_workgroup() : emitter.emit_row_of_workgroups();
   const u64 shared_by_pieces = split_long_function(ir, frame.workspace(), frame.workspace_bytes());
+  const u64 zeroing_cost = frame.workspace_bytes() / workspace_alignment;
   return {checked_round_up(frame.workspace_bytes() + shared_by_pieces, workspace_alignment),
-          merges ? merged_workgroup : 0, is_resumable ? 1U : 0U};
+          1 + emitter.unpaid_cost() + zeroing_cost, merges ? merged_workgroup : 0, is_resumable ? 1U : 0U};
 }
 
-CodeFacts emit_optimized(Ir& ir, codegen::Target& target, const Program& program, VectorUnit unit) {
-  const CodeFacts facts = emit_function(ir, program.data(), unit);
+CodeFacts emit_optimized(Ir& ir, codegen::Target& target, const Program& program,
+                         const codegen::Processor& processor) {
+  const CodeFacts facts = emit_function(ir, program.data(), processor);
   target.optimize();
-  if (!unit.has_masks) {
+  if (!vector_unit_of(processor).has_masks) {
     widen_masks(ir);
     target.remove_dead_code();
   }
@@ -111,7 +114,7 @@ ObjectCode emit_object(const Program& program, const codegen::Processor& process
   const DefaultFloatMode for_constant_folding;
   Ir ir;
   codegen::Target target(ir, processor);
-  const CodeFacts facts = emit_optimized(ir, target, program, vector_unit_of(processor));
+  const CodeFacts facts = emit_optimized(ir, target, program, processor);
   return {facts, target.emit(LLVMObjectFile)};
 }
 
@@ -120,7 +123,7 @@ std::string emit_llvm(const Program& program) {
   const codegen::Processor processor = host_processor();
   Ir ir;
   codegen::Target target(ir, processor);
-  emit_optimized(ir, target, program, vector_unit_of(processor));
+  emit_optimized(ir, target, program, processor);
   return ir.text();
 }
 

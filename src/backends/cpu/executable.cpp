@@ -4,9 +4,13 @@
 
 #include <algorithm>
 #include <chrono>
+#include <exception>
+#include <utility>
 
 #include "backends/cpu/accumulators.h"
+#include "runtime/codes.h"
 #include "runtime/host_backend.h"
+#include "runtime/interruption.h"
 #include "support/host_memory.h"
 
 namespace lockstep::cpu {
@@ -22,6 +26,8 @@ constexpr double elements_for_one_lock = 8;
 constexpr double updates_in_a_loop = 64;
 // Without loops, fewer invocations than this take less time than handing them to another thread.
 constexpr u32 invocations_of_a_grain = 2048;
+// The fuel for the host's own part of a call into the generated code.
+constexpr u64 call_cost = 256;
 
 void load_at_edge(std::byte* base, u32 length, const u32* indices, std::byte* values, u32 lanes,
                   u32 element_bytes, u32 value_bytes) {
@@ -42,27 +48,38 @@ void store_at_edge(std::byte* base, u32 length, const u32* indices, std::byte* v
   }
 }
 
-// The calling thread keeps it from launch to launch, so that a warm launch allocates nothing.
+// The calling thread keeps it from launch to launch, so that a warm launch allocates nothing. A launch takes
+// it away meanwhile, because a poll may start another launch on the same thread.
 class LaunchMemory {
  public:
   explicit LaunchMemory(u64 bytes) {
-    thread_local HostBlock kept;
-    HostBlock& block = bytes <= most_kept_bytes ? kept : own_;
-    if (block.bytes().size() < bytes) block = HostBlock(bytes);
-    start_ = block.bytes().data();
+    if (bytes <= most_kept_bytes) block_ = std::exchange(kept(), {});
+    if (block_.bytes().size() < bytes) block_ = HostBlock(bytes);
+  }
+  LaunchMemory(const LaunchMemory&) = delete;
+  LaunchMemory& operator=(const LaunchMemory&) = delete;
+  ~LaunchMemory() {
+    if (block_.bytes().size() <= most_kept_bytes) kept() = std::move(block_);
   }
 
-  std::byte* at(u64 offset) const { return start_ + offset; }
+  std::byte* at(u64 offset) const { return block_.bytes().data() + offset; }
 
  private:
-  HostBlock own_;
-  std::byte* start_;
+  static HostBlock& kept() {
+    thread_local HostBlock block;
+    return block;
+  }
+
+  HostBlock block_;
 };
 
 }  // namespace
 
 // Memory holds a flag for each worker, each worker's arguments with its copies of the accumulators, and the
 // workspaces: one for each worker, or with grid barriers one for each workgroup.
+//
+// Each worker polls when its fuel runs out. The caller, which is worker 0, then asks its thread's
+// interruptions whether to go on. The other workers only look at the outcome.
 class Executable::Run {
  public:
   Run(const Executable& kernel, const backend::Launch& launch, ThreadPool& pool)
@@ -88,6 +105,7 @@ class Executable::Run {
 
   void execute() {
     kernel_.facts_.is_resumable != 0 ? run_in_phases() : run_at_once();
+    if (interruption_) std::rethrow_exception(interruption_);
     if (const u32 trap = trap_.load(std::memory_order_relaxed); trap != 0)
       throw kernel_.program_.trap_error(trap - 1);
     for (u32 worker = 1; worker < workers_; ++worker) {
@@ -101,14 +119,15 @@ class Executable::Run {
 
  private:
   void run_at_once() {
+    const u64 most_in_a_call = std::max<u64>(full_fuel / kernel_.facts_.workgroup_fuel, 1);
     const auto body = [&](u64 begin, u64 end, u32 worker) {
-      while (begin < end && trap_.load(std::memory_order_relaxed) == 0) {
-        const u64 count = std::min(end - begin, row_ - begin % row_);
+      while (begin < end && !is_abandoned()) {
+        const u64 count = std::min({end - begin, row_ - begin % row_, most_in_a_call});
         call(worker, workspace(worker), begin, count);
         begin += count;
       }
     };
-    if (!kernel_.has_loops_ || workers_ == 1) return pool_.parallel_for(groups_, body, {.grain = grain_});
+    if (!kernel_.has_loops_ || workers_ == 1) return pool_.parallel_for(groups_, body, hints(false));
     const bool is_long = timed_loop(body, kernel_.last_run_was_long_.load(std::memory_order_relaxed));
     kernel_.last_run_was_long_.store(is_long, std::memory_order_relaxed);
   }
@@ -118,7 +137,7 @@ class Executable::Run {
     for (u64 group = 0; group < groups_; ++group) *resume_point(group) = not_started;
     std::atomic<bool> goes_on = true;
     const auto body = [&](u64 begin, u64 end, u32 worker) {
-      for (u64 group = begin; group < end; ++group) {
+      for (u64 group = begin; group < end && !is_abandoned(); ++group) {
         if (*resume_point(group) == finished) continue;
         call(worker, workspace(group), group, 1);
         if (*resume_point(group) != finished && !goes_on.load(std::memory_order_relaxed)) {
@@ -126,9 +145,11 @@ class Executable::Run {
         }
       }
     };
-    for (bool is_long = false; goes_on && trap_ == 0;) {
+    for (bool is_long = false; goes_on && !is_abandoned();) {
       goes_on.store(false, std::memory_order_relaxed);
       is_long = timed_loop(body, is_long);
+      // The other workers may have done all the work of this phase.
+      spend(0, is_long ? full_fuel : call_cost);
     }
   }
 
@@ -137,23 +158,69 @@ class Executable::Run {
   template <class Body>
   bool timed_loop(const Body& body, bool is_long) {
     const Clock::time_point start = Clock::now();
-    pool_.parallel_for(groups_, body, {.grain = grain_, .is_long = is_long});
+    pool_.parallel_for(groups_, body, hints(is_long));
     return Clock::now() - start > long_loop;
   }
 
   void call(u32 worker, std::byte* workspace, u64 first, u64 count) {
-    if (!has_started(worker)) start(worker);
     const u64 x = first % row_;
     const u64 plane = first / row_;
-    kernel_.code_.entry()(reinterpret_cast<const LaunchHeader*>(worker_memory(worker)), workspace, x,
-                          x + count, plane % launch_.groups.y, plane / launch_.groups.y);
+    kernel_.code_.entry()(&header_of(worker), workspace, x, x + count, plane % launch_.groups.y,
+                          plane / launch_.groups.y);
+    spend(worker, call_cost + count * kernel_.facts_.workgroup_fuel);
+  }
+
+  LoopHints hints(bool is_long) const {
+    return {.grain = grain_, .is_long = is_long, .while_waiting = &while_waiting_};
+  }
+
+  void spend(u32 worker, u64 amount) {
+    u64& fuel = header_of(worker).fuel;
+    const bool runs_out = fuel <= amount;
+    fuel = runs_out ? full_fuel : fuel - amount;
+    if (runs_out && worker == 0) poll_as_caller(this);
+  }
+
+  bool is_abandoned() const {
+    return is_interrupted_.load(std::memory_order_relaxed) || trap_.load(std::memory_order_relaxed) != 0;
+  }
+
+  static u32 poll_as_helper(void* context) noexcept {
+    return static_cast<Run*>(context)->is_abandoned() ? 1 : 0;
+  }
+
+  // An exception cannot pass through the generated code, so it waits until all workers have left that.
+  static u32 poll_as_caller(void* context) noexcept {
+    Run& run = *static_cast<Run*>(context);
+    if (run.is_abandoned()) return 1;
+    try {
+      const u32 generation = fork_generation();
+      runtime::Interruption::poll();
+      if (fork_generation() == generation) return 0;
+      throw Error(codes::lost_in_fork, "this launch was still running when a signal handler forked",
+                  "end the child inside the handler, or run the kernel again in the child.");
+    } catch (...) {
+      run.interruption_ = std::current_exception();
+      run.is_interrupted_.store(true, std::memory_order_relaxed);
+      return 1;
+    }
+  }
+
+  LaunchHeader& header_of(u32 worker) {
+    if (!has_started(worker)) start(worker);
+    return *reinterpret_cast<LaunchHeader*>(worker_memory(worker));
   }
 
   void start(u32 worker) {
     alignas(8) static std::array<std::byte, 8> stand_in{};
     const Extent groups = launch_.groups;
-    auto* header = new (worker_memory(worker)) LaunchHeader{
-        {groups.x, groups.y, groups.z}, reinterpret_cast<u32*>(&trap_), load_at_edge, store_at_edge};
+    auto* header = new (worker_memory(worker)) LaunchHeader{{groups.x, groups.y, groups.z},
+                                                            reinterpret_cast<u32*>(&trap_),
+                                                            load_at_edge,
+                                                            store_at_edge,
+                                                            worker == 0 ? poll_as_caller : poll_as_helper,
+                                                            this,
+                                                            full_fuel};
     auto* arguments = reinterpret_cast<Argument*>(header + 1);
     for (u32 id = 0; id < parameters_.size(); ++id) {
       const backend::Binding& binding = launch_.bindings[id];
@@ -212,6 +279,9 @@ class Executable::Run {
   u64 first_workspace_;
   LaunchMemory memory_;
   std::atomic<u32> trap_ = 0;
+  std::atomic<bool> is_interrupted_ = false;
+  std::exception_ptr interruption_;
+  std::function<void()> while_waiting_ = [this] { poll_as_caller(this); };
 };
 
 Executable::Executable(const Program& program, CodeFacts facts, std::span<const std::byte> object_file,

@@ -19,7 +19,7 @@ class Executable final : public backend::Executable {
   const Program& program() const { return program_; }
   const lower::WrittenPrefixes& written_prefixes() const { return written_prefixes_; }
 
-  /// The buffers have been zeroed. Throws for a trap.
+  /// The buffers have been zeroed. Throws for a trap or an interruption.
   void run(const backend::Launch& launch, ThreadPool& pool) const;
 
  private:

@@ -11,8 +11,8 @@ constexpr u64 most_stack_bytes = 32 * 1024;
 }  // namespace
 
 Frame::Frame(Ir& ir, const lower::Regions& regions, const std::vector<std::optional<Op>>& accumulators,
-             VectorUnit vector_unit)
-    : unit(vector_unit),
+             const codegen::Processor& processor)
+    : unit(vector_unit_of(processor)),
       ir_(ir),
       regions_(regions),
       is_resumable_(regions.skeleton.uses(Op::GridBarrier)),
@@ -30,6 +30,7 @@ Frame::Frame(Ir& ir, const lower::Regions& regions, const std::vector<std::optio
   trap_ = header_field(ir.pointer(), offsetof(LaunchHeader, trap));
   load_at_edge = header_field(ir.pointer(), offsetof(LaunchHeader, load_at_edge));
   store_at_edge = header_field(ir.pointer(), offsetof(LaunchHeader, store_at_edge));
+  fuel_.emplace(ir, processor);
   for (Value& buffer : lane_buffers_) buffer = ir.slot(LLVMArrayType2(ir.integer(64), subgroup_size), 64);
   if (is_resumable_) reserve(sizeof(u32));
 

@@ -1,6 +1,7 @@
 // What the regions of one generated function share: the arguments, the workgroup's ids, and its memory.
 #pragma once
 
+#include "backends/cpu/fuel.h"
 #include "backends/cpu/processor.h"
 #include "backends/llvm/memory.h"
 #include "lower/regions.h"
@@ -18,7 +19,7 @@ class Frame {
  public:
   /// Opens the function, whose type is `Entry`.
   Frame(Ir& ir, const lower::Regions& regions, const std::vector<std::optional<Op>>& accumulators,
-        VectorUnit unit);
+        const codegen::Processor& processor);
 
   /// Of a buffer, a shared array or a table, by the skeleton's numbering.
   const Array& array(SymbolId symbol) const { return arrays_[symbol]; }
@@ -39,6 +40,7 @@ class Frame {
   /// Stack memory for one vector, to take it apart or put it together. `which` is below 4.
   Value lane_buffer(u32 which) const { return lane_buffers_.at(which); }
 
+  Fuel& fuel() { return *fuel_; }
   Value workspace() const { return ir_.parameter(1); }
   u64 workspace_bytes() const { return workspace_bytes_; }
 
@@ -59,6 +61,7 @@ class Frame {
   u64 workspace_bytes_ = 0;
   u64 stack_bytes_ = 0;
   Value trap_;
+  std::optional<Fuel> fuel_;  // Made once the function is open.
   std::vector<Array> arrays_;
   std::vector<Value> scalars_;  // A parameter's value, or the address of a workgroup's.
   std::array<Value, 4> lane_buffers_{};

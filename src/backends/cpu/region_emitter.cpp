@@ -1,12 +1,14 @@
 #include "backends/cpu/region_emitter.h"
 
+#include <lockstep/bytes.h>
+
 #include <map>
 
 #include "backends/cpu/lanes.h"
 #include "backends/cpu/local_arrays.h"
+#include "backends/cpu/metered_emitter.h"
 #include "backends/cpu/width.h"
 #include "backends/llvm/arithmetic.h"
-#include "backends/llvm/row_emitter.h"
 #include "ir/ssa.h"
 #include "lower/bounds.h"
 #include "lower/workgroups.h"
@@ -15,11 +17,11 @@ namespace lockstep::cpu {
 namespace {
 
 // A varying row's value is a vector. Any other's is a scalar: the base of its shape.
-class RegionEmitter : public codegen::RowEmitter {
+class RegionEmitter : public MeteredEmitter {
  public:
   RegionEmitter(Ir& target, Frame& frame, const lower::Region& region, const lower::Predicated& code,
                 u32 width)
-      : RowEmitter(target, code.program),
+      : MeteredEmitter(target, code.program, frame.fuel(), width),
         frame_(frame),
         origin_(region.origin),
         code_(code),
@@ -47,6 +49,7 @@ class RegionEmitter : public codegen::RowEmitter {
   }
 
  private:
+  bool is_uniform(RowId id) const override { return code_.shapes[id].is_uniform(); }
   bool is_varying(RowId id) const { return code_.shapes[id].is_varying(); }
   Value lanes(RowId id) { return memory_.spread(values[id], code_.shapes[id].stride); }
   Value lanes(const Row& row, std::size_t i) {
@@ -82,7 +85,7 @@ class RegionEmitter : public codegen::RowEmitter {
   }
 
   Value compute(RowId id, const Row& row) override {
-    if (!is_varying(id)) return RowEmitter::compute(id, row);
+    if (!is_varying(id)) return MeteredEmitter::compute(id, row);
     const Value first = row.op == Op::Select ? narrowest(row, 0) : lanes(row, 0);
     return codegen::arithmetic(ir, row.op, program.operand_type(row), row.type, first, lanes(row, 1),
                                lanes(row, 2));
@@ -157,15 +160,22 @@ lower::Predicated in_lanes(const ProgramData& code, u32 width) {
 
 }  // namespace
 
-void emit_region(Ir& ir, Frame& frame, const lower::Region& region) {
+u64 emit_region(Ir& ir, Frame& frame, const lower::Region& region) {
   const u32 width = choose_width(region, frame.unit);
   const lower::Predicated code = in_lanes(region.code, width);
   RegionEmitter emitter(ir, frame, region, code, width);
   const u32 invocations = region.runs_once ? 1 : region.code.workgroup_invocations();
-  if (invocations <= width) return emitter.emit_from(ir.word(0));
-  const Value backward =
-      ir.count(ir.word(0), ir.word(invocations), width, [&](Value first) { emitter.emit_from(first); });
+  if (invocations <= width) {
+    emitter.emit_from(ir.word(0));
+    return emitter.unpaid_cost();
+  }
+  u64 cost = 0;
+  const Value backward = ir.count(ir.word(0), ir.word(invocations), width, [&](Value first) {
+    emitter.emit_from(first);
+    cost = emitter.pay_unless_short(emitter.unpaid_cost(), ceil_divide(invocations, width));
+  });
   ir.hint_loop(backward, "llvm.loop.unroll.disable");
+  return cost;
 }
 
 }  // namespace lockstep::cpu

@@ -5,6 +5,7 @@
 
 namespace lockstep::cpu {
 
-void emit_region(Ir& ir, Frame& frame, const lower::Region& region);
+/// Gives the most fuel that the region needs, apart from what it spends itself.
+u64 emit_region(Ir& ir, Frame& frame, const lower::Region& region);
 
 }  // namespace lockstep::cpu

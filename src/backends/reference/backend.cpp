@@ -2,6 +2,7 @@
 
 #include "backends/reference/interpreter.h"
 #include "runtime/host_backend.h"
+#include "runtime/write_turn.h"
 #include "support/host_memory.h"
 
 namespace lockstep::reference {
@@ -39,6 +40,7 @@ class Interpreter : public runtime::HostBackend {
  private:
   void launch(const backend::Launch& launch) override {
     const Code& code = static_cast<const Loaded&>(*launch.executable).code;
+    const runtime::WriteTurn turn(code.program, launch);
     std::vector<Bound> parameters;
     u64 default_steps = least_default_steps;
     for (const backend::Binding& binding : launch.bindings) {

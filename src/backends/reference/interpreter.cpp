@@ -11,6 +11,7 @@
 
 #include "backends/reference/team.h"
 #include "ir/codes.h"
+#include "runtime/interruption.h"
 #include "support/host_memory.h"
 
 namespace lockstep::reference {
@@ -19,6 +20,7 @@ namespace {
 using Order = Schedule::Order;
 
 constexpr std::size_t shuffled_groups_at_once = 4;
+constexpr u64 steps_between_polls = 8192;
 
 struct Workgroup {
   GroupState state;
@@ -135,7 +137,12 @@ class Scheduler {
       descending = random_() % 2 == 0;
     }
     if (observer_ != nullptr) observer_->begin_turn();
-    steps_ += team.run(steps, descending);
+    const u64 end = steps_ + steps;
+    do {
+      steps_ +=
+          team.run(std::min(end - steps_, steps_between_polls - steps_ % steps_between_polls), descending);
+      if (steps_ % steps_between_polls == 0) runtime::Interruption::poll();
+    } while (steps_ < end && team.state() == Team::State::Running);
     if (team.state() != Team::State::Running) group.ready.pop_back();
   }
 

@@ -72,8 +72,8 @@ class Observer {
   virtual void barrier(const Event& /*event*/) {}
 };
 
-/// Returns the steps taken. Throws `Error` at a trap, or past the step budget. The calling thread must be in
-/// the default floating-point mode.
+/// Returns the steps taken. Throws `Error` at a trap, or past the step budget, and polls for an
+/// interruption. The calling thread must be in the default floating-point mode.
 u64 interpret(const Job& job, const Schedule& schedule = {}, Observer* observer = nullptr);
 
 /// The `wid` of a workgroup's number.
