@@ -124,6 +124,24 @@ def test_an_arrow_array_never_changes(write, is_buffer):
     assert array.to_pylist() == [2, 1]
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("is_buffer", [False, True])
+def test_nor_does_one_that_has_no_read_only_flag(is_buffer):
+    array = pyarrow.array([2, 1])
+
+    class BeforeVersion1:
+        __arrow_c_array__ = array.__arrow_c_array__
+        __dlpack_device__ = array.__dlpack_device__
+
+        def __dlpack__(self, stream=None):
+            return array.__dlpack__()
+
+    storage = lockstep.from_dlpack(BeforeVersion1()) if is_buffer else BeforeVersion1()
+    with pytest.raises(lockstep.InputError, match="Y003"):
+        lockstep.sort([5, 6], out=storage)
+    assert array.to_pylist() == [2, 1]
+
+
 def test_a_jax_array_never_changes(monkeypatch):
     monkeypatch.setenv("JAX_PLATFORMS", "cpu")
     array = pytest.importorskip("jax.numpy").array([2.0, 1.0])
