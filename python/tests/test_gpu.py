@@ -338,6 +338,25 @@ def test_a_producer_is_asked_with_its_own_gpu_current(library, x):
         assert cuda.cuCtxDestroy_v2(other) == 0
 
 
+def test_pytorch_exports_a_tensor_though_it_remembers_another_gpu_as_current(monkeypatch):
+    """Only the note of the current GPU is replaced. PyTorch's own `__dlpack__` goes by it."""
+    torch = pytest.importorskip("torch")
+    x, current = torch.ones(3, device="cuda:0"), [1]
+
+    class Chosen(torch.cuda.device):
+        def __enter__(self):
+            current.append(self.idx)
+
+        def __exit__(self, *_):
+            current.pop()
+
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: current[-1])
+    monkeypatch.setattr(torch.cuda, "device", Chosen)
+    with pytest.raises(BufferError, match="different CUDA device"):
+        x.__dlpack__()
+    assert (lockstep.sum(x), current) == (3, [1])
+
+
 def test_negated_views_and_autograd():
     torch = pytest.importorskip("torch")
     assert lockstep.sum(torch.tensor([1 + 2j, 3 + 4j], device="cuda").conj().imag) == -6

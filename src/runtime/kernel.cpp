@@ -27,7 +27,7 @@ std::unique_ptr<backend::Executable> load_when_idle(DeviceState& device, const P
 /// Nothing if the device cannot compile or load the program, or its split, which a run may need.
 std::optional<Kernel> try_to_load(const Device& device, const Program& program) {
   try {
-    const Kernel kernel = device.load(program);
+    Kernel kernel = device.load(program);
     if (program.has_grid_barrier()) Access::state(kernel)->step();
     return kernel;
   } catch (const Error& error) {
