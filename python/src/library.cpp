@@ -5,6 +5,7 @@
 #include "binding.h"
 #include "formats/graph/names.h"
 #include "library/graph/adjacency.h"
+#include "runtime/state.h"
 
 namespace lockstep::python {
 namespace {
@@ -27,12 +28,24 @@ void def_block(nb::class_<Algorithms>& blocks, const char* name,
       nb::call_guard<Interruptible>());
 }
 
+void sort_keys(Algorithms& algorithms, Memory keys, Memory sorted) {
+  const backend::Range from = runtime::Access::range(keys);
+  const backend::Range to = runtime::Access::range(sorted);
+  // Half a sort in place would leave the caller without some of the keys.
+  std::optional<runtime::Interruption::Shield> runs_to_its_end;
+  if (from.memory == to.memory && from.offset == to.offset) runs_to_its_end.emplace();
+  CommandList list(algorithms.device());
+  algorithms.sort(list, keys, sorted);
+  list.submit();
+}
+
 void bind_blocks(nb::module_& module) {
   using parallel::Prefix;
   using parallel::Reduction;
   nb::class_<Algorithms> blocks(module, "Algorithms");
   blocks.def(nb::init<const Device&>());
   blocks.def("release_scratch", &Algorithms::release_scratch, nb::call_guard<WithoutGil>());
+  blocks.def("sort", &sort_keys, nb::call_guard<Interruptible>());
   // clang-format off
 #define LOCKSTEP_BLOCK(name, call, ...) \
   def_block(blocks, name, +[](Algorithms& self, CommandList& list, __VA_ARGS__) { self.call; })
@@ -51,7 +64,6 @@ void bind_blocks(nb::module_& module) {
                  Memory values, Memory counts, u64 low, u64 width);
   LOCKSTEP_BLOCK("gather", gather(list, values, indices, results), Memory values, Memory indices, Memory results);
   LOCKSTEP_BLOCK("scatter", scatter(list, values, indices, target), Memory values, Memory indices, Memory target);
-  LOCKSTEP_BLOCK("sort", sort(list, keys, sorted), Memory keys, Memory sorted);
   LOCKSTEP_BLOCK("sort_by_key", sort(list, keys, values, sorted_keys, sorted_values),
                  Memory keys, Memory values, Memory sorted_keys, Memory sorted_values);
   LOCKSTEP_BLOCK("combine_sets", combine_sets(list, parallel::SetOperation{op}, Words(a), Words(b), Words(result)),

@@ -3,6 +3,7 @@
 
 #include "library/parallel/codes.h"
 #include "library/parallel/engine.h"
+#include "runtime/interruption.h"
 #include "runtime/state.h"
 
 namespace lockstep::parallel {
@@ -86,6 +87,7 @@ void Algorithms::scatter(HostSpan values, std::span<const u32> indices, Writable
 }
 
 void Algorithms::sort(WritableHostSpan keys) {
+  const runtime::Interruption::Shield runs_to_its_end;  // Half a sort would lose some of the keys.
   Job job(device());
   const AnyBuffer resident = job.output(keys, true);
   sort(job.list, resident, resident);
@@ -93,6 +95,7 @@ void Algorithms::sort(WritableHostSpan keys) {
 }
 
 void Algorithms::sort(WritableHostSpan keys, WritableHostSpan values) {
+  const runtime::Interruption::Shield runs_to_its_end;
   Job job(device());
   const AnyBuffer resident_keys = job.output(keys, true);
   const AnyBuffer resident_values = job.output(values, true);
