@@ -220,6 +220,13 @@ def test_scans_give_one_machines_answer(
     assert len(matcher.scan_files(paths, mode)) >= len(PATTERNS)
 
 
+def test_workers_decode_a_file_by_its_mark_unless_it_is_raw(client: Client, tmp_path: Path) -> None:
+    path = tmp_path / "wide.txt"
+    path.write_text("key", encoding="utf-16")
+    with ld.SharedMatcher(lockstep.Matcher("key")) as shared:
+        assert [len(shared.scan_files(path, raw=raw)) for raw in (False, True)] == [1, 0]
+
+
 def test_relative_paths_are_the_callers(
     client: Client, matcher: lockstep.Matcher, paths: list[Path], monkeypatch: pytest.MonkeyPatch
 ) -> None:

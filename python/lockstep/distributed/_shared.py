@@ -147,8 +147,8 @@ class SharedGraph(_Shared):
         )
 
 
-def _scan(key: str, paths: Sequence[str], *, mode: lockstep.ScanMode) -> NDArray[Any]:
-    return resident(key, lockstep.Matcher).scan_files(paths, mode)
+def _scan(key: str, paths: Sequence[str], *, mode: lockstep.ScanMode, raw: bool) -> NDArray[Any]:
+    return resident(key, lockstep.Matcher).scan_files(paths, mode, raw=raw)
 
 
 class SharedMatcher(_Shared):
@@ -167,6 +167,7 @@ class SharedMatcher(_Shared):
         paths: Iterable[FilePath] | FilePath,
         mode: lockstep.ScanMode = "spans",
         *,
+        raw: bool = False,
         task_size: int | None = None,
     ) -> NDArray[Any]:
         """What `Matcher.scan_files` gives. `task_size` is the number of files in one task.
@@ -180,7 +181,7 @@ class SharedMatcher(_Shared):
         listed = [os.path.join(here, os.fsdecode(path_bytes(path))) for path in given]
         if task_size is None:
             task_size = max(divide_up(len(listed), TASKS_PER_WORKER * self._worker_count()), 1)
-        parts = self._map("scan", partial(_scan, mode=mode), listed, whole(task_size, "task_size", 1))
+        parts = self._map("scan", partial(_scan, mode=mode, raw=raw), listed, whole(task_size, "task_size", 1))
         if mode == "counts":
             return np.asarray(np.sum(parts, axis=0))
         found = np.concatenate(parts)
