@@ -69,6 +69,7 @@ class Gate:
 
 @pytest.fixture
 def gate():
+    gc.collect()  # Freeing an earlier test's kernel would wait for one that another thread is running.
     made = Gate()
     yield made
     made.open()

@@ -181,7 +181,9 @@ class SharedMatcher(_Shared):
         listed = [os.path.join(here, os.fsdecode(path_bytes(path))) for path in given]
         if task_size is None:
             task_size = max(divide_up(len(listed), TASKS_PER_WORKER * self._worker_count()), 1)
-        parts = self._map("scan", partial(_scan, mode=mode, raw=raw), listed, whole(task_size, "task_size", 1))
+        parts = self._map(
+            "scan", partial(_scan, mode=mode, raw=raw), listed, whole(task_size, "task_size", 1)
+        )
         if mode == "counts":
             return np.asarray(np.sum(parts, axis=0))
         found = np.concatenate(parts)
