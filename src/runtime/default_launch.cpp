@@ -86,7 +86,9 @@ class LaunchChecker {
     std::vector<Suggestion> found;
     const LeftoverWork work = leftover(groups_, axis);
     for (const Bound& bound : work.bounds) {
-      if (bound.launched.low < 0 || bound.beyond.low < 0 || bound.end > whole_range(Type::U32).high) continue;
+      if (bound.is_data || bound.launched.low < 0 || bound.beyond.low < 0 ||
+          bound.end > whole_range(Type::U32).high)
+        continue;
       const i64 step = bound.beyond.low - bound.launched.low;
       if ((step != invocations(axis) && step != groups_[axis]) || found.size() == most_suggestions) continue;
       const std::optional<std::string> end = end_text(bound);

@@ -126,10 +126,14 @@ class LeftoverFinder {
 
   void add_comparison(RowId id, RowId position, RowId end, bool is_closed) {
     const Estimate& limit = values_[end];
-    if (limit.has(source::position) || !limit.launched.is_single()) return;
-    const i64 last = std::min(limit.launched.low, whole_range(Type::I64).high - 1);
-    add_bound(position,
-              {.row = id, .end_row = end, .is_closed = is_closed, .end = last + (is_closed ? 1 : 0)});
+    const bool is_data = limit.launched == whole_range(rows_.types[end]);
+    if (limit.has(source::position) || !(is_data || limit.launched.is_single())) return;
+    const i64 last = std::min(limit.launched.high, whole_range(Type::I64).high - 1);
+    add_bound(position, {.row = id,
+                         .end_row = end,
+                         .is_closed = is_closed,
+                         .end = last + (is_closed ? 1 : 0),
+                         .is_data = is_data});
   }
 
   void add_bound(RowId position, Bound bound) {
@@ -241,6 +245,8 @@ class LeftoverFinder {
 }  // namespace
 
 bool LeftoverWork::is_unfinished(const Program& program, const Bound& bound) const {
+  // An end that is in the data may be anywhere, unless a length or a scalar says more.
+  if (bound.is_data) return std::ranges::all_of(bounds, &Bound::is_data);
   if (bound.beyond.low >= bound.end) return false;
   const bool descends = bound.beyond.high < bound.launched.high;
   if (descends) return bound.beyond.low < bound.launched.low;

@@ -20,6 +20,7 @@ struct Bound {
   RowId end_row;   ///< For a comparison, the side that is the same for all invocations. Otherwise `no_row`.
   bool is_closed;  ///< The comparison includes the value of `end_row`.
   i64 end;         ///< The first position that is too large.
+  bool is_data = false;  ///< Only the data tell the end, so `end` is the largest that it can be.
   Interval launched;
   Interval beyond;
 };

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <memory_resource>
 #include <tuple>
 
 #include "ir/codes.h"
@@ -67,7 +68,7 @@ std::string wrap_fix(const ExactInteger& value, Type type) {
 u8 Emitter::traits_of(const Row& row) const {
   if (checks != Checks::On) return 0;
   if (row.op == Op::Const) return trait::constant;
-  if (info(row.op).group != OpGroup::Arithmetic) return 0;
+  if (info(row.op).group != OpGroup::Arithmetic || traits_[row.operands[0]] == 0) return 0;
   std::span<const RowId> operands = std::span(row.operands).first(row.operand_count());
   if (row.op == Op::Select) {
     const std::optional<bool> truth = known_truth(operands[0]);
@@ -88,8 +89,10 @@ u8 Emitter::traits_of(const Row& row) const {
 std::optional<Emitter::Reading> Emitter::read(RowId root, Type open_type) const {
   const auto type_in_reading = [&](RowId id) { return is_open(id) ? open_type : type_of(id); };
   // Each row but the root has one use. The operands of `rows[i]` start at `first_operands[i]`.
-  std::vector<RowId> rows = {root};
-  std::vector<std::size_t> first_operands;
+  std::array<std::byte, 1024> stack;  // Most constants are a few rows, and need no other memory.
+  std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
+  std::pmr::vector<RowId> rows(1, root, &memory);
+  std::pmr::vector<std::size_t> first_operands(&memory);
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Row row = program.rows[rows[i]];
     first_operands.push_back(rows.size());
@@ -100,7 +103,7 @@ std::optional<Emitter::Reading> Emitter::read(RowId root, Type open_type) const 
   work += rows.size() / rows_in_a_term;
 
   Reading reading;
-  std::vector<std::pair<ExactInteger, u64>> results(rows.size());
+  std::pmr::vector<std::pair<ExactInteger, u64>> results(rows.size(), &memory);
   for (std::size_t i = rows.size(); i-- > 0;) {
     Row row = program.rows[rows[i]];
     row.type = type_in_reading(rows[i]);
@@ -164,8 +167,9 @@ void Emitter::refuse_wrap(const Reading& reading) const {
 
 void Emitter::close_operands(RowId id) {
   if (is_constant(id)) return;
-  const Row row = program.rows[id];
-  for (std::size_t i = 0; i < row.operand_count(); ++i) close(row.operands[i]);
+  for (const std::vector<RowId>& column : program.rows.operands) {
+    if (column[id] != no_row && is_constant(column[id])) close(column[id]);
+  }
 }
 
 void Emitter::require_all_digits(RowId id, Type type, SourcePosition at) const {

@@ -103,8 +103,8 @@ Type Expander::as_value_type(const Expr& name, Type written) const {
   // A generic parameter may stand for an element type, and then also for the type of its loads.
   if (is_value(written) || name_of(written) != spelling(name)) return value_type(written);
   const u32 spare_bits = 32 - bit_width(written);
-  std::string narrowing = fmt::format(", and so does `x & 0x{:X}`", all_ones(written));
-  if (is_signed(written)) narrowing = fmt::format(", and so does `x << {0} >> {0}`", spare_bits);
+  std::string narrowing = fmt::format(", and so does `(x & 0x{:X})`", all_ones(written));
+  if (is_signed(written)) narrowing = fmt::format(", and so does `(i32(x) << {0} >> {0})`", spare_bits);
   sources_.fail(
       codes::unsupported_type, name.at, fmt::format("{} is a type of elements only", name_of(written)),
       fmt::format("use {}, which is wider. A store into an array of {} narrows a value{}.",

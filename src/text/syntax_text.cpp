@@ -40,7 +40,7 @@ bool converts_by_operands(const Expr& expr, Type type, Quotients quotients) {
 }  // namespace
 
 std::string source_text(const Expr& expr) {
-  const std::string word =
+  std::string word =
       fmt::format("{}{}{}", expr.is_builtin ? "::" : "", expr.is_negative ? "-" : "", expr.text);
   switch (expr.kind) {
     case ExprKind::Number:

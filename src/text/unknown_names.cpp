@@ -23,8 +23,8 @@ std::optional<std::string> look_up(std::string_view name, Table table,
 }
 
 std::optional<std::string> function_fix(std::string_view name) {
-  constexpr std::string_view reciprocal_root = "write `1.0 / sqrt(x)`, which rounds twice.";
-  constexpr std::string_view remainder = "write `x % y`, which has the sign of x.";
+  constexpr std::string_view reciprocal_root = "write `(1.0 / sqrt(x))`, which rounds twice.";
+  constexpr std::string_view remainder = "write `(x % y)`, which has the sign of x.";
   constexpr std::string_view elements = "for the number of elements, write `len(a)`.";
   const Table same = {{"__syncthreads", "barrier"},
                       {"workgroupBarrier", "barrier"},
@@ -49,8 +49,10 @@ std::optional<std::string> function_fix(std::string_view name) {
                         {"length", elements},
                         {"size", elements},
                         {"get_global_id", "write `gid.x`, `gid.y` or `gid.z` for the axis 0, 1 or 2."},
-                        {"log10", "write `log(x) / log(10.0)`, which may be off in its last digit."},
-                        {"atomic_sub", "add the negative, as in `atomic_add(a[i], -v)`."},
+                        {"log10",
+                         "there is none, and a quotient of logarithms misses even the powers of ten. Use "
+                         "`log` or `log2` if another base will do, or compute it on the host."},
+                        {"atomic_sub", "add the negative, as in `atomic_add(a[i], wrapping(0 - v))`."},
                         {"atan2",
                          "there is none. Where x > 0 it is `atan(y / x)`. Where x < 0, add pi to that if y "
                          ">= 0 and subtract pi "

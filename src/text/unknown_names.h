@@ -10,7 +10,8 @@ namespace lockstep::text {
 
 /// Also the fix for `**`.
 inline constexpr std::string_view power_fix =
-    "there is no power function: multiply, as in `x * x * x`, or use `sqrt(x)`, `exp(y)` or `exp2(y)` where "
+    "there is no power function: multiply, as in `(x * x * x)`, or use `sqrt(x)`, `exp(y)` or `exp2(y)` "
+    "where "
     "that is "
     "the power that you mean. Compute any other on the host.";
 

@@ -73,8 +73,7 @@ TEST(DefaultLaunch, AReductionIsRefusedWithItsClause) {
            "let i = i32(gid.x); if i < 0 { return; } atomic_add(out[0], x[u32(i)]);",
            "atomic_add(out[x[gid.x] - 1], 1);",
            "let sum = subgroup_add(x[gid.x]); if lane == 0 { atomic_add(out[0], sum); }",
-           "shared s: u32[1]; atomic_add(s[0], x[gid.x]); barrier(); if lid.x == 7 { atomic_add(out[0], "
-           "s[0]); }",
+           "shared s: u32[1]; atomic_add(s[0], x[gid.x]); barrier(); atomic_add(out[lid.x * 9], s[0]);",
            "if gid.x == len(x) - 1 { out[0] = x[gid.x] * len(x); }",
            "if atomic_add(out[0], x[gid.x]) == groups.x { out[1] = 0; }",
        }) {
@@ -103,6 +102,7 @@ TEST(DefaultLaunch, WorkInOtherStepsIsRefusedToo) {
            "for j in 0..4 { atomic_add(out[0], x[gid.x * 4 + j]); }",
            "var i = gid.x * 4; while i < min(gid.x * 4 + 4, len(x)) { atomic_add(out[0], x[i]); i += 1; }",
            "atomic_add(out[0], x[len(x) - 1 - gid.x]);",
+           "if gid.x < x[0] * n { atomic_add(out[0], 1); }",
            "if gid.x * 2 < n { atomic_add(out[0], 1); }",
        }) {
     EXPECT_THAT((Launch{"1", body}.fix()), HasSubstr("`threads(...)`")) << body;
@@ -128,6 +128,7 @@ TEST(DefaultLaunch, WorkThatFitsIsDone) {
   expect_total({"1", sum, "", 256}, 256);
   EXPECT_NE((Launch{"1", sum, "", 257}.fix()), "");
   expect_total({"n", sum}, 10'000);
+  expect_total({"1", "if gid.x < x[0] * n { atomic_add(out[0], x[gid.x]); }", "", 200}, 200);
   expect_total({"256", "if gid.x < 16 && gid.y < 16 { out[gid.y * 16 + gid.x] = 1; }", "workgroup(16, 16)"},
                256);
   expect_total({"1", "atomic_add(out[0], x[gid.x] + x[gid.x + 256]);", "", 512}, 512);

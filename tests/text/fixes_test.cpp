@@ -133,9 +133,9 @@ TEST(Fixes, GiveConstantsTheirMeaning) {
 
 TEST(Fixes, OfferOnlyFunctionsThatMeanTheSame) {
   expect_repairs({
-      {"out[0] = f64(rsqrt(x));", {{"rsqrt(x)", "1.0 / sqrt(x)"}}, 2},
-      {"out[0] = f64(pow(x, 3));", {{"pow(x, 3)", "x * x * x"}}, 0x1p-6},
-      {"out[0] = f64(x ** 3);", {{"x ** 3", "x * x * x"}}, 0x1p-6},
+      {"out[0] = f64(y / rsqrt(x));", {{"rsqrt(x)", "(1.0 / sqrt(x))"}}, -3.75},
+      {"out[0] = f64(pow(x, 3));", {{"pow(x, 3)", "(x * x * x)"}}, 0x1p-6},
+      {"out[0] = f64(x ** 3);", {{"x ** 3", "(x * x * x)"}}, 0x1p-6},
       {"out[0] = f64(x ^ 2);", {{"x ^ 2", "x * x"}}, 0x1p-4},
       {"out[0] = f64(fmax(x, y));", {{"fmax", "max"}}, 0.25},
       {"out[0] = f64(fabsf(y));", {{"fabsf", "abs"}}, 7.5},
@@ -143,12 +143,14 @@ TEST(Fixes, OfferOnlyFunctionsThatMeanTheSame) {
       {"out[0] = f64(tanf(x));", {{"tanf", "tan"}}, static_cast<f32>(std::tan(0.25))},
       {"out[0] = f64(sqtr(x));", {{"sqtr", "sqrt"}}, 0.5},
       {"out[0] = f64(isNan(x));", {{"isNan", "is_nan"}}, 0},
-      {"let x = 1000.0; out[0] = f64(round(log10(x)));", {{"log10(x)", "log(x) / log(10.0)"}}, 3},
+      {"shared a: u32[1]; const i = 0; const v = 2; a[i] = 5; atomic_sub(a[i], v); out[0] = f64(a[i]);",
+       {{"atomic_sub(a[i], v)", "atomic_add(a[i], wrapping(0 - v))"}},
+       3},
       {"let x = 1e7; out[0] = f64(fmod(x, y));",
-       {{"fmod(x, y)", "x % y"}, {"x % y", "f32(f64(x) - trunc(f64(x) / f64(y)) * f64(y))"}},
+       {{"fmod(x, y)", "(x % y)"}, {"x % y", "f32(f64(x) - trunc(f64(x) / f64(y)) * f64(y))"}},
        std::fmod(1e7, -7.5)},
-      {"let x = 300; out[0] = f64(u8(x));", {{"u8(x)", "x & 0xFF"}}, 44},
-      {"let x: i32 = 200; out[0] = f64(i8(x));", {{"i8(x)", "x << 24 >> 24"}}, -56},
+      {"let x = 300; out[0] = f64(u8(x) + 1);", {{"u8(x)", "(x & 0xFF)"}}, 45},
+      {"let x = 200; out[0] = f64(i8(x));", {{"i8(x)", "(i32(x) << 24 >> 24)"}}, -56},
       {"let (a, b) = (x, y); out[0] = f64(abs_diff(a, b));", {{"abs_diff(a, b)", "abs(a - b)"}}, 7.75},
   });
   for (const char* name :
@@ -161,6 +163,7 @@ TEST(Fixes, OfferOnlyFunctionsThatMeanTheSame) {
                 HasSubstr("declare it with `let`"))
         << name;
   }
+  EXPECT_THAT(fix_of("let v = log10(x);"), HasSubstr("there is none"));
   EXPECT_THAT(fix_of("let v = pow(x, y);"), Not(HasSubstr("log2")));
 }
 
