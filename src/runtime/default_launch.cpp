@@ -19,6 +19,7 @@ constexpr std::string_view axis_names = "xyz";
 /// invocations write only the elements `[gid.x]` of its results, so that any further ones would write
 /// nothing.
 u32 axes_to_check(const ProgramData& program) {
+  if (program.threads.resident || !program.threads.axes.empty()) return 0;
   const Rows& rows = program.rows;
   u32 axes = 0;
   bool is_map = true;
@@ -154,9 +155,10 @@ class LaunchChecker {
 }  // namespace
 
 void check_default_launch(const Program& program, std::span<const backend::Binding> bindings, Extent groups) {
-  if (program.threads().resident || !program.threads().axes.empty()) return;
   if (const u32 axes = axes_to_check(program.data()); axes != 0)
     LaunchChecker(program, bindings, groups, axes).check();
 }
+
+bool may_refuse_default_launch(const Program& program) { return axes_to_check(program.data()) != 0; }
 
 }  // namespace lockstep::runtime

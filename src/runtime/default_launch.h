@@ -10,4 +10,7 @@ namespace lockstep::runtime {
 /// allocates nothing for a kernel of a few hundred rows.
 void check_default_launch(const Program& program, std::span<const backend::Binding> bindings, Extent groups);
 
+/// False if `check_default_launch` passes for all arguments, as it does for a plain map.
+bool may_refuse_default_launch(const Program& program);
+
 }  // namespace lockstep::runtime

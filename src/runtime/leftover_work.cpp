@@ -183,7 +183,9 @@ class LeftoverFinder {
       add_bound(row.operands[0], {.row = id, .end_row = no_row, .is_closed = false, .end = length});
     const bool is_seen = !is_scratch || shares_scratch_ || row.op != Op::Store;
     const Estimate& index = values_[row.operands[0]];
-    if (writes_memory(row.op) && is_seen && index.beyond.low < length) add_effect(sources);
+    if (!writes_memory(row.op) || !is_seen || index.beyond.low >= length) return;
+    // Further rows that only store other values into the same elements would race, and do no more work.
+    add_effect(axis_ > 0 && row.op == Op::Store ? index.sources | blocks_.back().sources : sources);
   }
 
   void add_effect(u8 sources) { work_.has_effect = work_.has_effect || (sources & source::position) != 0; }

@@ -128,6 +128,7 @@ TEST(DefaultLaunch, WorkThatFitsIsDone) {
   expect_total({"1", sum, "", 256}, 256);
   EXPECT_NE((Launch{"1", sum, "", 257}.fix()), "");
   expect_total({"n", sum}, 10'000);
+  expect_total({"n", "out[gid.x] = x[gid.x] + gid.z;"}, 10'000);
   expect_total({"1", "if gid.x < x[0] * n { atomic_add(out[0], x[gid.x]); }", "", 200}, 200);
   expect_total({"256", "if gid.x < 16 && gid.y < 16 { out[gid.y * 16 + gid.x] = 1; }", "workgroup(16, 16)"},
                256);

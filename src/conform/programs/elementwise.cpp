@@ -1,6 +1,7 @@
 #include "conform/programs/elementwise.h"
 
 #include "ir/size.h"
+#include "runtime/default_launch.h"
 
 #include <algorithm>
 
@@ -27,6 +28,9 @@ class MapWriter {
       write_grid_stride(count);
     } else {
       write_flat(count);
+      const Program written(d_.data);
+      if (runtime::may_refuse_default_launch(written))
+        d_.data.threads = with_stated_launch(written).threads();
     }
   }
 
@@ -151,8 +155,6 @@ class MapWriter {
         break;
       default: break;
     }
-    // A default launch is refused where it leaves work undone, as it may with any other index.
-    if (index.row != own.row) d_.data.threads = with_stated_launch(Program(d_.data)).threads();
     if (random_.percent(35)) {
       map_element(index);
       return;
