@@ -114,8 +114,18 @@ def test_ctrl_c_ends_a_building_block():
     assert np.array_equal(lockstep.sort(keys[:99], device="reference"), np.sort(keys[:99]))
 
 
-def test_ctrl_c_loses_no_key_of_a_sort_in_place():
+def test_no_handler_can_end_a_sort_in_place_while_keys_are_missing():
     keys = shuffled_keys(300_000)
-    with pytest.raises(KeyboardInterrupt), signal_soon():
+    total = keys.sum()
+
+    def interrupt_at_the_worst_time(*_):
+        assert keys.sum() == total
+
+    before = signal.signal(signal.SIGALRM, interrupt_at_the_worst_time)
+    signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
+    try:
         lockstep.sort(keys, out=keys, device="reference")
-    assert np.array_equal(np.sort(keys), np.arange(keys.size))
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+    assert np.array_equal(keys, np.arange(keys.size))
