@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "backends/cpu/emit.h"
+#include "backends/cpu/processor.h"
+#include "codegen/disassembly.h"
 #include "codegen/like_reference.h"
 
 namespace lockstep::cpu {
@@ -24,7 +26,7 @@ void expect_every_iteration_once(const std::vector<std::pair<T, T>>& ranges) {
   }
 }
 
-TEST(Strips, CoverTheirRangeExactly) {
+TEST(LongLoops, CoverTheirRangeExactly) {
   constexpr u32 many = 3 * full_fuel / 2 + 1;
   expect_every_iteration_once<u32>({{0, many}, {5, 5}, {9, 2}, {~0U, 0}, {~0U - many, ~0U}, {3, 4}});
   expect_every_iteration_once<i32>(
@@ -34,7 +36,7 @@ TEST(Strips, CoverTheirRangeExactly) {
   expect_every_iteration_once<i64>({{-i64{many}, 77}, {INT64_MIN, INT64_MIN + many}, {0, INT64_MIN}});
 }
 
-TEST(Strips, KeepMasksAndContinues) {
+TEST(LongLoops, KeepMasksAndContinues) {
   testing::expect_like_reference(open_device("cpu"),
                                  R"(kernel k(a: in u32[], out: out u32[len(a)]) workgroup(32) {
     var x = a[gid.x];
@@ -53,7 +55,7 @@ TEST(Fuel, IsSpentOnlyByLoopsThatMayBeLong) {
         emit_llvm(parse(fmt::format("kernel k(n: u32, out: out u32[16]) workgroup(16) {{ var x = gid.x; {} "
                                     "{{ x = x * x + 1; }} out[gid.x] = x; }}",
                                     loop)));
-    return code.find("@poll(") != std::string::npos;
+    return code.find("@poll_host(") != std::string::npos;
   };
   EXPECT_FALSE(polls("for i in 0..100"));
   EXPECT_FALSE(polls("for i in n..n + 100"));
@@ -63,6 +65,20 @@ TEST(Fuel, IsSpentOnlyByLoopsThatMayBeLong) {
   EXPECT_TRUE(polls("for i in 0..n"));
   EXPECT_TRUE(polls("while x != n"));
 }
+
+#if defined(__x86_64__)
+TEST(Fuel, APollRestoresAllRegistersOfAvx512) {
+  const std::string code = disassembly_of(
+      parse("kernel k(out: out u32[64]) { var x = gid.x; while x != 0 { x = x * 5 | 1; } out[gid.x] = x; }"),
+      {host_processor().triple, "skylake-avx512", "+avx,+avx512bw"});
+  const std::string poll = code.substr(code.find("<poll_host>:"));
+  const std::size_t call = poll.find("call");
+  const std::string after_call = poll.substr(call, poll.find("ret") - call);
+  for (u32 i = 0; i < 32; ++i) EXPECT_THAT(after_call, ::testing::HasSubstr(fmt::format(",%zmm{}\n", i)));
+  for (u32 i = 0; i < 8; ++i) EXPECT_THAT(after_call, ::testing::HasSubstr(fmt::format(",%k{}\n", i)));
+  EXPECT_THAT(after_call, ::testing::Not(::testing::HasSubstr("vzeroupper")));
+}
+#endif
 
 }  // namespace
 }  // namespace lockstep::cpu

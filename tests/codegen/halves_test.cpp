@@ -4,15 +4,11 @@
 #include <lockstep/text.h>
 
 #include <bit>
-#include <cstdlib>
-#include <fstream>
 #include <numeric>
 
 #include "backends/cpu/backend.h"
-#include "backends/cpu/emit.h"
 #include "backends/cpu/processor.h"
-#include "helpers/temporary_folder.h"
-#include "support/files.h"
+#include "codegen/disassembly.h"
 
 #if defined(__x86_64__)
 namespace lockstep::cpu {
@@ -77,14 +73,6 @@ constexpr std::string_view spilled_comparison = R"(
     }
     flags[gid.x] = u32(is_below);
   })";
-
-std::string disassembly_of(const Program& program, const codegen::Processor& processor) {
-  const testing::TemporaryFolder folder;
-  const std::string path = folder.path() + "/kernel";
-  std::ofstream(path, std::ios::binary) << emit_object(program, processor).object_file;
-  EXPECT_EQ(std::system(("objdump -d '" + path + "' > '" + path + ".s'").c_str()), 0);
-  return read_file(path + ".s");
-}
 
 TEST(HalvesWithAvx512Fp16, AreNotComparedByItsInstructions) {
   const Program program = parse(spilled_comparison);

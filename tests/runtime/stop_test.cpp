@@ -1,5 +1,7 @@
 // Work that would not end by itself is stopped, and everything works on afterwards.
 #include <fmt/core.h>
+#include <lockstep/graph.h>
+#include <lockstep/match.h>
 #include <unistd.h>
 
 #include <cfenv>
@@ -210,6 +212,42 @@ TEST_P(Stopping, EndsASortAndTheNextIsRight) {
   expect_stopped([&] { list.submit(); }, 1);
   list.submit();
   EXPECT_EQ(result.read(), sorted);
+}
+
+/// Stops the work later and later, until it gets through. After each stop it must still give the same answer.
+template <class Work>
+void expect_right_after_any_stop(const Work& work) {
+  const auto expected = work();
+  u32 stops = 0;
+  for (u32 passing_polls = 0;; passing_polls += 1 + passing_polls / 2, ++stops) {
+    try {
+      u32 polls = 0;
+      const StopWhen stop([&] { return ++polls > passing_polls; });
+      EXPECT_EQ(work(), expected);
+      break;
+    } catch (const Stopped&) {
+      EXPECT_EQ(work(), expected) << "after " << passing_polls << " polls";
+    }
+  }
+  EXPECT_GT(stops, 2U);
+}
+
+TEST_P(Stopping, LeavesAGraphUsable) {
+  const u32 nodes = device_.traits().kind == DeviceKind::Cpu ? 200'000 : 2'000;
+  Words sources = ascending(3 * nodes);
+  Words targets = sources;
+  for (u32& node : sources) node /= 3;
+  for (u32& node : targets) node = node * 0x9E3779B1 % nodes;
+  const Graph graph(device_, Adjacency::from_edges(nodes, {.sources = sources, .targets = targets}));
+  expect_right_after_any_stop([&] { return graph.distances(Words{1}); });
+}
+
+TEST_P(Stopping, LeavesAMatcherUsable) {
+  std::string text(device_.traits().kind == DeviceKind::Cpu ? 400'000 : 4'000, ' ');
+  for (u32 i = 0; i < text.size(); ++i) text[i] = static_cast<char>('a' + (i * i * 0x9E3779B1 >> 30));
+  const std::array patterns = {match::Pattern{.text = "abcd"}, match::Pattern{.text = "a[bc]+d"}};
+  match::Matcher matcher(device_, match::PatternSet(patterns));
+  expect_right_after_any_stop([&] { return matcher.counts(std::string_view(text)); });
 }
 
 // Workgroup 0 ends only once another thread is in the endless loop.

@@ -28,6 +28,7 @@ struct LaunchHeader {
   Poll poll;
   void* poll_context;
   u64 fuel;
+  u32 stops = 0;  ///< The last poll's answer.
 };
 
 struct Argument {

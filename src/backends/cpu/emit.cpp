@@ -3,6 +3,7 @@
 #include <lockstep/bytes.h>
 
 #include "backends/cpu/accumulators.h"
+#include "backends/cpu/loop_invariants.h"
 #include "backends/cpu/metered_emitter.h"
 #include "backends/cpu/pieces.h"
 #include "backends/cpu/region_emitter.h"
@@ -56,7 +57,6 @@ class SkeletonEmitter : public MeteredEmitter {
     LLVMAddCase(resume_, ir.word(resume_points_), ir.current_block());
   }
 
-  bool is_uniform(RowId /*id*/) const override { return true; }
   Value source(RowId /*id*/, const Row& row) override { return frame_.read_scalar(row.symbol()); }
   Value variable(RowId /*id*/, const Row& row) override {
     frame_.write_scalar(row.symbol(), operand(row, 0));
@@ -105,6 +105,7 @@ CodeFacts emit_optimized(Ir& ir, codegen::Target& target, const Program& program
     widen_masks(ir);
     target.remove_dead_code();
   }
+  copy_loop_invariants(ir);
   return facts;
 }
 

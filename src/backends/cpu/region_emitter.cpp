@@ -49,7 +49,6 @@ class RegionEmitter : public MeteredEmitter {
   }
 
  private:
-  bool is_uniform(RowId id) const override { return code_.shapes[id].is_uniform(); }
   bool is_varying(RowId id) const { return code_.shapes[id].is_varying(); }
   Value lanes(RowId id) { return memory_.spread(values[id], code_.shapes[id].stride); }
   Value lanes(const Row& row, std::size_t i) {
@@ -85,7 +84,7 @@ class RegionEmitter : public MeteredEmitter {
   }
 
   Value compute(RowId id, const Row& row) override {
-    if (!is_varying(id)) return MeteredEmitter::compute(id, row);
+    if (!is_varying(id)) return RowEmitter::compute(id, row);
     const Value first = row.op == Op::Select ? narrowest(row, 0) : lanes(row, 0);
     return codegen::arithmetic(ir, row.op, program.operand_type(row), row.type, first, lanes(row, 1),
                                lanes(row, 2));

@@ -1,4 +1,4 @@
-#include "backends/cpu/counted_loops.h"
+#include "backends/cpu/iteration_bounds.h"
 
 #include <algorithm>
 
@@ -9,22 +9,22 @@ namespace {
 
 constexpr u32 deepest_search = 4;
 
-class Finder {
+class Analysis {
  public:
-  Finder(const ProgramData& program, const Structure& structure)
+  Analysis(const ProgramData& program, const Structure& structure)
       : program_(program), rows_(program.rows), structure_(structure) {}
 
-  std::map<RowId, CountedLoop> run() {
+  std::vector<u64> run() {
+    std::vector<u64> iterations(rows_.size(), unbounded);
     const auto assignments = assignments_by_variable(program_);
     for (RowId id = 0; id < rows_.size(); ++id) {
       if (!is_counter(id)) continue;
       const RowId first = rows_.operands[0][assignments[rows_.immediates[id]].front()];
       const RowId bound = rows_.operands[1][id + 1];
-      const u64 iterations = std::min(counted_passes(program_, assignments, id).value_or(unbounded),
-                                      longest_distance(first, bound, 0));
-      loops_[structure_.parent(id)] = {id, first, bound, iterations};
+      iterations[structure_.parent(id)] = std::min(
+          counted_passes(program_, assignments, id).value_or(unbounded), longest_distance(first, bound, 0));
     }
-    return std::move(loops_);
+    return iterations;
   }
 
  private:
@@ -62,13 +62,12 @@ class Finder {
   const ProgramData& program_;
   const Rows& rows_;
   const Structure& structure_;
-  std::map<RowId, CountedLoop> loops_;
 };
 
 }  // namespace
 
-std::map<RowId, CountedLoop> find_counted_loops(const ProgramData& program, const Structure& structure) {
-  return Finder(program, structure).run();
+std::vector<u64> bound_iterations(const ProgramData& program, const Structure& structure) {
+  return Analysis(program, structure).run();
 }
 
 }  // namespace lockstep::cpu
