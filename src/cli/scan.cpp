@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cli/auto_fallback.h"
 #include "cli/codes.h"
 #include "cli/file_walk.h"
 #include "cli/inputs.h"
@@ -118,7 +119,8 @@ void feed(Stream& stream, const std::vector<std::string>& paths, PathFilter filt
   };
   const auto complain_of_path = [&](const std::string& path, int cause) {
     complain(fmt::format("cannot read `{}`: {}", path, std::strerror(cause)),
-             "check its path and permissions, or leave it out.");
+             cause == ENOENT && path.ends_with(' ') ? "remove the space at the end of its path."
+                                                    : "check its path and permissions, or leave it out.");
   };
   const FileOptions reading{.is_raw = options.has("--raw"),
                             .wants_more = [&] { return report.has_reader(); },
@@ -168,7 +170,8 @@ int scan(const Options& options) {
     return status::success;
   }
 
-  Matcher matcher(open_device(options, workload_of(paths)), patterns);
+  Matcher matcher = prepare_on_device(options, workload_of(paths),
+                                      [&](const Device& device) { return Matcher(device, patterns); });
   totals.device = matcher.device().name();
   const Stopwatch scanning;
   Stream stream(matcher, report.receiver());

@@ -81,6 +81,7 @@ TEST_F(ScanFiles, ListsNameFilesByLineOrByNul) {
             "c: key\ntwo\\x0Alines: key\n");
   EXPECT_EQ(output_of("find x | lockstep scan -e key --count --files-from -"), "6\n");
   EXPECT_EQ(sh("printf 'c\\nabsent' | lockstep scan -e key --files-from -").status, 2);
+  expect_refusal("echo 'c ' | lockstep scan -e key --files-from -", "space at the end");
   write("wide", "c\0\n\0"s);
   expect_refusal("lockstep scan -e key --files-from wide", "UTF-16");
   expect_refusal("echo c | lockstep scan -e key --files-from - -", "both");

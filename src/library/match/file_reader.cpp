@@ -23,6 +23,8 @@ namespace {
 // A pipe that never pauses for so long is flushed a few times a second.
 constexpr int pause_milliseconds = 10;
 constexpr double most_unflushed_seconds = 0.25;
+// Another thread may take the signal that should end a wait, so a wait is cut into parts of this length.
+constexpr int interruption_milliseconds = 100;
 constexpr std::size_t wide_piece_bytes = 1 << 16;
 
 [[noreturn]] void refuse_read(const std::string& name, int cause) {
@@ -82,6 +84,7 @@ class Stream::FileReader {
     if (may_pause_) flush_if_paused();
     while (wants_more()) {
       runtime::Interruption::poll();
+      if (may_pause_ && !is_ready_within(interruption_milliseconds)) continue;
       const std::span<char> room = stream_.room();
       const ssize_t count = read(descriptor_, room.data(), std::min(room.size(), most));
       if (count > 0) return {room.data(), static_cast<std::size_t>(count)};
@@ -92,10 +95,14 @@ class Stream::FileReader {
     return {};
   }
 
-  void flush_if_paused() {
+  bool is_ready_within(int milliseconds) const {
     pollfd input{.fd = descriptor_, .events = POLLIN};
+    return poll(&input, 1, milliseconds) > 0;
+  }
+
+  void flush_if_paused() {
     const bool is_overdue = since_flush_.seconds() > most_unflushed_seconds;
-    if (poll(&input, 1, is_overdue ? 0 : pause_milliseconds) > 0) return;
+    if (is_ready_within(is_overdue ? 0 : pause_milliseconds)) return;
     stream_.flush();
     if (options_.after_flush) options_.after_flush();
     since_flush_ = {};

@@ -115,7 +115,9 @@ class Compiler {
       refuse(pattern, 0, codes::too_many_patterns,
              fmt::format("a set holds at most {} literals and {} regular expressions", max_literals,
                          max_regexes),
-             "split the patterns into several sets.");
+             pattern.is_literal && !is_literal ? "split the patterns into several sets. A literal beyond "
+                                                 "ASCII that ignores case counts as an expression."
+                                               : "split the patterns into several sets.");
     }
     is_literal ? add_literal(literal) : add_expression(root, build_automaton(pattern, root));
     tables_.literal_lengths.push_back(is_literal ? literal.bytes.size() : 0);
