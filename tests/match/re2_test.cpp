@@ -130,8 +130,7 @@ std::vector<Span> spans_of(const RE2& expression, u32 number, const Files& files
 
 bool is_accepted(const Pattern& pattern) {
   try {
-    PatternSet({&pattern, 1});
-    return true;
+    return PatternSet({&pattern, 1}).size() == 1;
   } catch (const Error&) {
     return false;
   }
