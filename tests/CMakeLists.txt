@@ -27,19 +27,7 @@ set_tests_properties(runtime PROPERTIES ENVIRONMENT GTEST_FILTER=-${counting})
 add_test(NAME runtime-unvalidated COMMAND runtime-tests --gtest_filter=${counting})
 set_tests_properties(runtime-unvalidated PROPERTIES ENVIRONMENT LOCKSTEP_VULKAN_VALIDATE=0)
 
-# The sanitizers make it ten times slower, so they see a share.
-add_test(NAME conform-quick COMMAND lockstep-cli conform --device cpu --junit conform-quick.xml
-                                    --shard 1/$<IF:$<BOOL:${LOCKSTEP_QUICK_SANITIZE}>,16,1>)
-set_tests_properties(conform-quick PROPERTIES PROCESSORS 2)
-# lavapipe 22.3 compiles on one thread, so two processes share the level. It may refuse `loop.long` alone.
-foreach(shard 1 2)
-  add_test(NAME conform-vulkan-${shard}
-           COMMAND lockstep-cli conform --device vulkan --threads 1 --junit conform-vulkan-${shard}.xml
-                   --shard ${shard}/2)
-  set_tests_properties(conform-vulkan-${shard} PROPERTIES COST 100
-                       SKIP_REGULAR_EXPRESSION "there is no Vulkan loader;the Vulkan loader finds no driver"
-                       FAIL_REGULAR_EXPRESSION "REFUSED ([^l]|l[^o]|lo[^o]|loop[^.]|loop.[^l])")
-endforeach()
+include(conform/Levels.cmake)
 
 target_link_libraries(match-tests PRIVATE hs re2)
 add_dependencies(cli-tests lockstep-cli)

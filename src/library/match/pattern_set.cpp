@@ -99,7 +99,7 @@ bool is_consistent(const Tables& tables) {
 
 void add_lazy_programs(Tables& tables) {
   for (u32 regex = 0; regex < tables.regexes(); ++regex) {
-    if (tables.header(regex, field::IsLazy) == 0) continue;
+    if ((tables.header(regex, field::Traits) & trait::IsLazy) == 0) continue;
     const u32 number = tables.header(regex, field::Pattern);
     const Pattern pattern{std::string(text_of(tables, number)), false,
                           (tables.flags[number] & flag::IgnoresCase) != 0};

@@ -47,6 +47,25 @@ u64 pack_stops(const ByteSet& loud) {
   return pair_of(stops, fold);
 }
 
+u32 traits_of_conditions(const Automaton& automaton) {
+  u32 traits = 0;
+  const auto note = [&](const std::vector<Edge>& edges) {
+    for (const auto& [state, condition] : edges) {
+      if (condition == always) continue;
+      traits |= trait::HasConditions;
+      for (const Side before : {Side::FileEdge, Side::Newline, Side::Word, Side::Other}) {
+        if (((condition & context_of(before, Side::Crlf)) != 0) !=
+            ((condition & context_of(before, Side::Other)) != 0))
+          traits |= trait::HasLineEnds;
+      }
+    }
+  };
+  note(automaton.starts);
+  note(automaton.accepts);
+  std::ranges::for_each(automaton.follows, note);
+  return traits;
+}
+
 // The device tests a transition's condition when it reads the next byte, but a `LazySearch` does so at once.
 void note_looking_ahead(std::vector<u8>& looks_ahead, const Automaton& automaton, bool is_lazy) {
   const auto note = [&](u32 state, Condition condition) {
@@ -211,7 +230,7 @@ std::vector<u32> add_regex(Tables& tables, u32 pattern, const Automaton& automat
   header[field::Lead] = anchoring ? anchoring->lead : 0;
   header[field::Longest] = automaton.outline.longest;
   header[field::IsUnfiltered] = anchoring ? 0 : 1;
-  header[field::IsLazy] = is_lazy ? 1 : 0;
+  header[field::Traits] = (is_lazy ? trait::IsLazy : 0) | traits_of_conditions(automaton);
   note_looking_ahead(tables.looks_ahead, automaton, is_lazy);
   if (!anchoring) tables.unfiltered.push_back(tables.regexes());
   tables.headers.insert(tables.headers.end(), header.begin(), header.end());

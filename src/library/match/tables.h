@@ -35,8 +35,13 @@ static_assert(max_literals + max_regexes <= 1 << pattern_bits);
 
 /// The fields of an expression's header, as in kernels/automaton.lk.
 namespace field {
-enum : u8 { Pattern, Words, Record, Classes, Carry, Lead, Longest, IsUnfiltered, Quiet, IsLazy, Count };
+enum : u8 { Pattern, Words, Record, Classes, Carry, Lead, Longest, IsUnfiltered, Quiet, Traits, Count };
 }  // namespace field
+
+/// The bits of `field::Traits`.
+namespace trait {
+enum : u8 { IsLazy = 1, HasConditions = 2, HasLineEnds = 4 };
+}  // namespace trait
 
 namespace flag {
 enum : u8 { IsLiteral = 1, IgnoresCase = 2 };
@@ -45,7 +50,7 @@ enum : u8 { IsLiteral = 1, IgnoresCase = 2 };
 inline constexpr std::string_view saved_magic{"\x89LKSCAN\n"};
 
 /// Raise it with each change to the tables or their meaning: older saved sets are then compiled again.
-inline constexpr u64 tables_version = 3;
+inline constexpr u64 tables_version = 4;
 
 struct Tables {
   // For the host.
