@@ -225,6 +225,7 @@ TEST_P(Vulkan, RunsTheCodeOfOtherDevices) {
   Profile profile = other.backend->profile();
   profile.is_hardware = !profile.is_hardware;
   profile.has_subgroups_of_32 = false;
+  profile.hides_comparisons = true;
   profile.floats = {};
   other.backend->assume(profile);
   for (const char* body :

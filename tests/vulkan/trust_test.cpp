@@ -99,6 +99,24 @@ TEST_P(Trust, AWidenedIntegerKeepsItsSign) {
   EXPECT_THAT(kernel.run(std::vector{-1}).get<i64>("r"), ElementsAre(1, -1, -1));
 }
 
+// NVIDIA 580 goes wrong on these only in a kernel of some size, which the division gives it.
+TEST_P(Trust, SaturatingSumsThreeWayComparisonsAndByteSwapsAreRight) {
+  for (const auto& [value, right] : std::initializer_list<std::pair<std::string, u64>>{
+           {"add_sat(1, x)", 6},
+           {"sub_sat(x, 0xFFFFFF)", 0},
+           {"select(x + y < x, max_value<u64>(), x + y)", 14},
+           {"u64(u32(x) << 24 | (u32(x) & 0xFF00) << 8)", 5 << 24},
+           {"u64((u32(y) << 8 | u32(y) >> 8 & 0xFF) & 0xFFFF)", 9 << 8},
+           {"u64(x > y) - u64(x < y)", ~u64{0}},
+           {"u64(u32(u32(y) > 7) - u32(u32(y) < 7))", 1},
+           {"u64(select(u32(x) == u32(y), u32(1), select(u32(x) < u32(y), 0, 2)) - 1)", ~u32{0}}}) {
+    const Kernel kernel = device().load(parse(
+        "kernel k(a: in u64[], f: inout f32[], r: out u64[1]) workgroup(1) threads(1) {"
+        "let (x, y) = (a[0], a[1]); f[0] = 1 / f[0]; r[0] = " + value + "; }"));
+    EXPECT_THAT(kernel.run(std::vector<u64>{5, 9}, std::vector{2.0F}).get<u64>("r"), ElementsAre(right)) << value;
+  }
+}
+
 // lavapipe runs the body once with no lane active. The two calls share one address, which is then rubbish.
 TEST_P(Trust, ALoopThatIsNeverEnteredLoadsNothing) {
   for (const char* workgroup : {"1", "4, 4, 3"}) {

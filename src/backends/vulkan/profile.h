@@ -51,6 +51,8 @@ struct Profile {
   bool cuts_loops = true;
   /// Its compiler takes `x * 0` for 0 or `x + 0` for `x`, whatever the module says.
   bool folds_zeros = true;
+  /// Each comparison gets an operand that its compiler cannot relate to any other. This is slower.
+  bool hides_comparisons = false;
   /// It gains from unrolled loops and several invocations a thread. A software driver only compiles longer.
   bool is_hardware = false;
 };

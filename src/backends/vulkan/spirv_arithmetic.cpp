@@ -4,6 +4,7 @@
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "backends/vulkan/spirv_rows.h"
 #include "ir/evaluate.h"
@@ -39,11 +40,21 @@ bool may_lose_a_zero(Op op) {
   return op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Div || op == Op::Fma;
 }
 
+/// Whether the op may move its first operand by an odd number of bytes, as some step of any byte swap does.
+bool may_swap_bytes(Op op, Type type, std::optional<u64> first, std::optional<u64> second) {
+  if (op == Op::Shl || op == Op::Shr || op == Op::Rotl || op == Op::Rotr) return !first && second.value_or(8) % 16 == 8;
+  const u64 factor = second.value_or(first.value_or(0));
+  return is_integer(type) && (op == Op::Mul || op == Op::Div) && std::has_single_bit(factor) &&
+         std::countr_zero(factor) % 16 == 8;
+}
+
 /// The ops that need no routine, at one type.
 class Instructions {
  public:
-  Instructions(Module& module, Type type)
+  Instructions(Module& module, Type type, const Profile& profile, const Arithmetic::HiddenZero& hidden_zero)
       : m_(module),
+        profile_(profile),
+        hidden_zero_(hidden_zero),
         type_(type),
         is_float_(is_float(type)),
         is_signed_(is_signed(type)),
@@ -66,13 +77,13 @@ class Instructions {
       case Op::Not: return m_.invert(a);
       case Op::Shl: return shift(OpShiftLeftLogical, a, b);
       case Op::Shr: return shift(is_signed_ ? OpShiftRightArithmetic : OpShiftRightLogical, a, b);
-      case Op::Eq: return m_.compare(bits_ == 1 ? OpLogicalEqual : OpIEqual, a, b);
-      case Op::Ne: return m_.compare(bits_ == 1 ? OpLogicalNotEqual : OpINotEqual, a, b);
+      case Op::Eq: return bits_ == 1 ? m_.compare(OpLogicalEqual, a, b) : compare(OpIEqual, a, b);
+      case Op::Ne: return bits_ == 1 ? m_.compare(OpLogicalNotEqual, a, b) : compare(OpINotEqual, a, b);
       case Op::Lt: return less(a, b);
       case Op::Le: return m_.invert(less(b, a));
       case Op::Gt: return emit(Op::Lt, result, b, a, 0);
       case Op::Ge: return emit(Op::Le, result, b, a, 0);
-      case Op::Select: return m_.select(a, b, c);
+      case Op::Select: return choose(a, b, c);
       case Op::Min: return smaller(a, b);
       case Op::Max: return larger(a, b);
       case Op::Clamp: return smaller(larger(a, b), c);
@@ -108,6 +119,8 @@ class Instructions {
     throw InternalError("an op has neither an instruction nor a routine");
   }
 
+  Id hide(Id value, Id zero) { return m_.binary(OpBitwiseXor, value, m_.resize(zero, m_.bits_of(value))); }
+
   Id canonical(Id a) {
     return m_.select(emit(Op::IsNan, Type::Bool, a, 0, 0), m_.like(a, canonical_nan(type_)), a);
   }
@@ -118,7 +131,29 @@ class Instructions {
   Id negate(Id a) { return m_.binary(OpISub, m_.like(a, 0), a); }
   Id divisor(Id b) { return m_.select(m_.is_nonzero(b), b, m_.like(b, 1)); }
   Id shift(spv::Op code, Id a, Id count) { return m_.binary(code, a, m_.masked(count, bits_ - 1)); }
-  Id less(Id a, Id b) { return m_.compare(is_signed_ ? OpSLessThan : OpULessThan, a, b); }
+
+  // NVIDIA 580 recognises a saturating sum or difference by its comparison, and miscompiles it at 64 bits.
+  Id compare(spv::Op code, Id a, Id b) {
+    if (!profile_.hides_comparisons && !(profile_.is_hardware && bits_ == 64)) return m_.compare(code, a, b);
+    Id zero = hidden_zero_();
+    // Its id is a factor that no other comparison has.
+    if (profile_.hides_comparisons) zero = m_.binary(OpIMul, zero, m_.word(zero));
+    return m_.constant_value(a) ? m_.compare(code, a, hide(b, zero)) : m_.compare(code, hide(a, zero), b);
+  }
+
+  // NVIDIA 580 recognises a three-way comparison by its results 1 and -1, and then fails to compile it.
+  Id choose(Id condition, Id a, Id b) {
+    const auto disguised = [&](Id value) {
+      const u64 bits = m_.constant_value(value).value_or(0);
+      const u32 width = m_.bits_of(value);
+      const bool is_unit = width > 1 && (bits == 1 || bits == ~u64{0} >> (64 - width));
+      return profile_.is_hardware && is_unit ? hide(value, hidden_zero_()) : value;
+    };
+    const Id first = disguised(a);
+    return m_.select(condition, first, disguised(b));
+  }
+
+  Id less(Id a, Id b) { return compare(is_signed_ ? OpSLessThan : OpULessThan, a, b); }
   Id smaller(Id a, Id b) { return m_.select(less(a, b), a, b); }
   Id larger(Id a, Id b) { return m_.select(less(a, b), b, a); }
 
@@ -175,13 +210,15 @@ class Instructions {
   Id convert(Id a, Type result) {
     const u32 bits = bit_width(result);
     if (result == type_) return a;
-    if (result == Type::Bool) return m_.is_nonzero(is_float_ ? magnitude(a) : a);
-    if (type_ == Type::Bool) return m_.or_zero(a, m_.constant(bits, evaluate(Op::Convert, type_, result, 1)));
+    if (result == Type::Bool) return compare(OpINotEqual, is_float_ ? magnitude(a) : a, m_.like(a, 0));
+    if (type_ == Type::Bool) return choose(a, m_.constant(bits, evaluate(Op::Convert, type_, result, 1)), m_.constant(bits, 0));
     if (is_float_) return as_bits(m_.op(OpFConvert, m_.real(bits), as_floats({a})), bits);
     return bits > bits_ ? widen(a) : m_.resize(a, bits);
   }
 
   Module& m_;
+  const Profile& profile_;
+  const Arithmetic::HiddenZero& hidden_zero_;
   Type type_;
   bool is_float_;
   bool is_signed_;
@@ -242,10 +279,14 @@ Id Arithmetic::emit(Op op, Type type, Type result, std::array<Id, 3> operands, P
         operands[i] = module_.binary(OpBitwiseXor, given[i], zero);
     }
   }
-  Instructions instructions(module_, type);
+  Instructions instructions(module_, type, profile_, hidden_zero_);
   if (op == Op::Bitcast && is_float(type) && place == Place::Kernel)
     return instructions.canonical(operands[0]);
-  return instructions.emit(op, result, operands[0], operands[1], operands[2]);
+  const Id value = instructions.emit(op, result, operands[0], operands[1], operands[2]);
+  // NVIDIA 580 recognises a swap of two bytes, and miscompiles it.
+  const bool hides = profile_.is_hardware && place == Place::Kernel &&
+                     may_swap_bytes(op, type, module_.constant_value(operands[0]), module_.constant_value(operands[1]));
+  return hides ? instructions.hide(value, hidden_zero_()) : value;
 }
 
 Id Arithmetic::call(const lower::Routine& routine, const Words& arguments) {
@@ -272,7 +313,7 @@ Id Arithmetic::from_element(Type element, Id stored) {
 Id Arithmetic::to_element(Type element, Id value, bool is_seen_by_host) {
   if (is_float(element) && !is_value(element)) value = call(lower::narrowing_routine(element), {value});
   if (is_float(element) && is_value(element) && is_seen_by_host)
-    value = Instructions(module_, element).canonical(value);
+    value = Instructions(module_, element, profile_, hidden_zero_).canonical(value);
   return module_.resize(value, bit_width(element));
 }
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "ir/size.h"
+#include "runtime/codes.h"
 #include "runtime/kernel_cache.h"
 #include "support/files.h"
 #include "support/float_mode.h"
@@ -62,7 +63,15 @@ void VulkanBackend::assume(const Profile& profile) {
 std::vector<std::byte> VulkanBackend::compile(const Program& program) {
   instance();  // Throws in a forked child, here and below.
   if (program.has_grid_barrier()) return {};
-  return assemble(context_, layout_, program, emit_spirv(program, profile_));
+  try {
+    return assemble(context_, layout_, program, emit_spirv(program, profile_));
+  } catch (const Error& error) {
+    if (error.code() != codes::device_failed.id) throw;
+  }
+  // NVIDIA 580 fails on a three-way comparison, and finds one in more spellings than can be foreseen.
+  Profile cautious = profile_;
+  cautious.hides_comparisons = true;
+  return assemble(context_, layout_, program, emit_spirv(program, cautious));
 }
 
 std::unique_ptr<backend::Executable> VulkanBackend::load(const Program& program,
