@@ -1,6 +1,7 @@
 // NVIDIA's assembler accepts the PTX of every example and case. Needs no GPU.
 #include "backends/cuda/ptx.h"
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <lockstep/text.h>
 
@@ -12,6 +13,9 @@
 
 namespace lockstep {
 namespace {
+
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
 
 constexpr u32 hopper = 90;
 constexpr u32 turing = 75;  // The oldest that current assemblers know. It lacks the warp reductions.
@@ -58,6 +62,24 @@ TEST_F(Assembler, AcceptsEveryCase) {
     }
   }
   EXPECT_GT(kernels, 0);
+}
+
+std::string ptx_of_value(const std::string& value) {
+  const Program program =
+      parse("kernel k(x: in f32[], o: out f32[len(x)]) { let a = x[gid.x]; o[gid.x] = " + value + "; }");
+  return cuda::emit_ptx(program, hopper).text;
+}
+
+// tests/cases checks the results on a GPU.
+TEST(Ptx, AChoiceAtZeroOrOneIsNoMinimumOrMaximum) {
+  EXPECT_THAT(ptx_of_value("select(a < 0, a, 0)"), ContainsRegex(R"(setp\.le\.f32[^;]*0f80000001)"));
+  EXPECT_THAT(ptx_of_value("select(a > 0, a, 0)"), ContainsRegex(R"(setp\.ge\.f32[^;]*0f00000001)"));
+  EXPECT_THAT(ptx_of_value("select(a < 1, a, 1)"), ContainsRegex(R"(setp\.le\.f32[^;]*0f3F7FFFFF)"));
+  EXPECT_THAT(ptx_of_value("max(min(a, 1), 0)"), ContainsRegex(R"(setp\.le\.f32[^;]*0f3F7FFFFF)"));
+}
+
+TEST(Ptx, ANegatedTestBecomesMinusOne) {
+  EXPECT_THAT(ptx_of_value("f32(0 - i32((a < 1) & (gid.x < 3)))"), HasSubstr("0fBF800000"));
 }
 
 }  // namespace

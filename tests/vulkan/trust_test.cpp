@@ -105,15 +105,19 @@ TEST_P(Trust, SaturatingSumsThreeWayComparisonsAndByteSwapsAreRight) {
            {"add_sat(1, x)", 6},
            {"sub_sat(x, 0xFFFFFF)", 0},
            {"select(x + y < x, max_value<u64>(), x + y)", 14},
+           {"u64(clamp((i32(x) << 16 >> 16) + (i32(y) << 16 >> 16), -32768, 32767))", 14},
+           {"u64(clamp((i32(y) << 24 >> 24) - (i32(x) << 24 >> 24), -128, 127))", 4},
            {"u64(u32(x) << 24 | (u32(x) & 0xFF00) << 8)", 5 << 24},
            {"u64((u32(y) << 8 | u32(y) >> 8 & 0xFF) & 0xFFFF)", 9 << 8},
            {"u64(x > y) - u64(x < y)", ~u64{0}},
            {"u64(u32(u32(y) > 7) - u32(u32(y) < 7))", 1},
            {"u64(select(u32(x) == u32(y), u32(1), select(u32(x) < u32(y), 0, 2)) - 1)", ~u32{0}}}) {
-    const Kernel kernel = device().load(parse(
-        "kernel k(a: in u64[], f: inout f32[], r: out u64[1]) workgroup(1) threads(1) {"
-        "let (x, y) = (a[0], a[1]); f[0] = 1 / f[0]; r[0] = " + value + "; }"));
-    EXPECT_THAT(kernel.run(std::vector<u64>{5, 9}, std::vector{2.0F}).get<u64>("r"), ElementsAre(right)) << value;
+    const Kernel kernel =
+        device().load(parse("kernel k(a: in u64[], f: inout f32[], r: out u64[1]) workgroup(1) threads(1) {"
+                            "let (x, y) = (a[0], a[1]); f[0] = 1 / f[0]; r[0] = " +
+                            value + "; }"));
+    EXPECT_THAT(kernel.run(std::vector<u64>{5, 9}, std::vector{2.0F}).get<u64>("r"), ElementsAre(right))
+        << value;
   }
 }
 

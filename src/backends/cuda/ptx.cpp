@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cuda/nvptx_faults.h"
 #include "backends/cuda/ptx_kernel.h"
 #include "backends/llvm/target.h"
 #include "lower/flatten.h"
@@ -65,6 +66,7 @@ Ptx emit_ptx(const Program& program, u32 architecture) {
       thread.code.program.rows.size() > most_tuned_rows ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault);
   emit_kernel(ir, thread, architecture);
   target.optimize();
+  avoid_nvptx_faults(ir);
   return {target.emit(LLVMAssemblyFile), {thread.threads, merged}};
 }
 

@@ -42,10 +42,18 @@ bool may_lose_a_zero(Op op) {
 
 /// Whether the op may move its first operand by an odd number of bytes, as some step of any byte swap does.
 bool may_swap_bytes(Op op, Type type, std::optional<u64> first, std::optional<u64> second) {
-  if (op == Op::Shl || op == Op::Shr || op == Op::Rotl || op == Op::Rotr) return !first && second.value_or(8) % 16 == 8;
+  if (op == Op::Shl || op == Op::Shr || op == Op::Rotl || op == Op::Rotr)
+    return !first && second.value_or(8) % 16 == 8;
   const u64 factor = second.value_or(first.value_or(0));
   return is_integer(type) && (op == Op::Mul || op == Op::Div) && std::has_single_bit(factor) &&
          std::countr_zero(factor) % 16 == 8;
+}
+
+/// Whether a 32-bit constant lies within 2 of where 8-bit or 16-bit integers end, with or without a sign.
+bool is_near_a_narrow_limit(std::optional<u64> constant) {
+  const i64 magnitude = std::abs(i64{static_cast<i32>(constant.value_or(0))});
+  return std::ranges::any_of(std::array{1 << 7, 1 << 8, 1 << 15, 1 << 16},
+                             [&](i64 limit) { return std::abs(magnitude - limit) <= 2; });
 }
 
 /// The ops that need no routine, at one type.
@@ -132,8 +140,13 @@ class Instructions {
   Id divisor(Id b) { return m_.select(m_.is_nonzero(b), b, m_.like(b, 1)); }
   Id shift(spv::Op code, Id a, Id count) { return m_.binary(code, a, m_.masked(count, bits_ - 1)); }
 
-  // NVIDIA 580 recognises a saturating sum or difference by its comparison, and miscompiles it at 64 bits.
+  // NVIDIA 580 recognises a saturating sum or difference by its comparisons, and gets only 32-bit ones right.
   Id compare(spv::Op code, Id a, Id b) {
+    if (profile_.is_hardware && bits_ == 32) {
+      for (Id* operand : {&a, &b}) {
+        if (is_near_a_narrow_limit(m_.constant_value(*operand))) *operand = hide(*operand, hidden_zero_());
+      }
+    }
     if (!profile_.hides_comparisons && !(profile_.is_hardware && bits_ == 64)) return m_.compare(code, a, b);
     Id zero = hidden_zero_();
     // Its id is a factor that no other comparison has.
@@ -211,7 +224,8 @@ class Instructions {
     const u32 bits = bit_width(result);
     if (result == type_) return a;
     if (result == Type::Bool) return compare(OpINotEqual, is_float_ ? magnitude(a) : a, m_.like(a, 0));
-    if (type_ == Type::Bool) return choose(a, m_.constant(bits, evaluate(Op::Convert, type_, result, 1)), m_.constant(bits, 0));
+    if (type_ == Type::Bool)
+      return choose(a, m_.constant(bits, evaluate(Op::Convert, type_, result, 1)), m_.constant(bits, 0));
     if (is_float_) return as_bits(m_.op(OpFConvert, m_.real(bits), as_floats({a})), bits);
     return bits > bits_ ? widen(a) : m_.resize(a, bits);
   }
@@ -284,8 +298,9 @@ Id Arithmetic::emit(Op op, Type type, Type result, std::array<Id, 3> operands, P
     return instructions.canonical(operands[0]);
   const Id value = instructions.emit(op, result, operands[0], operands[1], operands[2]);
   // NVIDIA 580 recognises a swap of two bytes, and miscompiles it.
-  const bool hides = profile_.is_hardware && place == Place::Kernel &&
-                     may_swap_bytes(op, type, module_.constant_value(operands[0]), module_.constant_value(operands[1]));
+  const bool hides =
+      profile_.is_hardware && place == Place::Kernel &&
+      may_swap_bytes(op, type, module_.constant_value(operands[0]), module_.constant_value(operands[1]));
   return hides ? instructions.hide(value, hidden_zero_()) : value;
 }
 
