@@ -14,8 +14,10 @@
 namespace lockstep {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
+using ::testing::Not;
 
 constexpr u32 hopper = 90;
 constexpr u32 turing = 75;  // The oldest that current assemblers know. It lacks the warp reductions.
@@ -76,6 +78,15 @@ TEST(Ptx, AChoiceAtZeroOrOneIsNoMinimumOrMaximum) {
   EXPECT_THAT(ptx_of_value("select(a > 0, a, 0)"), ContainsRegex(R"(setp\.ge\.f32[^;]*0f00000001)"));
   EXPECT_THAT(ptx_of_value("select(a < 1, a, 1)"), ContainsRegex(R"(setp\.le\.f32[^;]*0f3F7FFFFF)"));
   EXPECT_THAT(ptx_of_value("max(min(a, 1), 0)"), ContainsRegex(R"(setp\.le\.f32[^;]*0f3F7FFFFF)"));
+  EXPECT_THAT(ptx_of_value("f32(max(min(f64(a), 1), 0))"),
+              ContainsRegex(R"(setp\.le\.f64[^;]*0d3FEFFFFFFFFFFFFF)"));
+}
+
+TEST(Ptx, HasNoIntegerMagnitudeAndUnpacksNoUpperHalf) {
+  EXPECT_THAT(ptx_of_value("f32(abs(bitcast<i32>(a)))"),
+              AllOf(HasSubstr("max.s32"), Not(HasSubstr("abs.s"))));
+  EXPECT_THAT(ptx_of_value("f32(i64(bitcast<u32>(a * a)) / -65536 / 3)"),
+              AllOf(HasSubstr("shr.u32 upper"), Not(HasSubstr("mov.b32 {"))));
 }
 
 TEST(Ptx, ANegatedTestBecomesMinusOne) {

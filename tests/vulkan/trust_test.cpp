@@ -104,6 +104,8 @@ TEST_P(Trust, SaturatingSumsThreeWayComparisonsAndByteSwapsAreRight) {
   for (const auto& [value, right] : std::initializer_list<std::pair<std::string, u64>>{
            {"add_sat(1, x)", 6},
            {"sub_sat(x, 0xFFFFFF)", 0},
+           {"sub_sat(x, 0x100000000)", 0},
+           {"add_sat(0x7FFFFFFFFFFFFFFF, x)", 0x8000000000000004},
            {"select(x + y < x, max_value<u64>(), x + y)", 14},
            {"u64(clamp((i32(x) << 16 >> 16) + (i32(y) << 16 >> 16), -32768, 32767))", 14},
            {"u64(clamp((i32(y) << 24 >> 24) - (i32(x) << 24 >> 24), -128, 127))", 4},
@@ -119,6 +121,18 @@ TEST_P(Trust, SaturatingSumsThreeWayComparisonsAndByteSwapsAreRight) {
     EXPECT_THAT(kernel.run(std::vector<u64>{5, 9}, std::vector{2.0F}).get<u64>("r"), ElementsAre(right))
         << value;
   }
+}
+
+// The loop ends only if a hidden zero is 0, which must not tell the driver that the others are.
+TEST_P(Trust, ABranchDoesNotRevealWhatIsHiddenLater) {
+  const Kernel kernel = device().load(parse(R"(
+    kernel k(a: in u32[], b: in i16[], f: in f32[], r: out i32[2]) workgroup(1) threads(1) {
+      r[1] = i32(f64(f[0]));
+      while u64(bool(f[0])) >> 59 != 0 {}
+      r[0] = clamp((b[0] << 16 >> 16) + (i32(a[0]) << 16 >> 16), -32768, 32767);
+    })"));
+  EXPECT_THAT(kernel.run(std::vector<u32>{117}, std::vector<i16>{32767}, std::vector{2.5F}).get<i32>("r"),
+              ElementsAre(32767, 2));
 }
 
 // lavapipe runs the body once with no lane active. The two calls share one address, which is then rubbish.

@@ -40,7 +40,7 @@ Value minimum_with_one(Ir& ir, Value call) {
   if (LLVMIsAInlineAsm(callee) == nullptr) return nullptr;
   std::size_t length = 0;
   const char* text = LLVMGetInlineAsmAsmString(callee, &length);
-  if (!std::string_view(text, length).starts_with("min.f32")) return nullptr;
+  if (!std::string_view(text, length).starts_with("min.f")) return nullptr;
   for (const u32 side : {0, 1}) {
     const Value limit = LLVMGetOperand(call, side);
     const Value value = LLVMGetOperand(call, 1 - side);

@@ -4,6 +4,7 @@
 
 #include "backends/cuda/nvptx_faults.h"
 #include "backends/cuda/ptx_kernel.h"
+#include "backends/cuda/ptxas_faults.h"
 #include "backends/llvm/target.h"
 #include "lower/flatten.h"
 #include "lower/gpu_threads.h"
@@ -67,7 +68,7 @@ Ptx emit_ptx(const Program& program, u32 architecture) {
   emit_kernel(ir, thread, architecture);
   target.optimize();
   avoid_nvptx_faults(ir);
-  return {target.emit(LLVMAssemblyFile), {thread.threads, merged}};
+  return {avoid_ptxas_faults(target.emit(LLVMAssemblyFile)), {thread.threads, merged}};
 }
 
 }  // namespace lockstep::cuda

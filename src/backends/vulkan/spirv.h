@@ -14,9 +14,7 @@ struct ArgumentHeader {
   u64 tables_address;  ///< Of the bytes that `pack_tables` gives.
   std::array<u32, 3> groups;
   std::array<u32, 3> first_block;  ///< Added to the block's index, for grids that take several dispatches.
-  /// Numbers that the driver's compiler cannot know.
-  u32 zero = 0;
-  u32 two = 2;
+  std::array<u32, 4> zeros{};  ///< The driver's compiler cannot know them. There is one for each `Hiding`.
 };
 
 inline constexpr u32 header_words = sizeof(ArgumentHeader) / sizeof(u32);

@@ -127,7 +127,9 @@ class Instructions {
     throw InternalError("an op has neither an instruction nor a routine");
   }
 
-  Id hide(Id value, Id zero) { return m_.binary(OpBitwiseXor, value, m_.resize(zero, m_.bits_of(value))); }
+  Id hide(Id value, Id zero) {
+    return m_.binary(OpBitwiseXor, value, m_.bits_of(value) == 64 ? m_.join(zero, zero) : zero);
+  }
 
   Id canonical(Id a) {
     return m_.select(emit(Op::IsNan, Type::Bool, a, 0, 0), m_.like(a, canonical_nan(type_)), a);
@@ -142,16 +144,16 @@ class Instructions {
 
   // NVIDIA 580 recognises a saturating sum or difference by its comparisons, and gets only 32-bit ones right.
   Id compare(spv::Op code, Id a, Id b) {
-    if (profile_.is_hardware && bits_ == 32) {
-      for (Id* operand : {&a, &b}) {
-        if (is_near_a_narrow_limit(m_.constant_value(*operand))) *operand = hide(*operand, hidden_zero_());
-      }
+    // To hide a constant costs nothing in a loop.
+    Id& operand = m_.constant_value(a) ? a : b;
+    const bool may_saturate = bits_ == 64 || is_near_a_narrow_limit(m_.constant_value(operand));
+    if (profile_.hides_comparisons || (profile_.is_hardware && may_saturate)) {
+      Id zero = hidden_zero_(code == OpIEqual || code == OpINotEqual ? Hiding::Equality : Hiding::Order);
+      // Its id is a factor that no other comparison has.
+      if (profile_.hides_comparisons) zero = m_.binary(OpIMul, zero, m_.word(zero));
+      operand = hide(operand, zero);
     }
-    if (!profile_.hides_comparisons && !(profile_.is_hardware && bits_ == 64)) return m_.compare(code, a, b);
-    Id zero = hidden_zero_();
-    // Its id is a factor that no other comparison has.
-    if (profile_.hides_comparisons) zero = m_.binary(OpIMul, zero, m_.word(zero));
-    return m_.constant_value(a) ? m_.compare(code, a, hide(b, zero)) : m_.compare(code, hide(a, zero), b);
+    return m_.compare(code, a, b);
   }
 
   // NVIDIA 580 recognises a three-way comparison by its results 1 and -1, and then fails to compile it.
@@ -160,7 +162,7 @@ class Instructions {
       const u64 bits = m_.constant_value(value).value_or(0);
       const u32 width = m_.bits_of(value);
       const bool is_unit = width > 1 && (bits == 1 || bits == ~u64{0} >> (64 - width));
-      return profile_.is_hardware && is_unit ? hide(value, hidden_zero_()) : value;
+      return profile_.is_hardware && is_unit ? hide(value, hidden_zero_(Hiding::Unit)) : value;
     };
     const Id first = disguised(a);
     return m_.select(condition, first, disguised(b));
@@ -287,7 +289,7 @@ Id Arithmetic::emit(Op op, Type type, Type result, std::array<Id, 3> operands, P
   if (routine) return call(*routine, given);
   if (profile_.folds_zeros && is_float(type) && may_lose_a_zero(op)) {
     // Not only literals: the driver finds constants of its own, as in the loops that it unrolls.
-    const Id zero = module_.resize(hidden_zero_(), bit_width(type));
+    const Id zero = module_.resize(hidden_zero(), bit_width(type));
     for (std::size_t i = 0; i < given.size(); ++i) {
       if (module_.constant_value(given[i]).value_or(0) << (65 - bit_width(type)) == 0)
         operands[i] = module_.binary(OpBitwiseXor, given[i], zero);
@@ -301,7 +303,7 @@ Id Arithmetic::emit(Op op, Type type, Type result, std::array<Id, 3> operands, P
   const bool hides =
       profile_.is_hardware && place == Place::Kernel &&
       may_swap_bytes(op, type, module_.constant_value(operands[0]), module_.constant_value(operands[1]));
-  return hides ? instructions.hide(value, hidden_zero_()) : value;
+  return hides ? instructions.hide(value, hidden_zero()) : value;
 }
 
 Id Arithmetic::call(const lower::Routine& routine, const Words& arguments) {
@@ -318,7 +320,7 @@ Id Arithmetic::call(const lower::Routine& routine, const Words& arguments) {
 Id Arithmetic::from_element(Type element, Id stored) {
   if (is_value(element)) return stored;
   // NVIDIA 580 extends the sign of a `u16` whose bits it counts.
-  const Id bits = module_.binary(OpBitwiseXor, module_.resize(stored, 32), hidden_zero_());
+  const Id bits = module_.binary(OpBitwiseXor, module_.resize(stored, 32), hidden_zero());
   if (is_float(element)) return call(lower::widening_routine(element), {bits});
   if (!is_signed(element)) return bits;
   const Id sign = module_.word(u64{1} << (bit_width(element) - 1));

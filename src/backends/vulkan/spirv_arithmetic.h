@@ -5,10 +5,13 @@
 
 namespace lockstep::vulkan {
 
+/// What a hidden zero hides. Each has its own, because a compiler may learn from a branch that one is 0.
+enum class Hiding : u8 { Value, Unit, Order, Equality };
+
 class Arithmetic {
  public:
   /// Reads a `u32` 0 that the driver's compiler cannot see.
-  using HiddenZero = std::function<Id()>;
+  using HiddenZero = std::function<Id(Hiding)>;
 
   Arithmetic(Module& module, const Profile& profile, HiddenZero hidden_zero)
       : module_(module), profile_(profile), hidden_zero_(std::move(hidden_zero)) {}
@@ -24,7 +27,7 @@ class Arithmetic {
   /// A NaN gets its canonical bits only if `is_seen_by_host`.
   Id to_element(Type element, Id value, bool is_seen_by_host);
 
-  Id hidden_zero() { return hidden_zero_(); }
+  Id hidden_zero() { return hidden_zero_(Hiding::Value); }
 
  private:
   Id call(const lower::Routine& routine, const Words& arguments);

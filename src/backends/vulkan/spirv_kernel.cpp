@@ -110,14 +110,16 @@ class KernelEmitter final : public RowEmitter {
 
   /// A driver that has cut one loop short also ends this one after its first pass.
   void check_that_loops_still_run() {
-    const Id passes = arguments_.header_word(offsetof(ArgumentHeader, two));
+    const Id passes = module.add(module.word(2), arithmetic_.hidden_zero());
     const Id made = module.count(module.word(0), passes, 1, [](Id) {});
     report(offsetof(Status, has_cut_a_loop), 1, module.compare(OpINotEqual, made, passes));
   }
 
  private:
   Arithmetic::HiddenZero hidden_zero() {
-    return [this] { return arguments_.header_word(offsetof(ArgumentHeader, zero)); };
+    return [this](Hiding what) {
+      return arguments_.header_word(offsetof(ArgumentHeader, zeros), static_cast<u8>(what));
+    };
   }
 
   // lavapipe 26.2 loads from a uniform address even where no lane is active, and the address is then rubbish.
