@@ -5,6 +5,7 @@ import pickle
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from numpy.testing import assert_array_equal
@@ -14,11 +15,6 @@ import lockstep
 from lockstep import Graph
 
 CALLS = "caller,callee,kind\nmain,parse,direct\nmain,init,direct\nparse,alloc,direct\ninit,alloc,virtual\n"
-
-
-@pytest.fixture
-def pd():
-    return pytest.importorskip("pandas")
 
 
 @pytest.fixture
@@ -81,7 +77,7 @@ def test_chosen_columns(tmp_path):
         Graph.from_file(tmp_path / "facts.csv", columns="who,whom")
 
 
-def test_a_table_says_which_columns_were_taken(calls, tmp_path, pd):
+def test_a_table_says_which_columns_were_taken(calls, tmp_path):
     assert calls.columns == pickle.loads(pickle.dumps(calls)).columns == ("caller", "callee", "kind")
     assert Graph.from_edges([0], [1]).columns is None
     edges = pd.DataFrame({"u": [10, 20], "v": [20, 30]})
@@ -122,7 +118,7 @@ def test_gephi_gives_each_edge_its_direction(tmp_path):
 
 
 @pytest.mark.parametrize("ids", [[700, 701, 702], [-5, 0, 2**40], [7, 0x7F00_0000_1000, 2**64 - 1]])
-def test_sparse_ids_are_taken_as_a_files_are(ids, pd):
+def test_sparse_ids_are_taken_as_a_files_are(ids):
     column = np.array(ids, np.uint64 if ids[-1] >= 2**63 else np.int64)
     for sources, targets in ((ids[:2], ids[1:]), (pd.Series(column[:2]), column[1:])):
         graph = pickle.loads(pickle.dumps(Graph.from_edges(sources, targets, sparse_ids=True)))
@@ -130,7 +126,7 @@ def test_sparse_ids_are_taken_as_a_files_are(ids, pd):
     assert Graph.from_edges([], [], sparse_ids=True).node_count == 0
 
 
-def test_a_series_as_seeds(calls, pd):
+def test_a_series_as_seeds(calls):
     nodes = pd.Series(calls.nodes)
     assert calls.reach(nodes == "init") == calls.reach(nodes[nodes == "init"]) == calls.reach("init")
     assert calls.reach((nodes == "init").astype("boolean")) == calls.reach("init")
