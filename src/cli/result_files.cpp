@@ -9,6 +9,7 @@
 #include "cli/codes.h"
 #include "formats/array_file.h"
 #include "formats/npy.h"
+#include "ir/program_data.h"
 #include "support/codes.h"
 #include "support/new_file.h"
 #include "support/text.h"
@@ -36,6 +37,10 @@ ResultFiles::ResultFiles(const Program& program, const Inputs& inputs, const Opt
     : folder_(options.text("--out")),
       is_raw_(options.has("--raw")),
       audience_(Audience::of_file(options.text(file_option.name))) {
+  for (const SourceFile& source : program.data().files) {
+    // Imports count too. Text that came from no file has a name all the same.
+    if (access(source.name.c_str(), F_OK) == 0) audience_.limit_to(Audience::of_file(source.name));
+  }
   for (const auto& [parameter, input] : inputs.paths()) audience_.limit_to(Audience::of_file(input));
   for (u32 index = 0; index < program.parameters().size(); ++index) {
     const Symbol& result = program.parameters()[index];

@@ -16,7 +16,7 @@ class ResultFiles {
 
   /// Makes the folder, and throws now what saving after a long launch would.
   void prepare() const;
-  /// The files are no more readable than the inputs and the kernel's file.
+  /// The files are no more readable than the inputs and the kernel's files.
   void save(std::span<const Result> results) const;
 
  private:

@@ -72,6 +72,9 @@ TEST_F(RunFiles, ResultsAreNoMoreReadableThanWhatTheyCameFrom) {
   EXPECT_EQ(mode_after("cat a.txt | lockstep run k.lk a=@/dev/stdin"), "600\n");
   EXPECT_EQ(mode_after("chmod 640 a.txt; lockstep run k.lk a=@a.txt"), "640\n");
   EXPECT_EQ(mode_after("chmod 600 a.txt; touch b.npy; lockstep run k.lk a=@a.txt"), "600\n");
+  write("key.lk", "const KEY = 7;");
+  write("keyed.lk", "import \"key.lk\"; kernel k(b: out u32[1]) { b[gid.x] = KEY; }");
+  EXPECT_EQ(mode_after("chmod 644 keyed.lk; chmod 600 key.lk; lockstep run keyed.lk"), "600\n");
   EXPECT_EQ(mode_after("chmod 600 k.lk; lockstep run k.lk a=1,2"), "600\n");
 }
 
