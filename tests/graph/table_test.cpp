@@ -56,6 +56,11 @@ TEST(Table, TakesOnlyColumnsThatTheHeaderSinglesOut) {
       {"id,user1,user2\n1,10,20\n2,20,30", tens, {.columns = {"user1", "user2"}}},
       {"# id,p,q\n5,10,20\n9,20,30", "F023:1"},
       {"time,who,count\n5,10,20\n9,20,30\n", "F023:1"},
+      {"dst_ip,src_ip\n20,10\n30,20\n", tens},
+      {"CalleeFn,CallerFn,weight\n20,10,1\n30,20,2\n", tens},
+      {"user_from,user_to\n10,20\n20,30\n", tens},
+      {"token,frommage\n10,20\n20,30\n", tens},
+      {"to_user,author\n20,10\n30,20\n", "F023:1"},
       {"source,from,to\n7,10,20\n8,20,30\n", "F023:1"},
       {"u,v,from,to\n10,20,1990,1995\n20,30,1991,1992\n", "F023:1"},
   });

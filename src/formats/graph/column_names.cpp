@@ -1,6 +1,7 @@
 #include "formats/graph/column_names.h"
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 namespace lockstep::formats {
@@ -59,6 +60,21 @@ bool are_twins(const std::string& first, const std::string& second) {
          second == first.substr(0, first.size() - 1) + static_cast<char>(first.back() + 1);
 }
 
+// Whether a name starts or ends with one of the words, as `dst_ip`, `CalleeFn` and `user_to` do.
+bool has_word_among(std::string_view words, std::string_view name) {
+  const auto is_letter = [](char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; };
+  const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
+  std::vector<std::string> parts;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    if (!is_letter(name[i])) continue;
+    if (i == 0 || !is_letter(name[i - 1]) || (is_capital(name[i]) && !is_capital(name[i - 1])))
+      parts.emplace_back();
+    parts.back() += name[i];
+  }
+  return !parts.empty() &&
+         (is_among(words, lower_case(parts.front())) || is_among(words, lower_case(parts.back())));
+}
+
 }  // namespace
 
 u32 row_name_columns(const Row& header) {
@@ -97,7 +113,12 @@ std::optional<Ends> find_ends(const Row& header) {
       std::all_of(header.fields.begin() + first + 2, header.fields.end(), is_attribute) &&
       !is_attribute(header[first]) && !is_attribute(header[first + 1]) && target != first;
   if (header.fields.size() > 2 && !has_no_rival) return std::nullopt;
-  return Ends{first, first + 1};
+  // A word within a name may mean something else, as in `valid_to`, so it settles only the order of these
+  // two.
+  const bool starts_with_target = has_word_among(target_words, header[first]);
+  const bool ends_with_source = has_word_among(source_words, header[first + 1]);
+  if (starts_with_target != ends_with_source) return std::nullopt;
+  return starts_with_target ? Ends{first + 1, first} : Ends{first, first + 1};
 }
 
 u32 find_label(const Row& header, const Ends& ends) {
