@@ -82,11 +82,15 @@ TEST(Ptx, AChoiceAtZeroOrOneIsNoMinimumOrMaximum) {
               ContainsRegex(R"(setp\.le\.f64[^;]*0d3FEFFFFFFFFFFFFF)"));
 }
 
-TEST(Ptx, HasNoIntegerMagnitudeAndUnpacksNoUpperHalf) {
-  EXPECT_THAT(ptx_of_value("f32(abs(bitcast<i32>(a)))"),
-              AllOf(HasSubstr("max.s32"), Not(HasSubstr("abs.s"))));
-  EXPECT_THAT(ptx_of_value("f32(i64(bitcast<u32>(a * a)) / -65536 / 3)"),
-              AllOf(HasSubstr("shr.u32 upper"), Not(HasSubstr("mov.b32 {"))));
+TEST(Ptx, LacksTheInstructionsThatTheAssemblerGetsWrong) {
+  const auto has = [](const char* safe, const char* unsafe) {
+    return AllOf(HasSubstr(safe), Not(HasSubstr(unsafe)));
+  };
+  EXPECT_THAT(ptx_of_value("f32(abs(bitcast<i32>(a)))"), has("max.s32", "abs."));
+  EXPECT_THAT(ptx_of_value("abs(a) * a"), has("0x7fffffff;", "abs."));
+  EXPECT_THAT(ptx_of_value("f32(max(-bitcast<i32>(a), i32(gid.x)))"), has("not.b32", "neg."));
+  EXPECT_THAT(ptx_of_value("f32(bitcast<u32>(a) >> 16 & 255)"), has("0xff;", "bfe."));
+  EXPECT_THAT(ptx_of_value("f32(i64(bitcast<u32>(a * a)) / -65536 / 3)"), has("shr.u32 upper", "mov.b32 {"));
 }
 
 TEST(Ptx, ANegatedTestBecomesMinusOne) {

@@ -100,11 +100,13 @@ TEST_P(Trust, AWidenedIntegerKeepsItsSign) {
 }
 
 // NVIDIA 580 goes wrong on these only in a kernel of some size, which the division gives it.
-TEST_P(Trust, SaturatingSumsThreeWayComparisonsAndByteSwapsAreRight) {
+TEST_P(Trust, IdiomsThatADriverMiscompilesAreRight) {
   for (const auto& [value, right] : std::initializer_list<std::pair<std::string, u64>>{
            {"add_sat(1, x)", 6},
            {"sub_sat(x, 0xFFFFFF)", 0},
            {"sub_sat(x, 0x100000000)", 0},
+           {"u64(abs(i32(x) << 31) < 0)", 1},
+           {"u64(max(max(i32(x), -i32(y)), i32(x) - 1))", 5},
            {"add_sat(0x7FFFFFFFFFFFFFFF, x)", 0x8000000000000004},
            {"select(x + y < x, max_value<u64>(), x + y)", 14},
            {"u64(clamp((i32(x) << 16 >> 16) + (i32(y) << 16 >> 16), -32768, 32767))", 14},

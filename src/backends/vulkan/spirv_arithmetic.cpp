@@ -71,7 +71,7 @@ class Instructions {
   Id emit(Op op, Type result, Id a, Id b, Id c) {
     switch (op) {
       case Op::Add: return is_float_ ? float_op(OpFAdd, {a, b}) : m_.add(a, b);
-      case Op::Sub: return is_float_ ? float_op(OpFSub, {a, b}) : m_.binary(OpISub, a, b);
+      case Op::Sub: return is_float_ ? float_op(OpFSub, {a, b}) : subtract(a, b);
       case Op::Mul: return is_float_ ? float_op(OpFMul, {a, b}) : m_.binary(OpIMul, a, b);
       case Op::Div:
         if (is_float_) return float_op(OpFDiv, {a, b});
@@ -98,8 +98,8 @@ class Instructions {
       case Op::Abs: return magnitude(a);
       case Op::AbsDiff: return distance(a, b);
       case Op::MulHi: return upper_product(a, b);
-      case Op::Rotl: return rotate(a, b, negate(b));
-      case Op::Rotr: return rotate(a, negate(b), b);
+      case Op::Rotl: return rotate(a, b, opposite(b));
+      case Op::Rotr: return rotate(a, opposite(b), b);
       case Op::Popcount: return m_.op(OpBitCount, m_.type_of(a), {a});
       case Op::Clz: return trailing_zeros(m_.op(OpBitReverse, m_.type_of(a), {a}));
       case Op::Ctz: return trailing_zeros(a);
@@ -138,16 +138,25 @@ class Instructions {
  private:
   u64 sign_bit() const { return u64{1} << (bits_ - 1); }
   Id infinity() { return m_.constant(bits_, type_ == Type::F32 ? 0x7F800000 : 0x7FF0000000000000); }
-  Id negate(Id a) { return m_.binary(OpISub, m_.like(a, 0), a); }
   Id divisor(Id b) { return m_.select(m_.is_nonzero(b), b, m_.like(b, 1)); }
   Id shift(spv::Op code, Id a, Id count) { return m_.binary(code, a, m_.masked(count, bits_ - 1)); }
 
+  // NVIDIA 580 recognises a magnitude by its negation. Its assembler drops one from `max(max(x, -y), z)`.
+  Id subtract(Id a, Id b) {
+    const bool hides = profile_.is_hardware && m_.constant_value(a) == 0;
+    return m_.binary(OpISub, hides ? hide(a, hidden_zero_(Hiding::Value)) : a, b);
+  }
+  Id negate(Id a) { return subtract(m_.like(a, 0), a); }
+
   // NVIDIA 580 recognises a saturating sum or difference by its comparisons, and gets only 32-bit ones right.
+  // It also takes `abs(x) < 0` for false, though the least integer is its own magnitude.
   Id compare(spv::Op code, Id a, Id b) {
     // To hide a constant costs nothing in a loop.
     Id& operand = m_.constant_value(a) ? a : b;
-    const bool may_saturate = bits_ == 64 || is_near_a_narrow_limit(m_.constant_value(operand));
-    if (profile_.hides_comparisons || (profile_.is_hardware && may_saturate)) {
+    const std::optional<u64> constant = m_.constant_value(operand);
+    const bool tests_sign = code == OpSLessThan && constant && static_cast<i32>(*constant) <= 1;
+    const bool is_risky = bits_ == 64 || is_near_a_narrow_limit(constant) || tests_sign;
+    if (profile_.hides_comparisons || (profile_.is_hardware && is_risky)) {
       Id zero = hidden_zero_(code == OpIEqual || code == OpINotEqual ? Hiding::Equality : Hiding::Order);
       // Its id is a factor that no other comparison has.
       if (profile_.hides_comparisons) zero = m_.binary(OpIMul, zero, m_.word(zero));
@@ -181,6 +190,8 @@ class Instructions {
     const Id top = larger(a, b);
     return m_.binary(OpISub, top, smaller(a, b));
   }
+
+  Id opposite(Id count) { return m_.binary(OpISub, m_.like(count, 0), count); }
 
   Id rotate(Id a, Id left, Id right) {
     const Id upper = shift(OpShiftLeftLogical, a, left);
