@@ -17,8 +17,11 @@ constexpr u64 subnormal_origin_bits = 0x3F00'0000;
 
 Value widen_half(Ir& ir, Value bits) {
   const IrType single = ir.type(Type::F32);
-  if (ir.converts_halves)
-    return ir.cast(LLVMFPExt, ir.cast(LLVMBitCast, bits, LLVMHalfTypeInContext(ir.context())), single);
+  if (ir.converts_halves) {
+    // Without the fence LLVM narrows later ops to `half`, and calls `fmaxf` for a choice between two.
+    const Value half = ir.cast(LLVMBitCast, bits, LLVMHalfTypeInContext(ir.context()));
+    return ir.intrinsic("arithmetic.fence", {ir.cast(LLVMFPExt, half, single)});
+  }
 
   const Value word = ir.resize(bits, 32);
   const Value size = ir.binary(LLVMAnd, word, half_sign - 1);
