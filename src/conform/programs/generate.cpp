@@ -99,6 +99,7 @@ class BodyWriter {
     Level control;  ///< Who reaches the next statement together. A `continue` can raise it.
     Level exit;     ///< For a loop: who makes the same number of passes.
     std::vector<Mode> modes;
+    bool has_continue = false;
   };
 
   bool has_room() const { return d_.data.rows.size() < row_budget_; }
@@ -339,6 +340,10 @@ class BodyWriter {
 
     const bool is_break = control() <= block->exit && random_.percent(55);
     const Term test = d_.condition(is_break ? block->exit : random_level());
+    // The validator takes a variable to vary if one `continue` does and another leaves it with another value.
+    const bool diverges = !is_break && std::max(control(), test.level) > block->control;
+    if (diverges && block->has_continue && barrier_scope_ != Level::Varying) return false;
+    block->has_continue |= !is_break;
     d_.emit(Op::If, {test});
     if (random_.percent(40)) mix(d_.index_like(Level::Varying));
     d_.emit(is_break ? Op::Break : Op::Continue);
