@@ -89,7 +89,16 @@ TEST(Ptx, LacksTheInstructionsThatTheAssemblerGetsWrong) {
   EXPECT_THAT(ptx_of_value("f32(abs(bitcast<i32>(a)))"), has("max.s32", "abs."));
   EXPECT_THAT(ptx_of_value("abs(a) * a"), has("0x7fffffff;", "abs."));
   EXPECT_THAT(ptx_of_value("f32(max(-bitcast<i32>(a), i32(gid.x)))"), has("not.b32", "neg."));
-  EXPECT_THAT(ptx_of_value("f32(bitcast<u32>(a) >> 16 & 255)"), has("0xff;", "bfe."));
+  EXPECT_THAT(ptx_of_value("f32(mul_hi(bitcast<u32>(a), gid.x) * 77)"), Not(HasSubstr("{tmp")));
+  EXPECT_THAT(ptx_of_value("floor(bitcast<f32>(u32(a < 3)))"), HasSubstr(", 2, 0, "));
+  const std::string narrow = cuda::emit_ptx(parse(R"(
+    kernel k(a: in i8[], b: in u16[], o: out u64[len(a)]) {
+      shared s: u64[1];
+      o[gid.x] = atomic_max(s[0], u64(a[gid.x]) + u64(b[gid.x] >> 16)); })"),
+                                            hopper)
+                                 .text;
+  EXPECT_THAT(narrow, AllOf(has("cvt.s32.s8", "nc.s8"), has("atom.shared.cas", "atom.shared.max"),
+                            Not(HasSubstr("nc.u16"))));
   EXPECT_THAT(ptx_of_value("f32(i64(bitcast<u32>(a * a)) / -65536 / 3)"), has("shr.u32 upper", "mov.b32 {"));
 }
 

@@ -17,6 +17,17 @@ Value spelled_out_conversion(Ir& ir, Value conversion) {
   return Ir::bits_of(truth) == 1 ? ir.or_zero(truth, ir.real_like(conversion, -1)) : nullptr;
 }
 
+// `ptxas` takes any conversion of a choice between the bits 1 and 0 for that of an integer, even of a float.
+Value truth_as_bits_of_a_float(Ir& ir, Value bitcast) {
+  const Value bits = LLVMGetOperand(bitcast, 0);
+  if (LLVMIsAZExtInst(bits) == nullptr || Ir::bits_of(LLVMGetOperand(bits, 0)) != 1) return nullptr;
+  const bool is_wide = Ir::bits_of(bits) == 64;
+  const Value shifted = ir.assembly(
+      is_wide ? "selp.b64 $0, 2, 0, $1; shr.u64 $0, $0, 1;" : "selp.b32 $0, 2, 0, $1; shr.u32 $0, $0, 1;",
+      is_wide ? "=l,b" : "=r,b", ir.integer(is_wide ? 64 : 32), {LLVMGetOperand(bits, 0)}, Ir::Effects::None);
+  return ir.bitcast(ir.resize(shifted, Ir::bits_of(bits)), LLVMTypeOf(bitcast));
+}
+
 // LLVM 19 takes `select(x < 0, x, 0)` for a minimum, which gives -0 for -0. `ptxas` takes a minimum with 1
 // and a maximum with 0 for its saturation, in either order, which gives 0 for a NaN. Neither recognises the
 // same comparison when it is made with the neighbouring float, as in `x <= 0.99999994`.
@@ -55,6 +66,7 @@ Value safe_form(Ir& ir, Value instruction) {
   LLVMPositionBuilderBefore(ir.builder(), instruction);
   const LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
   if (opcode == LLVMSIToFP) return spelled_out_conversion(ir, instruction);
+  if (opcode == LLVMBitCast) return truth_as_bits_of_a_float(ir, instruction);
   if (opcode == LLVMCall) return minimum_with_one(ir, instruction);
   if (opcode != LLVMFCmp) return nullptr;
   return compare_with_neighbour(ir, LLVMGetFCmpPredicate(instruction), LLVMGetOperand(instruction, 0),

@@ -199,6 +199,8 @@ class KernelEmitter : public codegen::RowEmitter {
       return predicated_load(ir, array, index, array.kind == SymbolKind::Local ? inside : condition);
     if (row.op == Op::LoadWide)
       return predicated_wide_load(ir, array, row.type, index, condition, is_in_bounds);
+    if (array.kind == SymbolKind::Shared && size_of(array.element) == 8 && combining_op(row.op))
+      return wide_shared_atomic(ir, array, row.op, index, operand(row, 1), condition);
     if (row.op != Op::Store)
       return codegen::atomic_if(ir, array, row.op, index, operand(row, 1), operand(row, 2), condition, true);
     const bool is_predicated = is_interleaved_ && condition != nullptr && array.is_buffer();

@@ -19,6 +19,10 @@ Value predicated_load(Ir& ir, const Array& array, Value index, Value condition) 
                                  {codegen::address_of(ir, array, index), condition},
                                  array.is_read_only() ? Ir::Effects::ReadsConstants : Ir::Effects::Reads);
   codegen::tagged(ir, array, bits);
+  if (size_of(array.element) < 4 && !is_signed(array.element)) {
+    const Value end = ir.word(1U << bit_width(array.element));
+    ir.annotate(bits, "range", ir.node({LLVMValueAsMetadata(ir.word(0)), LLVMValueAsMetadata(end)}));
+  }
   if (!is_float(array.element)) return bits;
   return codegen::from_element(ir, array.element,
                                ir.bitcast(ir.resize(bits, bit_width(array.element)), ir.type(array.element)));
@@ -33,6 +37,25 @@ void predicated_store(Ir& ir, const Array& buffer, Value index, Value value, Val
                   {codegen::address_of(ir, buffer, index), ir.resize(bits, is_wide ? 64 : 32), condition},
                   Ir::Effects::Writes);
   codegen::tagged(ir, buffer, store);
+}
+
+// The GPU lacks these updates, and `ptxas` makes a loop of them. It then forgets that lanes leave that loop
+// apart, and gives them one counter for a loop around it.
+Value wide_shared_atomic(Ir& ir, const Array& array, Op op, Value index, Value operand, Value condition) {
+  const auto atomic = [&](Op step, Value a, Value b) {
+    return codegen::atomic_if(ir, array, step, index, a, b, nullptr, true);
+  };
+  const auto update = [&] {
+    Value seen = nullptr;
+    ir.repeat(atomic(Op::AtomicLoad, nullptr, nullptr), [&](Value expected, Value& again) {
+      seen = atomic(Op::AtomicCas, expected,
+                    codegen::updated_element(ir, op, array.element, expected, operand, nullptr));
+      again = ir.compare(LLVMIntNE, seen, expected);
+      return seen;
+    });
+    return seen;
+  };
+  return ir.choose(condition, update, [&] { return ir.wide(0); }, codegen::Odds::Likely);
 }
 
 // A GPU reads only aligned words. One that holds a byte of a buffer lies in the same page as that byte.

@@ -13,6 +13,10 @@ codegen::Value predicated_load(codegen::Ir& ir, const codegen::Array& array, cod
 void predicated_store(codegen::Ir& ir, const codegen::Array& buffer, codegen::Value index,
                       codegen::Value value, codegen::Value condition);
 
+/// As `codegen::atomic_if`, for an op that combines its operand with a 64-bit shared element.
+codegen::Value wide_shared_atomic(codegen::Ir& ir, const codegen::Array& array, Op op, codegen::Value index,
+                                  codegen::Value operand, codegen::Value condition);
+
 /// `LoadWide`. It gives 0 unless `starts_inside`. An array must be padded by a word.
 codegen::Value predicated_wide_load(codegen::Ir& ir, const codegen::Array& array, Type result,
                                     codegen::Value index, codegen::Value starts_inside, bool is_in_bounds);

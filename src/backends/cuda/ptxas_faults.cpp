@@ -32,38 +32,39 @@ std::string magnitude(bool is_float, int bits, std::string_view result, std::str
                      negation(bits, "negated", value), result, value);
 }
 
-// It extracts from the lower half in place of the upper if the register was loaded from two bytes or one.
-std::string upper_half(std::string_view result, std::string_view value) {
-  return fmt::format(".reg .b32 upper; shr.u32 upper, {1}, 16; cvt.u16.u32 {0}, upper;", result, value);
+// It takes an unpacked upper half for the lower when it reorders a product.
+std::string upper_half(int bits, std::string_view result, std::string_view value) {
+  return fmt::format(".reg .b{0} upper; shr.u{0} upper, {3}, {1}; cvt.u{1}.u{0} {2}, upper;", bits, bits / 2,
+                     result, value);
 }
 
-std::string bit_field(bool is_signed, int bits, std::string_view result, std::string_view value, int start,
-                      int length) {
-  length = std::min(length, bits - start);
-  if (is_signed) {
-    return fmt::format("shl.b{0} {1}, {2}, {3}; shr.s{0} {1}, {1}, {4};", bits, result, value,
-                       bits - start - length, bits - length);
-  }
-  return fmt::format("shr.u{0} {1}, {2}, {3}; and.b{0} {1}, {1}, {4:#x};", bits, result, value, start,
-                     ~0ULL >> (64 - length));
+// It gives a narrow load half a register, and then reads the lower half in place of the upper. LLVM knows the
+// upper half of an unsigned load, and does not ask for it.
+std::optional<std::string> signed_load(std::string_view line) {
+  const std::size_t load = line.find("ld.");
+  if (load == std::string_view::npos) return {};
+  const std::vector words = words_of(line.substr(load));
+  if (!words[0].ends_with(".s8") && !words[0].ends_with(".s16")) return {};
+  if (words[1].starts_with("%rs")) return {};
+  const std::size_t sign = words[0].rfind('s');
+  std::string text(line.substr(0, line.rfind(';') + 1));
+  text[load + sign] = 'u';
+  return fmt::format("{0} cvt.s{1}.{2} {3}, {3};", text, words[1].starts_with("%rd") ? 64 : 32,
+                     words[0].substr(sign), words[1]);
 }
 
 int number_in(std::string_view digits) { return std::atoi(std::string(digits).c_str()); }
 
 std::optional<std::string> safe_spelling(std::string_view line) {
-  if (line.starts_with("\t{ .reg .b16 tmp; mov.b32 {tmp, ")) {
+  if (line.starts_with("\t{ .reg .b") && line.find("{tmp, ") != std::string_view::npos) {
     const std::vector words = words_of(line);
-    return upper_half(words[words.size() - 2], words.back());
+    return upper_half(2 * number_in(words[1].substr(2)), words[words.size() - 2], words.back());
   }
-  if (!line.starts_with("\tabs.") && !line.starts_with("\tneg.s") && !line.starts_with("\tbfe.")) return {};
+  if (!line.starts_with("\tabs.") && !line.starts_with("\tneg.s")) return signed_load(line);
   const std::vector words = words_of(line);
-  const char kind = words[0][4];
   const int bits = number_in(words[0].substr(5));
-  if (words[0].starts_with("abs")) return magnitude(kind == 'f', bits, words[1], words[2]);
   if (words[0].starts_with("neg")) return negation(bits, words[1], words[2]);
-  const int start = number_in(words[3]);
-  if (start < 16) return {};
-  return bit_field(kind == 's', bits, words[1], words[2], start, number_in(words[4]));
+  return magnitude(words[0].starts_with("abs.f"), bits, words[1], words[2]);
 }
 
 }  // namespace

@@ -100,7 +100,7 @@ class Instructions {
       case Op::MulHi: return upper_product(a, b);
       case Op::Rotl: return rotate(a, b, opposite(b));
       case Op::Rotr: return rotate(a, opposite(b), b);
-      case Op::Popcount: return m_.op(OpBitCount, m_.type_of(a), {a});
+      case Op::Popcount: return count_ones(a);
       case Op::Clz: return trailing_zeros(m_.op(OpBitReverse, m_.type_of(a), {a}));
       case Op::Ctz: return trailing_zeros(a);
       case Op::ReverseBits: return m_.op(OpBitReverse, m_.type_of(a), {a});
@@ -181,9 +181,15 @@ class Instructions {
   Id smaller(Id a, Id b) { return m_.select(less(a, b), a, b); }
   Id larger(Id a, Id b) { return m_.select(less(a, b), b, a); }
 
+  // NVIDIA 580 extends the sign of a `u16` whose bits it counts.
+  Id count_ones(Id a) {
+    return m_.op(OpBitCount, m_.type_of(a),
+                 {profile_.is_hardware ? hide(a, hidden_zero_(Hiding::Order)) : a});
+  }
+
   Id trailing_zeros(Id a) {
     const Id below_lowest_bit = m_.binary(OpISub, a, m_.word(1));
-    return m_.op(OpBitCount, m_.type_of(a), {m_.binary(OpBitwiseAnd, m_.invert(a), below_lowest_bit)});
+    return count_ones(m_.binary(OpBitwiseAnd, m_.invert(a), below_lowest_bit));
   }
 
   Id distance(Id a, Id b) {
@@ -330,8 +336,8 @@ Id Arithmetic::call(const lower::Routine& routine, const Words& arguments) {
 
 Id Arithmetic::from_element(Type element, Id stored) {
   if (is_value(element)) return stored;
-  // NVIDIA 580 extends the sign of a `u16` whose bits it counts.
-  const Id bits = module_.binary(OpBitwiseXor, module_.resize(stored, 32), hidden_zero());
+  // NVIDIA 580 has several faults with values that it knows to be narrow. Two `xor`s could cancel.
+  const Id bits = module_.binary(OpBitwiseOr, module_.resize(stored, 32), hidden_zero());
   if (is_float(element)) return call(lower::widening_routine(element), {bits});
   if (!is_signed(element)) return bits;
   const Id sign = module_.word(u64{1} << (bit_width(element) - 1));
