@@ -10,6 +10,8 @@ import lockstep
 ROOT = Path(__file__).resolve().parents[2]
 GPUS = [info.name for info in lockstep.devices() if info.available and info.name.startswith("cuda")]
 
+os.environ["LOCKSTEP_VERIFY_PASSES"] = "1"
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_kernel_cache(tmp_path_factory: pytest.TempPathFactory) -> None:

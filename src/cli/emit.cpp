@@ -1,7 +1,11 @@
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "backends/cpu/emit.h"
+#include "backends/cpu/processor.h"
 #include "backends/cuda/ptx.h"
 #include "backends/vulkan/spirv.h"
 #include "cli/codes.h"
@@ -9,28 +13,17 @@
 #include "cli/json.h"
 #include "cli/output.h"
 #include "support/digest.h"
+#include "support/files.h"
 #include "support/text.h"
 
 namespace lockstep::cli {
 namespace {
 
-int emit_spirv(const Program& program, const Options& options) {
-  if (!options.json() && isatty(STDOUT_FILENO) != 0) {
-    throw Error(codes::bad_usage, "SPIR-V is binary, and the output is a terminal",
-                "add `> kernel.spv` to keep it, or `| spirv-dis` to read it.");
-  }
-  const std::vector<u32> words = vulkan::emit_spirv(program).words;
-  const std::span<const std::byte> code = std::as_bytes(std::span(words));
-  if (options.json()) {
-    JsonPrinter().key("target").text("spirv").key("code").text(to_hex(code)).finish();
-  } else {
-    print_text({reinterpret_cast<const char*>(code.data()), code.size()});
-  }
-  return status::success;
+u32 architecture_of(const Options& options) {
+  return static_cast<u32>(options.number("--sm", cuda::oldest_architecture, cuda::oldest_architecture, 999));
 }
 
-int emit(const Options& options) {
-  const std::string target = options.text("--target");
+lower::PassList passes_of(const std::string& target, const Options& options) {
   if (target != "llvm" && target != "ptx" && target != "spirv") {
     throw Error(codes::bad_option_value, fmt::format("`--target` cannot take {}", in_quotes(target)),
                 "give `llvm` for this CPU's code, `ptx` for NVIDIA GPUs, or `spirv` for Vulkan.");
@@ -38,16 +31,92 @@ int emit(const Options& options) {
   if (target != "ptx" && options.has("--sm")) {
     throw Error(codes::bad_usage, "`--sm` is given without `--target ptx`", "leave `--sm` out.");
   }
-  const auto architecture =
-      static_cast<u32>(options.number("--sm", cuda::oldest_architecture, cuda::oldest_architecture, 999));
-  const Program program = load_program(options);
-  if (target == "spirv") return emit_spirv(program, options);
-  const std::string code =
-      target == "llvm" ? cpu::emit_llvm(program) : cuda::emit_ptx(program, architecture).text;
+  return
+      [target, architecture = architecture_of(options)](const Program& program, const lower::PassLog& log) {
+        if (target == "llvm") cpu::emit_assembly(program, cpu::host_processor(), log);
+        if (target == "ptx") cuda::emit_ptx(program, architecture, log);
+        if (target == "spirv") vulkan::emit_spirv(program, {}, log);
+      };
+}
+
+void print_pass_names(const std::string& target, const lower::PassList& passes, const Options& options) {
+  const std::vector<std::string_view> names = lower::pass_names(passes);
+  if (!options.json()) return print_line(fmt::format("{}", fmt::join(names, "\n")));
+  JsonPrinter json;
+  json.key("target").text(target).key("passes").open_array();
+  for (const std::string_view name : names) json.text(name);
+  json.finish();
+}
+
+void print_timings(const std::string& target, const lower::PassList& passes, const Options& options) {
+  const std::vector<lower::PassTime> times = lower::time_passes(passes, load_program(options));
   if (options.json()) {
-    JsonPrinter().key("target").text(target).key("code").text(code).finish();
+    JsonPrinter json;
+    json.key("target").text(target).key("timings").open_array();
+    for (const auto& [pass, seconds] : times)
+      json.open_object().key("pass").text(pass).key("seconds").real(seconds).close();
+    return json.finish();
+  }
+  double total = 0;
+  const auto print_time = [](std::string_view name, double seconds) {
+    print_line(fmt::format("{:<16} {:10.3f} ms", name, 1000 * seconds));
+  };
+  for (const auto& [pass, seconds] : times) {
+    print_time(pass, seconds);
+    total += seconds;
+  }
+  print_time("total", total);
+}
+
+std::string final_code(const std::string& target, const Program& program, const Options& options) {
+  if (target == "llvm") return cpu::emit_llvm(program);
+  if (target == "ptx") return cuda::emit_ptx(program, architecture_of(options)).text;
+  const std::vector<u32> words = vulkan::emit_spirv(program).words;
+  return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(u32)};
+}
+
+void require_pass(const std::string& pass, const std::string& target, const lower::PassList& passes) {
+  const std::vector<std::string_view> names = lower::pass_names(passes);
+  if (std::ranges::find(names, pass) != names.end()) return;
+  throw Error(codes::bad_option_value, fmt::format("`--target {}` has no pass {}", target, in_quotes(pass)),
+              fmt::format("give `--after` one of: {}.", fmt::join(names, ", ")));
+}
+
+void print_code(const std::string& target, const lower::PassList& passes, const Options& options) {
+  const std::string pass = options.text("--after", lower::last_pass);
+  if (options.has("--after")) require_pass(pass, target, passes);
+  const Program program = load_program(options);
+  const bool is_binary = target == "spirv" && pass == lower::last_pass;
+  if (is_binary && !options.json() && isatty(STDOUT_FILENO) != 0) {
+    throw Error(codes::bad_usage, "SPIR-V is binary, and the output is a terminal",
+                "add `> kernel.spv` to keep it, or `| spirv-dis` to read it.");
+  }
+  const std::string code = options.has("--after") ? lower::dump_after(pass, passes, program)
+                                                  : final_code(target, program, options);
+  if (!options.json()) return print_text(code);
+  JsonPrinter()
+      .key("target")
+      .text(target)
+      .key("code")
+      .text(is_binary ? to_hex(bytes_of(code)) : code)
+      .finish();
+}
+
+int emit(const Options& options) {
+  const std::string target = options.text("--target");
+  const lower::PassList passes = passes_of(target, options);
+  refuse_both(options, "--after", "--timings");
+  refuse_both(options, "--passes", "--after");
+  refuse_both(options, "--passes", "--timings");
+  if (options.has("--passes")) {
+    print_pass_names(target, passes, options);
+  } else if (!options.has(file_option.name)) {
+    throw Error(codes::bad_usage, "FILE is required",
+                "name the kernel's file, or see `lockstep emit --help`.");
+  } else if (options.has("--timings")) {
+    print_timings(target, passes, options);
   } else {
-    print_text(code);
+    print_code(target, passes, options);
   }
   return status::success;
 }
@@ -58,11 +127,14 @@ Command emit_command() {
   return {"emit",
           "Print the code that is generated for a kernel",
           {
-              file_option,
+              {file_option.name, "", "The kernel's `.lk` or `.vir` file; only `--passes` needs none"},
               {"--target", "llvm|ptx|spirv", "LLVM IR for this CPU, PTX, or binary SPIR-V; none needs a GPU",
                Count::Required},
               kernel_option,
               {"--sm", "N", "The compute capability of the PTX, such as 90; by default the oldest, 70"},
+              {"--passes", "", "List the target's compiler passes, in order"},
+              {"--after", "PASS", "Print the kernel as it is after this pass"},
+              {"--timings", "", "Print the CPU time of each pass, in place of the code"},
           },
           emit};
 }

@@ -252,9 +252,9 @@ class ShapeSolver {
 
 }  // namespace
 
-Shapes shapes_in_workgroup(const ProgramData& program) { return ShapeSolver(program, 0).solve(); }
-Shapes shapes_in_vector(const ProgramData& program, u32 lanes) { return ShapeSolver(program, lanes).solve(); }
-Shapes shapes_without_ordering(const ProgramData& program) {
+Shapes shapes_in_workgroup(const Ssa& program) { return ShapeSolver(program, 0).solve(); }
+Shapes shapes_in_vector(const Ssa& program, u32 lanes) { return ShapeSolver(program, lanes).solve(); }
+Shapes shapes_without_ordering(const Ssa& program) {
   return ShapeSolver(program, ShapeRules::unordered).solve();
 }
 

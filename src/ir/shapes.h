@@ -3,7 +3,7 @@
 // consecutive.
 #pragma once
 
-#include "ir/program_data.h"
+#include "ir/ssa.h"
 
 namespace lockstep {
 
@@ -38,14 +38,14 @@ struct Shapes {
   std::vector<Scope> jump;
 };
 
-/// The program is in SSA form. `position` is `lid.x`.
-Shapes shapes_in_workgroup(const ProgramData& program);
+/// `position` is `lid.x`.
+Shapes shapes_in_workgroup(const Ssa& program);
 
 /// `position` counts through an aligned run of `lanes` invocations, a power of two.
-Shapes shapes_in_vector(const ProgramData& program, u32 lanes);
+Shapes shapes_in_vector(const Ssa& program, u32 lanes);
 
 /// Only what an invocation can compute for itself, without a look at memory that is written or at its
 /// neighbours, is uniform. So even one that has ended, and that no barrier orders, finds the same value.
-Shapes shapes_without_ordering(const ProgramData& program);
+Shapes shapes_without_ordering(const Ssa& program);
 
 }  // namespace lockstep

@@ -249,6 +249,6 @@ std::optional<u64> counted_passes(const ProgramData& program,
   return (*bound - *first) & all_ones(rows.types[counter]);
 }
 
-ProgramData to_ssa(const ProgramData& program) { return SsaBuilder(program).build(); }
+Ssa to_ssa(const ProgramData& program) { return Ssa(SsaBuilder(program).build()); }
 
 }  // namespace lockstep

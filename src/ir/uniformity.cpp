@@ -10,7 +10,7 @@ namespace lockstep {
 
 void check_barriers(const ProgramData& program) {
   if (!program.uses(Op::Barrier) && !program.uses(Op::GridBarrier)) return;
-  const ProgramData ssa = to_ssa(program);
+  const Ssa ssa = to_ssa(program);
   const Shapes shapes = shapes_in_workgroup(ssa);
   for (RowId id = 0; id < ssa.rows.size(); ++id) {
     const Op op = ssa.rows.ops[id];

@@ -9,8 +9,12 @@ namespace lockstep {
 /// The workgroup, the symbols, their sizes and the limits on memory.
 void validate_declarations(const ProgramData& program);
 
+/// Whether a variable or a local array must be declared before its uses, and in a block around them. Lowered
+/// code need not.
+enum class Declarations : u8 { Required, Optional };
+
 /// Ranges, scopes and types.
-void validate_rows(const ProgramData& program);
+void validate_rows(const ProgramData& program, Declarations declarations = Declarations::Required);
 
 /// The limits on statements, expression depth and block depth.
 void validate_extent(const ProgramData& program);

@@ -11,8 +11,9 @@ namespace {
 
 class RowValidator {
  public:
-  explicit RowValidator(const ProgramData& program)
+  RowValidator(const ProgramData& program, Declarations declarations)
       : program_(program),
+        needs_declarations_(declarations == Declarations::Required),
         rows_(program.rows),
         is_visible_(rows_.size()),
         declarations_(program.symbols.size(), no_row) {}
@@ -74,6 +75,7 @@ class RowValidator {
   }
 
   void check_symbol_scope(RowId id) {
+    if (!needs_declarations_) return;
     const Symbol& symbol = program_.symbol_of(id);
     if (symbol.kind != SymbolKind::Variable && symbol.kind != SymbolKind::Local) return;
     RowId& declaration = declarations_[rows_.immediates[id]];
@@ -111,6 +113,7 @@ class RowValidator {
   }
 
   const ProgramData& program_;
+  bool needs_declarations_;
   const Rows& rows_;
   std::array<std::optional<u32>, 256> accepted_;  // By op.
   std::vector<u8> is_visible_;
@@ -122,6 +125,8 @@ class RowValidator {
 
 }  // namespace
 
-void validate_rows(const ProgramData& program) { RowValidator(program).run(); }
+void validate_rows(const ProgramData& program, Declarations declarations) {
+  RowValidator(program, declarations).run();
+}
 
 }  // namespace lockstep

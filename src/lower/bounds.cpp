@@ -198,6 +198,6 @@ class BoundsProver {
 
 }  // namespace
 
-void mark_accesses_in_bounds(ProgramData& program) { BoundsProver(program).run(); }
+void mark_accesses_in_bounds(Ssa& program) { BoundsProver(program).run(); }
 
 }  // namespace lockstep::lower

@@ -1,8 +1,9 @@
-// Proves accesses in bounds from value ranges and the conditions around them, so that back ends drop the
-// guard.
+// Removes a bounds check when range analysis proves that the index is valid. The analysis keeps an interval
+// and a symbolic upper limit for each `u32` value, and narrows them by the conditions that dominate the
+// access. The pass only marks the access, and the back end leaves the check out.
 #pragma once
 
-#include "ir/program_data.h"
+#include "ir/ssa.h"
 
 namespace lockstep {
 
@@ -12,8 +13,7 @@ inline constexpr u8 in_bounds = 16;  ///< For every invocation that makes the ac
 
 namespace lower {
 
-/// The program is in SSA form.
-void mark_accesses_in_bounds(ProgramData& program);
+void mark_accesses_in_bounds(Ssa& program);
 
 }  // namespace lower
 }  // namespace lockstep

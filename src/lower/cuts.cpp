@@ -69,7 +69,7 @@ class StridedLoops {
 
 }  // namespace
 
-std::vector<bool> choose_cuts(const ProgramData& program, const Structure& structure, const Shapes& shapes) {
+std::vector<bool> choose_cuts(const Ssa& program, const Structure& structure, const Shapes& shapes) {
   const Rows& rows = program.rows;
   std::vector<bool> is_cut(rows.size());
   const auto cut = [&](RowId id) {

@@ -1,4 +1,7 @@
-// Chooses where a workgroup that runs on one thread is cut into regions.
+// Chooses the split points of `lower/regions.h`: the rows that the workgroup runs once for all its
+// invocations. They are the barriers, the control flow around barriers, and loops that stride through a
+// buffer. Cutting such a loop interchanges it with the loop over invocations, so that memory is read in
+// order.
 #pragma once
 
 #include "ir/shapes.h"
@@ -6,8 +9,7 @@
 
 namespace lockstep::lower {
 
-/// For each row, whether the workgroup does it once for all its invocations: barriers, the control flow
-/// around them, and loops whose passes are best taken together. The program is in SSA form.
-std::vector<bool> choose_cuts(const ProgramData& program, const Structure& structure, const Shapes& shapes);
+/// For each row, whether it is a split point.
+std::vector<bool> choose_cuts(const Ssa& program, const Structure& structure, const Shapes& shapes);
 
 }  // namespace lockstep::lower

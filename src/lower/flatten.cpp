@@ -2,6 +2,7 @@
 
 #include "ir/rewriter.h"
 #include "ir/structure.h"
+#include "lower/predicate.h"
 #include "lower/speculation.h"
 
 namespace lockstep::lower {
@@ -78,10 +79,7 @@ Predicated flatten_short_branches(const Predicated& code) {
       guards.push_back(guard);
     }
   }
-  guards.resize(out.rows.size(), no_row);
-  Predicated result = without_predication(std::move(out));
-  result.guards = std::move(guards);
-  return result;
+  return with_guards(std::move(out), std::move(guards));
 }
 
 }  // namespace lockstep::lower

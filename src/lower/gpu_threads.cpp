@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
-#include "ir/ssa.h"
+#include "ir/structure.h"
 #include "lower/bounds.h"
+#include "lower/predicate.h"
+#include "lower/regions.h"
 #include "lower/unrolling.h"
 #include "lower/workgroups.h"
 
@@ -12,34 +14,111 @@ namespace {
 
 constexpr u32 smallest_block = 128;
 constexpr u32 most_streaming_rows = 256;
+constexpr u32 streaming_threads = 256;
 // Constant offsets cost a GPU nothing, and let it join neighbouring loads from shared memory.
 constexpr u32 most_rows_of_any_unrolled_loop = 8000;
 
-bool is_streaming(const ProgramData& program) {
+bool is_streaming(const Source& source) {
   const auto rules_out = [](Op op) { return is_loop(op) || op == Op::DeclareArray || op == Op::Trap; };
-  return program.rows.size() <= most_streaming_rows && std::ranges::none_of(program.rows.ops, rules_out);
+  return source.rows.size() <= most_streaming_rows && std::ranges::none_of(source.rows.ops, rules_out);
+}
+
+bool has_subgroup_ops(const Ssa& ssa) {
+  return std::ranges::any_of(ssa.rows.ops, [](Op op) { return info(op).group == OpGroup::Subgroup; });
+}
+
+/// The row from which no invocation can reach such an op any more.
+RowId end_of_reach(const Ssa& ssa, Op op) {
+  const Structure structure(ssa.rows);
+  RowId end = 0;
+  for (RowId id = 0; id < ssa.rows.size(); ++id) {
+    if (ssa.rows.ops[id] != op || id < end) continue;
+    end = id;
+    for (RowId loop = structure.loop_around(id); loop != no_row; loop = structure.loop_around(loop))
+      end = structure.end_of(loop);
+  }
+  return end;
+}
+
+/// Whether only a part of the workgroup may take some `Return` before the row `end`.
+bool has_divergent_return(const Ssa& ssa, RowId end) {
+  if (end == 0) return false;
+  const Shapes shapes = shapes_in_workgroup(ssa);
+  for (RowId id = 0; id < end; ++id) {
+    if (ssa.rows.ops[id] == Op::Return && shapes.control[id] > Scope::Workgroup) return true;
+  }
+  return false;
+}
+
+bool barriers_order_buffers(const Ssa& ssa) {
+  const RowId end = std::max(end_of_reach(ssa, Op::Barrier), end_of_reach(ssa, Op::SubgroupBarrier));
+  for (RowId id = 0; id < end; ++id) {
+    if (is_access(ssa.rows.ops[id]) && ssa.symbol_of(id).is_buffer() && !ssa.symbol_of(id).is_read_only())
+      return true;
+  }
+  return false;
+}
+
+/// Everything but the code.
+ThreadProgram describe_threads(const Ssa& ssa, const GpuPlan& plan) {
+  if (plan.streams()) return {.threads = streaming_threads, .is_interleaved = true};
+  const u32 invocations = ssa.workgroup_invocations();
+  const u32 threads = has_subgroup_ops(ssa) ? padded_invocations(ssa) : invocations;
+  return {.threads = threads,
+          .has_native_subgroups = has_subgroup_ops(ssa) && plan.has_subgroups_of_32,
+          .may_lose_threads = !plan.needs_every_thread_at_barriers &&
+                              (threads != invocations || has_divergent_return(ssa, ssa.rows.size())),
+          .barriers_order_buffers = barriers_order_buffers(ssa)};
+}
+
+Predicated predicate_as_needed(Ssa ssa, const GpuPlan& plan, u32 threads) {
+  if (plan.streams())
+    return predicate(ssa, shapes_in_vector(ssa, subgroup_size), Predication::WithoutBranches);
+  const bool emulates_subgroups = has_subgroup_ops(ssa) && !plan.has_subgroups_of_32;
+  if (emulates_subgroups || (plan.needs_every_thread_at_barriers && threads > 1 &&
+                             has_divergent_return(ssa, end_of_reach(ssa, Op::Barrier)))) {
+    return predicate(ssa, shapes_without_ordering(ssa), Predication::AcrossWorkgroup);
+  }
+  if (!has_subgroup_ops(ssa)) return without_predication(std::move(ssa));
+  return predicate(ssa, shapes_in_vector(ssa, subgroup_size), Predication::AroundSubgroupOps);
 }
 
 }  // namespace
 
-ProgramData analyse_for_gpu(const ProgramData& program) {
-  ProgramData ssa = to_ssa(program);
-  mark_accesses_in_bounds(ssa);
+u32 merged_invocations(const Source& source) {
+  if (!can_merge_workgroups(source)) return 0;
+  if (is_streaming(source)) return streaming_invocations;
+  return source.workgroup.x < smallest_block ? smallest_block : 0;
+}
+
+ThreadProgram lower_for_gpu(Source source, const GpuPlan& plan, const PassLog& log) {
+  if (plan.merged_invocations != 0) source = merge_workgroups(source, plan.merged_invocations);
+  log.after("merge-workgroups", source);
+
+  Ssa ssa = to_ssa(source);
+  log.after("ssa", ssa);
+
+  // What holds after a loop need not hold after a part of it.
+  if (!plan.cuts_loops || !ssa.uses(Op::Loop)) mark_accesses_in_bounds(ssa);
+  log.after("bounds", ssa);
+
   mark_loops_to_unroll(ssa, most_rows_of_any_unrolled_loop);
+  log.after("unroll", ssa);
+
   mark_loops_to_overlap(ssa);
-  return ssa;
-}
+  log.after("overlap", ssa);
 
-u32 merged_invocations(const ProgramData& program) {
-  if (!can_merge_workgroups(program)) return 0;
-  if (is_streaming(program)) return streaming_invocations;
-  return program.workgroup.x < smallest_block ? smallest_block : 0;
-}
+  ThreadProgram thread = describe_threads(ssa, plan);
+  if (has_subgroup_ops(ssa)) ssa = end_surplus_lanes(std::move(ssa), subgroup_size);
+  log.after("pad-subgroups", ssa);
 
-Predicated streaming_code(const ProgramData& program) {
-  const ProgramData ssa = analyse_for_gpu(merge_workgroups(program, streaming_invocations));
-  const Predicated code = predicate(ssa, shapes_in_vector(ssa, subgroup_size), Predication::WithoutBranches);
-  return interleave_invocations(code, streaming_invocations / streaming_threads);
+  thread.code = predicate_as_needed(std::move(ssa), plan, thread.threads);
+  log.after("predicate", thread.code);
+
+  if (plan.streams())
+    thread.code = interleave_invocations(thread.code, streaming_invocations / streaming_threads);
+  log.after("interleave", thread.code);
+  return thread;
 }
 
 }  // namespace lockstep::lower

@@ -208,7 +208,7 @@ class Splitter : Rewriter {
 }  // namespace
 
 GridSplit split_at_grid_barriers(const Program& program) {
-  const ProgramData ssa = to_ssa(program.data());
+  const Ssa ssa = to_ssa(program.data());
   const SplitPlan plan(ssa);
   std::optional<u32> most_launches;
   if (!plan.has_barrier_in_loop) most_launches = plan.barriers_before.back() + 1;

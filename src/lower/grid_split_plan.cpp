@@ -31,7 +31,7 @@ class WordAllocator {
 
 }  // namespace
 
-SplitPlan::SplitPlan(const ProgramData& program)
+SplitPlan::SplitPlan(const Ssa& program)
     : rows(program.rows),
       structure(rows),
       shapes(shapes_in_workgroup(program)),

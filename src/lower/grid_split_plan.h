@@ -41,8 +41,7 @@ struct SplitPlan {
     bool is_live_at(RowId barrier) const { return begin <= barrier && barrier < end; }
   };
 
-  /// The program is in SSA form.
-  explicit SplitPlan(const ProgramData& program);
+  explicit SplitPlan(const Ssa& program);
 
   /// Whether the row is a grid barrier, or opens a range that holds one.
   bool is_cut(RowId id) const { return barriers_before[statement_end(id)] != barriers_before[id]; }

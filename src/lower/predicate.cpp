@@ -13,6 +13,7 @@ namespace {
 
 constexpr RowId all_lanes = no_row;
 constexpr Shape same_in_all_lanes{Scope::Lanes};
+constexpr u64 workgroup_vote = 1;  // The `immediate` of such a `Ballot`.
 constexpr u32 longest_unbranched_arm = 16;
 constexpr u32 longest_arm_without_workgroup_vote = 256;
 
@@ -377,14 +378,18 @@ class Predicator : Rewriter {
 
 }  // namespace
 
-Predicated predicate(const ProgramData& ssa, const Shapes& shapes, Predication mode) {
+bool is_workgroup_vote(const Row& row) { return row.op == Op::Ballot && row.immediate == workgroup_vote; }
+
+Predicated predicate(const Ssa& ssa, const Shapes& shapes, Predication mode) {
   return Predicator(ssa, shapes, mode).run();
 }
 
-Predicated without_predication(ProgramData program) {
+Predicated without_predication(Ssa ssa) { return with_guards(std::move(ssa), {}); }
+
+Predicated with_guards(ProgramData program, std::vector<RowId> guards) {
   const u32 rows = program.rows.size();
-  return {std::move(program), std::vector<RowId>(rows, all_lanes),
-          std::vector<Shape>(rows, same_in_all_lanes)};
+  guards.resize(rows, all_lanes);
+  return {std::move(program), std::move(guards), std::vector<Shape>(rows, same_in_all_lanes)};
 }
 
 }  // namespace lockstep::lower

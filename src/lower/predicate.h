@@ -1,12 +1,16 @@
-// Turns divergent control flow into masks, so that lanes which run side by side take every branch together.
-// A CPU vector needs that everywhere. A GPU needs it around subgroup ops, which must see exactly the lanes
-// that the language says they do.
+// If-conversion: replaces divergent control flow with masks, so that lanes which run side by side take every
+// branch together. Both arms of a divergent `if` run, each under its mask, and a divergent loop repeats until
+// no lane is left. Uniform branches stay branches, and one is added to skip a long arm whose mask is empty.
+//
+// A CPU vector needs this everywhere. A GPU needs it only around subgroup ops, which must see exactly the
+// lanes that the language says they do.
 #pragma once
 
-#include "ir/shapes.h"
+#include "lower/stages.h"
 
 namespace lockstep::lower {
 
+/// Which control flow is converted. In the first two modes, some lane is active at every access.
 enum class Predication : u8 {
   Everywhere,
   AroundSubgroupOps,
@@ -16,20 +20,15 @@ enum class Predication : u8 {
   WithoutBranches,  ///< For programs without loops. Nothing is taken to be uniform.
 };
 
-/// The `immediate` of a `Ballot` that is not 0 if its operand is true anywhere in the workgroup.
-inline constexpr u64 workgroup_vote = 1;
+/// Whether the row is a `Ballot` over the whole workgroup, which is not 0 if its operand is true anywhere.
+bool is_workgroup_vote(const Row& row);
 
-/// Rows that run for all lanes. A subgroup op sees all 32, and `Ballot` also serves to ask whether any lane
-/// is active. In the first two modes, some lane is active at every access. Variables are plain slots.
-struct Predicated {
-  ProgramData program;
-  std::vector<RowId> guards;  ///< For a row that touches memory, the lanes for which it runs. `no_row`: all.
-  std::vector<Shape> shapes;
-};
+Predicated predicate(const Ssa& ssa, const Shapes& shapes, Predication mode);
 
-Predicated predicate(const ProgramData& ssa, const Shapes& shapes, Predication mode);
+/// Keeps all control flow, for a thread that runs one invocation at a time.
+Predicated without_predication(Ssa ssa);
 
-/// The program as it is, for one invocation at a time.
-Predicated without_predication(ProgramData program);
+/// For passes that rewrite the code of such a thread. The rows past the last guard have none.
+Predicated with_guards(ProgramData program, std::vector<RowId> guards);
 
 }  // namespace lockstep::lower

@@ -102,7 +102,7 @@ void RegionWriter::save_uniform_values() {
     store(homes_.of_value[id], new_row_.at(id), shapes_.values[id].stride, 0);
 }
 
-std::optional<Region> RegionWriter::finish(bool some_may_be_waiting) {
+std::optional<Region<Ssa>> RegionWriter::finish(bool some_may_be_waiting) {
   out_ = remove_dead_rows(out_);
   if (out_.rows.size() == 0) return std::nullopt;
   region_.runs_once = std::none_of(out_.rows.ops.begin(), out_.rows.ops.end(), tells_invocations_apart) &&

@@ -1,4 +1,4 @@
-// Writes one region, with the loads and stores of the state that it shares with others.
+// Writes the rows of one region, with the spills and reloads of the values that it shares with other regions.
 #pragma once
 
 #include <unordered_map>
@@ -11,7 +11,7 @@ namespace lockstep::lower {
 
 inline constexpr SymbolId no_home = ~SymbolId{0};
 
-/// Where the values and variables that cross between regions live.
+/// The spill slots, called homes, of the values and variables that are live between regions.
 struct Homes {
   std::vector<bool> is_recomputed;    ///< For each row.
   std::vector<SymbolId> of_value;     ///< For each row.
@@ -44,7 +44,7 @@ class RegionWriter {
   void save_uniform_values();
 
   /// Empty if the region does nothing.
-  std::optional<Region> finish(bool some_may_be_waiting);
+  std::optional<Region<Ssa>> finish(bool some_may_be_waiting);
 
  private:
   RowId restore(RowId id);
@@ -59,7 +59,7 @@ class RegionWriter {
   const Shapes& shapes_;
   const Homes& homes_;
   const ProgramData& skeleton_;
-  Region region_;
+  Region<Ssa> region_;
   ProgramData& out_;
   std::unordered_map<RowId, RowId> new_row_;
   std::unordered_map<SymbolId, SymbolId> new_symbol_;

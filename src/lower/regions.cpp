@@ -4,7 +4,9 @@
 
 #include "ir/ssa.h"
 #include "lower/cuts.h"
+#include "lower/predicate.h"
 #include "lower/region_writer.h"
+#include "lower/workgroups.h"
 
 namespace lockstep::lower {
 namespace {
@@ -14,7 +16,7 @@ constexpr u32 no_region = ~u32{0};
 
 class RegionCutter {
  public:
-  explicit RegionCutter(const ProgramData& program)
+  explicit RegionCutter(const Ssa& program)
       : program_(program),
         rows_(program.rows),
         structure_(rows_),
@@ -23,7 +25,7 @@ class RegionCutter {
         returns_(rows_.size(), [&](RowId id) { return rows_.ops[id] == Op::Return && makes_wait(id); }),
         waits_(rows_.size(), [&](RowId id) { return makes_wait(id); }),
         waits_until_next_pass_(rows_.size()),
-        result_{program.without_rows()},
+        result_{Skeleton(program.without_rows()), {}},
         skeleton_(result_.skeleton) {
     for (RowId id = 0; id < rows_.size(); ++id) {
       if (rows_.ops[id] == Op::Continue && makes_wait(id))
@@ -31,7 +33,7 @@ class RegionCutter {
     }
   }
 
-  Regions run() {
+  Regions<Ssa> run() {
     find_homes();
     for (RowId id = 0; id < rows_.size();) {
       const RowId begin = id;
@@ -39,13 +41,13 @@ class RegionCutter {
       if (id > begin) add_region(begin, id);
       if (id < rows_.size()) add_cut(id++);
     }
-    result_.spans_regions.resize(skeleton_.symbols.size(), true);
-    result_.starts_zeroed.resize(skeleton_.symbols.size());
+    skeleton_.spans_regions.resize(skeleton_.symbols.size(), true);
+    skeleton_.starts_zeroed.resize(skeleton_.symbols.size());
     for (SymbolId symbol = 0; symbol < program_.symbols.size(); ++symbol) {
-      result_.starts_zeroed[symbol] = program_.symbols[symbol].kind == SymbolKind::Shared;
+      skeleton_.starts_zeroed[symbol] = program_.symbols[symbol].kind == SymbolKind::Shared;
     }
-    result_.starts_zeroed[homes_.waiting] =
-        std::any_of(result_.regions.begin(), result_.regions.end(), [&](const Region& region) {
+    skeleton_.starts_zeroed[homes_.waiting] =
+        std::any_of(result_.regions.begin(), result_.regions.end(), [&](const Region<Ssa>& region) {
           return std::find(region.origin.begin(), region.origin.end(), homes_.waiting) != region.origin.end();
         });
     return std::move(result_);
@@ -67,7 +69,7 @@ class RegionCutter {
     homes_.of_value.assign(rows_.size(), no_home);
     homes_.of_variable.assign(program_.symbols.size(), no_home);
     homes_.variable_stride.resize(program_.symbols.size());
-    result_.spans_regions.resize(program_.symbols.size());
+    skeleton_.spans_regions.resize(program_.symbols.size());
 
     std::vector<u32> region_of(rows_.size());
     std::vector<u32> region_of_symbol(program_.symbols.size(), no_region);
@@ -78,13 +80,13 @@ class RegionCutter {
       if (!info(rows_.ops[id]).has_symbol) continue;
       u32& first = region_of_symbol[rows_.immediates[id]];
       if (first == no_region) first = region;
-      if (first != region) result_.spans_regions[rows_.immediates[id]] = true;
+      if (first != region) skeleton_.spans_regions[rows_.immediates[id]] = true;
     }
 
     std::vector<u32> cost(rows_.size());
     for (RowId id = 0; id < rows_.size(); ++id) {
       const Row row = rows_[id];
-      if (row.op == Op::Get && result_.spans_regions[row.symbol()] &&
+      if (row.op == Op::Get && skeleton_.spans_regions[row.symbol()] &&
           homes_.of_variable[row.symbol()] == no_home) {
         homes_.of_variable[row.symbol()] = add_home(row.type, shapes_.values[id]);
         homes_.variable_stride[row.symbol()] = shapes_.values[id].stride;
@@ -176,11 +178,11 @@ class RegionCutter {
     return waits_until_next_pass_[loops_.back()] ? Op::Continue : Op::Break;
   }
 
-  void run_region(std::optional<Region> region, std::optional<Op> jump_if_all_wait) {
+  void run_region(std::optional<Region<Ssa>> region, std::optional<Op> jump_if_all_wait) {
     if (!region) return;
     if (jump_if_all_wait)
       skeleton_.append(Op::Set, {skeleton_.append_constant(Type::Bool, 0)}, homes_.any_running);
-    skeleton_.append(Op::Barrier, {}, result_.regions.size());
+    skeleton_.append_call(result_.regions.size());
     result_.regions.push_back(std::move(*region));
     if (!jump_if_all_wait) return;
     skeleton_.append(Op::If,
@@ -217,12 +219,27 @@ class RegionCutter {
   std::vector<bool> waits_until_next_pass_;
   std::vector<RowId> loops_;
   Homes homes_;
-  Regions result_;
-  ProgramData& skeleton_;
+  Regions<Ssa> result_;
+  Skeleton& skeleton_;
 };
+
+Predicated in_lanes(Ssa code, u32 width) {
+  if (width == 1) return without_predication(std::move(code));
+  const Ssa padded = end_surplus_lanes(std::move(code), width);
+  return predicate(padded, shapes_in_vector(padded, width), Predication::Everywhere);
+}
 
 }  // namespace
 
-Regions cut_into_regions(const ProgramData& program) { return RegionCutter(program).run(); }
+Regions<Ssa> cut_into_regions(const Ssa& program) { return RegionCutter(program).run(); }
+
+Regions<Predicated> predicate_regions(Regions<Ssa> regions) {
+  Regions<Predicated> result{std::move(regions.skeleton), {}};
+  for (Region<Ssa>& region : regions.regions) {
+    result.regions.push_back({in_lanes(std::move(region.code), region.width), std::move(region.origin),
+                              region.runs_once, region.width});
+  }
+  return result;
+}
 
 }  // namespace lockstep::lower

@@ -2,6 +2,7 @@
 
 #include "ir/rewriter.h"
 #include "ir/structure.h"
+#include "lower/predicate.h"
 
 namespace lockstep::lower {
 namespace {
@@ -31,10 +32,7 @@ class LoopDissolver : Rewriter {
         copy_row(id);
       }
     }
-    new_guards_.resize(out.rows.size(), no_row);
-    Predicated result = without_predication(std::move(out));
-    result.guards = std::move(new_guards_);
-    return result;
+    return with_guards(std::move(out), std::move(new_guards_));
   }
 
  private:

@@ -240,8 +240,8 @@ class Speculator : Rewriter {
 
 }  // namespace
 
-ProgramData speculate_on_subnormals(const ProgramData& program, const FloatFlaws& flaws) {
-  return Speculator(program, flaws).run();
+Source speculate_on_subnormals(const Source& program, const FloatFlaws& flaws) {
+  return Source(Speculator(program, flaws).run());
 }
 
 }  // namespace lockstep::lower

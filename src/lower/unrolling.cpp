@@ -15,7 +15,7 @@ constexpr u32 most_overlapped_rows = 64;
 
 }  // namespace
 
-void mark_loops_to_unroll(ProgramData& program, u32 most_rows) {
+void mark_loops_to_unroll(Ssa& program, u32 most_rows) {
   Rows& rows = program.rows;
   std::vector<bool> feeds_index(rows.size());
   for (RowId id = rows.size(); id-- > 0;) {
@@ -64,7 +64,7 @@ void mark_loops_to_unroll(ProgramData& program, u32 most_rows) {
   }
 }
 
-void mark_loops_to_overlap(ProgramData& program) {
+void mark_loops_to_overlap(Ssa& program) {
   Rows& rows = program.rows;
   const Structure structure(rows);
   const RowCounter loads(rows.size(), [&](RowId id) {

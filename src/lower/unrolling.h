@@ -1,27 +1,28 @@
-// Marks the counted loops that gain from unrolling in ways that LLVM's cost model does not see.
+// Marks the counted loops that gain from unrolling for reasons that LLVM's cost model does not see. The marks
+// become hints to LLVM or to the Vulkan driver, which do the unrolling.
 #pragma once
 
-#include "ir/program_data.h"
+#include "ir/ssa.h"
 
 namespace lockstep {
 
 namespace mark {
-inline constexpr u8 unrolled = 64;     ///< On a `Loop`: unroll all of it.
-inline constexpr u8 overlapped = 128;  ///< On a `Loop`: unroll `overlapped_passes` of it.
+inline constexpr u8 unrolled = 64;     ///< On a `Loop`: unroll it fully.
+inline constexpr u8 overlapped = 128;  ///< On a `Loop`: unroll it by a factor of `overlapped_passes`.
 }  // namespace mark
 
 namespace lower {
 
-/// A local array stays in registers only if all its indices are constants, which short loops become when
-/// they are unrolled. So are all others of few passes that then have at most `most_rows`. The program is in
-/// SSA form, here and below.
-void mark_loops_to_unroll(ProgramData& program, u32 most_rows = 0);
+/// Marks a short loop whose counter indexes a local array, because the array stays in registers only if all
+/// its indices become constants. Also marks any other loop of few iterations that has at most `most_rows`
+/// once it is unrolled.
+void mark_loops_to_unroll(Ssa& program, u32 most_rows = 0);
 
 inline constexpr u32 overlapped_passes = 4;
 
-/// A GPU thread runs in order, so it has the loads of several passes in flight only if they stand side by
-/// side.
-void mark_loops_to_overlap(ProgramData& program);
+/// Marks a short loop that loads from a buffer. A GPU thread issues its instructions in order, so the loads
+/// of several iterations are in flight together only if the loop is unrolled.
+void mark_loops_to_overlap(Ssa& program);
 
 }  // namespace lower
 }  // namespace lockstep

@@ -3,10 +3,11 @@
 #include <algorithm>
 
 #include "ir/rewriter.h"
+#include "lower/predicate.h"
 
 namespace lockstep::lower {
 
-bool can_merge_workgroups(const ProgramData& program) {
+bool can_merge_workgroups(const Source& program) {
   if (program.workgroup.y != 1 || program.workgroup.z != 1 || program.threads.resident) return false;
   for (RowId id = 0; id < program.rows.size(); ++id) {
     const Op op = program.rows.ops[id];
@@ -16,7 +17,7 @@ bool can_merge_workgroups(const ProgramData& program) {
   return true;
 }
 
-ProgramData merge_workgroups(const ProgramData& program, u32 size) {
+Source merge_workgroups(const Source& program, u32 size) {
   const u32 written_size = program.workgroup.x;
   Rewriter pass(program);
   ProgramData& out = pass.out;
@@ -34,12 +35,12 @@ ProgramData merge_workgroups(const ProgramData& program, u32 size) {
                        {out.append(Op::GlobalId), constant(written_size)});
     if (row.op == Op::Lane) value = out.append(Op::Rem, {value, constant(subgroup_size)});
   }
-  if (written_size % size == 0) return std::move(out);
-  return return_first_if(out, [&](ProgramData& p) {
+  if (written_size % size == 0) return Source(std::move(out));
+  return Source(return_first_if(out, [&](ProgramData& p) {
     const RowId invocations =
         p.append(Op::Mul, {p.append(Op::GroupCount), p.append_constant(Type::U32, written_size)});
     return p.append(Op::Ge, {p.append(Op::GlobalId), invocations});
-  });
+  }));
 }
 
 Predicated interleave_invocations(const Predicated& code, u32 factor) {
@@ -70,9 +71,7 @@ Predicated interleave_invocations(const Predicated& code, u32 factor) {
       if (code.guards[id] != no_row) guards.back() = new_row[copy][code.guards[id]];
     }
   }
-  Predicated result = without_predication(std::move(out));
-  result.guards = std::move(guards);
-  return result;
+  return with_guards(std::move(out), std::move(guards));
 }
 
 ProgramData return_first_if(const ProgramData& program,
@@ -85,12 +84,12 @@ ProgramData return_first_if(const ProgramData& program,
   return std::move(pass.out);
 }
 
-ProgramData end_surplus_lanes(ProgramData program, u32 lanes) {
+Ssa end_surplus_lanes(Ssa program, u32 lanes) {
   if (program.workgroup_invocations() % lanes == 0) return program;
-  return return_first_if(program, [](ProgramData& p) {
+  return Ssa(return_first_if(program, [](ProgramData& p) {
     return p.append(Op::Ge, {p.append(Op::LocalId, {}, linear_axis),
                              p.append_constant(Type::U32, p.workgroup_invocations())});
-  });
+  }));
 }
 
 }  // namespace lockstep::lower

@@ -50,7 +50,7 @@ WrittenPrefixes::WrittenPrefixes(const Program& program)
   const auto parameters = program.parameters();
   if (std::none_of(parameters.begin(), parameters.end(), [](const Symbol& p) { return p.is_zeroed(); }))
     return;
-  const ProgramData ssa = to_ssa(program.data());
+  const Ssa ssa = to_ssa(program.data());
   const Rows& rows = ssa.rows;
   const Structure structure(rows);
   // After a trap the buffers are unspecified, so only other returns can leave elements unwritten.

@@ -209,6 +209,37 @@ TEST_F(CommandLine, EmitsCodeWithoutAGpu) {
   expect_refusal(emit + "ptx --sm 35", "`--sm` cannot take `35`");
 }
 
+TEST_F(CommandLine, ListsAndTimesThePassesOfEachTarget) {
+  for (const std::string target : {"llvm", "ptx", "spirv"}) {
+    const std::string emit = "lockstep emit --target " + target;
+    const auto names = json_of(emit + " --passes").at("passes");
+    const auto timings = json_of(emit + " examples/histogram.lk --timings").at("timings");
+    ASSERT_EQ(timings.size(), names.size());
+    std::string lines;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      EXPECT_EQ(timings[i].at("pass"), names[i]);
+      EXPECT_TRUE(timings[i].at("seconds").is_number());
+      lines += names[i].get<std::string>() + "\n";
+    }
+    EXPECT_EQ(output_of(emit + " --passes"), lines);
+    EXPECT_THAT(output_of(emit + " examples/xor.lk --timings"),
+                ::testing::ContainsRegex("codegen .* ms\ntotal "));
+  }
+}
+
+TEST_F(CommandLine, PrintsAKernelAfterAPass) {
+  const std::string emit = "lockstep emit examples/xor.lk --target ";
+  EXPECT_THAT(output_of(emit + "llvm --after regions"), HasSubstr("call region 0"));
+  EXPECT_EQ(json_of(emit + "spirv --after ssa").at("code"), output_of(emit + "spirv --after ssa"));
+  EXPECT_EQ(output_of(emit + "llvm --after copy-invariants"), output_of(emit + "llvm"));
+  for (const std::string target : {"ptx --sm 90", "spirv", "spirv --json"})
+    EXPECT_EQ(output_of(emit + target + " --after codegen"), output_of(emit + target));
+  expect_refusal(emit + "ptx --after regions", "`--target ptx` has no pass `regions`");
+  expect_refusal(emit + "ptx --after ssa --timings", "`--timings`");
+  expect_refusal(emit + "ptx --after ssa --passes", "`--passes`");
+  expect_refusal("lockstep emit --target ptx --after ssa", "FILE is required");
+}
+
 TEST_F(CommandLine, ReportsErrorsAsJsonToo) {
   write("k.lk", "kernel k(a: inout u32[]) {\n  a[0] = b;\n}");
   const Outcome outcome = sh("lockstep run k.lk a=1 --json");

@@ -85,7 +85,7 @@ TEST_P(Speculation, RepeatsTheCodeThatMetATinyValue) {
            {"s = s * x[at] + 1;", false},
            {"for i in 0..2 { r[gid.x] = fma(x[at + i], x[at + 8], r[gid.x]); } s = r[gid.x];", false}}) {
     const Program program = kernel_around(body);
-    const ProgramData speculated = speculate_on_subnormals(program.data(), flushing);
+    const Source speculated = speculate_on_subnormals(Source(program.data()), flushing);
     EXPECT_EQ(speculated.rows.size() > program.data().rows.size(), is_speculated) << body;
     const std::vector<u32> right = result_bits(testing::opened_device("reference"), program, x);
     EXPECT_EQ(result_bits(device(), on_flushing_target(speculated), x), right) << body;
@@ -138,7 +138,7 @@ TEST(TinyTests, LetNoSubnormalThroughInRandomKernels) {
   for (u32 seed = 0; seed < 300; ++seed) {
     const std::string body = RandomBody(seed).write();
     const Program program = kernel_around(body);
-    const ProgramData speculated = speculate_on_subnormals(program.data(), flushing);
+    const Source speculated = speculate_on_subnormals(Source(program.data()), flushing);
     speculated_kernels += speculated.rows.size() > program.data().rows.size() ? 1 : 0;
     ASSERT_EQ(result_bits(reference, on_flushing_target(speculated), x), result_bits(reference, program, x))
         << body;

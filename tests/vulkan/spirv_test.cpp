@@ -12,6 +12,7 @@
 
 #include "cases/case_file.h"
 #include "ir/ssa.h"
+#include "lower/predicate.h"
 #include "lower/shallow_loops.h"
 
 namespace lockstep::vulkan {

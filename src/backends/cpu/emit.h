@@ -1,10 +1,9 @@
 // Programs as code for a CPU.
 #pragma once
 
-#include <lockstep/program.h>
-
 #include "backends/cpu/abi.h"
 #include "backends/llvm/processor.h"
+#include "lower/pass_log.h"
 
 namespace lockstep::cpu {
 
@@ -18,5 +17,9 @@ ObjectCode emit_object(const Program& program, const codegen::Processor& process
 
 /// The optimized LLVM IR for this machine.
 std::string emit_llvm(const Program& program);
+
+/// The code of `emit_object` as text.
+std::string emit_assembly(const Program& program, const codegen::Processor& processor,
+                          const lower::PassLog& log = {});
 
 }  // namespace lockstep::cpu

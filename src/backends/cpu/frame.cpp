@@ -10,13 +10,13 @@ constexpr u64 most_stack_bytes = 32 * 1024;
 
 }  // namespace
 
-Frame::Frame(Ir& ir, const lower::Regions& regions, const std::vector<std::optional<Op>>& accumulators,
+Frame::Frame(Ir& ir, const lower::Skeleton& skeleton, const std::vector<std::optional<Op>>& accumulators,
              const codegen::Processor& processor)
     : unit(vector_unit_of(processor)),
       ir_(ir),
-      regions_(regions),
-      is_resumable_(regions.skeleton.uses(Op::GridBarrier)),
-      arrays_(regions.skeleton.symbols.size()),
+      skeleton_(skeleton),
+      is_resumable_(skeleton.uses(Op::GridBarrier)),
+      arrays_(skeleton.symbols.size()),
       scalars_(arrays_.size()) {
   const codegen::IrType word = ir.integer(32);
   ir.open_function(entry_name, nullptr, {ir.pointer(), ir.pointer(), word, word, word, word});
@@ -35,7 +35,7 @@ Frame::Frame(Ir& ir, const lower::Regions& regions, const std::vector<std::optio
   if (is_resumable_) reserve(sizeof(u32));
 
   for (SymbolId id = 0; id < arrays_.size(); ++id) {
-    const Symbol& symbol = regions.skeleton.symbols[id];
+    const Symbol& symbol = skeleton.symbols[id];
     const u64 size = size_of(symbol.type);
     const auto bind_array = [&](Value base) {
       arrays_[id] = codegen::make_array(ir, symbol, id, base, ir.word(symbol.length));
@@ -51,9 +51,8 @@ Frame::Frame(Ir& ir, const lower::Regions& regions, const std::vector<std::optio
     } else if (symbol.kind == SymbolKind::Shared) {
       bind_array(reserve(symbol.length * size, array_margin * size));
       arrays_[id].is_exclusive = ir.truth(true);
-    } else if (symbol.kind == SymbolKind::Local && regions.spans_regions[id]) {
-      const u32 copies =
-          regions.skeleton.workgroup_invocations() == 1 ? 1 : lower::padded_invocations(regions.skeleton);
+    } else if (symbol.kind == SymbolKind::Local && skeleton.spans_regions[id]) {
+      const u32 copies = skeleton.workgroup_invocations() == 1 ? 1 : lower::padded_invocations(skeleton);
       bind_array(reserve(std::max(symbol.length, 1U) * size * copies));
     }
   }
@@ -66,7 +65,7 @@ Value Frame::header_field(codegen::IrType type, u64 offset) {
 }
 
 void Frame::bind_parameter(SymbolId id, bool is_accumulator) {
-  const Symbol& symbol = regions_.skeleton.symbols[id];
+  const Symbol& symbol = skeleton_.symbols[id];
   const u64 argument = sizeof(LaunchHeader) + id * sizeof(Argument);
   const auto flag = [&](u64 field) { return ir_.resize(header_field(ir_.integer(8), argument + field), 1); };
   if (symbol.kind == SymbolKind::Scalar) {
@@ -88,9 +87,9 @@ Value Frame::reserve(u64 bytes, u64 margin) {
 }
 
 Frame::LocalArray Frame::local_array(SymbolId id, u32 width, Value first) {
-  const Symbol& symbol = regions_.skeleton.symbols[id];
+  const Symbol& symbol = skeleton_.symbols[id];
   const u32 length = std::max(symbol.length, 1U);
-  if (!regions_.spans_regions[id]) {
+  if (!skeleton_.spans_regions[id]) {
     const u64 bytes = u64{length} * size_of(symbol.type) * width;
     const bool fits_stack = stack_bytes_ + bytes <= most_stack_bytes;
     if (fits_stack) stack_bytes_ += bytes;
@@ -98,7 +97,7 @@ Frame::LocalArray Frame::local_array(SymbolId id, u32 width, Value first) {
     return {codegen::make_array(ir_, symbol, id, base, ir_.word(symbol.length)), width};
   }
   Array array = arrays_[id];
-  if (regions_.skeleton.workgroup_invocations() == 1) return {array, 1};
+  if (skeleton_.workgroup_invocations() == 1) return {array, 1};
   // Regions differ in width, so each subgroup has a block with room for the widest.
   const Value lane = ir_.binary(LLVMAnd, first, subgroup_size - 1);
   const Value block = ir_.binary(LLVMMul, ir_.binary(LLVMSub, first, lane), length);
@@ -108,15 +107,15 @@ Frame::LocalArray Frame::local_array(SymbolId id, u32 width, Value first) {
 
 Value Frame::read_scalar(SymbolId id) {
   if (LLVMTypeOf(scalars_[id]) != ir_.pointer()) return scalars_[id];
-  return ir_.load(ir_.type(regions_.skeleton.symbols[id].type), scalars_[id]);
+  return ir_.load(ir_.type(skeleton_.symbols[id].type), scalars_[id]);
 }
 
 void Frame::write_scalar(SymbolId id, Value value) { ir_.store(value, scalars_[id]); }
 
 void Frame::zero_shared_arrays() {
   for (SymbolId id = 0; id < arrays_.size(); ++id) {
-    const Symbol& symbol = regions_.skeleton.symbols[id];
-    if (!regions_.starts_zeroed[id]) continue;
+    const Symbol& symbol = skeleton_.symbols[id];
+    if (!skeleton_.starts_zeroed[id]) continue;
     LLVMBuildMemSet(ir_.builder(), arrays_[id].base, ir_.constant(ir_.integer(8), 0),
                     ir_.wide(u64{symbol.length} * size_of(symbol.type)), workspace_alignment);
   }

@@ -18,7 +18,7 @@ inline constexpr u32 array_margin = subgroup_size;
 class Frame {
  public:
   /// Opens the function, whose type is `Entry`.
-  Frame(Ir& ir, const lower::Regions& regions, const std::vector<std::optional<Op>>& accumulators,
+  Frame(Ir& ir, const lower::Skeleton& skeleton, const std::vector<std::optional<Op>>& accumulators,
         const codegen::Processor& processor);
 
   /// Of a buffer, a shared array or a table, by the skeleton's numbering.
@@ -40,6 +40,8 @@ class Frame {
   /// Stack memory for one vector, to take it apart or put it together. `which` is below 4.
   Value lane_buffer(u32 which) const { return lane_buffers_.at(which); }
 
+  /// Whether the workgroup stops at grid barriers, and keeps all its state in the workspace.
+  bool is_resumable() const { return is_resumable_; }
   Fuel& fuel() { return *fuel_; }
   Value workspace() const { return ir_.parameter(1); }
   u64 workspace_bytes() const { return workspace_bytes_; }
@@ -56,7 +58,7 @@ class Frame {
   Value reserve(u64 bytes, u64 margin = 0);
 
   Ir& ir_;
-  const lower::Regions& regions_;
+  const lower::Skeleton& skeleton_;
   bool is_resumable_;
   u64 workspace_bytes_ = 0;
   u64 stack_bytes_ = 0;

@@ -1,7 +1,7 @@
-// Addresses and lengths live as long as the whole kernel, and LLVM's register allocator tends to spill such a
-// value everywhere or nowhere. Fuel takes one more register, and reloads in a tight loop that scatters can
-// double its time. So each innermost loop gets its own copies of its invariants, which LLVM cannot see
-// through.
+// Splits the live ranges of loop invariants. Addresses and lengths are live through the whole kernel, and
+// LLVM's register allocator tends to spill such a value everywhere or nowhere. The fuel counter takes one
+// more register, and the reloads can double the time of a tight loop that scatters. So each innermost loop
+// gets its own copies of its invariants, which are opaque to LLVM.
 #pragma once
 
 #include "backends/llvm/ir.h"

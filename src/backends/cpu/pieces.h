@@ -1,5 +1,7 @@
-// LLVM takes time with the square of a function's length. So a long function is cut at its seams into pieces,
-// each a function that returns where to go on, and what crosses between them is kept in memory.
+// Outlines the parts of a long function, because LLVM's time grows with the square of a function's length.
+// The function is split at the blocks that the emitter has marked as seams. Each piece becomes a function
+// that returns the number of the block to continue at, and a dispatch loop calls them. Values that are live
+// between pieces are spilled to the workspace.
 #pragma once
 
 #include "backends/llvm/ir.h"

@@ -7,11 +7,9 @@
 #include "backends/cpu/lanes.h"
 #include "backends/cpu/local_arrays.h"
 #include "backends/cpu/metered_emitter.h"
-#include "backends/cpu/width.h"
 #include "backends/llvm/arithmetic.h"
 #include "ir/ssa.h"
 #include "lower/bounds.h"
-#include "lower/workgroups.h"
 
 namespace lockstep::cpu {
 namespace {
@@ -19,14 +17,13 @@ namespace {
 // A varying row's value is a vector. Any other's is a scalar: the base of its shape.
 class RegionEmitter : public MeteredEmitter {
  public:
-  RegionEmitter(Ir& target, Frame& frame, const lower::Region& region, const lower::Predicated& code,
-                u32 width)
-      : MeteredEmitter(target, code.program, frame.fuel(), width),
+  RegionEmitter(Ir& target, Frame& frame, const lower::Region<lower::Predicated>& region)
+      : MeteredEmitter(target, region.code.program, frame.fuel(), region.width),
         frame_(frame),
         origin_(region.origin),
-        code_(code),
-        width_(width),
-        memory_(target, frame, width),
+        code_(region.code),
+        width_(region.width),
+        memory_(target, frame, width_),
         is_used_(find_used_rows(program)),
         variables_(program.symbols.size()),
         scalars_(program.symbols.size()) {
@@ -35,7 +32,7 @@ class RegionEmitter : public MeteredEmitter {
       if (row.op == Op::Scalar) scalars_[row.symbol()] = frame.read_scalar(origin_[row.symbol()]);
       if (row.op != Op::Get || variables_[row.symbol()] != nullptr) continue;
       const codegen::IrType type = ir.type(row.type);
-      variables_[row.symbol()] = ir.slot(is_varying(id) ? LLVMVectorType(type, width) : type);
+      variables_[row.symbol()] = ir.slot(is_varying(id) ? LLVMVectorType(type, width_) : type);
     }
   }
 
@@ -151,19 +148,12 @@ class RegionEmitter : public MeteredEmitter {
   Value first_ = nullptr;
 };
 
-lower::Predicated in_lanes(const ProgramData& code, u32 width) {
-  if (width == 1) return lower::without_predication(code);
-  const ProgramData padded = lower::end_surplus_lanes(code, width);
-  return lower::predicate(padded, shapes_in_vector(padded, width), lower::Predication::Everywhere);
-}
-
 }  // namespace
 
-u64 emit_region(Ir& ir, Frame& frame, const lower::Region& region) {
-  const u32 width = choose_width(region, frame.unit);
-  const lower::Predicated code = in_lanes(region.code, width);
-  RegionEmitter emitter(ir, frame, region, code, width);
-  const u32 invocations = region.runs_once ? 1 : region.code.workgroup_invocations();
+u64 emit_region(Ir& ir, Frame& frame, const lower::Region<lower::Predicated>& region) {
+  const u32 width = region.width;
+  RegionEmitter emitter(ir, frame, region);
+  const u32 invocations = region.runs_once ? 1 : region.code.program.workgroup_invocations();
   if (invocations <= width) {
     emitter.emit_from(ir.word(0));
     return emitter.unpaid_cost();

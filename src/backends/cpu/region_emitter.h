@@ -6,6 +6,6 @@
 namespace lockstep::cpu {
 
 /// Gives the most fuel that the region needs, apart from what it spends itself.
-u64 emit_region(Ir& ir, Frame& frame, const lower::Region& region);
+u64 emit_region(Ir& ir, Frame& frame, const lower::Region<lower::Predicated>& region);
 
 }  // namespace lockstep::cpu

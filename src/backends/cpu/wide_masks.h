@@ -1,5 +1,6 @@
-// Without mask registers, LLVM packs a mask into bytes wherever it leaves a block or meets another, and
-// unpacks it for every blend. As 32 bits a lane it is what comparisons give and blends take.
+// Rewrites vectors of `i1` as vectors of `i32`, on processors without mask registers. Otherwise LLVM packs a
+// mask into bytes wherever it leaves a block or is combined with another, and unpacks it for every blend,
+// although comparisons give and blends take 32 bits a lane.
 #pragma once
 
 #include "backends/llvm/ir.h"

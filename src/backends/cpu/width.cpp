@@ -33,7 +33,7 @@ bool admits_one_lane(const ProgramData& code, const Shapes& shapes, const Row& r
   return !a.is_varying() && !b.is_varying() && a.stride != b.stride;
 }
 
-Estimate estimate(const ProgramData& code, u32 lanes) {
+Estimate estimate(const Ssa& code, u32 lanes) {
   const Shapes shapes = shapes_in_vector(code, lanes);
   Estimate total;
   std::vector<Op> open;
@@ -70,8 +70,8 @@ Estimate estimate(const ProgramData& code, u32 lanes) {
 
 }  // namespace
 
-u32 choose_width(const lower::Region& region, VectorUnit unit) {
-  const ProgramData& code = region.code;
+u32 choose_width(const lower::Region<Ssa>& region, VectorUnit unit) {
+  const Ssa& code = region.code;
   const u32 invocations = code.workgroup_invocations();
   if (invocations == 1 || region.runs_once) return 1;
   const auto is_subgroup_op = [](Op op) { return info(op).group == OpGroup::Subgroup; };

@@ -1,12 +1,14 @@
-// Chooses how many invocations of a region run side by side.
+// Chooses the vectorization factor of a region: how many of its invocations run side by side. A rough cost
+// model compares vector code with scalar code, which wins where most accesses are gathers or scatters. A
+// region with subgroup ops always runs a whole subgroup at once.
 #pragma once
 
 #include "backends/cpu/processor.h"
-#include "lower/regions.h"
+#include "lower/stages.h"
 
 namespace lockstep::cpu {
 
 /// A power of two up to 32. 1 is scalar code.
-u32 choose_width(const lower::Region& region, VectorUnit unit);
+u32 choose_width(const lower::Region<Ssa>& region, VectorUnit unit);
 
 }  // namespace lockstep::cpu

@@ -1,15 +1,11 @@
 #include "backends/cuda/ptx.h"
 
-#include <algorithm>
-
 #include "backends/cuda/nvptx_faults.h"
 #include "backends/cuda/ptx_kernel.h"
 #include "backends/cuda/ptxas_faults.h"
 #include "backends/llvm/target.h"
 #include "lower/flatten.h"
 #include "lower/gpu_threads.h"
-#include "lower/regions.h"
-#include "lower/workgroups.h"
 #include "support/float_mode.h"
 
 namespace lockstep::cuda {
@@ -26,39 +22,18 @@ u32 known_architecture(u32 architecture) {
   return known;
 }
 
-bool may_lose_threads(const ProgramData& ssa) {
-  const Shapes shapes = shapes_in_workgroup(ssa);
-  for (RowId id = 0; id < ssa.rows.size(); ++id) {
-    if (ssa.rows.ops[id] == Op::Return && shapes.control[id] > Scope::Workgroup) return true;
-  }
-  return false;
-}
-
-ThreadProgram one_thread_each(const ProgramData& program) {
-  ProgramData ssa = lower::analyse_for_gpu(program);
-  const u32 invocations = ssa.workgroup_invocations();
-  const bool loses_threads = may_lose_threads(ssa);
-  const auto is_subgroup_op = [](Op op) { return info(op).group == OpGroup::Subgroup; };
-  if (std::none_of(ssa.rows.ops.begin(), ssa.rows.ops.end(), is_subgroup_op)) {
-    return {lower::without_predication(std::move(ssa)), invocations, loses_threads};
-  }
-  const u32 threads = lower::padded_invocations(ssa);
-  ssa = lower::end_surplus_lanes(std::move(ssa), subgroup_size);
-  return {lower::predicate(ssa, shapes_in_vector(ssa, subgroup_size), lower::Predication::AroundSubgroupOps),
-          threads, loses_threads || threads != invocations};
-}
-
 }  // namespace
 
-Ptx emit_ptx(const Program& program, u32 architecture) {
+Ptx emit_ptx(const Program& program, u32 architecture, const lower::PassLog& log) {
   const DefaultFloatMode for_constant_folding;
-  const ProgramData& data = program.data();
-  const u32 merged = lower::merged_invocations(data);
-  ThreadProgram thread =
-      merged == lower::streaming_invocations
-          ? ThreadProgram{lower::streaming_code(data), lower::streaming_threads, false, true}
-          : one_thread_each(merged == 0 ? data : lower::merge_workgroups(data, merged));
+  lower::Source source(program.data());
+  log.after("source", source);
+
+  const lower::GpuPlan plan{.merged_invocations = lower::merged_invocations(source)};
+  lower::ThreadProgram thread = lower::lower_for_gpu(std::move(source), plan, log);
+
   thread.code = lower::flatten_short_branches(thread.code);
+  log.after("flatten", thread.code);
 
   codegen::Ir ir;
   architecture = known_architecture(architecture);
@@ -66,9 +41,17 @@ Ptx emit_ptx(const Program& program, u32 architecture) {
       ir, {"nvptx64-nvidia-cuda", "sm_" + std::to_string(architecture), "+ptx78"},
       thread.code.program.rows.size() > most_tuned_rows ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault);
   emit_kernel(ir, thread, architecture);
+  log.after("llvm-ir", ir);
+
   target.optimize();
+  log.after("llvm-optimize", ir);
+
   avoid_nvptx_faults(ir);
-  return {avoid_ptxas_faults(target.emit(LLVMAssemblyFile)), {thread.threads, merged}};
+  log.after("nvptx-faults", ir);
+
+  std::string text = avoid_ptxas_faults(target.emit(LLVMAssemblyFile));
+  log.after_codegen(text);
+  return {std::move(text), {thread.threads, plan.merged_invocations}};
 }
 
 }  // namespace lockstep::cuda

@@ -1,7 +1,7 @@
 // Programs as PTX, and how to launch the result. Needs no GPU.
 #pragma once
 
-#include <lockstep/program.h>
+#include "lower/pass_log.h"
 
 namespace lockstep::cuda {
 
@@ -39,7 +39,7 @@ struct Ptx {
 
 inline constexpr u32 oldest_architecture = 70;
 
-/// `architecture` is a compute capability such as 90. The program must be valid.
-Ptx emit_ptx(const Program& program, u32 architecture);
+/// The pass list for CUDA. `architecture` is a compute capability such as 90. The program must be valid.
+Ptx emit_ptx(const Program& program, u32 architecture, const lower::PassLog& log = {});
 
 }  // namespace lockstep::cuda

@@ -23,7 +23,7 @@ u64 padded_bytes(const Symbol& array) { return (u64{array.length} * size_of(arra
 
 class KernelEmitter : public codegen::RowEmitter {
  public:
-  KernelEmitter(Ir& target, const ThreadProgram& thread, u32 architecture)
+  KernelEmitter(Ir& target, const lower::ThreadProgram& thread, u32 architecture)
       : RowEmitter(target, thread.code.program),
         guards_(thread.code.guards),
         threads_(thread.threads),
@@ -203,6 +203,7 @@ class KernelEmitter : public codegen::RowEmitter {
       return wide_shared_atomic(ir, array, row.op, index, operand(row, 1), condition);
     if (row.op != Op::Store)
       return codegen::atomic_if(ir, array, row.op, index, operand(row, 1), operand(row, 2), condition, true);
+    // A branch around each store would put the interleaved invocations one after another.
     const bool is_predicated = is_interleaved_ && condition != nullptr && array.is_buffer();
     (is_predicated ? predicated_store : codegen::store_if)(ir, array, index, operand(row, 1), condition);
     return nullptr;
@@ -245,7 +246,7 @@ class KernelEmitter : public codegen::RowEmitter {
 
 }  // namespace
 
-void emit_kernel(Ir& ir, const ThreadProgram& program, u32 architecture) {
+void emit_kernel(Ir& ir, const lower::ThreadProgram& program, u32 architecture) {
   KernelEmitter(ir, program, architecture).emit_kernel();
 }
 

@@ -40,6 +40,13 @@ void check(LLVMErrorRef error) {
   if (error != nullptr) throw InternalError("LLVM: " + take_text(error));
 }
 
+std::optional<std::string> find_fault(const Ir& ir) {
+  char* message = nullptr;
+  const bool is_broken = LLVMVerifyModule(ir.module(), LLVMReturnStatusAction, &message) != 0;
+  const std::string report = take_message(message);
+  return is_broken ? std::optional(report.substr(0, 2000)) : std::nullopt;
+}
+
 void register_targets() {
   static std::once_flag once;
   std::call_once(once, [] {
@@ -83,10 +90,7 @@ void Target::optimize() {
 void Target::remove_dead_code() { run_passes("function(adce)"); }
 
 void Target::run_passes(const std::string& passes) {
-  char* message = nullptr;
-  const bool is_broken = LLVMVerifyModule(ir_.module(), LLVMReturnStatusAction, &message) != 0;
-  const std::string report = take_message(message);
-  if (is_broken) throw InternalError("generated invalid LLVM IR: " + report.substr(0, 2000));
+  if (const auto fault = find_fault(ir_)) throw InternalError("generated invalid LLVM IR: " + *fault);
 
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   LLVMErrorRef error = LLVMRunPasses(ir_.module(), passes.c_str(), machine_, options);

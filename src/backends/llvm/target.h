@@ -34,6 +34,10 @@ class Target {
   LLVMTargetMachineRef machine_ = nullptr;
 };
 
+/// With these two, a module is a stage for `lower::PassLog`. The first runs LLVM's verifier.
+std::optional<std::string> find_fault(const Ir& ir);
+inline std::string dump(const Ir& ir) { return ir.text(); }
+
 /// Consumes the error, which is not null.
 std::string take_text(LLVMErrorRef error);
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/codes.h"
+#include "support/environment.h"
 #include "support/float_mode.h"
 #include "support/fork.h"
 
@@ -36,11 +37,6 @@ std::string describe(VkResult result) {
 
 [[noreturn]] void throw_unavailable(const std::string& why, const std::string& what_to_install) {
   throw Error(codes::device_unavailable, why, "install " + what_to_install + ", or use the device `cpu`.");
-}
-
-bool is_switched_on(const char* name) {
-  const char* const value = secure_getenv(name);
-  return value != nullptr && *value != '\0' && std::string_view(value) != "0";
 }
 
 // Neither the library nor the instance is ever released: drivers keep threads and handlers of their own.

@@ -55,7 +55,8 @@ struct Shader {
   ShaderFacts facts;
 };
 
-/// The program must be valid. For one with grid barriers, this is the step of its split.
-Shader emit_spirv(const Program& program, const Profile& profile = {});
+/// The pass list for Vulkan. The program must be valid. For one with grid barriers, the result is the step of
+/// its split.
+Shader emit_spirv(const Program& program, const Profile& profile = {}, const lower::PassLog& log = {});
 
 }  // namespace lockstep::vulkan

@@ -85,7 +85,7 @@ class Arguments {
 class KernelEmitter final : public RowEmitter {
  public:
   /// The entry point is open.
-  KernelEmitter(Module& target, const ThreadProgram& thread, const Profile& profile)
+  KernelEmitter(Module& target, const lower::ThreadProgram& thread, const Profile& profile)
       : RowEmitter(target, thread.code.program),
         guards_(thread.code.guards),
         pooled_bytes_(pooled_bytes(program, profile)),
@@ -188,7 +188,7 @@ class KernelEmitter final : public RowEmitter {
     if (info(row.op).group == OpGroup::Arithmetic) {
       return arithmetic_.emit(
           row.op, program.operand_type(row), row.type, {operand(row, 0), operand(row, 1), operand(row, 2)},
-          row.immediate == lower::bare_instruction ? Arithmetic::Place::Routine : Arithmetic::Place::Kernel);
+          lower::is_bare_instruction(row) ? Arithmetic::Place::Routine : Arithmetic::Place::Kernel);
     }
     if (row.op == Op::Scalar) return arguments_.scalar(row.symbol(), row.type);
     if (row.op == Op::Len) return arguments_.length(row.symbol());
@@ -269,7 +269,7 @@ void add_float_modes(Module& module, u32 bits, Feature in_use, bool asks_for_sub
 
 }  // namespace
 
-Shader emit_kernel(const ThreadProgram& thread, const Profile& profile) {
+Shader emit_kernel(const lower::ThreadProgram& thread, const Profile& profile) {
   const ProgramData& program = thread.code.program;
   Module module(profile.is_hardware);
   module.open_function(module.type(OpTypeVoid), {});

@@ -11,8 +11,6 @@ using enum spv::Op;
 
 constexpr u32 steps = std::countr_zero(subgroup_size);
 
-bool is_vote(const Row& row) { return row.op == Op::Ballot && row.immediate == lower::workgroup_vote; }
-
 bool is_tallied(Op op, Type type) {
   return op != Op::Shuffle &&
          (type == Type::Bool || (op == Op::SubgroupAdd && is_integer(type) && size_of(type) == 4));
@@ -33,7 +31,7 @@ Subgroups::Subgroups(Module& module, Arithmetic& arithmetic, Accesses& accesses,
   for (RowId id = 0; id < program.rows.size(); ++id) {
     const Row row = program.rows[id];
     if (info(row.op).group != OpGroup::Subgroup || row.op == Op::SubgroupBarrier) continue;
-    if (is_vote(row)) {
+    if (lower::is_workgroup_vote(row)) {
       votes = true;
     } else if (!block.is_native) {
       (is_tallied(row.op, program.operand_type(row)) ? sums : exchanges) = true;
@@ -65,7 +63,7 @@ Id Subgroups::emit(const Row& row, Type type, Id operand, Id source_lane) {
     accesses_.barrier(block_.is_native ? spv::Scope::Subgroup : spv::Scope::Workgroup);
     return 0;
   }
-  if (is_vote(row)) return tally(votes_, m_.resize(operand, 32));
+  if (lower::is_workgroup_vote(row)) return tally(votes_, m_.resize(operand, 32));
   if (row.op == Op::Ballot) return ballot(operand);
   if (row.op == Op::SubgroupPrefixAdd) return sum_of_lower_lanes(type, operand);
   if (row.op != Op::Shuffle) return reduce(row.op, type, operand);
