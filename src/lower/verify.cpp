@@ -95,7 +95,7 @@ void check_rows(const ProgramData& program, const Extensions& extensions) {
   }
 }
 
-void check_phis(const Ssa& ssa) {
+void check_phis(const Ssa& ssa, bool is_region) {
   const Rows& rows = ssa.rows;
   const auto edges = assignments_by_variable(ssa);
   std::vector<u32> reads(ssa.symbols.size());
@@ -103,10 +103,13 @@ void check_phis(const Ssa& ssa) {
     if (rows.ops[id] == Op::Get) ++reads[rows.immediates[id]];
   }
   const Structure structure(rows);
-  RowId join = no_row;  // The `Loop` or `End` from which only phis lead to this row.
+  // The `Loop` or `End` from which only phis lead to this row. A region also has its spills between them.
+  RowId join = no_row;
   for (RowId id = 0; id < rows.size(); ++id) {
     if ((rows.marks[id] & mark::merge) == 0) {
-      join = rows.ops[id] == Op::Loop || rows.ops[id] == Op::End ? id : no_row;
+      const Op op = rows.ops[id];
+      if (!is_region || info(op).group == OpGroup::Control)
+        join = op == Op::Loop || op == Op::End ? id : no_row;
       continue;
     }
     require(join != no_row, id, "is a phi, but stands neither at the head of a loop nor after an `end`");
@@ -120,7 +123,7 @@ void check_phis(const Ssa& ssa) {
 
 void check_ssa(const Ssa& ssa, const Extensions& extensions) {
   check_rows(ssa, extensions);
-  check_phis(ssa);
+  check_phis(ssa, extensions.skeleton != nullptr);
   const Rows& rows = ssa.rows;
   for (RowId id = 0; id < rows.size(); ++id) {
     const Op next = id + 1 < rows.size() ? rows.ops[id + 1] : Op::End;
