@@ -128,6 +128,27 @@ TEST_P(PassFile, GivesTheExpectedLines) {
   EXPECT_TRUE(shows_an_effect) << "all that " << path << " expects holds before the pass too";
 }
 
+TEST_P(PassFile, IsDescribedInTheArchitecture) {
+  EXPECT_NE(read_file("docs/architecture.md").find("`" + GetParam() + "`"), std::string::npos);
+}
+
+TEST(Architecture, ShowsTheRowsThatThePassesGive) {
+  if (!haswell().is_x86()) GTEST_SKIP() << "the page shows the code for AVX2";
+  const std::string page = read_file("docs/architecture.md");
+  const auto block_from = [&](std::size_t at) { return page.substr(at, page.find("```", at) - at); };
+  const Program smooth = parse(block_from(page.find("kernel smooth(")));
+  constexpr std::string_view command = "$ lockstep emit smooth.lk --target llvm --after ";
+  u32 blocks = 0;
+  for (std::size_t at = page.find(command); at != std::string::npos;
+       at = page.find(command, at + 1), ++blocks) {
+    std::vector<std::string> lines = split(block_from(at + command.size()), '\n');
+    std::erase(lines, "...");
+    const Trial trial{.present = {lines.begin() + 1, lines.end()}};
+    EXPECT_EQ(trial.first_miss(dump_after(lines.front(), targets.at("cpu"), smooth)), "");
+  }
+  EXPECT_GT(blocks, 0U);
+}
+
 INSTANTIATE_TEST_SUITE_P(Each, PassFile, ::testing::ValuesIn(all_passes()), [](const auto& run) {
   std::string name = run.param;
   std::ranges::replace(name, '-', '_');
