@@ -1,7 +1,9 @@
+#include <atomic>
 #include <bitset>
 
 #include "ir/codes.h"
 #include "ir/program_data.h"
+#include "ir/validity.h"
 
 namespace lockstep {
 namespace {
@@ -32,10 +34,22 @@ void move_parameters_first(ProgramData& data) {
   for (SizeExpression& axis : data.threads.axes) renumber_size(axis);
 }
 
+/// What `Program::data` refers to. A copy of that is plain data again, which may be changed.
+struct FrozenData : ProgramData {
+  mutable std::atomic<bool> is_valid = false;
+};
+
+std::atomic<bool>& validity_of(const Program& program) {
+  return static_cast<const FrozenData&>(program.data()).is_valid;
+}
+
 }  // namespace
 
+bool is_known_to_be_valid(const Program& program) { return validity_of(program); }
+void remember_as_valid(const Program& program) { validity_of(program) = true; }
+
 struct Program::Contents {
-  ProgramData data;
+  FrozenData data;
   u32 parameter_count = 0;
   std::bitset<256> used_ops;
 };
@@ -45,7 +59,7 @@ Program::Program(ProgramData data) {
   auto contents = std::make_shared<Contents>();
   contents->parameter_count = data.parameter_count();
   for (const Op op : data.rows.ops) contents->used_ops.set(static_cast<std::size_t>(op));
-  contents->data = std::move(data);
+  static_cast<ProgramData&>(contents->data) = std::move(data);
   contents_ = std::move(contents);
 }
 

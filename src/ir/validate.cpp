@@ -7,6 +7,7 @@
 #include "ir/codes.h"
 #include "ir/structure.h"
 #include "ir/uniformity.h"
+#include "ir/validity.h"
 
 namespace lockstep {
 namespace {
@@ -92,11 +93,13 @@ void refuse_malformed(const ProgramData& program, const std::string& problem, So
 }
 
 void validate(const Program& program) {
+  if (is_known_to_be_valid(program)) return;
   const ProgramData& data = program.data();
   validate_declarations(data);
   validate_rows(data);
   validate_extent(data);
   check_barriers(data);
+  remember_as_valid(program);
 }
 
 }  // namespace lockstep

@@ -1,6 +1,7 @@
 #include "lower/written_prefix.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "ir/ssa.h"
 #include "ir/structure.h"
@@ -41,6 +42,35 @@ bool match_index(const Rows& rows, const Row& index, Pattern& pattern) {
   const std::size_t y_side = is_global_id(rows[product.operands[0]], 1) ? 0 : 1;
   pattern.pitch = rows[product.operands[1 - y_side]];
   return is_global_id(rows[product.operands[y_side]], 1) && is_launch_value(*pattern.pitch);
+}
+
+// The stored form is a stack of words: the reader pops them in the opposite order to that of the writer.
+void push(std::vector<std::byte>& code, u64 word) {
+  code.resize(code.size() + sizeof word);
+  std::memcpy(code.data() + code.size() - sizeof word, &word, sizeof word);
+}
+
+u64 pop(std::span<const std::byte>& code) {
+  u64 word = 0;
+  if (code.size() < sizeof word) throw InternalError("a compiled kernel is cut short");
+  std::memcpy(&word, code.last(sizeof word).data(), sizeof word);
+  code = code.first(code.size() - sizeof word);
+  return word;
+}
+
+void push_values(std::vector<std::byte>& code, std::span<const Row> values) {
+  for (std::size_t i = values.size(); i-- > 0;) {
+    push(code, values[i].immediate);
+    push(code, static_cast<u64>(values[i].op));
+  }
+  push(code, values.size());
+}
+
+std::vector<Row> pop_values(std::span<const std::byte>& code) {
+  std::vector<Row> values;
+  for (u64 left = pop(code); left > 0; --left)
+    values.push_back({.op = static_cast<Op>(pop(code)), .type = Type::U32, .immediate = pop(code)});
+  return values;
 }
 
 }  // namespace
@@ -91,6 +121,33 @@ WrittenPrefixes::WrittenPrefixes(const Program& program)
     if (is_access(row.op) && row.op != Op::Store && row.symbol() < patterns_.size())
       patterns_[row.symbol()].reset();
   }
+}
+
+void WrittenPrefixes::append_to(std::vector<std::byte>& code) const {
+  for (std::size_t i = patterns_.size(); i-- > 0;) {
+    const std::optional<Pattern>& pattern = patterns_[i];
+    if (pattern) {
+      push_values(code, pattern->pitch ? std::span(&*pattern->pitch, 1) : std::span<const Row>());
+      push_values(code, pattern->limits[1]);
+      push_values(code, pattern->limits[0]);
+    }
+    push(code, pattern ? 1 : 0);
+  }
+  push(code, patterns_.size());
+  for (const u32 size : {workgroup_.z, workgroup_.y, workgroup_.x}) push(code, size);
+}
+
+WrittenPrefixes WrittenPrefixes::take_from(std::span<const std::byte>& code) {
+  WrittenPrefixes prefixes;
+  for (u32* size : {&prefixes.workgroup_.x, &prefixes.workgroup_.y, &prefixes.workgroup_.z})
+    *size = static_cast<u32>(pop(code));
+  for (u64 left = pop(code); left > 0; --left) {
+    std::optional<Pattern>& pattern = prefixes.patterns_.emplace_back();
+    if (pop(code) == 0) continue;
+    for (std::vector<Row>& limits : pattern.emplace().limits) limits = pop_values(code);
+    for (const Row& pitch : pop_values(code)) pattern->pitch = pitch;
+  }
+  return prefixes;
 }
 
 backend::Range WrittenPrefixes::to_zero(u32 parameter, const backend::Launch& launch) const {

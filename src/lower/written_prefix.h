@@ -1,5 +1,6 @@
 // Finds the elements of `out` and `scratch` buffers that a launch writes before anything can read them, so
-// that back ends zero only the rest.
+// that back ends zero only the rest. The analysis needs SSA form, so its result is kept with the compiled
+// code, and a kernel from the cache loads without it.
 #pragma once
 
 #include <lockstep/backend.h>
@@ -9,6 +10,10 @@ namespace lockstep::lower {
 class WrittenPrefixes {
  public:
   explicit WrittenPrefixes(const Program& program);
+
+  void append_to(std::vector<std::byte>& code) const;
+  /// Reads what `append_to` wrote, and removes it from the end of `code`.
+  static WrittenPrefixes take_from(std::span<const std::byte>& code);
 
   /// The part of a zeroed parameter's buffer that this launch may leave unwritten. Allocates nothing.
   backend::Range to_zero(u32 parameter, const backend::Launch& launch) const;
@@ -21,6 +26,8 @@ class WrittenPrefixes {
   };
 
  private:
+  WrittenPrefixes() = default;
+
   Extent workgroup_;
   std::vector<std::optional<Pattern>> patterns_;
 };

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "ir/codes.h"
-#include "ir/uniformity.h"
 #include "optimizer/codes.h"
 #include "optimizer/sources.h"
 
@@ -119,16 +118,16 @@ Edits Edits::from_bytes(std::span<const std::byte> bytes, u32 rows) {
 }
 
 Program apply(const Program& program, const Edits& edits) {
-  ProgramData edited = Writer(program.data(), edits).write();
+  Program edited(Writer(program.data(), edits).write());
   try {
-    check_barriers(edited);
+    if (edited.uses(Op::Barrier) || edited.has_grid_barrier()) validate(edited);
   } catch (const Error& error) {
     // The proof of uniformity goes by the form of expressions, and an equal value may have a form that it
     // misses.
     if (error.code() == codes::divergent_barrier.id) return program;
     throw;
   }
-  return Program(std::move(edited));
+  return edited;
 }
 
 void refuse_results(std::string_view problem) {

@@ -5,6 +5,7 @@
 
 #include "ir/program_data.h"
 #include "ir/refusal.h"
+#include "ir/validity.h"
 
 namespace lockstep::testing {
 namespace {
@@ -148,6 +149,19 @@ TEST(Validate, ShowsTheLineACaretAndAFix) {
   EXPECT_THAT(error->what(), ::testing::StartsWith("k.lk:3:5: error V010: "));
   EXPECT_THAT(error->what(), ::testing::HasSubstr("the condition on line 2"));
   EXPECT_THAT(error->what(), ::testing::HasSubstr("\n    3 |     barrier();\n      |     ^\nFix: "));
+}
+
+TEST(Validate, IsRememberedByCopiesOfTheProgramButNotByItsData) {
+  const Program program(parse(kernel("barrier();")).data());
+  const std::vector<Program> copies(1, program);
+  EXPECT_FALSE(is_known_to_be_valid(copies[0]));
+  validate(program);
+  EXPECT_TRUE(is_known_to_be_valid(copies[0]));
+
+  ProgramData changed = program.data();
+  changed.append(Op::Break);
+  const Program broken(changed);
+  for (int round = 0; round < 2; ++round) EXPECT_TRUE(error_of([&] { validate(broken); }));
 }
 
 // Whatever a front end writes, the validator answers with an `Error` or accepts.

@@ -14,7 +14,7 @@
 namespace lockstep::cpu {
 namespace {
 
-// Its code is the `CodeFacts` and then an object file.
+// Its code is the `CodeFacts`, an object file, and the `WrittenPrefixes`.
 class CpuBackend final : public runtime::HostBackend {
  public:
   CpuBackend(const codegen::Processor& processor, const DeviceOptions& options)
@@ -38,14 +38,17 @@ class CpuBackend final : public runtime::HostBackend {
     std::vector<std::byte> code(sizeof(CodeFacts) + object.object_file.size());
     std::memcpy(code.data(), &object.facts, sizeof(CodeFacts));
     std::memcpy(code.data() + sizeof(CodeFacts), object.object_file.data(), object.object_file.size());
+    lower::WrittenPrefixes(program).append_to(code);
     return code;
   }
 
   std::unique_ptr<backend::Executable> load(const Program& program,
                                             std::span<const std::byte> code) override {
+    lower::WrittenPrefixes prefixes = lower::WrittenPrefixes::take_from(code);
     CodeFacts facts;
     std::memcpy(&facts, code.data(), sizeof facts);
-    return std::make_unique<Executable>(program, facts, code.subspan(sizeof facts), pool().size());
+    return std::make_unique<Executable>(program, facts, std::move(prefixes), code.subspan(sizeof facts),
+                                        pool().size());
   }
 
  private:

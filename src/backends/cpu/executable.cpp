@@ -284,13 +284,13 @@ class Executable::Run {
   std::function<void()> while_waiting_ = [this] { poll_as_caller(this); };
 };
 
-Executable::Executable(const Program& program, CodeFacts facts, std::span<const std::byte> object_file,
-                       u32 threads)
+Executable::Executable(const Program& program, CodeFacts facts, lower::WrittenPrefixes written_prefixes,
+                       std::span<const std::byte> object_file, u32 threads)
     : program_(program),
       facts_(facts),
       code_(object_file),
       threads_(threads),
-      written_prefixes_(program),
+      written_prefixes_(std::move(written_prefixes)),
       accumulators_(find_accumulators(program.data())),
       has_loops_(program.uses(Op::Loop) || program.uses(Op::For)),
       last_run_was_long_(program.threads().resident) {}

@@ -11,7 +11,8 @@ namespace lockstep::cpu {
 
 class Executable final : public backend::Executable {
  public:
-  Executable(const Program& program, CodeFacts facts, std::span<const std::byte> object_file, u32 threads);
+  Executable(const Program& program, CodeFacts facts, lower::WrittenPrefixes written_prefixes,
+             std::span<const std::byte> object_file, u32 threads);
 
   u32 resident_groups() const override { return threads_; }
   bool keeps_grid_barriers(Extent /*groups*/) const override { return true; }

@@ -143,7 +143,7 @@ class CudaBackend final : public backend::Backend,
   const Stream& stream() const { return stream_; }
 
   std::vector<std::byte> compile(const Program& program) override {
-    return assemble(stream_, emit_ptx(program, gpu_.architecture));
+    return assemble(stream_, program, emit_ptx(program, gpu_.architecture));
   }
 
   std::unique_ptr<backend::Executable> load(const Program& program,

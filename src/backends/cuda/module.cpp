@@ -16,7 +16,7 @@ constexpr Extent largest_grid = {0x7FFF'FFFF, 0xFFFF, 0xFFFF};
 
 }  // namespace
 
-std::vector<std::byte> assemble(const Stream& stream, const Ptx& ptx) {
+std::vector<std::byte> assemble(const Stream& stream, const Program& program, const Ptx& ptx) {
   const DefaultFloatMode for_the_drivers_compiler;
   const Current current(stream.context());
   // The driver keeps these three until the link is destroyed. It takes the log's size in place of a pointer.
@@ -42,6 +42,7 @@ std::vector<std::byte> assemble(const Stream& stream, const Ptx& ptx) {
   std::vector<std::byte> code(sizeof ptx.shape + cubin_bytes);
   std::memcpy(code.data(), &ptx.shape, sizeof ptx.shape);
   std::memcpy(code.data() + sizeof ptx.shape, cubin, cubin_bytes);
+  lower::WrittenPrefixes(program).append_to(code);
   return code;
 }
 
@@ -50,7 +51,7 @@ Module::Module(const Stream& stream, u32 multiprocessors, bool may_cooperate, co
     : stream_(stream),
       program_(program),
       parameters_(program_.parameters()),
-      written_prefixes_(program),
+      written_prefixes_(lower::WrittenPrefixes::take_from(code)),
       workgroup_(program.workgroup()),
       may_trap_(program.uses(Op::Trap)),
       is_cooperative_(program.has_grid_barrier()),

@@ -9,8 +9,9 @@
 
 namespace lockstep::cuda {
 
-/// The block shape and the driver's machine code for this PTX. Loading that again compiles nothing.
-std::vector<std::byte> assemble(const Stream& stream, const Ptx& ptx);
+/// The block shape, the driver's machine code for the program's PTX, and its written prefixes. Loading that
+/// again compiles nothing.
+std::vector<std::byte> assemble(const Stream& stream, const Program& program, const Ptx& ptx);
 
 class Module final : public backend::Executable {
  public:

@@ -84,6 +84,19 @@ Owned<VkPipeline> make_pipeline(const Context& context, const Layout& layout, co
   return pipeline;
 }
 
+void append_pipeline_cache(const Context& context, const Layout& layout, const Shader& shader,
+                           std::vector<std::byte>& code) {
+  const std::size_t start = code.size();
+  const Owned<VkPipelineCache> cache = make_cache(context, {});
+  const Owned<VkPipeline> pipeline = make_pipeline(context, layout, shader, cache.get());
+  std::size_t bytes = 0;
+  check(context.GetPipelineCacheData(context.device, cache.get(), &bytes, nullptr), compile_action);
+  code.resize(start + bytes);
+  check(context.GetPipelineCacheData(context.device, cache.get(), &bytes, code.data() + start),
+        compile_action);
+  code.resize(start + bytes);
+}
+
 }  // namespace
 
 Layout::Layout(const Context& context) {
@@ -114,16 +127,8 @@ std::vector<std::byte> assemble(const Context& context, const Layout& layout, co
   std::memcpy(code.data(), &header, sizeof header);
   std::memcpy(code.data() + sizeof header, shader.words.data(), start - sizeof header);
   // lavapipe puts nothing into a pipeline cache.
-  if (!context.gpu.profile.is_hardware) return code;
-
-  const Owned<VkPipelineCache> cache = make_cache(context, {});
-  const Owned<VkPipeline> pipeline = make_pipeline(context, layout, shader, cache.get());
-  std::size_t bytes = 0;
-  check(context.GetPipelineCacheData(context.device, cache.get(), &bytes, nullptr), compile_action);
-  code.resize(start + bytes);
-  check(context.GetPipelineCacheData(context.device, cache.get(), &bytes, code.data() + start),
-        compile_action);
-  code.resize(start + bytes);
+  if (context.gpu.profile.is_hardware) append_pipeline_cache(context, layout, shader, code);
+  lower::WrittenPrefixes(program).append_to(code);
   return code;
 }
 
@@ -136,7 +141,7 @@ u32 busy_groups(const Gpu& gpu, const Program& program) {
 Pipeline::Pipeline(const Context& context, const Layout& layout, const Program& program,
                    std::span<const std::byte> code, std::shared_ptr<const DeviceMemory> tables)
     : program_(program),
-      written_prefixes_(program),
+      written_prefixes_(lower::WrittenPrefixes::take_from(code)),
       resident_groups_(busy_groups(context.gpu, program)),
       tables_(std::move(tables)) {
   CodeHeader header{};

@@ -15,8 +15,8 @@ struct Layout {
   Owned<VkPipelineLayout> pipeline;
 };
 
-/// The shader's facts, its SPIR-V, and what the driver keeps of compiling it. Throws `Error` if the device
-/// lacks something that the program needs.
+/// The shader's facts, its SPIR-V, what the driver keeps of compiling it, and the program's written prefixes.
+/// Throws `Error` if the device lacks something that the program needs.
 std::vector<std::byte> assemble(const Context& context, const Layout& layout, const Program& program,
                                 const Shader& shader);
 
