@@ -231,7 +231,7 @@ TEST_F(CommandLine, PrintsAKernelAfterAPass) {
   const std::string emit = "lockstep emit examples/xor.lk --target ";
   EXPECT_THAT(output_of(emit + "llvm --after regions"), HasSubstr("call region 0"));
   EXPECT_EQ(json_of(emit + "spirv --after ssa").at("code"), output_of(emit + "spirv --after ssa"));
-  EXPECT_EQ(output_of(emit + "llvm --after copy-invariants"), output_of(emit + "llvm"));
+  EXPECT_EQ(output_of(emit + "llvm --after bound-scheduling"), output_of(emit + "llvm"));
   for (const std::string target : {"ptx --sm 90", "spirv", "spirv --json"})
     EXPECT_EQ(output_of(emit + target + " --after codegen"), output_of(emit + target));
   expect_refusal(emit + "ptx --after regions", "`--target ptx` has no pass `regions`");

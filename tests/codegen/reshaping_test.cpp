@@ -57,6 +57,35 @@ TEST_P(Reshaping, AUniformValueOutlivesALongRegionThatTheLastInvocationsLeave) {
                         256);
 }
 
+TEST_P(Reshaping, ShufflesOfEveryTypeByLanesThatComeFromData) {
+  expect_like_reference(device(), R"(kernel k(a: in u32[], out: out u32[len(a)]) workgroup(40) {
+    var x = a[gid.x];
+    for round in 0..3 {
+      x += shuffle(x, x % 37) + u32(shuffle(u64(x) << 20, x % 32) >> 27);
+      if shuffle(x % 3 == 0, x >> 27) { x ^= u32(shuffle(f32(x), x % 29) + f32(shuffle(f64(x), x % 31)) / 4); }
+    }
+    out[gid.x] = x;
+  })",
+                        100);
+}
+
+// On CUDA their variables share slots, while `kept` and the outer loop's counter stay live across them all.
+TEST_P(Reshaping, HundredsOfLoopsInARow) {
+  std::string loops;
+  for (u32 i = 0; i < 270; ++i) {
+    loops += fmt::format("for i in 0..x % 5 {{ if x % 11 == {} {{ break; }} x = x * 3 + i; }}\n", i % 11);
+    if (i % 90 == 0) loops += "if x % 3 == 0 { kept += subgroup_add(x); } if x % 17 == 0 { continue; }\n";
+  }
+  expect_like_reference(device(),
+                        fmt::format(R"(kernel k(a: in u32[], out: out u32[len(a)]) workgroup(32) {{
+    var x = a[gid.x]; var kept = 0;
+    for round in 0..len(a) % 7 {{ {} kept ^= x; }}
+    out[gid.x] = x + kept;
+  }})",
+                                    loops),
+                        60);
+}
+
 // On the CPU all invocations finish a pass of such a loop before any starts the next.
 TEST_P(Reshaping, LoopsThatStrideThroughABuffer) {
   for (const char* step : {

@@ -3,8 +3,10 @@
 #include <lockstep/bytes.h>
 
 #include "backends/cpu/accumulators.h"
+#include "backends/cpu/lane_lookups.h"
 #include "backends/cpu/loop_invariants.h"
 #include "backends/cpu/pieces.h"
+#include "backends/cpu/scheduling_barriers.h"
 #include "backends/cpu/skeleton_emitter.h"
 #include "backends/cpu/wide_masks.h"
 #include "backends/cpu/width.h"
@@ -70,6 +72,9 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
   target.optimize();
   log.after("llvm-optimize", ir);
 
+  load_looked_up_lanes(ir);
+  log.after("lane-lookups", ir);
+
   if (!unit.has_masks) {
     widen_masks(ir);
     target.remove_dead_code();
@@ -78,6 +83,9 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
 
   copy_loop_invariants(ir);
   log.after("copy-invariants", ir);
+
+  add_scheduling_barriers(ir);
+  log.after("bound-scheduling", ir);
 
   const u64 zeroing_cost = frame.workspace_bytes() / workspace_alignment;
   const CodeFacts facts{checked_round_up(frame.workspace_bytes() + shared_by_pieces, workspace_alignment),

@@ -6,6 +6,8 @@
 #include "backends/llvm/target.h"
 #include "lower/flatten.h"
 #include "lower/gpu_threads.h"
+#include "lower/unrolling.h"
+#include "lower/variable_sharing.h"
 #include "support/float_mode.h"
 
 namespace lockstep::cuda {
@@ -13,6 +15,8 @@ namespace {
 
 // LLVM's tuning of addresses for a GPU takes time with the square of the length, and `ptxas` tunes them too.
 constexpr u32 most_tuned_rows = 5000;
+// Its loop passes take time with the square of the number of loops, and `ptxas` optimizes loops too.
+constexpr u32 most_optimized_loops = 256;
 
 // The newest that LLVM knows and a GPU runs. Later GPUs take its PTX too.
 u32 known_architecture(u32 architecture) {
@@ -20,6 +24,16 @@ u32 known_architecture(u32 architecture) {
   for (const u32 candidate : {72, 75, 80, 86, 87, 89, 90})
     known = candidate <= architecture ? candidate : known;
   return known;
+}
+
+// Those that are to be unrolled do not count: without the loop passes, their local arrays would stay in
+// memory.
+u32 count_lasting_loops(const Rows& rows) {
+  u32 loops = 0;
+  for (RowId id = 0; id < rows.size(); ++id) {
+    if (rows.ops[id] == Op::Loop && (rows.marks[id] & mark::unrolled) == 0) ++loops;
+  }
+  return loops;
 }
 
 }  // namespace
@@ -35,6 +49,10 @@ Ptx emit_ptx(const Program& program, u32 architecture, const lower::PassLog& log
   thread.code = lower::flatten_short_branches(thread.code);
   log.after("flatten", thread.code);
 
+  const bool has_many_loops = count_lasting_loops(thread.code.program.rows) > most_optimized_loops;
+  if (has_many_loops) lower::share_variables(thread.code);
+  log.after("share-variables", thread.code);
+
   codegen::Ir ir;
   architecture = known_architecture(architecture);
   codegen::Target target(
@@ -43,7 +61,7 @@ Ptx emit_ptx(const Program& program, u32 architecture, const lower::PassLog& log
   emit_kernel(ir, thread, architecture);
   log.after("llvm-ir", ir);
 
-  target.optimize();
+  has_many_loops ? target.optimize_without_loop_passes() : target.optimize();
   log.after("llvm-optimize", ir);
 
   avoid_nvptx_faults(ir);

@@ -42,6 +42,17 @@ std::string take_message(char* message) {
   return text;
 }
 
+std::vector<Block> blocks_of_module(const Ir& ir) {
+  std::vector<Block> blocks;
+  for (Value function = LLVMGetFirstFunction(ir.module()); function != nullptr;
+       function = LLVMGetNextFunction(function)) {
+    for (Block block = LLVMGetFirstBasicBlock(function); block != nullptr;
+         block = LLVMGetNextBasicBlock(block))
+      blocks.push_back(block);
+  }
+  return blocks;
+}
+
 std::vector<Value> instructions_of(Block block) {
   std::vector<Value> all;
   for (Value at = LLVMGetFirstInstruction(block); at != nullptr; at = LLVMGetNextInstruction(at))

@@ -137,6 +137,8 @@ class Ir {
 };
 
 std::vector<Value> instructions_of(Block block);
+/// Function by function.
+std::vector<Block> blocks_of_module(const Ir& ir);
 
 /// Takes over a string that LLVM allocated.
 std::string take_message(char* message);

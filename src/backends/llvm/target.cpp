@@ -5,7 +5,9 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <lockstep/error.h>
 
+#include <algorithm>
 #include <mutex>
+#include <unordered_map>
 
 namespace lockstep::codegen {
 namespace {
@@ -15,10 +17,34 @@ constexpr std::string_view common_passes =
     "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm<allowspeculation>,simple-loop-unswitch),"
     "loop(indvars,loop-deletion,loop-unroll-full),sroa<modify-cfg>,correlated-propagation,simplifycfg,"
-    "early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),dse,adce,";
-constexpr std::string_view cpu_passes = "simplifycfg";
+    "early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),";
+constexpr std::string_view cpu_passes = "adce,simplifycfg";
 constexpr std::string_view gpu_passes =
-    "simplifycfg,loop-unroll<O3>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
+    "adce,simplifycfg,loop-unroll<O3>,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
+// None of these uses scalar evolution. In a sequence of loops that analysis recurses from each to the one
+// before, and a change to one loop invalidates it for all that follow.
+constexpr std::string_view passes_for_many_loops =
+    "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,dse,adce,simplifycfg";
+
+// Dead store elimination compares each store with those before it. Where a long function is split, its
+// pieces spill hundreds of values in a row, none of which is dead.
+constexpr u32 most_compared_stores = 256;
+
+// Stores to variables do not count, since those become registers.
+u32 most_stores_in_a_function(const Ir& ir) {
+  const auto stores_to_memory = [](Value instruction) {
+    return LLVMGetInstructionOpcode(instruction) == LLVMStore &&
+           LLVMIsAAllocaInst(LLVMGetOperand(instruction, 1)) == nullptr;
+  };
+  std::unordered_map<Value, u32> stores;
+  u32 most = 0;
+  for (const Block block : blocks_of_module(ir)) {
+    u32& in_function = stores[LLVMGetBasicBlockParent(block)];
+    in_function += std::ranges::count_if(instructions_of(block), stores_to_memory);
+    most = std::max(most, in_function);
+  }
+  return most;
+}
 
 // Without a handler, LLVM prints every diagnostic, and exits the process at an error.
 void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void* first_error) {
@@ -83,8 +109,13 @@ Target::~Target() {
 }
 
 void Target::optimize() {
-  run_passes("function(" + std::string(common_passes) + std::string(is_gpu_ ? gpu_passes : cpu_passes) +
-             "),globaldce");
+  const bool seeks_dead_stores = is_gpu_ || most_stores_in_a_function(ir_) <= most_compared_stores;
+  run_passes("function(" + std::string(common_passes) + (seeks_dead_stores ? "dse," : "") +
+             std::string(is_gpu_ ? gpu_passes : cpu_passes) + "),globaldce");
+}
+
+void Target::optimize_without_loop_passes() {
+  run_passes("function(" + std::string(passes_for_many_loops) + "),globaldce");
 }
 
 void Target::remove_dead_code() { run_passes("function(adce)"); }

@@ -22,6 +22,8 @@ class Target {
   ~Target();
 
   void optimize();
+  /// Leaves out the passes whose time grows with the square of the number of loops in a function.
+  void optimize_without_loop_passes();
   void remove_dead_code();
   std::string emit(LLVMCodeGenFileType kind);
 
