@@ -12,7 +12,8 @@ LAYERS: dict[str, list[str]] = {
     "support": ["types.h", "error.h", "bytes.h"],
     "ir": [
         *("ops.h", "program.h", "backend.h"),
-        *("builder.h", "builder_core.h", "builder_ops.h", "builder_values.h"),
+        *("builder.h", "builder_algebra.h", "builder_core.h", "builder_ops.h", "builder_values.h"),
+        "builder_vectors.h",
     ],
     "text": ["text.h"],
     "maths": [],

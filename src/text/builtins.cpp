@@ -3,6 +3,7 @@
 #include <bit>
 #include <limits>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "ir/maths.h"
 
@@ -57,12 +58,19 @@ std::vector<std::string_view> builtin_function_names() {
   for (const OpInfo& op : op_table()) {
     if (is_called(op)) names.push_back(op.spelling);
   }
+  names.insert(names.end(), array_function_names.begin(), array_function_names.end());
   names.insert(names.end(), maths::function_names.begin(), maths::function_names.end());
   return names;
 }
 
+bool is_builtin_function(std::string_view name) {
+  static const std::vector<std::string_view> listed = builtin_function_names();
+  static const std::unordered_set<std::string_view> names(listed.begin(), listed.end());
+  return names.contains(name);
+}
+
 std::vector<std::string_view> builtin_value_names() {
-  std::vector<std::string_view> names = {"lane", "inf", "nan", "true", "false"};
+  std::vector<std::string_view> names = {"lane", "inf", "nan", "true", "false", workgroup_name};
   for (const OpInfo& op : op_table()) {
     if (op.notation == Notation::Axis) names.push_back(op.spelling);
   }

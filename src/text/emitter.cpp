@@ -113,6 +113,34 @@ RowId Emitter::convert(RowId value, Type type, SourcePosition at) {
   return emit(Op::Convert, {value}, at, 0, type);
 }
 
+RowId Emitter::for_another_use(RowId id) {
+  const auto has_one_use = [&](RowId row) { return is_open(row) || is_constant(row); };
+  if (!has_one_use(id)) return id;
+  // The tree is listed from its root, and then copied from its leaves.
+  std::vector<RowId> originals = {id};
+  for (std::size_t next = 0; next < originals.size(); ++next) {
+    const Row row = program.rows[originals[next]];
+    for (std::size_t i = 0; i < row.operand_count(); ++i) {
+      if (has_one_use(row.operands[i])) originals.push_back(row.operands[i]);
+    }
+  }
+  work += originals.size();
+  std::vector<RowId> copies(originals.size());
+  std::size_t unused_copies = originals.size();
+  for (std::size_t next = originals.size(); next-- > 0;) {
+    const RowId original = originals[next];
+    Row row = program.rows[original];
+    for (std::size_t i = row.operand_count(); i-- > 0;) {
+      if (has_one_use(row.operands[i])) row.operands[i] = copies[--unused_copies];
+    }
+    const RowId copy = copies[next] = append(row, program.rows.positions[original], openness_[original]);
+    traits_[copy] = traits_[original];
+    mark(copy, program.rows.marks[original] & mark::named);
+    if (const auto name = names_.find(original); name != names_.end()) names_[copy] = name->second;
+  }
+  return copies[0];
+}
+
 void Emitter::settle(RowId id, Type type) {
   if (!is_open(id)) return;
   // The whole tree gets its type before any row is checked against its operands.

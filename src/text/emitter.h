@@ -84,6 +84,11 @@ class Emitter {
   /// `type(value)`. It emits nothing if the value is open and can have that type itself.
   RowId convert(RowId value, Type type, SourcePosition at);
 
+  /// A row that gives the same value, for one more use: a copy of an open or constant row, or else the row.
+  RowId for_another_use(RowId id);
+  /// Changes the type that an open row takes if nothing asks for one.
+  void set_default_type(RowId id, Type type) { program.rows.types[id] = type; }
+
   /// Gives an open row this type, and leaves any other as it is.
   void settle(RowId id, Type type);
   RowId settle(RowId id);
@@ -94,6 +99,8 @@ class Emitter {
   bool is_f32_by_default(RowId id) const { return (traits_[id] & trait::f32_by_default) != 0; }
   /// Nothing unless the row is a constant `bool`.
   std::optional<bool> known_truth(RowId condition) const;
+  /// The bits of a settled row that is a literal or a constant expression.
+  std::optional<u64> known_bits(RowId id) const;
   /// Settles a row. Throws P003 if it is constant, and its rows would not give its true value.
   RowId close(RowId id);
   void set_traits(RowId id, u8 traits) { traits_[id] = checks == Checks::On ? traits : 0; }

@@ -143,6 +143,11 @@ std::optional<bool> Emitter::known_truth(RowId condition) const {
   return read(condition).value().device_bits != 0;
 }
 
+std::optional<u64> Emitter::known_bits(RowId id) const {
+  if (const std::optional<u64> bits = program.constant(id)) return bits;
+  return is_constant(id) ? std::optional(read(id).value().device_bits) : std::nullopt;
+}
+
 RowId Emitter::close(RowId id) {
   settle(id);
   if (!is_constant(id)) return id;

@@ -1,39 +1,39 @@
-// Calls: of conversions, of built-in functions, and of the user's, which are inlined.
+// Calls, and the built-in functions on scalars, most of which also work on each element of an array.
 #include <fmt/core.h>
 
-#include <utility>
+#include <algorithm>
 
 #include "ir/codes.h"
 #include "ir/maths.h"
-#include "support/text.h"
 #include "text/builtins.h"
 #include "text/codes.h"
 #include "text/expander.h"
 
 namespace lockstep::text {
-namespace {
 
-bool is_named(const Expr* expr, Name name) {
-  return expr != nullptr && expr->kind == ExprKind::Name && expr->name == name;
+const FunctionBinding* Expander::function_argument(const Expr& name) const {
+  return name.is_builtin ? nullptr : std::get_if<FunctionBinding>(scopes_.find(name.name));
 }
-
-/// Nothing for a buffer whose length only a launch knows.
-std::optional<u32> fixed_length(const Symbol& symbol) {
-  if (symbol.is_array()) return symbol.length;
-  if (symbol.size.size() != 1 || symbol.size[0].op != Op::Const) return std::nullopt;
-  return static_cast<u32>(symbol.size[0].immediate);
-}
-
-}  // namespace
 
 const Function* Expander::user_function(const Expr& call) const {
-  return call.is_builtin ? nullptr : module_.function(call.name);
+  if (const FunctionBinding* argument = function_argument(call)) return argument->function;
+  return call.is_builtin ? nullptr : module_.function(call.name, call.at);
 }
 
 Expander::Values Expander::call(const Expr& call) {
-  if (const Function* function = user_function(call)) return inline_call(call, *function);
-  const RowId row = builtin_call(call);
-  return out_.type_of(row) == Type::Void ? Values{} : Values{row};
+  // A record and a function may share a name, and only the record takes named arguments.
+  const bool has_fields = !call.arguments().empty() && call.arguments()[0]->kind == ExprKind::Field;
+  const Function* const function = user_function(call);
+  if (function != nullptr && !(has_fields && declared_type(call) != nullptr))
+    return inline_call(call, *function);
+
+  Expr builtin = call;
+  if (const FunctionBinding* argument = function_argument(call)) {
+    builtin.name = argument->name->name;
+    builtin.is_builtin = true;
+  }
+  const Value result = builtin_call(builtin);
+  return result.is_scalar() && out_.type_of(result.first) == Type::Void ? Values{} : Values{result};
 }
 
 void Expander::require_counts(const Expr& call, std::size_t generics, std::size_t arguments) const {
@@ -55,79 +55,86 @@ void Expander::require_counts(const Expr& call, std::size_t generics, std::size_
           : fmt::format("pass {}; docs/ops.md shows each built-in function.", arguments));
 }
 
-RowId Expander::builtin_call(const Expr& call) {
-  if (const std::optional<Type> written = find_type(call)) {
-    require_counts(call, 0, 1);
-    const Type target = as_value_type(call, *written);
-    return out_.convert(value(*call.operands[0]), target, call.at);
+Value Expander::builtin_call(const Expr& call) {
+  const TypeDeclaration* const declaration = declared_type(call);
+  if (declaration != nullptr && !declaration->fields.empty())
+    return record_value(call, *declaration, nullptr);
+  if (const Layout* written = find_type(call)) {
+    if (written->record != nullptr) return record_value(call, *written->record, written);
+    return convert(call, as_value_layout(call, *written));
   }
-  if (maths::is_function(spelling(call))) return maths_call(call);
+  if (maths::is_function(spelling(call))) {
+    require_counts(call, 0, 1);
+    return elementwise(std::array{value(*call.operands[0])}, spelling(call), call.at,
+                       [&](std::span<const RowId> rows) { return maths_call(call, rows[0]); });
+  }
   const OpInfo* const op = op_named(spelling(call));
   return op != nullptr && op->notation != Notation::Axis ? op_call(call, *op) : special_call(call);
 }
 
-RowId Expander::op_call(const Expr& call, const OpInfo& op) {
+Value Expander::op_call(const Expr& call, const OpInfo& op) {
   const std::size_t count = op.operands.size();
   require_counts(call, 0, count);
   if (op.notation == Notation::Atomic) return atomic_call(call, op);
-  std::array<RowId, 3> operands{};
+  std::array<Value, 3> operands;
   std::optional<bool> choice;
   for (std::size_t i = 0; i < count; ++i) {
     const Checks checks = out_.checks_if(!choice || *choice == (i == 1));
     operands[i] = out_.with_checks(checks, [&] { return value(*call.operands[i]); });
-    if (op.operands[i] != 'b') continue;
-    choice = out_.known_truth(out_.require(operands[i], Type::Bool, call.operands[i]->at, "the condition"));
+    if (op.operands[i] != 'b' || !layout_of(operands[i]).is_uniform()) continue;
+    const RowId first = out_.require(part(operands[i], 0), Type::Bool, call.operands[i]->at, "the condition");
+    if (operands[i].is_scalar()) choice = out_.known_truth(first);
   }
-  require_operands(op, std::span(operands).first(count), call.operands, call.at);
-  return out_.emit(op.op, std::span(operands).first(count), call.at);
+  return apply(op, std::span(operands).first(count), call.operands, call.at);
 }
 
 RowId Expander::atomic_call(const Expr& call, const OpInfo& op) {
   const Expr& element = *call.operands[0];
-  if (element.kind != ExprKind::Index) {
-    sources_.fail(codes::bad_atomic, element.at, "an atomic works on an element",
+  Place place;
+  if (element.kind == ExprKind::Index) place = locate(element);
+  if (place.kind != Place::Kind::Element) {
+    sources_.fail(codes::bad_atomic, element.at, "an atomic works on an element in memory",
                   "name one of a buffer or shared array, as in `counts[i]`.");
   }
-  const SymbolId target =
-      writes_memory(op.op) ? writable_array(*element.operands[0]) : array(*element.operands[0]).id;
-  std::array<RowId, 3> operands = {index(*element.operands[1])};
+  if (writes_memory(op.op)) require_writable(place, element);
+  const SymbolId target = place.symbol;
+  std::array<RowId, 3> operands = {place.index};
   for (std::size_t i = 1; i < op.operands.size(); ++i) {
-    operands[i] = value(*call.operands[i]);
+    operands[i] = scalar(*call.operands[i]);
     // Elements that take no atomic have a better message of their own.
-    if (op.types.contains(symbol(target).type)) require(operands[i], *call.operands[i], holder(target));
+    if (op.types.contains(symbol(target).type)) require(operands[i], *call.operands[i], holder(place));
   }
   return out_.emit(op.op, std::span(operands).first(op.operands.size()), call.at, target);
 }
 
-RowId Expander::maths_call(const Expr& call) {
-  require_counts(call, 0, 1);
+RowId Expander::maths_call(const Expr& call, RowId argument) {
   const Expr& operand = *call.operands[0];
-  const RowId argument = value(operand);
   const bool is_f32_by_default =
       out_.is_f32_by_default(argument) || (out_.is_constant(argument) && out_.is_open(argument));
   out_.close(require(argument, operand, {Type::F32, "the argument of " + sources_.quoted(call.name)}));
-  const RowId result = out_.with_checks(Checks::Off, [&] {
-    return maths::copy_routine(spelling(call), argument, [&](const Row& row) {
-      ++out_.work;
-      const RowId id =
-          row.op == Op::Const
-              ? out_.constant(row.type, row.immediate, call.at)
-              : out_.emit(row.op, std::span(row.operands).first(row.operand_count()), call.at, 0, row.type);
-      out_.mark(id, mark::named);
-      return id;
-    });
-  });
+  const AddRow add = row_adder(call.at);
+  const RowId result = maths::copy_routine(spelling(call), argument, std::cref(add));
   if (is_f32_by_default) out_.set_traits(result, trait::f32_by_default);
   return result;
 }
 
-RowId Expander::special_call(const Expr& call) {
-  const std::string_view name = spelling(call);
-  const std::span<const Expr* const> arguments = call.arguments();
-  if (name == info(Op::Len).spelling) {
-    require_counts(call, 0, 1);
-    return out_.emit(Op::Len, {}, call.at, array(*arguments[0]).id);
+RowId Expander::length_call(const Expr& call) {
+  require_counts(call, 0, 1);
+  const Expr& operand = *call.operands[0];
+  const Place place = locate(operand);
+  if (place.kind == Place::Kind::Array) return out_.emit(Op::Len, {}, call.at, place.symbol);
+  const Layout& layout = layout_of(place);
+  if (layout.kind != Layout::Kind::Array) refuse_as_array(operand, place);
+  if (place.kind == Place::Kind::Computed && is_open(place.value)) {
+    for (u32 i = 0; i < layout.size(); ++i) discard(part(place.value, i));
   }
+  return out_.constant(Type::U32, layout.count, call.at);
+}
+
+Value Expander::special_call(const Expr& call) {
+  const std::string_view name = spelling(call);
+  const Exprs arguments = call.arguments();
+  if (name == info(Op::Len).spelling) return length_call(call);
   if (name == "wrapping") {
     require_counts(call, 0, 1);
     const Checks checks = out_.checks == Checks::On ? Checks::Wrapping : out_.checks;
@@ -136,12 +143,13 @@ RowId Expander::special_call(const Expr& call) {
   if (name == info(Op::Bitcast).spelling) {
     require_counts(call, 1, 1);
     const Type target = scalar_type({.element = call.operands[0]});
-    const RowId operand = value(*arguments[0]);
-    if (size_of(target) == 8 && out_.is_open(operand)) {
-      const Type own = out_.type_of(operand);
-      out_.settle(operand, is_float(own) ? Type::F64 : is_signed(own) ? Type::I64 : Type::U64);
-    }
-    return out_.emit(Op::Bitcast, {operand}, call.at, 0, target);
+    return elementwise(std::array{value(*arguments[0])}, name, call.at, [&](std::span<const RowId> rows) {
+      if (size_of(target) == 8 && out_.is_open(rows[0])) {
+        const Type own = out_.type_of(rows[0]);
+        out_.settle(rows[0], is_float(own) ? Type::F64 : is_signed(own) ? Type::I64 : Type::U64);
+      }
+      return out_.emit(Op::Bitcast, rows, call.at, 0, target);
+    });
   }
   if (name == info(Op::LoadWide).spelling) {
     require_counts(call, 1, 2);
@@ -158,202 +166,11 @@ RowId Expander::special_call(const Expr& call) {
     out_.program.traps.push_back({std::string(spelling(*call.operands[0])), call.at});
     return out_.emit(Op::Trap, {}, call.at, out_.program.traps.size() - 1);
   }
+  if (std::ranges::count(array_function_names, name) != 0) return array_function(call);
   if (!query_type(name, Type::U32)) refuse_unknown(call, Wanted::Function);
   require_counts(call, 1, 0);
-  const auto [result, bits] = *query_type(name, type(*call.operands[0]));
+  const auto [result, bits] = *query_type(name, scalar_of(*call.operands[0], type(*call.operands[0])));
   return out_.constant(result, bits, call.at);
-}
-
-Expander::Values Expander::inline_call(const Expr& call, const Function& function) {
-  const Nesting nesting(*this, call.at);
-  const Window outer_window = scopes_.window;
-  const u32 outer_bindings = scopes_.size();
-  enter_function(call, function);
-  Values results = leave_function(
-      out_.with_checks(out_.checks_of_definitions(), [&] { return block(function.body, true); }));
-  scopes_.unwind(outer_bindings);
-  scopes_.window = outer_window;
-  return results;
-}
-
-void Expander::enter_function(const Expr& call, const Function& function) {
-  require_counts(call, call.generic_count, function.parameters.size());
-  const std::vector<Binding> generics = generic_arguments(function, call.generics());
-  std::vector<Argument> arguments(function.parameters.size());
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    if (function.parameters[i].type.is_array) {
-      arguments[i].array = array(*call.arguments()[i]);
-    } else {
-      arguments[i].row = value(*call.arguments()[i]);
-    }
-  }
-  if (!in_progress_.insert(&function).second) {
-    sources_.fail(codes::recursive_definition, call.at, sources_.quoted(call.name) + " calls itself",
-                  "functions are inlined, and so cannot recurse: write a loop.");
-  }
-
-  scopes_.window = {.begin = scopes_.size()};
-  bind_generics(function, generics, arguments, call.at);
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const Declared& parameter = function.parameters[i];
-    scopes_.bind(parameter.name, check_argument(parameter, arguments[i], *call.arguments()[i]));
-  }
-  frames_.push_back({.function = &function, .call = &call});
-  for (const TypeSyntax& result : function.results) frame().result_types.push_back(scalar_type(result));
-}
-
-Expander::Values Expander::leave_function(Flow flow) {
-  Frame& callee = frame();
-  const Function& function = *callee.function;
-  if (flow == Flow::Continues && !callee.result_types.empty()) {
-    sources_.fail(codes::missing_return, function.at,
-                  sources_.quoted(function.name) + " can end without a result",
-                  "end every way through it with `return ...;` or `trap(...)`.");
-  }
-  Values results = std::move(callee.results);
-  for (const SymbolId variable : callee.result_variables) {
-    results.push_back(out_.emit(Op::Get, {}, callee.call->at, variable));
-  }
-  // A function that always traps gives values that nothing will see.
-  while (results.size() < callee.result_types.size()) {
-    results.push_back(out_.constant(callee.result_types[results.size()], 0, callee.call->at));
-  }
-  for (const RowId result : results) out_.mark(out_.close(result), mark::named);
-  in_progress_.erase(&function);
-  frames_.pop_back();
-  return results;
-}
-
-std::vector<Binding> Expander::generic_arguments(const Function& function,
-                                                 std::span<const Expr* const> given) {
-  if (given.size() > function.generics.size()) {
-    sources_.fail(codes::wrong_count, given[function.generics.size()]->at,
-                  fmt::format("{} has {}", sources_.quoted(function.name),
-                              counted(function.generics.size(), "generic parameter")),
-                  "remove the surplus arguments.");
-  }
-  std::vector<Binding> bindings;
-  bindings.reserve(given.size());
-  for (std::size_t i = 0; i < given.size(); ++i)
-    bindings.push_back(generic_argument(function.generics[i], *given[i]));
-  return bindings;
-}
-
-Binding Expander::generic_argument(const Generic& generic, const Expr& expr) {
-  if (!generic.is_constant) return type(expr);
-  const RowId start = out_.next_row();
-  const bool was_static = std::exchange(is_static_, true);
-  const RowId row = value(expr);
-  is_static_ = was_static;
-  if (const Literal* const open = out_.open_literal(row)) {
-    const Literal literal = *open;
-    out_.truncate(start);
-    return literal;
-  }
-
-  if (generic.type.element != nullptr) {
-    if (const std::optional<Type> stated = type_named(spelling(*generic.type.element)))
-      out_.settle(row, value_type(*stated));
-  }
-  // An integer made of literals stays free to take its type at each use.
-  const bool stays_open = out_.is_open(row) && is_integer(out_.type_of(row));
-  const bool is_f32_by_default = out_.is_f32_by_default(row) || (out_.is_open(row) && !stays_open);
-  Constant folded = fold_and_drop(row, start, expr.at, "a generic argument");
-  folded.is_f32_by_default = is_f32_by_default;
-  if (!stays_open) return folded;
-  if (!folded.is_exact) {
-    sources_.fail(codes::bad_literal, expr.at, "this generic argument overflows or divides by zero",
-                  "give it a type that holds it, as in `u64(1) << 40` or `i32(N) - 1`.");
-  }
-  const std::string_view digits = sources_.spelling(sources_.intern(literal_text(folded.type, folded.bits)));
-  return digits.starts_with('-') ? Literal{digits.substr(1), true} : Literal{digits};
-}
-
-/// Arrays decide first, as their elements may be narrower than any value; literals decide last.
-std::optional<Binding> Expander::infer(const Function& function, const Generic& generic,
-                                       std::span<const Argument> arguments) {
-  Type of_values = Type::Void;
-  Type of_literals = Type::Void;
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const TypeSyntax& syntax = function.parameters[i].type;
-    if (!is_named(generic.is_constant ? syntax.length : syntax.element, generic.name)) continue;
-    const RowId row = arguments[i].row;
-    if (generic.is_constant) {
-      const std::optional<u32> length = fixed_length(symbol(arguments[i].array.id));
-      if (length) return Literal{sources_.spelling(sources_.intern(std::to_string(*length)))};
-    } else if (syntax.is_array) {
-      return symbol(arguments[i].array.id).type;
-    } else if (out_.is_open(row)) {
-      of_literals = Emitter::common_default(of_literals, out_.type_of(row));
-    } else if (of_values == Type::Void) {
-      of_values = out_.type_of(row);
-    }
-  }
-  if (of_values != Type::Void) return of_values;
-  if (of_literals != Type::Void && generic.fallback == nullptr) return of_literals;
-  return std::nullopt;
-}
-
-void Expander::bind_generics(const Function& function, std::span<const Binding> given,
-                             std::span<const Argument> arguments, SourcePosition at) {
-  for (std::size_t i = 0; i < function.generics.size(); ++i) {
-    const Generic& generic = function.generics[i];
-    std::optional<Binding> binding = i < given.size() ? given[i] : infer(function, generic, arguments);
-    if (!binding && generic.fallback != nullptr) binding = generic_argument(generic, *generic.fallback);
-    if (!binding) {
-      sources_.fail(codes::bad_generic, at,
-                    fmt::format("nothing tells the {} of {}", sources_.quoted(generic.name),
-                                sources_.quoted(function.name)),
-                    fmt::format("give the generic arguments in order, as in {}, or give it a default.",
-                                in_quotes(std::string(sources_.spelling(function.name)) + "<...>")));
-    }
-    if (generic.type.element != nullptr) {
-      const RowId start = out_.next_row();
-      const auto* const typed = std::get_if<Constant>(&*binding);
-      const RowId row = typed != nullptr ? out_.constant(typed->type, typed->bits, at)
-                                         : out_.literal(std::get<Literal>(*binding), at);
-      const std::string what = "the generic argument for " + sources_.quoted(generic.name);
-      binding = fold_and_drop(out_.require(row, scalar_type(generic.type), at, what), start, at, what);
-    }
-    scopes_.bind(generic.name, std::move(*binding));
-  }
-}
-
-Binding Expander::check_argument(const Declared& parameter, const Argument& argument, const Expr& expr) {
-  const SourcePosition at = expr.at;
-  const TypeSyntax& syntax = parameter.type;
-  const auto what = [&] { return "the argument for " + sources_.quoted(parameter.name); };
-  if (!syntax.is_array) {
-    const Type type = scalar_type(syntax);
-    // The text for a message is built only where one is due, since this runs for each argument of each call.
-    require(argument.row, expr, {type, can_be(argument.row, type) ? std::string() : what(), true});
-    out_.mark(out_.close(argument.row), mark::named);
-    return ValueBinding{argument.row};
-  }
-
-  const SymbolId id = argument.array.id;
-  const Type element = element_type(*syntax.element);
-  if (symbol(id).type != element) {
-    sources_.fail(
-        codes::type_mismatch, at,
-        fmt::format("{} holds {}, but must hold {}", what(), name_of(symbol(id).type), name_of(element)),
-        "pass an array of that type, or make the function generic: `fn f<T>(a: in T[])`.");
-  }
-  const bool is_input = syntax.access == SymbolKind::In;
-  if (syntax.access && !is_input && (argument.array.is_read_only || symbol(id).is_read_only())) {
-    sources_.fail(codes::write_to_read_only, at, what() + " cannot be written",
-                  "pass one that can, or declare the parameter `in`.");
-  }
-  // A buffer of unknown length may stand for any: the accesses past its end are harmless.
-  const std::optional<u32> actual = fixed_length(symbol(id));
-  const u32 wanted =
-      actual && syntax.length != nullptr ? length(*syntax.length, "an array's length") : actual.value_or(0);
-  if (actual && *actual != wanted) {
-    sources_.fail(codes::type_mismatch, at,
-                  fmt::format("{} has {}, but must have {}", what(), counted(*actual, "element"), wanted),
-                  "pass an array of that length, or leave the parameter's brackets empty.");
-  }
-  return SymbolBinding{id, is_input || argument.array.is_read_only};
 }
 
 }  // namespace lockstep::text

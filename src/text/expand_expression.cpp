@@ -2,27 +2,30 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "ir/codes.h"
-#include "support/text.h"
 #include "text/builtins.h"
 #include "text/codes.h"
 #include "text/expander.h"
 
 namespace lockstep::text {
 
-RowId Expander::value(const Expr& expr) {
+Value Expander::value(const Expr& expr) {
   const Nesting nesting(*this, expr.at);
   switch (expr.kind) {
     case ExprKind::Number: return out_.literal({expr.text, expr.is_negative}, expr.at);
     case ExprKind::Bool: return out_.constant(Type::Bool, expr.text == "true" ? 1 : 0, expr.at);
     case ExprKind::Name: return named_value(expr);
-    case ExprKind::Member: return member(expr);
-    case ExprKind::Index: return element(expr);
+    case ExprKind::Member:
+    case ExprKind::Index: return read(locate(expr), expr, expr.at);
     case ExprKind::Operator: return apply_operator(expr);
+    case ExprKind::Product: return matrix_product(expr);
     case ExprKind::Logical: return logical(expr);
-    case ExprKind::List: refuse_as_value(expr, expr.operands.size());
+    case ExprKind::Array: return array_value(expr);
+    case ExprKind::Tuple: refuse_as_value(expr, expr.operands.size());
+    case ExprKind::Field:
+      sources_.fail(codes::bad_syntax, expr.at, "only the fields of a record are given by name",
+                    "remove the name and its `:`, and pass the arguments in order.");
     case ExprKind::String:
       sources_.fail(codes::type_mismatch, expr.at, "a text is no value",
                     "use a text only in `trap(\"...\")`.");
@@ -33,6 +36,18 @@ RowId Expander::value(const Expr& expr) {
   return results[0];
 }
 
+RowId Expander::scalar(const Expr& expr) {
+  const Value result = value(expr);
+  if (!result.is_scalar()) refuse_as_scalar(expr, *result.layout);
+  return result.first;
+}
+
+void Expander::refuse_as_scalar(const Expr& expr, const Layout& layout) const {
+  sources_.fail(codes::type_mismatch, expr.at,
+                fmt::format("this is {}, where one scalar is needed", layouts_.name(layout)),
+                scalar_fix(layout, &expr));
+}
+
 Expander::Values Expander::values(const Expr& expr) {
   if (expr.kind == ExprKind::Call) {
     const Nesting nesting(*this, expr.at);
@@ -40,11 +55,11 @@ Expander::Values Expander::values(const Expr& expr) {
   }
   if (expr.kind == ExprKind::Name) {
     if (const auto* tuple = std::get_if<TupleBinding>(find(expr))) {
-      out_.work += tuple->rows.size();
-      return tuple->rows;
+      out_.work += tuple->members.size();
+      return tuple->members;
     }
   }
-  if (expr.kind != ExprKind::List) return {value(expr)};
+  if (expr.kind != ExprKind::Tuple) return {value(expr)};
   Values members;
   members.reserve(expr.operands.size());
   for (const Expr* member : expr.operands) members.push_back(value(*member));
@@ -61,26 +76,52 @@ void Expander::refuse_as_value(const Expr& expr, std::size_t count) const {
                 "take it apart with `let (a, b) = ...;`, or pick a member, as in `pair.0`.");
 }
 
-RowId Expander::apply_operator(const Expr& expr) {
-  const RowId left = value(*expr.operands[0]);
-  if (expr.operands.size() == 2) {
-    const std::array operands = {left, value(*expr.operands[1])};
-    require_operands(info(expr.op), operands, expr.operands, expr.at);
-    return out_.emit(expr.op, operands, expr.at);
+Value Expander::apply_operator(const Expr& expr) {
+  std::array<Value, 2> operands;
+  const std::size_t count = expr.operands.size();
+  for (std::size_t i = 0; i < count; ++i) operands[i] = value(*expr.operands[i]);
+  if (expr.op == Op::Neg && operands[0].is_scalar() && operands[0].first + 1 == out_.next_row()) {
+    const Literal* const literal = out_.open_literal(operands[0].first);
+    if (literal != nullptr && literal->digits == "inf") {
+      const Literal negated{literal->digits, !literal->is_negative};
+      out_.truncate(operands[0].first);
+      return out_.literal(negated, expr.at);
+    }
+  }
+  return apply(info(expr.op), std::span(operands).first(count), expr.operands, expr.at);
+}
+
+/// An op on scalars, or on each element of arrays.
+Value Expander::apply(const OpInfo& op, std::span<Value> operands, Exprs exprs, SourcePosition at) {
+  const auto on_scalars = [&](std::span<const RowId> rows) {
+    if (op.op == Op::Not && out_.type_of(rows[0]) != Type::Bool) {
+      sources_.fail(codes::unsupported_type, at,
+                    fmt::format("`!` does not take {}", name_of(out_.type_of(rows[0]))),
+                    "write `x == 0` to test for zero, or `~x` to flip the bits.");
+    }
+    require_operands(op, rows, exprs, at);
+    return out_.emit(op.op, rows, at);
+  };
+  if (std::ranges::all_of(operands, &Value::is_scalar)) {
+    std::array<RowId, 3> rows{};
+    std::ranges::transform(operands, rows.begin(), &Value::first);
+    return on_scalars(std::span(rows).first(operands.size()));
   }
 
-  const Literal* const literal = out_.open_literal(left);
-  if (expr.op == Op::Neg && literal != nullptr && literal->digits == "inf") {
-    const Literal negated{literal->digits, !literal->is_negative};
-    out_.truncate(left);
-    return out_.literal(negated, expr.at);
+  // These two move their operands and never look at them, so they take records too.
+  const auto record = std::ranges::find_if(operands, [&](Value one) { return !layout_of(one).is_uniform(); });
+  if (record == operands.end() || (op.op != Op::Select && op.op != Op::Shuffle) ||
+      record->layout->has_references)
+    return elementwise(operands, op.spelling, at, on_scalars);
+  const Layout& layout = *record->layout;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (op.operands[i] == 'T') {
+      conform(operands[i], exprs[i], exprs[i]->at, target_of(layout, "this operand", false));
+    } else if (!operands[i].is_scalar()) {
+      refuse_as_scalar(*exprs[i], *operands[i].layout);
+    }
   }
-  if (expr.op == Op::Not && out_.type_of(left) != Type::Bool) {
-    sources_.fail(codes::unsupported_type, expr.at,
-                  fmt::format("`!` does not take {}", name_of(out_.type_of(left))),
-                  "write `x == 0` to test for zero, or `~x` to flip the bits.");
-  }
-  return out_.emit(expr.op, {left}, expr.at);
+  return map_parts(layout, operands, at, on_scalars);
 }
 
 /// Whether nobody can tell if it was evaluated. A load is not: the race checker would see it.
@@ -89,7 +130,8 @@ bool Expander::is_harmless(const Expr& expr) {
   if (expr.kind == ExprKind::Index) return false;
   if (expr.kind == ExprKind::Call) {
     const OpInfo* const op = op_named(spelling(expr));
-    if (user_function(expr) != nullptr || (op != nullptr && !op->is_pure)) return false;
+    if (function_argument(expr) != nullptr || user_function(expr) != nullptr) return false;
+    if (op != nullptr && !op->is_pure) return false;
     if (spelling(expr) == info(Op::LoadWide).spelling) return false;
   }
   for (const Expr* operand : expr.operands) {
@@ -118,45 +160,17 @@ SymbolId Expander::temporary(std::string_view name, RowId initial, SourcePositio
   return id;
 }
 
-RowId Expander::member(const Expr& expr) {
-  const Expr& whole = *expr.operands[0];
-  const OpInfo* const id =
-      whole.kind == ExprKind::Name && find(whole) == nullptr ? op_named(spelling(whole)) : nullptr;
-  if (id != nullptr && id->notation == Notation::Axis) {
-    const std::size_t axis = std::string_view("xyz").find(expr.text);
-    if (expr.text.size() == 1 && axis != std::string_view::npos) return out_.emit(id->op, {}, expr.at, axis);
-    sources_.fail(codes::unknown_name, expr.at,
-                  fmt::format("`{}` has no axis {}", id->spelling, in_quotes(expr.text)),
-                  "write `.x`, `.y` or `.z`.");
-  }
-
-  const Values members = values(whole);
-  for (const RowId member : members) out_.close(member);
-  std::size_t number = 0;
-  const char* const begin = &expr.text.front();
-  const char* const end = begin + expr.text.size();
-  const auto [stop, failure] = std::from_chars(begin, end, number);
-  if (members.size() > 1 && stop == end && failure == std::errc() && number < members.size())
-    return members[number];
-  sources_.fail(codes::unknown_name, expr.at, "this has no member " + in_quotes(expr.text),
-                members.size() > 1
-                    ? fmt::format("write `.0` to `.{}`.", members.size() - 1)
-                    : "only tuples and ids have members; if your name hides an id, write it as `::gid.x`.");
-}
-
-RowId Expander::element(const Expr& expr) {
-  const SymbolId id = array(*expr.operands[0]).id;
-  return out_.emit(Op::Load, {index(*expr.operands[1])}, expr.at, id);
-}
-
-RowId Expander::index(const Expr& expr) { return require(value(expr), expr, {Type::U32, "the index"}); }
-
-SymbolId Expander::writable_array(const Expr& name) {
-  const SymbolBinding found = array(name);
-  if (!found.is_read_only) return found.id;
-  sources_.fail(codes::write_to_read_only, name.at,
-                sources_.quoted(name.name) + " is an `in` parameter, which cannot be written",
-                "declare it `inout`.");
+/// For rows that the source does not spell out, and that are therefore no constant expressions.
+AddRow Expander::row_adder(SourcePosition at) {
+  return [this, at](const Row& row) {
+    ++out_.work;
+    const RowId id = out_.with_checks(Checks::Off, [&] {
+      if (row.op == Op::Const) return out_.constant(row.type, row.immediate, at);
+      return out_.emit(row.op, std::span(row.operands).first(row.operand_count()), at, 0, row.type);
+    });
+    out_.mark(id, mark::named);
+    return id;
+  };
 }
 
 }  // namespace lockstep::text

@@ -26,18 +26,23 @@ Expander::Nesting::Nesting(Expander& expander, SourcePosition at) : expander_(ex
         fmt::format("calls, constants, blocks and expressions nest more than {} deep here", max_nesting),
         "shorten the chain of functions or constants that use one another.");
   }
-  if (++expander.out_.work > expander.work_limit_) {
-    expander.sources_.fail(codes::expansion_too_large, at,
-                           fmt::format("inlining adds more than {} terms to the kernel", max_inlined_terms),
-                           "each use of a function or constant is a copy of it: use a loop, or `let`.");
-  }
+  expander.count_work(1, at);
   ++expander.nesting_;
+}
+
+void Expander::count_work(u64 terms, SourcePosition at) {
+  out_.work += terms;
+  if (out_.work <= work_limit_) return;
+  sources_.fail(codes::expansion_too_large, at,
+                fmt::format("inlining adds more than {} terms to the kernel", max_inlined_terms),
+                "each use of a function or constant is a copy of it: use a loop, or `let`.");
 }
 
 Expander::Expander(Sources& sources, const Module& module, Origin origin)
     : sources_(sources),
       module_(module),
       out_(sources),
+      layouts_(sources),
       work_limit_(max_inlined_terms + (origin == Origin::Translation ? 8 : 2) * module.tree().expressions),
       origin_(origin) {
   if (origin == Origin::Stored) out_.checks = Checks::Off;
@@ -64,24 +69,26 @@ Program Expander::expand(const Function& kernel, std::span<const Expr* const> ge
   return Program(std::move(out_.program));
 }
 
-void Expander::expand_kernel(const Function& kernel, std::span<const Expr* const> generics) {
+void Expander::expand_kernel(const Function& kernel, Exprs generics) {
   ProgramData& program = out_.program;
   program.name = sources_.spelling(kernel.name);
   program.position = kernel.at;
   frames_.push_back({.function = &kernel});
-  bind_generics(kernel, generic_arguments(kernel, generics), {}, kernel.at);
+  const Signature signature{kernel.name, kernel.generics, kernel.parameters};
+  bind_generics(signature, generic_arguments(signature, generics), {}, kernel.at);
 
   // All are declared first, as a size may name a later parameter.
   std::vector<SymbolId> ids;
   ids.reserve(kernel.parameters.size());
   for (const Declared& parameter : kernel.parameters) ids.push_back(declare_parameter(parameter));
+  workgroup_size(kernel);
   for (std::size_t i = 0; i < ids.size(); ++i) {
     const Expr* const length = kernel.parameters[i].type.length;
     if (length == nullptr) continue;
     SizeExpression elements = size(*length);  // This may add a table, and so move the symbols.
     program.symbols[ids[i]].size = std::move(elements);
   }
-  launch_shape(kernel);
+  launch_size(kernel);
   block(kernel.body, false);
 }
 
@@ -91,6 +98,11 @@ SymbolId Expander::declare_parameter(const Declared& parameter) {
   if (syntax.is_array && !syntax.access) {
     sources_.fail(codes::bad_syntax, syntax.element->at, "the buffer " + name + " has no direction",
                   "write `in`, `inout`, `out` or `scratch` before its type.");
+  }
+  if (!syntax.is_array && type(*syntax.element).kind != Layout::Kind::Scalar) {
+    sources_.fail(codes::unsupported_type, syntax.element->at,
+                  fmt::format("a kernel's parameter cannot be {}", layouts_.name(type(*syntax.element))),
+                  "pass its scalars one by one, or in a buffer, and build the value inside the kernel.");
   }
   const SymbolKind kind = syntax.access.value_or(SymbolKind::Scalar);
   const SymbolId id =
@@ -108,7 +120,7 @@ SymbolId Expander::declare_parameter(const Declared& parameter) {
   return id;
 }
 
-void Expander::launch_shape(const Function& kernel) {
+void Expander::workgroup_size(const Function& kernel) {
   if (!kernel.workgroup.empty()) {
     std::array<u32, 3> sizes = {1, 1, 1};
     for (std::size_t axis = 0; axis < kernel.workgroup.size(); ++axis) {
@@ -116,6 +128,10 @@ void Expander::launch_shape(const Function& kernel) {
     }
     out_.program.workgroup = {sizes[0], sizes[1], sizes[2]};
   }
+  has_workgroup_size_ = true;
+}
+
+void Expander::launch_size(const Function& kernel) {
   Threads& threads = out_.program.threads;
   for (const Expr* axis : kernel.threads) {
     if (axis->kind != ExprKind::Name || spelling(*axis) != "resident" || find(*axis) != nullptr) {
@@ -131,7 +147,7 @@ void Expander::launch_shape(const Function& kernel) {
 
 SizeExpression Expander::size(const Expr& expr) {
   const bool was_static = std::exchange(is_static_, true);
-  const RowId root = out_.with_checks(Checks::Off, [&] { return out_.settle(value(expr)); });
+  const RowId root = out_.with_checks(Checks::Off, [&] { return out_.settle(scalar(expr)); });
   is_static_ = was_static;
   if (!is_integer(out_.type_of(root))) {
     sources_.fail(codes::type_mismatch, expr.at,

@@ -48,10 +48,6 @@ bool is_whole_number(const Literal& literal) {
   return parsed.fault == LiteralFault::None && number >= 0 && number < 0x1p31 && std::trunc(number) == number;
 }
 
-std::string mismatch(std::string_view what, Type found, Type wanted) {
-  return fmt::format("{} is {}, but must be {}", what, name_of(found), name_of(wanted));
-}
-
 }  // namespace
 
 bool Expander::can_be(RowId row, Type type) const {
@@ -59,18 +55,42 @@ bool Expander::can_be(RowId row, Type type) const {
   return !is_float(out_.type_of(row)) || !is_integer(type);
 }
 
-/// "let dt" or "var sum": the declaration that gave this value its type, though nothing asked for that type.
+/// `type`, or an array of it in the shape of `shape`, which may be null.
+std::string Expander::type_text(Type type, const Layout* shape) const {
+  Layouts layouts(sources_);
+  return shape == nullptr ? std::string(name_of(type)) : layouts.name(layouts.with_scalar(*shape, type));
+}
+
+std::string Expander::mismatch(const Target& target, Type found) const {
+  return fmt::format("{} is {}, but must be {}", target.what, type_text(found, target.layout),
+                     type_text(target.type, target.layout));
+}
+
+/// That of the `var` of which this variable is a part.
+Expander::Declaration Expander::declaration_of(SymbolId variable) const {
+  if (const auto after = aggregate_variables_.upper_bound(variable); after != aggregate_variables_.begin()) {
+    const auto& [first, aggregate] = *std::prev(after);
+    if (variable - first < aggregate.second->size())
+      return {"var " + printed_name(sources_.spelling(aggregate.first)), aggregate.second};
+  }
+  return {"var " + printed_name(symbol(variable).name), nullptr};
+}
+
+/// The declaration that gave this value its type, though nothing asked for that type.
 /// A float's digits are lost there already, so floats are followed through arithmetic.
-std::optional<std::string> Expander::untyped_declaration(RowId row) const {
+std::optional<Expander::Declaration> Expander::untyped_declaration(RowId row) const {
   constexpr std::size_t most_rows = 64;
   std::vector<RowId> rows = {row};
   for (std::size_t i = 0; i < std::min(rows.size(), most_rows); ++i) {
     const Row found = out_.program.rows[rows[i]];
     if (found.type != out_.type_of(row)) continue;
-    if (const std::optional<Name> name = out_.untyped_name(rows[i]))
-      return "let " + printed_name(sources_.spelling(*name));
+    if (const std::optional<Name> name = out_.untyped_name(rows[i])) {
+      const auto array = untyped_arrays_.find(rows[i]);
+      return Declaration{"let " + printed_name(sources_.spelling(*name)),
+                         array == untyped_arrays_.end() ? nullptr : array->second};
+    }
     if (found.op == Op::Get && untyped_variables_.contains(found.symbol()))
-      return "var " + printed_name(symbol(found.symbol()).name);
+      return declaration_of(found.symbol());
     if (!is_float(found.type) || info(found.op).group != OpGroup::Arithmetic) continue;
     rows.insert(rows.end(), found.operands.begin(), found.operands.begin() + found.operand_count());
   }
@@ -85,20 +105,23 @@ std::optional<std::string> Expander::redeclaration(RowId row, Type type, SourceP
   if (is_float(own) != is_float(type) || type == Type::Bool || size_of(type) < size_of(own))
     return std::nullopt;
   if (is_signed(own) && !is_signed(type)) return std::nullopt;
-  const std::optional<std::string> declaration = untyped_declaration(row);
+  const std::optional<Declaration> declaration = untyped_declaration(row);
   if (!declaration) return std::nullopt;
-  return fmt::format("declare `{}: {}`, since its numbers alone make it {}.", *declaration, name_of(type),
-                     name_of(own));
+  return fmt::format("declare `{}: {}`, since its numbers alone make it {}.", declaration->text,
+                     type_text(type, declaration->layout), type_text(own, declaration->layout));
 }
 
 std::string Expander::holder_fix(const Target& target, Type found) const {
-  if (!target.symbol) return fmt::format("declare it as {}", name_of(found));
+  if (!target.symbol) return fmt::format("declare it as {}", type_text(found, target.layout));
   const Symbol& holder = symbol(*target.symbol);
   if (holder.kind != SymbolKind::Variable)
     return fmt::format("declare the elements of {} as {}", in_quotes(holder.name), name_of(found));
+  const Declaration declaration = declaration_of(*target.symbol);
+  if (declaration.layout != nullptr && !declaration.layout->is_uniform())
+    return fmt::format("declare the field with {} in place of {}", name_of(found), name_of(target.type));
   const bool takes_its_type = untyped_variables_.contains(*target.symbol) && !is_signed(target.type);
-  return fmt::format("declare `var {}: {}`", printed_name(holder.name),
-                     name_of(takes_its_type ? found : common_type(found, target.type)));
+  return fmt::format("declare `{}: {}`", declaration.text,
+                     type_text(takes_its_type ? found : common_type(found, target.type), declaration.layout));
 }
 
 RowId Expander::require(RowId row, const Expr* expr, SourcePosition at, const Target& target) {
@@ -117,7 +140,61 @@ RowId Expander::require(RowId row, const Expr* expr, SourcePosition at, const Ta
     fix = fmt::format("{}, convert it with {}.", when_narrowing_is_right(found, type), conversion);
     if (target.is_declared) fix = fmt::format("{}; or, {}", holder_fix(target, found), fix);
   }
-  sources_.fail(codes::type_mismatch, at, mismatch(target.what, found, type), fix);
+  sources_.fail(codes::type_mismatch, at, mismatch(target, found), fix);
+}
+
+Expander::Target Expander::target_of(const Layout& layout, std::string_view what, bool is_declared) {
+  return {layout.scalar, what, is_declared, {}, layout.kind == Layout::Kind::Scalar ? nullptr : &layout};
+}
+
+Value Expander::conform(Value value, const Expr* expr, SourcePosition at, const Target& target) {
+  if (value.is_scalar() && target.layout == nullptr) return require(value.first, expr, at, target);
+  const Layout& found = layout_of(value);
+  const Layout& wanted = target.layout != nullptr ? *target.layout : Layouts::scalar(target.type);
+  if (has_same_shape(found, wanted)) {
+    count_work(wanted.size(), at);
+    for (u32 i = 0; i < wanted.size(); ++i) require(part(value, i), expr, at, target);
+    return {wanted, value.first};
+  }
+  if (&found == &wanted) return value;
+
+  std::string fix = fmt::format("give {} here{}.", layouts_.name(wanted),
+                                target.is_declared ? ", or declare it as " + layouts_.name(found) : "");
+  if (target.layout == nullptr) {
+    fix = scalar_fix(found, expr);
+  } else if (wanted.kind == Layout::Kind::Record && found.record != wanted.record) {
+    fix = fmt::format("build one, as in {}.", building_text(*wanted.record));
+  } else if (value.is_scalar() && wanted.is_uniform()) {
+    fix = fmt::format("for that value in every element, write `{}({})`.", layouts_.name(wanted),
+                      expr != nullptr ? source_text(*expr) : "...");
+  }
+  sources_.fail(
+      codes::type_mismatch, at,
+      fmt::format("{} is {}, but must be {}", target.what, layouts_.name(found), layouts_.name(wanted)), fix);
+}
+
+/// How to get a scalar from a record or an array. `expr` may be null.
+std::string Expander::scalar_fix(const Layout& layout, const Expr* expr) const {
+  const std::string text = expr != nullptr ? source_text(*expr) : "...";
+  if (layout.scalar == Type::Bool) {
+    return fmt::format("write {} or {}.", in_quotes("all(" + text + ")"), in_quotes("any(" + text + ")"));
+  }
+  const bool is_infix =
+      expr != nullptr && (expr->kind == ExprKind::Operator || expr->kind == ExprKind::Product);
+  const std::string whole = is_infix ? "(" + text + ")" : text;
+  if (layout.kind == Layout::Kind::Array)
+    return fmt::format("take one element, as in {}.",
+                       in_quotes(whole + (layout.is_matrix() ? "[0, 0]" : "[0]")));
+  return fmt::format("take one field, as in {}.",
+                     in_quotes(whole + "." + printed_name(sources_.spelling(layout.fields[0].name))));
+}
+
+/// As in "`Body(mass: ..., id: ...)`".
+std::string Expander::building_text(const TypeDeclaration& record) const {
+  std::string fields;
+  for (const Declared& field : record.fields)
+    fields += (fields.empty() ? "" : ", ") + printed_name(sources_.spelling(field.name)) + ": ...";
+  return in_quotes(fmt::format("{}({})", printed_name(sources_.spelling(record.name)), fields));
 }
 
 /// `target op= value`. Narrowing a float first would change the result by more than its last rounding.
@@ -128,12 +205,11 @@ void Expander::require_update(RowId row, const Expr& expr, const Target& target)
     require(row, expr, target);
     return;
   }
-  sources_.fail(codes::type_mismatch, expr.at, mismatch(target.what, found, target.type),
-                holder_fix(target, found) + ".");
+  sources_.fail(codes::type_mismatch, expr.at, mismatch(target, found), holder_fix(target, found) + ".");
 }
 
-void Expander::require_operands(const OpInfo& op, std::span<const RowId> rows,
-                                std::span<const Expr* const> exprs, SourcePosition at) {
+void Expander::require_operands(const OpInfo& op, std::span<const RowId> rows, Exprs exprs,
+                                SourcePosition at) {
   std::optional<std::size_t> typed;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (op.operands[i] == 'u')

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/codes.h"
 #include "support/text.h"
@@ -13,20 +14,11 @@ namespace lockstep::text {
 namespace {
 
 constexpr u32 max_height = limits::expression_depth + depth_allowance;
-constexpr std::size_t max_generic_tokens = 256;
 
 std::optional<Op> operator_op(std::string_view spelling, Notation notation) {
   for (const OpInfo& op : op_table()) {
     if (op.notation == notation && is_same_word(op.spelling, spelling)) return op.op;
   }
-  return std::nullopt;
-}
-
-std::optional<SymbolKind> access_named(std::string_view word) {
-  if (word == "in") return SymbolKind::In;
-  if (word == "inout") return SymbolKind::InOut;
-  if (word == "out") return SymbolKind::Out;
-  if (word == "scratch") return SymbolKind::Scratch;
   return std::nullopt;
 }
 
@@ -62,6 +54,8 @@ void ExpressionParser::expect(std::string_view spelling, std::string_view fix) {
                                    type_named(peek(1).text) ? peek(1).text : "u64"));
   if (token_.is("and") || token_.is("or"))
     unexpected(wanted, token_.is("and") ? "write `&&`." : "write `||`.");
+  if (spelling == ";" && token_.is("{") && previous_.kind == TokenKind::Name && peek(2).is(":"))
+    unexpected(wanted, "put a record's fields in round brackets, as in `Body(mass: 1, id: 2)`.");
   if (spelling == ";" && token_.at.line > previous_.at.line) {
     SourcePosition end = previous_.at;
     end.column += static_cast<u32>(previous_.text.size());
@@ -114,7 +108,7 @@ void ExpressionParser::refuse_operand() const {
   if (token_.is("&")) fix = "there are no pointers: pass the element itself, as in `atomic_add(a[i], 1)`.";
   if (token_.is(".")) fix = "write a digit before the point, as in `0.5`.";
   if (token_.is("=") && previous_.is("..")) fix = "ranges are half open: write `a..(b) + 1`.";
-  if (token_.is("[")) fix = "only a table has a list of elements: `const NAME: T[N] = [...];`.";
+  if (token_.is("=") && previous_.is("@")) fix = "write `a = a @ b;`.";
   unexpected("a value", fix);
 }
 
@@ -124,7 +118,8 @@ void ExpressionParser::note_value(Name name) {
 }
 
 bool ExpressionParser::names_a_value(Name name) const {
-  return name < declaration_with_value_.size() && declaration_with_value_[name] == declarations_;
+  return (name < declaration_with_value_.size() && declaration_with_value_[name] == declarations_) ||
+         constant_names_.contains(name);
 }
 
 std::optional<Op> ExpressionParser::infix_op(std::string_view spelling) {
@@ -164,8 +159,10 @@ void ExpressionParser::attach(Expr& parent, const Expr* operand) {
 const Expr* ExpressionParser::expression(Precedence loosest) {
   if (++depth_ > max_height) refuse_depth(token_.at);
   const std::size_t outer_operators = operators_.size();
+  const u32 outer_angles = std::exchange(angles_, loosest == Precedence::Or ? 0 : angles_);
   operands_.push_back(prefixed());
   for (Precedence next = precedence_of(token_.text); next >= loosest; next = precedence_of(token_.text)) {
+    if (angles_ > 1 && token_.is(">>") && shift_closes_angles()) break;
     while (operators_.size() > outer_operators && precedence_of(operators_.back()->text) >= next) {
       if (next == Precedence::Comparison && precedence_of(operators_.back()->text) == next) {
         sources_.fail(
@@ -176,13 +173,18 @@ const Expr* ExpressionParser::expression(Precedence loosest) {
     }
     const bool is_logical = next < Precedence::Comparison;
     Expr& infix = leaf(is_logical ? ExprKind::Logical : ExprKind::Operator);
-    infix.op = *infix_op(is_logical ? infix.text.substr(1) : infix.text);
+    if (is_same_word(infix.text, "@")) {
+      infix.kind = ExprKind::Product;
+    } else {
+      infix.op = *infix_op(is_logical ? infix.text.substr(1) : infix.text);
+    }
     operators_.push_back(&infix);
     operands_.push_back(prefixed());
   }
   while (operators_.size() > outer_operators) reduce();
   const Expr* const result = operands_.back();
   operands_.pop_back();
+  angles_ = outer_angles;
   --depth_;
   return result;
 }
@@ -210,7 +212,7 @@ const Expr* ExpressionParser::prefixed() {
     operators_.push_back(&prefix);
   }
   const Expr* result = primary();
-  if (token_.is(".")) result = member(result);
+  while (token_.is(".") || token_.is("[")) result = token_.is(".") ? member(result) : indexed(result);
   for (; operators_.size() > outer_operators; operators_.pop_back()) {
     attach(*operators_.back(), result);
     result = operators_.back();
@@ -221,7 +223,8 @@ const Expr* ExpressionParser::prefixed() {
 const Expr* ExpressionParser::member(const Expr* whole) {
   take();
   if (token_.kind != TokenKind::Name && token_.kind != TokenKind::Number) {
-    unexpected("an axis or the number of a tuple's member", "write it as in `gid.x` or `pair.0`.");
+    unexpected("a field, an axis or the number of a tuple's member",
+               "write it as in `particle.mass`, `gid.x` or `pair.0`.");
   }
   if (peek(1).is("(")) {
     sources_.fail(codes::bad_syntax, token_.at, "there are no methods",
@@ -234,12 +237,24 @@ const Expr* ExpressionParser::member(const Expr* whole) {
   return &result;
 }
 
+const Expr* ExpressionParser::indexed(const Expr* whole) {
+  take();
+  Expr& element = node(ExprKind::Index, whole->at);
+  attach(element, whole);
+  do {
+    attach(element, expression());
+  } while (accept(","));
+  expect("]");
+  return &element;
+}
+
 const Expr* ExpressionParser::primary() {
   if (token_.kind == TokenKind::Name || token_.is("::")) return named();
   if (token_.kind == TokenKind::Number) return &leaf(ExprKind::Number);
   if (token_.kind == TokenKind::String) return &leaf(ExprKind::String);
   if (token_.is("true") || token_.is("false")) return &leaf(ExprKind::Bool);
   if (token_.is("(")) return bracketed();
+  if (token_.is("[")) return elements();
   if (!token_.is("-")) refuse_operand();
 
   const SourcePosition sign = take().at;
@@ -262,7 +277,7 @@ const Expr* ExpressionParser::bracketed() {
     }
     return first;
   }
-  Expr& tuple = node(ExprKind::List, at);
+  Expr& tuple = node(ExprKind::Tuple, at);
   attach(tuple, first);
   list(")", [&] { attach(tuple, expression()); });
   return &tuple;
@@ -273,96 +288,33 @@ const Expr* ExpressionParser::named() {
   if (token_.kind != TokenKind::Name) unexpected("a built-in name", "write it as in `::lane`.");
   Expr& name = leaf(ExprKind::Name);
   name.is_builtin = is_builtin;
-  if (accept("[")) {
-    Expr& element = node(ExprKind::Index, name.at);
-    attach(element, &name);
-    attach(element, expression());
-    constexpr std::string_view flatten = "arrays have one dimension: write `a[row * width + column]`.";
-    expect("]", token_.is(",") ? flatten : "");
-    if (token_.is("[")) unexpected("no second index", flatten);
-    return &element;
-  }
-  if (token_.is("<") && starts_generic_arguments(name.name)) generic_arguments(name);
+  // Between angle brackets there is no comparison.
+  if (token_.is("<") && (angles_ > 0 || starts_generic_arguments(name.name))) generic_arguments(name);
   if (accept("(")) {
     name.kind = ExprKind::Call;
-    list(")", [&] { attach(name, expression()); });
+    list(")", [&] { attach(name, argument()); });
   }
   return &name;
 }
 
-// Comparisons do not chain, so `a < ... > (` is a generic call unless something between them ends the first
-// comparison.
-bool ExpressionParser::starts_generic_arguments(Name callee) {
-  const bool may_be_in_list = depth_ > 1 && !type_named(peek(1).text);
-  const bool is_value = may_be_in_list && (names_a_value(callee) || constant_names_.contains(callee) ||
-                                           previous_.is(info(Op::Lane).spelling));
-  u32 angles = 1;
-  u32 brackets = 0;
-  for (std::size_t i = 1; i < max_generic_tokens; ++i) {
-    const Token& next = peek(i);
-    if (next.kind == TokenKind::End || next.is(";") || next.is("{")) return false;
-    if (next.is("(") || next.is("[")) {
-      ++brackets;
-    } else if (next.is(")") || next.is("]")) {
-      if (brackets-- == 0) return false;
-    } else if (brackets > 0) {
-      continue;
-    } else if (next.is("<")) {
-      ++angles;
-    } else if (next.is(">")) {
-      if (!peek(i + 1).is("(")) return false;
-      if (--angles == 0) return true;
-    } else if (next.is("&&") || next.is("||") || (next.is(",") && angles == 1 && is_value)) {
-      return false;
-    }
-  }
-  return false;
+const Expr* ExpressionParser::argument() {
+  const Expr* const first = expression();
+  if (first->kind != ExprKind::Name) return first;
+  if (token_.is("="))
+    unexpected("`,` or `)`", "to give a record's field, write `:` in place of `=`; to compare, write `==`.");
+  if (!accept(":")) return first;
+  Expr& field = node(ExprKind::Field, first->at);
+  field.name = first->name;
+  field.text = first->text;
+  attach(field, expression());
+  return &field;
 }
 
-void ExpressionParser::generic_arguments(Expr& call) {
-  take();
-  list(">", [&] {
-    if (call.operands.size() == max_generic_tokens) refuse_list(">");
-    attach(call, generic_argument());
-  });
-  call.generic_count = static_cast<u16>(call.operands.size());
-}
-
-const Expr* ExpressionParser::table_elements() {
-  Expr& elements = node(ExprKind::List, token_.at);
+const Expr* ExpressionParser::elements() {
+  Expr& array = node(ExprKind::Array, token_.at);
   expect("[", "list the elements in square brackets, as in `[1, 2, 3]`.");
-  list("]", [&] { attach(elements, expression()); });
-  return &elements;
-}
-
-TypeSyntax ExpressionParser::type() {
-  TypeSyntax type;
-  if (access_named(token_.text) && peek(1).kind == TokenKind::Name) type.access = access_named(take().text);
-  if (token_.kind != TokenKind::Name)
-    unexpected("a type", "write a type such as `u32`, or `u32[8]` for an array.");
-  type.element = &leaf(ExprKind::Name);
-  if (token_.kind == TokenKind::Name && peek(1).is("[")) {
-    constexpr std::array<std::string_view, 4> words = {"in", "inout", "out", "scratch"};
-    sources_.fail(codes::bad_syntax, type.element->at,
-                  in_quotes(type.element->text) + " is no kind of buffer",
-                  suggest(type.element->text, words, "write `in`, `inout`, `out` or `scratch`."));
-  }
-  type.is_array = accept("[");
-  if (type.is_array && !token_.is("]")) type.length = expression();
-  if (type.is_array) expect("]");
-  if (type.access && !type.is_array) {
-    unexpected("`[`", "write a buffer as `in T[]` or `out T[SIZE]`, and a scalar as its type alone.");
-  }
-  return type;
-}
-
-const Expr& ExpressionParser::kernel_choice() {
-  constexpr std::string_view fix = "name a kernel as `name` or `name<u32, 4>`.";
-  if (token_.kind != TokenKind::Name) unexpected("a kernel's name", fix);
-  Expr& call = leaf(ExprKind::Call);
-  if (token_.is("<")) generic_arguments(call);
-  if (token_.kind != TokenKind::End) unexpected("nothing more", fix);
-  return call;
+  list("]", [&] { attach(array, expression()); });
+  return &array;
 }
 
 }  // namespace lockstep::text

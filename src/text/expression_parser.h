@@ -37,12 +37,25 @@ class ExpressionParser {
     }
   }
 
+  /// As `list`, for the `<` that is the current token and its `>`.
+  template <class ReadItem>
+  void angle_list(ReadItem read_item) {
+    take();
+    ++angles_;
+    while (!accept_closing_angle()) {
+      read_item();
+      if (!token().text.starts_with('>') && !accept(",")) refuse_list(">");
+    }
+    --angles_;
+  }
+
   /// Stops at an operator that binds less tightly than `loosest`.
   const Expr* expression(Precedence loosest = Precedence::Or);
   /// In angle brackets, where `>` ends it.
   const Expr* generic_argument() { return expression(Precedence::BitOr); }
-  const Expr* table_elements();
-  TypeSyntax type();
+  const Expr* elements();
+  /// `may_be_inout` allows `inout` before the type of a value.
+  TypeSyntax type(bool may_be_inout = false);
   Expr& leaf(ExprKind kind);
 
   /// The op of an infix operator, or of the one before the `=` of a compound assignment.
@@ -65,9 +78,14 @@ class ExpressionParser {
   const Expr* primary();
   const Expr* bracketed();
   const Expr* named();
+  const Expr* argument();
   const Expr* member(const Expr* whole);
+  const Expr* indexed(const Expr* whole);
   bool names_a_value(Name name) const;
   bool starts_generic_arguments(Name callee);
+  bool angles_end_in_call(u32 angles, bool may_hold_types, bool ends_at_comma);
+  bool shift_closes_angles();
+  bool accept_closing_angle();
   void generic_arguments(Expr& call);
   [[noreturn]] void refuse_list(std::string_view closer) const;
   [[noreturn]] void refuse_depth(SourcePosition at) const;
@@ -78,6 +96,7 @@ class ExpressionParser {
   Token previous_;
   std::deque<Token> ahead_;
   u32 depth_ = 0;
+  u32 angles_ = 0;  // The angle brackets that are open inside the innermost round or square one.
   u32 declarations_ = 1;
   std::vector<u32> declaration_with_value_;  // By name: the latest that has a value of that name.
   // Operators wait here and not on the call stack, which then grows only with brackets.

@@ -18,9 +18,25 @@ constexpr std::array<std::string_view, 16> keywords = {
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 constexpr bool is_word(char c) { return is_letter(c) || is_digit(c); }
-constexpr bool is_one_of(char c, std::string_view set) { return std::ranges::count(set, c) != 0; }
+constexpr bool is_one_of(char c, std::string_view set) {
+  // With a constant set, this unrolls into a test of a bit mask.
+#pragma GCC unroll 16
+  for (const char member : set) {
+    if (member == c) return true;
+  }
+  return false;
+}
+
+/// For each first character, a bit for each length that a keyword with it has.
+constexpr auto keyword_lengths = [] {
+  std::array<u16, 256> lengths{};
+  for (const std::string_view keyword : keywords)
+    lengths[static_cast<u8>(keyword[0])] |= 1U << keyword.size();
+  return lengths;
+}();
 
 bool is_keyword(std::string_view word) {
+  if (word.size() >= 16 || (keyword_lengths[static_cast<u8>(word[0])] >> word.size() & 1) == 0) return false;
   return std::ranges::any_of(keywords, [&](std::string_view keyword) { return is_same_word(keyword, word); });
 }
 
@@ -89,7 +105,8 @@ void Lexer::skip_block_comment() {
 // Takes trailing letters too, so that `1u` is one bad number and not two tokens.
 void Lexer::skip_number() {
   const bool is_hex = peek() == '0' && is_one_of(peek(1), "xX");
-  bool has_point = false;
+  // The number of a tuple's member ends at the next point, as in `pair.0.x`.
+  bool has_point = at_ >= 2 && text_[at_ - 1] == '.' && text_[at_ - 2] != '.';
   while (true) {
     const char c = peek();
     if (is_one_of(c, is_hex ? "pP" : "eE") && is_one_of(peek(1), "+-")) {
@@ -139,7 +156,7 @@ char Lexer::read_escape() {
 std::size_t Lexer::punctuation_length() const {
   const char first = peek();
   const char second = peek(1);
-  if (is_one_of(first, "(){}[],;~")) return 1;
+  if (is_one_of(first, "(){}[],;~@")) return 1;
   if (first == second && is_one_of(first, "<>")) return peek(2) == '=' ? 3 : 2;
   if ((first == second && is_one_of(first, "&|.:")) || (first == '-' && second == '>')) return 2;
   if (is_one_of(first, "+-*/%&|^<>=!")) return second == '=' ? 2 : 1;
@@ -180,7 +197,7 @@ std::string quote(std::string_view text, char quote) {
 Precedence precedence_of(std::string_view spelling) {
   if (spelling.size() == 1) {
     const char c = spelling[0];
-    if (c == '*' || c == '/' || c == '%') return Precedence::Product;
+    if (c == '*' || c == '/' || c == '%' || c == '@') return Precedence::Product;
     if (c == '+' || c == '-') return Precedence::Sum;
     if (c == '&') return Precedence::BitAnd;
     if (c == '^') return Precedence::BitXor;

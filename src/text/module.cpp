@@ -9,6 +9,7 @@
 #include "support/files.h"
 #include "support/text.h"
 #include "text/codes.h"
+#include "text/standard_modules.h"
 
 namespace lockstep::text {
 namespace {
@@ -22,7 +23,7 @@ std::string identity(const fs::path& path, const ParseOptions& options) {
   return canonical.empty() ? path.lexically_normal() : canonical;
 }
 
-std::string read_import(const Sources& sources, const std::string& path, SourcePosition at,
+std::string read_import(const Sources& sources, const std::string& path, const Expr& import,
                         const ParseOptions& options) {
   std::string problem = "there is no file " + in_quotes(path);
   if (!options.read_import) {
@@ -34,7 +35,9 @@ std::string read_import(const Sources& sources, const std::string& path, SourceP
   } else if (std::optional<std::string> text = options.read_import(path)) {
     return std::move(*text);
   }
-  sources.fail(codes::bad_import, at, problem, "give the path from the folder of the file that imports it.");
+  sources.fail(codes::bad_import, import.at, problem,
+               standard_import_fix(sources.spelling(import.name))
+                   .value_or("give the path from the folder of the file that imports it."));
 }
 
 [[noreturn]] void refuse_duplicate(const Sources& sources, Name name, SourcePosition first,
@@ -51,16 +54,15 @@ void enter(const Sources& sources, std::unordered_map<Name, const Declaration*>&
   if (!is_new) refuse_duplicate(sources, name, entry->second->at, declaration.at);
 }
 
-void enter_function(const Sources& sources, std::unordered_map<Name, const Function*>& table,
-                    const Function& function) {
-  enter(sources, table, function.name, function);
-  std::unordered_map<Name, const Declared*> parameters;
-  for (const Declared& generic : function.generics) enter(sources, parameters, generic.name, generic);
-  for (const Declared& parameter : function.parameters) enter(sources, parameters, parameter.name, parameter);
+void require_distinct(const Sources& sources, std::span<const Generic> generics,
+                      std::span<const Declared> others) {
+  std::unordered_map<Name, const Declared*> names;
+  for (const Declared& generic : generics) enter(sources, names, generic.name, generic);
+  for (const Declared& other : others) enter(sources, names, other.name, other);
 }
 
 template <class Declaration>
-const Declaration* look_up(const std::unordered_map<Name, const Declaration*>& table, Name name) {
+const Declaration* find_in(const std::unordered_map<Name, const Declaration*>& table, Name name) {
   const auto found = table.find(name);
   return found == table.end() ? nullptr : found->second;
 }
@@ -71,26 +73,62 @@ Module::Module(Sources& sources, std::string_view source, const ParseOptions& op
     : sources_(sources), root_(sources.add_file(options.file_name, source)) {
   parse_declarations(sources, root_, tree_);
   if (!tree_.imports.empty()) read_imports(options);
-  for (const Function& function : tree_.functions) enter_function(sources, functions_, function);
-  for (const Function& kernel : tree_.kernels) enter_function(sources, kernels_, kernel);
+  const auto space = [&](SourcePosition at) { return is_standard(at) ? 1 : 0; };
+  for (const Function& function : tree_.functions) {
+    enter(sources, functions_[space(function.at)], function.name, function);
+    require_distinct(sources, function.generics, function.parameters);
+  }
+  for (const Function& kernel : tree_.kernels) {
+    enter(sources, kernels_, kernel.name, kernel);
+    require_distinct(sources, kernel.generics, kernel.parameters);
+  }
   for (const Statement& constant : tree_.constants)
-    enter(sources, constants_, constant.names[0].name, constant);
+    enter(sources, constants_[space(constant.at)], constant.names[0].name, constant);
+  for (const TypeDeclaration& type : tree_.types) {
+    enter(sources, types_[space(type.at)], type.name, type);
+    require_distinct(sources, type.generics, type.fields);
+  }
 }
 
 void Module::read_imports(const ParseOptions& options) {
   std::unordered_set<std::string> seen = {identity(options.file_name, options)};
+  std::unordered_set<Name> seen_modules;
   for (; !tree_.imports.empty(); tree_.imports.pop_front()) {
     const Expr& import = *tree_.imports.front();
+    const std::string_view written = sources_.spelling(import.name);
+    if (const std::optional<std::string_view> text = standard_module(written)) {
+      if (!seen_modules.insert(import.name).second) continue;
+      const u32 file = sources_.add_file(std::string(written), *text);
+      is_standard_.resize(file);
+      is_standard_.push_back(true);
+      parse_declarations(sources_, file, tree_);
+      continue;
+    }
     const fs::path folder = fs::path(sources_.files()[import.at.file].name).parent_path();
-    const std::string path = (folder / sources_.spelling(import.name)).lexically_normal();
+    const std::string path = (folder / written).lexically_normal();
     if (!seen.insert(identity(path, options)).second) continue;
-    parse_declarations(sources_, sources_.add_file(path, read_import(sources_, path, import.at, options)),
+    parse_declarations(sources_, sources_.add_file(path, read_import(sources_, path, import, options)),
                        tree_);
   }
 }
 
-const Function* Module::function(Name name) const { return look_up(functions_, name); }
-const Statement* Module::constant(Name name) const { return look_up(constants_, name); }
+template <class Declaration>
+const Declaration* Module::look_up(const Tables<Declaration>& tables, Name name, SourcePosition from) const {
+  const Declaration* const own = is_standard(from) ? nullptr : find_in(tables[0], name);
+  return own != nullptr ? own : find_in(tables[1], name);
+}
+
+const Function* Module::function(Name name, SourcePosition from) const {
+  return look_up(functions_, name, from);
+}
+
+const Statement* Module::constant(Name name, SourcePosition from) const {
+  return look_up(constants_, name, from);
+}
+
+const TypeDeclaration* Module::type(Name name, SourcePosition from) const {
+  return look_up(types_, name, from);
+}
 
 Module::Choice Module::choose_kernel(const std::string& choice) {
   const std::deque<Function>& kernels = tree_.kernels;
@@ -105,10 +143,10 @@ Module::Choice Module::choose_kernel(const std::string& choice) {
       return {kernels[0], {}};
     refuse_choice("the source has several kernels", "");
   }
-  if (const Function* kernel = look_up(kernels_, sources_.intern(choice))) return {*kernel, {}};
+  if (const Function* kernel = find_in(kernels_, sources_.intern(choice))) return {*kernel, {}};
 
   const Expr& call = parse_kernel_choice(sources_, sources_.add_file("--kernel", choice), tree_);
-  if (const Function* kernel = look_up(kernels_, call.name)) return {*kernel, call.generics()};
+  if (const Function* kernel = find_in(kernels_, call.name)) return {*kernel, call.generics()};
   refuse_choice("the source has no kernel " + sources_.quoted(call.name), sources_.spelling(call.name));
 }
 

@@ -3,6 +3,7 @@
 #include "ir/size.h"
 #include "support/files.h"
 #include "support/float_mode.h"
+#include "text/check_names.h"
 #include "text/expander.h"
 #include "text/stored_source.h"
 #include "text/translation.h"
@@ -15,7 +16,10 @@ Program expand(std::string_view source, const ParseOptions& options, text::Origi
   text::Sources sources;
   text::Module module(sources, source, options);
   const auto [kernel, generics] = module.choose_kernel(options.kernel);
-  return text::Expander(sources, module, origin).expand(kernel, generics);
+  Program program = text::Expander(sources, module, origin).expand(kernel, generics);
+  // Release 0.1.0 did not check unused code, so what it stored may have mistakes there.
+  if (origin == text::Origin::User) text::check_names(sources, module);
+  return program;
 }
 
 }  // namespace

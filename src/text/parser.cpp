@@ -33,6 +33,10 @@ class Parser : ExpressionParser {
         declaration.at = take().at;
         constant(declaration);
         constant_names_.insert(declaration.names[0].name);
+      } else if (accept("struct")) {
+        record(tree_.types.emplace_back());
+      } else if (accept("type")) {
+        alias(tree_.types.emplace_back());
       } else {
         refuse_declaration();
       }
@@ -41,11 +45,11 @@ class Parser : ExpressionParser {
 
  private:
   [[noreturn]] void refuse_declaration() const {
-    constexpr std::array<std::string_view, 4> words = {"kernel", "fn", "const", "import"};
+    constexpr std::array<std::string_view, 5> words = {"kernel", "fn", "const", "struct", "import"};
     const std::string_view fix = token().is("}") || token().is(";")
                                      ? "remove it."
                                      : "put statements inside `kernel name(parameters) { ... }`.";
-    unexpected("`kernel`, `fn`, `const` or `import`", suggest(token().text, words, fix));
+    unexpected("`kernel`, `fn`, `const`, `struct`, `type` or `import`", suggest(token().text, words, fix));
   }
 
   void import_path() {
@@ -54,14 +58,47 @@ class Parser : ExpressionParser {
     expect(";");
   }
 
-  void signature(Function& function) {
+  /// The name and the generic parameters.
+  template <class Declaration>
+  void heading(Declaration& declaration) {
     const Token name = expect_name("a name");
-    function.name = name.name;
-    function.at = name.at;
-    if (accept("<")) list(">", [&] { function.generics.push_back(generic()); });
+    declaration.name = name.name;
+    declaration.at = name.at;
+    if (token().is("<")) angle_list([&] { declaration.generics.push_back(generic()); });
+  }
+
+  void record(TypeDeclaration& record) {
+    constexpr std::string_view fix = "list the fields in braces, as in `struct Body { mass: f32, id: u32 }`.";
+    heading(record);
+    expect("{", fix);
+    if (token().is("}")) unexpected("a field", fix);
+    list("}", [&] {
+      record.fields.push_back(declared());
+      if (record.fields.back().type.element == nullptr) unexpected("`:`", fix);
+      if (token().is(";")) unexpected("`,` or `}`", "write `,` in place of this `;`.");
+    });
+    for (const Generic& generic : record.generics) {
+      if (generic.kind != GenericKind::Function && generic.type.element == nullptr) continue;
+      sources_.fail(codes::bad_generic, generic.at, "a record takes only types and counts",
+                    "write `T` for a type, or `const N` for a count.");
+    }
+  }
+
+  void alias(TypeDeclaration& alias) {
+    constexpr std::string_view fix = "write it as in `type Point = vec<f32, 3>;`.";
+    heading(alias);
+    if (!alias.generics.empty())
+      sources_.fail(codes::bad_generic, alias.at, "a `type` has no generic parameters", fix);
+    expect("=", fix);
+    alias.alias = type();
+    expect(";");
+  }
+
+  void signature(Function& function, bool is_kernel) {
+    heading(function);
     expect("(", "list the parameters in round brackets, even if there are none.");
     list(")", [&] {
-      function.parameters.push_back(declared());
+      function.parameters.push_back(declared(!is_kernel));
       if (function.parameters.back().type.element == nullptr) {
         unexpected("`:`", "write a parameter as `name: type`, such as `n: u32` or `a: in u32[]`.");
       }
@@ -69,18 +106,20 @@ class Parser : ExpressionParser {
   }
 
   Generic generic() {
-    const bool is_constant = accept("const");
-    Generic generic{declared(), is_constant};
-    if (!is_constant && generic.type.element != nullptr) {
-      sources_.fail(codes::bad_syntax, generic.at, "a type parameter has no type of its own",
-                    "write `T` for a type, or `const N: u32` for a number.");
+    GenericKind kind = GenericKind::Type;
+    if (token().is("const") || token().is("fn"))
+      kind = take().is("fn") ? GenericKind::Function : GenericKind::Constant;
+    Generic generic{declared(), kind};
+    if (kind != GenericKind::Constant && generic.type.element != nullptr) {
+      sources_.fail(codes::bad_syntax, generic.at, "only a constant among the generic parameters has a type",
+                    "write `T` for a type, `const N: u32` for a number, or `fn f` for a function.");
     }
     if (accept("=")) generic.fallback = generic_argument();
     return generic;
   }
 
   void function(Function& function) {
-    signature(function);
+    signature(function, false);
     if (accept("->")) {
       const auto read_result = [&] { function.results.push_back(type()); };
       if (accept("(")) {
@@ -103,7 +142,7 @@ class Parser : ExpressionParser {
   }
 
   void kernel(Function& kernel) {
-    signature(kernel);
+    signature(kernel, true);
     while (token().is("workgroup") || token().is("threads")) {
       axes(token().is("threads") ? kernel.threads : kernel.workgroup);
     }
@@ -130,10 +169,10 @@ class Parser : ExpressionParser {
     }
   }
 
-  Declared declared() {
+  Declared declared(bool may_be_inout = false) {
     const Token name = expect_name("a name");
     note_value(name.name);
-    return {name.name, name.at, accept(":") ? type() : TypeSyntax{}};
+    return {name.name, name.at, accept(":") ? type(may_be_inout) : TypeSyntax{}};
   }
 
   std::vector<Statement> block() {
@@ -164,7 +203,7 @@ class Parser : ExpressionParser {
     } else if (accept("if")) {
       branches(s, StatementKind::If);
     } else if (accept("for")) {
-      for_loop(s);
+      for_loop(s, StatementKind::For);
     } else if (accept("while")) {
       s.kind = StatementKind::While;
       s.arms.push_back({expression(), block()});
@@ -173,6 +212,8 @@ class Parser : ExpressionParser {
       expect(";");
     } else if (accept("if")) {
       branches(s, StatementKind::ConstIf);
+    } else if (accept("for")) {
+      for_loop(s, StatementKind::ConstFor);
     } else {
       constant(s);
     }
@@ -200,17 +241,19 @@ class Parser : ExpressionParser {
     }
   }
 
-  void for_loop(Statement& s) {
+  void for_loop(Statement& s, StatementKind kind) {
     constexpr std::string_view fix =
-        "write the loop as `for i in first..end { }`, which counts up by 1 and leaves out `end`; for another "
-        "step, use `while`.";
-    s.kind = StatementKind::For;
+        "write the loop as `for i in first..end { }` or `for i in first..end step 2 { }`; both leave out "
+        "`end`.";
+    s.kind = kind;
     if (token().is("(")) unexpected("a name", fix);
     s.names.push_back(declared());
     expect("in", fix);
     s.target = expression();
     expect("..", fix);
     s.value = expression();
+    if (accept("step")) s.step = expression();
+    if (token().is("..") || token().is(",") || token().is("by")) unexpected("`step` or `{`", fix);
     s.arms.push_back({nullptr, block()});
   }
 
@@ -218,7 +261,7 @@ class Parser : ExpressionParser {
     s.kind = StatementKind::Const;
     s.names.push_back(declared());
     expect("=", "give the constant its value, as in `const N = 4;`.");
-    s.value = s.names[0].type.is_array ? table_elements() : expression();
+    s.value = s.names[0].type.is_array ? elements() : expression();
     expect(";");
   }
 
@@ -256,7 +299,9 @@ class Parser : ExpressionParser {
         s.kind == StatementKind::Var && s.names.size() == 1 && s.names[0].type.element != nullptr;
     if (may_start_as_zero && (s.names[0].type.is_array || !token().is("="))) {
       if (token().is("="))
-        unexpected("`;`", "a local array starts as zeros; for fixed contents use `const`.");
+        unexpected("`;`",
+                   "a local array starts as zeros; for fixed contents use `const`, and for a value that "
+                   "starts with them, the type `array<T, N>`.");
       return;
     }
     expect("=", "give it a value, as in `let x = 0;`.");
@@ -293,6 +338,8 @@ class Parser : ExpressionParser {
         fix = fmt::format("to call it, write {}.", in_quotes(std::string(first.text) + "();"));
       if (token().is("{")) fix = "write a loop with no condition as `while true { }`.";
       fix = suggest(first.text, words, fix);
+      if (token().kind == TokenKind::Name && (first.text == "struct" || first.text == "type"))
+        fix = "declare types outside any function or kernel.";
     }
     sources_.fail(codes::bad_syntax, at, "this is neither an assignment nor a call", fix);
   }

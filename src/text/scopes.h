@@ -4,23 +4,43 @@
 #include <variant>
 
 #include "text/emitter.h"
+#include "text/layout.h"
 #include "text/syntax.h"
 
 namespace lockstep::text {
 
-/// A `let`, a loop's counter or a function's argument.
-struct ValueBinding {
-  RowId row;
+/// What an expression gives: a scalar, or a record or array as the rows of its scalars. As a binding, it is
+/// a `let`, a loop's counter or a function's argument.
+struct Value {
+  Value(RowId row = no_row) : first(row) {}
+  Value(const Layout& aggregate, u32 first_part) : layout(&aggregate), first(first_part) {}
+
+  bool is_scalar() const { return layout == nullptr; }
+
+  const Layout* layout = nullptr;  ///< Null for a scalar, whose row has its type.
+  u32 first;                       ///< A scalar's row, or else an index into the expander's list of parts.
 };
 
 struct TupleBinding {
-  std::vector<RowId> rows;
+  std::vector<Value> members;
 };
 
-/// A kernel's parameter, an array or a variable.
+/// A kernel's parameter, or an array in memory.
 struct SymbolBinding {
   SymbolId id;
-  bool is_read_only = false;  ///< By the `in` of a function's parameter.
+  bool is_read_only = false;  ///< By the `in` of a function's parameter or a record's field.
+};
+
+/// A `var` or an `inout` parameter. Each of its scalars is a variable, and their ids are consecutive.
+struct VariableBinding {
+  const Layout* layout;
+  SymbolId first;
+};
+
+/// A function as a generic argument.
+struct FunctionBinding {
+  const Expr* name;          ///< Where it was first named.
+  const Function* function;  ///< Null for a built-in one.
 };
 
 /// The bindings that code can see: none of its caller's, and for a constant none that came after it.
@@ -35,9 +55,9 @@ struct ConstBinding {
   Window window;
 };
 
-/// The last three are generic arguments: a type, a number with no type yet, and a number with one.
-using Binding =
-    std::variant<ValueBinding, TupleBinding, SymbolBinding, ConstBinding, Type, Literal, Constant>;
+/// The last four are generic arguments: a type, a number with no type yet, a number with one, and a function.
+using Binding = std::variant<Value, TupleBinding, SymbolBinding, VariableBinding, ConstBinding, const Layout*,
+                             Literal, Constant, FunctionBinding>;
 
 /// A stack of bindings, in which looking a name up does not pass over other names.
 class Scopes {

@@ -11,13 +11,16 @@ enum class ExprKind : u8 {
   Number,    ///< `text`, after a minus sign if `is_negative`.
   Bool,      ///< `text`.
   String,    ///< `name`.
-  Name,      ///< `name`.
-  Member,    ///< `operands[0].text`.
-  Index,     ///< `operands[0][operands[1]]`, of which the first is a name.
+  Name,      ///< `name`. A type such as `vec<f32, 3>` has its generic arguments as operands.
+  Member,    ///< `operands[0].name`, or `operands[0].text` for the number of a tuple's member.
+  Index,     ///< `operands[0][operands[1], ...]`.
   Call,      ///< `name<...>(...)`: the first `generic_count` operands stand in the angle brackets.
+  Field,     ///< `name: operands[0]`, an argument of a call that builds a record.
   Operator,  ///< `op`, prefix or infix.
+  Product,   ///< `operands[0] @ operands[1]`, the matrix product.
   Logical,   ///< `&&` or `||`, with `op` as `And` or `Or`.
-  List,      ///< A tuple in round brackets, or a table's elements in square ones.
+  Tuple,     ///< `(operands...)`.
+  Array,     ///< `[operands...]`: an array value, or a table's elements.
 };
 
 struct Expr {
@@ -51,16 +54,17 @@ struct Declared {
 };
 
 enum class StatementKind : u8 {
-  Let,      ///< `names = value`.
-  Var,      ///< `names = value`, or an array or a zero with no value.
-  Shared,   ///< `names[0]`.
-  Const,    ///< `names[0] = value`, which may be a table.
-  Assign,   ///< `target = value`, or `target op= value`.
-  Call,     ///< `value`.
-  If,       ///< `arms`; an `else` has no condition.
-  ConstIf,  ///< As `If`. A bare block is one with only an `else`.
-  For,      ///< `names[0] in target..value`, and `arms[0]`.
-  While,    ///< `arms[0]`.
+  Let,       ///< `names = value`.
+  Var,       ///< `names = value`, or an array or a zero with no value.
+  Shared,    ///< `names[0]`.
+  Const,     ///< `names[0] = value`, which may be a table.
+  Assign,    ///< `target = value`, or `target op= value`.
+  Call,      ///< `value`.
+  If,        ///< `arms`; an `else` has no condition.
+  ConstIf,   ///< As `If`. A bare block is one with only an `else`.
+  For,       ///< `names[0] in target..value`, perhaps with `step`, and `arms[0]`.
+  ConstFor,  ///< As `For`, but unrolled.
+  While,     ///< `arms[0]`.
   Break,
   Continue,
   Return,  ///< Perhaps `value`.
@@ -84,11 +88,14 @@ struct Statement {
   std::vector<Declared> names;
   const Expr* target = nullptr;
   const Expr* value = nullptr;
+  const Expr* step = nullptr;
   std::vector<Arm> arms;
 };
 
+enum class GenericKind : u8 { Type, Constant, Function };
+
 struct Generic : Declared {
-  bool is_constant = false;
+  GenericKind kind = GenericKind::Type;
   const Expr* fallback = nullptr;
 };
 
@@ -104,6 +111,15 @@ struct Function {
   std::vector<Statement> body;
 };
 
+/// A record, `struct name<generics> { fields }`, or another name for a type, `type name = alias;`.
+struct TypeDeclaration {
+  Name name = 0;
+  SourcePosition at;
+  std::vector<Generic> generics;
+  std::vector<Declared> fields;
+  TypeSyntax alias;
+};
+
 /// What any number of files declare. Its parts never move, and point at each other.
 struct SyntaxTree {
   std::pmr::monotonic_buffer_resource memory;  ///< Of the expressions and their lists of operands.
@@ -111,6 +127,7 @@ struct SyntaxTree {
   std::deque<Function> functions;
   std::deque<Function> kernels;
   std::deque<Statement> constants;
+  std::deque<TypeDeclaration> types;
   std::deque<const Expr*> imports;
 };
 

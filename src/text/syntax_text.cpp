@@ -8,6 +8,7 @@ namespace lockstep::text {
 namespace {
 
 Precedence precedence(const Expr& expr) {
+  if (expr.kind == ExprKind::Product) return Precedence::Product;
   if (expr.kind != ExprKind::Operator && expr.kind != ExprKind::Logical) return Precedence::Atom;
   return expr.operands.size() == 1 ? Precedence::Prefix : precedence_of(expr.text);
 }
@@ -42,21 +43,26 @@ bool converts_by_operands(const Expr& expr, Type type, Quotients quotients) {
 std::string source_text(const Expr& expr) {
   std::string word =
       fmt::format("{}{}{}", expr.is_builtin ? "::" : "", expr.is_negative ? "-" : "", expr.text);
+  if (!expr.generics().empty()) word += fmt::format("<{}>", listed(expr.generics()));
+  const auto whole = [&] {
+    const std::string text = source_text(*expr.operands[0]);
+    return precedence(*expr.operands[0]) == Precedence::Atom ? text : "(" + text + ")";
+  };
   switch (expr.kind) {
     case ExprKind::Number:
     case ExprKind::Bool:
     case ExprKind::String:
     case ExprKind::Name: break;
-    case ExprKind::Member: return fmt::format("{}.{}", source_text(*expr.operands[0]), expr.text);
-    case ExprKind::Index:
-      return fmt::format("{}[{}]", source_text(*expr.operands[0]), source_text(*expr.operands[1]));
-    case ExprKind::Call:
-      if (expr.generics().empty()) return fmt::format("{}({})", word, listed(expr.arguments()));
-      return fmt::format("{}<{}>({})", word, listed(expr.generics()), listed(expr.arguments()));
+    case ExprKind::Member: return fmt::format("{}.{}", whole(), expr.text);
+    case ExprKind::Index: return fmt::format("{}[{}]", whole(), listed(expr.operands.subspan(1)));
+    case ExprKind::Call: return fmt::format("{}({})", word, listed(expr.arguments()));
+    case ExprKind::Field: return fmt::format("{}: {}", word, source_text(*expr.operands[0]));
     case ExprKind::Operator:
+    case ExprKind::Product:
     case ExprKind::Logical:
       return operator_text(expr, [&](std::size_t index) { return source_text(*expr.operands[index]); });
-    case ExprKind::List: return fmt::format("({})", listed(expr.operands));
+    case ExprKind::Tuple: return fmt::format("({})", listed(expr.operands));
+    case ExprKind::Array: return fmt::format("[{}]", listed(expr.operands));
   }
   return word;
 }

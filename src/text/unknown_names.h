@@ -2,9 +2,7 @@
 // `sqrt` do, so a built-in one is offered only where it is known to mean the same.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string>
+#include <lockstep/types.h>
 
 namespace lockstep::text {
 
@@ -15,13 +13,15 @@ inline constexpr std::string_view power_fix =
     "that is "
     "the power that you mean. Compute any other on the host.";
 
-/// For a name from C, CUDA or a shading language.
-std::optional<std::string> foreign_function_fix(std::string_view name);
-std::optional<std::string> foreign_value_fix(std::string_view name);
-std::optional<std::string> foreign_type_fix(std::string_view name);
+class Module;
+class Scopes;
+class Sources;
+struct Expr;
 
-/// For a slip in typing one of `builtins`: in letter case or underscores, two letters swapped, or one left
-/// out of a long name.
-std::optional<std::string> slip_fix(std::string_view name, std::span<const std::string_view> builtins);
+/// `Any` is for a generic argument whose parameter is not known.
+enum class Wanted : u8 { Value, Function, Type, Any };
+
+[[noreturn]] void refuse_unknown_name(const Sources& sources, const Module& module, const Scopes& scopes,
+                                      const Expr& name, Wanted wanted);
 
 }  // namespace lockstep::text

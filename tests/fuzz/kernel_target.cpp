@@ -18,7 +18,8 @@ Seeds kernel_seeds() {
     }
   };
   for (const std::string& file : files_in("tests/cases", ".lk")) add_pieces(file, "\n\n", "\n//!");
-  add_pieces(read_file("docs/language.md"), "```lk\n", "```");
+  for (const char* page : {"docs/language.md", "docs/values.md", "docs/std.md"})
+    add_pieces(read_file(page), "```lk\n", "```");
   seeds.emplace_back(
       "import \"a.lk\";\nkernel k(o: out f64[N]) { let (a, b) = pair(f64(gid.x)); o[0] = a + b; }");
   return seeds;

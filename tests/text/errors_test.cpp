@@ -2,35 +2,11 @@
 #include <random>
 
 #include "support/files.h"
+#include "text/stored_source.h"
 #include "text/text_testing.h"
 
 namespace lockstep::testing {
 namespace {
-
-/// The caret belongs at the `@`, which is no part of the source.
-struct Mistake {
-  std::string source;
-  std::string_view code;
-  std::string_view says;
-};
-
-void expect_errors(const std::vector<Mistake>& mistakes, const std::string& before = "",
-                   const std::string& after = "") {
-  for (const Mistake& mistake : mistakes) {
-    // NOLINTNEXTLINE(performance-inefficient-string-concatenation)
-    std::string source = before + mistake.source + after;
-    SCOPED_TRACE(source);
-    const std::size_t caret = source.find('@');
-    const Error error = error_of(source.erase(caret, 1));
-    EXPECT_EQ(error.code(), mistake.code) << error.what();
-    EXPECT_EQ(error.location().column, caret - (source.rfind('\n', caret - 1) + 1) + 1) << error.what();
-    EXPECT_NE((error.message() + error.fix()).find(mistake.says), std::string::npos) << error.what();
-  }
-}
-
-void expect_errors_in_body(const std::vector<Mistake>& mistakes) {
-  expect_errors(mistakes, "kernel k(count: u32, a: in u32[], out: out u32[4]) { ", " }");
-}
 
 TEST(Errors, AReportShowsTheLineACaretAndAFix) {
   EXPECT_STREQ(
@@ -56,13 +32,13 @@ TEST(Errors, Syntax) {
       {"let @mut x = 1;", "P002", "`var`"},
       {"let @for = 1;", "P002", "backquotes"},
       {"let x = a.@len();", "P002", "len(x)"},
-      {"let x = a[1@, 2];", "P002", "one dimension"},
+      {"let x = a[1, @2];", "P005", "one dimension"},
       {"var x = 0; x+@+;", "P002", "+= 1"},
       {"if count > 0 @and count < 3 { }", "P002", "`&&`"},
       {"let x = count *@* 2;", "P002", "no power"},
       {"atomic_add(@&out[0], 1);", "P002", "no pointers"},
       {"let x = @(f32)count;", "P002", "`f32(x)`"},
-      {"out[0]@[1] = 1;", "P002", "one dimension"},
+      {"out[0][@1] = 1;", "P005", "one dimension"},
       {"if count @= 1 { }", "P002", "=="},
       {"for @(i = 0; i < 4; i += 1) { }", "P002", "first..end"},
       {"for i in 0..@=3 { }", "P002", "half open"},
@@ -106,7 +82,7 @@ TEST(Errors, LiteralsAndTypes) {
       {"let x = count @+ u64(1);", "V002", "u64"},
       {"if @count { }", "V002", "!= 0"},
       {"while @1 { }", "V002", "`true`"},
-      {"out[@i32(0)] = 1;", "V002", "the index is i32"},
+      {"out[@f32(0)] = 1;", "V002", "the index is f32"},
       {"var sum = 0; sum += @f32(count);", "V002", "var sum: f32"},
       {"out[0] = @f32(1);", "V002", "`u32(...)`"},
       {"let x = @barrier();", "V002", "no value"},
@@ -178,9 +154,47 @@ TEST(Errors, Declarations) {
   });
 }
 
+TEST(Errors, NamesAreCheckedInUnusedCode) {
+  expect_errors(
+      {
+          {"fn f(count: u32) -> u32 = @cuont;", "P004", "did you mean `count`"},
+          {"fn f() { @sqtr(1.0); }", "P004", "`sqrt`"},
+          {"fn f(x: @float) {}", "P004", "`f32`"},
+          {"fn f() -> vec<@T, 3> {}", "P004", "named `T`"},
+          {"fn f<T>(a: in T[@N]) {}", "P004", "named `N`"},
+          {"fn f() { for i in 0..2 { } let j = @i; }", "P004", "named `i`"},
+          {"fn f() { let x = @x; }", "P004", "named `x`"},
+          {"fn f() { if true { let x = 1; } else { let y = @x; } }", "P004", "named `x`"},
+          {"fn f() { for i in 0..2 step @s { } }", "P004", "named `s`"},
+          {"const A = @B;", "P004", "named `B`"},
+          {"struct S { x: @Missing }", "P004", "`struct`"},
+          {"type V = @Missing;", "P004", "no type"},
+      },
+      "kernel k() {} ");
+  expect_errors_in_body({{"const if false { @nonsense(); }", "P004", "no function"},
+                         {"const for i in 0..0 { out[i] = @j; }", "P004", "named `j`"}});
+  EXPECT_EQ(error_of("kernel k() {} kernel other() { x = 1; }", {.kernel = "k"}).code(), "P004");
+  EXPECT_EQ(error_of(R"(
+    const N = 2;
+    fn unused<T, const M = N, fn g = min>(a: in T[M], x: f32) -> vec<T, M> {
+      if false { } else if { let t = g(lane, gid.x); } t > 0 { let u = t; } else { return T(t) + x + true; }
+    }
+    kernel other(b: out u32[n], n: u32) threads(resident) { unused<u8, N, max>(b, inf); }
+    kernel k() {})",
+                     {.kernel = "k"})
+                .code(),
+            "none");
+}
+
+TEST(Errors, AStoredKernelOpensWithMistakesInUnusedCode) {
+  const std::string stored = "fn f() { nonsense(); } kernel k(out: out u32[1]) { out[0] = 7; }";
+  EXPECT_EQ(error_of(stored).code(), "P004");
+  EXPECT_EQ(run_text(text::upgrade_source(stored)), std::vector<u32>{7});
+}
+
 // Whatever is cut from a source or put into it, the result is a program or an `Error`.
 TEST(Errors, DamagedSourcesAreRefusedCleanly) {
-  const std::string page = read_file("docs/language.md");
+  const std::string page = read_file("docs/language.md") + read_file("docs/values.md");
   std::minstd_rand random(1);
   u32 refused = 0;
   for (std::size_t at = page.find("```lk\n"); at != std::string::npos; at = page.find("```lk\n", at + 1)) {

@@ -115,7 +115,7 @@ TEST(Fixes, SayWhatANarrowingLoses) {
   EXPECT_EQ(fix_of("var t: u32[1]; t[0] *= 0.5;"), "declare the elements of `t` as f32.");
   EXPECT_THAT(fix_of("var t: f32[1]; t[0] = d;"), HasSubstr("if 7 digits are enough"));
   EXPECT_THAT(fix_of("let e = exp(d);"), HasSubstr("if 7 digits are enough"));
-  EXPECT_THAT(fix_of("out[w] = 1;"), HasSubstr("if its value always fits"));
+  EXPECT_THAT(fix_of("var t: u32[1]; t[0] = w;"), HasSubstr("if its value always fits"));
   EXPECT_THAT(fix_of("atomic_add(out[0], d);"), Not(HasSubstr("u32")));
 }
 
@@ -200,6 +200,27 @@ TEST(Fixes, TurnOtherLanguagesSyntaxIntoTheSameNumber) {
       {"let x = n > 5; out[0] = f64(~x);", {{"~x", "!x"}}, 1},
       {"out[0] = .5;", {{".5", "0.5"}}, 0.5},
       {"let v: double = 0.1; out[0] = v;", {{"double", "f64"}}, 0.1},
+  });
+}
+
+TEST(Fixes, RepairVectorsAndLoops) {
+  expect_repairs({
+      {"out[0] = ([x, y] * d).x;", {{"[x, y]", "f64([x, y])"}}, 0.025},
+      {"let v = [0.1, 1]; out[0] = (v * d).x;", {{"let v", "let v: vec<f64, 2>"}}, 0.1 * 0.1},
+      {"var v = [0, 0]; v += [x, y]; out[0] = f64(v.y);", {{"var v", "var v: vec<f32, 2>"}}, -7.5},
+      {"var v = [0.0, 0]; v *= d; v = [d, d]; out[0] = v.y;", {{"var v", "var v: vec<f64, 2>"}}, 0.1},
+      {"let v: vec<f64, 2> = [x, y]; out[0] = v.y;", {{"[x, y]", "f64([x, y])"}}, -7.5},
+      {"let v: vec<f64, 2> = d; out[0] = v.y;", {{"d", "vec<f64, 2>(d)"}}, 0.1},
+      {"let v: f64[2] = [d, 2]; out[0] = v.y;", {{"f64[2]", "array<f64, 2>"}}, 2},
+      {"let v: vec3 = [1, 2, 3]; out[0] = f64(v.z);", {{"vec3", "vec<f32, 3>"}}, 3},
+      {"if [x, y] < 1 { out[0] = 1; }", {{"[x, y] < 1", "all([x, y] < 1)"}}, 1},
+      {"out[0] = [d, 1] * 2;", {{"[d, 1] * 2", "([d, 1] * 2)[0]"}}, 0.2},
+      {"out[0] = ([[d, 1], [2, 3]] * [0, 1]).y;", {{"*", "@"}}, 3},
+      {"out[0] = dot([n, n], [d, 1]);", {{"[n, n]", "f64([n, n])"}}, 3 * 0.1 + 3},
+      {"out[0] = f64(inverse([[n, 0], [0, 4]])[1, 1]);",
+       {{"[[n, 0], [0, 4]]", "f32([[n, 0], [0, 4]])"}},
+       0.25},
+      {"for i in n..0 step -1 { out[0] += f64(i); }", {{"n..0", "i64(n)..i64(0)"}}, 6},
   });
 }
 

@@ -14,26 +14,6 @@
 namespace lockstep::testing {
 namespace {
 
-struct Case {
-  std::string declarations;
-  std::string body;
-  std::vector<u32> out;
-};
-
-void expect_results(const std::vector<Case>& cases) {
-  for (const Case& c : cases) {
-    const std::string source =
-        fmt::format("{}\nkernel k(out: out u32[{}]) workgroup(1) threads(1) {{\n{}\n}}", c.declarations,
-                    c.out.size(), c.body);
-    SCOPED_TRACE(source);
-    try {
-      EXPECT_EQ(run_text(source), c.out);
-    } catch (const Error& error) {
-      ADD_FAILURE() << error.what();
-    }
-  }
-}
-
 void expect_values(const std::vector<std::pair<std::string, u32>>& expressions) {
   for (const auto& [expression, value] : expressions)
     expect_results({{"", "out[0] = " + expression + ";", {value}}});
@@ -175,8 +155,8 @@ TEST(Language, ConstantsAndTables) {
        "shared s: u8[up(10, 4)]; out[0] = len(s);",
        {3}},
       {"const N = 0;", "var t: u32[select(N > 0 && N < 9, N - 1, 2)]; out[0] = len(t);", {2}},
-      {"", "const if 1 > 2 { nonsense(); } else if true { out[0] = 1; } else { 1.0 = x; }", {1}},
-      {"", "if false { } else const if false { nonsense(); } else { out[0] = 1; }", {1}},
+      {"", "const if 1 > 2 { barrier(1); } else if true { out[0] = 1; } else { 1.0 = out; }", {1}},
+      {"", "if false { } else const if false { barrier(1); } else { out[0] = 1; }", {1}},
   });
 }
 
@@ -270,7 +250,7 @@ TEST(Imports, AreRelativeReadOnceAndMayFormCycles) {
   const std::map<std::string, std::string> files = {
       {"lib/a.lk",
        R"(import "deep/b.lk"; import "../main.lk"; fn a() -> u32 { return B + MAIN; } kernel other() {})"},
-      {"lib/deep/b.lk", "import \"../a.lk\";\nconst B = 4; fn broken() -> u32 { return nothing; }"},
+      {"lib/deep/b.lk", "import \"../a.lk\";\nconst B = 4; fn broken() -> u32 { return true; }"},
   };
   u32 reads = 0;
   ParseOptions options{.file_name = "main.lk", .read_import = [&](const std::string& path) {
