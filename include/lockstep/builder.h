@@ -155,6 +155,15 @@ class Builder {
     fill_block(detail::Body([&] { body(Expr<T>(detail::Handle(counter))); }));
   }
 
+  /// As above, in steps of `step`, which may be negative. The counter never wraps.
+  template <ValueType T = u32, class Body>
+    requires detail::Integer<T>
+  void for_(const std::type_identity_t<Operand<T>>& from, const std::type_identity_t<Operand<T>>& to,
+            const std::type_identity_t<Operand<T>>& step, Body&& body) {
+    detail::Handle counter;
+    add_stepped_loop(from, to, step, counter, detail::Body([&] { body(Expr<T>(detail::Handle(counter))); }));
+  }
+
   /// `condition` is a callable too, as its loads run before every pass.
   template <class Condition, class Body>
     requires std::is_constructible_v<Operand<bool>, std::invoke_result_t<Condition>>
@@ -197,6 +206,9 @@ class Builder {
   void statement(Op op, const Site& site);
   Branches add_if(const detail::Term& condition, detail::Body body);
   detail::Handle start_for(const detail::Term& from, const detail::Term& to);
+  /// Sets `counter` before it calls `body`.
+  void add_stepped_loop(const detail::Term& from, const detail::Term& to, const detail::Term& step,
+                        detail::Handle& counter, detail::Body body);
   void break_unless(const detail::Term& condition);
   void fill_block(detail::Body body);
 

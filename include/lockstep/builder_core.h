@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <memory>
 #include <source_location>
+#include <vector>
 
 namespace lockstep::detail {
 
@@ -70,6 +71,11 @@ Handle apply_to(const Handle& symbol, Op op, Terms operands, Type named_type = T
 Handle apply_maths(std::string_view name, const Term& argument);
 /// `And` or `Or`, with the right operand skipped if the left one decides.
 Handle short_circuit(Op op, const Term& left, const Term& right);
+
+/// Orders the operands, and gives each one's value. Numbers become constants of the others' builder.
+std::vector<Handle> values_of(Terms operands);
+/// An index of any integer type as a `u32`, which is out of bounds if the index does not fit.
+Term as_index(const Term& index);
 
 Handle length(const Handle& array, const Site& site);
 Handle read(const Location& place, const Site& site);

@@ -10,9 +10,6 @@ namespace lockstep {
 
 namespace detail {
 
-template <class T>
-concept Integer = std::is_integral_v<T> && !std::is_same_v<T, bool>;
-
 template <class E>
 concept AtomicElement = ValueType<E> && Integer<E>;
 
@@ -219,7 +216,7 @@ Expr<T> select(const Operand<bool>& condition, Literal a, Literal b) {
 /// A little-endian `u32` or `u64` that starts at any byte. Bytes past the end are 0.
 template <class R, class E, Access access>
   requires((std::is_same_v<R, u32> || std::is_same_v<R, u64>) && sizeof(E) == 1)
-Expr<R> load(const Array<E, access>& bytes, const Operand<u32>& index) {
+Expr<R> load(const Array<E, access>& bytes, const detail::Index& index) {
   return Expr<R>(detail::apply_to(bytes.handle(), Op::LoadWide, {&index}, type_of<R>));
 }
 

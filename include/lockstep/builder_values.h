@@ -28,6 +28,10 @@ enum class Access : u8 {
 template <ValueType T>
 class Operand;
 
+namespace detail {
+class Index;
+}
+
 /// A value, computed once, where it was made. Assigning to the C++ variable only renames.
 template <ValueType T>
 class Expr {
@@ -42,6 +46,7 @@ class Expr {
 
  private:
   friend class Operand<T>;
+  friend class detail::Index;
   detail::Handle handle_;
 };
 
@@ -134,6 +139,35 @@ class Operand : public detail::Term {
   Operand(const Operand&) = delete;
 };
 
+namespace detail {
+
+template <class T>
+concept Integer = std::is_integral_v<T> && !std::is_same_v<T, bool>;
+
+/// As `Operand`, for an integer of any type. A C++ number must fit `u32`.
+class Index : public Term {
+ public:
+  template <Integer T>
+  // NOLINTNEXTLINE(performance-unnecessary-value-param)
+  Index(Expr<T> value, Site site = {}) : Term(as_index(Term(value.handle_, site))) {}
+  template <Integer T>
+  Index(const Var<T>& variable, Site site = {})
+      : Term(as_index(Term(read(variable.location(), site), site))) {}
+
+  template <class E, Access access>
+    requires Integer<ValueOf<E>>
+  Index(Place<E, access>&& place, Site site = {})
+      : Term(as_index(Term(read(place.location(), site), site))) {}
+
+  template <LiteralOf<u32> Literal>
+  Index(Literal literal, Site site = {}) : Term(Type::U32, static_cast<long double>(literal), site) {}
+
+  Index(const Operand<u32>& operand) : Term(operand) {}
+  Index(const Index&) = delete;
+};
+
+}  // namespace detail
+
 /// A buffer, a shared or local array, or a table. Copies name the same elements.
 template <Element E, Access access = Access::ReadWrite>
 class Array {
@@ -145,7 +179,7 @@ class Array {
     requires(wider > access)
   Array(const Array<E, wider>& other) : handle_(other.handle()) {}
 
-  Place<E, access> operator[](const Operand<u32>& index) const { return {handle_, index}; }
+  Place<E, access> operator[](const detail::Index& index) const { return {handle_, index}; }
   Expr<u32> len(detail::Site site = {}) const { return Expr<u32>(detail::length(handle_, site)); }
 
   const detail::Handle& handle() const { return handle_; }

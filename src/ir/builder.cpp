@@ -1,6 +1,7 @@
 #include <lockstep/builder.h>
 
 #include "ir/builder_draft.h"
+#include "ir/counting.h"
 
 namespace lockstep {
 
@@ -110,6 +111,22 @@ Branches Builder::add_if(const Term& condition, detail::Body body) {
 
 Handle Builder::start_for(const Term& from, const Term& to) {
   return Draft::of(draft_, from.location).add_op(Op::For, {&from, &to}, from.location);
+}
+
+void Builder::add_stepped_loop(const Term& from, const Term& to, const Term& step, Handle& counter,
+                               detail::Body body) {
+  Draft& draft = Draft::of(draft_, from.location);
+  SteppedRange range{.from = draft.resolve(from), .to = draft.resolve(to), .step = draft.resolve(step)};
+  draft.put_in_order({&from, &to, &step});
+  const Row step_row = draft.row(range.step);
+  range.type = step_row.type;
+  if (step_row.op == Op::Const) range.step_bits = step_row.immediate;
+  const AddRow add = [&](const Row& row) { return draft.add(row, from.location); };
+  const NodeId iteration = range.start_loop(add);
+  fill_block(detail::Body([&] {
+    counter = Handle(draft_, range.counter(iteration, add), detail::now());
+    body();
+  }));
 }
 
 void Builder::break_unless(const Term& condition) {

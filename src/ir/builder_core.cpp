@@ -7,6 +7,7 @@
 
 #include "ir/builder_draft.h"
 #include "ir/codes.h"
+#include "ir/counting.h"
 
 namespace lockstep::detail {
 namespace {
@@ -149,6 +150,27 @@ Handle short_circuit(Op op, const Term& left, const Term& right) {
   draft.fill_block(Body([&] { draft.add({Op::Set, Type::Void, {second, no_row, no_row}, result}, at); }));
   return {draft.shared_from_this(), draft.add({.op = Op::Get, .type = Type::Bool, .immediate = result}, at),
           left.begin};
+}
+
+std::vector<Handle> values_of(Terms operands) {
+  Draft& draft = draft_of(operands);
+  std::vector<Handle> values;
+  values.reserve(operands.size());
+  for (const Term* operand : operands)
+    values.emplace_back(draft.shared_from_this(), draft.resolve(*operand), now());
+  draft.put_in_order(operands);
+  return values;
+}
+
+Term as_index(const Term& index) {
+  Draft& draft = Draft::of(index.value.draft, index.location);
+  const Type type = draft.row(index.value.id).type;
+  if (type == Type::U32) return index;
+  Term narrow = index;
+  narrow.value.id = narrowed_index(type, draft.resolve(index),
+                                   [&](const Row& row) { return draft.add(row, index.location); });
+  narrow.end = now();
+  return narrow;
 }
 
 Handle length(const Handle& array, const Site& site) { return access(array, Op::Len, {}, site.location); }

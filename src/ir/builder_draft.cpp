@@ -108,7 +108,6 @@ NodeId Draft::resolve(const Term& operand) {
   return operand.value.id;
 }
 
-// Returns the moment at which the first of the operands began.
 Moment Draft::put_in_order(Terms operands) {
   if (operands.size() == 0) return now();
   const auto by_end = [](const Term* a, const Term* b) { return a->end < b->end; };

@@ -31,6 +31,8 @@ class Draft : public std::enable_shared_from_this<Draft> {
   /// Orders the operands, and records an op on them. The handle's `since` covers them all.
   Handle add_op(Op op, Terms operands, const std::source_location& at, u64 immediate = 0,
                 Type named_type = Type::Void);
+  /// Moves the operands' rows into the order of the operands, and gives the moment at which the first began.
+  Moment put_in_order(Terms operands);
   /// The node of an operand. Throws if it is another builder's or its block has ended.
   NodeId resolve(const Term& operand);
   const Row& row(NodeId id) const { return nodes_[id].row; }
@@ -63,7 +65,6 @@ class Draft : public std::enable_shared_from_this<Draft> {
     u32 block;
   };
 
-  Moment put_in_order(Terms operands);
   void check_start_is_known(const Term& early, u32 later_end) const;
   std::vector<RowId> write_rows(ProgramData& program, std::vector<bool> is_used);
 

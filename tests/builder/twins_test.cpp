@@ -3,18 +3,10 @@
 #include <lockstep/builder.h>
 #include <lockstep/text.h>
 
-#include "ir/fingerprint.h"
+#include "builder/twins.h"
 
 namespace lockstep {
 namespace {
-
-Program expect_twin(Builder& k, std::string_view source) {
-  Program built = k.finish();
-  const Program parsed = parse(source);
-  EXPECT_TRUE(same_program(built, parsed)) << "built:\n" << print(built) << "parsed:\n" << print(parsed);
-  EXPECT_TRUE(same_program(built, parse(print(built)))) << print(built);
-  return built;
-}
 
 TEST(BuilderTwins, ParametersAndLaunch) {
   Builder k("k");

@@ -48,8 +48,9 @@ static_assert(Tests<Expr<bool>> && !Tests<Expr<u32>>);
 static_assert(Starts<u64, int> && !Starts<u64, Expr<u32>> && !Starts<u32, float>);
 static_assert(!std::is_constructible_v<bool, Expr<bool>>, "a C++ `if` cannot test a kernel's value");
 
-static_assert(Indexes<Array<f32>, Expr<u32>> && !Indexes<Array<f32>, Expr<i32>> &&
-              !Indexes<Array<f32>, float>);
+static_assert(Indexes<Array<f32>, Expr<u32>> && Indexes<Array<f32>, Expr<i32>> &&
+              Indexes<Array<f32>, Var<u64>&> && !Indexes<Array<f32>, Expr<f32>> &&
+              !Indexes<Array<f32>, Expr<bool>> && !Indexes<Array<f32>, float>);
 static_assert(Stores<Array<u8>, Expr<u32>> && Stores<Array<f16>, Expr<f32>> && !Stores<Array<i8>, Expr<u32>>);
 static_assert(!Stores<Array<u32, Access::ReadOnly>, int> && !Accumulates<Array<u32, Access::ReadOnly>, int>);
 static_assert(Accumulates<Array<u32, Access::Local>, int> && !Accumulates<Array<u32>, Expr<f32>>);
