@@ -26,7 +26,7 @@ TEST_F(VyreFiles, RunKeepsNamesGridAndRanges) {
 
 TEST_F(VyreFiles, ImportOptAndEmitGiveTheSameKernel) {
   const std::string source = output_of("lockstep import add.vir");
-  EXPECT_THAT(source, HasSubstr("  // add\n  `if`[gid.x - 1] = u32[gid.x] + (1 + 2);\n"));
+  EXPECT_THAT(source, HasSubstr("  // add\n  `if`[gid.x - 1] = u32[gid.x] + wrapping(1 + 2);\n"));
   EXPECT_EQ(nlohmann::json::parse(output_of("lockstep import add.vir --json")).at("program"), source);
   for (const std::string command : {"import", "opt"}) {
     EXPECT_THAT(output_of("lockstep " + command + " add.vir > add.lk && lockstep run add.lk u32=1,2,3 s=8,9"),

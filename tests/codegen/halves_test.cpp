@@ -78,7 +78,7 @@ TEST(HalvesWithAvx512Fp16, AreNotComparedByItsInstructions) {
   const Program program = parse(spilled_comparison);
   const codegen::Processor sapphire_rapids{host_processor().triple, "sapphirerapids",
                                            "+avx512bw,+f16c,+avx512fp16"};
-  EXPECT_THAT(disassembly_of(program, sapphire_rapids), ContainsRegex("vcmp[a-z]+ph"));
+  EXPECT_THAT(disassembly_of(program, sapphire_rapids), Not(ContainsRegex("vcmp[a-z]+ph")));
   EXPECT_THAT(disassembly_of(program, without_miscompiled_features(sapphire_rapids)),
               Not(ContainsRegex("vcmp[a-z]+ph")));
 
