@@ -113,9 +113,12 @@ class LaunchChecker {
     for (const auto& [threads, text, is_tested] : suggestions(0)) {
       if (threads <= invocations(0) || threads > whole_range(Type::U32).high - size) continue;
       if (leaves_work({static_cast<u32>((threads + size - 1) / size), 1, 1}, 0)) continue;
+      if (is_tested) return fmt::format("write `threads({})` after the parameters.", text);
+      const bool has_barrier = program_.data().uses(Op::Barrier) || program_.has_grid_barrier();
       return fmt::format(
-          "write `threads({})` after the parameters{}.", text,
-          is_tested ? "" : fmt::format(", and test `gid.x < {}`, since surplus invocations run too", text));
+          "write `threads({0})` after the parameters, and test `gid.x < {0}`{1}, since surplus invocations "
+          "run too.",
+          text, has_barrier ? " around each access but not around a barrier" : "");
     }
     return "write `threads(...)` after the parameters, with the number of invocations that the work needs.";
   }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "ir/evaluate.h"
 #include "ir/program_data.h"
+#include "support/float_mode.h"
 
 namespace lockstep::runtime {
 namespace {
@@ -46,6 +48,7 @@ class LeftoverFinder {
       const bool ends_block = (op == Op::Else || op == Op::End) && rows_.depths[id] + 2 == blocks_.size();
       if (blocks_.back().is_reached || ends_block) visit(id, rows_[id]);
     }
+    if (work_.has_effect && work_.bounds.empty()) add_float_tests();
     return std::move(work_);
   }
 
@@ -134,6 +137,38 @@ class LeftoverFinder {
                          .is_closed = is_closed,
                          .end = last + (is_closed ? 1 : 0),
                          .is_data = is_data});
+  }
+
+  /// Intervals say nothing of floats, so this computes a test like `f32(gid.x) < end` for two invocations:
+  /// the first, and the first beyond the launch. If it is the same for both, its end may be anywhere.
+  void add_float_tests() {
+    const DefaultFloatMode float_mode;
+    std::pmr::vector<std::optional<std::array<u64, 2>>> known(rows_.size(), values_.get_allocator());
+    for (RowId id = 0; id < rows_.size(); ++id) {
+      const Row row = rows_[id];
+      if (row.op == Op::Const || row.op == Op::Scalar) {
+        const u64 bits = row.op == Op::Const ? row.immediate : bindings_[row.symbol()].value;
+        known[id] = {bits, bits};
+      } else if (info(row.op).group == OpGroup::Source) {
+        const Estimate value = source_value(row);
+        known[id] = {static_cast<u64>(value.launched.low), static_cast<u64>(value.beyond.low)};
+      }
+      const auto operands = std::span(row.operands).first(row.operand_count());
+      if (info(row.op).group != OpGroup::Arithmetic ||
+          !std::ranges::all_of(operands, [&](RowId operand) { return known[operand].has_value(); }))
+        continue;
+      const Type type = program_.operand_type(row);
+      const auto result = [&](std::size_t invocation) {
+        const auto bits = [&](std::size_t i) {
+          return i < operands.size() ? known[operands[i]].value()[invocation] : 0;
+        };
+        return evaluate(row.op, type, row.type, bits(0), bits(1), bits(2));
+      };
+      known[id] = {result(0), result(1)};
+      if (is_float(type) && row.type == Type::Bool && values_[id].has(source::position) &&
+          result(0) == result(1))
+        work_.bounds.push_back({.row = id, .end_row = no_row, .is_closed = false, .end = 0, .is_data = true});
+    }
   }
 
   void add_bound(RowId position, Bound bound) {

@@ -62,6 +62,13 @@ void expect_total(const Launch& launch, u64 total) {
   EXPECT_EQ(launch.total(), total);
 }
 
+TEST(DefaultLaunch, ATestOfFloatsIsABoundToo) {
+  const Launch all{"1", "if f32(gid.x) / f32(n) < 1 { atomic_add(out[0], 1); }"};
+  EXPECT_THAT(all.fix(), HasSubstr("`threads(...)`"));
+  EXPECT_EQ(all.total("threads(n)"), 10'000);
+  expect_total({"1", "if f32(gid.x) < 99.5 { atomic_add(out[0], 1); }"}, 100);
+}
+
 TEST(DefaultLaunch, AReductionIsRefusedWithItsClause) {
   for (const char* body : {
            "if gid.x < len(x) { atomic_add(out[0], x[gid.x]); }",
