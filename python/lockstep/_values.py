@@ -126,7 +126,9 @@ def scalar_bits(value: Any, dtype: DType, what: str) -> int:
     raise ArgumentTypeError(
         WRONG_TYPE,
         f"{what} takes {name_of(dtype)}, and is given the {type(value).__name__} {brief(value)}",
-        f"pass one value of that type, as `numpy.{name_of(dtype)}(x)` makes it.",
+        "pass a whole number, as `round(x)` makes it."
+        if isinstance(value, float | np.floating) and dtype.kind in "iu"
+        else f"pass one value of that type, as `numpy.{name_of(dtype)}(x)` makes it.",
     )
 
 

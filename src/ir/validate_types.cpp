@@ -31,8 +31,7 @@ std::string unsupported_type_fix(Op op, Type type) {
   if (!is_float(type)) return fmt::format("convert the operands to one of: {}.", listed(info(op).types));
   if (op == Op::Rem) {
     return "floats have no remainder. For whole numbers, convert both to integers. For f32 values whose "
-           "quotient "
-           "is below 2^28, `f32(f64(x) - trunc(f64(x) / f64(y)) * f64(y))` is exact.";
+           "quotient is below 2^28, `f32(f64(x) - trunc(f64(x) / f64(y)) * f64(y))` is exact.";
   }
   if (op == Op::Xor)
     return "`^` is exclusive or: for a power, multiply, as in `x * x`; for a float's bits, use `bitcast`.";
@@ -138,10 +137,10 @@ class RowTypeChecker {
       refuse(codes::bad_atomic,
              fmt::format("{} cannot work on {}, which holds {}", op_name(), in_quotes(symbol.name),
                          name_of(symbol.type)),
-             is_float(symbol.type) ? "a sum of floats would depend on the order: store each invocation's "
-                                     "value in an `out` buffer, "
-                                     "and reduce that with the library, whose `sum` is exact."
-                                   : fmt::format("declare its elements as one of: {}.", listed(op_.types)));
+             is_float(symbol.type)
+                 ? "floats have no atomics: store each invocation's value in an `out` buffer, and "
+                   "reduce that from Python or C++ with the library's `min`, `max` or exact `sum`."
+                 : fmt::format("declare its elements as one of: {}.", listed(op_.types)));
     }
   }
 

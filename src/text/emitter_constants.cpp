@@ -180,9 +180,10 @@ void Emitter::close_operands(RowId id) {
 void Emitter::require_all_digits(RowId id, Type type, SourcePosition at) const {
   const std::optional<Reading> narrow = read(id, Type::F32);
   const std::optional<Reading> wide = read(id, Type::F64);
-  if (!narrow || !wide ||
-      std::abs(std::bit_cast<f32>(static_cast<u32>(narrow->device_bits))) < end_of_f32_integers)
-    return;
+  if (!narrow || !wide) return;
+  // Among small numbers, as in `1.0 / 0.001`, only a result that falls short of a whole one is a loss.
+  const f32 size = std::abs(std::bit_cast<f32>(static_cast<u32>(narrow->device_bits)));
+  if (size < end_of_f32_integers && size >= std::abs(std::bit_cast<f64>(wide->device_bits))) return;
   const u64 found = evaluate(Op::Convert, Type::F32, type, narrow->device_bits);
   const u64 meant = evaluate(Op::Convert, Type::F64, type, wide->device_bits);
   if (found == meant) return;

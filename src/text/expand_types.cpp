@@ -48,7 +48,44 @@ bool is_whole_number(const Literal& literal) {
   return parsed.fault == LiteralFault::None && number >= 0 && number < 0x1p31 && std::trunc(number) == number;
 }
 
+bool is_written_in(const Expr& expr, SourcePosition at) {
+  const bool is_here = expr.at.file == at.file && expr.at.line == at.line && expr.at.column == at.column;
+  return is_here ||
+         std::ranges::any_of(expr.arguments(), [&](const Expr* part) { return is_written_in(*part, at); });
+}
+
+/// What this step may lose that it would keep in the type `to`, as the end of "if the `/` on line 3 ...".
+std::optional<std::string_view> loss_of(const Row& step, Type to) {
+  if (step.type == Type::F32) {
+    const bool rounds = step.op == Op::Add || step.op == Op::Sub || step.op == Op::Mul || step.op == Op::Div;
+    if (rounds) return "needs more than 7 digits";
+  } else if (step.op == Op::Div && is_float(to)) {
+    return "is to keep its fraction";
+  } else if (step.op == Op::Sub && !is_signed(step.type) && (is_float(to) || is_signed(to))) {
+    return "may go below 0";
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+/// A conversion comes too late for what was lost on the way to a `let`. This gives the start of a fix that
+/// says so, or nothing.
+std::string Expander::earlier_loss(RowId row, const Expr& expr, Type to) const {
+  constexpr std::size_t most_rows = 64;
+  std::vector<RowId> rows = {row};
+  for (std::size_t i = 0; i < std::min(rows.size(), most_rows); ++i) {
+    const Row step = out_.program.rows[rows[i]];
+    if (step.type != out_.type_of(row) || info(step.op).group != OpGroup::Arithmetic) continue;
+    const SourcePosition at = out_.program.rows.positions[rows[i]];
+    if (const auto loss = loss_of(step, to); loss && !is_written_in(expr, at)) {
+      return fmt::format("if the `{}` on {} {}, convert its operands to {} there; otherwise ",
+                         info(step.op).spelling, sources_.describe(at, expr.at), *loss, name_of(to));
+    }
+    rows.insert(rows.end(), step.operands.begin(), step.operands.begin() + step.operand_count());
+  }
+  return "";
+}
 
 bool Expander::can_be(RowId row, Type type) const {
   if (!out_.is_open(row)) return out_.type_of(row) == type;
@@ -134,8 +171,8 @@ RowId Expander::require(RowId row, const Expr* expr, SourcePosition at, const Ta
   if (const std::optional<std::string> declaration = redeclaration(row, type, at)) {
     fix = *declaration;
   } else if (widens(found, type)) {
-    fix = fmt::format("convert it with {}{}.", conversion,
-                      expr != nullptr ? ", as in " + widened(*expr, found, type) : "");
+    fix = fmt::format("{}convert it with {}{}.", expr != nullptr ? earlier_loss(row, *expr, type) : "",
+                      conversion, expr != nullptr ? ", as in " + widened(*expr, found, type) : "");
   } else {
     fix = fmt::format("{}, convert it with {}.", when_narrowing_is_right(found, type), conversion);
     if (target.is_declared) fix = fmt::format("{}; or, {}", holder_fix(target, found), fix);
@@ -253,11 +290,15 @@ std::string Expander::operands_fix(const OpInfo& op, const std::array<RowId, 2>&
   std::string fix;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (types[i] == common || out_.is_open(rows[i])) continue;
-    fix += fmt::format("{} {} for {}", fix.empty() ? "write" : ", and", widened(*exprs[i], types[i], common),
-                       in_quotes(source_text(*exprs[i])));
+    fix += fix.empty() ? earlier_loss(rows[i], *exprs[i], common) + "write" : ", and";
+    fix += fmt::format(" {} for {}", widened(*exprs[i], types[i], common), in_quotes(source_text(*exprs[i])));
     if (types[i] == Type::U64 && common == Type::I64) fix += ", if that is below 2^63";
     if (is_integer(types[i]) && common == Type::F32) fix += "; integers above 2^24 need f64 to stay exact";
   }
+  if (op.op == Op::Rem && is_signed(types[0]))
+    fix +=
+        "; `%` keeps the sign of its left operand, so to wrap a negative index, add the right operand to it "
+        "first";
   return fix + ".";
 }
 

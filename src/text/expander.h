@@ -164,6 +164,7 @@ class Expander {
   std::string mismatch(const Target& target, Type found) const;
   Declaration declaration_of(SymbolId variable) const;
   std::optional<Declaration> untyped_declaration(RowId row) const;
+  std::string earlier_loss(RowId row, const Expr& expr, Type to) const;
   std::optional<std::string> redeclaration(RowId row, Type type, SourcePosition at) const;
   std::string holder_fix(const Target& target, Type found) const;
   std::string operands_fix(const OpInfo& op, const std::array<RowId, 2>& rows,

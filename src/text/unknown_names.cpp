@@ -29,7 +29,9 @@ std::optional<std::string> look_up(std::string_view name, Table table,
 
 std::optional<std::string> function_fix(std::string_view name) {
   constexpr std::string_view reciprocal_root = "write `(1.0 / sqrt(x))`, which rounds twice.";
-  constexpr std::string_view remainder = "write `(x % y)`, which has the sign of x.";
+  constexpr std::string_view remainder =
+      "for integers, write `(x % y)`, which has the sign of x. For f32 values whose quotient is below 2^28, "
+      "`f32(f64(x) - trunc(f64(x) / f64(y)) * f64(y))` is exact. For f64 there is no exact one.";
   constexpr std::string_view elements = "for the number of elements, write `len(a)`.";
   const Table same = {{"__syncthreads", "barrier"},
                       {"workgroupBarrier", "barrier"},

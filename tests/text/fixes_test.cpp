@@ -57,6 +57,23 @@ void expect_repairs(const std::vector<Repair>& repairs) {
   }
 }
 
+TEST(Fixes, PointAtWhatALetHasLostAlready) {
+  EXPECT_THAT(fix_of("let half = 1 / n; out[0] = d * half;"),
+              HasSubstr("if the `/` on line 1 is to keep its fraction, convert its operands to f64 there"));
+  EXPECT_EQ(run("let half = f64(1) / f64(n); out[0] = d * half;"), 0.1 * (1.0 / 3));
+  EXPECT_THAT(fix_of("let below = n - 5; out[0] = below;"),
+              HasSubstr("if the `-` on line 1 may go below 0, convert its operands to f64 there"));
+  EXPECT_EQ(run("let below = f64(n) - f64(5); out[0] = below;"), -2);
+  EXPECT_THAT(fix_of("let dx = 1.0 / f32(n); out[0] = d * dx;"), HasSubstr("needs more than 7 digits"));
+  EXPECT_THAT(fix_of("out[0] = d * (n / 2);"), Not(HasSubstr("there")));
+  EXPECT_THAT(fix_of("out[0] = f64(i64(s) % n);"), HasSubstr("add the right operand to it first"));
+}
+
+TEST(Fixes, GiveTheStepCountThatFallsShortInF32) {
+  expect_repairs({{"out[0] = f64(u32(1.0 / 0.001));", {{"u32(1.0 / 0.001)", "u32(1000)"}}, 1000},
+                  {"out[0] = f64(u32(0.3 / 0.1));", {}, 3}});
+}
+
 TEST(Fixes, ConvertTheOperandThatLosesNothing) {
   expect_repairs({
       {"out[0] = f64(n * x);", {{"n", "f32(n)"}}, 0.75},
