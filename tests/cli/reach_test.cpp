@@ -124,6 +124,17 @@ TEST_F(Reach, OffersOnlyFlagsThatReadTheFile) {
       {"a;x,b\na;x,c\n", {{"--separator ','", 3, 2}, {"--separator ';'", 3, 2}}},
       {"# Nodes: 400 Edges: 1000\n1 2\n", {{"--ignore-counts", 2, 1}}},
       {"% bip unweighted\n1 2\n", {{"--format edges", 2, 1}}},
+      {"b <- a\nc <- b\n", {{"--columns 3,1", 3, 2}, {"--columns 1,2", 3, 2}}},
+      {"a: b\na: c\nb: c\n", {{"--separator ':'", 3, 3}, {"--columns 1,2", 4, 3}}},
+      {"a:b\nb:c\n", {{"--separator ':'", 3, 2}}},
+      {"a,b\nb,c # last\nc,a\n", {{"--comments", 3, 3}, {"--no-comments", 4, 3}}},
+      {"# to,from\n# today\nb,a\nc,b\n", {{"--columns 2,1", 3, 2}, {"--columns 1,2", 3, 2}}},
+      {"My call graph\n\na b\nb c\n", {{"--header", 3, 2}}},
+      {"0,1\na,b\nb,c\n", {{"--header", 3, 2}, {"--no-header --names", 5, 3}}},
+      {"a->b\nb->c\n", {}},
+      {"from,to\na,b\nb,\n", {}},
+      {"my app lib a {}\nlib a lib b {}\n", {}},
+      {",a,b,c\na,0.0,1.0,1.0\nb,0.0,0.0,1.0\nc,0.0,0.0,0.0\n", {}},
   };
   for (const auto& [text, readings, name] : doubts) {
     SCOPED_TRACE(text);

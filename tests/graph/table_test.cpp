@@ -149,6 +149,78 @@ TEST(Table, DropsNoEdgeAsAComment) {
   });
 }
 
+TEST(Table, DropsNoEdgeAsATitle) {
+  check({
+      {"main init\ninit,alloc\nmain,parse\nparse,alloc\n", "F023:1"},
+      {"main;init\ninit,alloc\nmain,parse\nparse,alloc\n", "F023:1"},
+      {"main init\ninit\talloc\nmain\tparse\nparse\talloc\n", "F023:1"},
+      {"test->a\na b\nb c\n", "F023:1"},
+      {"my app,a\na\tb\nb\tc\n", "F023:1"},
+      {"a->b\nb->c\n", "F020:1"},
+      {"a->b\nb->c\n", "F020:1", {.header = true}},
+      {"Calls from a\na,b\nb,c\n", named_chain},
+      {"About a\nfrom,to\na,b\nb,c\n", named_chain},
+  });
+}
+
+TEST(Table, TakesNoRowNumbersForSources) {
+  check({
+      {"0,10,11\n1,10,12\n2,11,13\n4,13,14\n5,15,11\n6,16,10\n", "F023:1"},
+      {"34,3,0\n17,2,0\n1,0,1\n48,3,1\n26,1,2\n19,0,3\n", "F023:1"},
+      // The sources of a tree do not repeat either.
+      {"2,1,1\n3,1,2\n4,2,1\n5,3,4\n6,4,2\n", "6 5: 2>1 3>1 4>2 5>3 6>4"},
+      {"70,11,5\n31,12,4\n55,11,1\n90,13,5\n42,14,3\n", "9 5: 31>12 42>14 55>11 70>11 90>13"},
+  });
+}
+
+TEST(Table, TakesNoPunctuationForPartOfAName) {
+  check({
+      {"a,b  # at startup\nb,c\n", "F020:1"},
+      {"from\tto\na\tb\nb\tc # last\n", "F020:3"},
+      {"a,b  # one, two\n\"b\",\"c\" # last\n", named_chain, {.comments = true}},
+      {"1,2 # one\n2,3\n", chain, {.comments = true}},
+      {"from,to\na,\"Flat # 5\"\na,Issue #12\n", "3 2: a>Flat # 5 a>Issue #12"},
+      {"a,b,x # one\nb,c,x\n", named_chain},
+      {"a,b,x # one\nb,c,x\n", "F020:1", {.labels = true}},
+      {"a: b\nb: c\n", "F023:1"},
+      {"caller: callee\na: b\nb: c\n", "F023:2"},
+      {"a: b:\nb: c:\n", "3 2: a:>b: b:>c:"},
+      {"b <- a\nb -> c\n", "F023:1"},
+      {"| caller | callee |\n|---|---|\n| a | b |\n| b | c |\n", "F023:2"},
+      {"| caller | callee |\n| a | b |\n| b | c |\n", named_chain},
+      {"who  whom\n---  ----\na    b\nb    c\n", "F023:2"},
+      {" caller | callee\n--------+-------\n a | b\n b | c\n(2 rows)\n", "F023:2"},
+      {"Calls\n=====\na,b\nb,c\n", named_chain},
+      {"from,to\n\"--\",\"==\"\n", "2 1: -->=="},
+  });
+}
+
+TEST(Table, IgnoresNoCommentThatReversesTheEdges) {
+  check({
+      {"# callee,caller\n# exported today\nb,a\nc,b\n", "F023:1"},
+      {"# callee caller\n\nb a\nc b\n", "F023:1"},
+      {"# columns: callee, caller\nb,a\nc,b\n", "F023:1"},
+      {"# callee <- caller\nb a\nc b\n", "F023:1"},
+      {"# caller,callee\n# exported today\na,b\nb,c\n", named_chain},
+      {"# Links to pages from 2008\n# today\na b\nb c\n", named_chain},
+  });
+}
+
+TEST(Table, ReadsWhatNetworkXWritesOrRefusesIt) {
+  const std::string edges = many_rows([](int i) { return fmt::format("n{} n{} {{}}", i, i + 1); });
+  check({
+      {"#x.py\n# \nmain 2\nparse {}\ninit {}\nparse 0\ninit 0\n", "F028:3"},
+      {"1 0\n2 1\n1 {'a': 1, 'b': 2}\n", "F028:2"},
+      {"a b {'kind': 'x'}\nb c {'kind': 'y'}\n", "F020:1", {.labels = true}},
+      {"a,b,{'k': 1, 'w': 2}\nb,c,{}\n", named_chain},
+      {"my app lib a {}\nlib a lib b {}\n", "F020:1"},
+      {"(0, 0) (1, 0) {}\n(0, 0) (0, 1) {}\n", "F020:1"},
+      {edges + "my app n1 {}\n", "F020:1601"},
+      {"my app\tlib a\t{'k': 1, 'w': 2}\nlib a\tb\t{}\n", "3 2: lib a>b my app>lib a"},
+      {",10,11\n10,0.0,1.0\n11,0.0,0.0\n", "F023:2"},
+  });
+}
+
 TEST(Table, KeepsDifferentNamesApart) {
   check({
       {"x\t\"hello\"\nx\thello\n", "F023"},

@@ -85,6 +85,10 @@ u32 row_name_columns(const Row& header) {
   return count;
 }
 
+bool starts_with_numbers(const Row& row) {
+  return row.has_numbers(row_name_columns(row), row_name_columns(row) + 1);
+}
+
 bool names_ends(const Row& row) {
   return (find_column(row, source_words) && find_column(row, target_words)) || leading_pair(row);
 }

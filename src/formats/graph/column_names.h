@@ -11,6 +11,9 @@ using Ends = std::array<u32, 2>;
 /// How many columns at the left have no name. pandas and R keep row names there.
 u32 row_name_columns(const Row& header);
 
+/// Whether the first two fields after any unnamed ones are whole numbers.
+bool starts_with_numbers(const Row& row);
+
 /// Whether the row names a source and a target, in words that only a header would use.
 bool names_ends(const Row& row);
 

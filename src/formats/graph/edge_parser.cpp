@@ -149,15 +149,10 @@ void EdgeParser::parse_edge() {
     doubt(layout_.source_column, SkippedAs::RepeatedHeader);
     return doubt(layout_.target_column, SkippedAs::RepeatedHeader);
   }
-  if (!has_ends()) {
-    const char separator = layout_.dialect.separator;
-    fail("this line lacks a source or a target",
-         fmt::format("separate them by {}, as in the other lines; start a comment with `#`; {}{}",
-                     separator == blanks ? "blanks"
-                     : separator == '\t' ? "a tab"
-                                         : in_quotes({&separator, 1}),
-                     line_ == layout_.first_row ? "give `--header` if it is no edge; " : "", other_format));
-  }
+  if (!has_ends()) refuse_missing_end();
+  if (layout_.doubts_comments && line_.find('#') != std::string_view::npos) check_end_comment();
+  if (layout_.has_dictionaries && fields_.size() > 2 && !fields_[2].starts_with('{'))
+    fail(std::string(late_dictionary), std::string(late_dictionary_fix));
   if (fields_.size_with_empty() < layout_.least_fields || fields_.size() > layout_.most_fields)
     refuse_width();
   if (layout_.direction_column) {
@@ -172,6 +167,34 @@ void EdgeParser::parse_edge() {
     if (fields_.is_quoted(layout_.target_column)) stretch_.quoted_ends.push_back(targets_.back());
   }
   if (labels_ != nullptr) add_label(fields_[layout_.label_column]);
+}
+
+void EdgeParser::refuse_missing_end() const {
+  const char separator = layout_.dialect.separator;
+  std::string fix =
+      "fill it in, or remove the line. A node without edges can be written as an edge to itself.";
+  if (fields_.size_with_empty() <= std::max(layout_.source_column, layout_.target_column)) {
+    fix = fmt::format("separate them by {}, as in the other lines; remove the line if it is no edge; {}",
+                      separator == blanks ? "blanks"
+                      : separator == '\t' ? "a tab"
+                                          : in_quotes({&separator, 1}),
+                      other_format);
+  }
+  if (line_ == layout_.first_row && layout_.header_line.empty())
+    fix += " If it is a header, give `--header`.";
+  fail("this line lacks a source or a target", fix);
+}
+
+// Between blanks the comment is gone already. Between other separators a name may hold blanks and `#`.
+void EdgeParser::check_end_comment() const {
+  for (const u32 column :
+       {layout_.source_column, layout_.target_column, labels_ != nullptr ? layout_.label_column : 0}) {
+    if (column == 0 || fields_[column].find(end_comment_mark) == std::string_view::npos ||
+        fields_.is_quoted(column))
+      continue;
+    fail("the `#` in this line may start a comment, or be part of a name",
+         "give `--comments` if it starts a comment, or `--no-comments` if the file has none.");
+  }
 }
 
 // Offers only the options that would read this line.
@@ -191,8 +214,8 @@ void EdgeParser::refuse_width() const {
         (layout_.has_names || numeric_id(fields_[target + 1])))
       fix += fmt::format(", or `--columns {},{}` if each row starts with its name", source + 2, target + 2);
   }
-  if (!is_wide && layout_.header_line.empty() && line_ == layout_.first_row)
-    fix += "; or give `--header` if this line is no edge";
+  if (layout_.header_line.empty() && line_ == layout_.first_row && !(is_wide && numeric_id(fields_[source])))
+    fix += "; or give `--header` if this line is a title";
   fail(is_wide && has_header ? fmt::format("this line has more fields than the header: {} against {}",
                                            fields_.size(), layout_.most_fields)
                              : fmt::format("this line has {} fields, where most have {}",

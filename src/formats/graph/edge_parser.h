@@ -56,6 +56,8 @@ class EdgeParser {
   bool has_ends() const;
   void check_comment();
   void doubt(u32 column, SkippedAs kind);
+  void check_end_comment() const;
+  [[noreturn]] void refuse_missing_end() const;
   [[noreturn]] void refuse_width() const;
   u64 parse_end(std::string_view field);
   void add_label(std::string_view field);

@@ -87,10 +87,15 @@ bool Fields::split(std::string_view line, Dialect dialect) {
     if (line.starts_with('"') && dialect.has_quotes) {
       const std::optional<std::string_view> field = take_quoted(line);
       skip_padding();
+      if (dialect.has_end_comments && line.starts_with("# ")) line = {};
       if (!field || (!line.empty() && !separates(line.front()))) return false;
       fields_.push_back(*field);
     } else {
-      const std::size_t length = std::ranges::find_if(line, separates) - line.begin();
+      std::size_t length = std::ranges::find_if(line, separates) - line.begin();
+      if (dialect.has_end_comments && !fields_.empty()) {
+        const std::size_t mark = line.substr(0, length).find(end_comment_mark);
+        if (mark != std::string_view::npos) line = line.substr(0, length = mark);
+      }
       fields_.push_back(keeps_blanks ? line.substr(0, length) : trim(line.substr(0, length)));
       line.remove_prefix(length);
     }

@@ -17,11 +17,17 @@ inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 struct Dialect {
   char separator = blanks;
   bool has_quotes = true;
-  bool has_comments = true;  ///< Between blanks, `# ` after an edge starts one too.
+  bool has_comments = true;       ///< Between blanks, `# ` after an edge starts one too.
+  bool has_end_comments = false;  ///< Whether ` # ` starts one between other separators as well.
 };
 
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
 constexpr bool is_comment(std::string_view line) { return line.starts_with('#') || line.starts_with('%'); }
+
+inline constexpr std::string_view end_comment_mark = " # ";
+
+/// NetworkX writes an edge's attributes after it, as a dictionary with commas and blanks of its own.
+constexpr bool starts_dictionary(std::string_view field) { return field == "{}" || field.starts_with("{'"); }
 
 constexpr bool has_leading_zero(std::string_view id) {
   return id.size() > 1 && id[0] == '0' && id[1] >= '0' && id[1] <= '9';

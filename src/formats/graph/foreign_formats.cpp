@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "formats/graph/codes.h"
+#include "formats/graph/table_rows.h"
 #include "support/text.h"
 
 namespace lockstep::formats {
@@ -105,6 +106,15 @@ Error foreign(std::string_view name, SourceLocation location) {
           std::move(location)};
 }
 
+// NetworkX writes `NODE DEGREE`, and below it a line with a dictionary for each neighbour.
+void refuse_multiline_adjacency_list(const FileStart& start) {
+  const std::vector<Row> rows = split_rows(start.lines, {});
+  const auto node = std::ranges::adjacent_find(rows, [](const Row& row, const Row& below) {
+    return row.fields.size() == 2 && whole_number(row[1]) && starts_dictionary(below[1]);
+  });
+  if (node != rows.end()) throw foreign("multiline adjacency list", start.locate(*node->line));
+}
+
 }  // namespace
 
 void refuse_binary_formats(InputStream& input) {
@@ -138,6 +148,7 @@ void refuse_foreign_text(const FileStart& start) {
   for (const TextFormat& format : text_formats()) {
     if (std::ranges::any_of(format.openings, matches)) throw foreign(format.name, start.locate(*first));
   }
+  refuse_multiline_adjacency_list(start);
 }
 
 void refuse_foreign_ending(const std::string& path, std::string_view ending) {

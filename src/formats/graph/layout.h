@@ -54,6 +54,7 @@ struct Layout {
   u32 target_column = 1;
   u32 label_column = 2;
   std::optional<u32> direction_column;  ///< Gephi's `Type`.
+  bool has_dictionaries = false;        ///< NetworkX's, in the third column and on.
   std::vector<std::string> column_names;
 
   std::size_t least_fields = 2;
@@ -74,6 +75,12 @@ struct Layout {
   u32 node_fields = 0;                 ///< METIS: the size and weights before a node's neighbours.
   u32 fields_per_neighbour = 1;        ///< METIS: 2 with edge weights.
 };
+
+/// The refusal of a row whose dictionary is not in the third column.
+inline constexpr std::string_view late_dictionary =
+    "more than two fields stand before NetworkX's dictionary, so a name seems to hold the separator";
+inline constexpr std::string_view late_dictionary_fix =
+    "write the file with `delimiter='\\t'`, or put double quotes around such names.";
 
 /// `text` is the file's first block.
 Layout detect_layout(const std::string& path, std::string_view text, bool is_whole_file,

@@ -64,7 +64,8 @@ void check_skipped_lines(std::span<const SkippedLine> lines, const Names& nodes)
   // In the order of `SkippedAs`.
   static constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kinds = {{
       {"a title",
-       "start it with `# ` if it is a title, or else make it a whole edge and give `--no-header`."},
+       "start it with `# ` if it is a title, or else write it as the other edges are and give "
+       "`--no-header`."},
       {"a header", "give `--header` or `--no-header`."},
       {"the header again", "remove it, or put double quotes around its names if it is an edge."},
       {"a comment", comment_fix},

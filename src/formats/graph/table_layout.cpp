@@ -7,6 +7,8 @@
 #include "formats/graph/codes.h"
 #include "formats/graph/column_names.h"
 #include "formats/graph/lookalikes.h"
+#include "formats/graph/separator.h"
+#include "formats/graph/stray_lines.h"
 #include "support/text.h"
 
 namespace lockstep::formats {
@@ -14,69 +16,28 @@ namespace {
 
 constexpr std::size_t most_title_rows = 10;
 
-// Gives 0 unless at least half of the rows count.
-std::size_t count_if_most(Rows rows, const auto& counts) {
-  const std::size_t count = std::ranges::count_if(rows, counts);
-  return 2 * count >= rows.size() ? count : 0;
-}
-
 bool starts_with_digit(const Row& row) { return whole_number(row[0].substr(0, 1)).has_value(); }
-
-bool starts_with_numbers(const Row& row) {
-  return row.has_numbers(row_name_columns(row), row_name_columns(row) + 1);
-}
-
-// NetworkX writes an edge's attributes after it, as a dictionary with commas and blanks of its own.
-bool has_dictionaries(Rows rows) {
-  return !rows.empty() &&
-         std::ranges::all_of(rows, [](const Row& row) { return row[2] == "{}" || row[2].starts_with("{'"); });
-}
-
-// The one that makes most rows start with two numbers, or else that splits most rows alike. Names may hold
-// spaces, so blanks come last.
-char choose_separator(const FileStart& start, GraphFormat format, Dialect dialect) {
-  if (format == GraphFormat::Tsv) return '\t';
-  const std::vector<Row> words = split_rows(start.lines, dialect);
-  if (format == GraphFormat::Edges || (format == GraphFormat::Detect && has_dictionaries(words)))
-    return blanks;
-  if (words.empty()) dialect.has_comments = false;  // They may be edges, as in `%1,%2`.
-  std::string best(1, format == GraphFormat::Csv ? ',' : blanks);
-  std::array<std::size_t, 4> best_score{};
-  for (const char separator : std::string_view(format == GraphFormat::Csv ? ",;" : "\t,;| ")) {
-    dialect.separator = separator;
-    const std::vector<Row> rows = split_rows(start.lines, dialect);
-    const bool splits =
-        separator != blanks && count_if_most(rows, [](const Row& row) { return row.fields.size() > 1; }) != 0;
-    const std::array<std::size_t, 4> score = {
-        count_if_most(rows, starts_with_numbers), splits ? common_width(rows).rows : 0,
-        splits && separator == '\t',
-        splits ? count_if_most(rows, [](const Row& row) { return is_figure(row[2]); }) : 0};
-    if (score > best_score) best.clear();
-    if (score > best_score || (score == best_score && splits)) best += separator;
-    best_score = std::max(score, best_score);
-  }
-  if (best.size() == 1 || words.empty()) return best[0];
-  throw Error(codes::ambiguous_graph_file,
-              fmt::format("both `{}` and `{}` could separate the fields", best[0], best[1]),
-              fmt::format("give `--separator '{}'` or `--separator '{}'`.", best[0], best[1]),
-              start.locate(*words.front().line));
-}
 
 class TableReader {
  public:
   TableReader(const FileStart& start, const GraphFileOptions& options) : start_(start), options_(options) {}
 
   Layout read() {
-    Dialect& dialect = layout_.dialect = {blanks, options_.quotes != false, options_.comments != false};
+    Dialect& dialect = layout_.dialect = {blanks, options_.quotes != false, options_.comments != false,
+                                          options_.comments == true};
     dialect.separator =
         options_.separator ? *options_.separator : choose_separator(start_, options_.format, dialect);
     rows_ = all_rows_ = split_rows(start_.lines, dialect);
     width_ = common_width(rows_).width;
     take_given_columns();
+    refuse_single_column(start_, rows_, options_);
     find_header();
+    refuse_stray_lines(start_, has_header(), rows_, options_);
+    layout_.has_dictionaries = has_dictionaries(rows_);
     choose_columns();
+    if (options_.labels && layout_.has_dictionaries) refuse_cut_dictionaries(start_, rows_);
     layout_.has_names = options_.names || ids_are_names();
-    if (!rows_.empty() && !(dialect.separator == blanks && has_dictionaries(rows_))) limit_fields();
+    if (!rows_.empty() && !layout_.has_dictionaries) limit_fields();
     if (!options_.header) doubt_top_rows();
     layout_.doubts_comments = !options_.comments;
     layout_.doubts_quotes = !options_.quotes && layout_.has_names && dialect.separator == '\t';
@@ -218,7 +179,8 @@ class TableReader {
   Ends infer_ends() const {
     const u32 first = row_name_columns(header_);
     const std::optional<Ends> ends = has_header() ? find_ends(header_) : Ends{0, 1};
-    if (!names_ends(header_) && !(ends && names_attribute(header_)) && !has_dictionaries(rows_))
+    refuse_cut_names(start_, rows_, layout_.dialect.separator);
+    if (!names_ends(header_) && !(ends && names_attribute(header_)) && !layout_.has_dictionaries)
       refuse_lookalikes(start_, header_, rows_, first);
     if (ends) return *ends;
     throw Error(codes::ambiguous_graph_file,
@@ -262,6 +224,7 @@ class TableReader {
       for (const u32 end : ends_)
         layout_.headings.push_back({std::string(row[end]), is_title ? SkippedAs::Title : SkippedAs::Header,
                                     start_.locate(*row.line)});
+      if (!has_header()) doubt_words_of_title(start_, row, width_, layout_.headings);
     }
     if (has_header() || rows_.size() < 2 || rows_.front().fields.size() <= std::max(ends_[0], ends_[1]))
       return;
@@ -271,7 +234,7 @@ class TableReader {
       return !first[label].empty() && row[label] == first[label];
     };
     if (layout_.has_names &&
-        (has_dictionaries(rows_) || std::ranges::any_of(rows_.subspan(1), repeats_label)))
+        (layout_.has_dictionaries || std::ranges::any_of(rows_.subspan(1), repeats_label)))
       return;
     layout_.first_edge = {first.fields, start_.locate(*first.line)};
   }

@@ -19,6 +19,23 @@ std::vector<Row> split_rows(std::span<const Line> lines, const Dialect& dialect)
   return rows;
 }
 
+std::vector<Row> split_in_every_way(std::string_view text) {
+  std::string line(text);
+  for (const char* arrow : {"->", "<-"}) {
+    if (const std::size_t at = line.find(arrow); at != std::string::npos) line.replace(at, 2, 1, '\t');
+  }
+  std::vector<Row> rows;
+  for (const char separator : std::string_view("\t,;|: ")) {
+    for (const Row& row : split_rows(std::array{Line{line}}, {.separator = separator, .has_comments = false}))
+      rows.push_back({.fields = row.fields, .width = row.width});
+  }
+  return rows;
+}
+
+bool has_dictionaries(Rows rows) {
+  return !rows.empty() && std::ranges::all_of(rows, [](const Row& row) { return starts_dictionary(row[2]); });
+}
+
 CommonWidth common_width(Rows rows) {
   std::map<std::size_t, std::size_t> counts;
   CommonWidth common;

@@ -1,6 +1,8 @@
 // The first rows of a table, split into fields.
 #pragma once
 
+#include <algorithm>
+
 #include "formats/graph/layout.h"
 
 namespace lockstep::formats {
@@ -22,6 +24,18 @@ using Rows = std::span<const Row>;
 
 /// Leaves out comments and empty rows.
 std::vector<Row> split_rows(std::span<const Line> lines, const Dialect& dialect);
+
+/// The fields of a text under each separator that a person might type, arrows among them.
+std::vector<Row> split_in_every_way(std::string_view text);
+
+/// Gives 0 unless at least half of the rows count.
+std::size_t count_if_most(Rows rows, const auto& counts) {
+  const std::size_t count = std::ranges::count_if(rows, counts);
+  return 2 * count >= rows.size() ? count : 0;
+}
+
+/// Whether each row has NetworkX's dictionary after its two ends.
+bool has_dictionaries(Rows rows);
 
 struct CommonWidth {
   std::size_t rows = 0;
