@@ -39,12 +39,14 @@ void NumberTable::add_name(std::string_view name) {
 
 void NumberTable::add_number(std::string_view text, bool is_quoted) {
   if (hex_name_line_ != 0 && !is_hex_word(text)) hex_name_line_ = 0;
+  const u64 column = line_.numbers < 64 ? u64{1} << line_.numbers : 0;
   if (header_names_ != 0) {
     note_row_label(text, is_quoted);
   } else if (rows_ == 0) {
     first_row_counts_ &= spells(text, line_.numbers);
-  } else if (first_row_counts_ && later_rows_are_fractions_) {
-    later_rows_are_fractions_ = is_written_as_float(text);
+    float_columns_ |= column;
+  } else if (first_row_counts_ && (float_columns_ & column) != 0 && !is_written_as_float(text)) {
+    float_columns_ &= ~column;
   }
   ++line_.numbers;
   line_.filled_cells |= 1;
@@ -124,10 +126,10 @@ void NumberTable::finish() const {
         fmt::format("{}; or start this line with `#` if the first column is data.", without_labels),
         {path_, header_line_});
   }
-  if (first_row_line_ == 1 && rows_ > 1 && first_row_counts_ && later_rows_are_fractions_) {
+  if (first_row_line_ == 1 && rows_ > 1 && first_row_counts_ && float_columns_ != 0) {
     throw Error(
         codes::ambiguous_number,
-        "this line counts from 0 and all others hold floats, so it may number the columns, as pandas does",
+        "this line counts from 0 above a column of floats, so it may number the columns, as pandas does",
         "start it with `#` if it is a heading, or write `0.0` for its `0` if it is data.", {path_, 1});
   }
 }

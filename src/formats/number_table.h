@@ -62,7 +62,7 @@ class NumberTable {
   bool only_first_column_is_quoted_ = true;
 
   bool first_row_counts_ = true;
-  bool later_rows_are_fractions_ = true;
+  u64 float_columns_ = 0;  ///< A bit for each of the first 64 that holds only floats below the first row.
 
   u32 hex_heading_lines_ = 0;
   std::string hex_name_;
