@@ -79,7 +79,7 @@ def test_a_saved_matcher_keeps_its_patterns_and_flags(tmp_path):
 
 def test_a_pattern_file_as_an_editor_saves_it(tmp_path):
     path = tmp_path / "patterns"
-    path.write_bytes(b"\xef\xbb\xbfa+\r\n\r\n\xff\r\n")
+    path.write_bytes(b"\xef\xbb\xbfa+\r\n\r\n\\xff\r\n")
     assert pickle.loads(pickle.dumps(Matcher.from_file(path))).scan(b"aa\xff", "counts").tolist() == [2, 1]
     path.write_text("a\n\n(b\n")
     with pytest.raises(lockstep.InputError) as raised:

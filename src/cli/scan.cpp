@@ -33,6 +33,16 @@ PatternSet compile_set(const std::vector<Pattern>& patterns, bool redacts) {
   }
 }
 
+// grep takes it as the end of one pattern and the start of another.
+void refuse_line_feed(const Pattern& pattern) {
+  if (pattern.text.find('\n') == std::string::npos) return;
+  throw Error(codes::bad_option_value, "this pattern holds a line feed, so it may be a list of patterns",
+              pattern.is_literal ? "give a list with `-f FILE`. To match a line feed, leave out `-F` and "
+                                   "write `\\Qone\\E\\n\\Qtwo\\E`."
+                                 : "give a list with `-f FILE`, or write `\\n` to match a line feed.",
+              {pattern.file, pattern.line});
+}
+
 PatternSet load_patterns(const Options& options) {
   for (const char* option : {"-e", "-f", "--literals", "-F", "-i"}) refuse_both(options, "--load", option);
   if (options.has("--load")) return PatternSet::load(options.text("--load"));
@@ -41,12 +51,14 @@ PatternSet load_patterns(const Options& options) {
                 "give `-e PATTERN`, `-f FILE`, `--literals FILE` or `--load FILE`.");
   }
   std::vector<Pattern> patterns;
-  for (u32 number = 0; const std::string& text : options.all("-e"))
+  for (u32 number = 0; const std::string& text : options.all("-e")) {
     patterns.push_back({text, options.has("-F"), options.has("-i"), "-e", ++number});
+    refuse_line_feed(patterns.back());
+  }
   for (const std::string_view option : {"-f", "--literals"}) {
     const Pattern like{.is_literal = option != "-f" || options.has("-F"), .ignores_case = options.has("-i")};
     for (const std::string& path : options.all(option))
-      std::ranges::move(read_patterns(path, like), std::back_inserter(patterns));
+      std::ranges::move(read_patterns(path == "-" ? "/dev/stdin" : path, like), std::back_inserter(patterns));
   }
   return compile_set(patterns, options.has("--redact"));
 }
@@ -83,18 +95,30 @@ void require_input_meant(const Options& options) {
   }
 }
 
+// The first to read it would leave nothing for the second.
+void refuse_shared_input(const Options& options) {
+  const auto reads = [&](std::string_view option) {
+    return std::ranges::count(options.all(option), "-") != 0;
+  };
+  std::vector<std::string_view> uses;
+  if (reads("-f")) uses.emplace_back("patterns");
+  if (reads("--literals")) uses.emplace_back("literals");
+  if (reads("--files-from")) uses.emplace_back("a list of files");
+  if (reads("PATH") || (!names_paths(options) && !options.has("--save")))
+    uses.emplace_back("the text to scan");
+  if (uses.size() < 2) return;
+  throw Error(codes::bad_usage, fmt::format("standard input cannot be both {} and {}", uses[0], uses[1]),
+              "put one of them in a file, and name it.");
+}
+
 std::vector<std::string> paths_to_scan(const Options& options) {
   if (!names_paths(options)) {
     require_input_meant(options);
     return {"-"};
   }
   std::vector<std::string> paths = options.all("PATH");
-  const std::vector<std::string>& lists = options.all("--files-from");
-  if (std::ranges::count(paths, "-") != 0 && std::ranges::count(lists, "-") != 0) {
-    throw Error(codes::bad_usage, "standard input cannot be both a list of files and a text",
-                "put one of them in a file.");
-  }
-  for (const std::string& list : lists) std::ranges::move(read_path_list(list), std::back_inserter(paths));
+  for (const std::string& list : options.all("--files-from"))
+    std::ranges::move(read_path_list(list), std::back_inserter(paths));
   return paths;
 }
 
@@ -111,6 +135,13 @@ std::vector<std::string> paths_to_scan(const Options& options) {
           : "name a folder that has regular files. Symbolic links are followed only when they are named.");
 }
 
+std::string fix_for_path(const std::string& path, int cause) {
+  if (cause == ENOENT && path.ends_with(' ')) return "remove the space at the end of its path.";
+  if (cause == ENOENT && path.starts_with('"') && path.ends_with('"'))
+    return "list the paths without quotes: give `-z` to `git ls-files` or `git diff`.";
+  return "check its path and permissions, or leave it out.";
+}
+
 void feed(Stream& stream, const std::vector<std::string>& paths, PathFilter filter, const Options& options,
           FileNames& names, ScanReport& report, ScanTotals& totals) {
   const auto complain = [&](const std::string& message, const std::string& fix) {
@@ -118,9 +149,7 @@ void feed(Stream& stream, const std::vector<std::string>& paths, PathFilter filt
     ++totals.unreadable;
   };
   const auto complain_of_path = [&](const std::string& path, int cause) {
-    complain(fmt::format("cannot read `{}`: {}", path, std::strerror(cause)),
-             cause == ENOENT && path.ends_with(' ') ? "remove the space at the end of its path."
-                                                    : "check its path and permissions, or leave it out.");
+    complain(fmt::format("cannot read `{}`: {}", path, std::strerror(cause)), fix_for_path(path, cause));
   };
   const FileOptions reading{.is_raw = options.has("--raw"),
                             .wants_more = [&] { return report.has_reader(); },
@@ -154,6 +183,7 @@ int scan(const Options& options) {
                 "`--save` without a PATH scans nothing, so `--fail-on-match` cannot fail",
                 "name a file or a folder, or `-` for standard input.");
   }
+  refuse_shared_input(options);
   PathFilter filter(options.all("--include"), options.all("--exclude"));
   const Stopwatch compiling;
   const PatternSet patterns = load_patterns(options);
@@ -190,7 +220,7 @@ Command scan_command() {
           "Search files for many literals and regular expressions at once",
           {{"PATH", "", "Files and folders; `-`, or none, is standard input", Count::Any},
            {"-e", "PATTERN", "One regular expression", Count::Any},
-           {"-f", "FILE", "Regular expressions, one a line", Count::Any},
+           {"-f", "FILE", "Regular expressions, one a line; `-` is standard input", Count::Any},
            {"--literals", "FILE", "Plain strings, one a line", Count::Any},
            {"-F", "", "The patterns of -e and -f are plain strings too"},
            {"-i", "", "Ignore the case of letters"},
@@ -202,8 +232,8 @@ Command scan_command() {
            {"--fail-on-match", "", "Exit with status 1 if anything matches"},
            {"--include", "GLOB", "Of a folder's files, scan only these", Count::Any},
            {"--exclude", "GLOB", "Below a folder, leave out these files and folders", Count::Any},
-           {"--files-from", "FILE", "More paths, one a line or separated by NUL; `-` is standard input",
-            Count::Any},
+           {"--files-from", "FILE",
+            "More paths, by line or NUL; `-` is standard input. Globs skip no listed file", Count::Any},
            {"--raw", "", "Scan bytes as they are, whatever a byte order mark says"},
            {"--save", "FILE", "Save the compiled patterns"},
            {"--load", "FILE", "Use saved patterns"},

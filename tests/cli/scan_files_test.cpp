@@ -87,6 +87,34 @@ TEST_F(ScanFiles, ListsNameFilesByLineOrByNul) {
   expect_refusal("echo c | lockstep scan -e key --files-from - -", "both");
 }
 
+TEST_F(ScanFiles, AQuotedPathFromGitNamesItsFlag) {
+  write("list", "\"caf\\303\\251.txt\"\n");
+  expect_refusal("lockstep scan -e key --files-from list", "`-z`");
+}
+
+TEST_F(ScanFiles, PatternsMayComeFromStandardInput) {
+  EXPECT_EQ(output_of("printf 'zzz\\nkey\\n' | lockstep scan -f - --count x"), "6\n");
+  expect_refusal("echo key | lockstep scan -f -", "both patterns and the text");
+  expect_refusal("echo key | lockstep scan --literals - --files-from -", "both literals and a list");
+}
+
+TEST_F(ScanFiles, PatternsThatWouldSilentlyMissAreRefused) {
+  expect_refusal("lockstep scan -e 'zzz\nkey' x", "`-f FILE`");
+  expect_refusal("lockstep scan -F -e 'zzz\nkey' x", "line feed");
+  write("latin", "passw\xF6rt\n");
+  write("escaped", "passw\\xF6rt\n");
+  expect_refusal("lockstep scan -f latin x", "not UTF-8");
+  EXPECT_EQ(output_of("lockstep scan -f escaped --literals latin --count latin"), "2\n");
+}
+
+TEST_F(ScanFiles, OtherDialectsGetAFixThatWorks) {
+  write("text", "aöb\n");
+  expect_refusal("lockstep scan -e '(?u)a.b' text", "`é{0}`");
+  EXPECT_EQ(output_of("lockstep scan -e 'é{0}a.b' --count text"), "1\n");
+  expect_refusal(R"(lockstep scan -e 'b\Z' text)", R"(`\n?\z`)");
+  EXPECT_EQ(output_of(R"(lockstep scan -e 'b\n?\z' --count text)"), "1\n");
+}
+
 TEST_F(ScanFiles, AByteOrderMarkSaysHowFilesAndPipesAreDecoded) {
   write("text", "TOKEN=abc\r\n  tk_12345678\r\n");
   const std::string scan = R"( | lockstep scan -e 'tk_\d{8}' -e '^TOKEN=\w+$')";

@@ -2,11 +2,13 @@
 #include <fmt/core.h>
 
 #include "library/match/codes.h"
+#include "library/match/syntax.h"
 #include "library/match/tables.h"
 #include "library/match/text_lines.h"
 #include "support/byte_order_mark.h"
 #include "support/files.h"
 #include "support/text.h"
+#include "support/utf8.h"
 
 namespace lockstep::match {
 namespace {
@@ -25,6 +27,15 @@ void refuse_trailing_space(const Pattern& pattern) {
                   ? "remove it. If it is meant, give the string as a regular expression, like `\\Qtext \\E`."
                   : "remove it. If it is meant, write `[ ]` or `\\t`.",
               {pattern.file, pattern.line, static_cast<u32>(text.find_last_not_of(" \t") + 2)});
+}
+
+// Such a file was probably saved as Latin-1, and its patterns would miss the same words in UTF-8. A literal
+// has no other way to give such bytes.
+void refuse_stray_bytes(const Pattern& pattern) {
+  if (pattern.is_literal || pattern.text.starts_with(bytes_flag) || is_utf8(pattern.text)) return;
+  throw Error(codes::bad_pattern_file, "this line is not UTF-8",
+              "save the file as UTF-8. To match single bytes, write them like `\\xF6`.",
+              {pattern.file, pattern.line});
 }
 
 }  // namespace
@@ -46,6 +57,7 @@ std::vector<Pattern> read_patterns(const std::string& path, const Pattern& like)
   for_each_line(text, [&](std::string_view line, u32 number) {
     patterns.push_back({std::string(line), like.is_literal, like.ignores_case, path, number, audience});
     refuse_trailing_space(patterns.back());
+    refuse_stray_bytes(patterns.back());
     return patterns.size() <= max_literals + max_regexes;  // One more is enough for the set to be refused.
   });
   if (patterns.empty()) {

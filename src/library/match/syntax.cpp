@@ -196,6 +196,9 @@ class Parser : PatternReader {
     if (take("$")) return at_end(flags_.has_lines);
     if (take("\\A")) return at_start(false);
     if (take("\\z")) return at_end(false);
+    if (sees("\\Z"))
+      unsupported(offset(), "the escape `\\Z`",
+                  "write `\\z` for the end of the file, or `\\n?\\z` to allow a last line feed.");
     if (take("\\b")) return at_word_edge(true);
     if (take("\\B")) return at_word_edge(false);
     return character(flags_.ignores_case);
@@ -259,6 +262,11 @@ class Parser : PatternReader {
         flags_.has_lines = value;
       } else if (value && take("-")) {
         value = false;
+      } else if (value && take("u")) {
+        unsupported(
+            start, "the flag `u`",
+            "leave it out. A pattern with a character beyond ASCII is read as UTF-8, so start it with "
+            "`é{0}` if it has none. `\\w`, `\\d`, `\\s` and `\\b` know only ASCII.");
       } else {
         move_to(offset() + 1);
         unsupported(
