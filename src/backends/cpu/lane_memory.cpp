@@ -239,8 +239,8 @@ Value LaneMemory::for_each_lane(const LaneAccess& access, Value a, Value b, bool
     const Value pairs = ir_.bitcast(vectors[0], LLVMVectorType(ir_.integer(64), width_ / 2));
     for (u32 lane = 0; lane < width_; lane += 2) {
       // If LLVM 19 knows some bits of the first index, it may forget to cut the second one off.
-      const Value indices = ir_.assembly("", "=r,0", ir_.integer(64), {ir_.lane(pairs, ir_.word(lane / 2))},
-                                         Ir::Effects::None);
+      const Value indices =
+          ir_.assembly("", "=r,0", ir_.integer(64), {ir_.lane(pairs, ir_.word(lane / 2))}, Ir::Effects::None);
       run(ir_.word(lane), ir_.resize(indices, 32));
       run(ir_.word(lane + 1), ir_.resize(ir_.binary(LLVMLShr, indices, 32), 32));
     }
