@@ -24,6 +24,7 @@ LAYERS: dict[str, list[str]] = {
     "backends/cpu": [],
     "backends/cuda": [],
     "backends/vulkan": [],
+    "library/kit": ["kit.h"],
     "library/parallel": ["parallel.h"],
     "library/graph": ["adjacency.h", "graph.h"],
     "library/match": ["match.h"],
@@ -34,6 +35,11 @@ LAYERS: dict[str, list[str]] = {
     "cli": ["lockstep.h"],
 }
 ORDER = list(LAYERS)
+
+# The libraries reach the compiler and the runtime through the public headers alone, as a user's library would.
+LIBRARIES = ("library/parallel", "library/graph", "library/match", "optimizer")
+BEHIND_THE_KIT = ("text/", "maths/", "lower/", "runtime/", "backends/")
+OPEN_TO_LIBRARIES = ("runtime/codes.h", "runtime/interruption.h")
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])(.+?)[>"]')
 
 
@@ -69,6 +75,8 @@ def problems(path: Path) -> Iterator[str]:
         used = layer_of(target)
         if used and ORDER.index(used) > ORDER.index(layer):
             yield f"{name}:{number}: {layer} may not include {header}, of the later layer {used}"
+        if layer in LIBRARIES and header.startswith(BEHIND_THE_KIT) and header not in OPEN_TO_LIBRARIES:
+            yield f"{name}:{number}: {layer} may not include {header}; use <lockstep/kit.h>, or add to it"
 
 
 def main() -> int:

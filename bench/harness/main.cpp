@@ -6,7 +6,6 @@
 #include <charconv>
 
 #include "harness/workload.h"
-#include "runtime/software_gpu.h"
 
 namespace bench {
 namespace {
@@ -102,7 +101,7 @@ int measure(const Options& options) {
       if (!named_devices) table.add_missing_device(name, error.message());
       continue;
     }
-    if (!named_devices && lockstep::runtime::is_software_gpu(run->device.traits())) {
+    if (!named_devices && run->device.traits().is_software) {
       table.add_missing_device(name, "its driver is software; `--device vulkan` times it all the same");
       continue;
     }

@@ -21,6 +21,9 @@ struct Traits {
   DeviceKind kind = DeviceKind::Cpu;
   u32 compute_units = 1;  ///< CPU threads, or a GPU's multiprocessors.
   u64 memory_bytes = 0;
+  /// A GPU that a driver imitates on the CPU. It uses the host's memory, and pays in full for idle
+  /// invocations.
+  bool is_software = false;
 };
 
 /// How much work a job is, so that `auto` can tell which device will finish it first.

@@ -62,6 +62,10 @@ class AnyBuffer {
   /// These wait. The host's elements must be of the buffer's type and length.
   void write(HostSpan from) const;
   void read(WritableHostSpan to) const;
+  /// The same, but unordered with the commands that are running, none of which may use this buffer. A device
+  /// that can transfer and compute at once then does so.
+  void write_concurrently(HostSpan from) const;
+  void read_concurrently(WritableHostSpan to) const;
 
   /// The device's own address of the first element, for other libraries. 0 if it has no addresses.
   u64 address() const;

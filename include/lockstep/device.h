@@ -28,6 +28,9 @@ class Device {
 
   const Traits& traits() const;
   const std::string& name() const { return traits().name; }
+  const DeviceOptions& options() const;
+  /// Whether kernels can use the host's arrays where they are, through `wrap`.
+  bool shares_host_memory() const;
 
   /// Validates the program, and takes its code from the kernel cache or compiles it as it is written.
   Kernel load(const Program& program) const;
@@ -59,6 +62,9 @@ class Device {
   /// A buffer over memory that is on this device already (on the CPU: any of the host's), without a copy. The
   /// memory must outlast the buffer, which holds on to `owner` until then.
   AnyBuffer wrap(Type type, u64 address, u64 length, std::shared_ptr<const void> owner = nullptr) const;
+
+  /// Gives the memory of released buffers back to a GPU's driver, for other libraries and processes.
+  void release_idle_memory() const;
 
  private:
   friend runtime::Access;

@@ -10,7 +10,7 @@ namespace lockstep {
 
 namespace graph {
 class Engine;
-class KernelSet;
+class Kernels;
 struct GraphAccess;
 }  // namespace graph
 
@@ -149,7 +149,7 @@ class PersistentBfs {
   void record(CommandList& list, const Buffers& buffers, u32 allow_mask, u32 max_iters) const;
 
  private:
-  std::shared_ptr<graph::KernelSet> kernels_;
+  std::shared_ptr<graph::Kernels> kernels_;
 };
 
 }  // namespace lockstep

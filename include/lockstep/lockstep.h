@@ -6,6 +6,7 @@
 #include <lockstep/check.h>
 #include <lockstep/commands.h>
 #include <lockstep/device.h>
+#include <lockstep/kit.h>
 #include <lockstep/optimizer.h>
 #include <lockstep/parallel.h>
 #include <lockstep/repeat.h>

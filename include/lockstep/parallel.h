@@ -2,7 +2,7 @@
 // manual.
 #pragma once
 
-#include <lockstep/commands.h>
+#include <lockstep/kit.h>
 
 namespace lockstep::parallel {
 
@@ -12,7 +12,7 @@ enum class Prefix : u8 { Inclusive, Exclusive };
 enum class SetOperation : u8 { And, Or, Xor, AndNot };
 
 /// How the work is laid out. Either schedule runs on any device and gives the same bytes.
-enum class Schedule : u8 { ForDevice, Cpu, Gpu };
+using Schedule = kit::Schedule;
 
 /// The most elements of any argument.
 inline constexpr u64 max_length = (u64{1} << 32) - (u64{1} << 20);

@@ -32,4 +32,18 @@ class StopWhen {
   std::unique_ptr<runtime::Interruption> interruption_;
 };
 
+/// While this local variable lives, its thread asks none of the conditions that existed before it. It is for
+/// work that must not be left half done.
+class Unstoppable {
+ public:
+  [[nodiscard]] Unstoppable();
+  Unstoppable(const Unstoppable&) = delete;
+  Unstoppable& operator=(const Unstoppable&) = delete;
+  ~Unstoppable();
+
+ private:
+  struct Shield;
+  std::unique_ptr<Shield> shield_;
+};
+
 }  // namespace lockstep

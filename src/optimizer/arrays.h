@@ -5,6 +5,17 @@
 
 namespace lockstep::optimizer {
 
+/// The words of `Arrays::words` for each symbol.
+namespace array_word {
+enum : u8 {
+  Length,  ///< `no_row` for a symbol that is no array.
+  Place,   ///< The offset of a table in `Arrays::table_bytes`, or `no_row`.
+  ElementType,
+  ElementBytes,
+  Count
+};
+}  // namespace array_word
+
 struct Arrays {
   explicit Arrays(const ProgramData& program);
 

@@ -9,8 +9,6 @@
 #include "optimizer/arrays.h"
 #include "optimizer/codes.h"
 #include "optimizer/rule_code.h"
-#include "runtime/software_gpu.h"
-#include "runtime/state.h"
 #include "support/stopwatch.h"
 
 namespace lockstep::optimizer {
@@ -21,7 +19,7 @@ struct Pipeline::Columns {
   Buffer<u32> first, second, third, limit_flags;
 };
 
-/// The kernels say what each of these holds.
+/// The comments of the kernels describe what each of these buffers holds.
 struct Pipeline::Analysis {
   struct Neighbours {
     Buffer<u32> markers, queries, before, after;
@@ -39,9 +37,7 @@ struct Pipeline::Analysis {
 
 namespace {
 
-constexpr u64 term_words = 8;
-constexpr u64 needs_of_row = 5;
-constexpr u32 fence_keys = 2;
+using kit::Launch;
 
 template <class Byte>
 HostSpan as_bytes(const std::vector<Byte>& column) {
@@ -51,8 +47,10 @@ HostSpan as_bytes(const std::vector<Byte>& column) {
 }  // namespace
 
 Schedule schedule_for(const Traits& traits) {
-  if (runtime::is_software_gpu(traits)) return {.group = 32, .rows_per_group = 2048, .stretch = 512};
-  if (traits.kind == DeviceKind::Gpu) return {.group = 512, .groups = 0};
+  const kit::DeviceClass device_class = kit::class_of(traits);
+  if (device_class == kit::DeviceClass::SoftwareGpu)
+    return {.group = 32, .rows_per_group = 2048, .stretch = 512};
+  if (device_class == kit::DeviceClass::Gpu) return {.group = 512, .groups = 0};
   return {};
 }
 
@@ -61,53 +59,45 @@ Pipeline::Pipeline(const Device& device, const Schedule& schedule)
       schedule_(schedule),
       search_(device),
       rules_(device.upload(encode_rules(rule_table()))),
+      scratch_(device),
       first_round_(device),
       later_round_(device),
       results_(device) {}
 
-template <Element T>
-Buffer<T> Pipeline::take(u64 length) {
-  if (taken_ == scratch_.size()) scratch_.emplace_back();
-  AnyBuffer& kept = scratch_[taken_++];
-  if (length == 0) return {};
-  if (kept.size() < length) {
-    kept = {};
-    kept = device_.allocate<T>(length);
-  }
-  return Buffer<T>(kept.slice(0, length));
-}
-
-const Kernel& Pipeline::kernel(Step step) {
-  std::optional<Kernel>& kernel = kernels_[static_cast<std::size_t>(step)];
-  if (!kernel) {
-    const Program program = source_->program(step, schedule_.group);
-    kernel = device_.load(schedule_.prepare != nullptr ? schedule_.prepare(program) : program);
-  }
-  return *kernel;
+const Kernel& Pipeline::kernel(std::string_view name, std::initializer_list<kit::Generic> generics) {
+  return kernels_->get(passes_file, name, generics);
 }
 
 // Most of the interpreter's start-up would go into parsing the folds of types that the program does not have.
 // Other devices compile one kernel for all programs.
-void Pipeline::read_source(const Rows& rows) {
+void Pipeline::choose_kernels(const Rows& rows) {
   TypeSet types = every_type;
-  if (device_.traits().kind == DeviceKind::Reference) {
-    types = source_ ? source_->types() : TypeSet{};
+  if (kit::class_of(device_.traits()) == kit::DeviceClass::Reference) {
+    types = folded_types_;
     for (const Type type : rows.types) types.mask |= 1U << (static_cast<u32>(type) % 16);
   }
-  if (source_ && source_->types().mask == types.mask) return;
-  source_.emplace(types);
-  kernels_[static_cast<std::size_t>(Step::Values)].reset();
+  if (kernels_ && folded_types_.mask == types.mask) return;
+  kit::Library library = kernel_library(types);
+  library.transform = schedule_.prepare;
+  kernels_ = kit::KernelSet(device_, std::move(library));
+  folded_types_ = types;
 }
 
-void Pipeline::launch_resident(CommandList& list, Step step, std::vector<Argument> arguments) {
-  if (schedule_.groups != 0) arguments.emplace_back(Grid{schedule_.groups});
-  list.launch(kernel(step), arguments);
+std::optional<Grid> Pipeline::resident_grid() const {
+  return schedule_.groups == 0 ? std::nullopt : std::optional(Grid{schedule_.groups});
+}
+
+void Pipeline::record_neighbours(CommandList& list, std::initializer_list<kit::Named> arguments) {
+  Launch(schedule_.group == 1 ? kernel("walk_neighbours") : kernel("search_neighbours", {schedule_.group}),
+         arguments)
+      .on(resident_grid())
+      .record(list);
 }
 
 Pipeline::Columns Pipeline::upload(const ProgramData& program) {
   for (CommandList* list : {&first_round_, &later_round_, &results_}) list->clear();
-  taken_ = 0;
-  read_source(program.rows);
+  next_slot_ = 0;
+  choose_kernels(program.rows);
   const Rows& rows = program.rows;
   const u32 n = rows.size();
   if (schedule_.rows_per_group != 0) schedule_.groups = n / schedule_.rows_per_group + 1;
@@ -162,43 +152,102 @@ Pipeline::Analysis Pipeline::allocate_analysis(const ProgramData& program) {
 void Pipeline::record_blocks(const Columns& columns, const Analysis& analysis) {
   const auto& [markers, queries, openers, unused] = analysis.writes;
   const Buffer<u32> none;
-  first_round_.launch(kernel(Step::AskForBlocks), columns.ops, analysis.depths, markers, queries);
-  launch_resident(first_round_, Step::Neighbours, {markers, queries, none, columns.rows, openers, none});
-  first_round_.launch(kernel(Step::LinkBlocks), columns.ops, openers, analysis.blocks, analysis.ends);
+  Launch(kernel("ask_for_blocks"),
+         {{"ops", columns.ops}, {"depths", analysis.depths}, {"markers", markers}, {"queries", queries}})
+      .record(first_round_);
+  record_neighbours(first_round_, {{"markers", markers},
+                                   {"queries", queries},
+                                   {"reach", none},
+                                   {"keys", columns.rows},
+                                   {"before", openers},
+                                   {"after", none}});
+  Launch(kernel("link_blocks"),
+         {{"ops", columns.ops}, {"openers", openers}, {"blocks", analysis.blocks}, {"ends", analysis.ends}})
+      .record(first_round_);
+}
+
+void Pipeline::record_effects(CommandList& list, const Columns& columns, const Analysis& analysis) {
+  const Analysis::Neighbours& writes = analysis.writes;
+  const Analysis::Neighbours& fences = analysis.fences;
+  Launch(kernel("ask_for_effects"), {{"ops", columns.ops},
+                                     {"immediates", analysis.immediates},
+                                     {"blocks", analysis.blocks},
+                                     {"symbols", analysis.symbols},
+                                     {"write_markers", writes.markers},
+                                     {"write_queries", writes.queries},
+                                     {"fence_markers", fences.markers},
+                                     {"fence_queries", fences.queries},
+                                     {"exits", analysis.exits},
+                                     {"declarations", analysis.declarations}})
+      .record(list);
+  const auto record_answers = [&](const Analysis::Neighbours& neighbours, u32 keys) {
+    record_neighbours(list, {{"markers", neighbours.markers},
+                             {"queries", neighbours.queries},
+                             {"reach", Buffer<u32>()},
+                             {"keys", keys},
+                             {"before", neighbours.before},
+                             {"after", neighbours.after}});
+  };
+  record_answers(writes, analysis.symbols);
+  record_answers(fences, fence::Count);
+}
+
+void Pipeline::record_values(CommandList& list, const Columns& columns, const Analysis& analysis,
+                             Passes passes) {
+  // The queries about effects have been answered, so their buffers are free.
+  const Buffer<u32>& numbers = analysis.writes.markers;
+  const Buffer<u32>& earlier = analysis.writes.queries;
+  Launch(kernel("find_values", {schedule_.group}), {{"passes", passes.mask},
+                                                    {"hash_mask", schedule_.hash_mask},
+                                                    {"least_progress", schedule_.least_progress},
+                                                    {"stretch", schedule_.stretch},
+                                                    {"rules", rules_},
+                                                    {"ops", columns.ops},
+                                                    {"types", columns.types},
+                                                    {"first", columns.first},
+                                                    {"second", columns.second},
+                                                    {"third", columns.third},
+                                                    {"immediates", analysis.immediates},
+                                                    {"arrays", analysis.arrays},
+                                                    {"table_bytes", analysis.table_bytes},
+                                                    {"table_halves", analysis.table_bytes.reinterpret<f16>()},
+                                                    {"blocks", analysis.blocks},
+                                                    {"ends", analysis.ends},
+                                                    {"exits", analysis.exits},
+                                                    {"writes_before", analysis.writes.before},
+                                                    {"writes_after", analysis.writes.after},
+                                                    {"fences_before", analysis.fences.before},
+                                                    {"fences_after", analysis.fences.after},
+                                                    {"terms", analysis.terms},
+                                                    {"reach", analysis.reach},
+                                                    {"numbers", numbers}})
+      .on(resident_grid())
+      .record(list);
+  record_neighbours(list, {{"markers", numbers},
+                           {"queries", numbers},
+                           {"reach", analysis.reach},
+                           {"keys", columns.rows},
+                           {"before", earlier},
+                           {"after", Buffer<u32>()}});
+  Launch(kernel("rewrite"), {{"passes", passes.mask},
+                             {"terms", analysis.terms},
+                             {"earlier", earlier},
+                             {"reach", analysis.reach},
+                             {"ops", columns.ops},
+                             {"first", columns.first},
+                             {"second", columns.second},
+                             {"third", columns.third},
+                             {"immediates", analysis.immediates},
+                             {"blocks", analysis.blocks},
+                             {"renamed", columns.renamed},
+                             {"counts", analysis.counts}})
+      .record(list);
 }
 
 void Pipeline::record_round(CommandList& list, const Columns& columns, const Analysis& analysis,
                             Passes passes) {
-  const auto& [rows, ops, types, marks, renamed, first, second, third, limit_flags] = columns;
-  const Analysis::Neighbours& writes = analysis.writes;
-  const Analysis::Neighbours& fences = analysis.fences;
-  const Buffer<u32> none;
-
-  list.launch(kernel(Step::AskForEffects), ops, analysis.immediates, analysis.blocks, analysis.symbols,
-              writes.markers, writes.queries, fences.markers, fences.queries, analysis.exits,
-              analysis.declarations);
-  launch_resident(list, Step::Neighbours,
-                  {writes.markers, writes.queries, none, analysis.symbols, writes.before, writes.after});
-  launch_resident(list, Step::Neighbours,
-                  {fences.markers, fences.queries, none, fence_keys, fences.before, fences.after});
-
-  // The questions are answered, so their buffers are free.
-  const Buffer<u32>& numbers = writes.markers;
-  const Buffer<u32>& earlier = writes.queries;
-  const Buffer<f16> table_halves = analysis.table_bytes.reinterpret<f16>();
-  // clang-format off
-  launch_resident(list, Step::Values,
-                  {passes.mask, schedule_.hash_mask, schedule_.least_progress, schedule_.stretch, rules_,
-                   ops, types, first, second, third, analysis.immediates,
-                   analysis.arrays, analysis.table_bytes, table_halves,
-                   analysis.blocks, analysis.ends, analysis.exits,
-                   writes.before, writes.after, fences.before, fences.after,
-                   analysis.terms, analysis.reach, numbers});
-  // clang-format on
-  launch_resident(list, Step::Neighbours, {numbers, numbers, analysis.reach, rows, earlier, none});
-  list.launch(kernel(Step::Rewrite), passes.mask, analysis.terms, earlier, analysis.reach, ops, first, second,
-              third, analysis.immediates, analysis.blocks, renamed, analysis.counts);
-
+  record_effects(list, columns, analysis);
+  record_values(list, columns, analysis, passes);
   if (passes.contains(Pass::Dead)) record_dead(list, columns, analysis);
   if (passes.contains(Pass::Limits)) record_limits(list, columns);
   list.read(counts_, analysis.counts);
@@ -206,26 +255,48 @@ void Pipeline::record_round(CommandList& list, const Columns& columns, const Ana
 
 void Pipeline::record_dead(CommandList& list, const Columns& columns, const Analysis& analysis) {
   const PersistentBfs::Buffers& needs = analysis.needs;
-  list.launch(kernel(Step::Needs), columns.ops, columns.first, columns.second, columns.third,
-              analysis.immediates, analysis.blocks, analysis.terms, analysis.exits, analysis.declarations,
-              analysis.writes.before, analysis.writes.after, analysis.fences.after, needs.edge_offsets,
-              needs.edge_targets, needs.frontier_in);
+  Launch(kernel("list_needs"), {{"ops", columns.ops},
+                                {"first", columns.first},
+                                {"second", columns.second},
+                                {"third", columns.third},
+                                {"immediates", analysis.immediates},
+                                {"blocks", analysis.blocks},
+                                {"terms", analysis.terms},
+                                {"exits", analysis.exits},
+                                {"declarations", analysis.declarations},
+                                {"writes_before", analysis.writes.before},
+                                {"writes_after", analysis.writes.after},
+                                {"fences_after", analysis.fences.after},
+                                {"offsets", needs.edge_offsets},
+                                {"needs", needs.edge_targets},
+                                {"roots", needs.frontier_in}})
+      .record(list);
   search_.record(list, needs, 0, schedule_.most_hops);
-  list.launch(kernel(Step::Sweep), needs.frontier_out, analysis.blocks, columns.ops, analysis.counts);
+  Launch(kernel("sweep"), {{"reached", needs.frontier_out},
+                           {"blocks", analysis.blocks},
+                           {"ops", columns.ops},
+                           {"counts", analysis.counts}})
+      .record(list);
   list.read(search_summary_, needs.summary);
 }
 
 void Pipeline::record_limits(CommandList& list, const Columns& columns) {
-  launch_resident(list, Step::Limits,
-                  {columns.ops, columns.types, columns.first, columns.second, columns.third, columns.marks,
-                   columns.renamed, columns.limit_flags});
+  Launch(kernel("check_limits", {schedule_.group}), {{"ops", columns.ops},
+                                                     {"types", columns.types},
+                                                     {"first", columns.first},
+                                                     {"second", columns.second},
+                                                     {"third", columns.third},
+                                                     {"marks", columns.marks},
+                                                     {"renamed", columns.renamed},
+                                                     {"flags", columns.limit_flags}})
+      .on(resident_grid())
+      .record(list);
   list.read(limit_flags_, columns.limit_flags);
 }
 
 // The search's kernel takes a third of a cold start, so another thread loads it meanwhile.
 std::future<void> Pipeline::load_search(const Analysis& analysis) {
-  if (std::exchange(has_loaded_search_, true) || runtime::Access::state(device_)->options.threads == 1)
-    return {};
+  if (std::exchange(has_loaded_search_, true) || device_.options().threads == 1) return {};
   return std::async([&] {
     CommandList unused(device_);
     search_.record(unused, analysis.needs, 0, 0);
@@ -239,7 +310,8 @@ void Pipeline::check_round(Passes passes) const {
                 fmt::format("the search for live code had not converged after {} steps", hops),
                 "check the device that ran the passes with `lockstep conform`, or use `--no-optimize`.");
   }
-  if (passes.contains(Pass::Limits) && (limit_flags_[0] != 0 || limit_flags_[1] != 0))
+  if (passes.contains(Pass::Limits) &&
+      (limit_flags_[exceeded::Depth] != 0 || limit_flags_[exceeded::Statements] != 0))
     refuse_results("they exceed a limit that the program kept");
 }
 
@@ -284,7 +356,7 @@ LimitFlags Pipeline::check_limits(const ProgramData& program, OptimizerStats& st
   first_round_.submit();
   stats.rounds = 1;
   stats.device_seconds += watch.lap();
-  return {limit_flags_[0] != 0, limit_flags_[1] != 0};
+  return {limit_flags_[exceeded::Depth] != 0, limit_flags_[exceeded::Statements] != 0};
 }
 
 }  // namespace lockstep::optimizer

@@ -40,15 +40,21 @@ class Pipeline {
   struct Columns;
   struct Analysis;
 
+  /// Takes the next slot of scratch memory. Each run takes its buffers in the same order.
   template <Element T>
-  Buffer<T> take(u64 length);
-  const Kernel& kernel(Step step);
-  void read_source(const Rows& rows);
-  void launch_resident(CommandList& list, Step step, std::vector<Argument> arguments);
+  Buffer<T> take(u64 length) {
+    return scratch_.take<T>(next_slot_++, length);
+  }
+  const Kernel& kernel(std::string_view name, std::initializer_list<kit::Generic> generics = {});
+  void choose_kernels(const Rows& rows);
+  std::optional<Grid> resident_grid() const;
+  void record_neighbours(CommandList& list, std::initializer_list<kit::Named> arguments);
 
   Columns upload(const ProgramData& program);
   Analysis allocate_analysis(const ProgramData& program);
   void record_blocks(const Columns& columns, const Analysis& analysis);
+  void record_effects(CommandList& list, const Columns& columns, const Analysis& analysis);
+  void record_values(CommandList& list, const Columns& columns, const Analysis& analysis, Passes passes);
   void record_round(CommandList& list, const Columns& columns, const Analysis& analysis, Passes passes);
   void record_dead(CommandList& list, const Columns& columns, const Analysis& analysis);
   void record_limits(CommandList& list, const Columns& columns);
@@ -57,21 +63,21 @@ class Pipeline {
 
   Device device_;
   Schedule schedule_;
-  std::array<std::optional<Kernel>, step_count> kernels_;
-  std::optional<StepSource> source_;
+  std::optional<kit::KernelSet> kernels_;
+  TypeSet folded_types_{};  ///< Those on which `kernels_` can fold constants.
   PersistentBfs search_;
   bool has_loaded_search_ = false;
   Buffer<u64> rules_;
-  std::vector<AnyBuffer> scratch_;  // Each run takes these in the same order.
-  std::size_t taken_ = 0;
+  kit::ScratchPool scratch_;
+  std::size_t next_slot_ = 0;
   CommandList first_round_;
   CommandList later_round_;
   CommandList results_;
 
   Edits edits_;
   std::array<u32, count_words> counts_{};
-  std::array<u32, 4> search_summary_{};
-  std::array<u32, 2> limit_flags_{};
+  std::array<u32, 4> search_summary_{};  ///< The members of `ReachSummary`.
+  std::array<u32, exceeded::Count> limit_flags_{};
 };
 
 }  // namespace lockstep::optimizer

@@ -151,15 +151,14 @@ u64 trigger_of(u64 needs) {
   return u64{1} << std::countr_zero(rare);
 }
 
-/// `const A = first; const B = first + 1;` for "A, B".
-std::string constants(std::string_view names, u32 first = 0) {
-  std::string text;
+/// Numbers the names of a list such as "A, B" from `first` on.
+void add_enumerators(std::vector<NamedConstant>& constants, std::string_view names, u32 first = 0) {
+  constexpr std::string_view separator = ", ";
   for (std::size_t at = 0; at < names.size(); ++first) {
-    const std::size_t end = std::min(names.find(',', at), names.size());
-    text += fmt::format("const {} = {};\n", names.substr(at, end - at), first);
-    at = end + 1;
+    const std::size_t end = std::min(names.find(separator, at), names.size());
+    constants.emplace_back(std::string(names.substr(at, end - at)), first);
+    at = end + separator.size();
   }
-  return text;
 }
 
 }  // namespace
@@ -183,11 +182,16 @@ std::vector<u64> encode_rules(std::span<const Rule> rules) {
   return words;
 }
 
-std::string rule_layout_text() {
-  return constants(ConstantFactNames) + constants(SourceNames) + constants(RelationNames, first_relation) +
-         constants(FormulaNames, first_formula) + constants(RuleWordNames) +
-         constants("LANDMARKS", landmarks.size()) + constants("LANDMARKS_AT", landmarks_at()) +
-         constants("TRIGGERS_AT", triggers_at()) + constants("INNER_FACTS_AT", inner_facts_at());
+void add_rule_constants(std::vector<NamedConstant>& constants) {
+  add_enumerators(constants, ConstantFactNames);
+  add_enumerators(constants, SourceNames);
+  add_enumerators(constants, RelationNames, first_relation);
+  add_enumerators(constants, FormulaNames, first_formula);
+  add_enumerators(constants, RuleWordNames);
+  constants.insert(constants.end(), {{"LANDMARKS", u32{landmarks.size()}},
+                                     {"LANDMARKS_AT", landmarks_at()},
+                                     {"TRIGGERS_AT", triggers_at()},
+                                     {"INNER_FACTS_AT", inner_facts_at()}});
 }
 
 }  // namespace lockstep::optimizer

@@ -1,6 +1,8 @@
 // The rule table as data for kernels/simplify.lk.
 #pragma once
 
+#include <lockstep/text.h>
+
 #include <vector>
 
 #include "optimizer/rules.h"
@@ -12,7 +14,7 @@ namespace lockstep::optimizer {
 /// last. Throws `InternalError` for a rule of a form that the kernel cannot match or build.
 std::vector<u64> encode_rules(std::span<const Rule> rules);
 
-/// The constants by which a kernel reads those words, as the text of `rule_layout.lk`.
-std::string rule_layout_text();
+/// Adds the constants by which the kernel reads those words.
+void add_rule_constants(std::vector<NamedConstant>& constants);
 
 }  // namespace lockstep::optimizer

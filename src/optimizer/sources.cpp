@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 
 #include "ir/program_data.h"
+#include "library/kit/embedded.h"
+#include "optimizer/arrays.h"
 #include "optimizer/rule_code.h"
-#include "support/embedded.h"
-#include "text/expander.h"
 
 namespace lockstep::optimizer {
 namespace {
 
-constexpr std::string_view folder = "optimizer/kernels/";
 constexpr std::array value_types = {Type::Bool, Type::U32, Type::I32, Type::U64,
                                     Type::I64,  Type::F32, Type::F64};
 
@@ -35,43 +34,59 @@ constexpr auto properties = std::to_array<Property>({
 });
 // clang-format on
 
-std::string op_table_text() {
-  std::string text;
-  const auto define = [&](std::string_view name, auto value) {
-    text += fmt::format("const {} = {};\n", name, static_cast<u32>(value));
-  };
-  std::string table = "const PROPERTIES: u16[] = [";
+void add_op_constants(std::vector<NamedConstant>& constants) {
+  std::vector<u16> table;
   for (const OpInfo& op : op_table()) {
     // The kernels tell most ops apart by their properties alone.
     if (op.op == Op::Select || (op.group != OpGroup::Arithmetic && op.notation == Notation::Special))
-      define(op.name, op.op);
-    u32 bits = 0;
+      constants.emplace_back(std::string(op.name), op.op);
+    u16& bits = table.emplace_back();
     for (u32 i = 0; i < properties.size(); ++i) bits |= u32{properties[i].holds(op)} << i;
-    table += fmt::format("{}{}", op.op == Op{} ? "" : ", ", bits);
   }
-  for (u32 i = 0; i < properties.size(); ++i) define(properties[i].name, 1U << i);
-  define("NONE", no_row);
-  define("LITERAL", literal_operand);
-  define("REMOVED", removed_op);
-  define("VOID", Type::Void);
-  define("U32", Type::U32);
-  define("I32", Type::I32);
-  define("U64", Type::U64);
-  define("F32", Type::F32);
-  define("F64", Type::F64);
-  define("F16", Type::F16);
-  define("STATEMENT", mark::statement);
-  define("NAMED", mark::named);
-  define("DEEPEST_EXPRESSION", limits::expression_depth);
-  define("MOST_STATEMENTS", limits::statements);
-  define("CANONICALIZE", Pass::Canonicalize);
-  define("FOLD", Pass::Fold);
-  define("SIMPLIFY", Pass::Simplify);
-  define("NUMBERING", Pass::Number);
-  define("DEAD", Pass::Dead);
-  define("REMOVED_ROWS", removed_rows_count);
-  define("REMOVED_EFFECTS", removed_effects_count);
-  return text + table + "];\n";
+  for (u32 i = 0; i < properties.size(); ++i)
+    constants.emplace_back(std::string(properties[i].name), 1U << i);
+  constants.emplace_back("PROPERTIES", table);
+}
+
+std::vector<NamedConstant> kernel_constants() {
+  std::vector<NamedConstant> constants = {
+      {"NONE", no_row},
+      {"LITERAL", literal_operand},
+      {"REMOVED", u32{removed_op}},
+      {"VOID", Type::Void},
+      {"U32", Type::U32},
+      {"I32", Type::I32},
+      {"U64", Type::U64},
+      {"F32", Type::F32},
+      {"F64", Type::F64},
+      {"F16", Type::F16},
+      {"STATEMENT", u32{mark::statement}},
+      {"NAMED", u32{mark::named}},
+      {"DEEPEST_EXPRESSION", limits::expression_depth},
+      {"MOST_STATEMENTS", limits::statements},
+      {"EXCEEDS_DEPTH", exceeded::Depth},
+      {"EXCEEDS_STATEMENTS", exceeded::Statements},
+      {"LIMIT_FLAGS", exceeded::Count},
+      {"CANONICALIZE", Pass::Canonicalize},
+      {"FOLD", Pass::Fold},
+      {"SIMPLIFY", Pass::Simplify},
+      {"NUMBERING", Pass::Number},
+      {"DEAD", Pass::Dead},
+      {"REMOVED_ROWS", removed_rows_count},
+      {"REMOVED_EFFECTS", removed_effects_count},
+      {"TERM_WORDS", term_words},
+      {"DEGREE", needs_of_row},
+      {"BARRIERS", fence::Barriers},
+      {"LOOP_JUMPS", fence::LoopJumps},
+      {"LENGTH", array_word::Length},
+      {"PLACE", array_word::Place},
+      {"ELEMENT_TYPE", array_word::ElementType},
+      {"ELEMENT_BYTES", array_word::ElementBytes},
+      {"ARRAY_WORDS", array_word::Count},
+  };
+  add_op_constants(constants);
+  add_rule_constants(constants);
+  return constants;
 }
 
 std::string from_bits(Type type, std::string_view bits) {
@@ -84,7 +99,7 @@ std::string to_bits(Type type, std::string_view value) {
   return fmt::format("u64(bitcast<{}>({}))", name_of(unsigned_type(type)), value);
 }
 
-/// The op on the names that `fold_text` gives to its operands.
+/// Spells the op, applied to the names that `fold_text` gives its operands.
 std::string expression(const OpInfo& op) {
   const auto operand = [&](std::size_t i) {
     if (op.operands[i] == 'T') return std::string_view("xyz").substr(i, 1);
@@ -110,7 +125,7 @@ std::string folds_of_type(Type type, TypeSet types) {
       other_types += fmt::format("if op == {} {{ bits = u64({}); }}\n", number, expression(op));
     }
   }
-  // So far a `Bitcast` has its result, which is the operand's bits.
+  // A `Bitcast` needs no case, since `same` starts as the operand.
   text += fmt::format("bits = {};\n{}if op == {} {{\n", to_bits(type, "same"), other_types,
                       static_cast<u32>(Op::Convert));
   for (const Type result : value_types) {
@@ -132,40 +147,14 @@ std::string fold_text(TypeSet types) {
   return text + "return bits;\n}\n";
 }
 
-std::optional<std::string> read_source(const std::string& path, TypeSet types) {
-  const std::string_view name = std::string_view(path).substr(folder.size());
-  if (name == "op_table.lk") return op_table_text();
-  if (name == "fold.lk") return fold_text(types);
-  if (name == "rule_layout.lk") return rule_layout_text();
-  return std::optional<std::string>(embedded_file(path));
-}
-
-/// Formats of the group.
-constexpr std::array<std::string_view, step_count> kernel_names = {"check_limits<{}>",
-                                                                   "search_neighbours<{}>",
-                                                                   "ask_for_blocks",
-                                                                   "link_blocks",
-                                                                   "ask_for_effects",
-                                                                   "find_values<{}>",
-                                                                   "rewrite",
-                                                                   "list_needs",
-                                                                   "sweep"};
-
-text::Module read_module(text::Sources& sources, TypeSet types) {
-  const std::string path = fmt::format("{}passes.lk", folder);
-  const auto read_import = [&](const std::string& file) { return read_source(file, types); };
-  return {sources, embedded_file(path).value(), {.file_name = path, .read_import = read_import}};
-}
-
 }  // namespace
 
-StepSource::StepSource(TypeSet types) : types_(types), module_(read_module(sources_, types)) {}
-
-Program StepSource::program(Step step, u32 group) {
-  const std::string name = fmt::format(fmt::runtime(kernel_names[static_cast<std::size_t>(step)]), group);
-  const auto [kernel, generics] =
-      module_.choose_kernel(step == Step::Neighbours && group == 1 ? "walk_neighbours" : name);
-  return text::Expander(sources_, module_, text::Origin::User).expand(kernel, generics);
+kit::Library kernel_library(TypeSet types) {
+  kit::Library library = kit::embedded_library("optimizer/kernels", kernel_constants());
+  library.read_file = [types, embedded = library.read_file](const std::string& path) {
+    return path == "optimizer/kernels/fold.lk" ? fold_text(types) : embedded(path);
+  };
+  return library;
 }
 
 }  // namespace lockstep::optimizer

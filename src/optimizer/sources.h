@@ -1,52 +1,43 @@
-// The optimizer's own programs: the files under kernels/, and those that they import but that are written
-// here, from the op table and the limits.
+// The optimizer's own programs: the files under kernels/, the constants that they take from the op table, and
+// the function that folds constants, which is generated from that table.
 #pragma once
 
+#include <lockstep/kit.h>
 #include <lockstep/optimizer.h>
-
-#include "text/module.h"
 
 namespace lockstep::optimizer {
 
-/// The op of a row that is gone.
+/// The op of a row that has been removed.
 inline constexpr u8 removed_op = 0xFF;
-/// A second operand that is no row: a constant, whose bits are the row's immediate.
+/// Marks a second operand that is a constant and not a row. Its bits are the row's immediate.
 inline constexpr RowId literal_operand = no_row - 1;
 
-/// The words of the kernels' `counts`. Each pass has one before these.
+/// Indices into the kernels' `counts`, which starts with one word for each pass.
 inline constexpr u32 removed_rows_count = pass_names.size();
 inline constexpr u32 removed_effects_count = removed_rows_count + 1;
 inline constexpr u32 count_words = removed_effects_count + 1;
 
-enum class Step : u8 {
-  Limits,
-  Neighbours,
-  AskForBlocks,
-  LinkBlocks,
-  AskForEffects,
-  Values,
-  Rewrite,
-  Needs,
-  Sweep
-};
-inline constexpr u32 step_count = static_cast<u32>(Step::Sweep) + 1;
+/// The words of a row's record in kernels/terms.lk.
+inline constexpr u32 term_words = 8;
+/// The edges of each row in the graph that kernels/dead.lk builds.
+inline constexpr u32 needs_of_row = 5;
+
+/// The keys of the rows that a read or a write may not cross.
+namespace fence {
+enum : u8 { Barriers, LoopJumps, Count };
+}  // namespace fence
+
+/// The flags that kernels/limits.lk sets.
+namespace exceeded {
+enum : u8 { Depth, Statements, Count };
+}  // namespace exceeded
+
+/// The file that imports all the others, so that they are parsed once for all kernels.
+inline constexpr std::string_view passes_file = "passes.lk";
 
 inline constexpr TypeSet every_type{0xFFFF};
 
-/// The files, read once for all kernels.
-class StepSource {
- public:
-  /// `Step::Values` will fold the ops on these types.
-  explicit StepSource(TypeSet types);
-
-  TypeSet types() const { return types_; }
-  /// `group` is `Schedule::group`.
-  Program program(Step step, u32 group);
-
- private:
-  TypeSet types_;
-  text::Sources sources_;
-  text::Module module_;
-};
+/// The kernel `find_values` will fold the ops on these types.
+kit::Library kernel_library(TypeSet types);
 
 }  // namespace lockstep::optimizer

@@ -2,6 +2,7 @@
 
 #include "runtime/checks.h"
 #include "runtime/codes.h"
+#include "runtime/side_transfers.h"
 
 namespace lockstep {
 namespace {
@@ -10,6 +11,11 @@ namespace {
 void require_no_elements(const AnyBuffer& buffer, Type type, std::span<const std::byte> bytes) {
   runtime::require_type({"the buffer"}, buffer.type(), type);
   runtime::require_length({"the buffer"}, 0, element_count(bytes.size(), type));
+}
+
+runtime::SideTransfers* side_transfers_of(const AnyBuffer& buffer) {
+  if (buffer.empty()) return nullptr;
+  return dynamic_cast<runtime::SideTransfers*>(runtime::Access::allocation(buffer)->device->backend.get());
 }
 
 }  // namespace
@@ -54,6 +60,22 @@ void AnyBuffer::read(WritableHostSpan to) const {
   const backend::Command command = backend::Read{
       to.bytes.data(), runtime::range_for_transfer(device, *this, runtime::Use::Read, to.type, to.bytes)};
   device.submit({&command, 1});
+}
+
+void AnyBuffer::write_concurrently(HostSpan from) const {
+  runtime::SideTransfers* const side = side_transfers_of(*this);
+  if (side == nullptr) return write(from);
+  const backend::Range range =
+      runtime::range_for_transfer(*allocation_->device, *this, runtime::Use::Write, from.type, from.bytes);
+  side->transfer(backend::Upload{range, from.bytes.data()});
+}
+
+void AnyBuffer::read_concurrently(WritableHostSpan to) const {
+  runtime::SideTransfers* const side = side_transfers_of(*this);
+  if (side == nullptr) return read(to);
+  const backend::Range range =
+      runtime::range_for_transfer(*allocation_->device, *this, runtime::Use::Read, to.type, to.bytes);
+  side->transfer(backend::Read{to.bytes.data(), range});
 }
 
 u64 AnyBuffer::address() const {

@@ -2,9 +2,9 @@
 
 #include "runtime/checks.h"
 #include "runtime/codes.h"
+#include "runtime/idle_memory.h"
 #include "runtime/interruption.h"
 #include "runtime/receipt.h"
-#include "runtime/software_gpu.h"
 #include "support/codes.h"
 #include "support/fork.h"
 #include "support/host_memory.h"
@@ -50,7 +50,7 @@ std::shared_ptr<backend::Memory> DeviceState::allocate(u64 bytes) {
 }
 
 void DeviceState::require_room(u64 bytes) const {
-  if (shares_host_memory || is_software_gpu(backend->traits())) require_host_memory(bytes);
+  if (shares_host_memory || backend->traits().is_software) require_host_memory(bytes);
 }
 
 void DeviceState::submit(std::span<const backend::Command> commands) const {
@@ -93,6 +93,13 @@ Device::Device(std::unique_ptr<backend::Backend> backend, const DeviceOptions& o
     : state_(std::make_shared<runtime::DeviceState>(std::move(backend), options)) {}
 
 const Traits& Device::traits() const { return state_->backend->traits(); }
+const DeviceOptions& Device::options() const { return state_->options; }
+bool Device::shares_host_memory() const { return state_->shares_host_memory; }
+
+void Device::release_idle_memory() const {
+  if (auto* keeper = dynamic_cast<runtime::KeepsIdleMemory*>(state_->backend.get()))
+    keeper->release_idle_memory();
+}
 
 Kernel Device::load(const Program& program) const {
   return Access::kernel(

@@ -1,8 +1,6 @@
 // Memory that a back end keeps for reuse, and can give back on request.
 #pragma once
 
-#include <lockstep/backend.h>
-
 namespace lockstep::runtime {
 
 /// What a back end also derives from if it keeps the memory of released buffers for its next allocations.
@@ -12,9 +10,5 @@ class KeepsIdleMemory {
   /// Gives all of it back to the driver, for other libraries and processes. Any thread may call this.
   virtual void release_idle_memory() = 0;
 };
-
-inline void release_idle_memory(backend::Backend& backend) {
-  if (auto* keeper = dynamic_cast<KeepsIdleMemory*>(&backend)) keeper->release_idle_memory();
-}
 
 }  // namespace lockstep::runtime

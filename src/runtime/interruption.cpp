@@ -46,4 +46,9 @@ StopWhen::StopWhen(std::function<bool()> should_stop)
 
 StopWhen::~StopWhen() = default;
 
+struct Unstoppable::Shield : runtime::Interruption::Shield {};
+
+Unstoppable::Unstoppable() : shield_(std::make_unique<Shield>()) {}
+Unstoppable::~Unstoppable() = default;
+
 }  // namespace lockstep

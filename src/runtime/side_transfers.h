@@ -2,7 +2,6 @@
 #pragma once
 
 #include <lockstep/backend.h>
-#include <lockstep/buffer.h>
 
 namespace lockstep::runtime {
 
@@ -13,10 +12,5 @@ class SideTransfers {
   virtual void transfer(const backend::Upload& upload) = 0;
   virtual void transfer(const backend::Read& read) = 0;
 };
-
-/// As `AnyBuffer::write` and `read`, but in no order with the commands that are running, none of which may
-/// use the buffer.
-void write_beside(const AnyBuffer& to, HostSpan from);
-void read_beside(WritableHostSpan to, const AnyBuffer& from);
 
 }  // namespace lockstep::runtime

@@ -125,6 +125,4 @@ struct Access {
   }
 };
 
-inline bool shares_host_memory(const Device& device) { return Access::state(device)->shares_host_memory; }
-
 }  // namespace lockstep::runtime

@@ -6,9 +6,12 @@
 #include <unordered_set>
 
 #include "ir/codes.h"
+#include "ir/evaluate.h"
 #include "support/files.h"
 #include "support/text.h"
 #include "text/codes.h"
+#include "text/lexer.h"
+#include "text/literal.h"
 #include "text/standard_modules.h"
 
 namespace lockstep::text {
@@ -38,6 +41,22 @@ std::string read_import(const Sources& sources, const std::string& path, const E
   sources.fail(codes::bad_import, import.at, problem,
                standard_import_fix(sources.spelling(import.name))
                    .value_or("give the path from the folder of the file that imports it."));
+}
+
+/// The host's constants as a file of their own, so that a message can show a declaration like any other.
+std::string declarations_of(std::span<const NamedConstant> constants) {
+  std::string text;
+  for (const auto& [name, type, is_table, bits] : constants) {
+    text.append("const ").append(printed_name(name)).append(": ").append(name_of(type));
+    text += is_table ? "[] = [" : " = ";
+    for (const u64& element : bits) {
+      if (&element != bits.data()) text += ", ";
+      text += is_table ? literal_text(value_type(type), loaded_value(type, element))
+                       : literal_text(type, element);
+    }
+    text += is_table ? "];\n" : ";\n";
+  }
+  return text;
 }
 
 [[noreturn]] void refuse_duplicate(const Sources& sources, Name name, SourcePosition first,
@@ -71,6 +90,10 @@ const Declaration* find_in(const std::unordered_map<Name, const Declaration*>& t
 
 Module::Module(Sources& sources, std::string_view source, const ParseOptions& options)
     : sources_(sources), root_(sources.add_file(options.file_name, source)) {
+  // These come first, so that a second declaration is reported in the user's file.
+  if (!options.constants.empty())
+    parse_declarations(sources, sources.add_file("the host's constants", declarations_of(options.constants)),
+                       tree_);
   parse_declarations(sources, root_, tree_);
   if (!tree_.imports.empty()) read_imports(options);
   const auto space = [&](SourcePosition at) { return is_standard(at) ? 1 : 0; };

@@ -12,7 +12,6 @@
 #include "helpers/devices.h"
 #include "helpers/error_code.h"
 #include "runtime/codes.h"
-#include "runtime/software_gpu.h"
 
 namespace lockstep {
 namespace {
@@ -99,7 +98,7 @@ TEST_P(Gpu, WorksAfterRunningOutOfMemory) {
                                             {Type::U64, u64{1} << 31});
   const std::string code = code_of([&] { device().allocate_all(requests); });
   // A software driver's memory is the host's, which may run out first.
-  if (!runtime::is_software_gpu(device().traits()) || code != "S005") {
+  if (!device().traits().is_software || code != "S005") {
     EXPECT_EQ(code, codes::out_of_device_memory.id);
   }
   EXPECT_THAT(device().allocate<u32>(1000).read(), Each(0));

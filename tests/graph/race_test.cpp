@@ -3,7 +3,7 @@
 #include <lockstep/check.h>
 
 #include "graph/random_graphs.h"
-#include "library/graph/kernel_set.h"
+#include "library/graph/kernels.h"
 #include "library/graph/serial.h"
 
 namespace lockstep::testing {
@@ -16,8 +16,9 @@ constexpr u32 nodes = 140;
 
 class GraphKernels : public ::testing::TestWithParam<u32> {
  protected:
-  void expect_clean(KernelName name, std::vector<Argument> arguments) const {
-    const CheckReport report = check(graph_program(name, GetParam(), graph::Filter::ByLabel), arguments);
+  void expect_clean(KernelName name, std::vector<Argument> arguments) {
+    const CheckReport report =
+        check(kernels_.get(name, GetParam(), graph::Filter::ByLabel).program(), arguments);
     EXPECT_TRUE(report.passed()) << describe(report.findings.front());
   }
 
@@ -30,6 +31,7 @@ class GraphKernels : public ::testing::TestWithParam<u32> {
     return arguments;
   }
 
+  graph::Kernels kernels_{open_device("reference")};
   RandomGraphs random_{GetParam()};
   Adjacency adjacency_ = random_.graph(nodes);
   Words allowed_ = {~0U, ~0xFFU, 0x3F};

@@ -16,9 +16,9 @@ constexpr std::array<u32, 2> group_sizes = {1, 64};
 
 class Graphs : public DeviceTest {
  protected:
-  static std::shared_ptr<graph::KernelSet> kernels() {
-    static std::map<std::string, std::shared_ptr<graph::KernelSet>> loaded;
-    if (!loaded.contains(GetParam())) loaded[GetParam()] = std::make_shared<graph::KernelSet>(device());
+  static std::shared_ptr<graph::Kernels> kernels() {
+    static std::map<std::string, std::shared_ptr<graph::Kernels>> loaded;
+    if (!loaded.contains(GetParam())) loaded[GetParam()] = std::make_shared<graph::Kernels>(device());
     return loaded[GetParam()];
   }
 

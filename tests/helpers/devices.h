@@ -30,9 +30,7 @@ inline const Device& opened_device(const std::string& name) {
 }
 
 /// A GPU that a driver imitates on the CPU, slowly.
-inline bool is_software(const Device& device) {
-  return device.traits().description.find(", software") != std::string::npos;
-}
+inline bool is_software(const Device& device) { return device.traits().is_software; }
 
 /// Debian 12's lavapipe cannot run long loops. docs/vulkan.md has the details.
 inline bool is_refused_long_loop(const Device& device, const Error& error) {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "library/match/syntax.h"
-#include "runtime/software_gpu.h"
 #include "support/text.h"
 
 namespace lockstep::match {
@@ -37,7 +36,7 @@ void expect_located(const Excerpt& found, const Files& files) {
 }
 
 bool is_slow_device(const Device& device) {
-  return device.traits().kind == DeviceKind::Reference || runtime::is_software_gpu(device.traits());
+  return device.traits().kind == DeviceKind::Reference || device.traits().is_software;
 }
 
 Packed::Packed(const Files& files) {

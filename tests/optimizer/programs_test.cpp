@@ -116,8 +116,10 @@ TEST(OptimizerSchedules, TheOptimizedOptimizerGivesTheSameOutput) {
     };
     Pipeline pipeline(interpreter(), schedule);
     expect_the_interpreters_output(pipeline, 4, 10);
+    kit::KernelSet kernels(interpreter(), kernel_library(every_type));
     const Program own_kernel =
-        StepSource(every_type).program(schedule.group == 1 ? Step::Values : Step::Neighbours, in_waves.group);
+        kernels.get(passes_file, schedule.group == 1 ? "find_values" : "search_neighbours", {in_waves.group})
+            .program();
     EXPECT_TRUE(have_same_rows(optimized_by(pipeline, own_kernel), optimized(own_kernel)));
   }
 }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "runtime/software_gpu.h"
 #include "support/digest.h"
 #include "support/float_mode.h"
 #include "support/thread_pool.h"
@@ -147,8 +146,9 @@ class Survey {
       if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0)
         traits.memory_bytes = std::max<u64>(traits.memory_bytes, heap.size);
     }
-    traits.description += fmt::format("{}, {} GiB", gpu_.profile.is_hardware ? "" : runtime::software_label,
-                                      traits.memory_bytes >> 30);
+    traits.is_software = !gpu_.profile.is_hardware;
+    traits.description +=
+        fmt::format("{}, {} GiB", traits.is_software ? ", software" : "", traits.memory_bytes >> 30);
     traits.driver = fmt::format("{} {}", v12_.driverName, v12_.driverInfo);
     // A layer or a driver's setting can take features away, and cached code is not checked against them
     // again.

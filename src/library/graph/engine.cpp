@@ -5,30 +5,26 @@
 #include <algorithm>
 
 #include "library/graph/codes.h"
-#include "runtime/state.h"
 
 namespace lockstep::graph {
 namespace {
 
 ResidentRows make_resident(const Device& device, const Adjacency& adjacency, const Csr& rows) {
-  const auto place = [&](std::span<const u32> array) {
-    if (array.empty()) return Buffer<u32>();
-    if (!runtime::shares_host_memory(device)) return device.upload(array);
-    return Buffer<u32>(device.wrap(Type::U32, reinterpret_cast<u64>(array.data()), array.size(),
-                                   std::make_shared<const Adjacency>(adjacency)));
-  };
+  const auto owner = std::make_shared<const Adjacency>(adjacency);
+  const auto place = [&](std::span<const u32> array) { return kit::share(device, array, owner); };
   return {place(rows.offsets), place(rows.targets), place(rows.labels)};
 }
 
 }  // namespace
 
-Engine::Engine(const Adjacency& adjacency, std::shared_ptr<KernelSet> kernels, const Schedule& schedule)
+Engine::Engine(const Adjacency& adjacency, std::shared_ptr<Kernels> kernels, const Schedule& schedule)
     : kernels_(std::move(kernels)),
       schedule_(schedule),
       is_undirected_(adjacency.is_undirected()),
       outgoing_(make_resident(device(), adjacency, adjacency.outgoing())),
       incoming_(is_undirected_ ? outgoing_ : make_resident(device(), adjacency, adjacency.incoming())),
-      list_(device()) {
+      list_(device()),
+      scratch_(device()) {
   for (const u32 label : adjacency.outgoing().labels) largest_label_ = std::max(largest_label_, label);
 }
 
@@ -56,16 +52,6 @@ void Call::require_labels() const {
   throw Error(codes::no_such_label,
               "the call chooses edges by label or kind, but the graph's edges have none",
               "give each edge a label when the graph is made.");
-}
-
-Buffer<u32> Call::buffer(Role role, u64 length) {
-  if (length == 0) return {};
-  Buffer<u32>& kept = engine_.buffers_[static_cast<std::size_t>(role)];
-  if (kept.size() < length) {
-    kept = {};  // So that the old and the new are not held at once.
-    kept = engine_.device().allocate<u32>(length);
-  }
-  return kept.slice(0, length);
 }
 
 Buffer<u32> Call::upload(Role role, std::span<const u32> elements) {

@@ -3,7 +3,7 @@
 
 #include <lockstep/graph.h>
 
-#include "library/graph/kernel_set.h"
+#include "library/graph/kernels.h"
 #include "library/graph/schedule.h"
 
 namespace lockstep::graph {
@@ -17,25 +17,30 @@ struct ResidentRows {
 /// A graph as one call sees it.
 struct View {
   ResidentRows along;    ///< The edges that the call follows.
-  ResidentRows against;  ///< The same, reversed. Without them no step pulls.
+  ResidentRows against;  ///< The same edges, reversed. If they are empty, no step pulls.
   Filter filter = Filter::AllEdges;
   Buffer<u32> allowed;
   u32 allow_mask = 0;
   Buffer<u32> avoided;
 
-  /// The parameters with which the kernels start: the rows both ways, and `allowed`.
-  std::vector<Argument> arguments() const {
-    return {along.offsets,   along.targets, along.kinds, against.offsets,
-            against.targets, against.kinds, allowed};
+  /// The arguments with which most kernels start.
+  std::array<kit::Named, 7> arguments() const {
+    return {{{"edge_offsets", along.offsets},
+             {"edge_targets", along.targets},
+             {"edge_kinds", along.kinds},
+             {"back_offsets", against.offsets},
+             {"back_sources", against.targets},
+             {"back_kinds", against.kinds},
+             {"allowed", allowed}}};
   }
 };
 
-/// What a buffer is for. Each is kept from call to call, so that a call like the last allocates nothing.
-enum class Role : u8 { Allowed, Avoided, Seeds, Sets, Summaries, Rows, Distances, Queue, Count };
+/// The slots of scratch memory, by what they hold.
+enum class Role : u8 { Allowed, Avoided, Seeds, Sets, Summaries, Rows, Distances, Queue };
 
 class Engine {
  public:
-  Engine(const Adjacency& adjacency, std::shared_ptr<KernelSet> kernels, const Schedule& schedule);
+  Engine(const Adjacency& adjacency, std::shared_ptr<Kernels> kernels, const Schedule& schedule);
 
   const Device& device() const { return kernels_->device(); }
   u32 node_count() const { return static_cast<u32>(outgoing_.offsets.size() - 1); }
@@ -44,7 +49,7 @@ class Engine {
  private:
   friend class Call;
 
-  std::shared_ptr<KernelSet> kernels_;
+  std::shared_ptr<Kernels> kernels_;
   Schedule schedule_;
   bool is_undirected_;
   ResidentRows outgoing_;
@@ -53,10 +58,10 @@ class Engine {
 
   std::mutex mutex_;
   CommandList list_;
-  std::array<Buffer<u32>, static_cast<std::size_t>(Role::Count)> buffers_;
+  kit::ScratchPool scratch_;
 };
 
-/// One call's turn at the engine.
+/// Gives one call exclusive use of the engine's command list and scratch memory.
 class Call {
  public:
   Call(Engine& engine, Direction direction, const Subgraph& within);
@@ -66,11 +71,11 @@ class Call {
   const Schedule& schedule() const { return engine_.schedule_; }
   u32 node_count() const { return engine_.node_count(); }
   CommandList& list() { return engine_.list_; }
-  KernelSet& kernels() { return *engine_.kernels_; }
+  Kernels& kernels() { return *engine_.kernels_; }
   const Kernel& kernel(KernelName name) { return kernels().get(name, schedule().group, view_.filter); }
 
-  /// Its contents are unspecified.
-  Buffer<u32> buffer(Role role, u64 length);
+  /// Scratch memory, whose contents are unspecified.
+  Buffer<u32> buffer(Role role, u64 length) { return engine_.scratch_.take<u32>(role, length); }
   /// The elements must last until `submit`.
   Buffer<u32> upload(Role role, std::span<const u32> elements);
   /// Runs the list, and empties it.
@@ -91,8 +96,7 @@ class Call {
 
 struct GraphAccess {
   /// For tests and tuning: a graph with any schedule, and with kernels that other graphs share.
-  static Graph make(const Adjacency& adjacency, std::shared_ptr<KernelSet> kernels,
-                    const Schedule& schedule) {
+  static Graph make(const Adjacency& adjacency, std::shared_ptr<Kernels> kernels, const Schedule& schedule) {
     return Graph(std::make_shared<Engine>(adjacency, std::move(kernels), schedule));
   }
   static Engine& engine(const Graph& graph) { return *graph.engine_; }

@@ -13,7 +13,7 @@ using graph::Call;
 using graph::KernelName;
 using graph::Role;
 
-// `count` bitsets of `bits` bits each.
+// Throws unless the words are `count` bitsets of `bits` bits each.
 void check_bitsets(std::string_view name, std::span<const u32> words, u64 count, u64 bits) {
   const u64 each = bitset_words(bits);
   if (words.size() != count * each) {
@@ -55,7 +55,7 @@ ReachSummary measure_distances(Call& call, const Buffer<u32>& to, Graph::Seeds s
 }  // namespace
 
 Graph::Graph(const Device& device, const Adjacency& adjacency)
-    : Graph(graph::GraphAccess::make(adjacency, std::make_shared<graph::KernelSet>(device),
+    : Graph(graph::GraphAccess::make(adjacency, std::make_shared<graph::Kernels>(device),
                                      graph::choose_schedule(device.traits(), adjacency.node_count(),
                                                             adjacency.outgoing().targets.size()))) {}
 
@@ -99,9 +99,14 @@ std::vector<u32> Graph::shortest_path(Seeds seeds, u32 target, const SearchOptio
   const u32 hops = distances.slice(target, 1).read().front();
   if (hops == unreached) return {};
   const graph::View& view = call.view();
-  return call.kernel(KernelName::Path)
-      .run(view.against.offsets, view.against.targets, view.against.kinds, view.allowed, distances, target,
-           hops)
+  return kit::Launch(call.kernel(KernelName::Path), {{"back_offsets", view.against.offsets},
+                                                     {"back_sources", view.against.targets},
+                                                     {"back_kinds", view.against.kinds},
+                                                     {"allowed", view.allowed},
+                                                     {"distances", distances},
+                                                     {"target", target},
+                                                     {"hops", hops}})
+      .run()
       .get<u32>("path");
 }
 
@@ -112,10 +117,12 @@ std::vector<u32> Graph::components(const Subgraph& within) const {
   // Here one invocation takes a chunk, not a whole subgroup.
   const u32 chunk_keys =
       std::max(call.schedule().chunk_keys / (call.schedule().is_scalar() ? 1 : subgroup_size), 16U);
-  std::vector<Argument> arguments = view.arguments();
-  arguments.insert(arguments.end(), {view.avoided, chunk_keys});
-  call.schedule().add_grid(arguments);
-  return call.kernel(KernelName::Components).run(arguments).get<u32>("labels");
+  return kit::Launch(call.kernel(KernelName::Components))
+      .with(view.arguments())
+      .with({{"avoided", view.avoided}, {"chunk_keys", chunk_keys}})
+      .on(call.schedule().grid())
+      .run()
+      .get<u32>("labels");
 }
 
 DataflowSolution Graph::dataflow(const DataflowProblem& problem) const {
@@ -129,12 +136,19 @@ DataflowSolution Graph::dataflow(const DataflowProblem& problem) const {
       call.schedule().is_scalar() ? 0 : std::bit_width(std::clamp(width, 1U, subgroup_size) - 1);
 
   DataflowSolution solution{std::vector<u32>(problem.gen.size()), std::vector<u32>(problem.gen.size())};
-  std::vector<Argument> arguments = call.view().arguments();
-  arguments.insert(arguments.end(),
-                   {call.view().avoided, entries, problem.gen, problem.kill, width,
-                    problem.meet == Meet::Intersection, spread, into(solution.before), into(solution.after)});
-  call.schedule().add_grid(arguments);
-  call.kernel(KernelName::Dataflow).run(arguments);
+  kit::Launch(call.kernel(KernelName::Dataflow))
+      .with(call.view().arguments())
+      .with({{"avoided", call.view().avoided},
+             {"entries", entries},
+             {"gen", problem.gen},
+             {"kill", problem.kill},
+             {"width", width},
+             {"intersects", problem.meet == Meet::Intersection},
+             {"spread", spread},
+             {"before", into(solution.before)},
+             {"after", into(solution.after)}})
+      .on(call.schedule().grid())
+      .run();
 
   // In a cycle that the flow cannot enter, an intersection keeps every bit, the unused ones too.
   for (u64 node = 1; node <= node_count() && problem.facts % 32 != 0; ++node) {
@@ -155,7 +169,7 @@ BatchReach persistent_bfs_batch(const Graph& graph, std::span<const u32> frontie
   return graph::run_queries(call, {.count = queries, .sets = frontier_in}, max_iters, true);
 }
 
-PersistentBfs::PersistentBfs(const Device& device) : kernels_(std::make_shared<graph::KernelSet>(device)) {}
+PersistentBfs::PersistentBfs(const Device& device) : kernels_(std::make_shared<graph::Kernels>(device)) {}
 
 void PersistentBfs::record(CommandList& list, const Buffers& buffers, u32 allow_mask, u32 max_iters) const {
   const graph::View view{

@@ -1,8 +1,8 @@
 #include "library/graph/schedule.h"
 
-#include <algorithm>
+#include <lockstep/kit.h>
 
-#include "runtime/software_gpu.h"
+#include <algorithm>
 
 namespace lockstep::graph {
 
@@ -17,9 +17,10 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
     return static_cast<u32>(std::clamp<u64>((nodes + edges) / (16 * workers), least, 16384));
   };
 
-  // Such a driver may cut long loops short. So an invocation's share is bounded, and no batch pulls, since
-  // there one workgroup may claim every portion.
-  if (runtime::is_software_gpu(traits)) {
+  const kit::DeviceClass device_class = kit::class_of(traits);
+  // A software driver may cut long loops short. So an invocation's share is bounded, and a batch never pulls,
+  // because in a pull one workgroup may claim every portion.
+  if (device_class == kit::DeviceClass::SoftwareGpu) {
     return {.group = 64,
             .groups = static_cast<u32>((nodes + edges) / 2048 + 1),
             .alone_edges = 128,
@@ -29,7 +30,7 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
             .fewest_batched = 12,
             .batch_bytes = batch_bytes};
   }
-  if (traits.kind == DeviceKind::Gpu) {
+  if (device_class == kit::DeviceClass::Gpu) {
     constexpr u32 group = 1024;
     return {.group = group,
             .groups = traits.compute_units,  // A grid barrier costs more with every workgroup.

@@ -7,9 +7,9 @@
 namespace lockstep::graph {
 
 struct Schedule {
-  u32 group = 1;          ///< 1: scalar code, for a CPU. Else whole subgroups.
+  u32 group = 1;          ///< The workgroup size: 1 for scalar code on a CPU, or whole subgroups.
   u32 groups = 0;         ///< The workgroups of a launch. 0: as many as are resident.
-  u32 search_groups = 0;  ///< If not 0, in their place for a single search.
+  u32 search_groups = 0;  ///< If not 0, replaces `groups` for a single search.
   u32 alone_edges = 0;    ///< One workgroup alone pushes a frontier with at most this many edges.
   u32 thin_edges = 0;     ///< Up to this many edges, a push goes from queue to queue.
   u32 pull_factor = 0;    ///< A pull is taken to cost this many times less for an edge than a push.
@@ -18,13 +18,13 @@ struct Schedule {
   u32 fewest_batched = 0;  ///< Fewer queries than this run one at a time.
   u64 batch_bytes = 0;     ///< What one slice of a batch may take.
 
-  /// A slice stops after pushing this part of the graph for each query, and the rest run alone. 0: never.
+  /// A slice of a batch stops once it has visited this fraction of the graph for each query, and its
+  /// unfinished queries then run one at a time. With 0 it never stops.
   double batch_sweeps = 0;
 
   bool is_scalar() const { return group == 1; }
-  void add_grid(std::vector<Argument>& arguments) const {
-    if (groups != 0) arguments.emplace_back(Grid{groups});
-  }
+  std::optional<Grid> grid() const { return groups == 0 ? std::nullopt : std::optional(Grid{groups}); }
+  std::optional<Grid> search_grid() const { return search_groups == 0 ? grid() : Grid{search_groups}; }
 };
 
 Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges);

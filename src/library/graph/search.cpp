@@ -54,13 +54,14 @@ class QueryRunner {
  private:
   u64 queries_per_word() const { return 32 * columns_per_word_; }
 
-  // In words. Rows are there twice, and as much again in sets that go in and out.
+  // The most words of a row that fit the memory. A batch holds two copies of the rows, and as much again for
+  // each of the input and output sets.
   u64 widest_row() const {
     constexpr u64 most_elements = 4'000'000'000;
     const u64 column = std::max<u64>(set_words_ * 32, 1) * columns_per_word_;
     const u64 copies = 2 + (wants_sets_ ? 1 : 0) + (seeds_.sets.empty() ? 0 : 1);
-    return std::min({call_.schedule().is_scalar() ? u64{4} : u64{32}, most_elements / column,
-                     call_.schedule().batch_bytes / (copies * column * sizeof(u32))});
+    return std::min({u64{call_.schedule().is_scalar() ? most_scalar_row_words : most_row_words},
+                     most_elements / column, call_.schedule().batch_bytes / (copies * column * sizeof(u32))});
   }
 
   Buffer<u32> upload_sets() {
@@ -84,8 +85,8 @@ class QueryRunner {
     fetch(buffers.summary, buffers.frontier_out);
   }
 
-  // On a graph of large diameter the queries share little, and a slice runs out of its budget. Runs the
-  // queries that it left, and tells whether it had finished most.
+  // On a graph of large diameter the queries share little, and a slice runs out of its budget. This runs the
+  // unfinished queries one at a time, and tells whether the slice had finished at least half.
   bool finish_slice() {
     const u64 first = first_;
     const u64 count = count_;
@@ -103,8 +104,8 @@ class QueryRunner {
     return summary_of(std::span(summaries_).subspan(query * summary_words));
   }
 
-  // A fraction of what the queries would cost alone, and enough for the few sweeps that a shallow graph
-  // takes.
+  // The budget is a fraction of what the queries would cost alone, but enough for the few sweeps that a
+  // shallow graph takes.
   u64 work_budget() const {
     const double sweeps = call_.schedule().batch_sweeps * static_cast<double>(count_ + 64);
     return sweeps == 0
@@ -112,7 +113,7 @@ class QueryRunner {
                : static_cast<u64>(sweeps * static_cast<double>(nodes_ + call_.view().along.targets.size()));
   }
 
-  // False if others have taken the memory that the schedule counted on.
+  // Gives false if other allocations have taken the memory that the schedule counted on.
   bool try_slice() {
     try {
       run_slice();
@@ -141,20 +142,35 @@ class QueryRunner {
     const Buffer<u32> frontier_in = upload_sets();
     const Buffer<u32> seed_pairs = call_.upload(Role::Seeds, pairs);
 
-    std::vector<Argument> arguments = view.arguments();
-    arguments.insert(arguments.end(),
-                     {view.allow_mask, view.avoided, frontier_in, seed_pairs, max_iters_, count_, width,
-                      schedule.chunk_keys, pull_factor(schedule.batch_pull_factor, view), work_budget(),
-                      words, summaries});
-    schedule.add_grid(arguments);
-    call_.list().launch(call_.kernel(KernelName::Batch), arguments);
+    kit::Launch(call_.kernel(KernelName::Batch))
+        .with(view.arguments())
+        .with({{"allow_mask", view.allow_mask},
+               {"avoided", view.avoided},
+               {"frontier_in", frontier_in},
+               {"seed_pairs", seed_pairs},
+               {"max_iters", max_iters_},
+               {"queries", count_},
+               {"width", width},
+               {"chunk_keys", schedule.chunk_keys},
+               {"pull_factor", pull_factor(schedule.batch_pull_factor, view)},
+               {"work_budget", work_budget()},
+               {"seen", words},
+               {"summaries", summaries}})
+        .on(schedule.grid())
+        .record(call_.list());
 
-    arguments = {rows, nodes_, width * columns_per_word_, returned, summaries, sets};
-    if (schedule.is_scalar()) schedule.add_grid(arguments);
-    constexpr u32 largest_collecting_group =
-        256;  // A larger one has too few registers for its block of bits.
+    // A larger workgroup has too few registers for its block of bits.
+    constexpr u32 largest_collecting_group = 256;
     const u32 group = std::min(schedule.group, largest_collecting_group);
-    call_.list().launch(call_.kernels().get(KernelName::Collect, group, Filter::AllEdges), arguments);
+    kit::Launch(call_.kernels().get(KernelName::Collect, group, Filter::AllEdges),
+                {{"rows", rows},
+                 {"nodes", nodes_},
+                 {"columns", width * columns_per_word_},
+                 {"returned", returned},
+                 {"summaries", summaries},
+                 {"frontier_out", sets}})
+        .on(schedule.is_scalar() ? schedule.grid() : std::nullopt)
+        .record(call_.list());
     fetch(summaries, sets);
   }
 
@@ -181,24 +197,30 @@ SearchBuffers buffers_for(Call& call, std::span<const u32> seeds) {
           .queue = call.buffer(Role::Queue, queue_words(call.view().along))};
 }
 
-void record_search(CommandList& list, KernelSet& kernels, const Schedule& schedule, const View& view,
+void record_search(CommandList& list, Kernels& kernels, const Schedule& schedule, const View& view,
                    const SearchBuffers& buffers, u32 max_iters) {
-  const Buffer<u64> queue = buffers.queue.reinterpret<u64>();
-  std::vector<Argument> arguments = view.arguments();
-  arguments.insert(arguments.end(), {view.allow_mask, view.avoided, buffers.frontier_in, buffers.seed_nodes,
-                                     buffers.seed, max_iters, schedule.alone_edges, schedule.thin_edges,
-                                     pull_factor(schedule.pull_factor, view), buffers.frontier_out,
-                                     buffers.summary, buffers.distances, queue});
-  if (schedule.search_groups != 0) {
-    arguments.emplace_back(Grid{schedule.search_groups});
-  } else {
-    schedule.add_grid(arguments);
-  }
-  list.launch(kernels.get(KernelName::Search, schedule.group, view.filter), arguments);
+  kit::Launch(kernels.get(KernelName::Search, schedule.group, view.filter))
+      .with(view.arguments())
+      .with({{"allow_mask", view.allow_mask},
+             {"avoided", view.avoided},
+             {"frontier_in", buffers.frontier_in},
+             {"seed_nodes", buffers.seed_nodes},
+             {"seed", buffers.seed},
+             {"max_iters", max_iters},
+             {"alone_edges", schedule.alone_edges},
+             {"thin_edges", schedule.thin_edges},
+             {"pull_factor", pull_factor(schedule.pull_factor, view)},
+             {"frontier_out", buffers.frontier_out},
+             {"summary", buffers.summary},
+             {"distances", buffers.distances},
+             {"queue", buffers.queue.reinterpret<u64>()}})
+      .on(schedule.search_grid())
+      .record(list);
 }
 
 ReachSummary summary_of(std::span<const u32> words) {
-  return {words[0], words[1], words[2] != 0, words[3] != 0};
+  return {words[summary_word::Reached], words[summary_word::Hops], words[summary_word::Changed] != 0,
+          words[summary_word::Converged] != 0};
 }
 
 BatchReach run_queries(Call& call, const QuerySeeds& seeds, u32 max_iters, bool wants_sets) {

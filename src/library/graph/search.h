@@ -5,12 +5,9 @@
 
 namespace lockstep::graph {
 
-inline constexpr u64 summary_words = 4;
-
-/// The `u32` elements that `SearchBuffers::queue` needs: two for each node, and for each PIECE of
-/// kernels/edges.lk.
+/// The `u32` elements that `SearchBuffers::queue` needs: two for each node and for each piece of edges.
 inline u64 queue_words(const ResidentRows& rows) {
-  return 2 * (rows.offsets.size() + rows.targets.size() / 128);
+  return 2 * (rows.offsets.size() + rows.targets.size() / piece_edges);
 }
 
 /// The seeds and the distances may be left out.
@@ -27,7 +24,7 @@ struct SearchBuffers {
 /// The call's buffers for a search from these nodes, which must last until it is submitted.
 SearchBuffers buffers_for(Call& call, std::span<const u32> seeds);
 
-void record_search(CommandList& list, KernelSet& kernels, const Schedule& schedule, const View& view,
+void record_search(CommandList& list, Kernels& kernels, const Schedule& schedule, const View& view,
                    const SearchBuffers& buffers, u32 max_iters);
 
 /// The seeds of `count` queries: either a list of nodes for each, or a set for each.

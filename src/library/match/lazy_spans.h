@@ -4,7 +4,8 @@
 // text a `LazySearch` must read. Each of its candidates has one of those ends, so it takes that end's place.
 #pragma once
 
-#include "library/match/engine.h"
+#include "library/match/batch.h"
+#include "library/match/tables.h"
 
 namespace lockstep::match {
 

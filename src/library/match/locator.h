@@ -3,7 +3,8 @@
 
 #include <map>
 
-#include "library/match/engine.h"
+#include "library/match/batch.h"
+#include "library/match/tables.h"
 
 namespace lockstep::match {
 

@@ -88,8 +88,9 @@ bool is_consistent(const Tables& tables) {
     const u32 pattern = tables.header(regex, field::Pattern);
     const u32 words = tables.header(regex, field::Words);
     if (!is_pattern(pattern) || tables.literal_lengths[pattern] != 0 || words == 0 ||
-        words > max_regex_states / 64 || tables.header(regex, field::Carry) != carry ||
-        u64{tables.header(regex, field::Record)} + masks_in_record + 3 * words > tables.data.size()) {
+        words > most_state_words || tables.header(regex, field::Carry) != carry ||
+        u64{tables.header(regex, field::Record)} + part::Masks + state_mask::Count * words >
+            tables.data.size()) {
       return false;
     }
     carry += words;

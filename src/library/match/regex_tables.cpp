@@ -92,28 +92,29 @@ class Writer {
   u32 words() const { return words_; }
 
   u32 add_record(const ByteSet& lead_bytes) {
-    const u32 record = end();
+    const u32 record = reserve(part::Masks);
     ByteSet first_bytes;
     for (const Edge& edge : automaton_.starts) first_bytes |= automaton_.bytes[edge.state];
-    add_bytes(lead_bytes);
-    add_bytes(first_bytes);
-    const u32 lists = reserve(2);
-    const u32 masks = reserve(3 * words_);
+    write_bytes(record + part::LeadBytes, lead_bytes);
+    write_bytes(record + part::FirstBytes, first_bytes);
+    const u32 masks = reserve(state_mask::Count * words_);
     const u32 jumps = reserve(2 * automaton_.size());
-    data_[lists] = list_of(automaton_.starts);
-    data_[lists + 1] = list_of(automaton_.accepts);
+    data_[record + part::Starts] = list_of(automaton_.starts);
+    data_[record + part::Accepts] = list_of(automaton_.accepts);
 
     std::map<std::pair<u32, u64>, u64> alike;  // By word and list.
     for (u32 state = 0; state < automaton_.size(); ++state) {
-      const u32 own_masks = masks + 3 * (state / word_bits);
+      const u32 own_masks = masks + state_mask::Count * (state / word_bits);
       std::vector<Edge> others;
       for (const Edge& edge : automaton_.follows[state]) {
         const bool is_near = edge.condition == always && (edge.state == state + 1 || edge.state == state);
-        if (is_near) data_[own_masks + (edge.state == state ? 1 : 0)] |= bit_of(state);
+        if (is_near)
+          data_[own_masks + (edge.state == state ? state_mask::Loops : state_mask::Advances)] |=
+              bit_of(state);
         if (!is_near) others.push_back(edge);
       }
       if (others.empty()) continue;
-      data_[own_masks + 2] |= bit_of(state);
+      data_[own_masks + state_mask::Jumps] |= bit_of(state);
       data_[jumps + 2 * state] = list_of(others);
       alike[{state / word_bits, data_[jumps + 2 * state]}] |= bit_of(state);
     }
@@ -160,7 +161,7 @@ class Writer {
 
   // It takes every condition to hold, so it lets through all that can match.
   u32 add_glance(u32 anchor) {
-    const u32 glance = reserve(2);
+    const u32 glance = reserve(glance_part::Follows);
     std::vector<u32> nearest = {anchor};
     for (u32 i = 0; i < nearest.size(); ++i) {
       bool is_exit = automaton_.is_accepting[nearest[i]];
@@ -173,9 +174,9 @@ class Writer {
         follows |= bit_of(number);
       }
       data_.push_back(follows);
-      if (is_exit) data_[glance] |= bit_of(i);
+      if (is_exit) data_[glance + glance_part::Exits] |= bit_of(i);
     }
-    data_[glance + 1] = end();
+    data_[glance + glance_part::Classes] = end();
     for (const u8 byte : examples_) {
       data_.push_back(0);
       for (u32 i = 0; i < nearest.size(); ++i)
@@ -192,9 +193,9 @@ class Writer {
     return static_cast<u32>(data_.size() - words);
   }
 
-  void add_bytes(const ByteSet& set) {
+  void write_bytes(u32 offset, const ByteSet& set) {
     for (u32 byte = 0; byte < set.size(); byte += word_bits)
-      data_.push_back((set >> byte & ByteSet(~u64{0})).to_ullong());
+      data_[offset + byte / word_bits] = (set >> byte & ByteSet(~u64{0})).to_ullong();
   }
 
   u64 list_of(const std::vector<Edge>& edges) {

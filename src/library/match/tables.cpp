@@ -14,9 +14,9 @@
 namespace lockstep::match {
 namespace {
 
-// As in kernels/common.lk.
 u32 hash_gram(u64 gram) {
-  return static_cast<u32>(gram) * 0x9E3779B1U + static_cast<u32>(gram >> 32) * 0x85EBCA77U;
+  return static_cast<u32>(gram) * gram_hash::low_factor +
+         static_cast<u32>(gram >> 32) * gram_hash::high_factor;
 }
 
 u32 slot_of(u64 gram, u64 slots) { return static_cast<u32>(hash_gram(gram) * slots >> 32); }
@@ -150,7 +150,7 @@ class Compiler {
       const u64 mask = mask_of(key.gram.width);
       const u64 tier = std::ranges::find(tables_.tier_masks, mask) - tables_.tier_masks.begin();
       if (tier == tables_.tier_masks.size()) tables_.tier_masks.push_back(mask);
-      entries.push_back({key.gram.bytes & mask, pair_of(tier << 30 | key.tag, key.record)});
+      entries.push_back({key.gram.bytes & mask, pair_of(tier << tier_shift | key.tag, key.record)});
     }
     std::ranges::sort(entries);
     entries.erase(std::unique(entries.begin(), entries.end()), entries.end());
@@ -221,19 +221,20 @@ class Compiler {
     }
   }
 
-  // As `passes` and `pair_passes` in kernels/filter.lk read it.
+  // Sets the bits that `passes` or `pair_passes` in kernels/filter.lk tests.
   void add_to_filter(u64 gram, u64 mask) {
+    using namespace gram_hash;
     if (!tables_.is_paired()) {
       const u32 hash = hash_gram(gram);
-      tables_.filter[hash >> 19] |= 1U << (hash >> 14 & 31) | 1U << (hash >> 9 & 31);
+      tables_.filter[hash >> word_shift] |=
+          1U << (hash >> first_bit_shift & 31) | 1U << (hash >> second_bit_shift & 31);
       return;
     }
     const auto add = [&](u64 core, u64 turn) {
       const u32 hash = hash_gram(core);
-      tables_.filter[hash >> 19] |= std::rotl(1U | 1U << turn % 32, static_cast<int>(hash >> 14 & 31));
+      tables_.filter[hash >> word_shift] |=
+          std::rotl(1U | 1U << turn % 32, static_cast<int>(hash >> first_bit_shift & 31));
     };
-    constexpr u32 before_turn = 6;
-    constexpr u32 after_turn = 15;
     add(gram >> 8, gram + before_turn);
     add(gram & mask >> 8, (gram >> (std::popcount(mask) - 8)) + after_turn);
   }
@@ -244,7 +245,7 @@ class Compiler {
     tables_.buckets.resize(buckets + 1);
     tables_.entries.resize(2 * entries.size());
     for (const auto& [gram, pair] : entries) {
-      add_to_filter(gram, tables_.tier_masks[static_cast<u32>(pair) >> 30]);
+      add_to_filter(gram, tables_.tier_masks[static_cast<u32>(pair) >> tier_shift]);
       ++tables_.buckets[slot_of(gram, buckets)];
     }
     std::partial_sum(tables_.buckets.begin(), tables_.buckets.end(), tables_.buckets.begin());

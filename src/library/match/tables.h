@@ -28,12 +28,42 @@ namespace lockstep::match {
 inline constexpr u32 filter_words = 8192;
 inline constexpr u32 most_tiers = 4;
 inline constexpr u32 most_paired_grams = 5000;
-/// Where the three masks of each word of states begin in an expression's record.
-inline constexpr u32 masks_in_record = 10;
+/// An entry's tag has its tier from this bit on.
+inline constexpr u32 tier_shift = 30;
+inline constexpr u32 most_state_words = max_regex_states / 64;
 inline constexpr u64 most_table_bytes = u64{64} << 20;
 static_assert(max_literals + max_regexes <= 1 << pattern_bits);
 
-/// The fields of an expression's header, as in kernels/automaton.lk.
+/// How a gram is hashed, and which bits of the hash choose its place in the filter.
+namespace gram_hash {
+inline constexpr u32 low_factor = 0x9E3779B1;
+inline constexpr u32 high_factor = 0x85EBCA77;
+inline constexpr u32 word_shift = 19;
+inline constexpr u32 first_bit_shift = 14;
+inline constexpr u32 second_bit_shift = 9;
+/// A paired filter adds these to the byte before and the byte after a pair's common part, to choose their
+/// bits.
+inline constexpr u32 before_turn = 6;
+inline constexpr u32 after_turn = 15;
+static_assert(filter_words == 1U << (32 - word_shift));
+}  // namespace gram_hash
+
+/// Where the parts of an expression's record begin.
+namespace part {
+enum : u8 { LeadBytes = 0, FirstBytes = 4, Starts = 8, Accepts, Masks };
+}  // namespace part
+
+/// The masks that a record has for each word of states, from `part::Masks` on.
+namespace state_mask {
+enum : u8 { Advances, Loops, Jumps, Count };
+}  // namespace state_mask
+
+/// Where the parts of a glance begin.
+namespace glance_part {
+enum : u8 { Exits, Classes, Follows };
+}  // namespace glance_part
+
+/// The fields of an expression's header.
 namespace field {
 enum : u8 { Pattern, Words, Record, Classes, Carry, Lead, Longest, IsUnfiltered, Quiet, Traits, Count };
 }  // namespace field

@@ -1,25 +1,19 @@
-// Records bitset.lk.
+// Records the launches of bitset.lk.
 #include "library/parallel/codes.h"
 #include "library/parallel/engine.h"
 
 namespace lockstep::parallel {
 namespace {
 
-/// Numbered as in the kernel `answer`.
-enum class Question : u8 { HowMany, WhetherAny, WhetherNone };
-
 /// The kernels' `rule`, for the operands in either order.
 u32 rule_of(SetOperation operation, bool is_swapped) {
-  constexpr u32 only_first = 1;
-  constexpr u32 only_second = 2;
-  constexpr u32 both = 4;
   switch (operation) {
-    case SetOperation::And: return both;
-    case SetOperation::Or: return only_first | only_second | both;
-    case SetOperation::Xor: return only_first | only_second;
+    case SetOperation::And: return region::Both;
+    case SetOperation::Or: return region::OnlyFirst | region::OnlySecond | region::Both;
+    case SetOperation::Xor: return region::OnlyFirst | region::OnlySecond;
     case SetOperation::AndNot: break;
   }
-  return is_swapped ? only_second : only_first;
+  return is_swapped ? region::OnlySecond : region::OnlyFirst;
 }
 
 void require_set(const Buffer<u32>& set) {
@@ -34,9 +28,10 @@ void require_set(const Buffer<u32>& set) {
 AnyBuffer count_shares(Engine& engine, CommandList& list, const Buffer<u32>& set, const Buffer<u32>& excluded,
                        u32 shares) {
   const TileShape shape = engine.tuning.streaming;
-  AnyBuffer totals = engine.scratch(Scratch::Small, Type::U32, shares);
-  list.launch(engine.kernel("bitset.lk", "count_members", {shape.subgroups, shape.rows}), set, excluded,
-              totals);
+  AnyBuffer totals = engine.scratch.take(Scratch::Small, Type::U32, shares);
+  Launch(engine.kernels.get("bitset.lk", "count_members", {shape.subgroups, shape.rows}),
+         {{"set", set}, {"excluded", excluded}, {"totals", totals}})
+      .record(list);
   return totals;
 }
 
@@ -46,8 +41,9 @@ void ask(Engine& engine, CommandList& list, Question question, const Buffer<u32>
   require_length({"the result", answer}, 1);
   engine.check_buffers(list, {{"the set", set}, {"the second set", excluded}}, {{"the result", answer}});
   const AnyBuffer totals = count_shares(engine, list, set, excluded, engine.shares(set.size()));
-  list.launch(engine.kernel("bitset.lk", "answer", {engine.tuning.streaming.subgroups}), totals,
-              static_cast<u32>(question), answer);
+  Launch(engine.kernels.get("bitset.lk", "answer", {engine.tuning.streaming.subgroups}),
+         {{"totals", totals}, {"question", static_cast<u32>(question)}, {"result", answer}})
+      .record(list);
 }
 
 }  // namespace
@@ -65,9 +61,13 @@ void Algorithms::combine_sets(CommandList& list, SetOperation operation, const B
   if (is_a && is_b) {
     if (operation == SetOperation::Xor || operation == SetOperation::AndNot) list.fill(result, 0);
   } else if (is_a || is_b) {
-    list.launch(engine.kernel("bitset.lk", "update_set"), rule_of(operation, is_b), result, is_a ? b : a);
+    Launch(engine.kernels.get("bitset.lk", "update_set"),
+           {{"rule", rule_of(operation, is_b)}, {"a", result}, {"b", is_a ? b : a}})
+        .record(list);
   } else {
-    list.launch(engine.kernel("bitset.lk", "combine_sets"), rule_of(operation, false), a, b, result);
+    Launch(engine.kernels.get("bitset.lk", "combine_sets"),
+           {{"rule", rule_of(operation, false)}, {"a", a}, {"b", b}, {"result", result}})
+        .record(list);
   }
 }
 
@@ -93,10 +93,11 @@ void Algorithms::to_indices(CommandList& list, const Buffer<u32>& set, const Buf
   engine.check_buffers(list, {{"the set", set}}, {{"the list of indices", indices}, {"the count", count}});
   constexpr u32 cost_of_a_word = 16;  // It may give 32 indices.
   const AnyBuffer totals = count_shares(engine, list, set, {}, engine.shares(set.size(), cost_of_a_word));
-  list.launch(engine.tuning.is_for_gpu
-                  ? engine.kernel("bitset.lk", "list_together", {engine.tuning.streaming.subgroups})
-                  : engine.kernel("bitset.lk", "list_serially"),
-              set, totals, indices, count);
+  Launch(engine.tuning.is_for_gpu
+             ? engine.kernels.get("bitset.lk", "list_together", {engine.tuning.streaming.subgroups})
+             : engine.kernels.get("bitset.lk", "list_serially"),
+         {{"set", set}, {"totals", totals}, {"indices", indices}, {"members", count}})
+      .record(list);
 }
 
 void Algorithms::from_indices(CommandList& list, const Input& indices, const Buffer<u32>& set) {
@@ -104,7 +105,9 @@ void Algorithms::from_indices(CommandList& list, const Input& indices, const Buf
   require_elements({"the list of indices", indices.elements}, indices.elements.type() == Type::U32, "u32");
   engine_->check_buffers(list, {{"the list of indices", indices.elements}, {"its count", count}},
                          {{"the set", set}});
-  list.launch(engine_->kernel("bitset.lk", "set_bits"), indices.elements, count, set.size(), set);
+  Launch(engine_->kernels.get("bitset.lk", "set_bits"),
+         {{"indices", indices.elements}, {"count", count}, {"words", set.size()}, {"set", set}})
+      .record(list);
 }
 
 }  // namespace lockstep::parallel

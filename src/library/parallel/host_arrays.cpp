@@ -1,17 +1,13 @@
-// The calls on host arrays: each records its resident twin, and waits.
+// The calls on host arrays: each records the call of the same name on resident buffers, and waits.
+#include <lockstep/stop.h>
+
 #include <algorithm>
 
 #include "library/parallel/codes.h"
 #include "library/parallel/engine.h"
-#include "runtime/interruption.h"
-#include "runtime/state.h"
 
 namespace lockstep::parallel {
 namespace {
-
-AnyBuffer wrap(const Device& device, Type type, std::span<const std::byte> bytes) {
-  return device.wrap(type, reinterpret_cast<u64>(bytes.data()), element_count(bytes.size(), type));
-}
 
 void require_segments(std::span<const u32> offsets, u64 length) {
   const auto fall = std::ranges::is_sorted_until(offsets);
@@ -26,18 +22,15 @@ void require_segments(std::span<const u32> offsets, u64 length) {
 
 }  // namespace
 
-AnyBuffer Algorithms::Job::input(HostSpan elements) const {
-  const Device& device = list.device();
-  return runtime::shares_host_memory(device) ? wrap(device, elements.type, elements.bytes)
-                                             : device.upload(elements);
-}
+AnyBuffer Algorithms::Job::input(HostSpan elements) const { return kit::share(list.device(), elements); }
 
 AnyBuffer Algorithms::Job::output(WritableHostSpan elements, bool keeps_contents) {
   const Device& device = list.device();
-  if (runtime::shares_host_memory(device)) return wrap(device, elements.type, elements.bytes);
-  AnyBuffer buffer =
-      keeps_contents ? device.upload(HostSpan(elements.type, elements.bytes))
-                     : device.allocate(elements.type, element_count(elements.bytes.size(), elements.type));
+  const u64 length = element_count(elements.bytes.size(), elements.type);
+  if (device.shares_host_memory())
+    return device.wrap(elements.type, reinterpret_cast<u64>(elements.bytes.data()), length);
+  AnyBuffer buffer = keeps_contents ? device.upload(HostSpan(elements.type, elements.bytes))
+                                    : device.allocate(elements.type, length);
   reads_.emplace_back(elements, buffer);
   return buffer;
 }
@@ -87,7 +80,7 @@ void Algorithms::scatter(HostSpan values, std::span<const u32> indices, Writable
 }
 
 void Algorithms::sort(WritableHostSpan keys) {
-  const runtime::Interruption::Shield runs_to_its_end;  // Half a sort would lose some of the keys.
+  const Unstoppable runs_to_its_end;  // Half a sort would lose some of the keys.
   Job job(device());
   const AnyBuffer resident = job.output(keys, true);
   sort(job.list, resident, resident);
@@ -95,7 +88,7 @@ void Algorithms::sort(WritableHostSpan keys) {
 }
 
 void Algorithms::sort(WritableHostSpan keys, WritableHostSpan values) {
-  const runtime::Interruption::Shield runs_to_its_end;
+  const Unstoppable runs_to_its_end;
   Job job(device());
   const AnyBuffer resident_keys = job.output(keys, true);
   const AnyBuffer resident_values = job.output(values, true);

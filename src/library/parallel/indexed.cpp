@@ -1,10 +1,9 @@
-// Records indexed.lk.
+// Records the launches of indexed.lk.
 #include <algorithm>
 #include <cmath>
 
 #include "library/parallel/codes.h"
 #include "library/parallel/engine.h"
-#include "runtime/checks.h"
 
 namespace lockstep::parallel {
 namespace {
@@ -19,8 +18,8 @@ f64 value_of(Type type, u64 bits) {
 }
 
 void require_bins(Type type, Scalar low, Scalar width) {
-  const f64 start = value_of(type, runtime::scalar_as({"the start of the first bin"}, type, low));
-  const f64 step = value_of(type, runtime::scalar_as({"the width of a bin"}, type, width));
+  const f64 start = value_of(type, kit::convert("the start of the first bin", low, type).bits);
+  const f64 step = value_of(type, kit::convert("the width of a bin", width, type).bits);
   if (std::isfinite(start) && std::isfinite(step) && step > 0) return;
   throw Error(codes::bad_bins,
               "the bins start at " + std::to_string(start) + " and are " + std::to_string(step) + " wide",
@@ -47,11 +46,17 @@ void Algorithms::histogram(CommandList& list, const Input& values, const Buffer<
 
   const TileShape shape = engine.tuning.streaming.holding(type);
   const u32 threads = engine.tuning.is_for_gpu ? shape.subgroups * subgroup_size : 1;
-  const Kernel& kernel = engine.kernel(
+  const Kernel& kernel = engine.kernels.get(
       "indexed.lk", "histogram",
       {type, unsigned_type(type), counts.size() <= shared_bins ? shared_bins : 0, threads, shape.rows});
-  list.launch(kernel, values.elements, count, low, width, counts.size(), counts,
-              Grid{engine.shares(values.elements.size())});
+  Launch(kernel, {{"values", values.elements},
+                  {"count", count},
+                  {"low", low},
+                  {"width", width},
+                  {"bins", counts.size()},
+                  {"counts", counts}})
+      .on(Grid{engine.shares(values.elements.size())})
+      .record(list);
 }
 
 void Algorithms::gather(CommandList& list, const AnyBuffer& values, const Input& indices,
@@ -63,8 +68,12 @@ void Algorithms::gather(CommandList& list, const AnyBuffer& values, const Input&
   engine_->check_buffers(
       list, {{"the input", values}, {"the list of indices", indices.elements}, {"the count", count}},
       {{"the result", results}});
-  list.launch(engine_->kernel("indexed.lk", "gather", {unsigned_type(values.type())}), as_bits(values),
-              indices.elements, count, as_bits(results));
+  Launch(engine_->kernels.get("indexed.lk", "gather", {unsigned_type(values.type())}),
+         {{"values", as_bits(values)},
+          {"indices", indices.elements},
+          {"count", count},
+          {"results", as_bits(results)}})
+      .record(list);
 }
 
 void Algorithms::scatter(CommandList& list, const AnyBuffer& values, const Input& indices,
@@ -80,14 +89,21 @@ void Algorithms::scatter(CommandList& list, const AnyBuffer& values, const Input
 
   const Type type = unsigned_type(values.type());
   if (engine.tuning.is_for_gpu) {
-    const AnyBuffer claims = engine.scratch(Scratch::Column, Type::U32, target.size());
-    list.launch(engine.kernel("indexed.lk", "claim_places"), indices.elements, count, claims.size(), claims);
-    list.launch(engine.kernel("indexed.lk", "fetch_claimed", {type}), as_bits(values), claims,
-                as_bits(target));
+    const AnyBuffer claims = engine.scratch.take(Scratch::Column, Type::U32, target.size());
+    Launch(engine.kernels.get("indexed.lk", "claim_places"),
+           {{"indices", indices.elements}, {"count", count}, {"places", claims.size()}, {"claims", claims}})
+        .record(list);
+    Launch(engine.kernels.get("indexed.lk", "fetch_claimed", {type}),
+           {{"values", as_bits(values)}, {"claims", claims}, {"target", as_bits(target)}})
+        .record(list);
   } else {
     const Grid owners{std::min(engine.shares(values.size()), device().traits().compute_units)};
-    list.launch(engine.kernel("indexed.lk", "scatter_owned", {type}), as_bits(values), indices.elements,
-                count, as_bits(target), owners);
+    Launch(engine.kernels.get("indexed.lk", "scatter_owned", {type}), {{"values", as_bits(values)},
+                                                                       {"indices", indices.elements},
+                                                                       {"count", count},
+                                                                       {"target", as_bits(target)}})
+        .on(owners)
+        .record(list);
   }
 }
 

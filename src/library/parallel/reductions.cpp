@@ -1,4 +1,4 @@
-// Records reduce.lk, exact_sum.lk and segments.lk.
+// Records the launches of reduce.lk, exact_sum.lk and segments.lk.
 #include <algorithm>
 
 #include "library/parallel/engine.h"
@@ -6,11 +6,8 @@
 namespace lockstep::parallel {
 namespace {
 
-// These two are fixed by the kernels.
-constexpr u32 most_exact_terms = 1 << 14;  // For one invocation.
-constexpr u32 segment_piece = 1024;
-
-// The bins of eight would leave no shared memory to a device whose subgroup ops need some.
+// The bins of eight subgroups would fill the shared memory, and some devices need a part of it for subgroup
+// ops.
 constexpr u32 most_subgroups_with_bins = 4;
 
 bool is_bitwise(Reduction reduction) { return reduction >= Reduction::And; }
@@ -36,21 +33,26 @@ void record_exact_add(Engine& engine, CommandList& list, const Input& values, co
   const bool is_for_gpu = engine.tuning.is_for_gpu;
   TileShape shape = is_for_gpu ? engine.tuning.streaming.holding(type) : TileShape{1, 1};
   if (type == Type::F32) shape.subgroups = std::min(shape.subgroups, most_subgroups_with_bins);
-  const u64 longest_share = u64{most_exact_terms} * shape.subgroups * subgroup_size;
+  const u64 longest_share = (u64{1} << exact_term_bits) * shape.subgroups * subgroup_size;
   const Grid grid{std::max(engine.shares(length), tiles_for(length, longest_share))};
   if (type == Type::F64) {
-    list.launch(engine.kernel("exact_sum.lk", "add_in_pairs", {shape.subgroups, shape.rows}), values.elements,
-                count_of(values), total, grid);
+    Launch(engine.kernels.get("exact_sum.lk", "add_in_pairs", {shape.subgroups, shape.rows}),
+           {{"values", values.elements}, {"count", count_of(values)}, {"total", total}})
+        .on(grid)
+        .record(list);
   } else {
-    list.launch(is_for_gpu ? engine.kernel("exact_sum.lk", "add_in_bins", {shape.subgroups, shape.rows})
-                           : engine.kernel("exact_sum.lk", "add_in_blocks"),
-                as_bits(values.elements), count_of(values), total, grid);
+    Launch(is_for_gpu ? engine.kernels.get("exact_sum.lk", "add_in_bins", {shape.subgroups, shape.rows})
+                      : engine.kernels.get("exact_sum.lk", "add_in_blocks"),
+           {{"values", as_bits(values.elements)}, {"count", count_of(values)}, {"total", total}})
+        .on(grid)
+        .record(list);
   }
 }
 
 void record_rounding(Engine& engine, CommandList& list, const AnyBuffer& total, const AnyBuffer& result) {
-  list.launch(engine.kernel("exact_sum.lk", "round_total", {result.type(), unsigned_type(result.type())}),
-              total, result);
+  Launch(engine.kernels.get("exact_sum.lk", "round_total", {result.type(), unsigned_type(result.type())}),
+         {{"total", total}, {"result", result}})
+      .record(list);
 }
 
 void find_extreme(Engine& engine, CommandList& list, const Input& values, const Buffer<u32>& position,
@@ -63,14 +65,24 @@ void find_extreme(Engine& engine, CommandList& list, const Input& values, const 
 
   const AnyBuffer bits = as_bits(values.elements);
   const TileShape shape = engine.tuning.streaming.holding(bits.type());
-  const Kernel& kernel = engine.kernel("reduce.lk", "find_extreme",
-                                       {values.elements.type(), bits.type(), shape.subgroups, shape.rows});
+  const Kernel& kernel = engine.kernels.get(
+      "reduce.lk", "find_extreme", {values.elements.type(), bits.type(), shape.subgroups, shape.rows});
   AnyBuffer candidates = Buffer<u32>();
   if (const u32 shares = engine.shares(bits.size()); shares > 1) {
-    candidates = engine.scratch(Scratch::Small, Type::U32, shares);
-    list.launch(kernel, bits, count, wants_largest, Buffer<u32>(), candidates);
+    candidates = engine.scratch.take(Scratch::Small, Type::U32, shares);
+    Launch(kernel, {{"values", bits},
+                    {"count", count},
+                    {"wants_largest", wants_largest},
+                    {"candidates", Buffer<u32>()},
+                    {"results", candidates}})
+        .record(list);
   }
-  list.launch(kernel, bits, count, wants_largest, candidates, position);
+  Launch(kernel, {{"values", bits},
+                  {"count", count},
+                  {"wants_largest", wants_largest},
+                  {"candidates", candidates},
+                  {"results", position}})
+      .record(list);
 }
 
 }  // namespace
@@ -88,7 +100,7 @@ void Algorithms::reduce(CommandList& list, Reduction reduction, const Input& val
                        {{"the result", result}});
 
   if (is_float(result.type()) && reduction == Reduction::Sum) {
-    const Buffer<i64> total(engine.scratch(Scratch::Small, Type::I64, exact_total_words));
+    const Buffer<i64> total(engine.scratch.take(Scratch::Small, Type::I64, exact_total_words));
     list.fill(total, 0);
     record_exact_add(engine, list, values, total);
     record_rounding(engine, list, total, result);
@@ -97,13 +109,14 @@ void Algorithms::reduce(CommandList& list, Reduction reduction, const Input& val
   const Type type = working_type(reduction, result.type());
   const auto launch = [&](const AnyBuffer& from, const Buffer<u32>& used, const AnyBuffer& to) {
     const TileShape shape = engine.tuning.streaming.holding(from.type());
-    list.launch(
-        engine.kernel("reduce.lk", "reduce", {from.type(), type, reduction, shape.subgroups, shape.rows}),
-        from, used, to);
+    Launch(engine.kernels.get("reduce.lk", "reduce",
+                              {from.type(), type, reduction, shape.subgroups, shape.rows}),
+           {{"values", from}, {"count", used}, {"results", to}})
+        .record(list);
   };
   const u32 shares = engine.shares(values.elements.size());
   const AnyBuffer partials =
-      shares == 1 ? result.reinterpret(type) : engine.scratch(Scratch::Small, type, shares);
+      shares == 1 ? result.reinterpret(type) : engine.scratch.take(Scratch::Small, type, shares);
   launch(widens ? values.elements : values.elements.reinterpret(type), count, partials);
   if (shares > 1) launch(partials, Buffer<u32>(), result.reinterpret(type));
 }
@@ -123,7 +136,7 @@ void Algorithms::add_exactly(CommandList& list, const Input& values, const Buffe
   engine_->check_buffers(list, {{"the input", values.elements}, {"its count", count_of(values)}},
                          {{"the total", total}});
   record_exact_add(*engine_, list, values, total);
-  list.launch(engine_->kernel("exact_sum.lk", "carry"), total);
+  Launch(engine_->kernels.get("exact_sum.lk", "carry"), {{"total", total}}).record(list);
 }
 
 void Algorithms::round_total(CommandList& list, const Buffer<i64>& total, const AnyBuffer& result) {
@@ -149,18 +162,27 @@ void Algorithms::reduce_segments(CommandList& list, Reduction reduction, const A
   const Type type = working_type(reduction, values.type());
   const u32 width = engine.tuning.is_for_gpu ? subgroup_size : 1;
   const u32 teams = engine.tuning.streaming.subgroups;
-  const AnyBuffer pieces = engine.scratch(Scratch::Small, type, values.size() / segment_piece);
+  const AnyBuffer pieces = engine.scratch.take(Scratch::Small, type, values.size() / segment_piece);
   if (!pieces.empty()) {
-    list.launch(engine.kernel("segments.lk", "reduce_pieces", {type, reduction, width, teams}),
-                values.reinterpret(type), offsets, count, pieces);
+    Launch(engine.kernels.get("segments.lk", "reduce_pieces", {type, reduction, width, teams}),
+           {{"values", values.reinterpret(type)}, {"offsets", offsets}, {"count", count}, {"pieces", pieces}})
+        .record(list);
   }
   // Few segments are spread over many teams, as they may be long.
   const u32 each = std::min(tiles_for(segments, u64{engine.shares(values.size() + segments)} * teams),
                             engine.tuning.is_for_gpu ? subgroup_size : engine.tuning.least_share);
-  list.launch(engine.kernel("segments.lk", "reduce_segments", {type, reduction, width, teams}),
-              values.reinterpret(type), offsets, count, pieces, each, results.elements.reinterpret(type));
-  // Last, since a GPU's host waits for a launch that may trap before it queues another.
-  list.launch(engine.kernel("segments.lk", "check_offsets"), offsets, count, values.size());
+  Launch(engine.kernels.get("segments.lk", "reduce_segments", {type, reduction, width, teams}),
+         {{"values", values.reinterpret(type)},
+          {"offsets", offsets},
+          {"count", count},
+          {"pieces", pieces},
+          {"each", each},
+          {"results", results.elements.reinterpret(type)}})
+      .record(list);
+  // This goes last, since a GPU's host waits for a launch that may trap before it queues another.
+  Launch(engine.kernels.get("segments.lk", "check_offsets"),
+         {{"offsets", offsets}, {"count", count}, {"length", values.size()}})
+      .record(list);
 }
 
 }  // namespace lockstep::parallel

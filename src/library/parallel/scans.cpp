@@ -1,25 +1,31 @@
-// Records prefix_sum.lk, pairwise_scan.lk and compact.lk.
+// Records the launches of prefix_sum.lk, pairwise_scan.lk and compact.lk.
 #include "library/parallel/engine.h"
 
 namespace lockstep::parallel {
 namespace {
 
-constexpr u32 pairwise_tile = 256;  // Fixed by the kernels.
-
 void scan_floats(Engine& engine, CommandList& list, const Input& values, bool is_inclusive,
                  const AnyBuffer& sums) {
   const Type type = sums.type();
   // No tile follows the last, so it needs no node.
-  const AnyBuffer nodes = engine.scratch(Scratch::Small, type, tiles_for(sums.size(), pairwise_tile) - 1);
+  const AnyBuffer nodes =
+      engine.scratch.take(Scratch::Small, type, tiles_for(sums.size(), pairwise_tile) - 1);
   if (!nodes.empty()) {
-    list.launch(engine.kernel("pairwise_scan.lk", "tile_totals", {type}), values.elements, count_of(values),
-                nodes);
+    Launch(engine.kernels.get("pairwise_scan.lk", "tile_totals", {type}),
+           {{"values", values.elements}, {"count", count_of(values)}, {"nodes", nodes}})
+        .record(list);
   }
   for (u32 stride = 1; nodes.size() / stride > 1; stride *= subgroup_size) {
-    list.launch(engine.kernel("pairwise_scan.lk", "join_totals", {type}), stride, nodes);
+    Launch(engine.kernels.get("pairwise_scan.lk", "join_totals", {type}),
+           {{"stride", stride}, {"nodes", nodes}})
+        .record(list);
   }
-  list.launch(engine.kernel("pairwise_scan.lk", "scan_tiles", {type}), values.elements, count_of(values),
-              is_inclusive, nodes, sums);
+  Launch(engine.kernels.get("pairwise_scan.lk", "scan_tiles", {type}), {{"values", values.elements},
+                                                                        {"count", count_of(values)},
+                                                                        {"is_inclusive", is_inclusive},
+                                                                        {"nodes", nodes},
+                                                                        {"results", sums}})
+      .record(list);
 }
 
 void scan_integers(Engine& engine, CommandList& list, const Input& values, bool is_inclusive,
@@ -29,15 +35,29 @@ void scan_integers(Engine& engine, CommandList& list, const Input& values, bool 
   const TileShape shape = tuning.scan.holding(type);
   const u32 tile = tuning.is_for_gpu ? shape.size() : tuning.cached_tile_bytes / size_of(type);
   const u32 tiles = tiles_for(sums.size(), tile);
-  const AnyBuffer status = engine.scratch(Scratch::Status, Type::U64, u64{tiles} * (size_of(type) / 4));
+  const AnyBuffer status = engine.scratch.take(Scratch::Status, Type::U64, u64{tiles} * (size_of(type) / 4));
   if (tuning.is_for_gpu) {
-    list.launch(engine.kernel("prefix_sum.lk", "scan_in_registers", {type, shape.subgroups, shape.rows}),
-                as_bits(values.elements), count_of(values), is_inclusive, tuning.polls, tiles, as_bits(sums),
-                status);
+    Launch(engine.kernels.get("prefix_sum.lk", "scan_in_registers", {type, shape.subgroups, shape.rows}),
+           {{"values", as_bits(values.elements)},
+            {"count", count_of(values)},
+            {"is_inclusive", is_inclusive},
+            {"polls", tuning.polls},
+            {"tiles", tiles},
+            {"sums", as_bits(sums)},
+            {"status", status}})
+        .record(list);
   } else {
-    list.launch(engine.kernel("prefix_sum.lk", "scan_in_cache", {type, tile}), as_bits(values.elements),
-                count_of(values), is_inclusive, tuning.polls, tiles, as_bits(sums), status,
-                engine.scratch(Scratch::Small, Type::U32, 1), Grid{engine.shares(sums.size())});
+    Launch(engine.kernels.get("prefix_sum.lk", "scan_in_cache", {type, tile}),
+           {{"values", as_bits(values.elements)},
+            {"count", count_of(values)},
+            {"is_inclusive", is_inclusive},
+            {"polls", tuning.polls},
+            {"tiles", tiles},
+            {"sums", as_bits(sums)},
+            {"status", status},
+            {"tickets", engine.scratch.take(Scratch::Small, Type::U32, 1)}})
+        .on(Grid{engine.shares(sums.size())})
+        .record(list);
   }
 }
 
@@ -57,17 +77,32 @@ void keep(Engine& engine, CommandList& list, const Input& values, const AnyBuffe
   if (engine.tuning.is_for_gpu) {
     const TileShape shape = engine.tuning.compaction.holding(bits.type());
     const u32 tiles = tiles_for(bits.size(), shape.size());
-    list.launch(engine.kernel("compact.lk", "compact_tiles",
+    Launch(engine.kernels.get("compact.lk", "compact_tiles",
                               {compared, bits.type(), flags.type(), is_unique, shape.subgroups, shape.rows}),
-                bits, flags, count, engine.tuning.polls, tiles, as_bits(kept), kept_count,
-                engine.scratch(Scratch::Status, Type::U64, tiles));
+           {{"values", bits},
+            {"flags", flags},
+            {"count", count},
+            {"polls", engine.tuning.polls},
+            {"tiles", tiles},
+            {"kept", as_bits(kept)},
+            {"kept_count", kept_count},
+            {"status", engine.scratch.take(Scratch::Status, Type::U64, tiles)}})
+        .record(list);
     return;
   }
-  const std::initializer_list<Generic> generics = {compared, bits.type(), flags.type(), is_unique};
-  const AnyBuffer totals = engine.scratch(Scratch::Small, Type::U32, engine.shares(bits.size(), scalar_cost));
-  list.launch(engine.kernel("compact.lk", "count_shares", generics), bits, flags, count, totals);
-  list.launch(engine.kernel("compact.lk", "copy_shares", generics), bits, flags, count, totals, as_bits(kept),
-              kept_count);
+  const std::initializer_list<kit::Generic> generics = {compared, bits.type(), flags.type(), is_unique};
+  const AnyBuffer totals =
+      engine.scratch.take(Scratch::Small, Type::U32, engine.shares(bits.size(), scalar_cost));
+  Launch(engine.kernels.get("compact.lk", "count_shares", generics),
+         {{"values", bits}, {"flags", flags}, {"count", count}, {"totals", totals}})
+      .record(list);
+  Launch(engine.kernels.get("compact.lk", "copy_shares", generics), {{"values", bits},
+                                                                     {"flags", flags},
+                                                                     {"count", count},
+                                                                     {"totals", totals},
+                                                                     {"kept", as_bits(kept)},
+                                                                     {"kept_count", kept_count}})
+      .record(list);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Records sort_tiles.lk and sort_shares.lk.
+// Records the launches of the radix sort: sort_tiles.lk on a GPU, and sort_shares.lk on a CPU.
 #include <algorithm>
 
 #include "library/parallel/engine.h"
@@ -6,9 +6,7 @@
 namespace lockstep::parallel {
 namespace {
 
-constexpr u32 digits = 256;
-
-/// Keys, and their values or none, as bits.
+/// Keys and their values, as unsigned bits. The values may be empty.
 struct Columns {
   AnyBuffer keys;
   AnyBuffer values;
@@ -16,7 +14,8 @@ struct Columns {
 
 Columns spare_columns(Engine& engine, const Columns& like) {
   const auto spare = [&](const AnyBuffer& column, bool is_wider) {
-    return engine.scratch(is_wider ? Scratch::Column : Scratch::NarrowerColumn, column.type(), column.size());
+    return engine.scratch.take(is_wider ? Scratch::Column : Scratch::NarrowerColumn, column.type(),
+                               column.size());
   };
   const bool has_wider_values = like.values.size_bytes() > like.keys.size_bytes();
   return {spare(like.keys, !has_wider_values), spare(like.values, has_wider_values)};
@@ -48,21 +47,31 @@ class Sorter {
     const Type key = input_.keys.type();
     const Type value = input_.values.type();
     const Type wider = size_of(value) > size_of(key) ? value : key;
-    const TileShape shape = TileShape{digits / subgroup_size, tuning.sort_rows}.holding(wider);
+    const TileShape shape = TileShape{radix / subgroup_size, tuning.sort_rows}.holding(wider);
     const u32 tiles = tiles_for(input_.keys.size(), shape.size());
-    const AnyBuffer totals = engine_.scratch(Scratch::Small, Type::U32, u64{passes()} * digits);
-    const AnyBuffer status = engine_.scratch(Scratch::Status, Type::U32, u64{tiles} * digits);
-    const Kernel& counter = engine_.kernel("sort_tiles.lk", "count_all_digits",
-                                           {key_type_, key, tuning.streaming.holding(key).rows});
+    const AnyBuffer totals = engine_.scratch.take(Scratch::Small, Type::U32, u64{passes()} * radix);
+    const AnyBuffer status = engine_.scratch.take(Scratch::Status, Type::U32, u64{tiles} * radix);
+    const Kernel& counter = engine_.kernels.get("sort_tiles.lk", "count_all_digits",
+                                                {key_type_, key, tuning.streaming.holding(key).rows});
     const Kernel& sorter =
-        engine_.kernel("sort_tiles.lk", "sort_tiles",
-                       {key_type_, key, value, wider, has_values(), shape.rows, tuning.sort_window});
+        engine_.kernels.get("sort_tiles.lk", "sort_tiles",
+                            {key_type_, key, value, wider, has_values(), shape.rows, tuning.sort_window});
 
-    list_.launch(counter, input_.keys, count_, totals, Grid{engine_.shares(input_.keys.size())});
+    Launch(counter, {{"keys", input_.keys}, {"count", count_}, {"totals", totals}})
+        .on(Grid{engine_.shares(input_.keys.size())})
+        .record(list_);
     for (u32 pass = 0; pass < passes(); ++pass) {
-      list_.launch(sorter, source(pass).keys, source(pass).values, count_,
-                   totals.slice(u64{pass} * digits, digits), 8 * pass, tuning.polls, tiles, target(pass).keys,
-                   target(pass).values, status);
+      Launch(sorter, {{"keys", source(pass).keys},
+                      {"values", source(pass).values},
+                      {"count", count_},
+                      {"totals", totals.slice(u64{pass} * radix, radix)},
+                      {"shift", 8 * pass},
+                      {"polls", tuning.polls},
+                      {"tiles", tiles},
+                      {"sorted_keys", target(pass).keys},
+                      {"sorted_values", target(pass).values},
+                      {"status", status}})
+          .record(list_);
     }
   }
 
@@ -72,8 +81,8 @@ class Sorter {
     const u32 shares = engine_.shares(input_.keys.size(), scalar_cost);
     const u32 threads = std::min(engine_.device.traits().compute_units, shares);
     const u32 element_bytes = size_of(key_type_) + (has_values() ? size_of(input_.values.type()) : 0);
-    const u32 longest_run = tuning.staged_bytes / digits / element_bytes;
-    const auto slots = static_cast<u32>(input_.keys.size() / digits / tuning.elements_for_a_slot);
+    const u32 longest_run = tuning.staged_bytes / radix / element_bytes;
+    const auto slots = static_cast<u32>(input_.keys.size() / radix / tuning.elements_for_a_slot);
     const u32 staged_shares = std::clamp(slots / longest_run / threads * threads, threads, shares);
     // An odd number of cache lines, so that the digits spread over the cache's sets.
     constexpr u32 line = 16;
@@ -86,20 +95,29 @@ class Sorter {
     const Type key = input_.keys.type();
     const Type value = input_.values.type();
     const auto [shares, run] = plan_staging();
-    const u64 slots = u64{shares} * digits * run;
+    const u64 slots = u64{shares} * radix * run;
     const u64 key_bytes = slots * size_of(key);
     const u64 value_bytes = has_values() ? slots * size_of(value) : 0;
-    const AnyBuffer staging = engine_.scratch(Scratch::Status, Type::U8, key_bytes + value_bytes);
-    const AnyBuffer counts = engine_.scratch(Scratch::Small, Type::U32, u64{shares} * digits);
-    const Kernel& counter = engine_.kernel("sort_shares.lk", "count_digits", {key_type_, key});
+    const AnyBuffer staging = engine_.scratch.take(Scratch::Status, Type::U8, key_bytes + value_bytes);
+    const AnyBuffer counts = engine_.scratch.take(Scratch::Small, Type::U32, u64{shares} * radix);
+    const Kernel& counter = engine_.kernels.get("sort_shares.lk", "count_digits", {key_type_, key});
     const Kernel& dealer =
-        engine_.kernel("sort_shares.lk", "deal_by_digit", {key_type_, key, value, has_values()});
+        engine_.kernels.get("sort_shares.lk", "deal_by_digit", {key_type_, key, value, has_values()});
     for (u32 pass = 0; pass < passes(); ++pass) {
-      list_.launch(counter, source(pass).keys, count_, 8 * pass, counts);
-      list_.launch(dealer, source(pass).keys, source(pass).values, count_, counts, 8 * pass, run,
-                   staging.slice(0, key_bytes).reinterpret(key),
-                   staging.slice(key_bytes, value_bytes).reinterpret(value), target(pass).keys,
-                   target(pass).values);
+      Launch(counter,
+             {{"keys", source(pass).keys}, {"count", count_}, {"shift", 8 * pass}, {"counts", counts}})
+          .record(list_);
+      Launch(dealer, {{"keys", source(pass).keys},
+                      {"values", source(pass).values},
+                      {"count", count_},
+                      {"counts", counts},
+                      {"shift", 8 * pass},
+                      {"run", run},
+                      {"staged_keys", staging.slice(0, key_bytes).reinterpret(key)},
+                      {"staged_values", staging.slice(key_bytes, value_bytes).reinterpret(value)},
+                      {"sorted_keys", target(pass).keys},
+                      {"sorted_values", target(pass).values}})
+          .record(list_);
     }
   }
 

@@ -1,0 +1,43 @@
+// The numbers on which the host and the kernels under kernels/ must agree, beside those of tables.h.
+#pragma once
+
+#include <lockstep/kit.h>
+
+#include <algorithm>
+
+namespace lockstep::match {
+
+/// The counters that the kernels keep for one window. The first two go on counting when their list is full.
+struct Totals {
+  u64 results = 0;
+  u64 hits = 0;
+  u64 long_chains = 0;  ///< Not 0 if a chain was given up.
+
+  u64 needed_capacity() const { return std::max(results, hits); }
+};
+inline constexpr u32 total_words = sizeof(Totals) / sizeof(u64);
+
+/// The positions of the text that one byte of the filter's marks covers.
+inline constexpr u32 positions_of_a_mark = 4;
+
+/// The tiles into which kernels/order.lk distributes a window's results.
+inline constexpr u32 order_tiles = 256;
+
+/// The rounds in which a sweep guesses the entry state of each segment.
+inline constexpr u32 sweep_guesses = 4;
+
+/// The automaton configurations that a sweep keeps for each segment.
+namespace sweep_row {
+enum : u8 {
+  TrueEntry,
+  Working,                             ///< Two rows, for the starts of the run in progress.
+  Entering = Working + 2,              ///< The guessed entry state of each round.
+  Leaving = Entering + sweep_guesses,  ///< The exit state that follows from each guess.
+  Count = Leaving + sweep_guesses
+};
+}  // namespace sweep_row
+
+/// The files under kernels/, with all of these constants.
+kit::Library kernel_library();
+
+}  // namespace lockstep::match

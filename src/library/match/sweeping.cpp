@@ -1,0 +1,127 @@
+#include "library/match/sweeping.h"
+
+#include <cmath>
+
+namespace lockstep::match {
+namespace {
+
+// A sweep reads a segment three times if its first guess is right, and twice more for each further round.
+constexpr u32 passes_of_a_sweep = 4;
+// An expression that had a long chain is likely to have more, and each attempt to confirm one is wasted.
+constexpr u32 windows_swept = 16;
+
+/// The elements that a configuration takes for each word of states. For spans, each state also has a start.
+u32 elements_of_a_word(const Window& window) { return window.finds_spans() ? 1 + 64 : 1; }
+
+}  // namespace
+
+u32 Sweeping::segments_for(u32 length, u64 regexes) const {
+  const Tuning& tuning = work_.tuning;
+  if (passes_of_a_sweep * regexes >= tuning.lanes) return 1;
+  // One invocation walks along the segments, so their number should be near their length.
+  const auto balanced = static_cast<u64>(2 * std::sqrt(length));
+  return static_cast<u32>(std::max<u64>(
+      std::min({4 * u64{tuning.lanes} / regexes, balanced, u64{length / tuning.shortest_segment}}), 1));
+}
+
+u32 Sweeping::longest_chain(const Window& window) const {
+  const u32 at_once = std::min(segments_for(window.length(), 1), work_.tuning.lanes);
+  return at_once <= passes_of_a_sweep ? ~u32{0} : passes_of_a_sweep * (window.length() / at_once);
+}
+
+void Sweeping::adopt(const Buffer<u32>& is_swept) {
+  const std::vector<u32> marks = is_swept.read();
+  swept_.clear();
+  for (u32 regex = 0; regex < marks.size(); ++regex) {
+    if (marks[regex] != 0) swept_.push_back(regex);
+  }
+  std::ranges::sort(swept_, {}, [&](u32 regex) { return work_.tables.header(regex, field::Words); });
+  resident_swept_ = work_.scratch.take<u32>(Slot::SweptRegexes, swept_.size());
+  resident_swept_.write(swept_);
+  remaining_windows_ = windows_swept;
+}
+
+void Sweeping::release(const Buffer<u32>& is_swept) {
+  swept_.clear();
+  remaining_windows_ = 0;
+  work_.list.fill(is_swept, 0);
+}
+
+void Sweeping::finish_window(const Buffer<u32>& is_swept) {
+  if (remaining_windows_ != 0 && --remaining_windows_ == 0) release(is_swept);
+}
+
+// Expressions of similar size share a launch. Those of one word have kernels of their own, in which the
+// states stay in a register.
+void Sweeping::record(const Window& window, const WindowBuffers& buffers) {
+  const auto words_of = [&](u32 index) { return work_.tables.header(swept_[index], field::Words); };
+  const u64 bytes_of_a_word = sizeof(u64) * sweep_row::Count * elements_of_a_word(window);
+  for (u32 first = 0, end = 1; first < swept_.size(); first = end++) {
+    while (end < swept_.size() && words_of(end) < 2 * words_of(first) &&
+           (end - first + 1) * bytes_of_a_word * words_of(end) <= work_.tuning.most_sweep_bytes) {
+      ++end;
+    }
+    record_group(window, buffers, resident_swept_.slice(first, end - first), words_of(end - 1));
+  }
+}
+
+void Sweeping::record_group(const Window& window, const WindowBuffers& buffers, const Buffer<u32>& regexes,
+                            u32 words) {
+  const u32 row_length = words * elements_of_a_word(window);
+  const u64 elements_of_a_segment = regexes.size() * sweep_row::Count * row_length;
+  const u64 fitting = std::max<u64>(work_.tuning.most_sweep_bytes / sizeof(u64) / elements_of_a_segment, 1);
+  const u64 length =
+      ceil_divide(window.length(), std::min<u64>(segments_for(window.length(), regexes.size()), fitting));
+  const u64 segments = ceil_divide(window.length(), length);
+  const Buffer<u32> frontiers = work_.scratch.take<u32>(Slot::Frontiers, regexes.size());
+  const Buffer<u64> rows = work_.scratch.take<u64>(Slot::Starts, segments * elements_of_a_segment);
+
+  const ResidentTables& tables = work_.resident;
+  const auto text = std::to_array<kit::Named>({{"text", window.batch.text},
+                                               {"file_ends", window.file_ends},
+                                               {"origin", window.batch.origin},
+                                               {"first", window.first}});
+  const auto cuts =
+      std::to_array<kit::Named>({{"segments", segments}, {"length", length}, {"row_length", row_length}});
+  const auto automata = std::to_array<kit::Named>({{"regexes", regexes},
+                                                   {"headers", tables.headers},
+                                                   {"data", tables.data},
+                                                   {"class_maps", tables.class_maps}});
+  const auto launch = [&](std::string_view name, std::initializer_list<kit::Generic> generics) {
+    return kit::Launch(work_.kernels.get("sweep.lk", name, generics)).with(text);
+  };
+  const KernelShape& shape = work_.shape;
+  const u32 state_words = words == 1 ? 1 : most_state_words;
+  const bool finds_spans = window.finds_spans();
+  for (u32 round = 0;; ++round) {
+    work_.record(launch("walk", {state_words, finds_spans})
+                     .with(cuts)
+                     .with({{"rounds", round}})
+                     .with(automata)
+                     .with({{"carried", buffers.entering.states},
+                            {"carried_starts", buffers.entering.starts},
+                            {"frontiers", frontiers},
+                            {"rows", rows}}));
+    if (round == sweep_guesses || segments == 1) break;
+    work_.record(launch("guess", {shape.confirm_group, state_words, finds_spans})
+                     .with(cuts)
+                     .with({{"round", round}})
+                     .with(automata)
+                     .with({{"frontiers", frontiers}, {"rows", rows}}));
+  }
+  work_.record(launch("sweep", {shape.confirm_group, shape.stage, state_words, finds_spans})
+                   .with({{"last", window.last}})
+                   .with(cuts)
+                   .with({{"mode", static_cast<u32>(window.mode)}})
+                   .with(automata)
+                   .with({{"rows", rows},
+                          {"carry", buffers.leaving.states},
+                          {"carry_starts", buffers.leaving.starts},
+                          {"results", buffers.results},
+                          {"result_starts", buffers.result_starts},
+                          {"totals", buffers.totals},
+                          {"counts", buffers.counts},
+                          {"recent", buffers.recent}}));
+}
+
+}  // namespace lockstep::match

@@ -1,0 +1,95 @@
+// What the stages of a scan share: the device's kernels, tables and memory, and the window that they work on.
+#pragma once
+
+#include "library/match/batch.h"
+#include "library/match/constants.h"
+#include "library/match/tables.h"
+#include "library/match/tuning.h"
+
+namespace lockstep::match {
+
+/// The generic arguments of the kernels.
+struct KernelShape {
+  u32 search_group;
+  u32 confirm_group;
+  u32 stage;  ///< The length of the array in which an invocation gathers its results.
+};
+
+/// The arrays of `Tables` that the kernels read.
+struct ResidentTables {
+  /// The tables must outlast this, since a CPU reads them in place.
+  ResidentTables(const Device& device, const Tables& tables);
+
+  Buffer<u64> tier_masks, entries, data;
+  Buffer<u32> filter, buckets, headers, unfiltered;
+  Buffer<u8> class_maps;
+};
+
+/// The slots of `Workspace::scratch`.
+enum class Slot : u8 {
+  FileEnds,
+  Hits,
+  Marks,
+  ChunkTickets,
+  Begins,
+  Starts,  ///< Confirming and sweeping take turns at this one.
+  SweptRegexes,
+  Frontiers,
+  TileCounts,
+  SpareKeys,
+  SpareValues,
+  EvenKeys,
+  OddKeys,
+  EvenStarts,
+  OddStarts
+};
+
+struct Workspace {
+  Workspace(const Device& device, const Tables& host_tables, const Tuning& sizes);
+
+  void record(kit::Launch&& launch);
+  /// Runs the list, and empties it.
+  void submit();
+
+  const Tables& tables;
+  const Tuning& tuning;
+  const KernelShape shape;
+  const ResidentTables resident;
+  kit::KernelSet kernels;
+  kit::ScratchPool scratch;
+  CommandList list;
+};
+
+/// The live states of all expressions at one position, and for spans their starts.
+struct Carry {
+  Buffer<u64> states;
+  Buffer<u64> starts;
+};
+
+/// The buffers that pass from one stage to the next.
+struct WindowBuffers {
+  Buffer<u64> hits;
+  Buffer<u64> results;
+  Buffer<u64> result_starts;
+  Buffer<u64> totals;    ///< A `Totals`.
+  Buffer<u64> counts;    ///< One for each pattern.
+  Buffer<u64> recent;    ///< A cache of the occurrences that have been listed.
+  Buffer<u32> is_swept;  ///< One for each expression.
+  Carry entering;        ///< At the window's first position.
+  Carry leaving;         ///< At its last.
+};
+
+/// The part of a batch that one round of launches covers. It owns the matches that end in (first, last].
+struct Window {
+  const Batch& batch;
+  Buffer<u32> file_ends;
+  Mode mode;
+  u32 first;
+  u32 last;
+  bool goes_on;  ///< No file ends at `last`.
+
+  u32 length() const { return last - first; }
+  bool finds_spans() const { return mode == Mode::Spans; }
+};
+
+}  // namespace lockstep::match

@@ -1,0 +1,27 @@
+#include "library/parallel/constants.h"
+
+#include "library/kit/embedded.h"
+
+namespace lockstep::parallel {
+
+kit::Library kernel_library() {
+  return kit::embedded_library("library/parallel", {
+                                                       {"RADIX", radix},
+                                                       {"PAIRWISE_TILE", pairwise_tile},
+                                                       {"SEGMENT_PIECE", segment_piece},
+                                                       {"EXACT_TERM_BITS", exact_term_bits},
+                                                       {"EXACT_TOTAL_WORDS", exact_total_words},
+                                                       {"SUM", Reduction::Sum},
+                                                       {"MIN", Reduction::Min},
+                                                       {"MAX", Reduction::Max},
+                                                       {"AND", Reduction::And},
+                                                       {"OR", Reduction::Or},
+                                                       {"HOW_MANY", Question::HowMany},
+                                                       {"WHETHER_ANY", Question::WhetherAny},
+                                                       {"ONLY_FIRST", region::OnlyFirst},
+                                                       {"ONLY_SECOND", region::OnlySecond},
+                                                       {"BOTH", region::Both},
+                                                   });
+}
+
+}  // namespace lockstep::parallel
