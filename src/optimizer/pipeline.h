@@ -10,16 +10,16 @@
 
 namespace lockstep::optimizer {
 
-/// No choice of these changes the result, though too few hops are an error.
+/// How the passes are laid out on a device. No choice changes the result, though too few hops are an error.
 struct Schedule {
   u32 group = 1;            ///< 1 walks the rows in order. A multiple of 32 works on all of them at once.
-  u32 groups = 1;           ///< Of a launch with grid barriers. 0: as many as the device runs at once.
+  u32 groups = 1;           ///< The workgroups of a launch with grid barriers, or 0 for all resident.
   u32 rows_per_group = 0;   ///< If not 0, it decides `groups` for each program.
   u32 least_progress = 64;  ///< If 16 waves finish fewer rows, one invocation walks on alone...
   u32 stretch = 1024;       ///< ...for this many rows.
   u32 hash_mask = ~u32{0};  ///< Fewer bits make terms collide.
-  u32 most_hops = no_hop_limit;                         ///< Of the search for live rows.
-  Program (*prepare)(const Program& kernel) = nullptr;  ///< If set, what to load in the place of each kernel.
+  u32 most_hops = no_hop_limit;                         ///< Bounds the search for live rows.
+  Program (*prepare)(const Program& kernel) = nullptr;  ///< If set, replaces each kernel before loading.
 };
 
 Schedule schedule_for(const Traits& traits);
