@@ -16,11 +16,11 @@ from ._state import Stored
 from ._values import DType, dtype_from, name_of
 
 if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
+    from numpy.typing import DTypeLike, NDArray
 
 # The layout of a total in docs/parallel.md: digits of 32 bits from 2^-1074 up, and then two flags.
 _DIGITS = 68
-_LOWEST_EXPONENT = -1074
+_MOST_UNITS = 1 << 32 * (_DIGITS - 1)  # This rounds to infinity, and still fits the last digit.
 _PLUS_INFINITY, _MINUS_INFINITY = 1, 2
 
 
@@ -50,8 +50,12 @@ class PartialSum(Stored):
 
     def result(self) -> Any:
         """The sum as a NumPy scalar: wrapped if it is an integer, and rounded once if it is a float."""
-        bits = self._float_bits() if self._dtype.kind == "f" else self._units
-        return np.frombuffer(bits.to_bytes(self._dtype.itemsize, "little"), self._dtype)[0]
+        if self._dtype.kind != "f":
+            return np.frombuffer(self._units.to_bytes(self._dtype.itemsize, "little"), self._dtype)[0]
+        job = Job("reference")  # One rounding is not worth a compilation.
+        total, rounded = job.device.upload(self._total()), job.single(self._dtype)
+        job.run(_native.Algorithms.round_total, total._memory, rounded._memory)
+        return rounded.numpy()[0]
 
     def __add__(self, other: PartialSum) -> PartialSum:
         if not isinstance(other, PartialSum):
@@ -83,23 +87,12 @@ class PartialSum(Stored):
         made._infinities = infinities
         return made
 
-    def _float_bits(self) -> int:
-        """In integers, since by way of a float64 a float32 would be rounded twice."""
-        layout = np.finfo(self._dtype)
-        infinity = ((1 << layout.nexp) - 1) << layout.nmant
-        sign = 1 << (layout.bits - 1)
-        if self._infinities == _PLUS_INFINITY | _MINUS_INFINITY:
-            return infinity | 1 << (layout.nmant - 1)
-        if self._infinities:
-            return infinity | (sign if self._infinities == _MINUS_INFINITY else 0)
-        magnitude = abs(self._units)
-        least_shift = layout.minexp - layout.nmant - _LOWEST_EXPONENT
-        shift = max(magnitude.bit_length() - layout.nmant - 1, least_shift)
-        significand, rest = divmod(magnitude, 1 << shift)
-        significand += 2 * rest + (significand & 1) > 1 << shift
-        # The significand's leading bit, and a carry out of it, raise the exponent.
-        encoded = ((shift - least_shift) << layout.nmant) + significand
-        return min(encoded, infinity) | (sign if self._units < 0 else 0)
+    def _total(self) -> NDArray[np.int64]:
+        """The words that `add_exactly` would have left, unless the sum is far past the largest float."""
+        units = max(-_MOST_UNITS, min(self._units, _MOST_UNITS))
+        low = [units >> 32 * place & 0xFFFFFFFF for place in range(_DIGITS - 1)]
+        flags = [bool(self._infinities & flag) for flag in (_PLUS_INFINITY, _MINUS_INFINITY)]
+        return np.array([*low, units >> 32 * (_DIGITS - 1), *flags], np.int64)
 
     def _saved(self) -> dict[str, Any]:
         return {"dtype": self._dtype.name, "units": self._units, "infinities": self._infinities}

@@ -53,6 +53,7 @@ void bind_blocks(nb::module_& module) {
   LOCKSTEP_BLOCK("argmin", argmin(list, values, Words(result)), Memory values, Memory result);
   LOCKSTEP_BLOCK("argmax", argmax(list, values, Words(result)), Memory values, Memory result);
   LOCKSTEP_BLOCK("add_exactly", add_exactly(list, values, Buffer<i64>(total)), Memory values, Memory total);
+  LOCKSTEP_BLOCK("round_total", round_total(list, Buffer<i64>(total), result), Memory total, Memory result);
   LOCKSTEP_BLOCK("prefix_sum", prefix_sum(list, values, sums, is_exclusive ? Prefix::Exclusive : Prefix::Inclusive),
                  Memory values, Memory sums, bool is_exclusive);
   LOCKSTEP_BLOCK("reduce_segments", reduce_segments(list, Reduction{op}, values, Words(offsets), results),

@@ -231,6 +231,14 @@ def test_a_float_sum_is_exact():
     assert lockstep.sum(values) == lockstep.partial_sum(values).result() == math.fsum(values)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_partial_sum_far_past_the_largest_float_is_infinite(sign):
+    total = lockstep.partial_sum(np.float64([sign * 1e308]))
+    for _ in range(200):
+        total += total
+        assert total.result() == sign * math.inf
+
+
 def test_partial_sums_of_other_dtypes_do_not_merge():
     with pytest.raises(lockstep.InputError, match="Y005"):
         lockstep.PartialSum("f4") + lockstep.PartialSum("f8")
