@@ -22,15 +22,19 @@ bool is_for_gpu(const Traits& traits, Schedule schedule = Schedule::ForDevice);
 
 /// A generic argument of a kernel: a type, a number, a truth value or an enumerator.
 struct Generic {
-  Generic(Type type) : text(name_of(type)) {}
-  Generic(u32 number) : text(std::to_string(number)) {}
+  enum class Kind : u8 { Type, Number, Truth };
+
+  Generic(Type type) : kind(Kind::Type), value(static_cast<u32>(type)) {}
+  Generic(u32 number) : kind(Kind::Number), value(number) {}
   template <std::same_as<bool> Bool>
-  Generic(Bool truth) : text(truth ? "true" : "false") {}
+  Generic(Bool truth) : kind(Kind::Truth), value(truth ? 1 : 0) {}
   template <class Enum>
     requires(std::is_enum_v<Enum> && sizeof(Enum) <= sizeof(u32))
-  Generic(Enum value) : Generic(static_cast<u32>(value)) {}
+  Generic(Enum enumerator) : Generic(static_cast<u32>(enumerator)) {}
+  friend bool operator==(const Generic&, const Generic&) = default;
 
-  std::string text;
+  Kind kind;
+  u32 value;
 };
 
 /// Where a library's kernels come from.
@@ -94,7 +98,10 @@ class [[nodiscard]] Launch {
 
  private:
   const Kernel& kernel_;
+  std::span<const Symbol> parameters_;
   std::vector<Argument> arguments_;
+  std::size_t in_order_ =
+      0;  ///< This many arguments are for the first parameters, and are kept without names.
   std::optional<Grid> grid_;
 };
 

@@ -1,7 +1,9 @@
 #include <lockstep/kit.h>
 
+#include <algorithm>
+#include <atomic>
+#include <forward_list>
 #include <map>
-#include <unordered_map>
 
 #include "support/files.h"
 #include "support/fork.h"
@@ -24,21 +26,68 @@ ParsedSource read_source(const Library& library, std::string_view file) {
                       {.file_name = path, .read_import = library.read_file, .constants = library.constants});
 }
 
+std::string spelling(Generic generic) {
+  if (generic.kind == Generic::Kind::Type) return std::string(name_of(static_cast<Type>(generic.value)));
+  if (generic.kind == Generic::Kind::Truth) return generic.value != 0 ? "true" : "false";
+  return std::to_string(generic.value);
+}
+
+struct Request {
+  std::string_view file;
+  std::string_view name;
+  std::span<const Generic> generics;
+
+  /// As `ParseOptions::kernel` takes it.
+  std::string choice() const {
+    std::string text(name);
+    for (const Generic& generic : generics)
+      text += (&generic == generics.data() ? "<" : ", ") + spelling(generic);
+    return generics.empty() ? text : text + ">";
+  }
+
+  /// A library has few kernels, so the lengths of their names tell most apart.
+  std::size_t hash() const {
+    std::size_t sum = 7 * file.size() + name.size();
+    for (const Generic& generic : generics) sum = 31 * sum + generic.value;
+    return sum;
+  }
+};
+
+struct Instance {
+  std::string file;
+  std::string name;
+  std::vector<Generic> generics;
+  Kernel kernel;
+  const Instance* next;  ///< In its bucket.
+};
+
+const Kernel* find(const Instance* bucket, const Request& request) {
+  for (const Instance* each = bucket; each != nullptr; each = each->next) {
+    if (std::ranges::equal(each->generics, request.generics) && each->name == request.name &&
+        each->file == request.file)
+      return &each->kernel;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
+// Every launch looks its kernel up, so that takes no lock: instances are only ever added, each at the head of
+// its bucket, and never change.
 struct KernelSet::State {
-  Program program(std::string_view file, const std::string& choice) {
-    auto source = sources.find(file);
-    if (source == sources.end()) source = sources.emplace(file, read_source(library, file)).first;
-    Program parsed = source->second.program(choice);
+  Program program(const Request& request) {
+    auto source = sources.find(request.file);
+    if (source == sources.end())
+      source = sources.emplace(request.file, read_source(library, request.file)).first;
+    Program parsed = source->second.program(request.choice());
     return library.transform ? library.transform(parsed) : parsed;
   }
 
   Library library;
-  std::mutex mutex;
+  std::array<std::atomic<const Instance*>, 61> buckets{};
+  std::mutex mutex;  ///< Guards the rest, and additions to the buckets.
   std::map<std::string, ParsedSource, std::less<>> sources;
-  std::unordered_map<std::string, Kernel> kernels;
-  std::string key;  ///< Kept between calls, so that finding a loaded kernel allocates nothing.
+  std::forward_list<Instance> instances;
 };
 
 KernelSet::KernelSet(const Device& device, Library library)
@@ -52,15 +101,16 @@ KernelSet::~KernelSet() = default;
 
 const Kernel& KernelSet::get(std::string_view file, std::string_view name,
                              std::initializer_list<Generic> generics) {
+  const Request request{file, name, generics};
+  std::atomic<const Instance*>& bucket = state_->buckets[request.hash() % state_->buckets.size()];
+  if (const Kernel* kernel = find(bucket, request)) return *kernel;
+
   const ForkSafeLock lock(state_->mutex);
-  std::string& key = state_->key;
-  key.assign(file).append(1, '\0').append(name);
-  for (const Generic& generic : generics)
-    key.append(1, &generic == generics.begin() ? '<' : ',').append(generic.text);
-  if (generics.size() != 0) key += '>';
-  if (const auto found = state_->kernels.find(key); found != state_->kernels.end()) return found->second;
-  const Program program = state_->program(file, key.substr(file.size() + 1));
-  return state_->kernels.emplace(key, device_.load(program)).first->second;
+  if (const Kernel* kernel = find(bucket, request)) return *kernel;
+  state_->instances.push_front(
+      {std::string(file), std::string(name), generics, device_.load(state_->program(request)), bucket});
+  bucket = &state_->instances.front();
+  return state_->instances.front().kernel;
 }
 
 }  // namespace lockstep::kit

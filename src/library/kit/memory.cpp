@@ -18,11 +18,11 @@ u64 in_whole_words(u64 bytes) { return (bytes + word_bytes - 1) / word_bytes * w
 }  // namespace
 
 AnyBuffer ScratchPool::take_numbered(std::size_t slot, Type type, u64 length) {
-  const u64 bytes = in_whole_words(runtime::buffer_bytes({"the scratch buffer"}, type, length));
-  if (length == 0) return AnyBuffer().reinterpret(type);
   if (slot >= slots_.size()) slots_.resize(slot + 1);
   AnyBuffer& kept = slots_[slot];
-  if (kept.type() == type && kept.size() >= length) return kept.slice(0, length);
+  if (kept.type() == type && kept.size() >= length && length != 0) return kept.slice(0, length);
+  if (length == 0) return AnyBuffer().reinterpret(type);
+  const u64 bytes = in_whole_words(runtime::buffer_bytes({"the scratch buffer"}, type, length));
   if (kept.size_bytes() >= bytes && length <= longest_padded)
     return kept.slice(0, bytes / size_of(kept.type())).reinterpret(type).slice(0, length);
 

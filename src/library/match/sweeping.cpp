@@ -48,7 +48,8 @@ void Sweeping::release(const Buffer<u32>& is_swept) {
 }
 
 void Sweeping::finish_window(const Buffer<u32>& is_swept) {
-  if (remaining_windows_ != 0 && --remaining_windows_ == 0) release(is_swept);
+  if (remaining_windows_ == 0) return;
+  if (--remaining_windows_ == 0) release(is_swept);
 }
 
 // Expressions of similar size share a launch. Those of one word have kernels of their own, in which the
