@@ -13,12 +13,15 @@ LAYERS: dict[str, list[str]] = {
     "ir": [
         *("ops.h", "program.h", "backend.h"),
         *("builder.h", "builder_algebra.h", "builder_core.h", "builder_ops.h", "builder_values.h"),
-        "builder_vectors.h",
+        *("builder_arrays.h", "builder_vectors.h"),
     ],
     "text": ["text.h"],
     "maths": [],
     "lower": [],
-    "runtime": ["argument.h", "buffer.h", "commands.h", "device.h", "kernel.h", "repeat.h", "stop.h"],
+    "runtime": [
+        *("argument.h", "buffer.h", "commands.h", "device.h", "kernel.h"),
+        *("printing.h", "repeat.h", "stop.h"),
+    ],
     "backends/reference": [],
     "backends/llvm": [],
     "backends/cpu": [],

@@ -21,6 +21,18 @@ struct Grid {
   u32 z = 1;
 };
 
+/// How the flat elements of an argument or a result form an array of up to four axes.
+struct ArrayShape {
+  static constexpr u32 max_axes = 4;
+
+  u8 axes = 0;               ///< 0 if no shape is given.
+  bool has_strides = false;  ///< Without them the elements lie in C order.
+  std::array<u32, max_axes> extents{};
+  std::array<u32, max_axes> strides{};  ///< In elements of the array, such as vectors or records.
+
+  friend bool operator==(const ArrayShape&, const ArrayShape&) = default;
+};
+
 /// One argument. It refers to its name, array or buffer, which must outlast the call that takes it.
 ///
 /// Arguments without a name go, in order, to the parameters that were not named: to the inputs (`in`, `inout`
@@ -48,17 +60,29 @@ class Argument {
   /// Empty for an argument that goes by position.
   std::string_view name() const { return name_; }
   const Value& value() const { return value_; }
+  const ArrayShape& shape() const { return shape_; }
 
  private:
   friend Argument named(std::string_view name, Argument argument);
+  friend Argument shaped(Argument argument, const ArrayShape& shape);
 
   std::string_view name_;
   Value value_;
+  ArrayShape shape_;
 };
 
 /// An argument for the parameter of this name.
 inline Argument named(std::string_view name, Argument argument) {
   argument.name_ = name;
+  return argument;
+}
+
+/// An argument for a parameter that has several axes, as in `shaped(pixels, {height, width})`. Only a
+/// `strided` parameter takes strides other than those of C order.
+Argument shaped(Argument argument, std::initializer_list<u64> extents,
+                std::initializer_list<u64> strides = {});
+inline Argument shaped(Argument argument, const ArrayShape& shape) {
+  argument.shape_ = shape;
   return argument;
 }
 

@@ -1,6 +1,7 @@
 // Kernels written in C++, with their types checked by the C++ compiler. docs/builder.md is the manual.
 #pragma once
 
+#include <lockstep/builder_arrays.h>
 #include <lockstep/builder_ops.h>
 #include <lockstep/program.h>
 
@@ -60,6 +61,28 @@ class Builder {
   Array<E> scratch(std::string_view name, const Operand<u32>& size) {
     return Array<E>(add_buffer(name, SymbolKind::Scratch, type_of<E>, size));
   }
+  template <Element E, u32 axes>
+  ShapedArray<E, axes, Access::ReadOnly> in(std::string_view name, Strides strides = {}, Site site = {}) {
+    return ShapedArray<E, axes, Access::ReadOnly>(
+        add_shaped_buffer(name, SymbolKind::In, type_of<E>, axes, strides, {}, site));
+  }
+  template <Element E, u32 axes>
+  ShapedArray<E, axes> inout(std::string_view name, Strides strides = {}, Site site = {}) {
+    return ShapedArray<E, axes>(
+        add_shaped_buffer(name, SymbolKind::InOut, type_of<E>, axes, strides, {}, site));
+  }
+  template <Element E, u32 axes>
+  ShapedArray<E, axes> out(std::string_view name, const std::array<Expr<u32>, axes>& extents,
+                           Site site = {}) {
+    return ShapedArray<E, axes>(
+        add_shaped_buffer(name, SymbolKind::Out, type_of<E>, axes, {}, extents, site));
+  }
+  template <Element E, u32 axes>
+  ShapedArray<E, axes> scratch(std::string_view name, const std::array<Expr<u32>, axes>& extents,
+                               Site site = {}) {
+    return ShapedArray<E, axes>(
+        add_shaped_buffer(name, SymbolKind::Scratch, type_of<E>, axes, {}, extents, site));
+  }
   template <ValueType T>
   Expr<T> scalar(std::string_view name, Site site = {}) {
     return Expr<T>(add_scalar(name, type_of<T>, site));
@@ -75,6 +98,22 @@ class Builder {
   }
   /// As many invocations as the device runs at once.
   void threads_resident(Site site = {});
+
+  /// In place of `threads`: what follows runs once for each index below these bounds, and is `checked`.
+  Expr<u32> over(const Operand<u32>& n) {
+    enter_index_space({&n});
+    return gid_x(n.location);
+  }
+  std::array<Expr<u32>, 2> over(const Operand<u32>& n, const Operand<u32>& m) {
+    enter_index_space({&n, &m});
+    return {gid_y(n.location), gid_x(n.location)};
+  }
+  std::array<Expr<u32>, 3> over(const Operand<u32>& n, const Operand<u32>& m, const Operand<u32>& l) {
+    enter_index_space({&n, &m, &l});
+    return {gid_z(n.location), gid_y(n.location), gid_x(n.location)};
+  }
+  /// In what follows, an index that is out of bounds fails the launch.
+  void checked(Site site = {});
 
   // Declarations.
 
@@ -111,6 +150,16 @@ class Builder {
   template <Element E>
   Array<E> shared(std::string_view name, u32 length, Site site = {}) {
     return Array<E>(add_array(name, SymbolKind::Shared, type_of<E>, length, site));
+  }
+  template <Element E, u32 axes>
+  ShapedArray<E, axes, Access::Local> local(std::string_view name, const std::array<u32, axes>& extents,
+                                            Site site = {}) {
+    return ShapedArray<E, axes, Access::Local>(
+        add_shaped_array(name, SymbolKind::Local, type_of<E>, extents, site));
+  }
+  template <Element E, u32 axes>
+  ShapedArray<E, axes> shared(std::string_view name, const std::array<u32, axes>& extents, Site site = {}) {
+    return ShapedArray<E, axes>(add_shaped_array(name, SymbolKind::Shared, type_of<E>, extents, site));
   }
   /// A constant array. The elements are copied.
   template <Element E>
@@ -189,12 +238,21 @@ class Builder {
   void return_(Site site = {}) { statement(Op::Return, site); }
   /// Ends the invocation and fails the launch, with this text and the position of this call.
   void trap(std::string_view text, Site site = {});
+  /// Unless the condition holds, ends the invocation and fails the launch. Each `{}` takes one of the values.
+  void assert_(const Operand<bool>& condition, std::string_view format = {},
+               std::initializer_list<detail::Shown> values = {});
+  void print(std::string_view format, std::initializer_list<detail::Shown> values = {}, Site site = {});
   void barrier(Site site = {}) { statement(Op::Barrier, site); }
   void grid_barrier(Site site = {}) { statement(Op::GridBarrier, site); }
   void subgroup_barrier(Site site = {}) { statement(Op::SubgroupBarrier, site); }
 
  private:
   detail::Handle add_buffer(std::string_view name, SymbolKind kind, Type type, const detail::Term& size);
+  detail::Handle add_shaped_buffer(std::string_view name, SymbolKind kind, Type type, u32 axes,
+                                   Strides strides, std::span<const Expr<u32>> extents, const Site& site);
+  detail::Handle add_shaped_array(std::string_view name, SymbolKind kind, Type type,
+                                  std::span<const u32> extents, const Site& site);
+  void enter_index_space(detail::Terms bounds);
   detail::Handle add_scalar(std::string_view name, Type type, const Site& site);
   detail::Handle add_array(std::string_view name, SymbolKind kind, Type type, u32 length, const Site& site);
   detail::Handle add_table(std::string_view name, Type type, std::span<const std::byte> contents,

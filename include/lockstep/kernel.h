@@ -36,6 +36,9 @@ class Results {
     return std::move(*static_cast<std::vector<T>*>(vector_of(name, type_of<T>)));
   }
 
+  /// The extents of a result. A flat buffer has one axis.
+  ArrayShape shape(std::string_view name) const;
+
   /// The device that ran the kernel, which for `auto` depends on the arguments.
   const std::string& device_name() const;
 
@@ -45,6 +48,7 @@ class Results {
   struct Entry {
     u32 parameter;
     std::shared_ptr<void> vector;  ///< A `std::vector` of the parameter's elements.
+    ArrayShape shape;
   };
 
   explicit Results(std::shared_ptr<const runtime::KernelState> kernel) : kernel_(std::move(kernel)) {}
@@ -59,6 +63,8 @@ class Results {
 struct LaunchShape {
   std::vector<u64> lengths;  ///< Of each parameter, in elements. 0 for a scalar.
   Extent groups;
+  /// Of each parameter. Empty if the kernel has only scalars and flat buffers of numbers.
+  std::vector<ArrayShape> shapes{};
 };
 
 /// Copies are cheap, and any number of threads may run one kernel at once.

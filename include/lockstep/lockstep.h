@@ -9,6 +9,7 @@
 #include <lockstep/kit.h>
 #include <lockstep/optimizer.h>
 #include <lockstep/parallel.h>
+#include <lockstep/printing.h>
 #include <lockstep/repeat.h>
 #include <lockstep/stop.h>
 #include <lockstep/text.h>

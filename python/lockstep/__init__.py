@@ -29,7 +29,16 @@ from ._check import CheckOptions, CheckReport, Finding, Site, check
 from ._conform import ConformReport, conform
 from ._device import Buffer, Device, DeviceInfo, DeviceLike, devices
 from ._dlpack import from_dlpack
-from ._errors import ArgumentTypeError, DeviceError, Error, InputError, OutOfMemoryError, TrapError
+from ._errors import (
+    ArgumentTypeError,
+    BadIndexError,
+    DeviceError,
+    Error,
+    FailedAssertionError,
+    InputError,
+    OutOfMemoryError,
+    TrapError,
+)
 from ._graph import Graph, SearchOptions
 from ._kernel import Kernel, Parameter, compile, into, load_vyre
 from ._matcher import Matcher, Pattern, ScanMode
@@ -42,6 +51,7 @@ __version__: str = _native.version
 __all__ = [
     "UNREACHED",
     "ArgumentTypeError",
+    "BadIndexError",
     "BatchReach",
     "Buffer",
     "CheckOptions",
@@ -53,6 +63,7 @@ __all__ = [
     "DeviceInfo",
     "DeviceLike",
     "Error",
+    "FailedAssertionError",
     "Finding",
     "Graph",
     "InputError",

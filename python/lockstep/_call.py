@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from ._values import (
 )
 
 Elements: TypeAlias = HostArray | Buffer
+Use: TypeAlias = Literal["read", "copy", "write"]
 
 
 class SupportsArray(Protocol):
@@ -51,7 +52,7 @@ def _is_tensor(value: Any) -> bool:
     )
 
 
-def _is_on_gpu(value: Any) -> bool:
+def is_on_gpu(value: Any) -> bool:
     return _is_tensor(value) and space_of(value) != HOST
 
 
@@ -64,7 +65,7 @@ def device_for(device: Device, values: Iterable[Any]) -> Device:
             if isinstance(value, Buffer):
                 if value.device._space != HOST:
                     return value.device
-            elif _is_on_gpu(value):
+            elif is_on_gpu(value):
                 return Device(f"cuda:{space_of(value)[1]}", device.threads)
     return device
 
@@ -79,7 +80,7 @@ def host_array(value: Any, what: str, dtype: DType | None = None, is_written: bo
         return np.asarray(value)
     if is_written and _libraries.is_immutable(value):
         raise unwritable(what)
-    if _is_tensor(value) and not isinstance(value, Buffer) and not _is_on_gpu(value):
+    if _is_tensor(value) and not isinstance(value, Buffer) and not is_on_gpu(value):
         return Tensor(value, what).on_host()
     if not is_written:
         if isinstance(value, list | tuple | range):
@@ -113,13 +114,21 @@ class Call:
         self._held: list[Buffer] = []
         self._after: list[Callable[[], object]] = []
 
+    def take(self, value: Any, what: str, dtype: DType, use: Use) -> Elements:
+        if use == "read":
+            return self.read(value, what, dtype)
+        return self.write(value, what, dtype) if use == "write" else self.read_as_copy(value, what, dtype)
+
+    def note_read(self, array: HostArray, what: str) -> None:
+        self._read.append((array, what))
+
     def read(self, value: Any, what: str, dtype: DType | None = None, takes_bool: bool = False) -> Elements:
         """Booleans are read as bytes if `takes_bool`, or if bytes are asked for."""
         takes_bool = takes_bool or (dtype is not None and dtype == U8)
-        if isinstance(value, Buffer) or _is_on_gpu(value):
+        if isinstance(value, Buffer) or is_on_gpu(value):
             return self._resident(value, what, dtype, takes_bool=takes_bool)
         array = host_array(value, what, dtype)
-        self._read.append((array, what))
+        self.note_read(array, what)
         return self._contiguous(array.view(U8) if takes_bool and array.dtype == _BOOL else array, what, dtype)
 
     def read_as_copy(self, value: Any, what: str, dtype: DType) -> Elements:
@@ -132,16 +141,16 @@ class Call:
         return elements if separate.has_copies else elements.copy()
 
     def read_indices(self, value: Any, what: str) -> Elements:
-        if isinstance(value, Buffer) or _is_on_gpu(value):
+        if isinstance(value, Buffer) or is_on_gpu(value):
             return self._resident(value, what, U32)
         array = host_array(value, what, U32)
-        self._read.append((array, what))
+        self.note_read(array, what)
         return as_indices(array, what)
 
     def write(self, value: Any, what: str, dtype: DType) -> Elements:
         """The caller's storage, with its contents. They are sure to be there only after `finish`."""
         elements: Elements
-        if isinstance(value, Buffer) or _is_on_gpu(value):
+        if isinstance(value, Buffer) or is_on_gpu(value):
             elements = self._resident(value, what, dtype, is_written=True)
         else:
             elements = self._write_on_host(value, what, dtype)

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from ._call import Call, device_for
 from ._device import Buffer, Device
 from ._errors import WRONG_TYPE, ArgumentTypeError
-from ._kernel import Into, Kernel, Program, grid_of
+from ._kernel import Into, Kernel, Program, as_native, grid_of
 from ._state import Stored
 from ._values import LARGEST_U64, FilePath, brief, scalar_bits, whole
 
@@ -91,9 +91,10 @@ def check(
     source = program._program if isinstance(program, Kernel) else Program.read(program, options.kernel)
     if source.inputs and not inputs:
         return CheckReport(ran=False)
-    given = source.match((), inputs)
+    given = source.match((), source.flattened(inputs))
     grid = grid_of(*options.grid) if options.grid else program._grid if isinstance(program, Kernel) else None
     values: list[Any] = [None] * len(source.parameters) + [grid]
+    shapes = {}
     for index, name, kind, dtype, what in source.rows:
         if kind == "out":
             continue
@@ -101,7 +102,9 @@ def check(
         if kind == "scalar":
             values[index] = scalar_bits(value, dtype, what)
             continue
-        elements = Call(device_for(Device(), [value])).read(value, what, dtype)
+        elements, shapes[index] = source.take(
+            Call(device_for(Device(), [value])), index, value, what, "read" if kind == "in" else "copy"
+        )
         values[index] = elements.numpy() if isinstance(elements, Buffer) else elements
         if source.vyre:
             source.vyre.check_length(name, elements.size)
@@ -109,7 +112,7 @@ def check(
         whole(options.seed, "seed", most=LARGEST_U64),
         whole(options.steps, "steps", most=LARGEST_U64),
     )
-    rows, omitted = source.native.check(values, seed, steps)
+    rows, omitted = source.native.check(as_native(values, shapes), seed, steps)
     findings = (
         Finding(kind, message, fix, Site(*site), other and Site(*other), *rest)
         for kind, message, fix, site, other, *rest in rows

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self, TypeAlias
@@ -14,6 +15,7 @@ from ._errors import (
     BAD_SLICE,
     UNWRITABLE,
     WRONG_DEVICE,
+    WRONG_SHAPE,
     WRONG_TYPE,
     ArgumentTypeError,
     InputError,
@@ -181,19 +183,20 @@ class _Origin:
 
 
 class Buffer:
-    """Elements that stay on a device, in one dimension.
+    """Elements that stay on a device, in C order.
 
     `Device.upload`, `Device.zeros` and `from_dlpack` make them.
 
     `buffer[a:b]` and `view` share the memory, and so does the `from_dlpack` of NumPy, PyTorch or CuPy.
     """
 
-    __slots__ = ("__weakref__", "_device", "_memory", "_origin")
+    __slots__ = ("__weakref__", "_device", "_memory", "_origin", "_shape")
 
     def __init__(self, memory: _native.Memory, device: Device, origin: _Origin | None = None) -> None:
         self._memory = memory
         self._device = device
         self._origin = origin or _Origin()
+        self._shape: tuple[int, ...] | None = None
 
     @property
     def device(self) -> Device:
@@ -211,12 +214,27 @@ class Buffer:
         return self._memory.size
 
     @property
-    def shape(self) -> tuple[int]:
-        """`(size,)`."""
-        return (self.size,)
+    def shape(self) -> tuple[int, ...]:
+        """`(size,)`, unless the buffer comes from `reshape` or is a result with several axes."""
+        return self._shape or (self.size,)
+
+    def reshape(self, shape: tuple[int, ...]) -> Buffer:
+        """The same memory, with these extents."""
+        extents = tuple(
+            whole(extent, "an extent") for extent in (shape if isinstance(shape, tuple | list) else [shape])
+        )
+        if not extents or math.prod(extents) != self.size:
+            raise InputError(
+                WRONG_SHAPE,
+                f"a buffer of {self.size} elements cannot have the shape {extents}",
+                "give extents whose product is its size.",
+            )
+        buffer = Buffer(self._memory, self._device, self._origin)
+        buffer._shape = extents
+        return buffer
 
     def __len__(self) -> int:
-        return self.size
+        return self.shape[0]
 
     def __getitem__(self, part: slice) -> Buffer:
         if not isinstance(part, slice) or part.step not in (None, 1):
@@ -225,11 +243,14 @@ class Buffer:
                 f"a buffer cannot be indexed by {brief(part)}",
                 "take a slice without a step, or index what `numpy()` gives.",
             )
-        start, stop, _ = part.indices(self.size)
-        return Buffer(self._memory.slice(start, max(stop - start, 0)), self._device, self._origin)
+        start, stop, _ = part.indices(len(self))
+        rows, inner = max(stop - start, 0), self.shape[1:]
+        row = math.prod(inner)
+        buffer = Buffer(self._memory.slice(start * row, rows * row), self._device, self._origin)
+        return buffer.reshape((rows, *inner)) if inner else buffer
 
     def view(self, dtype: DTypeLike) -> Buffer:
-        """The same bytes as elements of another type."""
+        """The same bytes as one row of elements of another type."""
         number = type_number(dtype_from(dtype))
         return Buffer(self._memory.reinterpret(number), self._device, self._origin)
 
@@ -237,7 +258,7 @@ class Buffer:
         """A copy of the elements on the host."""
         self._settle()
         _native.require_host_memory(self.size * self.dtype.itemsize)
-        array = np.empty(self.size, self.dtype)
+        array = np.empty(self.shape, self.dtype)
         self._memory.read(array)
         return array
 
@@ -286,7 +307,8 @@ class Buffer:
         raise ArgumentTypeError(BAD_PICKLE, "a buffer stays on its device", "pickle what `numpy()` gives.")
 
     def __repr__(self) -> str:
-        return f"<lockstep.Buffer of {self.size} {name_of(self.dtype)} on {self._device.name}>"
+        extents = " x ".join(map(str, self.shape))
+        return f"<lockstep.Buffer of {extents} {name_of(self.dtype)} on {self._device.name}>"
 
     def _fill_from(self, source: HostArray | Buffer) -> None:
         if isinstance(source, Buffer):
@@ -315,10 +337,10 @@ class Buffer:
             raise InputError(UNWRITABLE, f"{what} is written, but its memory is read-only", "pass a copy.")
 
     def _on(self, device: Device, what: str) -> Buffer:
-        """The same memory, ready for a call on a device that can reach it."""
+        """The same memory as one row, ready for a call on a device that can reach it."""
         self._settle()
         if device is self._device:
-            return self
+            return self if self._shape is None else Buffer(self._memory, device, self._origin)
         if not device._reaches(self._device):
             raise InputError(
                 WRONG_DEVICE,

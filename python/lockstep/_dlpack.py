@@ -255,6 +255,7 @@ def lend(
         raise BufferError(f"a buffer on {buffer.device.name} is lent where it is, or as a copy on the host")
     if stream is not None and not (isinstance(stream, int) and stream >= _NO_ORDERING):
         raise BufferError(f"{stream!r} is no stream")
+    shape = buffer.shape
     if is_elsewhere:
         buffer = Device("cpu").upload(buffer.numpy())
     elif copy:
@@ -276,4 +277,5 @@ def lend(
         is_versioned,
         bool(copy or is_elsewhere),
         buffer._origin.is_writable,
+        shape,
     )

@@ -20,6 +20,7 @@ WRONG_LENGTH = "R004"
 WRONG_DEVICE = "R005"
 BOUND_TWICE = "R006"
 BAD_SLICE = "R007"
+WRONG_SHAPE = "R014"
 MALFORMED_GRAPH = "G001"
 NO_SUCH_NODE = "G003"
 NO_SUCH_LABEL = "G004"
@@ -68,7 +69,15 @@ class OutOfMemoryError(Error, MemoryError):
 
 
 class TrapError(Error):
-    """A launch that reached a `trap`."""
+    """A launch that reached a `trap`, or that failed a check."""
+
+
+class BadIndexError(TrapError, IndexError):
+    """An index outside its array, in a kernel that checks its indices."""
+
+
+class FailedAssertionError(TrapError, AssertionError):
+    """An `assert` in a kernel whose condition is false."""
 
 
 class DeviceError(Error):
@@ -79,6 +88,8 @@ _CLASS_OF_KIND: dict[int, type[Error]] = {1: TrapError, 2: InputError, 3: Device
 _CLASS_OF_CODE: dict[str, type[Error]] = {
     **dict.fromkeys([MISSING_ARGUMENT, SURPLUS_ARGUMENT, WRONG_TYPE], ArgumentTypeError),
     **dict.fromkeys(["S005", "D003"], OutOfMemoryError),
+    "T003": BadIndexError,
+    "T004": FailedAssertionError,
 }
 
 

@@ -8,11 +8,12 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from . import _native
-from ._call import Call, Result, device_for, require_length
+from ._call import Call, Elements, Result, Use, device_for, require_length
 from ._device import Buffer, Device, DeviceLike, Place, as_device
-from ._errors import MISSING_ARGUMENT, SURPLUS_ARGUMENT, WRONG_TYPE, ArgumentTypeError
+from ._errors import SURPLUS_ARGUMENT, WRONG_TYPE, ArgumentTypeError
+from ._shapes import ArrayForm, NativeShape, flatten, record_fields
 from ._state import Stored
-from ._values import DTYPES, U8, DType, FilePath, brief, name_of, path_bytes, scalar_bits, type_number, whole
+from ._values import DTYPES, U8, DType, FilePath, brief, path_bytes, scalar_bits, type_number, whole
 
 Kind: TypeAlias = Literal["in", "inout", "out", "scratch", "scalar"]
 Grid: TypeAlias = tuple[int, int, int]
@@ -55,9 +56,15 @@ class Program:
         self.native = native
         self.vyre = vyre
         self.vyre_file = vyre_file
+        declared = native.parameters()
+        self.forms = {
+            index: ArrayForm.of(form, DTYPES[of]) for index, (_, _, of, form) in enumerate(declared) if form
+        }
         self.parameters = tuple(
-            Parameter(name, _KINDS[kind], DTYPES[of]) for name, kind, of in native.parameters()
+            Parameter(name, _KINDS[kind], self.forms[index].dtype if form else DTYPES[of])
+            for index, (name, kind, of, form) in enumerate(declared)
         )
+        self.records = record_fields([parameter.name for parameter in self.parameters])
         self.inputs = [name for name, kind, _ in self.parameters if kind in ("in", "inout", "scalar")]
         self.rows = [
             (index, name, kind, dtype, f"the parameter `{_shown(name)}`")
@@ -66,8 +73,7 @@ class Program:
         ]
         self.results = [row for row in self.rows if row[2] in ("inout", "out")]
         self.outputs = [row[0] for row in self.rows if row[2] == "out"]
-        self._required = frozenset(self.inputs)
-        self._allowed = frozenset(row[1] for row in self.rows)
+        self._encoded = {name: name.encode(errors="surrogateescape") for name, _, _ in self.parameters}
 
     @staticmethod
     def read(source: FilePath, kernel: str | None) -> Program:
@@ -93,30 +99,34 @@ class Program:
         vyre = _native.Vyre.read(contents, path)
         return Program(vyre.program(), vyre, contents)
 
-    def signature(self) -> str:
-        parts = (
-            f"{name}: {name_of(dtype)}" if kind == "scalar" else f"{name}: {kind} {name_of(dtype)}[]"
-            for name, kind, dtype in self.parameters
-        )
-        return _shown(f"{self.native.name}({', '.join(parts)})")
+    def flattened(self, named: dict[str, object]) -> dict[str, object]:
+        """The same arguments, with the fields of each record in its place."""
+        flat = {name: value for name, value in named.items() if name not in self.records}
+        for record in self.records.keys() & named.keys():
+            for name, value in flatten(named[record], record, self.records[record]):
+                if name in flat:
+                    raise ArgumentTypeError(
+                        SURPLUS_ARGUMENT, f"the parameter `{_shown(name)}` is given twice", "leave one out."
+                    )
+                flat[name] = value
+        return flat
 
-    def match(self, inputs: tuple[object, ...], named: dict[str, Any]) -> dict[str, Any]:
-        """Each argument under its parameter's name."""
-        if len(inputs) > len(self.inputs):
-            raise self._refusal(
-                SURPLUS_ARGUMENT, f"{len(inputs)} arguments go by position, for {len(self.inputs)} inputs"
-            )
-        for name, value in zip(self.inputs, inputs, strict=False):
-            if name in named:
-                raise self._refusal(SURPLUS_ARGUMENT, f"the parameter `{_shown(name)}` is given twice")
-            named[name] = value
-        if not self._allowed.issuperset(named):
-            stray = next(name for name in named if name not in self._allowed)
-            raise self._refusal(SURPLUS_ARGUMENT, f"the kernel has no input or result {brief(stray)}")
-        if not named.keys() >= self._required:
-            missing = next(name for name in self.inputs if name not in named)
-            raise self._refusal(MISSING_ARGUMENT, f"the parameter `{_shown(missing)}` has no argument")
-        return named
+    def match(self, inputs: tuple[object, ...], named: dict[str, object]) -> dict[str, Any]:
+        """Each argument under its parameter's name. Records are flattened already."""
+        names = [self._encoded.get(name) or name.encode(errors="backslashreplace") for name in named]
+        places = self.native.place(names, len(inputs))
+        return {
+            self.parameters[index].name: value
+            for index, value in zip(places, (*named.values(), *inputs), strict=True)
+        }
+
+    def take(
+        self, call: Call, index: int, value: object, what: str, use: Use
+    ) -> tuple[Elements, NativeShape | None]:
+        """The flat elements of the argument for a buffer, and their shape if the kernel needs that."""
+        if form := self.forms.get(index):
+            return form.take(call, value, what, use)
+        return call.take(value, what, self.parameters[index].dtype, use), None
 
     def unwrap_storage(self, given: dict[str, Any]) -> list[str]:
         """Takes the arguments out of their `into`, and names them."""
@@ -128,9 +138,6 @@ class Program:
                 )
             given[name] = given[name].storage
         return names
-
-    def _refusal(self, code: str, message: str) -> ArgumentTypeError:
-        return ArgumentTypeError(code, message, f"give one argument to each input of `{self.signature()}`.")
 
 
 def grid_of(x: int, y: int = 1, z: int = 1) -> Grid:
@@ -191,7 +198,10 @@ class Kernel(Stored):
         Inputs go by position or by name. Naming an `out` parameter gives it storage to write to. An `inout`
         parameter works on a copy, unless it is given a `Buffer` or `into(array)`.
         """
-        if self._program.vyre is None:
+        program = self._program
+        if program.records:
+            named = program.flattened(named)
+        if program.vyre is None and not program.forms:
             if self._plain_call is None:
                 self._plain_call = _native.PlainCall(
                     self._compile(self.device), self.device, self.parameters, (np.ndarray, Buffer, Into)
@@ -201,7 +211,7 @@ class Kernel(Stored):
         return self._convert_and_call(inputs, named)
 
     def __repr__(self) -> str:
-        return f"<lockstep.Kernel {self._program.signature()} on {self._place[0]}>"
+        return f"<lockstep.Kernel {_shown(self._program.native.signature())} on {self._place[0]}>"
 
     def _convert_and_call(self, inputs: tuple[object, ...], named: dict[str, object]) -> dict[str, Result]:
         program = self._program
@@ -212,34 +222,37 @@ class Kernel(Stored):
 
         call = Call(device)
         values: list[Any] = [None] * len(program.parameters) + [self._grid]
+        shapes: dict[int, NativeShape | None] = {}
         own_storage = []
         for index, name, kind, dtype, what in program.rows:
             value = given.get(name)
-            if kind == "in":
-                values[index] = call.read(value, what, dtype)
-            elif kind == "scalar":
+            if kind == "scalar":
                 values[index] = scalar_bits(value, dtype, what)
-            elif kind == "inout" and name not in in_place and not isinstance(value, Buffer):
-                values[index] = call.read_as_copy(value, what, dtype)
-            elif value is not None or kind == "inout":
-                values[index] = call.write(value, what, dtype)
-                own_storage.append(index)
+            elif kind != "out" or value is not None:
+                use: Use = "read" if kind == "in" else "write"
+                if kind == "inout" and name not in in_place and not isinstance(value, Buffer):
+                    use = "copy"
+                values[index], shapes[index] = program.take(call, index, value, what, use)
+                if use == "write":
+                    own_storage.append(index)
         if call.has_copies:
             call.refuse_overlap()
 
-        lengths = self._lengths(kernel, values, call.is_resident)
+        lengths, extents = self._sizes(kernel, as_native(values, shapes))
         results = {}
         for index, name, kind, dtype, what in program.results:
             if index in own_storage:
-                require_length(values[index], lengths[index], what)
+                if shapes[index] is None:
+                    require_length(values[index], lengths[index], what)
                 results[name] = given[name]
                 continue
+            form = program.forms.get(index)
             if kind == "out":
-                values[index] = call.new(lengths[index], dtype)
+                values[index] = call.new(lengths[index], form.word if form else dtype)
             elif call.is_resident and not isinstance(values[index], Buffer):
                 values[index] = call.copy(values[index])
-            results[name] = values[index]
-        kernel.run(_as_native(values) if call.is_resident else values)
+            results[name] = form.result(values[index], tuple(extents[index])) if form else values[index]
+        kernel.run(as_native(values, shapes))
         call.finish()
         return results if program.vyre is None else _as_vyre_returns(program.vyre, results, given)
 
@@ -248,15 +261,14 @@ class Kernel(Stored):
             self._compiled[device] = _native.Kernel.compile(device._native, self._program.native)
         return self._compiled[device]
 
-    def _lengths(self, kernel: _native.Kernel, values: list[Any], is_resident: bool) -> list[int]:
-        inputs = _as_native(values) if is_resident else values.copy()
+    def _sizes(self, kernel: _native.Kernel, values: list[Any]) -> tuple[list[int], list[list[int]]]:
         for index in self._program.outputs:
-            inputs[index] = None
-        lengths = kernel.lengths(inputs)
+            values[index] = None
+        lengths, extents = kernel.sizes(values)
         if vyre := self._program.vyre:
             for parameter, length in zip(self.parameters, lengths, strict=True):
                 vyre.check_length(parameter.name, length)
-        return lengths
+        return lengths, extents
 
     def _saved(self) -> dict[str, Any]:
         vyre_file = self._program.vyre_file
@@ -277,8 +289,12 @@ class Kernel(Stored):
         Kernel.__init__(self, program, saved["device"], saved["grid"])
 
 
-def _as_native(values: list[Any]) -> list[Any]:
-    return [value._memory if isinstance(value, Buffer) else value for value in values]
+def as_native(values: list[Any], shapes: dict[int, NativeShape | None]) -> list[Any]:
+    native = [value._memory if isinstance(value, Buffer) else value for value in values]
+    for index, shape in shapes.items():
+        if shape:
+            native[index] = native[index], shape
+    return native
 
 
 def _as_vyre_returns(vyre: _native.Vyre, results: dict[str, Any], given: dict[str, Any]) -> dict[str, Result]:

@@ -77,8 +77,8 @@ nb::tuple take(nb::handle capsule) {
 template <class Managed>
 struct Lent {
   Managed managed;
-  i64 length;
-  i64 stride;
+  std::vector<i64> extents;
+  std::vector<i64> strides;
   nb::object owner;
 
   /// A consumer may call this on any thread, and after Python has ended.
@@ -88,11 +88,16 @@ struct Lent {
 };
 
 template <class Managed>
-nb::object lend_as(Managed managed, const Tensor& tensor, i64 length, nb::handle owner) {
-  auto lent = std::make_unique<Lent<Managed>>(Lent<Managed>{managed, length, 1, nb::borrow(owner)});
+nb::object lend_as(Managed managed, const Tensor& tensor, const nb::tuple& shape, nb::handle owner) {
+  std::vector<i64> extents;
+  for (const nb::handle extent : shape) extents.push_back(nb::cast<i64>(extent));
+  std::vector<i64> strides(extents.size(), 1);
+  for (std::size_t axis = strides.size(); axis-- > 1;) strides[axis - 1] = strides[axis] * extents[axis];
+  auto lent = std::make_unique<Lent<Managed>>(
+      Lent<Managed>{managed, std::move(extents), std::move(strides), nb::borrow(owner)});
   lent->managed.tensor = tensor;
-  lent->managed.tensor.shape = &lent->length;
-  lent->managed.tensor.strides = &lent->stride;
+  lent->managed.tensor.shape = lent->extents.data();
+  lent->managed.tensor.strides = lent->strides.data();
   lent->managed.context = lent.get();
   lent->managed.deleter = Lent<Managed>::end;
   PyObject* capsule = PyCapsule_New(&lent->managed, Managed::name, [](PyObject* dying) {
@@ -105,15 +110,14 @@ nb::object lend_as(Managed managed, const Tensor& tensor, i64 length, nb::handle
 }
 
 nb::object lend(const AnyBuffer& memory, nb::handle owner, i32 device_type, i32 device_id, u8 type_code,
-                bool is_versioned, bool is_copy, bool is_writable) {
+                bool is_versioned, bool is_copy, bool is_writable, const nb::tuple& shape) {
   const Tensor tensor{.data = memory.empty() ? nullptr : std::bit_cast<void*>(memory.address()),
                       .device = {device_type, device_id},
-                      .ndim = 1,
+                      .ndim = static_cast<i32>(shape.size()),
                       .dtype = {type_code, static_cast<u8>(bit_width(memory.type())), 1}};
-  const auto length = static_cast<i64>(memory.size());
   const u64 flags = (is_copy ? copied_flag : 0) | (is_writable ? 0 : read_only_flag);
-  return is_versioned ? lend_as(Versioned{.flags = flags}, tensor, length, owner)
-                      : lend_as(Unversioned{}, tensor, length, owner);
+  return is_versioned ? lend_as(Versioned{.flags = flags}, tensor, shape, owner)
+                      : lend_as(Unversioned{}, tensor, shape, owner);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // Programs, and the three things that are done with them: running, checking and the conformance suite.
 #include <lockstep/check.h>
 #include <lockstep/conform.h>
+#include <lockstep/printing.h>
 #include <lockstep/text.h>
 #include <lockstep/vyre.h>
 
@@ -8,23 +9,43 @@
 #include <future>
 
 #include "binding.h"
+#include "ir/signature.h"
+#include "runtime/binder.h"
 #include "support/files.h"
 #include "text/stored_source.h"
 
 namespace lockstep::python {
 namespace {
 
-/// From a list with an entry for each parameter, and then the grid. An entry may be `None`.
+/// From extents, and strides or `None`.
+ArrayShape shape_from(nb::handle pair) {
+  const nb::object extents = pair[0];
+  const nb::object strides = pair[1];
+  ArrayShape shape{.axes = static_cast<u8>(std::min<std::size_t>(nb::len(extents), ArrayShape::max_axes)),
+                   .has_strides = !strides.is_none()};
+  for (std::size_t axis = 0; axis < shape.axes; ++axis) {
+    shape.extents[axis] = nb::cast<u32>(extents[axis]);
+    if (shape.has_strides) shape.strides[axis] = nb::cast<u32>(strides[axis]);
+  }
+  return shape;
+}
+
+/// From a list with an entry for each visible parameter, and then the grid. An entry may be `None`, or a
+/// tuple of elements and their shape.
 class CallArguments {
  public:
   /// Host arrays for results are storage, unless `copies_results`.
   CallArguments(const Program& program, const nb::list& values, bool copies_results = false) {
-    const std::span<const Symbol> parameters = program.parameters();
+    const std::span<const Symbol> parameters = visible_parameters(program);
     arguments_.reserve(parameters.size() + 1);
     arrays_.reserve(parameters.size());
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       const nb::object value = values[i];
-      if (!value.is_none()) add(parameters[i], value, parameters[i].is_result() && !copies_results);
+      if (value.is_none()) continue;
+      const bool has_shape = PyTuple_CheckExact(value.ptr());
+      add(parameters[i], has_shape ? nb::object(value[0]) : value,
+          parameters[i].is_result() && !copies_results);
+      if (has_shape) arguments_.back() = shaped(arguments_.back(), shape_from(value[1]));
     }
     if (const nb::object grid = values[parameters.size()]; !grid.is_none())
       arguments_.emplace_back(grid_of(grid));
@@ -58,13 +79,53 @@ Program parse_valid(const std::optional<nb::bytes>& source, const nb::bytes& pat
   return program;
 }
 
+nb::list list_of(std::span<const u32> numbers) {
+  nb::list list;
+  for (const u32 number : numbers) list.append(number);
+  return list;
+}
+
+nb::tuple element_of(const ElementType& element) {
+  nb::list fields;
+  for (const ElementType& field : element.fields) fields.append(element_of(field));
+  return nb::make_tuple(text_of(element.name), element.offset, list_of(element.axes),
+                        static_cast<u8>(element.scalar), element.item_bytes, fields);
+}
+
 nb::list parameters_of(const Program& program) {
   nb::list parameters;
-  for (const Symbol& parameter : program.parameters()) {
+  for (u32 i = 0; i < visible_parameters(program).size(); ++i) {
+    const Symbol& parameter = program.parameters()[i];
+    nb::object form = nb::none();
+    if (const ArrayParameter* array = Signature::of(program).array(i))
+      form = nb::make_tuple(array->extents.size(), !array->strides.empty(), element_of(array->element));
     parameters.append(nb::make_tuple(text_of(parameter.name), static_cast<u8>(parameter.kind),
-                                     static_cast<u8>(parameter.type)));
+                                     static_cast<u8>(parameter.type), form));
   }
   return parameters;
+}
+
+/// The parameter of each name, and then of each of `positions` further arguments.
+nb::list place(const Program& program, const nb::list& names, std::size_t positions) {
+  runtime::Binder binder(program, runtime::Binder::Reach::Inputs);
+  nb::list parameters;
+  for (const nb::handle name : names) parameters.append(binder.by_name(string_of(nb::cast<nb::bytes>(name))));
+  binder.expect_positions(positions);
+  for (std::size_t i = 0; i < positions; ++i) parameters.append(binder.next_position());
+  binder.finish();
+  return parameters;
+}
+
+/// The length of each visible parameter, and their extents if any has a shape.
+nb::tuple sizes_of(const Kernel& kernel, const nb::list& values) {
+  const LaunchShape launch = kernel.shape(CallArguments(kernel.program(), values).list());
+  nb::list lengths;
+  for (std::size_t i = 0; i < visible_parameters(kernel.program()).size(); ++i)
+    lengths.append(launch.lengths[i]);
+  nb::list extents;
+  for (const ArrayShape& shape : launch.shapes)
+    extents.append(list_of(std::span(shape.extents).first(shape.axes)));
+  return nb::make_tuple(lengths, extents);
 }
 
 /// The type, first byte and bytes of the part of a result that Vyre returns. The elements are not read.
@@ -125,11 +186,30 @@ std::string run_suite(const Device& device, bool is_full, u64 seed, const std::s
 
 }  // namespace
 
+void run_printing(const Kernel& kernel, std::span<const Argument> arguments) {
+  if (!Signature::of(kernel.program()).log) {
+    interruptibly([&] { kernel.run(arguments); });
+    return;
+  }
+  std::string printed;
+  std::exception_ptr failure;
+  try {
+    const PrintTo keep([&](std::string_view text) { printed += text; });
+    interruptibly([&] { kernel.run(arguments); });
+  } catch (const Error&) {
+    failure = std::current_exception();
+  }
+  if (!printed.empty()) nb::module_::import_("builtins").attr("print")(text_of(printed), nb::arg("end") = "");
+  if (failure) std::rethrow_exception(failure);
+}
+
 void bind_kernels(nb::module_& module) {
   nb::class_<Program>(module, "Program")
       .def_static("parse", &parse_valid, nb::arg().none(), nb::arg(), nb::arg())
       .def_prop_ro("name", [](const Program& self) { return text_of(self.name()); })
       .def("parameters", &parameters_of)
+      .def("place", &place)
+      .def("signature", [](const Program& self) { return text_of(runtime::signature_text(self)); })
       .def("text", [](const Program& self) { return text_of(print(self)); })
       .def("check", &check_program);
 
@@ -150,17 +230,9 @@ void bind_kernels(nb::module_& module) {
       .def_static(
           "compile", [](const Device& device, const Program& program) { return compile(device, program); },
           nb::call_guard<Interruptible>())
-      .def("lengths",
-           [](const Kernel& self, const nb::list& values) {
-             const LaunchShape shape = self.shape(CallArguments(self.program(), values).list());
-             nb::list lengths;
-             for (const u64 length : shape.lengths) lengths.append(length);
-             return lengths;
-           })
+      .def("sizes", &sizes_of)
       .def("run", [](const Kernel& self, const nb::list& values) {
-        const CallArguments arguments(self.program(), values);
-        const Interruptible released;
-        self.run(arguments.list());
+        run_printing(self, CallArguments(self.program(), values).list());
       });
 
   module.def("upgrade_source",

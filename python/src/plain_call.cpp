@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "binding.h"
+#include "runtime/binder.h"
 #include "runtime/state.h"
 #include "support/host_memory.h"
 
@@ -41,9 +42,9 @@ class PlainCall {
   nb::object operator()(const nb::tuple& inputs, const nb::dict& named, nb::handle grid) const {
     Frame frame(names_.size());
     if (!grid.is_none()) frame.arguments.emplace_back(grid_of(grid));
-    if (!bind_all(frame, inputs, named) || (frame.is_resident && frame.has_copy)) return nb::none();
     std::vector<u64> lengths;
     try {
+      if (!bind_all(frame, inputs, named) || (frame.is_resident && frame.has_copy)) return nb::none();
       lengths = kernel_.shape(frame.arguments).lengths;
     } catch (const Error&) {
       return nb::none();
@@ -51,12 +52,12 @@ class PlainCall {
 
     nb::dict results;
     const std::span<const Symbol> parameters = kernel_.program().parameters();
-    for (std::size_t i = 0; i < parameters.size(); ++i) {
+    for (std::size_t i = 0; i < names_.size(); ++i) {
       if (!parameters[i].is_result()) continue;
       if (!frame.values[i].is_valid()) provide(frame, i, lengths[i]);
       results[names_[i]] = frame.values[i];
     }
-    interruptibly([&] { kernel_.run(frame.arguments); });
+    run_printing(kernel_, frame.arguments);
     return results;
   }
 
@@ -91,19 +92,24 @@ class PlainCall {
   };
 
   bool bind_all(Frame& frame, const nb::tuple& inputs, const nb::dict& named) const {
-    std::size_t by_position = 0;
-    std::size_t by_name = 0;
-    const std::span<const Symbol> parameters = kernel_.program().parameters();
-    for (std::size_t i = 0; i < parameters.size(); ++i) {
-      if (parameters[i].kind == SymbolKind::Scratch) continue;
-      const bool is_positional = parameters[i].is_input() && by_position < inputs.size();
-      const nb::handle value =
-          is_positional ? nb::handle(inputs[by_position++]) : PyDict_GetItem(named.ptr(), names_[i].ptr());
-      if (!value.is_valid()) continue;
-      by_name += is_positional ? 0 : 1;
-      if (!bind(frame, i, nb::borrow(value))) return false;
+    runtime::Binder binder(kernel_.program(), runtime::Binder::Reach::Inputs);
+    PyObject* key = nullptr;
+    PyObject* value = nullptr;
+    for (Py_ssize_t next = 0; PyDict_Next(named.ptr(), &next, &key, &value) != 0;) {
+      Py_ssize_t size = 0;
+      const char* const name = PyUnicode_AsUTF8AndSize(key, &size);
+      if (name == nullptr) {
+        PyErr_Clear();
+        return false;
+      }
+      if (!bind(frame, binder.by_name({name, static_cast<std::size_t>(size)}), nb::borrow(value)))
+        return false;
     }
-    return by_position == inputs.size() && by_name == named.size();
+    binder.expect_positions(inputs.size());
+    for (const nb::handle input : inputs) {
+      if (!bind(frame, binder.next_position(), nb::borrow(input))) return false;
+    }
+    return true;
   }
 
   bool bind(Frame& frame, std::size_t index, nb::object value) const {

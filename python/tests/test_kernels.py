@@ -200,7 +200,7 @@ X = u32(1, 2, 3, 4)
         (lambda add: add(X), "R001", "`n` has no argument"),
         (lambda add: add(X, 1, X), "R002", "3 arguments"),
         (lambda add: add(X, a=X, n=1), "R002", "twice"),
-        (lambda add: add(X, 1, total=X), "R002", "'total'"),
+        (lambda add: add(X, 1, total=X), "R002", "`total`"),
         (lambda add: add(X, 1, sum=u32(0)), "R004", "takes 4 elements, and is given 1"),
         (lambda add: add(X, 1, sum=X), "R006", "share memory"),
         (lambda add: add(X[:2], 1, sum=X[1:3]), "R006", "share memory"),

@@ -6,6 +6,7 @@
 #include "cli/inputs.h"
 #include "cli/json.h"
 #include "cli/output.h"
+#include "ir/signature.h"
 #include "support/text.h"
 
 namespace lockstep::cli {
@@ -58,7 +59,7 @@ int run(const Options& options) {
   const KernelFile file = load_kernel_file(options);
   const Program& program = file.program;
   const bool can_run = options.has(values_option.name) || options.has(grid_option.name) ||
-                       std::ranges::none_of(program.parameters(), &Symbol::is_input);
+                       std::ranges::none_of(visible_parameters(program), &Symbol::is_input);
   const CheckReport report =
       can_run ? check(program, Inputs(file, options).arguments(), settings) : CheckReport{};
   (options.json() ? print_json : print_report)(program, report, can_run);
@@ -73,6 +74,7 @@ Command check_command() {
           {
               file_option,
               values_option,
+              shape_option,
               kernel_option,
               grid_option,
               {"--seed", "S", "Chooses the shuffled schedules"},

@@ -1,14 +1,17 @@
 #include "cli/inputs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <lockstep/text.h>
 #include <strings.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "cli/codes.h"
 #include "cli/watched_files.h"
-#include "formats/array_file.h"
+#include "formats/shaped_array.h"
 #include "ir/size.h"
+#include "runtime/codes.h"
 #include "support/text.h"
 
 namespace lockstep::cli {
@@ -16,7 +19,7 @@ namespace {
 
 std::string expected_inputs(const Program& program) {
   std::string names;
-  for (const Symbol& parameter : program.parameters()) {
+  for (const Symbol& parameter : visible_parameters(program)) {
     if (!parameter.is_input()) continue;
     names += fmt::format("{}{} ({}{})", names.empty() ? "" : ", ", in_quotes(parameter.name),
                          name_of(parameter.type), parameter.is_buffer() ? "[]" : "");
@@ -28,7 +31,8 @@ std::string expected_inputs(const Program& program) {
 // A name in backquotes may itself hold a `=`, so each one is tried.
 u32 parameter_of(std::string_view word, const Program& program) {
   for (std::size_t at = word.find('='); at != std::string_view::npos; at = word.find('=', at + 1)) {
-    if (const std::optional<u32> parameter = program.find_parameter(word.substr(0, at))) return *parameter;
+    const std::optional<u32> parameter = program.find_parameter(word.substr(0, at));
+    if (parameter && *parameter < visible_parameters(program).size()) return *parameter;
   }
   const std::size_t equals = word.find('=');
   if (equals == std::string_view::npos || equals == 0) {
@@ -59,7 +63,7 @@ std::map<u32, std::string> find_values(const Program& program, const std::vector
                   "keep one of its values.");
     }
   }
-  for (u32 index = 0; index < program.parameters().size(); ++index) {
+  for (u32 index = 0; index < visible_parameters(program).size(); ++index) {
     const Symbol& parameter = program.parameters()[index];
     if (!parameter.is_input() || values.contains(index)) continue;
     throw Error(codes::missing_value, fmt::format("the input {} has no value", in_quotes(parameter.name)),
@@ -68,14 +72,22 @@ std::map<u32, std::string> find_values(const Program& program, const std::vector
   return values;
 }
 
-LoadedArray read_value(const Symbol& parameter, const std::string& value, u32 threads = 1,
-                       WatchedFiles* watched = nullptr) {
+/// `array` is null for a scalar or a flat buffer.
+formats::ShapedFile read_value(const Symbol& parameter, const ArrayParameter* array, const std::string& value,
+                               u32 threads = 1, WatchedFiles* watched = nullptr) {
   try {
-    if (!value.starts_with('@')) return parse_array(value, parameter.type);
+    if (!value.starts_with('@') && array != nullptr && !array->element.fields.empty()) {
+      throw Error(codes::wrong_argument_type, "records cannot be given as a list",
+                  fmt::format("save a structured array with `numpy.save`, and write `{}=@FILE.npy`.",
+                              parameter.name));
+    }
+    if (!value.starts_with('@')) return {parse_array(value, parameter.type), std::nullopt};
     const bool may_view = watched != nullptr && parameter.is_read_only();
     std::optional<InputFile> unwatched;
     InputFile& file = may_view ? watched->open(value.substr(1)) : unwatched.emplace(value.substr(1));
-    return formats::read_array(file, parameter.type, {may_view, threads});
+    if (array != nullptr)
+      return formats::read_shaped_array(file, array->element, parameter.type, {may_view, threads});
+    return {formats::read_array(file, parameter.type, {may_view, threads}), std::nullopt};
   } catch (const Error& error) {
     const bool lacks_at = !value.starts_with('@') && access(value.c_str(), F_OK) == 0;
     throw Error(
@@ -87,7 +99,7 @@ LoadedArray read_value(const Symbol& parameter, const std::string& value, u32 th
 }
 
 Scalar read_scalar(const Symbol& parameter, const std::string& value) {
-  const LoadedArray array = read_value(parameter, value);
+  const LoadedArray array = read_value(parameter, nullptr, value).words;
   if (array.size() != 1) {
     throw Error(codes::not_one_number,
                 fmt::format("{} takes one {}, but {} has {} numbers", in_quotes(parameter.name),
@@ -97,6 +109,44 @@ Scalar read_scalar(const Symbol& parameter, const std::string& value) {
   Scalar scalar{parameter.type};
   std::memcpy(&scalar.bits, array.span().bytes.data(), size_of(parameter.type));
   return scalar;
+}
+
+/// The extents of each `--shape`, by parameter.
+std::map<u32, std::vector<u64>> find_shapes(const Program& program, const std::vector<std::string>& words) {
+  std::map<u32, std::vector<u64>> shapes;
+  for (const std::string& word : words) {
+    const u32 index = parameter_of(word, program);
+    const Symbol& parameter = program.parameters()[index];
+    if (!parameter.is_input() || Signature::of(program).array(index) == nullptr || shapes.contains(index)) {
+      throw Error(codes::surplus_value,
+                  fmt::format("{} takes no further `--shape`", in_quotes(parameter.name)),
+                  "give one for each input that has several axes.");
+    }
+    std::string_view rest = std::string_view(word).substr(parameter.name.size() + 1);
+    for (std::size_t comma = 0; comma != std::string_view::npos; rest.remove_prefix(comma + 1)) {
+      comma = rest.find(',');
+      shapes[index].push_back(option_number(shape_option.name, rest.substr(0, comma), 0, ~u32{0}));
+    }
+  }
+  return shapes;
+}
+
+ArrayShape shape_for(const Symbol& parameter, const ArrayParameter& array,
+                     const std::optional<std::vector<u64>>& extents) {
+  const std::size_t axes = array.extents.size();
+  if (!extents && axes == 1) return {};
+  const auto fits = [](u64 extent) { return extent <= all_ones(Type::U32); };
+  if (!extents || extents->size() != axes || !std::ranges::all_of(*extents, fits)) {
+    throw Error(codes::wrong_shape,
+                fmt::format("{} has {} {}, and is given {}", in_quotes(parameter.name), axes,
+                            axes == 1 ? "axis" : "axes",
+                            extents ? fmt::format("the shape ({})", fmt::join(*extents, ", ")) : "no shape"),
+                fmt::format("give its extents, as in `--shape {}={}`.", parameter.name,
+                            std::string_view("N,M,K,L").substr(0, 2 * axes - 1)));
+  }
+  ArrayShape shape{.axes = static_cast<u8>(axes)};
+  std::ranges::copy(*extents, shape.extents.begin());
+  return shape;
 }
 
 Grid read_grid(std::string_view text, const Program& program) {
@@ -145,14 +195,18 @@ Device open_device(const Options& options, std::optional<Workload> workload) {
 
 Inputs::Inputs(const KernelFile& file, const Options& options, WatchedFiles* watched)
     : program_(file.program) {
+  const std::map<u32, std::vector<u64>> shapes = find_shapes(program_, options.all(shape_option.name));
   for (const auto& [index, value] : find_values(program_, options.all(values_option.name))) {
     const Symbol& parameter = program_.parameters()[index];
     if (value.starts_with('@')) paths_[index] = value.substr(1);
     if (parameter.is_buffer()) {
-      const LoadedArray& array =
-          arrays_.emplace(index, read_value(parameter, value, options.threads(), watched)).first->second;
+      const ArrayParameter* const form = Signature::of(program_).array(index);
+      auto [words, extents] = read_value(parameter, form, value, options.threads(), watched);
+      if (shapes.contains(index)) extents = shapes.at(index);
+      const LoadedArray& array = arrays_.emplace(index, std::move(words)).first->second;
       if (file.vyre) file.vyre->check_length(parameter.name, array.size());
-      arguments_.push_back(named(parameter.name, array.span()));
+      const ArrayShape shape = form != nullptr ? shape_for(parameter, *form, extents) : ArrayShape{};
+      arguments_.push_back(named(parameter.name, shaped(array.span(), shape)));
     } else {
       arguments_.push_back(named(parameter.name, read_scalar(parameter, value)));
     }

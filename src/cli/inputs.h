@@ -12,6 +12,8 @@ namespace lockstep::cli {
 inline constexpr Option file_option{"FILE", "", "The kernel's `.lk` or `.vir` file", Count::Required};
 inline constexpr Option values_option{"NAME=VALUE", "", "An input: a number, a comma list, or @PATH",
                                       Count::Any};
+inline constexpr Option shape_option{"--shape", "NAME=N,M", "The extents of an input that is no `.npy` file",
+                                     Count::Any};
 inline constexpr Option kernel_option{"--kernel", "K",
                                       "The kernel, with any generic arguments: 'scan<u32, 4>'"};
 inline constexpr Option grid_option{"--grid", "X,Y,Z", "The number of workgroups, in place of threads(...)"};
@@ -37,7 +39,8 @@ Device open_device(const Options& options, std::optional<Workload> workload = st
 
 class WatchedFiles;
 
-/// The arguments of `values_option` and `grid_option`. Throws unless each input has exactly one value.
+/// The arguments of `values_option`, `shape_option` and `grid_option`. Throws unless each input has exactly
+/// one value.
 class Inputs {
  public:
   /// With `watched`, the binary files of `in` buffers are opened through it, and not copied.

@@ -4,6 +4,18 @@
 
 namespace lockstep::cli {
 
+ElementType Result::element() const {
+  return array != nullptr ? array->element
+                          : ElementType{.scalar = elements.type, .item_bytes = size_of(elements.type)};
+}
+
+std::vector<u32> Result::all_extents() const {
+  if (array == nullptr) return {static_cast<u32>(elements.bytes.size() / size_of(elements.type))};
+  std::vector<u32> extents(shape.extents.begin(), shape.extents.begin() + shape.axes);
+  extents.insert(extents.end(), array->element.axes.begin(), array->element.axes.end());
+  return extents;
+}
+
 ResidentJob::ResidentJob(const Kernel& kernel, Inputs& inputs, bool keep_inputs)
     : kernel_(kernel),
       is_on_host_(kernel.device().traits().kind != DeviceKind::Gpu),
@@ -11,8 +23,9 @@ ResidentJob::ResidentJob(const Kernel& kernel, Inputs& inputs, bool keep_inputs)
       restore_(kernel.device()),
       launch_(kernel.device()) {
   const Device device = kernel.device();
-  const std::span<const Symbol> parameters = kernel.program().parameters();
+  const std::span<const Symbol> parameters = visible_parameters(kernel.program());
   const LaunchShape shape = kernel.shape(inputs.arguments());
+  shapes_ = shape.shapes;
 
   std::vector<u32> allocated;
   std::vector<BufferRequest> requests;
@@ -43,7 +56,9 @@ ResidentJob::ResidentJob(const Kernel& kernel, Inputs& inputs, bool keep_inputs)
     if (!std::holds_alternative<HostSpan>(argument.value())) arguments.push_back(argument);
   }
   for (u32 i = 0; i < parameters.size(); ++i) {
-    if (parameters[i].is_buffer()) arguments.push_back(named(parameters[i].name, buffers_[i]));
+    if (!parameters[i].is_buffer()) continue;
+    arguments.push_back(
+        named(parameters[i].name, shaped(buffers_[i], shapes_.empty() ? ArrayShape{} : shapes_[i])));
   }
   launch_.launch(kernel, std::span<const Argument>(arguments));
 }
@@ -57,7 +72,7 @@ f64 ResidentJob::launch() {
 
 std::vector<Result> ResidentJob::results() {
   std::vector<Result> results;
-  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+  for (u32 i = 0; i < buffers_.size(); ++i) {
     const Symbol& parameter = kernel_.program().parameters()[i];
     if (!parameter.is_result()) continue;
     const AnyBuffer& buffer = buffers_[i];
@@ -69,7 +84,10 @@ std::vector<Result> ResidentJob::results() {
       bytes = downloads_.emplace_back(buffer.size_bytes()).bytes().first(buffer.size_bytes());
       buffer.read({buffer.type(), bytes});
     }
-    results.push_back({parameter.name, {buffer.type(), bytes}});
+    results.push_back({parameter.name,
+                       {buffer.type(), bytes},
+                       Signature::of(kernel_.program()).array(i),
+                       shapes_.empty() ? ArrayShape{} : shapes_[i]});
   }
   return results;
 }

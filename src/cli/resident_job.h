@@ -4,13 +4,20 @@
 #include <lockstep/commands.h>
 
 #include "cli/inputs.h"
+#include "ir/signature.h"
 #include "support/host_memory.h"
 
 namespace lockstep::cli {
 
 struct Result {
   std::string_view name;
-  HostSpan elements;
+  HostSpan elements;                      ///< Flat.
+  const ArrayParameter* array = nullptr;  ///< Null for a flat buffer of numbers.
+  ArrayShape shape{};                     ///< With `array`.
+
+  ElementType element() const;
+  /// Those of the array, and then those of one element.
+  std::vector<u32> all_extents() const;
 };
 
 class ResidentJob {
@@ -29,6 +36,7 @@ class ResidentJob {
   Kernel kernel_;
   bool is_on_host_;
   std::vector<AnyBuffer> buffers_;  ///< By parameter.
+  std::vector<ArrayShape> shapes_;  ///< As in `LaunchShape`.
   CommandList restore_;
   CommandList launch_;
   std::vector<HostBlock> downloads_;

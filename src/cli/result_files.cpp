@@ -76,11 +76,13 @@ void ResultFiles::prepare() const {
 // All are on the disk before any is published, so that a full disk does not mix new results with old ones.
 void ResultFiles::save(std::span<const Result> results) const {
   std::deque<NewFile> files;
-  for (const auto& [name, elements] : results) {
-    NewFile& file = files.emplace_back(path_of(name), audience_);
-    const u64 length = elements.bytes.size() / size_of(elements.type);
-    if (!is_raw_) file.write(bytes_of(formats::npy_header(elements.type, length)));
-    file.write(elements.bytes);
+  for (const Result& result : results) {
+    NewFile& file = files.emplace_back(path_of(result.name), audience_);
+    const std::vector<u32> extents = result.all_extents();
+    if (!is_raw_)
+      file.write(
+          bytes_of(formats::npy_header(result.element(), std::vector<u64>(extents.begin(), extents.end()))));
+    file.write(result.elements.bytes);
   }
   for (NewFile& file : files) file.flush();
   for (NewFile& file : files) file.publish();

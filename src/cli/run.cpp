@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 #include <lockstep/optimizer.h>
-#include <unistd.h>
+#include <lockstep/printing.h>
 
 #include <algorithm>
 
@@ -10,6 +10,7 @@
 #include "cli/output.h"
 #include "cli/resident_job.h"
 #include "cli/result_files.h"
+#include "cli/result_text.h"
 #include "cli/verifier.h"
 #include "cli/watched_files.h"
 #include "support/stopwatch.h"
@@ -47,13 +48,19 @@ u64 bits_at(HostSpan elements, u64 index) {
 
 f64 median_launch(ResidentJob& job, u64 launches) {
   std::vector<f64> seconds(launches);
-  for (f64& one : seconds) one = job.launch();
+  {
+    const PrintTo standard_error(print_notice);
+    seconds[0] = job.launch();
+  }
+  const PrintTo nowhere(nullptr);  // The other launches would only repeat those lines.
+  for (f64& one : std::span(seconds).subspan(1)) one = job.launch();
   std::ranges::sort(seconds);
   return (seconds[(launches - 1) / 2] + seconds[launches / 2]) / 2;
 }
 
 std::vector<Mismatch> verify(const Kernel& interpreted, Inputs& inputs, std::span<const Result> results) {
   ResidentJob job(interpreted, inputs, false);
+  const PrintTo nowhere(nullptr);
   job.launch();
   const std::vector<Result> reference = job.results();
 
@@ -79,8 +86,9 @@ std::vector<Mismatch> verify(const Kernel& interpreted, Inputs& inputs, std::spa
 
 std::vector<Result> returned_by(const VyreProgram& vyre, std::span<const Result> results) {
   std::vector<Result> returned;
-  for (const auto& [name, whole] : results) {
-    if (const std::optional<HostSpan> part = vyre.returned(name, whole)) returned.push_back({name, *part});
+  for (const Result& whole : results) {
+    if (const std::optional<HostSpan> part = vyre.returned(whole.name, whole.elements))
+      returned.push_back({whole.name, *part});
   }
   return returned;
 }
@@ -100,44 +108,24 @@ void print_json(const Report& report, const Options& options) {
     json.close();
   }
   json.key(report.files ? "files" : "outputs").open_object();
-  for (const auto& [name, elements] : report.results) {
-    json.key(name);
+  for (const Result& result : report.results) {
+    json.key(result.name);
     if (report.files) {
-      json.text(report.files->path_of(name));
-      continue;
+      json.text(report.files->path_of(result.name));
+    } else {
+      add_result(json, result);
     }
-    json.open_array();
-    for (u64 i = 0; i < length_of(elements) && output_has_reader(); ++i) {
-      json.element(elements.type, bits_at(elements, i));
-    }
-    json.close();
   }
   json.finish();
-}
-
-void print_elements(const Result& result) {
-  constexpr u64 most_on_a_terminal = 1024;
-  const u64 length = length_of(result.elements);
-  const u64 shown = isatty(STDOUT_FILENO) != 0 ? std::min(length, most_on_a_terminal) : length;
-  std::string text = printable(result.name) + " = [";
-  for (u64 i = 0; i < shown && output_has_reader(); ++i) {
-    if (i != 0) text += ", ";
-    text += format_number(result.elements.type, bits_at(result.elements, i));
-    if (text.size() < BUFSIZ) continue;
-    print_text(text);
-    text.clear();
-  }
-  if (shown < length) text += fmt::format(", and {} more, which a pipe or `--out DIR` gets", length - shown);
-  print_line(text + "]");
 }
 
 void print_report(const Report& report, const Options& options) {
   for (const Result& result : report.results) {
     if (report.files) {
-      print_line(fmt::format("wrote {}: {}[{}]", printable(report.files->path_of(result.name)),
-                             name_of(result.elements.type), length_of(result.elements)));
+      print_line(
+          fmt::format("wrote {}: {}", printable(report.files->path_of(result.name)), type_and_shape(result)));
     } else {
-      print_elements(result);
+      print_result(result);
     }
   }
   if (options.has("--repeat")) {
@@ -212,6 +200,7 @@ Command run_command() {
           {
               file_option,
               values_option,
+              shape_option,
               kernel_option,
               device_option,
               grid_option,

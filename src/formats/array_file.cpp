@@ -1,6 +1,6 @@
 #include "formats/array_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <strings.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,6 +12,7 @@
 #include "formats/codes.h"
 #include "formats/npy.h"
 #include "formats/number_list.h"
+#include "formats/shaped_array.h"
 #include "formats/transpose.h"
 #include "support/codes.h"
 #include "support/float_mode.h"
@@ -81,8 +82,11 @@ Pages rearranged(std::span<const std::byte> bytes, Type type, const NpyLayout& l
   return copy;
 }
 
-LoadedArray read_npy(InputFile& file, Type type, Loading loading) {
-  const NpyLayout layout = read_npy_header(file, type);
+bool is_npy_file(InputFile& file) {
+  return has_suffix(file.path(), ".npy") || file.peek(npy_magic.size()) == npy_magic;
+}
+
+LoadedArray read_npy(InputFile& file, const NpyLayout& layout, Type type, Loading loading) {
   if (file.known_size() != 0) check_npy_size(layout, file.known_size(), file.path());
   MappedFile contents = contents_of(file, loading, layout.data_offset + layout.data_bytes);
   check_npy_size(layout, contents.bytes().size(), file.path());
@@ -109,9 +113,9 @@ LoadedArray read_raw(InputFile& file, Type type, Loading loading) {
 }
 
 LoadedArray read_by_form(InputFile& file, Type type, Loading loading) {
-  if (has_suffix(file.path(), ".npy") || file.peek(npy_magic.size()) == npy_magic) {
-    return read_npy(file, type, loading);
-  }
+  if (is_npy_file(file))
+    return read_npy(file, read_npy_header(file, {.scalar = type, .item_bytes = size_of(type)}), type,
+                    loading);
   const bool is_bytes = type == Type::U8 || type == Type::I8 || is_raw(file.path());
   return is_bytes ? read_raw(file, type, loading) : read_text(file, type);
 }
@@ -127,6 +131,28 @@ LoadedArray read_array(InputFile& file, Type type, Loading loading) {
     file.require_unchanged();  // A file that is half rewritten looks damaged.
     throw;
   }
+}
+
+ShapedFile read_shaped_array(InputFile& file, const ElementType& element, Type word, Loading loading) {
+  if (!is_npy_file(file)) {
+    if (element.fields.empty() || is_raw(file.path())) return {read_array(file, word, loading), std::nullopt};
+    throw Error(codes::wrong_element_type, "records are read only from `.npy`, `.bin` and `.raw` files",
+                "save a structured array with `numpy.save`.", {file.path()});
+  }
+  const NpyLayout layout = read_npy_header(file, element);
+  std::vector<u64> extents = layout.shape;
+  const std::size_t inner = element.axes.size();
+  if (extents.size() < inner || !std::ranges::equal(std::span(extents).last(inner), element.axes)) {
+    throw Error(codes::wrong_element_type,
+                fmt::format("the array has the shape ({}), which does not end in an element's ({})",
+                            fmt::join(extents, ", "), fmt::join(element.axes, ", ")),
+                "give it that form with `reshape`, and save it again.", {file.path()});
+  }
+  extents.resize(extents.size() - inner);
+  check_length(layout.data_bytes / size_of(word), file.path());
+  LoadedArray words = read_npy(file, layout, word, loading);
+  file.require_unchanged();
+  return {std::move(words), std::move(extents)};
 }
 
 // Raw elements have no signature, so only a file with the signature of another format shows that it is none.

@@ -1,6 +1,6 @@
 #include "formats/npy.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
@@ -23,6 +23,42 @@ std::string dtype_of(Type type) {
   return fmt::format("{}{}", name_of(type).front(), size_of(type));
 }
 
+std::string tuple_text(std::span<const u64> numbers) {
+  return fmt::format("({}{})", fmt::join(numbers, ", "), numbers.size() == 1 ? "," : "");
+}
+
+/// As Python's `repr` writes it.
+std::string python_text(std::string_view text) {
+  const char quote =
+      text.find('\'') != std::string_view::npos && text.find('"') == std::string_view::npos ? '"' : '\'';
+  std::string quoted(1, quote);
+  for (const char c : text) {
+    if (c == quote || c == '\\') quoted += '\\';
+    quoted += static_cast<u8>(c) < ' ' ? fmt::format("\\x{:02x}", static_cast<u8>(c)) : std::string(1, c);
+  }
+  return quoted + quote;
+}
+
+/// NumPy's `descr` of one item. A record lists its padding as fields without names.
+std::string descr_of(const ElementType& item) {
+  if (item.fields.empty())
+    return fmt::format("'{}{}'", item.item_bytes == 1 ? '|' : '<', dtype_of(item.scalar));
+  std::vector<std::string> entries;
+  u32 end = 0;
+  const auto pad_to = [&](u32 offset) {
+    if (offset > end) entries.push_back(fmt::format("('', '|V{}')", offset - end));
+  };
+  for (const ElementType& field : item.fields) {
+    pad_to(field.offset);
+    const std::vector<u64> axes(field.axes.begin(), field.axes.end());
+    entries.push_back(fmt::format("({}, {}{})", python_text(field.name), descr_of(field),
+                                  axes.empty() ? "" : ", " + tuple_text(axes)));
+    end = field.offset + field.bytes();
+  }
+  pad_to(item.item_bytes);
+  return fmt::format("[{}]", fmt::join(entries, ", "));
+}
+
 [[noreturn]] void damaged(const std::string& why, const std::string& path) {
   throw Error(codes::bad_npy, why, "save the array again with `numpy.save`, or copy the file again in full.",
               {path});
@@ -33,12 +69,15 @@ struct Header {
   std::optional<bool> fortran_order;
   std::optional<u64> length;  // Saturates.
   std::vector<u64> long_axes;
+  std::vector<u64> shape;
 };
 
 // Reads the Python dictionary that a header is.
 class HeaderReader {
  public:
-  HeaderReader(std::string_view text, const std::string& path) : text_(text), rest_(text), path_(path) {}
+  /// The only list of fields that it reads past is `fields`, which may be empty.
+  HeaderReader(std::string_view text, std::string_view fields, const std::string& path)
+      : text_(text), rest_(text), fields_(fields), path_(path) {}
 
   Header read() {
     expect("{");
@@ -46,8 +85,9 @@ class HeaderReader {
       const std::string_view key = quoted();
       expect(":");
       if (key == "descr") {
-        if (take("[")) return {.descr = "a record of several fields"};
-        header_.descr = quoted();
+        const bool is_expected = !fields_.empty() && take(fields_);
+        if (!is_expected && take("[")) return {.descr = "a record of several fields"};
+        header_.descr = is_expected ? fields_ : quoted();
       } else if (key == "fortran_order") {
         header_.fortran_order = take("True");
         if (!*header_.fortran_order) expect("False");
@@ -95,6 +135,7 @@ class HeaderReader {
       if (error != std::errc()) fail();
       rest_.remove_prefix(static_cast<std::size_t>(end - rest_.data()));
       if (__builtin_mul_overflow(length, axis, &length)) length = ~u64{0};
+      header_.shape.push_back(axis);
       if (axis > 1) header_.long_axes.push_back(axis);
       take("L");  // Python 2 wrote long integers so.
       take(",");
@@ -104,6 +145,7 @@ class HeaderReader {
 
   std::string_view text_;
   std::string_view rest_;
+  std::string_view fields_;
   const std::string& path_;
   Header header_;
 };
@@ -126,7 +168,7 @@ void check_dtype(std::string_view descr, Type type, const std::string& path) {
 
 }  // namespace
 
-NpyLayout read_npy_header(InputFile& input, Type type) {
+NpyLayout read_npy_header(InputFile& input, const ElementType& element) {
   const std::string& path = input.path();
   if (!npy_magic.starts_with(input.peek(npy_magic.size()))) {
     damaged("the file does not start as a `.npy` file does", path);
@@ -153,10 +195,20 @@ NpyLayout read_npy_header(InputFile& input, Type type) {
   const u64 data_offset = header_start + u64{header_bytes};
   need_header(data_offset);
 
-  const Header header = HeaderReader(file.substr(header_start, header_bytes), path).read();
-  check_dtype(*header.descr, type, path);
+  const std::string fields = element.fields.empty() ? "" : descr_of(element);
+  const Header header = HeaderReader(file.substr(header_start, header_bytes), fields, path).read();
+  if (fields.empty()) {
+    check_dtype(*header.descr, element.scalar, path);
+  } else if (header.descr != fields || (*header.fortran_order && header.long_axes.size() > 1)) {
+    throw Error(
+        codes::wrong_element_type, fmt::format("the array does not hold records of {} in C order", fields),
+        "save it in C order, with these fields. The kernel takes NumPy's `align=True` layout, or with "
+        "`packed` before the record's name, its default one.",
+        {path});
+  }
   check_length(*header.length, path);
-  NpyLayout layout{data_offset, *header.length * size_of(type), header.descr->starts_with('>')};
+  NpyLayout layout{
+      data_offset, *header.length * element.item_bytes, header.descr->starts_with('>'), {}, header.shape};
   if (*header.fortran_order && header.long_axes.size() > 1 && *header.length != 0) {
     layout.fortran_shape = header.long_axes;
   }
@@ -174,12 +226,21 @@ void check_npy_size(const NpyLayout& layout, u64 file_bytes, const std::string& 
 }
 
 std::string npy_header(Type type, u64 length) {
-  constexpr std::size_t total = 128;  // A multiple of 64, as the format asks, that any length fits.
-  constexpr std::size_t text_bytes = total - 10;
-  const std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({},), }}",
-                                       size_of(type) == 1 ? '|' : '<', dtype_of(type), length);
-  return std::string(npy_magic) + std::string{1, 0, text_bytes, 0} +
-         fmt::format("{:<{}}\n", text, text_bytes - 1);
+  return npy_header({.scalar = type, .item_bytes = size_of(type)}, std::array{length});
+}
+
+std::string npy_header(const ElementType& element, std::span<const u64> shape) {
+  const std::string text = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}",
+                                       descr_of(element), tuple_text(shape));
+  // Version 3 has room for a long header, and is in UTF-8.
+  const bool is_plain =
+      text.size() < 60'000 && std::ranges::all_of(text, [](char c) { return static_cast<u8>(c) < 0x80; });
+  const std::size_t start = is_plain ? 10 : 12;
+  const std::size_t text_bytes =
+      (start + text.size()) / 64 * 64 + 64 - start;  // The format asks for this alignment.
+  std::string header = std::string(npy_magic) + (is_plain ? '\1' : '\3') + '\0';
+  for (std::size_t rest = text_bytes; header.size() < start; rest >>= 8) header += static_cast<char>(rest);
+  return header + text + std::string(text_bytes - text.size() - 1, ' ') + '\n';
 }
 
 }  // namespace lockstep::formats

@@ -32,6 +32,7 @@ Program Builder::finish(Site site) { return Draft::of(draft_, site.location).fin
 void Builder::workgroup(u32 x, u32 y, u32 z, Site site) {
   Draft& draft = Draft::of(draft_, site.location);
   draft.header.workgroup = {x, y, z};
+  draft.has_workgroup = true;
   // The validator blames the header for a bad workgroup.
   draft.header.position = draft.position_of(site.location);
 }

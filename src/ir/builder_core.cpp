@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "ir/array_rows.h"
 #include "ir/builder_draft.h"
 #include "ir/codes.h"
 #include "ir/counting.h"
@@ -167,8 +168,13 @@ Term as_index(const Term& index) {
   const Type type = draft.row(index.value.id).type;
   if (type == Type::U32) return index;
   Term narrow = index;
-  narrow.value.id = narrowed_index(type, draft.resolve(index),
-                                   [&](const Row& row) { return draft.add(row, index.location); });
+  const AddRow add = draft.row_adder(index.location);
+  const RowWriter write(add);
+  const NodeId written = draft.resolve(index);
+  const NodeId guard = fits_u32(write, {type, written});
+  const NodeId low_bits = write(Op::Convert, Type::U32, written);
+  narrow.value.id = narrowed_index(type, written, add);
+  draft.guarded_indices[narrow.value.id] = {written, guard, low_bits};
   narrow.end = now();
   return narrow;
 }

@@ -84,7 +84,7 @@ Handle Draft::add_op(Op op, Terms operands, const std::source_location& at, u64 
   }
   result.type = type_of_letter(op_info.result, operand_type, named_type);
   if (op == Op::Convert && operand_type == named_type) return {shared_from_this(), result.operands[0], since};
-  return {shared_from_this(), add(result, at), since};
+  return {shared_from_this(), is_access(op) ? add_access(result, at) : add(result, at), since};
 }
 
 NodeId Draft::resolve(const Term& operand) {
@@ -167,6 +167,10 @@ void Draft::check_symbol(SymbolId symbol, const std::source_location& at) const 
 }
 
 void Draft::set_threads(bool resident, std::vector<NodeId> axes) {
+  if (space_axes != 0) {
+    throw Error(codes::bad_size_expression, "`over` has given the launch already",
+                "call `over` once, and leave `threads` out.", location_of(nodes_.back().at));
+  }
   header.threads.resident = resident;
   thread_axes_ = std::move(axes);
 }
@@ -241,13 +245,33 @@ std::vector<RowId> Draft::write_rows(ProgramData& program, std::vector<bool> is_
   return row_of;
 }
 
+void Draft::check_launch(const std::source_location& at) const {
+  for (u32 axis = space_axes; axis > 0 && axis < 3; ++axis) {
+    if (header.workgroup[axis] == 1) continue;
+    throw Error(codes::bad_workgroup, "the workgroup has more axes than the index space",
+                "give `workgroup` at most one size for each index, that of the last index first.",
+                location_of(at));
+  }
+  if (header.threads.resident || !thread_axes_.empty()) return;
+  for (const ArrayParameter& array : signature.arrays) {
+    const Symbol& buffer = header.symbols[array.buffer];
+    if (!buffer.is_result()) continue;
+    throw Error(codes::short_launch,
+                fmt::format("there is no default launch for the result {}, which has several axes",
+                            in_quotes(buffer.name)),
+                "call `over` or `threads`.", location_of(at));
+  }
+}
+
 Program Draft::finish(const std::source_location& at) {
   if (block_ != 0) {
     throw Error(codes::finish_in_block, "`finish()` is called inside a block",
                 "call it after the outermost `if_`, `for_`, `while_` or `loop` has returned.",
                 location_of(at));
   }
+  check_launch(at);
   is_finished_ = true;
+  for (const auto& [node, axis] : workgroup_sizes_) nodes_[node].row.immediate = header.workgroup[axis];
 
   // The rows of sizes are written once to be extracted, and stay out of the kernel unless it uses them too.
   std::vector<bool> is_size(size());
@@ -263,6 +287,7 @@ Program Draft::finish(const std::source_location& at) {
   write_rows(program, std::vector<bool>(size()));
   nodes_ = {};
   order_ = {};
+  attach_signature(program, std::move(signature));
   Program result(std::move(program));
   validate(result);
   return result;

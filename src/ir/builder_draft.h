@@ -7,7 +7,10 @@
 
 #include <lockstep/builder_core.h>
 
-#include "ir/program_data.h"
+#include <map>
+
+#include "ir/row_writer.h"
+#include "ir/signature.h"
 
 namespace lockstep::detail {
 
@@ -23,6 +26,19 @@ class Draft : public std::enable_shared_from_this<Draft> {
 
   /// Everything but the rows.
   ProgramData header;
+  Signature signature;
+  /// Of each array with several axes: for a buffer the ids of hidden scalars, and otherwise constants.
+  std::map<SymbolId, std::vector<u32>> extents;
+  /// An index that is right only where its guard holds.
+  struct GuardedIndex {
+    NodeId written;  ///< As the user gave it, of any integer type.
+    NodeId guard;
+    NodeId narrow;
+  };
+  std::map<NodeId, GuardedIndex> guarded_indices;  ///< By the node that stands for one as an operand.
+  u32 space_axes = 0;                              ///< Of `over`.
+  bool is_checked = false;
+  bool has_workgroup = false;
 
   SourcePosition position_of(const std::source_location& at);
 
@@ -55,6 +71,15 @@ class Draft : public std::enable_shared_from_this<Draft> {
   /// Turns what closed an `if` into its `else`, and gives the number of ranges that are open again.
   u32 reopen(NodeId end, const Term* next_condition);
 
+  // builder_reports.cpp
+  /// For rows that no handle names, so that their blocks need no scopes.
+  AddRow row_adder(const std::source_location& at);
+  void report(ReportSite::Kind kind, std::string text, std::span<const TypedRow> values,
+              const std::source_location& at);
+  /// Fails the launch unless the index is inside the extent, and gives the index to use after that.
+  NodeId checked_index(SymbolId array, std::optional<u32> axis, NodeId index, NodeId extent,
+                       const std::source_location& at);
+
   Program finish(const std::source_location& at);
 
  private:
@@ -65,6 +90,9 @@ class Draft : public std::enable_shared_from_this<Draft> {
     u32 block;
   };
 
+  NodeId add_access(Row access, const std::source_location& at);
+  void check_flat_access(Row& access, const std::source_location& at);
+  void check_launch(const std::source_location& at) const;
   void check_start_is_known(const Term& early, u32 later_end) const;
   std::vector<RowId> write_rows(ProgramData& program, std::vector<bool> is_used);
 
@@ -75,6 +103,7 @@ class Draft : public std::enable_shared_from_this<Draft> {
   u32 block_ = 0;
   std::vector<std::pair<SymbolId, NodeId>> sizes_;
   std::vector<NodeId> thread_axes_;
+  std::vector<std::pair<NodeId, u32>> workgroup_sizes_;  ///< Constants that `finish` sets, with their axes.
   bool is_finished_ = false;
 };
 

@@ -1,31 +1,13 @@
 #include "ir/counting.h"
 
 #include "ir/evaluate.h"
+#include "ir/row_writer.h"
 
 namespace lockstep {
 namespace {
 
-/// Names each row in a statement of its own, since C++ leaves the order of arguments open.
-class Writer {
- public:
-  explicit Writer(const AddRow& add) : add_(add) {}
-
-  RowId operator()(Op op, Type result, RowId a, RowId b = no_row, RowId c = no_row) const {
-    return add_({op, result, {a, b, c}});
-  }
-  RowId constant(Type type, u64 bits) const {
-    return add_({.op = Op::Const, .type = type, .immediate = bits});
-  }
-  RowId converted(RowId value, Type from, Type to) const {
-    return from == to ? value : (*this)(Op::Convert, to, value);
-  }
-
- private:
-  const AddRow& add_;
-};
-
 /// The iterations from `low` up to `high`, by a stride above 0 that is of the unsigned type.
-RowId count_upward(const Writer& write, Type type, RowId low, RowId high, RowId stride) {
+RowId count_upward(const RowWriter& write, Type type, RowId low, RowId high, RowId stride) {
   const Type counts = unsigned_type(type);
   const RowId runs = write(Op::Lt, Type::Bool, low, high);
   const RowId distance = write.converted(write(Op::Sub, type, high, low), type, counts);
@@ -38,7 +20,7 @@ RowId count_upward(const Writer& write, Type type, RowId low, RowId high, RowId 
 }  // namespace
 
 RowId narrowed_index(Type type, RowId index, const AddRow& add) {
-  const Writer write(add);
+  const RowWriter write(add);
   constexpr u64 past_every_end = all_ones(Type::U32);
   if (type == Type::I32) {
     const RowId is_negative = write(Op::Lt, Type::Bool, index, write.constant(type, 0));
@@ -52,7 +34,7 @@ RowId narrowed_index(Type type, RowId index, const AddRow& add) {
 
 // A step of 0 needs no test: a quotient by 0 is all ones, and adding 1 makes the count 0.
 RowId SteppedRange::start_loop(const AddRow& add) const {
-  const Writer write(add);
+  const RowWriter write(add);
   const Type counts = unsigned_type(type);
   RowId low = from;
   RowId high = to;
@@ -72,7 +54,7 @@ RowId SteppedRange::start_loop(const AddRow& add) const {
 }
 
 RowId SteppedRange::counter(RowId iteration, const AddRow& add) const {
-  const Writer write(add);
+  const RowWriter write(add);
   const RowId offset = write(Op::Mul, type, write.converted(iteration, unsigned_type(type), type), step);
   return write(Op::Add, type, from, offset);
 }

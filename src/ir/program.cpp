@@ -2,41 +2,45 @@
 #include <bitset>
 
 #include "ir/codes.h"
-#include "ir/program_data.h"
+#include "ir/signature.h"
 #include "ir/validity.h"
 
 namespace lockstep {
-namespace {
 
-void move_parameters_first(ProgramData& data) {
-  std::vector<SymbolId> new_id(data.symbols.size());
-  std::vector<Symbol> ordered;
-  ordered.reserve(data.symbols.size());
-  SymbolId next_parameter = 0;
-  SymbolId next_other = data.parameter_count();
-  for (SymbolId id = 0; id < new_id.size(); ++id) {
-    new_id[id] = data.symbols[id].is_parameter() ? next_parameter++ : next_other++;
-  }
-  ordered.resize(new_id.size());
-  for (SymbolId id = 0; id < new_id.size(); ++id) ordered[new_id[id]] = std::move(data.symbols[id]);
-  data.symbols = std::move(ordered);
+void renumber_symbols(ProgramData& program, std::span<const SymbolId> new_ids) {
+  std::vector<Symbol> ordered(new_ids.size());
+  for (SymbolId id = 0; id < new_ids.size(); ++id) ordered[new_ids[id]] = std::move(program.symbols[id]);
+  program.symbols = std::move(ordered);
 
   // An id that names nothing stays, for the validator to report.
   const auto renumber = [&](Op op, u64& immediate) {
     const bool has_symbol = static_cast<std::size_t>(op) < op_table().size() && info(op).has_symbol;
-    if (has_symbol && immediate < new_id.size()) immediate = new_id[immediate];
+    if (has_symbol && immediate < new_ids.size()) immediate = new_ids[immediate];
   };
   const auto renumber_size = [&](SizeExpression& size) {
     for (Row& row : size) renumber(row.op, row.immediate);
   };
-  for (RowId id = 0; id < data.rows.size(); ++id) renumber(data.rows.ops[id], data.rows.immediates[id]);
-  for (Symbol& symbol : data.symbols) renumber_size(symbol.size);
-  for (SizeExpression& axis : data.threads.axes) renumber_size(axis);
+  Rows& rows = program.rows;
+  for (RowId id = 0; id < rows.size(); ++id) renumber(rows.ops[id], rows.immediates[id]);
+  for (Symbol& symbol : program.symbols) renumber_size(symbol.size);
+  for (SizeExpression& axis : program.threads.axes) renumber_size(axis);
+}
+
+namespace {
+
+void move_parameters_first(ProgramData& data) {
+  std::vector<SymbolId> new_ids(data.symbols.size());
+  SymbolId next_parameter = 0;
+  SymbolId next_other = data.parameter_count();
+  for (SymbolId id = 0; id < new_ids.size(); ++id)
+    new_ids[id] = data.symbols[id].is_parameter() ? next_parameter++ : next_other++;
+  renumber_symbols(data, new_ids);
 }
 
 /// What `Program::data` refers to. A copy of that is plain data again, which may be changed.
 struct FrozenData : ProgramData {
   mutable std::atomic<bool> is_valid = false;
+  mutable std::atomic<u8> launch_axes = unknown_launch_axes;
 };
 
 std::atomic<bool>& validity_of(const Program& program) {
@@ -47,6 +51,10 @@ std::atomic<bool>& validity_of(const Program& program) {
 
 bool is_known_to_be_valid(const Program& program) { return validity_of(program); }
 void remember_as_valid(const Program& program) { validity_of(program) = true; }
+
+std::atomic<u8>& remembered_launch_axes(const Program& program) {
+  return static_cast<const FrozenData&>(program.data()).launch_axes;
+}
 
 struct Program::Contents {
   FrozenData data;
@@ -84,7 +92,7 @@ std::optional<u32> Program::find_parameter(std::string_view name) const {
 
 Error Program::trap_error(u32 number) const {
   const TrapSite& site = data().traps.at(number);
-  return {codes::trapped, "the kernel trapped: " + site.text,
+  return {codes::trapped, "the kernel trapped: " + site.text + site.calls,
           "correct the input that the kernel rejects here; the buffers that it writes are now unspecified.",
           locate(site.position)};
 }

@@ -82,7 +82,7 @@ SourceLocation ProgramData::locate(SourcePosition at) const {
 }
 
 ProgramData ProgramData::without_rows() const {
-  return {name, workgroup, threads, position, symbols, {}, traps, files};
+  return {name, workgroup, threads, position, symbols, {}, traps, files, signature};
 }
 
 }  // namespace lockstep

@@ -44,7 +44,10 @@ struct SourceFile {
 struct TrapSite {
   std::string text;
   SourcePosition position;
+  std::string calls{};  ///< Ends the message: the calls that the trap was inlined at, if any.
 };
+
+struct Signature;
 
 struct ProgramData {
   std::string name;
@@ -55,6 +58,7 @@ struct ProgramData {
   Rows rows;
   std::vector<TrapSite> traps;
   std::vector<SourceFile> files;
+  std::shared_ptr<const Signature> signature{};  ///< Null if callers see the parameters as they are.
 
   SymbolId add_symbol(Symbol symbol);
   const Symbol& symbol_of(RowId id) const { return symbols[rows.immediates[id]]; }

@@ -78,6 +78,10 @@ class SizeExtractor {
 using Fault = ExactInteger::Fault;
 
 ExactInteger compute(const SizeExpression& size, std::span<const backend::Binding> bindings) {
+  const auto leaf = [&](const Row& row) {
+    return ExactInteger::of(row.type, row.op == Op::Const ? row.immediate : bindings[row.symbol()].value);
+  };
+  if (size.size() == 1) return leaf(size[0]);
   std::array<ExactInteger, max_size_rows> values;  // Each is written before it is read.
   ExactInteger last{0, Fault::Overflow};
   for (std::size_t i = 0; i < size.size(); ++i) {
@@ -88,11 +92,7 @@ ExactInteger compute(const SizeExpression& size, std::span<const backend::Bindin
       types[k] = size[row.operands[k]].type;
       operands[k] = values[row.operands[k]];
     }
-    if (row.operand_count() != 0) {
-      last = apply_exactly(row, types, operands);
-    } else {
-      last = ExactInteger::of(row.type, row.op == Op::Const ? row.immediate : bindings[row.symbol()].value);
-    }
+    last = row.operand_count() != 0 ? apply_exactly(row, types, operands) : leaf(row);
     values[i] = last;
   }
   return last;

@@ -37,7 +37,8 @@ void check_symbol(const ProgramData& program, const Symbol& symbol) {
         program.locate(symbol.position));
   }
   const u64 content_bytes = symbol.kind == SymbolKind::Table ? u64{symbol.length} * size_of(symbol.type) : 0;
-  if (symbol.contents.size() != content_bytes || (!symbol.is_zeroed() && !symbol.size.empty())) {
+  const bool may_have_size = symbol.is_zeroed() || symbol.kind == SymbolKind::Scalar;
+  if (symbol.contents.size() != content_bytes || (!may_have_size && !symbol.size.empty())) {
     refuse_malformed(program, "the size of " + in_quotes(symbol.name) + " does not fit its kind or contents",
                      symbol.position);
   }
@@ -46,9 +47,11 @@ void check_symbol(const ProgramData& program, const Symbol& symbol) {
 void check_parameters(const ProgramData& program) {
   const u32 count = program.parameter_count();
   if (count > limits::parameters) {
-    throw Error(codes::too_many_parameters,
-                fmt::format("the kernel has {} parameters, and the limit is {}", count, limits::parameters),
-                "pass related values in one buffer.", program.locate(program.position));
+    throw Error(
+        codes::too_many_parameters,
+        fmt::format("the kernel has {} parameters{}, and the limit is {}", count,
+                    program.signature ? " with its extents, strides and log" : "", limits::parameters),
+        "pass related values in one buffer.", program.locate(program.position));
   }
   std::unordered_set<std::string_view> names;
   for (const Symbol& parameter : std::span(program.symbols).first(count)) {
@@ -101,7 +104,7 @@ void check_size(const ProgramData& program, const SizeExpression& size, const st
 
 void check_sizes(const ProgramData& program) {
   for (const Symbol& symbol : program.symbols) {
-    if (symbol.is_zeroed())
+    if (symbol.is_zeroed() || !symbol.size.empty())
       check_size(program, symbol.size, "the size of " + in_quotes(symbol.name), symbol.position);
   }
   const Threads& threads = program.threads;

@@ -3,11 +3,18 @@
 
 #include <lockstep/program.h>
 
+#include <atomic>
+
 namespace lockstep {
 
 bool is_known_to_be_valid(const Program& program);
 
 /// For `validate` alone.
 void remember_as_valid(const Program& program);
+
+/// Where a program keeps the number of axes on which its default launch must be checked, so that a launch
+/// need not read its rows.
+inline constexpr u8 unknown_launch_axes = 0xFF;
+std::atomic<u8>& remembered_launch_axes(const Program& program);
 
 }  // namespace lockstep

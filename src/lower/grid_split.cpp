@@ -20,6 +20,7 @@ namespace {
 /// The runtime zeroes these buffers once, before the first launch.
 ProgramData without_zeroing(const ProgramData& program) {
   ProgramData step = program.without_rows();
+  step.signature = nullptr;  // A step is given every parameter, the hidden ones too.
   for (Symbol& symbol : step.symbols) {
     if (!symbol.is_zeroed()) continue;
     symbol.kind = SymbolKind::InOut;

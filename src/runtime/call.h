@@ -23,11 +23,19 @@ struct Call {
     return found != nullptr ? *found : nullptr;
   }
 
+  /// Of a buffer parameter.
+  ArrayShape shape_of(std::size_t parameter) const;
+
   std::vector<const Argument::Value*> values;  ///< For each parameter. Null if it has no argument.
   /// For each parameter. Only resident buffers have their memory here yet; all buffers have their bytes.
   std::vector<backend::Binding> bindings;
   std::vector<Footprint> footprints;
+  std::vector<ArrayShape> shapes;  ///< For each parameter, or empty if all is flat.
   Extent groups;
+
+ private:
+  /// Fills `values` and `shapes` as they are given. The grid is null if there is none.
+  const Grid* place(const Program& program, std::span<const Argument> given);
 };
 
 inline Subject subject_of(const Symbol& parameter) { return {"the parameter", parameter.name}; }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+
 #include "runtime/codes.h"
 #include "support/text.h"
 
@@ -41,7 +43,9 @@ u64 buffer_bytes(Subject subject, Type type, u64 length) {
 }
 
 u64 length_of(Subject subject, Type type, std::span<const std::byte> bytes) {
-  const u64 length = element_count(bytes.size(), type);
+  // A division would be a noticeable part of a small launch.
+  u64 length = is_element(type) ? bytes.size() >> std::countr_zero(size_of(type)) : 0;
+  if (length * size_of(type) != bytes.size()) length = element_count(bytes.size(), type);
   buffer_bytes(subject, type, length);
   if (length != 0 && (reinterpret_cast<u64>(bytes.data()) & (size_of(type) - 1)) != 0) {
     throw Error(

@@ -19,6 +19,9 @@ inline constexpr ErrorCode no_such_result{"R010", ErrorKind::BadInput, "A result
 inline constexpr ErrorCode unknown_device{"R011", ErrorKind::BadInput, "A device name that no back end has"};
 inline constexpr ErrorCode bad_registration{"R012", ErrorKind::BadInput, "A back end that is null, or whose name is taken or malformed"};
 inline constexpr ErrorCode no_launcher{"R013", ErrorKind::BadInput, "A launcher that is null"};
+inline constexpr ErrorCode wrong_shape{"R014", ErrorKind::BadInput, "An array whose axes, extents or strides do not suit its parameter or its memory"};
+inline constexpr ErrorCode bad_index{"T003", ErrorKind::Finding, "An index outside its array, in a kernel that checks its indices"};
+inline constexpr ErrorCode failed_assertion{"T004", ErrorKind::Finding, "An `assert` whose condition is false"};
 inline constexpr ErrorCode device_unavailable{"D001", ErrorKind::Device, "A device that is absent or cannot start"};
 inline constexpr ErrorCode device_failed{"D002", ErrorKind::Device, "A device or its driver reported a failure"};
 inline constexpr ErrorCode out_of_device_memory{"D003", ErrorKind::BadInput, "More memory than the device has free"};

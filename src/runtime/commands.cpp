@@ -56,6 +56,7 @@ void append(Recording& recording, const Record& record) {
     recording.bindings.resize(bindings);
     recording.held.resize(held);
     std::erase_if(recording.repeated, [&](std::size_t index) { return index >= commands; });
+    std::erase_if(recording.logs, [&](const runtime::LogRead& log) { return log.command >= commands; });
     throw;
   }
   ++recording.user_commands;
@@ -199,8 +200,7 @@ void CommandList::submit() {
 Submission CommandList::start() {
   Recording& recording = recording_ ? *recording_ : writable();
   recording.link();
-  // A split whose end only the data knows needs the host between its steps.
-  const bool needs_host = !recording.repeated.empty();
+  const bool needs_host = recording.needs_host();
   const auto commands = std::span(recording.commands).first(needs_host ? 0 : recording.commands.size());
   auto flight = std::make_unique<runtime::Flight>(Access::state(device_), recording_, commands);
   try {

@@ -6,6 +6,7 @@
 
 #include "ir/codes.h"
 #include "ir/size.h"
+#include "ir/validity.h"
 #include "runtime/leftover_work.h"
 #include "support/text.h"
 #include "text/expression_printer.h"
@@ -158,8 +159,9 @@ class LaunchChecker {
 }  // namespace
 
 void check_default_launch(const Program& program, std::span<const backend::Binding> bindings, Extent groups) {
-  if (const u32 axes = axes_to_check(program.data()); axes != 0)
-    LaunchChecker(program, bindings, groups, axes).check();
+  std::atomic<u8>& axes = remembered_launch_axes(program);
+  if (axes == unknown_launch_axes) axes = static_cast<u8>(axes_to_check(program.data()));
+  if (axes != 0) LaunchChecker(program, bindings, groups, axes).check();
 }
 
 bool may_refuse_default_launch(const Program& program) { return axes_to_check(program.data()) != 0; }

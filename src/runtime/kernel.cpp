@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/signature.h"
 #include "runtime/abandoned_work.h"
 #include "runtime/codes.h"
 #include "runtime/device_failure.h"
@@ -119,6 +120,7 @@ class Run {
     }
     if (launcher_ != nullptr) {
       run_through_launcher();
+      recording_->add_log_read(program);
     } else {
       recording_->add_launch(*kernel_);
     }
@@ -191,7 +193,7 @@ class Run {
     } else if (parameter.is_result()) {
       HostVector made = make_host_vector(parameter.type, binding.value, in_place ? input : input.first(0));
       output = made.bytes;
-      Access::add_result(results, index, std::move(made.vector));
+      Access::add_result(results, index, std::move(made.vector), call.shape_of(index));
     }
 
     if (binding.range.bytes == 0) return;
@@ -262,12 +264,17 @@ Results run_split(const Kernel& kernel, std::span<const Argument> arguments, con
 }
 
 LaunchShape Kernel::shape(std::span<const Argument> arguments) const {
-  runtime::Call call;
+  thread_local runtime::Call call;  // Python asks before each run, and a new one would allocate.
   call.match(program(), arguments, state_->resident_groups);
   call.bind(program(), *state_->device);
   LaunchShape shape{{}, call.groups};
-  for (std::size_t i = 0; i < call.bindings.size(); ++i) {
-    shape.lengths.push_back(program().parameters()[i].is_buffer() ? call.bindings[i].value : 0);
+  const std::span<const Symbol> parameters = program().parameters();
+  shape.lengths.resize(parameters.size());
+  if (!Signature::of(program()).arrays.empty()) shape.shapes.resize(parameters.size());
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (!parameters[i].is_buffer()) continue;
+    shape.lengths[i] = call.bindings[i].value;
+    if (!shape.shapes.empty()) shape.shapes[i] = call.shape_of(i);
   }
   return shape;
 }

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "ir/evaluate.h"
-#include "ir/program_data.h"
+#include "ir/reports.h"
+#include "ir/signature.h"
 #include "support/float_mode.h"
 
 namespace lockstep::runtime {
@@ -204,6 +205,11 @@ class LeftoverFinder {
   }
 
   void access(RowId id, const Row& row) {
+    if (program_.signature && program_.signature->log == row.symbol()) {
+      // A failed check counts as a trap does. A line that is printed is no work.
+      if (program_.constant(row.operands[0]) == log_layout::failure) add_effect(blocks_.back().sources);
+      return;
+    }
     const Symbol& symbol = program_.symbols[row.symbol()];
     u8& contents = symbols_[row.symbol()].value.sources;
     const u8 sources = values_[id].sources | blocks_.back().sources;

@@ -1,5 +1,7 @@
 #include "runtime/recording.h"
 
+#include "ir/signature.h"
+#include "runtime/log.h"
 #include "runtime/split_launch.h"
 
 namespace lockstep::runtime {
@@ -25,9 +27,22 @@ backend::Range BlockPool::borrow(DeviceState& device, u64 bytes) {
 }
 
 void Recording::add_launch(const KernelState& kernel) {
-  if (!kernel.splits(call.groups)) return add_single_launch(*kernel.executable);
-  prepare_split(*this, kernel);
-  add_split_launches(*this, kernel);
+  if (kernel.splits(call.groups)) {
+    prepare_split(*this, kernel);
+    add_split_launches(*this, kernel);
+  } else {
+    add_single_launch(*kernel.executable);
+  }
+  if (!call.shapes.empty()) add_log_read(kernel.program);
+}
+
+void Recording::add_log_read(const Program& program) {
+  const std::optional<SymbolId> log = Signature::of(program).log;
+  if (!log) return;
+  const backend::Binding& binding = call.bindings[*log];
+  if (log_words.size() < binding.value) log_words.resize(binding.value);
+  commands.emplace_back(backend::Read{nullptr, binding.range});
+  logs.push_back({commands.size() - 1, program, call.groups});
 }
 
 void Recording::add_single_launch(const backend::Executable& executable) {
@@ -39,12 +54,15 @@ void Recording::clear() {
   commands.clear();
   bindings.clear();
   repeated.clear();
+  logs.clear();
   held.clear();
   user_commands = 0;
   blocks.clear();
 }
 
 void Recording::link() {
+  for (const LogRead& log : logs)
+    std::get<backend::Read>(commands[log.command]).to = reinterpret_cast<std::byte*>(log_words.data());
   std::span<const backend::Binding> rest = bindings;
   for (backend::Command& command : commands) {
     auto* launch = std::get_if<backend::Launch>(&command);
@@ -57,12 +75,23 @@ void Recording::link() {
 
 void Recording::submit(const DeviceState& device) {
   std::size_t done = 0;
+  auto log = logs.begin();
+  const auto read_logs_before = [&](std::size_t end) {
+    for (; log != logs.end() && log->command < end; ++log) {
+      device.submit(std::span(commands).subspan(done, log->command + 1 - done));
+      done = log->command + 1;
+      const u64 bytes = std::get<backend::Read>(commands[log->command]).from.bytes;
+      read_log(log->program, log->groups, std::span(log_words).first(bytes / sizeof(u64)));
+    }
+  };
   for (const std::size_t index : repeated) {
+    read_logs_before(index);
     device.submit(std::span(commands).subspan(done, index - done));
     last_step_launches =
         repeat_step(device, std::get<backend::Launch>(commands[index]), last_step_launches, step_bindings);
     done = index + 1;
   }
+  if (!logs.empty()) read_logs_before(commands.size());
   if (done == 0 || done < commands.size()) device.submit(std::span(commands).subspan(done));
 }
 

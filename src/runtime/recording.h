@@ -34,11 +34,22 @@ class BlockPool {
   u64 new_bytes_ = 0;  ///< Allocated for this launch.
 };
 
+/// A command that reads a launch's log. The host looks at that before it submits any later command.
+struct LogRead {
+  std::size_t command;
+  Program program;
+  Extent groups;
+};
+
 /// Its device must outlast it.
 struct Recording {
   /// Appends the launch of `call`, all of whose buffers have their memory by now.
   void add_launch(const KernelState& kernel);
   void add_single_launch(const backend::Executable& executable);
+  /// Appends the read of the log of `call`, if its program has one.
+  void add_log_read(const Program& program);
+  /// Whether the host has work to do between the commands.
+  bool needs_host() const { return !repeated.empty() || !logs.empty(); }
   /// Drops the commands, and keeps their room and the borrowed memory.
   void clear();
 
@@ -50,6 +61,7 @@ struct Recording {
   std::vector<backend::Binding> bindings;  ///< Of all launches, in order.
   /// The launches among the commands that stand for a split whose number of steps only the data knows.
   std::vector<std::size_t> repeated;
+  std::vector<LogRead> logs;
   std::vector<std::shared_ptr<const void>> held;
   std::size_t user_commands = 0;
   BlockPool blocks;
@@ -59,6 +71,7 @@ struct Recording {
   // Room to work in.
   Call call;
   std::vector<backend::Read> reads;
+  std::vector<u64> log_words;
   std::vector<backend::Binding> step_bindings;
   std::vector<std::optional<u64>> known_values;
 };

@@ -27,6 +27,8 @@ HostSpan Results::operator[](std::size_t index) const {
   return {type, runtime::bytes_of_vector(type, entries_[index].vector.get())};
 }
 
+ArrayShape Results::shape(std::string_view name) const { return entries_[find(name)].shape; }
+
 const std::string& Results::device_name() const {
   if (kernel_) return kernel_->device->backend->traits().name;
   throw Error(codes::no_such_result, "these results were moved away", "ask the object that they went to.");

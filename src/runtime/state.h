@@ -120,8 +120,9 @@ struct Access {
   }
 
   static Results results(std::shared_ptr<const KernelState> kernel) { return Results(std::move(kernel)); }
-  static void add_result(Results& results, u32 parameter, std::shared_ptr<void> vector) {
-    results.entries_.push_back({parameter, std::move(vector)});
+  static void add_result(Results& results, u32 parameter, std::shared_ptr<void> vector,
+                         const ArrayShape& shape) {
+    results.entries_.push_back({parameter, std::move(vector), shape});
   }
 };
 

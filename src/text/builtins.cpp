@@ -54,7 +54,8 @@ std::optional<std::pair<Type, u64>> query_type(std::string_view query, Type type
 
 std::vector<std::string_view> builtin_function_names() {
   std::vector<std::string_view> names = {"len",      "load",      "bitcast",   "trap",      "size_of",
-                                         "is_float", "is_signed", "min_value", "max_value", "wrapping"};
+                                         "is_float", "is_signed", "min_value", "max_value", "wrapping",
+                                         "assert",   "print",     "flat",      "stride",    "log_buffer"};
   for (const OpInfo& op : op_table()) {
     if (is_called(op)) names.push_back(op.spelling);
   }
@@ -70,7 +71,7 @@ bool is_builtin_function(std::string_view name) {
 }
 
 std::vector<std::string_view> builtin_value_names() {
-  std::vector<std::string_view> names = {"lane", "inf", "nan", "true", "false", workgroup_name};
+  std::vector<std::string_view> names = {"lane", "inf", "nan", "true", "false", workgroup_name, threads_name};
   for (const OpInfo& op : op_table()) {
     if (op.notation == Notation::Axis) names.push_back(op.spelling);
   }

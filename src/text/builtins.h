@@ -13,6 +13,8 @@ inline constexpr std::array<std::string_view, 7> array_function_names = {
 
 /// The value whose axes are the size of a workgroup.
 inline constexpr std::string_view workgroup_name = "workgroup";
+/// The value whose axes are the sizes in `threads(...)`.
+inline constexpr std::string_view threads_name = "threads";
 
 /// The op that is written `name(...)` or `name.x`, or null.
 const OpInfo* op_named(std::string_view name);

@@ -23,6 +23,7 @@ class NameChecker {
     for (const Expr* size : function.threads) {
       if (size->kind != ExprKind::Name || sources_.spelling(size->name) != "resident") expression(size);
     }
+    for (const Declared& index : function.indices) scopes_.bind(index.name, Value());
     block(function.body);
     scopes_.unwind(0);
   }
@@ -74,7 +75,7 @@ class NameChecker {
     if (syntax.element == nullptr) return;
     require(is_type(*syntax.element), *syntax.element, Wanted::Type);
     for (const Expr* argument : syntax.element->generics()) generic_argument(*argument);
-    expression(syntax.length);
+    for (u32 axis = 0; axis < syntax.axes(); ++axis) expression(syntax.extent(axis));
   }
 
   void expression(const Expr* expr) {

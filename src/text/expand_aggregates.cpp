@@ -134,7 +134,13 @@ Value Expander::record_value(const Expr& call, const TypeDeclaration& record, co
     const Layout& wanted = *layout.fields[i].layout;
     const Expr& expr = *given[i]->operands[0];
     if (wanted.kind == Layout::Kind::Reference) {
-      parts.push_back(check_array(record.fields[i], fields[i], wanted.scalar, expr.at).id);
+      const SymbolBinding array = check_array(record.fields[i], fields[i], *wanted.element, expr.at);
+      if (array.is_flat) {
+        sources_.fail(
+            codes::wrong_symbol_kind, expr.at, "a field cannot hold what `flat` gives",
+            "declare the field with the array's own elements and axes, and apply `flat` to the field.");
+      }
+      parts.push_back(array.id);
       continue;
     }
     const std::string what = "the field " + sources_.quoted(record.fields[i].name);

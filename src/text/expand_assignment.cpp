@@ -80,11 +80,25 @@ void Expander::declare_array(const Statement& s) {
     sources_.fail(codes::bad_syntax, syntax.element->at, sources_.quoted(declared.name) + " has no length",
                   "give a constant one in the brackets.");
   }
-  const u32 count = length(*syntax.length, "an array's length");
+  if (syntax.is_strided) {
+    sources_.fail(codes::bad_syntax, syntax.element->at, "only an input can be `strided`",
+                  "remove `strided`.");
+  }
+  std::vector<u32> extents;
+  extents.reserve(syntax.axes());
+  for (u32 axis = 0; axis < syntax.axes(); ++axis)
+    extents.push_back(length(*syntax.extent(axis), "an array's length"));
   const bool is_shared = s.kind == StatementKind::Shared;
-  const SymbolId id =
-      add_symbol(declared, is_shared ? SymbolKind::Shared : SymbolKind::Local, element_type(*syntax.element));
-  out_.program.symbols[id].length = count;
+  const SymbolId id = add_array(declared, is_shared ? SymbolKind::Shared : SymbolKind::Local,
+                                element_layout(*syntax.element));
+  u64 words = 1;
+  if (const auto view = views_.find(id); view != views_.end()) {
+    view->second.extents = extents;
+    words = view->second.words();
+  }
+  // A length that saturates is refused later, by the limits on memory.
+  for (const u32 extent : extents) words = std::min(words * extent, all_ones(Type::U32));
+  out_.program.symbols[id].length = static_cast<u32>(words);
   if (!is_shared) out_.emit(Op::DeclareArray, {}, s.at, id);
   scopes_.bind(declared.name, SymbolBinding{id});
 }

@@ -8,6 +8,7 @@
 #include "text/builtins.h"
 #include "text/codes.h"
 #include "text/expander.h"
+#include "text/syntax_text.h"
 
 namespace lockstep::text {
 
@@ -76,6 +77,14 @@ Value Expander::op_call(const Expr& call, const OpInfo& op) {
   const std::size_t count = op.operands.size();
   require_counts(call, 0, count);
   if (op.notation == Notation::Atomic) return atomic_call(call, op);
+  if (op.op == Op::Barrier && !frames_[0].function->indices.empty() &&
+      sources_.files()[call.at.file].name.starts_with("std/workgroup")) {
+    sources_.fail(
+        codes::divergent_barrier, call.at,
+        "this needs a whole workgroup, and `over` ends the invocations outside its space",
+        "write `threads(...) checked` in place of `over(...)`, and let the surplus invocations pass a "
+        "neutral value.");
+  }
   std::array<Value, 3> operands;
   std::optional<bool> choice;
   for (std::size_t i = 0; i < count; ++i) {
@@ -91,11 +100,12 @@ Value Expander::op_call(const Expr& call, const OpInfo& op) {
 RowId Expander::atomic_call(const Expr& call, const OpInfo& op) {
   const Expr& element = *call.operands[0];
   Place place;
-  if (element.kind == ExprKind::Index) place = locate(element);
+  if (element.kind == ExprKind::Index || element.kind == ExprKind::Member) place = locate(element);
   if (place.kind != Place::Kind::Element) {
     sources_.fail(codes::bad_atomic, element.at, "an atomic works on an element in memory",
                   "name one of a buffer or shared array, as in `counts[i]`.");
   }
+  if (layout_of(place).kind != Layout::Kind::Scalar) refuse_as_scalar(element, layout_of(place));
   if (writes_memory(op.op)) require_writable(place, element);
   const SymbolId target = place.symbol;
   std::array<RowId, 3> operands = {place.index};
@@ -104,6 +114,8 @@ RowId Expander::atomic_call(const Expr& call, const OpInfo& op) {
     // Elements that take no atomic have a better message of their own.
     if (op.types.contains(symbol(target).type)) require(operands[i], *call.operands[i], holder(place));
   }
+  if (place.view != nullptr)
+    return stored_atomic(place, op, std::span(operands).subspan(1, op.operands.size() - 1), call.at);
   return out_.emit(op.op, std::span(operands).first(op.operands.size()), call.at, target);
 }
 
@@ -119,16 +131,34 @@ RowId Expander::maths_call(const Expr& call, RowId argument) {
 }
 
 RowId Expander::length_call(const Expr& call) {
+  if (call.arguments().size() == 2) return axis_call(call);
   require_counts(call, 0, 1);
   const Expr& operand = *call.operands[0];
   const Place place = locate(operand);
-  if (place.kind == Place::Kind::Array) return out_.emit(Op::Len, {}, call.at, place.symbol);
+  if (place.kind == Place::Kind::Array) return extent(place, 0, call.at);
   const Layout& layout = layout_of(place);
   if (layout.kind != Layout::Kind::Array) refuse_as_array(operand, place);
   if (place.kind == Place::Kind::Computed && is_open(place.value)) {
     for (u32 i = 0; i < layout.size(); ++i) discard(part(place.value, i));
   }
   return out_.constant(Type::U32, layout.count, call.at);
+}
+
+RowId Expander::wide_load(const Expr& call) {
+  require_counts(call, 1, 2);
+  const Type target = scalar_type({.element = call.operands[0]});
+  const Expr& named = *call.arguments()[0];
+  Place bytes = locate(named);
+  if (bytes.kind != Place::Kind::Array) refuse_as_array(named, bytes);
+  if (bytes.view != nullptr) {
+    sources_.fail(codes::wrong_symbol_kind, named.at, "`load` takes a flat array of bytes",
+                  fmt::format("write `flat({})`, and count the index in bytes.", source_text(named)));
+  }
+  take_flat_element(bytes, named, *call.arguments()[1], size_of(target));
+  const auto load = [&](const RowWriter&) {
+    return std::vector{out_.emit(Op::LoadWide, {bytes.index}, call.at, bytes.symbol, target)};
+  };
+  return guarded(bytes, {&target, 1}, call.at, load)[0];
 }
 
 Value Expander::special_call(const Expr& call) {
@@ -151,19 +181,18 @@ Value Expander::special_call(const Expr& call) {
       return out_.emit(Op::Bitcast, rows, call.at, 0, target);
     });
   }
-  if (name == info(Op::LoadWide).spelling) {
-    require_counts(call, 1, 2);
-    const Type target = scalar_type({.element = call.operands[0]});
-    const SymbolId bytes = array(*arguments[0]).id;
-    return out_.emit(Op::LoadWide, {index(*arguments[1])}, call.at, bytes, target);
-  }
+  if (name == info(Op::LoadWide).spelling) return wide_load(call);
+  if (name == "stride") return axis_call(call);
+  if (name == "print") return print_call(call);
+  if (name == "assert") return assert_call(call);
+  if (const std::optional<Place> array = flat_array(call)) return read(*array, call, call.at);
   if (name == info(Op::Trap).spelling) {
     if (call.operands.size() != 1 || call.operands[0]->kind != ExprKind::String) {
       sources_.fail(codes::type_mismatch, call.at, "`trap` takes one text",
                     "write `trap(\"what went wrong\");`.");
     }
     count_copy(call.operands[0]->name);
-    out_.program.traps.push_back({std::string(spelling(*call.operands[0])), call.at});
+    out_.program.traps.push_back({std::string(spelling(*call.operands[0])), call.at, calls_at(call.at)});
     return out_.emit(Op::Trap, {}, call.at, out_.program.traps.size() - 1);
   }
   if (std::ranges::count(array_function_names, name) != 0) return array_function(call);

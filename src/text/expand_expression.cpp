@@ -28,7 +28,7 @@ Value Expander::value(const Expr& expr) {
                     "remove the name and its `:`, and pass the arguments in order.");
     case ExprKind::String:
       sources_.fail(codes::type_mismatch, expr.at, "a text is no value",
-                    "use a text only in `trap(\"...\")`.");
+                    "use a text only in `trap`, or as the format of `print` or `assert`.");
     case ExprKind::Call: break;
   }
   const Values results = call(expr);
@@ -166,7 +166,8 @@ AddRow Expander::row_adder(SourcePosition at) {
     ++out_.work;
     const RowId id = out_.with_checks(Checks::Off, [&] {
       if (row.op == Op::Const) return out_.constant(row.type, row.immediate, at);
-      return out_.emit(row.op, std::span(row.operands).first(row.operand_count()), at, 0, row.type);
+      return out_.emit(row.op, std::span(row.operands).first(row.operand_count()), at, row.immediate,
+                       row.type);
     });
     out_.mark(id, mark::named);
     return id;

@@ -130,7 +130,7 @@ void Expander::require_disjoint(const Function& function, std::span<const Place>
         if (layout.parts[k] == Type::Void) use(part(place.value, k), i);
         continue;
       }
-      if (place.choices.empty()) use(place.symbol + k, i);
+      if (place.choices.empty()) use(place.symbol + (place.kind == Place::Kind::Variable ? k : 0), i);
       for (const Place::Choice& choice : place.choices) use(place.symbol + choice.offset + k, i);
     }
   }
@@ -140,7 +140,7 @@ Binding Expander::bind_argument(const Declared& parameter, const Place& argument
                                 Frame& callee) {
   const TypeSyntax& syntax = parameter.type;
   const auto what = [&] { return "the argument for " + sources_.quoted(parameter.name); };
-  if (syntax.is_array) return check_array(parameter, argument, element_type(*syntax.element), expr.at);
+  if (syntax.is_array) return check_array(parameter, argument, element_layout(*syntax.element), expr.at);
 
   const Layout& layout = value_layout(syntax);
   if (!syntax.access) {
@@ -167,16 +167,23 @@ Binding Expander::bind_argument(const Declared& parameter, const Place& argument
 }
 
 /// Checks a buffer or an array against a parameter or a field.
-SymbolBinding Expander::check_array(const Declared& parameter, const Place& argument, Type element,
+SymbolBinding Expander::check_array(const Declared& parameter, const Place& argument, const Layout& element,
                                     SourcePosition at) {
   const TypeSyntax& syntax = parameter.type;
   const auto what = [&] { return "the argument for " + sources_.quoted(parameter.name); };
   const SymbolId id = argument.symbol;
-  if (symbol(id).type != element) {
-    sources_.fail(
-        codes::type_mismatch, at,
-        fmt::format("{} holds {}, but must hold {}", what(), name_of(symbol(id).type), name_of(element)),
-        "pass an array of that type, or make the function generic: `fn f<T>(a: in T[])`.");
+  if (&element_of(argument) != &element) {
+    sources_.fail(codes::type_mismatch, at,
+                  fmt::format("{} holds {}, but must hold {}", what(), layouts_.name(element_of(argument)),
+                              layouts_.name(element)),
+                  "pass an array of that type, or make the function generic: `fn f<T>(a: in T[])`.");
+  }
+  if (argument.axes() != syntax.axes()) {
+    sources_.fail(codes::type_mismatch, at,
+                  fmt::format("{} has {} {}, but must have {}", what(), argument.axes(),
+                              argument.axes() == 1 ? "axis" : "axes", syntax.axes()),
+                  fmt::format("declare {} with `[{}]`.", sources_.quoted(parameter.name),
+                              std::string(argument.axes() - 1, ',')));
   }
   const bool is_input = syntax.access == SymbolKind::In;
   if (syntax.access && !is_input && (argument.is_read_only || symbol(id).is_read_only())) {
@@ -184,15 +191,16 @@ SymbolBinding Expander::check_array(const Declared& parameter, const Place& argu
                   "pass one that can, or declare the parameter `in`.");
   }
   // A buffer of unknown length may stand for any: the accesses past its end are harmless.
-  const std::optional<u32> actual = fixed_length(symbol(id));
-  const u32 wanted =
-      actual && syntax.length != nullptr ? length(*syntax.length, "an array's length") : actual.value_or(0);
-  if (actual && *actual != wanted) {
+  for (u32 axis = 0; syntax.length != nullptr && axis < syntax.axes(); ++axis) {
+    const std::optional<u32> actual = fixed_extent(argument, axis);
+    const u32 wanted = actual ? length(*syntax.extent(axis), "an array's length") : 0;
+    if (!actual || *actual == wanted) continue;
     sources_.fail(codes::type_mismatch, at,
-                  fmt::format("{} has {}, but must have {}", what(), counted(*actual, "element"), wanted),
-                  "pass an array of that length, or leave the parameter's brackets empty.");
+                  fmt::format("{} has {}{}, but must have {}", what(), counted(*actual, "element"),
+                              syntax.axes() == 1 ? "" : fmt::format(" on axis {}", axis), wanted),
+                  "pass an array of that length, or leave the lengths out of the parameter's brackets.");
   }
-  return {id, is_input || argument.is_read_only};
+  return {id, is_input || argument.is_read_only, argument.view == nullptr && view_of(id) != nullptr};
 }
 
 }  // namespace lockstep::text

@@ -127,15 +127,16 @@ std::optional<Binding> Expander::infer(const Signature& signature, const Generic
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const TypeSyntax& syntax = signature.parameters[i].type;
     const Place& argument = arguments[i];
-    if (argument.kind == Place::Kind::Array) {
-      if (!is_named(is_count ? syntax.length : syntax.element, generic.name)) continue;
-      if (!is_count) return &Layouts::scalar(symbol(argument.symbol).type);
-      if (const std::optional<u32> length = fixed_length(symbol(argument.symbol))) return literal_of(*length);
-      continue;
+    const bool is_in_memory = argument.kind == Place::Kind::Array;
+    for (u32 axis = 0; is_in_memory && is_count && axis < syntax.axes(); ++axis) {
+      const std::optional<u32> extent = fixed_extent(argument, axis);
+      if (extent && is_named(syntax.extent(axis), generic.name)) return literal_of(*extent);
     }
-    const std::optional<TypeArgument> found = match(*syntax.element, layout_of(argument), generic.name);
+    const std::optional<TypeArgument> found =
+        match(*syntax.element, is_in_memory ? element_of(argument) : layout_of(argument), generic.name);
     if (!found || is_count != (found->type == nullptr)) continue;
     if (is_count) return literal_of(found->count);
+    if (is_in_memory) return found->type;
     if (argument.kind != Place::Kind::Computed || !is_open(argument.value)) {
       if (of_values == nullptr) of_values = found->type;
     } else if (of_literals == nullptr || of_literals->scalar < found->type->scalar) {

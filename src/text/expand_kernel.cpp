@@ -1,12 +1,17 @@
-// A kernel's header: its parameters, their sizes and its launch.
+// A kernel's header: the sizes of its buffers, and its launch.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
+#include "ir/array_rows.h"
 #include "ir/codes.h"
+#include "ir/reports.h"
 #include "ir/size.h"
+#include "support/text.h"
 #include "text/codes.h"
 #include "text/expander.h"
+#include "text/lexer.h"
 
 namespace lockstep::text {
 namespace {
@@ -55,14 +60,10 @@ Program Expander::expand(const Function& kernel, std::span<const Expr* const> ge
   } catch (const Error& error) {
     if (frames_.size() < 2) throw;
     // The mistake may lie in the arguments, far from the line that shows it.
-    const Expr& call = *frames_[1].call;
-    const std::string& file = sources_.files()[call.at.file].name;
-    throw Error(
-        {error.code(), error.kind(), {}},
-        fmt::format("{} (in the call of {} on line {}{})", error.message(), sources_.quoted(call.name),
-                    call.at.line, file == error.location().file || file.empty() ? "" : " of " + file),
-        error.fix(), error.location());
+    throw Error({error.code(), error.kind(), {}}, error.message() + calls_text(error.location().file),
+                error.fix(), error.location());
   }
+  attach_signature(out_.program, std::move(signature_));
   if (origin_ == Origin::Translation && statements_ > limits::statements) {
     for (u8& marks : out_.program.rows.marks) marks &= static_cast<u8>(~mark::statement);
   }
@@ -78,46 +79,20 @@ void Expander::expand_kernel(const Function& kernel, Exprs generics) {
   bind_generics(signature, generic_arguments(signature, generics), {}, kernel.at);
 
   // All are declared first, as a size may name a later parameter.
-  std::vector<SymbolId> ids;
+  std::vector<std::optional<SymbolId>> ids;
   ids.reserve(kernel.parameters.size());
   for (const Declared& parameter : kernel.parameters) ids.push_back(declare_parameter(parameter));
   workgroup_size(kernel);
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    const Expr* const length = kernel.parameters[i].type.length;
-    if (length == nullptr) continue;
-    SizeExpression elements = size(*length);  // This may add a table, and so move the symbols.
-    program.symbols[ids[i]].size = std::move(elements);
+    if (ids[i] && symbol(*ids[i]).is_zeroed()) size_buffer(*ids[i], kernel.parameters[i].type);
   }
   launch_size(kernel);
+  declare_sites(kernel);
+  enter_index_space(kernel);
+  is_checked_ = kernel.is_checked;
+  if (is_checked_)
+    invocation_ = invocation(kernel.indices.empty() ? 3 : static_cast<u32>(kernel.indices.size()), kernel.at);
   block(kernel.body, false);
-}
-
-SymbolId Expander::declare_parameter(const Declared& parameter) {
-  const TypeSyntax& syntax = parameter.type;
-  const std::string name = sources_.quoted(parameter.name);
-  if (syntax.is_array && !syntax.access) {
-    sources_.fail(codes::bad_syntax, syntax.element->at, "the buffer " + name + " has no direction",
-                  "write `in`, `inout`, `out` or `scratch` before its type.");
-  }
-  if (!syntax.is_array && type(*syntax.element).kind != Layout::Kind::Scalar) {
-    sources_.fail(codes::unsupported_type, syntax.element->at,
-                  fmt::format("a kernel's parameter cannot be {}", layouts_.name(type(*syntax.element))),
-                  "pass its scalars one by one, or in a buffer, and build the value inside the kernel.");
-  }
-  const SymbolKind kind = syntax.access.value_or(SymbolKind::Scalar);
-  const SymbolId id =
-      add_symbol(parameter, kind, syntax.is_array ? element_type(*syntax.element) : scalar_type(syntax));
-  if (symbol(id).is_zeroed() && syntax.length == nullptr) {
-    sources_.fail(codes::bad_syntax, syntax.element->at, "the buffer " + name + " has no size",
-                  fmt::format("give one in the brackets, as in `{}[len(a)]`, or make it `inout`.",
-                              syntax.element->text));
-  }
-  if (!symbol(id).is_zeroed() && syntax.length != nullptr) {
-    sources_.fail(codes::bad_syntax, syntax.length->at, "the input " + name + " cannot have a size",
-                  "leave the brackets empty: it is as long as what the caller passes.");
-  }
-  scopes_.bind(parameter.name, SymbolBinding{id});
-  return id;
 }
 
 void Expander::workgroup_size(const Function& kernel) {
@@ -127,6 +102,14 @@ void Expander::workgroup_size(const Function& kernel) {
       sizes[axis] = length(*kernel.workgroup[axis], "a workgroup's size");
     }
     out_.program.workgroup = {sizes[0], sizes[1], sizes[2]};
+  } else if (!kernel.indices.empty()) {
+    out_.program.workgroup = workgroup_for_space(kernel.indices.size());
+  }
+  for (std::size_t axis = kernel.indices.size(); axis > 0 && axis < 3; ++axis) {
+    if (out_.program.workgroup[axis] == 1) continue;
+    sources_.fail(codes::bad_workgroup, kernel.workgroup[axis]->at,
+                  "the workgroup has more axes than the index space",
+                  "give `workgroup(...)` at most one size for each index, that of the last index first.");
   }
   has_workgroup_size_ = true;
 }
@@ -136,6 +119,9 @@ void Expander::launch_size(const Function& kernel) {
   for (const Expr* axis : kernel.threads) {
     if (axis->kind != ExprKind::Name || spelling(*axis) != "resident" || find(*axis) != nullptr) {
       threads.axes.push_back(size(*axis));
+    } else if (!kernel.indices.empty()) {
+      sources_.fail(codes::bad_size_expression, axis->at, "`resident` is no bound of an index",
+                    "write `threads(resident) checked` in place of `over(...)`.");
     } else if (kernel.threads.size() == 1) {
       threads.resident = true;
     } else {
@@ -143,9 +129,66 @@ void Expander::launch_size(const Function& kernel) {
                     "write `threads(resident)`, with no other axis.");
     }
   }
+  if (kernel.threads.empty()) require_stated_launch(kernel);
+  has_launch_size_ = true;
+}
+
+/// The default launch counts words, which are what a user expects only in a plain row of scalars.
+void Expander::require_stated_launch(const Function& kernel) const {
+  for (const ArrayParameter& array : signature_.arrays) {
+    const Symbol& buffer = symbol(array.buffer);
+    const std::size_t axes = array.extents.size();
+    if (!buffer.is_result() || (axes == 1 && array.strides.empty() && view_of(array.buffer)->words() == 1))
+      continue;
+    const std::string name =
+        buffer.name.find('.') != std::string::npos ? buffer.name : printed_name(buffer.name);
+    std::string space;
+    for (std::size_t axis = 0; axis < std::min<std::size_t>(axes, 3); ++axis)
+      space += fmt::format("{}{} < len({}{})", axis == 0 ? "" : ", ", "ijk"[axis], name,
+                           axes == 1 ? "" : fmt::format(", {}", axis));
+    sources_.fail(codes::short_launch, kernel.at,
+                  fmt::format("there is no default launch for the result {}, which is no flat row of scalars",
+                              in_quotes(buffer.name)),
+                  fmt::format("write `over({})` after the parameters, or `threads(...)`.", space));
+  }
+}
+
+RowId Expander::thread_count(u32 axis, SourcePosition at) {
+  const std::vector<SizeExpression>& axes = out_.program.threads.axes;
+  if (!has_launch_size_ || axis >= axes.size()) {
+    sources_.fail(codes::unknown_name, at, fmt::format("`threads.{}` is not known here", "xyz"[axis]),
+                  "use it in the body of a kernel whose `threads(...)` gives a size for this axis.");
+  }
+  std::optional<Row> row = count_as_row(axes[axis]);
+  if (!row) {
+    std::optional<SymbolId>& count = signature_.thread_counts[axis];
+    if (!count) count = out_.program.add_symbol(thread_count_symbol(axis, axes[axis], out_.program.position));
+    row = {.op = Op::Scalar, .type = Type::U32, .immediate = *count};
+  }
+  return row_adder(at)(*row);
+}
+
+void Expander::enter_index_space(const Function& kernel) {
+  if (kernel.indices.empty()) return;
+  invocation_text_.clear();
+  for (auto axis = static_cast<u32>(kernel.indices.size()); axis-- > 0;) {
+    const Declared& index = kernel.indices[axis];
+    if (std::ranges::count(kernel.indices, index.name, &Declared::name) > 1) {
+      sources_.fail(codes::duplicate_name, index.at, "two indices are named " + sources_.quoted(index.name),
+                    "rename one of them.");
+    }
+    const AddRow add = row_adder(index.at);
+    const RowWriter write(add);
+    const RowId position = write.on(axis, Op::GlobalId, Type::U32);
+    return_if_surplus(write, position, thread_count(axis, index.at));
+    scopes_.bind(index.name, Value(position));
+    invocation_text_ += fmt::format("{} {} = {{{}}}", invocation_text_.empty() ? ", where" : ",",
+                                    without_placeholders(sources_.spelling(index.name)), "xyz"[axis]);
+  }
 }
 
 SizeExpression Expander::size(const Expr& expr) {
+  const RowId start = out_.next_row();
   const bool was_static = std::exchange(is_static_, true);
   const RowId root = out_.with_checks(Checks::Off, [&] { return out_.settle(scalar(expr)); });
   is_static_ = was_static;
@@ -155,13 +198,13 @@ SizeExpression Expander::size(const Expr& expr) {
                   "write it with integers, as in `len(a) * 3 / 2`.");
   }
   // A function's branches and stores are no operands of its result, and would be lost.
-  for (RowId id = 0; id < out_.next_row(); ++id) {
+  for (RowId id = start; id < out_.next_row(); ++id) {
     if (!info(out_.program.rows.ops[id]).has_effect) continue;
     sources_.fail(codes::bad_size_expression, expr.at, "the host cannot compute this size before the launch",
                   "call only functions that have no variable, loop, `if` or store.");
   }
   SizeExpression size = extract_size(out_.program, root);
-  out_.truncate(0);
+  out_.truncate(start);
   return size;
 }
 

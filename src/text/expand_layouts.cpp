@@ -82,19 +82,19 @@ Type Expander::scalar_type(const TypeSyntax& syntax) {
   return scalar_of(*syntax.element, value_layout(syntax));
 }
 
-Type Expander::element_type(const Expr& name) {
+Type Expander::table_element(const TypeSyntax& syntax) {
+  const Expr& name = *syntax.element;
   const Layout& element = type(name);
-  if (element.kind != Layout::Kind::Scalar) {
+  if (element.kind != Layout::Kind::Scalar || syntax.axes() > 1) {
     sources_.fail(
-        codes::unsupported_type, name.at,
-        fmt::format("elements in memory cannot be {}", layouts_.name(element)),
-        fmt::format("keep its scalars in memory, as `load_vec` and `store_vec` of std/vector do; or, "
-                    "for a few of them as one value, write the type `array<{}, N>`.",
+        codes::unsupported_type, name.at, "a table is one row of numbers",
+        fmt::format("list the scalars one after another; or, for a few of them as one value, write a "
+                    "type such as `array<{}, N>`.",
                     source_text(name)));
   }
   if (is_element(element.scalar)) return element.scalar;
-  sources_.fail(codes::unsupported_type, name.at, "elements cannot be bool",
-                "use u8, and store `u32(condition)`.");
+  sources_.fail(codes::unsupported_type, name.at, "the elements of a table cannot be bool",
+                "use u8, with 0 and 1.");
 }
 
 /// `vec<T, N>`, `mat<T, R, C>` or `array<T, N>`.
@@ -176,7 +176,8 @@ const Layout& Expander::new_layout(const TypeDeclaration& declaration,
 const Layout& Expander::field_layout(const TypeSyntax& syntax) {
   if (!syntax.is_array) return value_layout(syntax);
   if (syntax.length == nullptr && (syntax.access == SymbolKind::In || syntax.access == SymbolKind::InOut))
-    return layouts_.reference(element_type(*syntax.element), syntax.access == SymbolKind::In);
+    return layouts_.reference(element_layout(*syntax.element), syntax.axes(),
+                              syntax.access == SymbolKind::In);
   sources_.fail(
       codes::wrong_symbol_kind, syntax.element->at, "a field cannot own an array in memory",
       fmt::format("to hold the elements, write {0}; to name a buffer or an array, write `in {1}[]` or "

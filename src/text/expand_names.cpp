@@ -26,7 +26,8 @@ bool may_be_constant(const ProgramData& program, RowId id) {
 
 bool has_axes(std::string_view builtin) {
   const OpInfo* const op = op_named(builtin);
-  return op != nullptr ? op->notation == Notation::Axis : builtin == workgroup_name;
+  return op != nullptr ? op->notation == Notation::Axis
+                       : builtin == workgroup_name || builtin == threads_name;
 }
 
 }  // namespace
@@ -118,6 +119,7 @@ std::optional<RowId> Expander::builtin_axis(const Expr& member) {
                   "write `.x`, `.y` or `.z`.");
   }
   if (const OpInfo* id = op_named(spelling(whole))) return out_.emit(id->op, {}, member.at, axis);
+  if (spelling(whole) == threads_name) return thread_count(static_cast<u32>(axis), member.at);
   if (!has_workgroup_size_) {
     sources_.fail(codes::recursive_definition, member.at, "the workgroup's size is not known yet here",
                   "name the size with `const`, and use that both here and in `workgroup(...)`.");
@@ -205,7 +207,7 @@ SymbolId Expander::add_symbol(const Declared& declared, SymbolKind kind, Type ty
 
 SymbolId Expander::table(const Statement& declaration) {
   const Declared& declared = declaration.names[0];
-  const Type element = element_type(*declared.type.element);
+  const Type element = table_element(declared.type);
   const std::span<const Expr* const> items = declaration.value->operands;
   const auto count = static_cast<u32>(items.size());
   const u32 stated =

@@ -37,7 +37,7 @@ Expander::Place Expander::place_of(const VariableBinding& variable) {
 
 const Layout& Expander::layout_of(const Place& place) const {
   if (place.kind == Place::Kind::Computed) return layout_of(place.value);
-  if (place.kind == Place::Kind::Variable) return *place.layout;
+  if (place.layout != nullptr) return *place.layout;
   return Layouts::scalar(value_type(symbol(place.symbol).type));
 }
 
@@ -52,7 +52,12 @@ Expander::Place Expander::locate(const Expr& expr) {
   if (expr.kind == ExprKind::Index) {
     const Expr& whole = *expr.operands[0];
     Place place = locate_whole(whole);
-    for (std::size_t i = 1; i < expr.operands.size(); ++i)
+    std::size_t taken = 0;
+    if (place.kind == Place::Kind::Array && place.view != nullptr) {
+      take_axes(place, whole, expr.operands.subspan(1));
+      taken = place.axes();
+    }
+    for (std::size_t i = 1 + taken; i < expr.operands.size(); ++i)
       take_element(place, whole, *expr.operands[i], i == 1);
     return place;
   }
@@ -60,8 +65,10 @@ Expander::Place Expander::locate(const Expr& expr) {
     const Binding* const binding = find(expr);
     if (const auto* variable = std::get_if<VariableBinding>(binding)) return place_of(*variable);
     const auto* const found = std::get_if<SymbolBinding>(binding);
-    if (found != nullptr && symbol(found->id).kind != SymbolKind::Scalar)
-      return {.kind = Place::Kind::Array, .is_read_only = found->is_read_only, .symbol = found->id};
+    if (found != nullptr && symbol(found->id).kind != SymbolKind::Scalar) return place_of(*found);
+  }
+  if (expr.kind == ExprKind::Call) {
+    if (std::optional<Place> array = flat_array(expr)) return std::move(*array);
   }
   return {.value = value(expr)};
 }
@@ -140,10 +147,11 @@ void Expander::take_part(Place& place, const Layout& part_layout, u32 offset) {
   if (place.kind == Place::Kind::Variable) {
     place.symbol += offset;
     place.layout = &part_layout;
+  } else if (place.kind == Place::Kind::Element) {
+    place.first_part += offset;
+    place.layout = &part_layout;
   } else if (part_layout.kind == Layout::Kind::Reference) {
-    place = {.kind = Place::Kind::Array,
-             .is_read_only = part_layout.is_read_only,
-             .symbol = part(place.value, offset)};
+    place = place_of(SymbolBinding{part(place.value, offset), part_layout.is_read_only});
   } else {
     const u32 open_parts = is_open(place.value) ? place.value.layout->size() : 0;
     for (u32 i = 0; i < open_parts; ++i) {
@@ -155,11 +163,7 @@ void Expander::take_part(Place& place, const Layout& part_layout, u32 offset) {
 
 /// `is_first` unless an index before it in the same brackets has been taken.
 void Expander::take_element(Place& place, const Expr& whole, const Expr& index_expr, bool is_first) {
-  if (place.kind == Place::Kind::Array) {
-    place.kind = Place::Kind::Element;
-    place.index = index(index_expr);
-    return;
-  }
+  if (place.kind == Place::Kind::Array) return take_flat_element(place, whole, index_expr);
   const Layout& layout = layout_of(place);
   if (layout.kind != Layout::Kind::Array) refuse_index(place, whole, index_expr, is_first);
 
@@ -174,6 +178,10 @@ void Expander::take_element(Place& place, const Expr& whole, const Expr& index_e
     return take_part(place, *layout.element, static_cast<u32>(*bits) * layout.element->size());
   }
   if (is_constant) refuse_constant_index(layout, row, index_expr.at);
+  const TypedRow index{out_.type_of(row), row};
+  const IndexSite site{whole, std::nullopt, index_expr.at};
+  if (place.kind == Place::Kind::Element) return take_stored_element(place, index, site);
+  if (checks_indices()) check_index(index, out_.close(out_.constant(Type::U32, layout.count, site.at)), site);
   choose_element(place, row, index_expr.at);
 }
 
@@ -185,11 +193,12 @@ void Expander::refuse_constant_index(const Layout& layout, RowId index, SourcePo
 }
 
 void Expander::refuse_index(const Place& place, const Expr& whole, const Expr& index, bool is_first) const {
-  if (place.kind == Place::Kind::Element) {
-    sources_.fail(codes::wrong_count, index.at, "a buffer or an array in memory takes one index",
-                  "it has one dimension: write `a[row * width + column]`.");
+  if (place.kind == Place::Kind::Element && view_of(place.symbol) == nullptr) {
+    sources_.fail(
+        codes::wrong_count, index.at, "this array has one axis, and so takes one index",
+        "give it two axes, as in `a: in f32[,]` or `shared s: f32[8, 8];`, and write `a[row, column]`.");
   }
-  if (is_first) refuse_as_array(whole, place);
+  if (is_first && place.kind != Place::Kind::Element) refuse_as_array(whole, place);
   sources_.fail(codes::wrong_count, index.at, "this is one index too many", "remove it.");
 }
 
@@ -230,21 +239,6 @@ Value Expander::chosen(const Layout& layout, std::span<const Place::Choice> choi
   return from_parts(layout, rows, at);
 }
 
-/// An index into memory.
-RowId Expander::index(const Expr& expr) {
-  const RowId row = scalar(expr);
-  const Type type = out_.type_of(row);
-  if (out_.is_open(row) || type == Type::U32 || !is_integer(type))
-    return require(row, expr, {Type::U32, "the index"});
-  return narrowed_index(type, out_.close(row), row_adder(expr.at));
-}
-
-SymbolBinding Expander::array(const Expr& name) {
-  const Place place = locate(name);
-  if (place.kind != Place::Kind::Array) refuse_as_array(name, place);
-  return {place.symbol, place.is_read_only};
-}
-
 void Expander::refuse_as_array(const Expr& expr, const Place& place) const {
   const std::string subject = expr.kind == ExprKind::Name ? sources_.quoted(expr.name) : "this";
   const Layout& layout = layout_of(place);
@@ -263,7 +257,12 @@ void Expander::refuse_as_array(const Expr& expr, const Place& place) const {
 void Expander::require_writable(const Place& place, const Expr& expr) {
   if (place.kind == Place::Kind::Array) read(place, expr, expr.at);
   if (place.is_read_only) {
-    const Expr& array = *expr.operands[0];
+    const Expr* named = &expr;
+    for (const Expr* inner = &expr; inner->kind == ExprKind::Member || inner->kind == ExprKind::Index;
+         inner = inner->operands[0]) {
+      if (inner->kind == ExprKind::Index) named = inner->operands[0];
+    }
+    const Expr& array = *named;
     sources_.fail(codes::write_to_read_only, array.at,
                   fmt::format("{} is an `in` {}, which cannot be written", in_quotes(source_text(array)),
                               array.kind == ExprKind::Name ? "parameter" : "field"),
@@ -287,7 +286,9 @@ void Expander::require_writable(const Place& place, const Expr& expr) {
 Value Expander::read(const Place& place, const Expr& expr, SourcePosition at) {
   switch (place.kind) {
     case Place::Kind::Computed: return place.value;
-    case Place::Kind::Element: return out_.emit(Op::Load, {place.index}, at, place.symbol);
+    case Place::Kind::Element:
+      return place.view != nullptr ? read_stored(place, at)
+                                   : out_.emit(Op::Load, {place.index}, at, place.symbol);
     case Place::Kind::Array:
       sources_.fail(
           codes::wrong_symbol_kind, at,
@@ -306,6 +307,7 @@ Value Expander::read(const Place& place, const Expr& expr, SourcePosition at) {
 
 /// `value` has the layout of the place.
 void Expander::write(const Place& place, Value value, SourcePosition at) {
+  if (place.view != nullptr) return write_stored(place, value, at);
   if (place.kind == Place::Kind::Element) {
     out_.emit(Op::Store, {place.index, value.first}, at, place.symbol);
     return;

@@ -4,7 +4,8 @@
 
 #include <unordered_set>
 
-#include "ir/counting.h"
+#include "ir/row_writer.h"
+#include "text/memory_layout.h"
 #include "text/module.h"
 #include "text/scopes.h"
 #include "text/unknown_names.h"
@@ -40,11 +41,26 @@ class Expander {
 
     Kind kind = Kind::Computed;
     bool is_read_only = false;
-    RowId index = no_row;            ///< Of an element.
-    SymbolId symbol = 0;             ///< The array in memory, or the variable of the first part.
-    const Layout* layout = nullptr;  ///< Of a variable.
-    Value value{};                   ///< If it is computed.
-    std::vector<Choice> choices{};   ///< Empty unless a run-time index chooses.
+    RowId index = no_row;             ///< Of an element.
+    SymbolId symbol = 0;              ///< The array in memory, or the variable of the first part.
+    const Layout* layout = nullptr;   ///< Of a variable, and of an element that has a view.
+    Value value{};                    ///< If it is computed.
+    std::vector<Choice> choices{};    ///< Empty unless a run-time index chooses.
+    const ArrayView* view = nullptr;  ///< Null for a flat array of numbers, and for its elements.
+    RowId guard = no_row;  ///< With a view: whether the indices are in bounds, unless that is sure.
+    u32 first_part = 0;    ///< With a view: where the place starts in its element.
+    /// With a view, in place of `index`. Its rows stand inside the guard, where the bounds pass knows the
+    /// most.
+    std::function<RowId(const RowWriter&)> position{};
+
+    u32 axes() const { return view != nullptr ? static_cast<u32>(view->extents.size()) : 1; }
+  };
+
+  /// An index, as a failed check describes it.
+  struct IndexSite {
+    const Expr& array;
+    std::optional<u32> axis;
+    SourcePosition at;
   };
 
   /// The kernel, or a function that is being inlined.
@@ -107,10 +123,55 @@ class Expander {
   // expand_kernel.cpp
   void count_work(u64 terms, SourcePosition at);
   void expand_kernel(const Function& kernel, Exprs generics);
-  SymbolId declare_parameter(const Declared& parameter);
   void workgroup_size(const Function& kernel);
   void launch_size(const Function& kernel);
+  void require_stated_launch(const Function& kernel) const;
+  RowId thread_count(u32 axis, SourcePosition at);
+  void enter_index_space(const Function& kernel);
   SizeExpression size(const Expr& expr);
+
+  // expand_parameters.cpp
+  std::optional<SymbolId> declare_parameter(const Declared& parameter);
+  void declare_parts(const Declared& declared, const Layout& layout, std::vector<RowId>& parts);
+  SymbolId declare_buffer(const Declared& parameter, const Layout& element);
+  void size_buffer(SymbolId buffer, const TypeSyntax& syntax);
+
+  // expand_memory.cpp: arrays that have a view.
+  const Layout& element_layout(const Expr& name);
+  SymbolId add_array(const Declared& declared, SymbolKind kind, const Layout& element);
+  const ArrayView* view_of(SymbolId array) const;
+  Place place_of(const SymbolBinding& array) const;
+  const Layout& element_of(const Place& array) const;
+  std::optional<u32> fixed_extent(const Place& array, u32 axis) const;
+  RowId extent(const Place& array, u32 axis, SourcePosition at);
+  RowId axis_call(const Expr& call);
+  std::optional<Place> flat_array(const Expr& call);
+  TypedRow integer_index(const Expr& expr);
+  bool is_known_inside(TypedRow index, std::optional<u64> extent) const;
+  RowId bounded_index(Place& place, TypedRow index, RowId extent, const IndexSite& site);
+  void take_flat_element(Place& place, const Expr& whole, const Expr& index_expr, u32 elements = 1);
+  void take_axes(Place& place, const Expr& whole, Exprs indices);
+  void take_stored_element(Place& place, TypedRow index, const IndexSite& site);
+  std::vector<RowId> guarded(const Place& place, std::span<const Type> types, SourcePosition at,
+                             const std::function<std::vector<RowId>(const RowWriter&)>& access);
+  Value read_stored(const Place& place, SourcePosition at);
+  void write_stored(const Place& place, Value value, SourcePosition at);
+  RowId stored_atomic(const Place& place, const OpInfo& op, std::span<const RowId> operands,
+                      SourcePosition at);
+
+  // expand_reports.cpp: index checks, `assert` and `print`.
+  std::string calls_text(std::string_view file) const;
+  std::string calls_at(SourcePosition at);
+  SymbolId log_buffer();
+  void declare_sites(const Function& kernel);
+  RowId invocation(u32 axes, SourcePosition at);
+  void report(ReportSite::Kind kind, std::string text, std::span<const TypedRow> values, SourcePosition at);
+  bool checks_indices() const { return is_checked_ && !is_static_; }
+  void check_index(TypedRow index, RowId extent, const IndexSite& site);
+  void check_flat_index(const Place& array, TypedRow index, u32 elements, const IndexSite& site);
+  std::string message(Exprs arguments, std::vector<TypedRow>& rows);
+  RowId print_call(const Expr& call);
+  RowId assert_call(const Expr& call);
 
   // expand_names.cpp: what names mean, and the parts that are evaluated before the kernel runs.
   const Binding* find(const Expr& name);
@@ -139,7 +200,7 @@ class Expander {
   const Layout& as_value_layout(const Expr& name, const Layout& written) const;
   Type scalar_of(const Expr& name, const Layout& layout) const;
   Type scalar_type(const TypeSyntax& syntax);
-  Type element_type(const Expr& name);
+  Type table_element(const TypeSyntax& syntax);
   const Layout& array_layout(const Expr& name);
   const Layout& declared_layout(const TypeDeclaration& declaration, const Expr& name,
                                 std::span<const Place> fields = {});
@@ -195,8 +256,6 @@ class Expander {
   void choose_element(Place& place, RowId index, SourcePosition at);
   Value chosen(const Layout& layout, std::span<const Place::Choice> choices, SourcePosition at,
                const std::function<RowId(u32)>& part_at);
-  RowId index(const Expr& expr);
-  SymbolBinding array(const Expr& name);
   void require_writable(const Place& place, const Expr& expr);
   const Layout& layout_of(const Place& place) const;
   Target holder(const Place& place) const;
@@ -252,6 +311,7 @@ class Expander {
   RowId maths_call(const Expr& call, RowId argument);
   Value special_call(const Expr& call);
   RowId length_call(const Expr& call);
+  RowId wide_load(const Expr& call);
   void require_counts(const Expr& call, std::size_t generics, std::size_t arguments) const;
 
   // expand_function.cpp: inlining.
@@ -262,7 +322,7 @@ class Expander {
   Place argument(const Declared& parameter, const Expr& expr);
   void require_disjoint(const Function& function, std::span<const Place> arguments, Exprs exprs);
   Binding bind_argument(const Declared& parameter, const Place& argument, const Expr& expr, Frame& callee);
-  SymbolBinding check_array(const Declared& parameter, const Place& argument, Type element,
+  SymbolBinding check_array(const Declared& parameter, const Place& argument, const Layout& element,
                             SourcePosition at);
 
   // expand_generics.cpp
@@ -326,6 +386,13 @@ class Expander {
   std::unordered_set<SymbolId> untyped_variables_;  ///< Their types come from their numbers alone.
   std::unordered_map<RowId, const Layout*> untyped_arrays_;  ///< The parts of such a `let`, with its layout.
   std::map<SymbolId, std::pair<Name, const Layout*>> aggregate_variables_;  ///< By their first parts.
+  std::unordered_map<SymbolId, ArrayView> views_;
+  std::map<Type, ArrayView> flat_views_;  ///< For guarded accesses to flat arrays, by their elements.
+  lockstep::Signature signature_;
+  RowId invocation_ = no_row;  ///< Its number. A checked kernel needs that so often that it computes it once.
+  std::string invocation_text_ = ", in invocation {gid}";  ///< Ends the text of a failure.
+  bool is_checked_ = false;
+  bool has_launch_size_ = false;
   bool has_workgroup_size_ = false;
   bool is_static_ = false;  ///< In a constant or a size, where nothing may branch.
   u32 nesting_ = 0;

@@ -87,6 +87,7 @@ class ExpressionParser {
   bool shift_closes_angles();
   bool accept_closing_angle();
   void generic_arguments(Expr& call);
+  void extents(TypeSyntax& type);
   [[noreturn]] void refuse_list(std::string_view closer) const;
   [[noreturn]] void refuse_depth(SourcePosition at) const;
   [[noreturn]] void refuse_operand() const;

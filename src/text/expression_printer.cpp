@@ -7,6 +7,7 @@
 
 #include "ir/evaluate.h"
 #include "ir/exact_integers.h"
+#include "ir/signature.h"
 #include "text/builtins.h"
 #include "text/literal.h"
 
@@ -44,6 +45,18 @@ PrintedNames::PrintedNames(const ProgramData& program) {
     const bool keeps_name = symbol.is_parameter() || (!use.is_taken && !symbol.name.empty());
     use.is_taken = true;
     symbols_.push_back(printed_name(keeps_name ? symbol.name : numbered(symbol.name + "_")));
+  }
+  if (!program.signature) return;
+  // Rows see a hidden parameter, and the flat buffer under an array, through built-in functions.
+  const u32 parameters = program.parameter_count();
+  for (SymbolId id = parameters - program.signature->hidden_count; id < parameters; ++id)
+    symbols_[id] = program.symbols[id].name;
+  for (const ArrayParameter& array : program.signature->arrays) {
+    const std::string name = std::exchange(symbols_[array.buffer], "flat(" + symbols_[array.buffer] + ")");
+    for (std::size_t axis = 0; axis < array.extents.size(); ++axis) {
+      symbols_[array.extents[axis]] = fmt::format("len({}, {})", name, axis);
+      if (!array.strides.empty()) symbols_[array.strides[axis]] = fmt::format("stride({}, {})", name, axis);
+    }
   }
 }
 

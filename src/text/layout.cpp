@@ -32,13 +32,15 @@ const Layout& Layouts::scalar(Type type) {
   return scalars[static_cast<std::size_t>(type)];
 }
 
-const Layout& Layouts::reference(Type element, bool is_read_only) {
+const Layout& Layouts::reference(const Layout& element, u32 axes, bool is_read_only) {
   const Layout layout{.kind = Layout::Kind::Reference,
-                      .scalar = element,
+                      .scalar = element.scalar,
                       .parts = {Type::Void},
                       .has_references = true,
-                      .is_read_only = is_read_only};
-  return references_.try_emplace({element, is_read_only}, layout).first->second;
+                      .is_read_only = is_read_only,
+                      .element = &element,
+                      .count = axes};
+  return references_.try_emplace({&element, axes, is_read_only}, layout).first->second;
 }
 
 void Layouts::require_limits(u64 size, u32 depth, SourcePosition at) const {
@@ -124,7 +126,9 @@ void Layouts::write_name(std::string& text, const Layout& layout) const {
   } else if (layout.kind == Layout::Kind::Scalar) {
     text += name_of(layout.scalar);
   } else if (layout.kind == Layout::Kind::Reference) {
-    text += fmt::format("{} {}[]", layout.is_read_only ? "in" : "inout", name_of(layout.scalar));
+    text += layout.is_read_only ? "in " : "inout ";
+    write_name(text, *layout.element);
+    text += fmt::format("[{}]", std::string(layout.count - 1, ','));
   } else if (layout.is_vector()) {
     text += fmt::format("vec<{}, {}>", name_of(layout.scalar), layout.count);
   } else if (layout.is_matrix()) {

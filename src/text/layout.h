@@ -38,15 +38,15 @@ struct Layout {
 
   Kind kind = Kind::Scalar;
   /// The one type of all its scalars, or `Void` if it is or holds a record. For a scalar as a generic
-  /// argument, and for a reference, it may be an element type such as `u8`.
+  /// argument or as an element in memory, it may be an element type such as `u8`.
   Type scalar = Type::Void;
   std::vector<Type> parts;  ///< `Void` for a reference.
   u32 depth = 0;
   bool has_references = false;
   bool is_read_only = false;  ///< Of a reference.
 
-  const Layout* element = nullptr;  ///< Of an array.
-  u32 count = 0;
+  const Layout* element = nullptr;  ///< Of an array or a reference.
+  u32 count = 0;                    ///< The elements of an array, or the axes of a reference.
 
   const TypeDeclaration* record = nullptr;
   std::vector<TypeArgument> arguments;
@@ -70,7 +70,7 @@ class Layouts {
   explicit Layouts(const Sources& sources) : sources_(sources) {}
 
   static const Layout& scalar(Type type);
-  const Layout& reference(Type element, bool is_read_only);
+  const Layout& reference(const Layout& element, u32 axes, bool is_read_only);
   const Layout& array(const Layout& element, u64 count, SourcePosition at);
   /// The same shape as a uniform layout, with scalars of another type.
   const Layout& with_scalar(const Layout& shape, Type type);
@@ -91,7 +91,7 @@ class Layouts {
   void write_name(std::string& text, const Layout& layout) const;
 
   const Sources& sources_;
-  std::map<std::pair<Type, bool>, Layout> references_;
+  std::map<std::tuple<const Layout*, u32, bool>, Layout> references_;
   std::map<std::pair<const Layout*, u32>, Layout> arrays_;
   std::map<std::pair<const TypeDeclaration*, std::vector<TypeArgument>>, Layout> records_;
 };

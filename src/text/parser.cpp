@@ -143,30 +143,58 @@ class Parser : ExpressionParser {
 
   void kernel(Function& kernel) {
     signature(kernel, true);
-    while (token().is("workgroup") || token().is("threads")) {
-      axes(token().is("threads") ? kernel.threads : kernel.workgroup);
-    }
-    if (!token().is("{")) {
-      constexpr std::array<std::string_view, 2> words = {"workgroup", "threads"};
-      unexpected(
-          "`workgroup`, `threads` or `{`",
-          suggest(token().text, words, "start the body here; a kernel gives its results in `out` buffers."));
-    }
+    while (!token().is("{")) clause(kernel);
     kernel.body = block();
   }
 
-  void axes(std::vector<const Expr*>& sizes) {
+  void clause(Function& kernel) {
+    const bool is_launch = token().is("threads") || token().is("over");
+    if (is_launch && !kernel.threads.empty() && token().is("over") == kernel.indices.empty()) {
+      sources_.fail(codes::bad_syntax, token().at, "`over` and `threads` both give the launch",
+                    "remove `threads(...)`.");
+    }
+    if (is_launch || token().is("workgroup")) {
+      axes(is_launch ? kernel.threads : kernel.workgroup, token().is("over") ? &kernel.indices : nullptr);
+      kernel.is_checked |= !kernel.indices.empty();
+    } else if (accept("checked")) {
+      kernel.is_checked = true;
+    } else if (accept("log")) {
+      expect("(");
+      list(")", [&] { kernel.log.push_back(expression()); });
+    } else {
+      constexpr std::array<std::string_view, 4> words = {"workgroup", "threads", "over", "checked"};
+      unexpected(
+          "`over`, `checked`, `workgroup`, `threads` or `{`",
+          suggest(token().text, words, "start the body here; a kernel gives its results in `out` buffers."));
+    }
+  }
+
+  /// With `indices`, each size follows a name and `<`.
+  void axes(std::vector<const Expr*>& sizes, std::vector<Declared>* indices) {
     const Token word = take();
     if (!sizes.empty()) {
       sources_.fail(codes::bad_syntax, word.at, in_quotes(word.text) + " is given twice", "remove one.");
     }
     expect("(");
-    list(")", [&] { sizes.push_back(expression()); });
+    list(")", [&] {
+      if (indices != nullptr) {
+        const Token name = expect_name("the name of an index");
+        note_value(name.name);
+        indices->push_back({name.name, name.at, {}});
+        expect("<", "give each index its bound, as in `over(i < len(a, 0), j < len(a, 1))`.");
+      }
+      sizes.push_back(expression());
+    });
     if (sizes.empty() || sizes.size() > 3) {
-      sources_.fail(codes::wrong_count, word.at,
-                    fmt::format("`{}` has {}", word.text, counted(sizes.size(), "size")),
-                    "give one, two or three: x, then y, then z.");
+      sources_.fail(
+          codes::wrong_count, word.at, fmt::format("`{}` has {}", word.text, counted(sizes.size(), "size")),
+          indices != nullptr ? "give one, two or three indices, and loop over any others in the body."
+                             : "give one, two or three: x, then y, then z.");
     }
+    if (indices == nullptr) return;
+    // The last index runs fastest, as in memory.
+    std::ranges::reverse(sizes);
+    std::ranges::reverse(*indices);
   }
 
   Declared declared(bool may_be_inout = false) {

@@ -9,6 +9,7 @@
 #include "support/float_mode.h"
 #include "text/expression_printer.h"
 #include "text/literal.h"
+#include "text/print_signature.h"
 
 namespace lockstep::text {
 namespace {
@@ -21,11 +22,12 @@ constexpr u32 most_nested_arms = 8;
 
 class Printer {
  public:
-  explicit Printer(const ProgramData& program)
-      : program_(program),
-        rows_(program.rows),
+  explicit Printer(const Program& program)
+      : program_(program.data()),
+        signature_(Signature::of(program)),
+        rows_(program_.rows),
         structure_(rows_),
-        names_(program),
+        names_(program_),
         expressions_(rows_, names_) {}
 
   std::string print() && {
@@ -100,20 +102,25 @@ class Printer {
                      array_type(id)));
   }
 
-  std::string parameter(SymbolId id) const {
+  std::string parameter(SymbolId id, ArrayTypePrinter& arrays) const {
     constexpr std::array directions = {"in", "inout", "out", "scratch"};
     const Symbol& symbol = program_.symbols[id];
     if (!symbol.is_buffer()) return fmt::format("{}: {}", names_.symbol(id), name_of(symbol.type));
-    return fmt::format("{}: {} {}[{}]", names_.symbol(id), directions[static_cast<std::size_t>(symbol.kind)],
-                       name_of(symbol.type),
+    const char* const direction = directions[static_cast<std::size_t>(symbol.kind)];
+    if (const ArrayParameter* array = signature_.array(id))
+      return fmt::format("{}: {} {}", printed_name(symbol.name), direction,
+                         arrays.type(program_, *array, names_));
+    return fmt::format("{}: {} {}[{}]", names_.symbol(id), direction, name_of(symbol.type),
                        symbol.is_zeroed() ? ExpressionPrinter::size(symbol.size, names_) : "");
   }
 
   void header() {
-    text_ += fmt::format("kernel {}(", printed_name(program_.name));
-    const u32 count = program_.parameter_count();
-    for (SymbolId id = 0; id < count; ++id)
-      flow(id == 0 ? "" : " ", parameter(id) + (id + 1 < count ? "," : ""));
+    ArrayTypePrinter arrays;
+    std::vector<std::string> parameters(program_.parameter_count() - signature_.hidden_count);
+    for (SymbolId id = 0; id < parameters.size(); ++id) parameters[id] = parameter(id, arrays);
+    text_ += fmt::format("{}kernel {}(", arrays.declarations(), printed_name(program_.name));
+    for (SymbolId id = 0; id < parameters.size(); ++id)
+      flow(id == 0 ? "" : " ", parameters[id] + (id + 1 < parameters.size() ? "," : ""));
     text_ += ')';
 
     const auto [x, y, z] = program_.workgroup;
@@ -127,6 +134,10 @@ class Printer {
       axes += (axes.empty() ? "" : ", ") + ExpressionPrinter::size(axis, names_);
     }
     if (!axes.empty()) flow(" ", fmt::format("threads({})", axes));
+    for (const ReportSite& site : signature_.sites) {
+      text_ += &site == signature_.sites.data() ? "\n    log(" : ",\n        ";
+      text_ += log_entry(site) + (&site == &signature_.sites.back() ? ")" : "");
+    }
     open(" {");
   }
 
@@ -251,6 +262,7 @@ class Printer {
   }
 
   const ProgramData& program_;
+  const Signature& signature_;
   const Rows& rows_;
   Structure structure_;
   PrintedNames names_;
@@ -266,5 +278,5 @@ class Printer {
 
 std::string lockstep::print(const Program& program) {
   const DefaultFloatMode float_mode;  // A caller's flush-to-zero would print subnormals as 0.
-  return text::Printer(program.data()).print();
+  return text::Printer(program).print();
 }

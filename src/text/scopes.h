@@ -29,6 +29,7 @@ struct TupleBinding {
 struct SymbolBinding {
   SymbolId id;
   bool is_read_only = false;  ///< By the `in` of a function's parameter or a record's field.
+  bool is_flat = false;       ///< By `flat(...)`, which hides its axes and the type of its elements.
 };
 
 /// A `var` or an `inout` parameter. Each of its scalars is a variable, and their ids are consecutive.

@@ -39,12 +39,19 @@ struct Expr {
   std::span<const Expr* const> arguments() const { return operands.subspan(generic_count); }
 };
 
-/// `T`, `T[]` or `T[length]`, perhaps after `in`, `inout`, `out` or `scratch`.
+/// `T`, `T[]`, `T[length]`, `T[,]` or `T[rows, columns]`, perhaps after `in`, `inout`, `out` or `scratch`,
+/// and after `strided` and `packed`.
 struct TypeSyntax {
   const Expr* element = nullptr;  ///< Null where no type is written.
   const Expr* length = nullptr;
+  std::span<const Expr*> inner_extents{};  ///< Of the axes after the first. Null where `length` is.
   bool is_array = false;
+  bool is_strided = false;
+  bool is_packed = false;
   std::optional<SymbolKind> access;
+
+  u32 axes() const { return 1 + static_cast<u32>(inner_extents.size()); }
+  const Expr* extent(u32 axis) const { return axis == 0 ? length : inner_extents[axis - 1]; }
 };
 
 struct Declared {
@@ -108,6 +115,9 @@ struct Function {
   std::vector<TypeSyntax> results;
   std::vector<const Expr*> workgroup;
   std::vector<const Expr*> threads;
+  std::vector<Declared> indices;  ///< Of `over(...)`, whose bounds are `threads`. Both have x first.
+  bool is_checked = false;
+  std::vector<const Expr*> log;
   std::vector<Statement> body;
 };
 

@@ -1,5 +1,7 @@
 // The part of `ExpressionParser` that reads types and generic arguments, and tells angle brackets from
 // comparisons and shifts.
+#include <algorithm>
+
 #include "support/text.h"
 #include "text/codes.h"
 #include "text/expression_parser.h"
@@ -83,9 +85,33 @@ void ExpressionParser::generic_arguments(Expr& call) {
   call.generic_count = static_cast<u16>(call.operands.size());
 }
 
+void ExpressionParser::extents(TypeSyntax& type) {
+  constexpr std::size_t most_inner_axes = 3;
+  if (!token_.is("]") && !token_.is(",")) type.length = expression();
+  std::vector<const Expr*> inner;
+  while (token_.is(",")) {
+    if (inner.size() == most_inner_axes) {
+      sources_.fail(codes::wrong_count, token_.at, "an array has at most four axes",
+                    "join two axes into one, or make the last ones a `vec` or `mat` element.");
+    }
+    take();
+    if ((type.length == nullptr) != (token_.is("]") || token_.is(",")))
+      unexpected(type.length == nullptr ? "`,` or `]`" : "an extent",
+                 "give the extents of all axes, or of none.");
+    inner.push_back(type.length == nullptr ? nullptr : expression());
+  }
+  expect("]");
+  if (inner.empty()) return;
+  std::pmr::polymorphic_allocator<const Expr*> allocator(&tree_.memory);
+  type.inner_extents = {allocator.allocate(inner.size()), inner.size()};
+  std::ranges::copy(inner, type.inner_extents.begin());
+}
+
 TypeSyntax ExpressionParser::type(bool may_be_inout) {
   TypeSyntax type;
   if (access_named(token_.text) && peek(1).kind == TokenKind::Name) type.access = access_named(take().text);
+  while ((token_.is("strided") || token_.is("packed")) && peek(1).kind == TokenKind::Name)
+    (take().is("packed") ? type.is_packed : type.is_strided) = true;
   if (token_.kind != TokenKind::Name)
     unexpected("a type", "write a type such as `u32`, or `u32[8]` for an array.");
   Expr& element = leaf(ExprKind::Name);
@@ -98,8 +124,9 @@ TypeSyntax ExpressionParser::type(bool may_be_inout) {
                   suggest(type.element->text, words, "write `in`, `inout`, `out` or `scratch`."));
   }
   type.is_array = accept("[");
-  if (type.is_array && !token_.is("]")) type.length = expression();
-  if (type.is_array) expect("]");
+  if (type.is_array) extents(type);
+  if (!type.is_array && (type.is_strided || type.is_packed))
+    unexpected("`[`", "write `strided` and `packed` only before the elements of an array in memory.");
   if (type.access && !type.is_array && !(may_be_inout && type.access == SymbolKind::InOut)) {
     unexpected("`[`",
                may_be_inout

@@ -107,7 +107,7 @@ std::optional<std::string> foreign_type_fix(std::string_view name) {
 
 /// For a name from C, CUDA or a shading language.
 std::optional<std::string> foreign_function_fix(std::string_view name) {
-  if (name.starts_with("print")) return "to see a value, store it in one more `out` buffer.";
+  if (name.starts_with("print")) return "write `print(\"x = {}\", x);`, with `{}` for each value.";
   if (std::optional<std::string> fix = function_fix(name)) return fix;
   if (const std::optional<std::string_view> path = standard_module_with(name))
     return fmt::format("add `import \"{}\";` to the file.", *path);

@@ -258,6 +258,18 @@ void expect_no_allocations(const Device& device) {
   EXPECT_EQ(r.back(), 597U);
 }
 
+TEST_P(Launches, WithShapesAndChecksAllocateNothingTheSecondTime) {
+  if (GetParam() == "reference") GTEST_SKIP() << "the interpreter allocates";
+  const Kernel kernel = device().load(
+      parse("kernel k(a: in u32[,], r: out u32[len(a, 1)]) over(j < len(r)) { r[j] = a[1, j]; }"));
+  const std::vector<u32> a = ascending(6);
+  std::vector<u32> r(3);
+  const auto work = [&] { kernel.run(shaped(a, {2, 3}), into(r)); };
+  work();
+  EXPECT_EQ(allocations_in(work), 0U);
+  EXPECT_EQ(r, ascending(3, 3));
+}
+
 TEST_P(Launches, AllocateNothingTheSecondTime) {
   if (GetParam() != "reference") return expect_no_allocations(device());
   Probe probe;  // Leaves out the interpreter's own allocations.

@@ -32,13 +32,13 @@ TEST(Errors, Syntax) {
       {"let @mut x = 1;", "P002", "`var`"},
       {"let @for = 1;", "P002", "backquotes"},
       {"let x = a.@len();", "P002", "len(x)"},
-      {"let x = a[1, @2];", "P005", "one dimension"},
+      {"let x = a[1, @2];", "P005", "one axis"},
       {"var x = 0; x+@+;", "P002", "+= 1"},
       {"if count > 0 @and count < 3 { }", "P002", "`&&`"},
       {"let x = count *@* 2;", "P002", "no power"},
       {"atomic_add(@&out[0], 1);", "P002", "no pointers"},
       {"let x = @(f32)count;", "P002", "`f32(x)`"},
-      {"out[0][@1] = 1;", "P005", "one dimension"},
+      {"out[0][@1] = 1;", "P005", "one axis"},
       {"if count @= 1 { }", "P002", "=="},
       {"for @(i = 0; i < 4; i += 1) { }", "P002", "first..end"},
       {"for i in 0..@=3 { }", "P002", "half open"},
@@ -92,7 +92,7 @@ TEST(Errors, LiteralsAndTypes) {
       {"let x = @!count;", "V003", "~x"},
       {"let x = @u8(count);", "V003", "elements only"},
       {"let x = @bitcast<u64>(count);", "V003", "width"},
-      {"var t: @bool[2];", "V003", "u8"},
+      {"const T: @bool[] = [true];", "V003", "u8"},
   });
 }
 
@@ -101,7 +101,7 @@ TEST(Errors, NamesAndPlaces) {
       {"let x = @Count;", "P004", "did you mean `count`"},
       {"let x = @popcnt(1);", "P004", "`popcount`"},
       {"let x = @pow(2.0, 3.0);", "P004", "multiply"},
-      {"@printf(count);", "P004", "`out` buffer"},
+      {"@printf(count);", "P004", "`print("},
       {"let x: @float = 1;", "P004", "`f32`"},
       {"let x = @threadIdx.x;", "P004", "`lid`"},
       {"{ let inner = 1; } let x = @inner;", "P004", "in a block around it"},

@@ -106,7 +106,7 @@ TEST_P(Counting, AnIndexNeverWrapsIntoRange) {
 TEST(Indices, ANegativeOneIsPastTheLongestBuffer) {
   const Program program = parse("kernel k(a: in u32[]) { let x = a[i32(-5)]; }");
   std::vector<u64> values;
-  for (RowId id = 0; program.row(id).op != Op::Load; ++id) {
+  for (RowId id = 0; program.row(id).op != Op::Declare; ++id) {
     const Row row = program.row(id);
     std::array<u64, 3> operands{};
     for (std::size_t i = 0; i < row.operand_count(); ++i) operands[i] = values[row.operands[i]];
@@ -114,7 +114,10 @@ TEST(Indices, ANegativeOneIsPastTheLongestBuffer) {
                                          : evaluate(row.op, program.data().operand_type(row), row.type,
                                                     operands[0], operands[1], operands[2]));
   }
-  EXPECT_EQ(values.back(), 0xFFFFFFFF);
+  // As a `u32` it would be inside a buffer of 2^32 - 1 elements, so the load's guard must be false.
+  const Row guard = program.row(static_cast<RowId>(values.size()) + 1);
+  ASSERT_EQ(guard.op, Op::If);
+  EXPECT_EQ(values.at(guard.operands[0]), 0U);
 }
 
 TEST(Loops, WithAConstantStep) {

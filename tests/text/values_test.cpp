@@ -227,7 +227,7 @@ TEST(ValueErrors, Records) {
           {"let b = select(true, body(1), @2);", "V002", "must be Body"},
           {"var r: @Ring;", "P009", "`N`"},
           {"var r: @Ring<-1>;", "V020", "negative"},
-          {"shared s: @Body[4];", "V003", "`array<Body, N>`"},
+          {"const T: @Body[] = [body(1)];", "V003", "`array<Body, N>`"},
           {"let s = Sink(items: @a);", "V006", "cannot be written"},
           {"let v = View(items: out, start: 0); @v.items[0] = 1;", "V006", "`v.items` is an `in` field"},
           {"var @s = Sink(items: out);", "V003", "`let`"},
@@ -243,8 +243,6 @@ TEST(ValueErrors, Records) {
       {"struct S { @} kernel k() {}", "P002", "a field"},
       {"struct S<fn @f> { x: u32 } kernel k() {}", "P009", "types and counts"},
       {"struct S { w: @f32[2] } kernel k() { let s = S(w: [1, 2]); }", "V005", "`array<f32, 2>`"},
-      {"struct S { w: f32 } kernel k(s: @S) {}", "V003", "one by one"},
-      {"kernel k(v: in @vec<f32, 3>[]) {}", "V003", "load_vec"},
   });
 }
 

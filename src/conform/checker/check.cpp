@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <lockstep/check.h>
 #include <lockstep/device.h>
+#include <lockstep/printing.h>
 
 #include <algorithm>
 #include <tuple>
@@ -62,15 +63,20 @@ class AccessChecker : public RaceFinder {
   std::vector<Overrun> overruns_;
 };
 
-/// As in "invocation (3, 1) writes".
-std::string action(const reference::Job& job, const Touch& touch, const Finding::Site& site) {
+std::string invocation_text(const reference::Job& job, const Finding::Site& site) {
   const auto [x, y, z] = *site.invocation;
   const Extent size = job.code.program.workgroup();
   std::string id = fmt::format("({}, {}, {})", x, y, z);
   if (size.z == 1 && job.groups.z == 1)
     id = size.y == 1 && job.groups.y == 1 ? std::to_string(x) : fmt::format("({}, {})", x, y);
+  return "invocation " + id;
+}
+
+/// As in "invocation (3, 1) writes".
+std::string action(const reference::Job& job, const Touch& touch, const Finding::Site& site) {
   const Op op = job.code.program.row(touch.row).op;
-  return fmt::format("invocation {} {}{}", id, info(op).group == OpGroup::Atomic ? "atomically " : "",
+  return fmt::format("{} {}{}", invocation_text(job, site),
+                     info(op).group == OpGroup::Atomic ? "atomically " : "",
                      writes_memory(op) ? "writes" : "reads");
 }
 
@@ -133,15 +139,29 @@ Finding bounds_finding(const reference::Job& job, const Overrun& overrun) {
   const SymbolId symbol = job.code.program.row(overrun.first.row).symbol();
   const std::string& array = job.code.program.symbols()[symbol].name;
   const Finding::Site site = site_of(job, overrun.first);
+  // A front end marks an access that it skips with a load from this constant index.
+  const ProgramData& program = job.code.program.data();
+  const bool is_skipped =
+      program.constant(program.rows.operands[0][overrun.first.row]) == all_ones(Type::U32);
   return {
       .kind = Finding::Kind::Bounds,
-      .message = fmt::format("{} element {} of {}, whose length is {}", action(job, overrun.first, site),
-                             overrun.index, in_quotes(array), length_of(job, symbol)),
+      .message =
+          is_skipped
+              ? fmt::format("{} has an index outside {}", invocation_text(job, site), in_quotes(array))
+              : fmt::format("{} element {} of {}, whose length is {}", action(job, overrun.first, site),
+                            overrun.index, in_quotes(array), length_of(job, symbol)),
       .fix = "test the index, unless this is meant: out of bounds, a read gives 0 and nothing is written.",
       .site = site,
       .array = array,
       .index = overrun.index,
       .count = overrun.count};
+}
+
+Finding trap_finding(const Error& error) {
+  return {.kind = Finding::Kind::Trap,
+          .message = error.message(),
+          .fix = error.fix(),
+          .site = {error.location()}};
 }
 
 template <class Item>
@@ -169,10 +189,7 @@ CheckReport check_launch(const reference::Job& job, u64 seed, bool grid_may_vary
       steps = reference::interpret(job, {}, &accesses);
     } catch (const Error& error) {
       if (error.code() != codes::trapped.id) throw;
-      trap = {.kind = Finding::Kind::Trap,
-              .message = error.message(),
-              .fix = error.fix(),
-              .site = {error.location()}};
+      trap = trap_finding(error);
     }
     add_findings(report, job, accesses.races(), race_finding);
     overruns = accesses.overruns();
@@ -222,7 +239,15 @@ CheckReport check(const Program& program, std::span<const Argument> arguments, c
   const Device device(reference::make_backend(
       {.step_budget = options.step_budget},
       [&](const reference::Job& job) { report = checker::check_launch(job, options.seed, grid_may_vary); }));
-  device.load(program).run(arguments);
+  const PrintTo nowhere(nullptr);
+  try {
+    device.load(program).run(arguments);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Finding) throw;
+    // The runtime finds a bad index or a failed assertion in the log, after the launch.
+    report.findings.insert(std::ranges::find_if(report.findings, &Finding::is_warning),
+                           checker::trap_finding(error));
+  }
   return report;
 }
 
