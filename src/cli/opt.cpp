@@ -10,7 +10,6 @@
 #include "cli/json.h"
 #include "cli/output.h"
 #include "ir/codes.h"
-#include "ir/signature.h"
 #include "ir/validate.h"
 #include "support/text.h"
 
@@ -58,7 +57,6 @@ Printed optimize_and_print(Optimizer& optimizer, const Program& program, Passes 
   constexpr std::array adding_names = {Pass::Number, Pass::Canonicalize, Pass::Simplify};
   while (true) {
     Printed printed{optimizer.run(program, passes), passes, {}};
-    printed.result.program = with_signature_of(program, printed.result.program);
     printed.text = print(printed.result.program);
     const auto* const next =
         std::ranges::find_if(adding_names, [&](Pass pass) { return passes.contains(pass); });

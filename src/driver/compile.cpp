@@ -1,6 +1,5 @@
 #include <lockstep/optimizer.h>
 
-#include "ir/signature.h"
 #include "optimizer/arrays.h"
 #include "optimizer/pipeline.h"
 #include "runtime/state.h"
@@ -41,8 +40,7 @@ Program optimize_for(const Device& target, const Program& program) {
         optimizer::Pipeline pipeline(device_for_passes(target, program));
         return pipeline.run(program.data(), Passes::all(), stats, most_rounds).to_bytes();
       });
-  return with_signature_of(
-      program, optimizer::apply(program, optimizer::Edits::from_bytes(edits, program.row_count())));
+  return optimizer::apply(program, optimizer::Edits::from_bytes(edits, program.row_count()));
 }
 
 }  // namespace
@@ -52,8 +50,7 @@ std::string_view optimizer_device_for(const Program& program) {
 }
 
 Program optimize(const Program& program) {
-  return with_signature_of(program,
-                           Optimizer(open_device(optimizer_device_for(program))).run(program).program);
+  return Optimizer(open_device(optimizer_device_for(program))).run(program).program;
 }
 
 Kernel compile(const Device& device, const Program& program, Optimize choice) {

@@ -123,11 +123,4 @@ void attach_signature(ProgramData& program, Signature signature) {
   program.signature = std::make_shared<const Signature>(std::move(signature));
 }
 
-Program with_signature_of(const Program& original, const Program& program) {
-  if (program.data().signature == original.data().signature) return program;
-  ProgramData data = program.data();
-  data.signature = original.data().signature;
-  return Program(std::move(data));
-}
-
 }  // namespace lockstep

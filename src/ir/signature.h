@@ -83,9 +83,6 @@ SizeExpression size_in_words(const ArrayParameter& array, Type word);
 /// unless it is empty.
 void attach_signature(ProgramData& program, Signature signature);
 
-/// `program`, with the signature of the one that it was rewritten from.
-Program with_signature_of(const Program& original, const Program& program);
-
 /// Gives each symbol the id `new_ids[id]`, in the rows and in all sizes.
 void renumber_symbols(ProgramData& program, std::span<const SymbolId> new_ids);
 

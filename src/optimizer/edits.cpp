@@ -26,7 +26,7 @@ class Writer {
       : in_(program),
         edits_(edits),
         out_{program.name, program.workgroup, program.threads, program.position, {},
-             {},           program.traps,     program.files},
+             {},           program.traps,     program.files,   program.signature},
         new_row_(program.rows.size(), no_row),
         new_symbol_(program.symbols.size(), no_row) {}
 

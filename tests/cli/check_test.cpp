@@ -54,12 +54,13 @@ TEST_F(CheckCommand, BoundsAreStatusZero) {
 
 TEST_F(CheckCommand, FindsNothingInTheExamples) {
   output_of("seq 5000 > numbers.txt && seq 30000 > text.txt");
-  for (const std::string arguments : {"histogram.lk data=@text.txt", "hash.lk zeros=4 keys=@numbers.txt",
-                                      "mandelbrot.lk width=70 height=9 limit=20",
-                                      "matmul.lk m=100 n=100 k=50 a=@numbers.txt b=@numbers.txt",
-                                      "stencil.lk width=500 height=10 rate=0.25 heat=@numbers.txt",
-                                      "material_points.lk cells=16 dt=0.001 position=0.5,0.5,0.52,0.5 "
-                                      "velocity=1,0,-1,0 gradient=0,0,0,0,0,0,0,0 strain=1,0,0,1,1,0,0,1"}) {
+  for (const std::string arguments :
+       {"histogram.lk data=@text.txt", "hash.lk zeros=4 keys=@numbers.txt",
+        "mandelbrot.lk width=70 height=9 limit=20",
+        "matmul.lk m=100 n=100 k=50 a=@numbers.txt b=@numbers.txt",
+        "stencil.lk width=500 height=10 rate=0.25 heat=@numbers.txt",
+        ("material_points.lk cells=16 dt=0.001 position=0.5,0.5,0.52,0.5 "
+         "velocity=1,0,-1,0 gradient=0,0,0,0,0,0,0,0 strain=1,0,0,1,1,0,0,1")}) {
     EXPECT_THAT(output_of("lockstep check --json examples/" + arguments),
                 ::testing::Not(HasSubstr("\"kind\"")));
   }
