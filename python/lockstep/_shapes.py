@@ -89,7 +89,8 @@ class ArrayForm(NamedTuple):
             raise ArgumentTypeError(
                 WRONG_TYPE,
                 f"{what} takes records of {self.dtype}, and is given {given}",
-                "make it with the `dtype` that `kernel.parameters` gives. The kernel takes NumPy's "
+                "make it with the `dtype` that `kernel.parameters` gives, and copy each field by its name, "
+                "since `astype` goes by position. The kernel takes NumPy's "
                 "`align=True` layout, or with `packed` before the record's name, its default one.",
             )
 

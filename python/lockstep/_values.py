@@ -69,7 +69,9 @@ def type_number(dtype: DType, what: str = "a buffer") -> int:
         raise ArgumentTypeError(
             WRONG_TYPE,
             f"{what} cannot have {name_of(dtype)} elements",
-            "convert the elements to integers or floats, as with `.astype(numpy.uint32)`.",
+            "give a kernel its records as a NumPy array of the `dtype` in `kernel.parameters`."
+            if dtype.names
+            else "convert the elements to integers or floats, as with `.astype(numpy.uint32)`.",
         )
     return number
 
@@ -140,7 +142,9 @@ def array_from_list(values: Sequence[Any], dtype: DType | None, what: str) -> Ho
         rows = [row for outer in rows for row in outer]
         if not all(isinstance(row, list | tuple | range) for row in rows):
             raise ArgumentTypeError(
-                WRONG_TYPE, f"{what} is given a list of arrays", "join them, as with `numpy.concatenate`."
+                WRONG_TYPE,
+                f"{what} is given a list of arrays",
+                "join them, as with `numpy.concatenate` or, for rows, `numpy.stack`.",
             )
     flat = nested.reshape(-1).tolist()
     kinds = set(map(type, flat))

@@ -87,6 +87,10 @@ formats::ShapedFile read_value(const Symbol& parameter, const ArrayParameter* ar
     InputFile& file = may_view ? watched->open(value.substr(1)) : unwatched.emplace(value.substr(1));
     if (array != nullptr)
       return formats::read_shaped_array(file, array->element, parameter.type, {may_view, threads});
+    if (parameter.is_result()) {
+      const ElementType number{.scalar = parameter.type, .item_bytes = size_of(parameter.type)};
+      return formats::read_shaped_array(file, number, parameter.type, {may_view, threads});
+    }
     return {formats::read_array(file, parameter.type, {may_view, threads}), std::nullopt};
   } catch (const Error& error) {
     const bool lacks_at = !value.starts_with('@') && access(value.c_str(), F_OK) == 0;
@@ -202,6 +206,7 @@ Inputs::Inputs(const KernelFile& file, const Options& options, WatchedFiles* wat
     if (parameter.is_buffer()) {
       const ArrayParameter* const form = Signature::of(program_).array(index);
       auto [words, extents] = read_value(parameter, form, value, options.threads(), watched);
+      if (form == nullptr && extents) flattened_shapes_[index] = *extents;
       if (shapes.contains(index)) extents = shapes.at(index);
       const LoadedArray& array = arrays_.emplace(index, std::move(words)).first->second;
       if (file.vyre) file.vyre->check_length(parameter.name, array.size());

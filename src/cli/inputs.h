@@ -52,10 +52,13 @@ class Inputs {
   LoadedArray& array(u32 parameter) { return arrays_.at(parameter); }
   /// The PATH of each `@PATH`, by parameter.
   const std::map<u32, std::string>& paths() const { return paths_; }
+  /// The shape of each `.npy` file that a flat `inout` buffer was read from, by parameter.
+  const std::map<u32, std::vector<u64>>& flattened_shapes() const { return flattened_shapes_; }
 
  private:
   Program program_;
   std::map<u32, std::string> paths_;
+  std::map<u32, std::vector<u64>> flattened_shapes_;
   std::map<u32, LoadedArray> arrays_;
   std::vector<Argument> arguments_;
 };

@@ -53,6 +53,8 @@ ResultFiles::ResultFiles(const Program& program, const Inputs& inputs, const Opt
     }
     for (const std::string& earlier : paths_) require_separate(earlier, path);
     formats::require_replaceable_by_array(path);
+    if (inputs.flattened_shapes().contains(index) && is_same_file(path, inputs.paths().at(index)))
+      kept_shapes_[path] = inputs.flattened_shapes().at(index);
     paths_.push_back(path);
   }
 }
@@ -79,9 +81,10 @@ void ResultFiles::save(std::span<const Result> results) const {
   for (const Result& result : results) {
     NewFile& file = files.emplace_back(path_of(result.name), audience_);
     const std::vector<u32> extents = result.all_extents();
-    if (!is_raw_)
-      file.write(
-          bytes_of(formats::npy_header(result.element(), std::vector<u64>(extents.begin(), extents.end()))));
+    const auto kept = kept_shapes_.find(path_of(result.name));
+    const std::vector<u64> shape =
+        kept != kept_shapes_.end() ? kept->second : std::vector<u64>(extents.begin(), extents.end());
+    if (!is_raw_) file.write(bytes_of(formats::npy_header(result.element(), shape)));
     file.write(result.elements.bytes);
   }
   for (NewFile& file : files) file.flush();

@@ -23,6 +23,7 @@ class ResultFiles {
   std::string folder_;
   bool is_raw_;
   std::vector<std::string> paths_;
+  std::map<std::string, std::vector<u64>> kept_shapes_;  ///< Of the files that are updated, by path.
   Audience audience_;
 };
 

@@ -200,11 +200,12 @@ NpyLayout read_npy_header(InputFile& input, const ElementType& element) {
   if (fields.empty()) {
     check_dtype(*header.descr, element.scalar, path);
   } else if (header.descr != fields || (*header.fortran_order && header.long_axes.size() > 1)) {
-    throw Error(
-        codes::wrong_element_type, fmt::format("the array does not hold records of {} in C order", fields),
-        "save it in C order, with these fields. The kernel takes NumPy's `align=True` layout, or with "
-        "`packed` before the record's name, its default one.",
-        {path});
+    throw Error(codes::wrong_element_type,
+                fmt::format("the array does not hold records of {} in C order", fields),
+                "save it in C order, with the named ones of these fields. The kernel takes NumPy's "
+                "`align=True` layout, or with "
+                "`packed` before the record's name, its default one.",
+                {path});
   }
   check_length(*header.length, path);
   NpyLayout layout{

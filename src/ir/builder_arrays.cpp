@@ -137,6 +137,7 @@ void Builder::enter_index_space(detail::Terms bounds) {
   draft.set_threads(false, counts);
   if (!draft.has_workgroup) draft.header.workgroup = workgroup_for_space(counts.size());
   draft.space_axes = static_cast<u32>(counts.size());
+  draft.signature.has_index_space = true;
   draft.is_checked = true;
 
   const AddRow add = draft.row_adder(at);

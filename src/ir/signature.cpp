@@ -103,7 +103,7 @@ void attach_signature(ProgramData& program, Signature signature) {
          .type = Type::U32,
          .immediate = prints ? log_layout::words : log_layout::first_line}};
   }
-  if (hidden.empty()) return;
+  if (hidden.empty() && !signature.has_index_space) return;
 
   constexpr SymbolId unset = ~SymbolId{0};
   signature.hidden_count = static_cast<u32>(hidden.size());

@@ -58,6 +58,7 @@ struct Signature {
   std::optional<SymbolId> log;
   std::vector<ReportSite> sites;
   u32 hidden_count = 0;
+  bool has_index_space = false;  ///< From `over(...)`, so each launch must cover all of `threads`.
 };
 
 /// The parameters that a caller may bind, which keep their numbers.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ir/codes.h"
 #include "ir/signature.h"
 #include "ir/size.h"
 #include "runtime/array_shapes.h"
@@ -58,6 +59,19 @@ u64 input_value(const Program& program, u32 index, const Symbol& parameter, cons
   const auto* scalar = std::get_if<Scalar>(&value);
   if (scalar == nullptr) refuse_kind(program, index, value);
   return scalar_as(subject_of(parameter), parameter.type, *scalar);
+}
+
+void require_whole_space(const Program& program, std::span<const backend::Binding> bindings, Extent groups) {
+  if (!Signature::of(program).has_index_space) return;
+  const Extent needed = default_grid(program, bindings, 0);
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (groups[axis] >= needed[axis]) continue;
+    throw Error(
+        codes::bad_grid,
+        fmt::format("the grid is too small: the kernel's index space takes {} workgroups in {}, not {}",
+                    needed[axis], "xyz"[axis], groups[axis]),
+        "leave the grid out, and the launch covers the whole space.");
+  }
 }
 
 }  // namespace
@@ -124,6 +138,7 @@ void Call::match(const Program& program, std::span<const Argument> given, u32 re
   if (grid != nullptr) {
     groups = {grid->x, grid->y, grid->z};
     check_grid(program, groups);
+    require_whole_space(program, bindings, groups);
   } else {
     groups = default_grid(program, bindings, resident_groups);
     check_default_launch(program, bindings, groups);

@@ -170,6 +170,7 @@ RowId Expander::thread_count(u32 axis, SourcePosition at) {
 
 void Expander::enter_index_space(const Function& kernel) {
   if (kernel.indices.empty()) return;
+  signature_.has_index_space = true;
   invocation_text_.clear();
   for (auto axis = static_cast<u32>(kernel.indices.size()); axis-- > 0;) {
     const Declared& index = kernel.indices[axis];

@@ -78,6 +78,14 @@ TEST_F(RunFiles, ResultsAreNoMoreReadableThanWhatTheyCameFrom) {
   EXPECT_EQ(mode_after("chmod 600 k.lk; lockstep run k.lk a=1,2"), "600\n");
 }
 
+TEST_F(RunFiles, AnUpdatedFileKeepsItsShape) {
+  write("make.lk", "kernel k(a: out u32[2, 3]) over(i < 2, j < 3) { a[i, j] = j; }");
+  write("add.lk", "kernel k(a: inout u32[]) { a[gid.x] += 1; }");
+  output_of("lockstep run make.lk --out . && lockstep run add.lk a=@a.npy --out .");
+  EXPECT_EQ(output_of("grep -a -c '(2, 3' a.npy"), "1\n");
+  EXPECT_EQ(output_of("lockstep run add.lk a=@a.npy"), "a = [2, 3, 4, 2, 3, 4]\n");
+}
+
 TEST_F(RunFiles, AnInputThatChangesGivesAnErrorOrItsFirstContents) {
   write("in.lk", R"(kernel k(a: in u32[], late: u32, sum: out u32[1]) threads(len(a)) {
                       if gid.x < len(a) && a[gid.x] != 1 { trap("mixed data"); }

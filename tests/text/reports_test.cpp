@@ -46,6 +46,13 @@ class Reports : public DeviceTest {
 };
 LOCKSTEP_ON_EVERY_DEVICE(Reports);
 
+TEST(IndexSpace, RefusesAGridThatLeavesPartOfItOut) {
+  const Kernel fill =
+      opened_device("reference").load(parse("kernel k(n: u32, r: out u32[n]) over(i < n) { r[i] = 1; }"));
+  EXPECT_THAT(failure_of([&] { fill.run(257U, Grid{1}); }), HasSubstr("takes 2 workgroups in x, not 1"));
+  EXPECT_EQ(fill.run(257U, Grid{3}).get<u32>("r"), Words(257, 1));
+}
+
 TEST_P(Reports, AnIndexSpaceHasNoSurplusInvocations) {
   const Kernel count = load(R"(
     kernel count(n: u32, total: out u32[2]) over(i < 3, j < max(n - 2, 0), k < n) {
