@@ -52,7 +52,8 @@ class FileCursor {
   }
 
  private:
-  void move_to(u32 index) {
+  // Inlined, this rare step would make `match_of` too long to inline in the loops over millions of keys.
+  [[gnu::noinline]] void move_to(u32 index) {
     file_ = batch_.first_file + index;
     file_end_ = index < batch_.file_ends.size() ? batch_.file_ends[index] : ~u32{0};
     shift_ = batch_.origin - batch_.file_start(index);
