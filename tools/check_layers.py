@@ -39,7 +39,7 @@ LAYERS: dict[str, list[str]] = {
 }
 ORDER = list(LAYERS)
 
-# The libraries reach the compiler and the runtime through the public headers alone, as a user's library would.
+# The libraries reach the compiler and the runtime through the public headers alone, as a user's would.
 LIBRARIES = ("library/parallel", "library/graph", "library/match", "optimizer")
 BEHIND_THE_KIT = ("text/", "maths/", "lower/", "runtime/", "backends/")
 OPEN_TO_LIBRARIES = ("runtime/codes.h", "runtime/interruption.h")
