@@ -65,7 +65,8 @@ TEST(BuilderTwins, Vectors) {
   const FixedVar sum(k, -w);
   k.for_(0, 3, [&](const auto& i) {
     sum = sum.load() * w;
-    sum.element(1) += w.at(i);
+    const auto chosen = w.at(i);  // Apart, since C++ compilers order the two sides differently.
+    sum.element(1) += chosen;
   });
   const auto least = elementwise([](const auto& x, const auto& y) { return min(x, y); }, sum.load(), u);
   const auto whole = cast<i32>(least);
@@ -77,7 +78,7 @@ TEST(BuilderTwins, Vectors) {
       let v = [a[2], dt, a[3]];
       let w = (1 - cross(u, v) * dt + u) / v;
       var sum = -w;
-      for i in 0..3 { sum *= w; sum.y += w[i]; }
+      for i in 0..3 { sum *= w; let chosen = w[i]; sum.y += chosen; }
       let least = min(sum, u);
       let whole = i32(least);
       a[0] = dot(u, least);
