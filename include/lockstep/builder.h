@@ -57,6 +57,11 @@ class Builder {
   Array<E> out(std::string_view name, const Operand<u32>& size) {
     return Array<E>(add_buffer(name, SymbolKind::Out, type_of<E>, size));
   }
+  /// An `out` buffer that starts empty, for `append`.
+  template <Element E>
+  Array<E> list(std::string_view name, Site site = {}) {
+    return out<E>(name, Operand<u32>(0, site));
+  }
   template <Element E>
   Array<E> scratch(std::string_view name, const Operand<u32>& size) {
     return Array<E>(add_buffer(name, SymbolKind::Scratch, type_of<E>, size));

@@ -237,6 +237,28 @@ void atomic_store(Place<T, Access::ReadWrite> place, const std::type_identity_t<
   detail::apply_to(place.location().symbol, Op::AtomicStore, {&place.location().index, &value});
 }
 
+// These change a buffer when the launch ends. A float sum is exact, and is rounded once.
+
+template <ValueType T>
+void accumulate(Place<T, Access::ReadWrite> place, const std::type_identity_t<Operand<T>>& value) {
+  detail::apply_to(place.location().symbol, Op::Accumulate, {&place.location().index, &value});
+}
+
+template <ValueType T>
+void accumulate_min(Place<T, Access::ReadWrite> place, const std::type_identity_t<Operand<T>>& value) {
+  detail::apply_to(place.location().symbol, Op::AccumulateMin, {&place.location().index, &value});
+}
+
+template <ValueType T>
+void accumulate_max(Place<T, Access::ReadWrite> place, const std::type_identity_t<Operand<T>>& value) {
+  detail::apply_to(place.location().symbol, Op::AccumulateMax, {&place.location().index, &value});
+}
+
+template <Element E>
+void append(const Array<E>& list, const std::type_identity_t<Operand<ValueOf<E>>>& value) {
+  detail::apply_to(list.handle(), Op::Append, {&value});
+}
+
 // NOLINTEND(performance-unnecessary-value-param)
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -13,7 +13,7 @@ struct KernelState;
 class Device;
 
 /// The `out` and `inout` buffers of one run, in the kernel's order, apart from those that went `into` the
-/// caller's storage or to a resident buffer.
+/// caller's storage or to a resident buffer. A list that was given as a resident buffer comes from `list`.
 class Results {
  public:
   Results(Results&&) = default;
@@ -34,6 +34,14 @@ class Results {
   template <Element T>
   std::vector<T> get(std::string_view name) && {
     return std::move(*static_cast<std::vector<T>*>(vector_of(name, type_of<T>)));
+  }
+
+  /// The buffer that was passed for a list, with the appended elements behind it. It may share memory with
+  /// that buffer, whose place it takes.
+  const AnyBuffer& list(std::string_view name) const;
+  template <Element T>
+  Buffer<T> list(std::string_view name) const {
+    return Buffer<T>(list(name));
   }
 
   /// The extents of a result. A flat buffer has one axis.
@@ -57,6 +65,7 @@ class Results {
 
   std::shared_ptr<const runtime::KernelState> kernel_;
   std::vector<Entry> entries_;
+  std::vector<std::pair<u32, AnyBuffer>> lists_;  ///< With their parameters.
 };
 
 /// The sizes that a launch would have.

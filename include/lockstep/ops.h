@@ -5,7 +5,8 @@
 //   T  the op's type, one of `types`          b  bool
 //   U  the unsigned integer as wide as T      u  u32
 //   R  a type that the row itself names       -  no result
-// For an op on a symbol, T is the symbol's value type. For an op with no T operand and no symbol, it is R.
+// For an op on a symbol, other than an accumulation, T is the symbol's value type. For an op with no T
+// operand and no symbol, it is R.
 #pragma once
 
 #include <lockstep/types.h>
@@ -80,12 +81,21 @@
   X(Get,     "",    Special, values, "",  'T', symbol,          "Reads a variable.") \
   X(Set,     "=",   Special, values, "T", '-', symbol | effect, "Sets a variable.")
 
+/// Changes to a buffer that take effect when the launch ends. The runtime replaces these with atomics and
+/// further launches, so no back end sees them.
+#define LOCKSTEP_DEFERRED_OPS(X) \
+  X(Accumulate,    "accumulate",     Atomic,  numbers, "uT", '-', symbol | effect, "Adds when the launch ends. Floats give the exact sum, rounded once; integers wrap.") \
+  X(AccumulateMin, "accumulate_min", Atomic,  numbers, "uT", '-', symbol | effect, "Keeps the smallest, as min, when the launch ends.") \
+  X(AccumulateMax, "accumulate_max", Atomic,  numbers, "uT", '-', symbol | effect, "Keeps the largest, as max, when the launch ends.") \
+  X(Append,        "append",         Special, numbers, "T",  '-', symbol | effect, "append(a, v): lengthens the buffer when the launch ends, in the order of the invocations.")
+
 /// Plain accesses. `immediate` is the symbol, and the first operand the index.
 #define LOCKSTEP_MEMORY_OPS(X) \
   X(DeclareArray, "var",  Special, numbers, "",   '-', symbol | effect, "Declares a local array, until the end of the block, and zeroes it.") \
   X(Load,         "",     Special, numbers, "u",  'T', symbol,          "a[i]. Out of bounds it gives 0.") \
   X(LoadWide,     "load", Special, integers, "u", 'R', symbol,          "load<R>(bytes, i): a little-endian u32 or u64 from byte i of a u8 or i8 buffer or array. Bytes past the end are 0.") \
-  X(Store,        "=",    Special, numbers, "uT", '-', symbol | effect, "a[i] = v. Out of bounds it writes nothing.")
+  X(Store,        "=",    Special, numbers, "uT", '-', symbol | effect, "a[i] = v. Out of bounds it writes nothing.") \
+  LOCKSTEP_DEFERRED_OPS(X)
 
 /// On 32- and 64-bit integer elements of buffers and shared arrays. Out of bounds they give 0 and write nothing.
 #define LOCKSTEP_ATOMIC_OPS(X) \
@@ -190,6 +200,12 @@ constexpr Type type_of_letter(char letter, Type t, Type r = Type::Void) {
     default: return Type::Void;
   }
 }
+
+constexpr bool is_accumulation(Op op) { return op >= Op::Accumulate && op <= Op::AccumulateMax; }
+constexpr bool is_deferred(Op op) { return is_accumulation(op) || op == Op::Append; }
+
+/// Whether the op's T is that of its symbol. An accumulation may name a field among the words of a record.
+inline bool has_type_of_symbol(Op op) { return info(op).has_symbol && !is_accumulation(op); }
 
 inline constexpr u32 subgroup_size = 32;
 

@@ -63,6 +63,9 @@ struct Symbol {
   SizeExpression size;              ///< `Out` and `Scratch` only.
   std::vector<std::byte> contents;  ///< `Table` only: little-endian elements.
   SourcePosition position;
+  /// The range that is bound to this buffer may hold several copies of it. If there is one for each of a
+  /// CPU's threads, each may take its own, and needs no locks. Only the runtime sets this.
+  bool may_have_copies = false;
 
   bool is_parameter() const { return kind <= SymbolKind::Scalar; }
   bool is_buffer() const { return kind <= SymbolKind::Scratch; }

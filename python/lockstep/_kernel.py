@@ -13,7 +13,7 @@ from ._device import Buffer, Device, DeviceLike, Place, as_device
 from ._errors import SURPLUS_ARGUMENT, WRONG_TYPE, ArgumentTypeError
 from ._shapes import ArrayForm, NativeShape, flatten, record_fields
 from ._state import Stored
-from ._values import DTYPES, U8, DType, FilePath, brief, path_bytes, scalar_bits, type_number, whole
+from ._values import DTYPES, U8, DType, FilePath, HostArray, brief, path_bytes, scalar_bits, type_number, whole
 
 Kind: TypeAlias = Literal["in", "inout", "out", "scratch", "scalar"]
 Grid: TypeAlias = tuple[int, int, int]
@@ -58,12 +58,13 @@ class Program:
         self.vyre_file = vyre_file
         declared = native.parameters()
         self.forms = {
-            index: ArrayForm.of(form, DTYPES[of]) for index, (_, _, of, form) in enumerate(declared) if form
+            index: ArrayForm.of(form, DTYPES[of]) for index, (_, _, of, form, _) in enumerate(declared) if form
         }
         self.parameters = tuple(
             Parameter(name, _KINDS[kind], self.forms[index].dtype if form else DTYPES[of])
-            for index, (name, kind, of, form) in enumerate(declared)
+            for index, (name, kind, of, form, _) in enumerate(declared)
         )
+        self.lists = {index for index, (*_, is_list) in enumerate(declared) if is_list}
         self.records = record_fields([parameter.name for parameter in self.parameters])
         self.inputs = [name for name, kind, _ in self.parameters if kind in ("in", "inout", "scalar")]
         self.rows = [
@@ -127,6 +128,13 @@ class Program:
         if form := self.forms.get(index):
             return form.take(call, value, what, use)
         return call.take(value, what, self.parameters[index].dtype, use), None
+
+    def list_result(self, index: int, memory: _native.Memory | HostArray, device: Device) -> Result:
+        """A list as its caller gets it, from resident words or from bytes on the host."""
+        form = self.forms.get(index)
+        word = form.word if form else self.parameters[index].dtype
+        words = memory.view(word) if isinstance(memory, np.ndarray) else Buffer(memory, device)
+        return form.result(words, (words.size * word.itemsize // form.element_bytes,)) if form else words
 
     def unwrap_storage(self, given: dict[str, Any]) -> list[str]:
         """Takes the arguments out of their `into`, and names them."""
@@ -201,7 +209,7 @@ class Kernel(Stored):
         program = self._program
         if program.records:
             named = program.flattened(named)
-        if program.vyre is None and not program.forms:
+        if program.vyre is None and not program.forms and not program.lists:
             if self._plain_call is None:
                 self._plain_call = _native.PlainCall(
                     self._compile(self.device), self.device, self.parameters, (np.ndarray, Buffer, Into)
@@ -228,6 +236,15 @@ class Kernel(Stored):
             value = given.get(name)
             if kind == "scalar":
                 values[index] = scalar_bits(value, dtype, what)
+            elif index in program.lists:
+                if name in in_place or (kind == "out" and value is not None):
+                    raise ArgumentTypeError(
+                        WRONG_TYPE,
+                        f"{what} is a list, and is given storage, which cannot grow",
+                        "take the list from the results.",
+                    )
+                if kind == "inout":
+                    values[index], shapes[index] = program.take(call, index, value, what, "read")
             elif kind != "out" or value is not None:
                 use: Use = "read" if kind == "in" else "write"
                 if kind == "inout" and name not in in_place and not isinstance(value, Buffer):
@@ -247,12 +264,15 @@ class Kernel(Stored):
                 results[name] = given[name]
                 continue
             form = program.forms.get(index)
-            if kind == "out":
+            if kind == "out" and (index not in program.lists or call.is_resident):
                 values[index] = call.new(lengths[index], form.word if form else dtype)
             elif call.is_resident and not isinstance(values[index], Buffer):
                 values[index] = call.copy(values[index])
-            results[name] = form.result(values[index], tuple(extents[index])) if form else values[index]
-        kernel.run(as_native(values, shapes))
+            results[name] = values[index]
+            if form and index not in program.lists:
+                results[name] = form.result(values[index], tuple(extents[index]))
+        for index, memory in kernel.run(as_native(values, shapes)).items():
+            results[program.parameters[index].name] = program.list_result(index, memory, device)
         call.finish()
         return results if program.vyre is None else _as_vyre_returns(program.vyre, results, given)
 

@@ -5,6 +5,8 @@
 #include <lockstep/text.h>
 #include <lockstep/vyre.h>
 
+#include <nanobind/ndarray.h>
+
 #include <atomic>
 #include <future>
 
@@ -44,7 +46,7 @@ class CallArguments {
       if (value.is_none()) continue;
       const bool has_shape = PyTuple_CheckExact(value.ptr());
       add(parameters[i], has_shape ? nb::object(value[0]) : value,
-          parameters[i].is_result() && !copies_results);
+          parameters[i].is_result() && !copies_results && !Signature::of(program).is_list(i));
       if (has_shape) arguments_.back() = shaped(arguments_.back(), shape_from(value[1]));
     }
     if (const nb::object grid = values[parameters.size()]; !grid.is_none())
@@ -100,7 +102,8 @@ nb::list parameters_of(const Program& program) {
     if (const ArrayParameter* array = Signature::of(program).array(i))
       form = nb::make_tuple(array->extents.size(), !array->strides.empty(), element_of(array->element));
     parameters.append(nb::make_tuple(text_of(parameter.name), static_cast<u8>(parameter.kind),
-                                     static_cast<u8>(parameter.type), form));
+                                     static_cast<u8>(parameter.type), form,
+                                     Signature::of(program).is_list(i)));
   }
   return parameters;
 }
@@ -184,23 +187,43 @@ std::string run_suite(const Device& device, bool is_full, u64 seed, const std::s
   return report.get();
 }
 
+/// Gives each list under the number of its parameter: resident memory if that was passed, or else its bytes.
+nb::dict run_with_lists(const Kernel& kernel, const nb::list& values) {
+  const auto results =
+      std::make_shared<Results>(run_printing(kernel, CallArguments(kernel.program(), values).list()));
+  nb::dict lists;
+  for (const SymbolId list : Signature::of(kernel.program()).lists) {
+    const std::string& name = kernel.program().parameters()[list].name;
+    const nb::object given = values[list];
+    if (nb::isinstance<AnyBuffer>(PyTuple_CheckExact(given.ptr()) ? nb::object(given[0]) : given)) {
+      lists[nb::int_(list)] = nb::cast(results->list(name), nb::rv_policy::copy);
+      continue;
+    }
+    const std::span<const std::byte> bytes = (*results)[name].bytes;
+    const nb::capsule owner(new std::shared_ptr<Results>(results),
+                            [](void* held) noexcept { delete static_cast<std::shared_ptr<Results>*>(held); });
+    lists[nb::int_(list)] =
+        nb::ndarray<nb::numpy, u8>(const_cast<std::byte*>(bytes.data()), {bytes.size()}, owner).cast();
+  }
+  return lists;
+}
+
 }  // namespace
 
-void run_printing(const Kernel& kernel, std::span<const Argument> arguments) {
-  if (!Signature::of(kernel.program()).log) {
-    interruptibly([&] { kernel.run(arguments); });
-    return;
-  }
+Results run_printing(const Kernel& kernel, std::span<const Argument> arguments) {
+  if (!Signature::of(kernel.program()).log) return interruptibly([&] { return kernel.run(arguments); });
+  std::optional<Results> results;
   std::string printed;
   std::exception_ptr failure;
   try {
     const PrintTo keep([&](std::string_view text) { printed += text; });
-    interruptibly([&] { kernel.run(arguments); });
+    results = interruptibly([&] { return kernel.run(arguments); });
   } catch (const Error&) {
     failure = std::current_exception();
   }
   if (!printed.empty()) nb::module_::import_("builtins").attr("print")(text_of(printed), nb::arg("end") = "");
   if (failure) std::rethrow_exception(failure);
+  return std::move(*results);
 }
 
 void bind_kernels(nb::module_& module) {
@@ -231,9 +254,7 @@ void bind_kernels(nb::module_& module) {
           "compile", [](const Device& device, const Program& program) { return compile(device, program); },
           nb::call_guard<Interruptible>())
       .def("sizes", &sizes_of)
-      .def("run", [](const Kernel& self, const nb::list& values) {
-        run_printing(self, CallArguments(self.program(), values).list());
-      });
+      .def("run", &run_with_lists);
 
   module.def("upgrade_source",
              [](const nb::bytes& source) { return text_of(text::upgrade_source(string_of(source))); });

@@ -12,6 +12,7 @@
 #include "cli/inputs.h"
 #include "cli/json.h"
 #include "cli/output.h"
+#include "lower/deferred_writes.h"
 #include "support/digest.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -48,8 +49,17 @@ void print_pass_names(const std::string& target, const lower::PassList& passes, 
   json.finish();
 }
 
+/// The runtime lowers `accumulate` and `append` before a target's passes see the kernel.
+Program program_for_back_end(const Options& options) {
+  Program program = load_program(options);
+  if (!lower::has_deferred_writes(program)) return program;
+  const bool is_cpu = options.text("--target") == "llvm";
+  return lower::lower_deferred_writes(program, is_cpu ? lower::Spreading::Copies : lower::Spreading::Replicas)
+      .main;
+}
+
 void print_timings(const std::string& target, const lower::PassList& passes, const Options& options) {
-  const std::vector<lower::PassTime> times = lower::time_passes(passes, load_program(options));
+  const std::vector<lower::PassTime> times = lower::time_passes(passes, program_for_back_end(options));
   if (options.json()) {
     JsonPrinter json;
     json.key("target").text(target).key("timings").open_array();
@@ -85,7 +95,7 @@ void require_pass(const std::string& pass, const std::string& target, const lowe
 void print_code(const std::string& target, const lower::PassList& passes, const Options& options) {
   const std::string pass = options.text("--after", lower::last_pass);
   if (options.has("--after")) require_pass(pass, target, passes);
-  const Program program = load_program(options);
+  const Program program = program_for_back_end(options);
   const bool is_binary = target == "spirv" && pass == lower::last_pass;
   if (is_binary && !options.json() && isatty(STDOUT_FILENO) != 0) {
     throw Error(codes::bad_usage, "SPIR-V is binary, and the output is a terminal",

@@ -51,22 +51,27 @@ ResidentJob::ResidentJob(const Kernel& kernel, Inputs& inputs, bool keep_inputs)
     if (parameters[i].kind == SymbolKind::InOut) restore_.upload(made[k], inputs.array(i).span());
   }
 
-  std::vector<Argument> arguments;
   for (const Argument& argument : inputs.arguments()) {
-    if (!std::holds_alternative<HostSpan>(argument.value())) arguments.push_back(argument);
+    if (!std::holds_alternative<HostSpan>(argument.value())) arguments_.push_back(argument);
   }
   for (u32 i = 0; i < parameters.size(); ++i) {
     if (!parameters[i].is_buffer()) continue;
-    arguments.push_back(
+    arguments_.push_back(
         named(parameters[i].name, shaped(buffers_[i], shapes_.empty() ? ArrayShape{} : shapes_[i])));
   }
-  launch_.launch(kernel, std::span<const Argument>(arguments));
+  if (Signature::of(kernel.program()).lists.empty())
+    launch_.launch(kernel, std::span<const Argument>(arguments_));
 }
 
 f64 ResidentJob::launch() {
   if (restore_.size() != 0) restore_.submit();
   const Stopwatch launching;
-  launch_.submit();
+  if (launch_.size() != 0) {
+    launch_.submit();
+  } else {
+    lists_.reset();
+    lists_ = kernel_.run(std::span<const Argument>(arguments_));
+  }
   return launching.seconds();
 }
 
@@ -75,7 +80,8 @@ std::vector<Result> ResidentJob::results() {
   for (u32 i = 0; i < buffers_.size(); ++i) {
     const Symbol& parameter = kernel_.program().parameters()[i];
     if (!parameter.is_result()) continue;
-    const AnyBuffer& buffer = buffers_[i];
+    const Signature& signature = Signature::of(kernel_.program());
+    const AnyBuffer& buffer = signature.is_list(i) ? lists_->list(parameter.name) : buffers_[i];
     std::span<std::byte> bytes;
     if (is_on_host_) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr): this device's addresses are the host's.
@@ -84,10 +90,9 @@ std::vector<Result> ResidentJob::results() {
       bytes = downloads_.emplace_back(buffer.size_bytes()).bytes().first(buffer.size_bytes());
       buffer.read({buffer.type(), bytes});
     }
-    results.push_back({parameter.name,
-                       {buffer.type(), bytes},
-                       Signature::of(kernel_.program()).array(i),
-                       shapes_.empty() ? ArrayShape{} : shapes_[i]});
+    Result& result = results.emplace_back(parameter.name, HostSpan(buffer.type(), bytes), signature.array(i),
+                                          shapes_.empty() ? ArrayShape{} : shapes_[i]);
+    if (signature.is_list(i)) result.shape.extents[0] = bytes.size() / result.element().bytes();
   }
   return results;
 }

@@ -38,7 +38,9 @@ class ResidentJob {
   std::vector<AnyBuffer> buffers_;  ///< By parameter.
   std::vector<ArrayShape> shapes_;  ///< As in `LaunchShape`.
   CommandList restore_;
-  CommandList launch_;
+  std::vector<Argument> arguments_;
+  CommandList launch_;            ///< Empty if the kernel has lists, which a command list cannot return.
+  std::optional<Results> lists_;  ///< Of the last launch.
   std::vector<HostBlock> downloads_;
 };
 

@@ -27,6 +27,7 @@ struct Mismatch {
   u64 index = 0;
   u64 found = 0;
   u64 expected = 0;
+  bool is_length = false;  ///< `found` and `expected` are the lengths of a list.
 };
 
 struct Report {
@@ -68,6 +69,10 @@ std::vector<Mismatch> verify(const Kernel& interpreted, Inputs& inputs, std::spa
   for (std::size_t i = 0; i < results.size(); ++i) {
     const HostSpan found = results[i].elements;
     const HostSpan expected = reference[i].elements;
+    if (found.bytes.size() != expected.bytes.size()) {
+      mismatches.push_back({results[i].name, Type::U64, 1, 0, length_of(found), length_of(expected), true});
+      continue;
+    }
     if (found.bytes.empty() ||
         std::memcmp(found.bytes.data(), expected.bytes.data(), found.bytes.size()) == 0)
       continue;
@@ -102,7 +107,12 @@ void print_json(const Report& report, const Options& options) {
     json.key("verified").boolean(report.mismatches.empty()).key("mismatches").open_array();
     for (const Mismatch& mismatch : report.mismatches) {
       json.open_object().key("name").text(mismatch.name).key("count").integer(mismatch.count);
-      json.key("index").integer(mismatch.index).key("found").element(mismatch.type, mismatch.found);
+      if (mismatch.is_length) {
+        json.key("length").boolean(true);
+      } else {
+        json.key("index").integer(mismatch.index);
+      }
+      json.key("found").element(mismatch.type, mismatch.found);
       json.key("expected").element(mismatch.type, mismatch.expected).close();
     }
     json.close();
@@ -133,10 +143,12 @@ void print_report(const Report& report, const Options& options) {
                            1e3 * report.compile_seconds, 1e3 * report.launch_seconds));
   }
   for (const Mismatch& mismatch : report.mismatches) {
-    print_line(fmt::format("mismatch: {}[{}] is {} on {} but {} on the reference ({} in all)",
-                           printable(mismatch.name), mismatch.index,
-                           format_number(mismatch.type, mismatch.found), report.device,
-                           format_number(mismatch.type, mismatch.expected), mismatch.count));
+    const std::string name = printable(mismatch.name);
+    print_line(fmt::format(
+        "mismatch: {} is {} on {} but {} on the reference ({} in all)",
+        mismatch.is_length ? fmt::format("len({})", name) : fmt::format("{}[{}]", name, mismatch.index),
+        format_number(mismatch.type, mismatch.found), report.device,
+        format_number(mismatch.type, mismatch.expected), mismatch.count));
   }
   if (!report.mismatches.empty()) {
     print_line("Fix: run `lockstep check` on the same inputs; if it finds no race or order, report this.");

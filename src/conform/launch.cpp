@@ -8,6 +8,7 @@
 #include "conform/codes.h"
 #include "conform/random.h"
 #include "ir/codes.h"
+#include "ir/signature.h"
 #include "runtime/codes.h"
 #include "support/host_memory.h"
 #include "support/text.h"
@@ -106,16 +107,29 @@ ValueList launch(const Kernel& kernel, const ValueList& inputs, bool misaligned)
 
   // Zeros, so that a read which delivers nothing shows in the guard zones.
   std::vector<std::byte> after(before.size());
-  CommandList(device)
-      .upload(arena, HostSpan(Type::U8, before))
-      .launch(kernel, std::span<const Argument>(arguments))
-      .read(WritableHostSpan(Type::U8, after), arena)
-      .submit();
+  const lockstep::Signature& signature = lockstep::Signature::of(program);
+  std::optional<Results> lists;
+  if (signature.lists.empty()) {
+    CommandList(device)
+        .upload(arena, HostSpan(Type::U8, before))
+        .launch(kernel, std::span<const Argument>(arguments))
+        .read(WritableHostSpan(Type::U8, after), arena)
+        .submit();
+  } else {
+    arena.write({Type::U8, before});
+    lists = kernel.run(std::span<const Argument>(arguments));
+    arena.read({Type::U8, after});
+  }
 
   ValueList outputs;
   for (const Place& place : places) {
     const Symbol& buffer = parameters[place.parameter];
     const std::span written(&after[place.offset], place.bytes);
+    if (signature.is_list(place.parameter)) {
+      const AnyBuffer& list = lists->list(buffer.name);
+      list.read({buffer.type, outputs.emplace_back(Values::zeros(buffer.type, list.size())).bytes});
+      continue;
+    }
     if (buffer.is_result()) outputs.push_back({buffer.type, {written.begin(), written.end()}});
     if (!buffer.is_read_only()) std::ranges::copy(written, &before[place.offset]);
   }

@@ -13,8 +13,8 @@ namespace lockstep::conform {
 namespace {
 
 /// Every source of built-in specs.
-constexpr std::array spec_sources = {arithmetic_specs, maths_specs,    statement_specs,
-                                     memory_specs,     subgroup_specs, parallel_specs};
+constexpr std::array spec_sources = {arithmetic_specs, maths_specs,    statement_specs, memory_specs,
+                                     subgroup_specs,   deferred_specs, parallel_specs};
 
 void require_new_id(const Suite& suite, const std::string& id) {
   if (!id.empty() && suite.find(id) == nullptr && std::ranges::count(suite.chains(), id, &Chain::id) == 0)

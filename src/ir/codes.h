@@ -28,6 +28,7 @@ inline constexpr ErrorCode bad_size{"V020", ErrorKind::BadInput, "A buffer size 
 inline constexpr ErrorCode bad_grid{"V021", ErrorKind::BadInput, "A launch axis with no workgroups, or with 2^32 invocations or more"};
 inline constexpr ErrorCode short_launch{"V022", ErrorKind::BadInput, "A kernel without `threads(...)` whose default launch would leave work undone"};
 inline constexpr ErrorCode expression_too_deep{"V033", ErrorKind::BadInput, "An expression more than 1,024 deep"};
+inline constexpr ErrorCode bad_deferred_write{"V034", ErrorKind::BadInput, "An `accumulate` or `append` on an array that does not take it, or that is written in another way too"};
 inline constexpr ErrorCode trapped{"T001", ErrorKind::Finding, "The kernel reached a `trap`"};
 inline constexpr ErrorCode out_of_steps{"T002", ErrorKind::Device, "The reference interpreter used up its step budget"};
 inline constexpr ErrorCode other_builder{"B001", ErrorKind::BadInput, "A value of one builder used in another"};

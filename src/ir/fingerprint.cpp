@@ -63,7 +63,7 @@ class Serializer {
     const Symbol& symbol = program_.symbols[id];
     put(static_cast<u64>(symbol.kind));
     put(static_cast<u64>(symbol.type));
-    put(symbol.length);
+    put(symbol.may_have_copies ? 1 : symbol.length);
     put_text(symbol.is_parameter() ? std::string_view(symbol.name) : std::string_view());
     put_size(symbol.size);
     put_contents(symbol);

@@ -44,7 +44,7 @@ RowId ProgramData::append(Op op, std::initializer_list<RowId> operands, u64 imme
 
 Type ProgramData::operand_type(const Row& row) const {
   const OpInfo& op = info(row.op);
-  if (op.has_symbol) return value_type(symbols[row.symbol()].type);
+  if (has_type_of_symbol(row.op)) return value_type(symbols[row.symbol()].type);
   const std::size_t first = op.operands.find('T');
   return first == std::string_view::npos ? row.type : rows.types[row.operands[first]];
 }

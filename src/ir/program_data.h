@@ -89,12 +89,13 @@ constexpr bool ends_invocation(Op op) { return op == Op::Return || op == Op::Tra
 constexpr bool is_jump(Op op) { return op == Op::Break || op == Op::Continue || ends_invocation(op); }
 constexpr bool is_barrier(Op op) { return op == Op::Barrier || op == Op::GridBarrier; }
 
-/// Loads, stores and atomics: their first operand is an index into their symbol.
+/// Loads, stores, atomics and accumulations: their first operand is an index into their symbol.
 inline bool is_access(Op op) {
-  return op == Op::Load || op == Op::LoadWide || op == Op::Store || info(op).group == OpGroup::Atomic;
+  return op == Op::Load || op == Op::LoadWide || op == Op::Store || is_accumulation(op) ||
+         info(op).group == OpGroup::Atomic;
 }
 inline bool writes_memory(Op op) {
-  return op == Op::Store || (info(op).group == OpGroup::Atomic && op != Op::AtomicLoad);
+  return op == Op::Store || is_deferred(op) || (info(op).group == OpGroup::Atomic && op != Op::AtomicLoad);
 }
 
 }  // namespace lockstep

@@ -43,6 +43,8 @@ const ArrayParameter* Signature::array(SymbolId parameter) const {
   return found == arrays.end() ? nullptr : &*found;
 }
 
+bool Signature::is_list(SymbolId parameter) const { return std::ranges::count(lists, parameter) != 0; }
+
 std::string type_text(const Program& program, u32 parameter) {
   constexpr std::array<std::string_view, 4> directions = {"in", "inout", "out", "scratch"};
   const Symbol& symbol = program.parameters()[parameter];
@@ -103,7 +105,11 @@ void attach_signature(ProgramData& program, Signature signature) {
          .type = Type::U32,
          .immediate = prints ? log_layout::words : log_layout::first_line}};
   }
-  if (hidden.empty() && !signature.has_index_space) return;
+  for (RowId id = 0; id < program.rows.size(); ++id) {
+    const auto target = static_cast<SymbolId>(program.rows.immediates[id]);
+    if (program.rows.ops[id] == Op::Append && !signature.is_list(target)) signature.lists.push_back(target);
+  }
+  if (hidden.empty() && !signature.has_index_space && signature.lists.empty()) return;
 
   constexpr SymbolId unset = ~SymbolId{0};
   signature.hidden_count = static_cast<u32>(hidden.size());
@@ -119,6 +125,8 @@ void attach_signature(ProgramData& program, Signature signature) {
       new_ids[id] = program.symbols[id].is_parameter() ? next_visible++ : next_other++;
   }
   for (ArrayParameter& array : signature.arrays) array.buffer = new_ids[array.buffer];
+  for (SymbolId& list : signature.lists) list = new_ids[list];
+  std::ranges::sort(signature.lists);
   renumber_symbols(program, new_ids);
   program.signature = std::make_shared<const Signature>(std::move(signature));
 }

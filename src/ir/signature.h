@@ -53,7 +53,10 @@ struct Signature {
   /// Null for a scalar or a flat buffer of numbers.
   const ArrayParameter* array(SymbolId parameter) const;
 
+  bool is_list(SymbolId parameter) const;
+
   std::vector<ArrayParameter> arrays;
+  std::vector<SymbolId> lists;  ///< The buffers that the source appends to, even where a pass removes that.
   std::array<std::optional<SymbolId>, 3> thread_counts;
   std::optional<SymbolId> log;
   std::vector<ReportSite> sites;
@@ -80,8 +83,8 @@ Symbol log_symbol(SourcePosition at);
 /// The words of an `out` or `scratch` array: the product of its extents and the words of one element.
 SizeExpression size_in_words(const ArrayParameter& array, Type word);
 
-/// Sizes the log, moves the hidden parameters behind the others in one fixed order, and stores the signature
-/// unless it is empty.
+/// Sizes the log, finds the lists, moves the hidden parameters behind the others in one fixed order, and
+/// stores the signature unless it is empty.
 void attach_signature(ProgramData& program, Signature signature);
 
 /// Gives each symbol the id `new_ids[id]`, in the rows and in all sizes.

@@ -97,6 +97,7 @@ void validate(const Program& program) {
   const ProgramData& data = program.data();
   validate_declarations(data);
   validate_rows(data);
+  validate_deferred_writes(data);
   validate_extent(data);
   check_barriers(data);
   remember_as_valid(program);

@@ -19,6 +19,9 @@ void validate_rows(const ProgramData& program, Declarations declarations = Decla
 /// The limits on statements, expression depth and block depth.
 void validate_extent(const ProgramData& program);
 
+/// The rules for the buffers of `accumulate` and `append`. The rows are valid.
+void validate_deferred_writes(const ProgramData& program);
+
 /// Throws unless the op, the types and the symbol of one row fit the op table. `operand_types` are those of
 /// its operands, or `Void` where it has none.
 void check_row_types(const ProgramData& program, const Row& row, const std::array<Type, 3>& operand_types,

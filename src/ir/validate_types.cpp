@@ -93,7 +93,7 @@ class RowTypeChecker {
   }
 
   Type op_type() const {
-    if (op_.has_symbol) return value_type(program_.symbols[row_.symbol()].type);
+    if (has_type_of_symbol(row_.op)) return value_type(program_.symbols[row_.symbol()].type);
     const std::size_t first = op_.operands.find('T');
     return first == std::string_view::npos ? row_.type : operand_types_[first];
   }
@@ -119,6 +119,12 @@ class RowTypeChecker {
              symbol.is_buffer() ? "declare it `inout`." : "copy it into a local or shared array.");
     }
     if (op_.group == OpGroup::Atomic) check_atomic(symbol);
+    if (is_deferred(row_.op) && !symbol.is_result()) {
+      refuse(
+          codes::bad_deferred_write,
+          fmt::format("{} cannot work on {}, {}", op_name(), in_quotes(symbol.name), kind_name(symbol.kind)),
+          "name an `out` or `inout` buffer: the change is made only when the launch ends.");
+    }
     if (row_.op == Op::LoadWide && size_of(symbol.type) != 1) {
       refuse(codes::unsupported_type,
              fmt::format("`load` reads bytes, but {} holds {}", in_quotes(symbol.name), name_of(symbol.type)),
@@ -138,8 +144,8 @@ class RowTypeChecker {
              fmt::format("{} cannot work on {}, which holds {}", op_name(), in_quotes(symbol.name),
                          name_of(symbol.type)),
              is_float(symbol.type)
-                 ? "floats have no atomics: store each invocation's value in an `out` buffer, and "
-                   "reduce that from Python or C++ with the library's `min`, `max` or exact `sum`."
+                 ? "floats have no atomics: write `accumulate(a[i], v)`, `accumulate_min` or "
+                   "`accumulate_max` on a buffer, whose result no order can change."
                  : fmt::format("declare its elements as one of: {}.", listed(op_.types)));
     }
   }

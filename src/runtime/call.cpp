@@ -48,6 +48,11 @@ u64 checked_length(const Program& program, u32 index, const Symbol& parameter, c
   }
   if (const auto* storage = std::get_if<WritableHostSpan>(&value);
       storage != nullptr && parameter.is_result()) {
+    if (Signature::of(program).is_list(index)) {
+      throw Error(codes::wrong_argument_type,
+                  fmt::format("the list {} is given storage, which cannot grow", in_quotes(parameter.name)),
+                  "leave `into` out, and take the list from the results.");
+    }
     require_type(subject, parameter.type, storage->type);
     return length_of(subject, storage->type, storage->bytes);
   }

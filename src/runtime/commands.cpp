@@ -3,6 +3,7 @@
 
 #include <exception>
 
+#include "ir/signature.h"
 #include "runtime/codes.h"
 #include "runtime/receipt.h"
 #include "runtime/recording.h"
@@ -55,7 +56,7 @@ void append(Recording& recording, const Record& record) {
     recording.commands.resize(commands);
     recording.bindings.resize(bindings);
     recording.held.resize(held);
-    std::erase_if(recording.repeated, [&](std::size_t index) { return index >= commands; });
+    std::erase_if(recording.steered, [&](const auto& launch) { return launch.command >= commands; });
     std::erase_if(recording.logs, [&](const runtime::LogRead& log) { return log.command >= commands; });
     throw;
   }
@@ -163,6 +164,13 @@ CommandList& CommandList::launch(const Kernel& kernel, std::span<const Argument>
                 fmt::format("the kernel {} is of another device than the command list",
                             in_quotes(state.program.name())),
                 "compile it for the list's `Device`, or make the list with `kernel.device()`.");
+  }
+  if (const std::vector<SymbolId>& lists = Signature::of(state.program).lists; !lists.empty()) {
+    throw Error(
+        codes::wrong_argument_type,
+        fmt::format("the kernel appends to {}, and a command list has no place for a result that grows",
+                    in_quotes(state.program.parameters()[lists[0]].name)),
+        "use `Kernel::run`, and take the buffer from `Results::list`.");
   }
   Recording& recording = writable();
   runtime::Call& call = recording.call;

@@ -44,7 +44,9 @@ std::shared_ptr<backend::Memory> DeviceState::allocate(u64 bytes) {
   } catch (const Error& error) {
     const bool is_short =
         error.code() == codes::out_of_device_memory.id || error.code() == codes::out_of_host_memory.id;
-    if (!is_short || !tables.drop_idle()) throw;
+    if (!is_short) throw;
+    const bool had_blocks = idle_blocks.drop_all();
+    if (!tables.drop_idle() && !had_blocks) throw;
   }
   return backend->allocate(bytes);
 }
@@ -97,6 +99,7 @@ const DeviceOptions& Device::options() const { return state_->options; }
 bool Device::shares_host_memory() const { return state_->shares_host_memory; }
 
 void Device::release_idle_memory() const {
+  state_->idle_blocks.drop_all();
   if (auto* keeper = dynamic_cast<runtime::KeepsIdleMemory*>(state_->backend.get()))
     keeper->release_idle_memory();
 }

@@ -5,8 +5,10 @@
 #include "ir/signature.h"
 #include "runtime/abandoned_work.h"
 #include "runtime/codes.h"
+#include "runtime/deferred_launch.h"
 #include "runtime/device_failure.h"
 #include "runtime/forced_split.h"
+#include "runtime/growing_lists.h"
 #include "runtime/host_vector.h"
 #include "runtime/idle_memory.h"
 #include "runtime/recording.h"
@@ -29,7 +31,8 @@ std::unique_ptr<backend::Executable> load_when_idle(DeviceState& device, const P
 std::optional<Kernel> try_to_load(const Device& device, const Program& program) {
   try {
     Kernel kernel = device.load(program);
-    if (program.has_grid_barrier()) Access::state(kernel)->step();
+    const KernelState& state = *Access::state(kernel);
+    if (program.has_grid_barrier()) (state.deferred ? *state.deferred->main : state).step();
     return kernel;
   } catch (const Error& error) {
     if (!is_device_failure(error)) throw;
@@ -42,6 +45,11 @@ std::optional<Kernel> try_to_load(const Device& device, const Program& program) 
 KernelState::KernelState(std::shared_ptr<DeviceState> owner, const Program& loaded, bool always_splits)
     : device(std::move(owner)), program(loaded) {
   validate(program);  // Also before a cache hit: the key leaves out what only the limits look at.
+  if (lower::has_deferred_writes(program)) {
+    deferred = std::make_unique<const DeferredKernel>(device, program, always_splits);
+    resident_groups = deferred->resident_groups();
+    return;
+  }
   if (!always_splits || !program.has_grid_barrier()) executable = load_when_idle(*device, program);
   resident_groups = (executable ? *executable : step()).resident_groups();
 }
@@ -50,6 +58,7 @@ KernelState::~KernelState() {
   for (const std::atomic<Recording*>& spare : spare_recordings) delete spare.load();
   const ForkDelay delay;  // Unloading code takes the compiler's locks too.
   executable.reset();
+  deferred.reset();
   if (std::unique_ptr<backend::Executable>* loaded = step_executable.find()) loaded->reset();
 }
 
@@ -127,7 +136,14 @@ class Run {
     recording_->commands.insert(recording_->commands.end(), recording_->reads.begin(),
                                 recording_->reads.end());
     recording_->link();
-    recording_->submit(device_);
+    if (Signature::of(program).lists.empty()) {
+      recording_->submit(device_);
+    } else {
+      GrowingLists lists(*kernel_, call, results);
+      recording_->submit(device_,
+                         [&](SymbolId list, u64 elements) { return lists.make_room(list, elements); });
+      lists.finish();
+    }
     return results;
   }
 
@@ -184,13 +200,15 @@ class Run {
     Call& call = recording_->call;
     backend::Binding& binding = call.bindings[index];
     const bool in_place = device_.shares_host_memory && parameter.kind != SymbolKind::Scratch;
+    // A list's old elements are only read. Its result is made when its length is known.
+    const bool is_result = parameter.is_result() && !Signature::of(kernel_->program).is_list(index);
     std::span<const std::byte> input;
     std::span<std::byte> output;
     if (const auto* array = call.get<HostSpan>(index)) input = array->bytes;
     if (const auto* storage = call.get<WritableHostSpan>(index)) {
       output = storage->bytes;
       if (parameter.is_input()) input = output;
-    } else if (parameter.is_result()) {
+    } else if (is_result) {
       HostVector made = make_host_vector(parameter.type, binding.value, in_place ? input : input.first(0));
       output = made.bytes;
       Access::add_result(results, index, std::move(made.vector), call.shape_of(index));
@@ -199,13 +217,13 @@ class Run {
     if (binding.range.bytes == 0) return;
     if (in_place) {
       binding.range.memory = device_.address_space;
-      binding.range.offset = reinterpret_cast<u64>(parameter.is_result() ? output.data() : input.data());
+      binding.range.offset = reinterpret_cast<u64>(is_result ? output.data() : input.data());
       return;
     }
     binding.range = recording_->blocks.borrow(device_, binding.range.bytes);
     borrowed_bytes_ += binding.range.bytes;
     if (parameter.is_input()) recording_->commands.emplace_back(backend::Upload{binding.range, input.data()});
-    if (parameter.is_result()) recording_->reads.push_back({output.data(), binding.range});
+    if (is_result) recording_->reads.push_back({output.data(), binding.range});
   }
 
   /// Nothing if the run should stay on this device, or if the other one cannot take it.
@@ -260,6 +278,11 @@ Results Kernel::run(std::span<const Argument> arguments) const {
 Results run_split(const Kernel& kernel, std::span<const Argument> arguments, const Launcher& launcher) {
   if (!launcher)
     throw Error(codes::no_launcher, "the launcher is null", "pass a function that runs one launch.");
+  if (runtime::Access::state(kernel)->deferred) {
+    throw Error(codes::unsupported_by_device,
+                "a kernel that accumulates or appends cannot go through a launcher",
+                "use `Kernel::run`, which splits it where the device needs that.");
+  }
   return runtime::Run(runtime::Access::state(kernel), arguments, &launcher).finish();
 }
 

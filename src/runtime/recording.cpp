@@ -1,6 +1,7 @@
 #include "runtime/recording.h"
 
 #include "ir/signature.h"
+#include "runtime/deferred_launch.h"
 #include "runtime/log.h"
 #include "runtime/split_launch.h"
 
@@ -27,7 +28,11 @@ backend::Range BlockPool::borrow(DeviceState& device, u64 bytes) {
 }
 
 void Recording::add_launch(const KernelState& kernel) {
-  if (kernel.splits(call.groups)) {
+  if (kernel.deferred) {
+    steered.push_back({commands.size(), &kernel});
+    bindings.insert(bindings.end(), call.bindings.begin(), call.bindings.end());
+    commands.emplace_back(backend::Launch{nullptr, call.bindings, call.groups});
+  } else if (kernel.splits(call.groups)) {
     prepare_split(*this, kernel);
     add_split_launches(*this, kernel);
   } else {
@@ -53,7 +58,7 @@ void Recording::add_single_launch(const backend::Executable& executable) {
 void Recording::clear() {
   commands.clear();
   bindings.clear();
-  repeated.clear();
+  steered.clear();
   logs.clear();
   held.clear();
   user_commands = 0;
@@ -73,7 +78,7 @@ void Recording::link() {
   }
 }
 
-void Recording::submit(const DeviceState& device) {
+void Recording::submit(const DeviceState& device, const ListRoom& list_room) {
   std::size_t done = 0;
   auto log = logs.begin();
   const auto read_logs_before = [&](std::size_t end) {
@@ -84,11 +89,15 @@ void Recording::submit(const DeviceState& device) {
       read_log(log->program, log->groups, std::span(log_words).first(bytes / sizeof(u64)));
     }
   };
-  for (const std::size_t index : repeated) {
+  for (const auto& [index, deferred] : steered) {
     read_logs_before(index);
-    device.submit(std::span(commands).subspan(done, index - done));
-    last_step_launches =
-        repeat_step(device, std::get<backend::Launch>(commands[index]), last_step_launches, step_bindings);
+    if (done < index) device.submit(std::span(commands).subspan(done, index - done));
+    const auto& launch = std::get<backend::Launch>(commands[index]);
+    if (deferred != nullptr) {
+      run_deferred(*deferred, launch, list_room);
+    } else {
+      last_step_launches = repeat_step(device, launch, last_step_launches, step_bindings);
+    }
     done = index + 1;
   }
   if (!logs.empty()) read_logs_before(commands.size());

@@ -41,6 +41,15 @@ struct LogRead {
   Extent groups;
 };
 
+/// A launch among the commands that stands for several, which the host chooses as it sees their results.
+struct SteeredLaunch {
+  std::size_t command;
+  const KernelState* deferred;  ///< Null for a split whose number of steps only the data knows.
+};
+
+/// Gives the memory for the elements that a launch has appended to a list.
+using ListRoom = std::function<backend::Range(SymbolId list, u64 elements)>;
+
 /// Its device must outlast it.
 struct Recording {
   /// Appends the launch of `call`, all of whose buffers have their memory by now.
@@ -49,18 +58,17 @@ struct Recording {
   /// Appends the read of the log of `call`, if its program has one.
   void add_log_read(const Program& program);
   /// Whether the host has work to do between the commands.
-  bool needs_host() const { return !repeated.empty() || !logs.empty(); }
+  bool needs_host() const { return !steered.empty() || !logs.empty(); }
   /// Drops the commands, and keeps their room and the borrowed memory.
   void clear();
 
   /// Points the launches at `bindings`. Needed before the commands run, since that list may have moved.
   void link();
-  void submit(const DeviceState& device);
+  void submit(const DeviceState& device, const ListRoom& list_room = {});
 
   std::vector<backend::Command> commands;
   std::vector<backend::Binding> bindings;  ///< Of all launches, in order.
-  /// The launches among the commands that stand for a split whose number of steps only the data knows.
-  std::vector<std::size_t> repeated;
+  std::vector<SteeredLaunch> steered;
   std::vector<LogRead> logs;
   std::vector<std::shared_ptr<const void>> held;
   std::size_t user_commands = 0;

@@ -27,6 +27,15 @@ HostSpan Results::operator[](std::size_t index) const {
   return {type, runtime::bytes_of_vector(type, entries_[index].vector.get())};
 }
 
+const AnyBuffer& Results::list(std::string_view name) const {
+  for (const auto& [parameter, buffer] : lists_) {
+    if (kernel_->program.parameters()[parameter].name == name) return buffer;
+  }
+  throw Error(codes::no_such_result, fmt::format("the run returned no resident list {}", in_quotes(name)),
+              "pass a buffer, which may be empty, for a parameter that the kernel appends to; or take the "
+              "list on the host with `get`.");
+}
+
 ArrayShape Results::shape(std::string_view name) const { return entries_[find(name)].shape; }
 
 const std::string& Results::device_name() const {

@@ -46,7 +46,7 @@ void prepare_split(Recording& recording, const KernelState& kernel) {
 
 void add_split_launches(Recording& recording, const KernelState& kernel) {
   const lower::GridSplit& split = kernel.split();
-  if (!split.most_launches) recording.repeated.push_back(recording.commands.size());
+  if (!split.most_launches) recording.steered.push_back({recording.commands.size(), nullptr});
   for (u32 number = 0; number < split.most_launches.value_or(1); ++number) {
     recording.call.bindings.back().value = number;
     recording.add_single_launch(kernel.step());

@@ -4,15 +4,18 @@
 
 #include <lockstep/device.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "lower/grid_split.h"
+#include "runtime/block_cache.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/table_cache.h"
 
 namespace lockstep::runtime {
 
 struct Recording;
+struct DeferredKernel;
 
 /// Lets a device hand runs on host arrays to another.
 class Offload {
@@ -27,7 +30,7 @@ struct DeviceState {
 
   /// For a valid program.
   std::unique_ptr<backend::Executable> load(const Program& program);
-  /// Null for 0 bytes. Gives up idle tables before it fails.
+  /// Null for 0 bytes. Gives up idle tables and blocks before it fails.
   std::shared_ptr<backend::Memory> allocate(u64 bytes);
   /// For the sum of allocations that are made before any is used. The host hands out pages only when they are
   /// touched, so each alone would seem to fit.
@@ -41,6 +44,7 @@ struct DeviceState {
   DeviceOptions options;
   KernelCache kernels;
   TableCache tables;
+  BlockCache idle_blocks;
   std::unique_ptr<Offload> offload;  ///< Set, if at all, before the device is shared.
 };
 
@@ -49,6 +53,10 @@ struct Allocation {
   std::shared_ptr<const void> owner;
   backend::Memory* memory = nullptr;  ///< Null if there are no bytes.
   bool is_table = false;
+  /// Only of a list that has room to grow: where the longest buffer on this memory ends, and where the room
+  /// does, in bytes.
+  std::shared_ptr<std::atomic<u64>> list_end{};
+  u64 list_room = 0;
 };
 
 /// An object that one of the threads that need it makes, and that then stays.
@@ -86,7 +94,8 @@ struct KernelState {
 
   std::shared_ptr<DeviceState> device;
   Program program;
-  std::unique_ptr<backend::Executable> executable;  ///< Null if every launch is split.
+  std::unique_ptr<backend::Executable> executable;  ///< Null if every launch is split, or deferred.
+  std::unique_ptr<const DeferredKernel> deferred;   ///< Null unless the program accumulates or has a list.
   u32 resident_groups = 0;
   mutable Lazy<lower::GridSplit> grid_split;
   mutable Lazy<std::unique_ptr<backend::Executable>> step_executable;
@@ -122,7 +131,11 @@ struct Access {
   static Results results(std::shared_ptr<const KernelState> kernel) { return Results(std::move(kernel)); }
   static void add_result(Results& results, u32 parameter, std::shared_ptr<void> vector,
                          const ArrayShape& shape) {
-    results.entries_.push_back({parameter, std::move(vector), shape});
+    const auto place = std::ranges::lower_bound(results.entries_, parameter, {}, &Results::Entry::parameter);
+    results.entries_.insert(place, {parameter, std::move(vector), shape});
+  }
+  static void add_list(Results& results, u32 parameter, AnyBuffer list) {
+    results.lists_.emplace_back(parameter, std::move(list));
   }
 };
 

@@ -53,9 +53,9 @@ std::optional<std::pair<Type, u64>> query_type(std::string_view query, Type type
 }
 
 std::vector<std::string_view> builtin_function_names() {
-  std::vector<std::string_view> names = {"len",      "load",      "bitcast",   "trap",      "size_of",
-                                         "is_float", "is_signed", "min_value", "max_value", "wrapping",
-                                         "assert",   "print",     "flat",      "stride",    "log_buffer"};
+  std::vector<std::string_view> names = {
+      "len",       "load",     "bitcast", "trap",  "size_of", "is_float", "is_signed",  "min_value",
+      "max_value", "wrapping", "assert",  "print", "flat",    "stride",   "log_buffer", "append"};
   for (const OpInfo& op : op_table()) {
     if (is_called(op)) names.push_back(op.spelling);
   }

@@ -64,7 +64,7 @@ RowId Emitter::emit(Op op, std::span<const RowId> operands, SourcePosition at, u
                     Type named_type) {
   const OpInfo& rule = info(op);
   Row row{.op = op, .immediate = immediate};
-  Type type = rule.has_symbol ? value_type(program.symbols[immediate].type) : Type::Void;
+  Type type = has_type_of_symbol(op) ? value_type(program.symbols[immediate].type) : Type::Void;
   Type fallback = Type::Void;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     const RowId operand = row.operands[i] = operands[i];

@@ -76,6 +76,7 @@ Value Expander::builtin_call(const Expr& call) {
 Value Expander::op_call(const Expr& call, const OpInfo& op) {
   const std::size_t count = op.operands.size();
   require_counts(call, 0, count);
+  if (is_accumulation(op.op)) return accumulate_call(call, op);
   if (op.notation == Notation::Atomic) return atomic_call(call, op);
   if (op.op == Op::Barrier && !frames_[0].function->indices.empty() &&
       sources_.files()[call.at.file].name.starts_with("std/workgroup")) {
@@ -182,6 +183,7 @@ Value Expander::special_call(const Expr& call) {
     });
   }
   if (name == info(Op::LoadWide).spelling) return wide_load(call);
+  if (name == info(Op::Append).spelling) return append_call(call);
   if (name == "stride") return axis_call(call);
   if (name == "print") return print_call(call);
   if (name == "assert") return assert_call(call);

@@ -93,6 +93,7 @@ void Expander::expand_kernel(const Function& kernel, Exprs generics) {
   if (is_checked_)
     invocation_ = invocation(kernel.indices.empty() ? 3 : static_cast<u32>(kernel.indices.size()), kernel.at);
   block(kernel.body, false);
+  require_appends(kernel, ids);
 }
 
 void Expander::workgroup_size(const Function& kernel) {

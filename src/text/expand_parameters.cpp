@@ -65,7 +65,8 @@ SymbolId Expander::declare_buffer(const Declared& parameter, const Layout& eleme
                   "write `in`, `inout`, `out` or `scratch` before its type.");
   }
   const SymbolId id = add_array(parameter, *syntax.access, element);
-  if (symbol(id).is_zeroed() && syntax.length == nullptr) {
+  const bool may_be_list = symbol(id).kind == SymbolKind::Out && syntax.axes() == 1;
+  if (symbol(id).is_zeroed() && syntax.length == nullptr && !may_be_list) {
     sources_.fail(codes::bad_syntax, syntax.element->at, "the buffer " + name + " has no size",
                   fmt::format("give one {}in the brackets, as in `{}[{}]`, or make it `inout`.",
                               syntax.axes() == 1 ? "" : "for each axis ", source_text(*syntax.element),
@@ -98,7 +99,9 @@ SymbolId Expander::declare_buffer(const Declared& parameter, const Layout& eleme
 void Expander::size_buffer(SymbolId buffer, const TypeSyntax& syntax) {
   const ArrayView* const view = view_of(buffer);
   for (u32 axis = 0; axis < syntax.axes(); ++axis) {
-    SizeExpression elements = size(*syntax.extent(axis));  // This may add a table, and so move the symbols.
+    // A list starts empty. A size may add a table, and so move the symbols.
+    SizeExpression elements = syntax.length == nullptr ? SizeExpression{{.op = Op::Const, .type = Type::U32}}
+                                                       : size(*syntax.extent(axis));
     out_.program.symbols[view != nullptr ? view->extents[axis] : buffer].size = std::move(elements);
   }
   if (view != nullptr)

@@ -159,6 +159,11 @@ class Expander {
   RowId stored_atomic(const Place& place, const OpInfo& op, std::span<const RowId> operands,
                       SourcePosition at);
 
+  // expand_deferred.cpp: `accumulate` and `append`.
+  RowId accumulate_call(const Expr& call, const OpInfo& op);
+  RowId append_call(const Expr& call);
+  void require_appends(const Function& kernel, std::span<const std::optional<SymbolId>> parameters) const;
+
   // expand_reports.cpp: index checks, `assert` and `print`.
   std::string calls_text(std::string_view file) const;
   std::string calls_at(SourcePosition at);

@@ -27,7 +27,7 @@ bool has_default_type(Type type, u64 bits) {
 /// The operand that has to give an op its type, if no other can.
 std::size_t typing_operand(const Rows& rows, const Row& row) {
   const std::string_view letters = info(row.op).operands;
-  if (info(row.op).has_symbol) return std::string_view::npos;
+  if (has_type_of_symbol(row.op)) return std::string_view::npos;
   for (std::size_t i = 0; i < letters.size(); ++i) {
     if (letters[i] == 'T' && rows.ops[row.operands[i]] != Op::Const) return i;
   }

@@ -177,6 +177,8 @@ class Printer {
     if (row.op == Op::DeclareArray) return fmt::format("var {};", array_type(row.symbol()));
     if (row.op == Op::Store)
       return fmt::format("{} = {};", expressions_.element(id), expressions_.operand(id, 1));
+    if (row.op == Op::Append) return fmt::format("append({}, {});", symbol, expressions_.operand(id, 0));
+    if (is_accumulation(row.op)) return expressions_.definition(id) + ";";
     if (row.op == Op::Declare) return fmt::format("var {} = {};", symbol, expressions_.operand(id, 0));
 
     const RowId value = row.operands[0];

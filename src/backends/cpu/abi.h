@@ -34,7 +34,7 @@ struct LaunchHeader {
 struct Argument {
   std::byte* address;  ///< Even an empty buffer has one element that may be read.
   u64 value;           ///< A scalar's bits, or a buffer's length.
-  u64 is_exclusive;    ///< Of an accumulator: no other thread updates it.
+  u64 is_exclusive;    ///< Of a buffer that may have copies: no other thread updates it.
 };
 
 /// Runs the workgroups from `first_x` up to `end_x` of one row. With grid barriers that is one workgroup,

@@ -22,7 +22,7 @@ std::vector<std::optional<Op>> find_accumulators(const ProgramData& program) {
   std::vector<bool> is_seen(ops.size());
   for (RowId id = 0; id < program.rows.size(); ++id) {
     const Row row = program.rows[id];
-    if (!is_access(row.op) || row.symbol() >= ops.size()) continue;
+    if (!is_access(row.op) || row.symbol() >= ops.size() || program.symbol_of(id).may_have_copies) continue;
     const std::optional<Op> op =
         info(row.op).is_commutative && !is_used[id] ? combining_op(row.op) : std::nullopt;
     ops[row.symbol()] = !is_seen[row.symbol()] || ops[row.symbol()] == op ? op : std::nullopt;

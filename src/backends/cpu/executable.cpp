@@ -231,7 +231,10 @@ class Executable::Run {
         fill_with_identity(*kernel_.accumulators_[id], parameters_[id].type, copy_of(worker, id));
         address = copy_of(worker, id).data();
       }
-      arguments[id] = {address, binding.value, workers_ == 1 || is_copied(id) ? 1U : 0U};
+      const u64 bytes = binding.value * size_of(parameters_[id].type);
+      const bool has_copies = parameters_[id].may_have_copies && binding.range.bytes >= bytes * workers_;
+      if (has_copies) address += worker * bytes;
+      arguments[id] = {address, binding.value, workers_ == 1 || has_copies || is_copied(id) ? 1U : 0U};
     }
     *memory_.at(worker) = std::byte{1};
   }

@@ -77,7 +77,8 @@ void Frame::bind_parameter(SymbolId id, bool is_accumulator) {
   arrays_[id] = codegen::make_array(ir_, symbol, id,
                                     header_field(ir_.pointer(), argument + offsetof(Argument, address)),
                                     header_field(ir_.integer(32), argument + offsetof(Argument, value)));
-  if (is_accumulator) arrays_[id].is_exclusive = flag(offsetof(Argument, is_exclusive));
+  if (is_accumulator || symbol.may_have_copies)
+    arrays_[id].is_exclusive = flag(offsetof(Argument, is_exclusive));
 }
 
 Value Frame::reserve(u64 bytes, u64 margin) {

@@ -1,8 +1,10 @@
 #include "backends/reference/backend.h"
 
 #include "backends/reference/interpreter.h"
+#include "runtime/deferred_kernel.h"
 #include "runtime/host_backend.h"
 #include "runtime/write_turn.h"
+#include "support/float_mode.h"
 #include "support/host_memory.h"
 
 namespace lockstep::reference {
@@ -24,7 +26,7 @@ class Loaded : public backend::Executable {
   Code code;
 };
 
-class Interpreter : public runtime::HostBackend {
+class Interpreter : public runtime::HostBackend, public runtime::RunsDeferredWrites {
  public:
   Interpreter(const DeviceOptions& options, std::function<void(const Job&)> run)
       : HostBackend(1), step_budget_(options.step_budget), run_(std::move(run)) {}
@@ -37,8 +39,17 @@ class Interpreter : public runtime::HostBackend {
     return std::make_unique<Loaded>(program);
   }
 
+  runtime::AppendedBytes launch_as_written(const backend::Launch& launch) override {
+    const DefaultFloatMode mode;
+    runtime::AppendedBytes appended(launch.bindings.size());
+    run(launch, &appended);
+    return appended;
+  }
+
  private:
-  void launch(const backend::Launch& launch) override {
+  void launch(const backend::Launch& launch) override { run(launch, nullptr); }
+
+  void run(const backend::Launch& launch, runtime::AppendedBytes* appended) {
     const Code& code = static_cast<const Loaded&>(*launch.executable).code;
     const runtime::WriteTurn turn(code.program, launch);
     std::vector<Bound> parameters;
@@ -48,7 +59,7 @@ class Interpreter : public runtime::HostBackend {
       parameters.push_back({pointer_to(binding.range), binding.value});
       default_steps += default_steps_per_byte * binding.range.bytes;
     }
-    run_({code, parameters, launch.groups, step_budget_ != 0 ? step_budget_ : default_steps});
+    run_({code, parameters, launch.groups, step_budget_ != 0 ? step_budget_ : default_steps, appended});
   }
 
   Traits traits_{.name = "reference",

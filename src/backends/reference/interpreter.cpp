@@ -9,6 +9,7 @@
 #include <random>
 #include <utility>
 
+#include "backends/reference/deferred_writes.h"
 #include "backends/reference/team.h"
 #include "ir/codes.h"
 #include "runtime/interruption.h"
@@ -36,7 +37,7 @@ using Workgroups = std::vector<std::unique_ptr<Workgroup>>;
 class Scheduler {
  public:
   Scheduler(const Job& job, const Schedule& schedule, Observer* observer)
-      : job_(job), schedule_(schedule), observer_(observer), random_(schedule.seed + 1) {}
+      : job_(job), schedule_(schedule), observer_(observer), random_(schedule.seed + 1), deferred_(job) {}
 
   u64 run() {
     const u64 count = checked_multiply(u64{job_.groups.x} * job_.groups.y, job_.groups.z, "the launch");
@@ -51,6 +52,7 @@ class Scheduler {
         return std::move(waiting[i]);
       });
     }
+    deferred_.apply();
     return steps_;
   }
 
@@ -109,12 +111,13 @@ class Scheduler {
     return group;
   }
 
-  std::unique_ptr<Workgroup> make_group() const {
+  std::unique_ptr<Workgroup> make_group() {
     auto group = std::make_unique<Workgroup>();
     const u32 size = job_.code.has_subgroup_ops ? subgroup_size : schedule_.team_size;
     const u32 invocations = job_.code.program.data().workgroup_invocations();
     for (u32 first = 0; first < invocations; first += size)
-      group->teams.emplace_back(job_, group->state, observer_, first, std::min(size, invocations - first));
+      group->teams.emplace_back(job_, group->state, deferred_, observer_, first,
+                                std::min(size, invocations - first));
     return group;
   }
 
@@ -158,6 +161,7 @@ class Scheduler {
   Schedule schedule_;
   Observer* observer_;
   std::minstd_rand random_;
+  DeferredWrites deferred_;
   u64 steps_ = 0;
   Workgroups at_grid_barrier_;
   Workgroups spare_;

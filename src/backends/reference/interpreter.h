@@ -20,6 +20,8 @@ struct Job {
   std::span<const Bound> parameters;
   Extent groups;
   u64 step_budget = 0;  ///< A step is one row, run by one team of lanes.
+  /// Receives, for each parameter, the elements that were appended to it. May be null.
+  std::vector<std::vector<std::byte>>* appended = nullptr;
 };
 
 /// One of the orders that a device may take. All give the same bytes if the program keeps the promise.

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "backends/reference/deferred_writes.h"
+
 namespace lockstep::reference {
 namespace {
 
@@ -65,9 +67,11 @@ Lanes sums_below(Lanes values, LaneFunction add) {
 
 }  // namespace
 
-Team::Team(const Job& job, GroupState& group, Observer* observer, u32 first, u32 size)
+Team::Team(const Job& job, GroupState& group, DeferredWrites& deferred, Observer* observer, u32 first,
+           u32 size)
     : job_(job),
       group_(group),
+      deferred_(deferred),
       observer_(observer),
       first_(first),
       size_(size),
@@ -155,10 +159,12 @@ void Team::access_memory(const Instruction& row) {
       std::fill_n(array.data + lane * array.lane_stride, array.length * size, std::byte{0});
     });
   }
+  if (row.op == Op::Append) return append(row);
   if (observer_ != nullptr) {
     observer_->access(
         {next_ - 1, group_.number, first_, active_, lanes_of(row.operands[0]), lanes_of(row.operands[1])});
   }
+  if (is_accumulation(row.op)) return accumulate(row);
   if (size == 1) access_elements<u8>(row, array);
   if (size == 2) access_elements<u16>(row, array);
   if (size == 4) access_elements<u32>(row, array);
@@ -196,6 +202,28 @@ void Team::access_elements(const Instruction& row, Array array) {
       result[lane] = old;
     });
   }
+}
+
+void Team::accumulate(const Instruction& row) {
+  const ProgramData& program = job_.code.program.data();
+  const Type type = program.operand_type(program.rows[next_ - 1]);
+  const u64* indices = lanes_of(row.operands[0]);
+  const u64* values = lanes_of(row.operands[1]);
+  for_each_lane(active_, [&](u32 lane) {
+    deferred_.accumulate(row.op, row.immediate, type, indices[lane], values[lane]);
+  });
+}
+
+void Team::append(const Instruction& row) {
+  const Extent size = job_.code.program.workgroup();
+  const u64* values = lanes_of(row.operands[0]);
+  for_each_lane(active_, [&](u32 lane) {
+    u64 invocation = 0;
+    for (std::size_t axis = 3; axis-- > 0;)
+      invocation = (invocation * job_.groups[axis] + group_.id[axis]) * size[axis] +
+                   job_.code.local_ids[axis][first_ + lane];
+    deferred_.append(row.immediate, invocation, values[lane]);
+  });
 }
 
 void Team::exchange_in_subgroup(const Instruction& row) {

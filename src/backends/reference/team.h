@@ -6,6 +6,8 @@
 
 namespace lockstep::reference {
 
+class DeferredWrites;
+
 /// What the teams of a workgroup have in common.
 struct GroupState {
   u64 number = 0;
@@ -26,7 +28,7 @@ class Team {
   enum class State : u8 { Running, AtBarrier, AtGridBarrier, Ended };
 
   /// The invocations from place `first` of a workgroup. The team keeps the references.
-  Team(const Job& job, GroupState& group, Observer* observer, u32 first, u32 size);
+  Team(const Job& job, GroupState& group, DeferredWrites& deferred, Observer* observer, u32 first, u32 size);
 
   /// Goes back to the first row, for another workgroup.
   void restart();
@@ -51,6 +53,8 @@ class Team {
   void access_memory(const Instruction& row);
   template <class Bits>
   void access_elements(const Instruction& row, Array array);
+  void accumulate(const Instruction& row);
+  void append(const Instruction& row);
   void exchange_in_subgroup(const Instruction& row);
   void steer(const Instruction& row);
   void end_pass(RowId opener);
@@ -63,6 +67,7 @@ class Team {
 
   const Job& job_;
   GroupState& group_;
+  DeferredWrites& deferred_;
   Observer* observer_;
   u32 first_;
   u32 size_;

@@ -107,7 +107,7 @@ std::string race_fix(const ProgramData& program, const Race& race) {
   const RowId b = race.second.row;
   const std::string combine =
       is_float(program.symbol_of(a).type)
-          ? "give each its own element, and reduce those with the library"
+          ? "make each update one `accumulate(a[i], v)` or `accumulate_max(a[i], v)`, on a buffer"
           : "make each update one atomic, such as `atomic_add(a[i], v)` or `atomic_max(a[i], v)`";
   if (a == b || is_update(program.rows, a, b) || is_update(program.rows, b, a))
     return fmt::format("to combine the invocations' values, {}; otherwise let only one write each element.",

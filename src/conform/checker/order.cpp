@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "ir/codes.h"
+#include "ir/signature.h"
 #include "runtime/interruption.h"
 #include "support/host_memory.h"
 #include "support/text.h"
@@ -72,8 +73,13 @@ std::span<std::byte> OrderChecker::bytes_of(SymbolId parameter) const {
   return {bound.data, bound.value * size_of(parameters_[parameter].type)};
 }
 
+std::span<const std::byte> OrderChecker::result_of(SymbolId parameter) const {
+  if (Signature::of(job_.code.program).is_list(parameter)) return (*job_.appended)[parameter];
+  return bytes_of(parameter);
+}
+
 std::vector<std::byte> OrderChecker::copy_of(SymbolId parameter) const {
-  const std::span<std::byte> bytes = bytes_of(parameter);
+  const std::span<const std::byte> bytes = result_of(parameter);
   require_host_memory(bytes.size());
   return {bytes.begin(), bytes.end()};
 }
@@ -139,11 +145,16 @@ void OrderChecker::compare_run(const reference::Job& job, const Schedule& schedu
   }
 
   for (SymbolId id = 0; id < parameters_.size(); ++id) {
-    if (expected_[id].empty() || differences_.contains(id)) continue;
-    const std::span<std::byte> bytes = bytes_of(id);
-    if (std::memcmp(bytes.data(), expected_[id].data(), bytes.size()) == 0) continue;
+    if (!parameters_[id].is_result() || differences_.contains(id)) continue;
+    const std::span<const std::byte> bytes = result_of(id);
     const Type type = parameters_[id].type;
-    for (u64 index = 0; index < job.parameters[id].value; ++index) {
+    const u64 length = bytes.size() / size_of(type);
+    if (bytes.size() != expected_[id].size()) {
+      differences_.try_emplace(id, circumstance, 0, length, 1, true);
+      continue;
+    }
+    if (bytes.empty() || std::memcmp(bytes.data(), expected_[id].data(), bytes.size()) == 0) continue;
+    for (u64 index = 0; index < length; ++index) {
       const u64 bits = element_at(bytes, type, index);
       if (bits != element_at(expected_[id], type, index))
         ++differences_.try_emplace(id, circumstance, index, bits, 0).first->second.count;
@@ -178,6 +189,15 @@ Finding OrderChecker::finding_of(SymbolId parameter, const Difference& differenc
     RowId id = 0;
     while (!writes_memory(program.row(id).op) || program.row(id).symbol() != parameter) ++id;
     site = {program.locate(program.position(id))};
+  }
+  if (difference.is_length) {
+    return {.kind = Finding::Kind::Order,
+            .message = fmt::format("{} elements are appended to {}, but {} if {}",
+                                   expected_[parameter].size() / size_of(buffer.type), in_quotes(buffer.name),
+                                   difference.bits, difference.circumstance),
+            .fix = std::string(order_fix),
+            .site = site,
+            .array = buffer.name};
   }
   return {.kind = Finding::Kind::Order,
           .message = fmt::format(

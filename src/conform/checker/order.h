@@ -31,9 +31,12 @@ class OrderChecker {
     u64 index;
     u64 bits;
     u64 count;
+    bool is_length = false;  ///< `bits` is the number of elements that were appended to a list.
   };
 
   std::span<std::byte> bytes_of(SymbolId parameter) const;
+  /// For a list, what was appended to it.
+  std::span<const std::byte> result_of(SymbolId parameter) const;
   std::vector<std::byte> copy_of(SymbolId parameter) const;
   void restore_inputs() const;
   void compare_run(const reference::Job& job, const reference::Schedule& schedule,

@@ -46,7 +46,8 @@ RaceFinder::RaceFinder(const reference::Job& job)
   std::map<std::tuple<u64, u32, u32, std::optional<Kind>>, RowId> firsts;
   for (RowId id = 0; id < rows.size(); ++id) {
     const Op op = rows.ops[id];
-    if (!is_access(op)) continue;
+    // An accumulation takes effect only after the launch, and so races with nothing.
+    if (!is_access(op) || is_accumulation(op)) continue;
     const bool is_atomic = info(op).group == OpGroup::Atomic;
     Kind kind = is_atomic ? Kind::AtomicUpdate : Kind::Load;
     if (op == Op::AtomicLoad) kind = Kind::AtomicLoad;

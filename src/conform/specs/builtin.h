@@ -10,6 +10,7 @@ std::vector<Spec> maths_specs();
 std::vector<Spec> statement_specs();
 std::vector<Spec> memory_specs();
 std::vector<Spec> subgroup_specs();
+std::vector<Spec> deferred_specs();
 
 std::vector<Chain> fixed_chains();
 /// Chains of these specs, chosen at random but the same in every run.
