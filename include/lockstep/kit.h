@@ -6,6 +6,7 @@
 #include <lockstep/text.h>
 
 #include <initializer_list>
+#include <tuple>
 
 namespace lockstep::kit {
 
@@ -69,23 +70,45 @@ class KernelSet {
   std::unique_ptr<State> state_;
 };
 
-/// An argument, with the name of its parameter.
-struct Named {
-  std::string_view name;
-  Argument value;
-};
+/// Makes a struct the host's counterpart of a kernel's record. It lists the members that the record has as
+/// its fields, under the same names. They are buffers, scalars, enumerators or further records.
+#define LOCKSTEP_FIELDS(...)                                    \
+  static constexpr std::string_view field_names = #__VA_ARGS__; \
+  auto fields() const { return std::tie(__VA_ARGS__); }
+
+template <class T>
+concept Record = requires { T::field_names; };
 
 /// A launch whose arguments all go by name. In the kernel's own order they are bound without a search. It
 /// refers to the kernel and the arguments, so build it and use it in one expression.
 class [[nodiscard]] Launch {
+  /// The name of a parameter, or of a field of the record `outer`.
+  struct Path {
+    std::string_view name;
+    const Path* outer = nullptr;
+
+    bool is_spelled(std::string_view dotted) const;
+    std::string spelling() const;
+  };
+
  public:
+  /// Refers to an argument or a record, with the name of its parameter.
+  class Named {
+   public:
+    template <class T>
+      requires(Record<T> || std::is_enum_v<T> || Arguments<T>)
+    Named(std::string_view name, const T& value) : path_{name}, value_(&value), add_(&add_erased<T>) {}
+
+   private:
+    friend Launch;
+
+    Path path_;
+    const void* value_;
+    void (*add_)(Launch& launch, const Path& path, const void* value);
+  };
+
   explicit Launch(const Kernel& kernel, std::initializer_list<Named> arguments = {});
 
-  /// Adds arguments, such as a group that several kernels share.
-  Launch&& with(std::span<const Named> arguments) &&;
-  Launch&& with(std::initializer_list<Named> arguments) && {
-    return std::move(*this).with(std::span(arguments.begin(), arguments.size()));
-  }
   /// Sets the grid, if there is one.
   Launch&& on(std::optional<Grid> grid) &&;
 
@@ -97,13 +120,46 @@ class [[nodiscard]] Launch {
   std::vector<Argument> arguments() &&;
 
  private:
+  /// Splits a list such as "a, b".
+  template <std::size_t count>
+  static constexpr std::array<std::string_view, count> split_names(std::string_view list) {
+    std::array<std::string_view, count> names;
+    for (std::string_view& name : names) {
+      list.remove_prefix(list.find_first_not_of(", "));
+      name = list.substr(0, list.find_first_of(", "));
+      list.remove_prefix(name.size());
+    }
+    return names;
+  }
+
+  template <class T>
+  static void add_erased(Launch& launch, const Path& path, const void* value) {
+    launch.add(path, *static_cast<const T*>(value));
+  }
+
+  template <class T>
+  void add(const Path& path, const T& value) {
+    if constexpr (Record<T>) {
+      static constexpr auto names = split_names<std::tuple_size_v<decltype(value.fields())>>(T::field_names);
+      const auto* name = names.data();
+      std::apply([&](const auto&... field) { (add({*name++, &path}, field), ...); }, value.fields());
+    } else if constexpr (std::is_enum_v<T>) {
+      add(path, Generic(value).value);
+    } else {
+      name_argument(path, arguments_.emplace_back(value));
+    }
+  }
+  void name_argument(const Path& path, Argument& latest);
+
   const Kernel& kernel_;
   std::span<const Symbol> parameters_;
   std::vector<Argument> arguments_;
-  std::size_t in_order_ =
-      0;  ///< This many arguments are for the first parameters, and are kept without names.
+  /// This many arguments are for the first parameters, and are kept without names.
+  std::size_t in_order_ = 0;
   std::optional<Grid> grid_;
 };
+
+using Named = Launch::Named;
 
 /// Device memory that is kept from call to call, in numbered slots. A slot grows to its largest request and
 /// then allocates no more. One thread at a time may use the pool.

@@ -8,30 +8,27 @@
 
 #include "optimizer/arrays.h"
 #include "optimizer/codes.h"
+#include "optimizer/records.h"
 #include "optimizer/rule_code.h"
 #include "support/stopwatch.h"
 
 namespace lockstep::optimizer {
 
-struct Pipeline::Columns {
+/// The check of the limits needs no `immediates`, so they are uploaded with the analysis.
+struct Pipeline::Columns : resident::Columns {
   u32 rows;
-  Buffer<u8> ops, types, marks, renamed;
-  Buffer<u32> first, second, third, limit_flags;
+  Buffer<u8> marks, renamed;
+  Buffer<u32> limit_flags;
 };
 
 /// The comments of the kernels describe what each of these buffers holds.
 struct Pipeline::Analysis {
-  struct Neighbours {
-    Buffer<u32> markers, queries, before, after;
-  };
-
   u32 symbols;
-  Buffer<u64> immediates;
-  Buffer<u8> table_bytes;
-  Buffer<u32> depths, arrays, counts;
-  Buffer<u32> blocks, ends, exits, declarations;
-  Neighbours writes, fences;
-  Buffer<u32> terms, reach;
+  resident::Arrays arrays;
+  resident::Nesting nesting;
+  resident::Questions writes, fences;
+  resident::Effects effects;
+  Buffer<u32> depths, counts, declarations, terms, reach;
   PersistentBfs::Buffers needs;
 };
 
@@ -101,15 +98,11 @@ Pipeline::Columns Pipeline::upload(const ProgramData& program) {
   const Rows& rows = program.rows;
   const u32 n = rows.size();
   if (schedule_.rows_per_group != 0) schedule_.groups = n / schedule_.rows_per_group + 1;
-  const Columns columns{n,
-                        take<u8>(n),
-                        take<u8>(n),
-                        take<u8>(n),
-                        take<u8>(n),
-                        take<u32>(n),
-                        take<u32>(n),
-                        take<u32>(n),
-                        take<u32>(limit_flags_.size())};
+  Columns columns{{take<u8>(n), take<u8>(n), take<u32>(n), take<u32>(n), take<u32>(n)},
+                  n,
+                  take<u8>(n),
+                  take<u8>(n),
+                  take<u32>(limit_flags_.size())};
   first_round_.upload(columns.ops, as_bytes(rows.ops)).upload(columns.types, as_bytes(rows.types));
   first_round_.upload(columns.first, rows.operands[0]).upload(columns.second, rows.operands[1]);
   first_round_.upload(columns.third, rows.operands[2])
@@ -118,78 +111,79 @@ Pipeline::Columns Pipeline::upload(const ProgramData& program) {
   return columns;
 }
 
-Pipeline::Analysis Pipeline::allocate_analysis(const ProgramData& program) {
+Pipeline::Analysis Pipeline::allocate_analysis(const ProgramData& program, Columns& columns) {
   const u64 n = program.rows.size();
   const auto symbols = static_cast<u32>(program.symbols.size());
   const auto words = [&](u64 length) { return take<u32>(length); };
   Arrays arrays(program);
-  Analysis analysis{.symbols = symbols,
-                    .immediates = take<u64>(n),
-                    .table_bytes = take<u8>(arrays.table_bytes.size()),
-                    .depths = words(n),
-                    .arrays = words(arrays.words.size()),
-                    .counts = words(count_words),
-                    .blocks = words(n),
-                    .ends = words(n + 1),
-                    .exits = words(n + 1),
-                    .declarations = words(symbols),
-                    .writes = {words(n), words(n), words(n), words(n)},
-                    .fences = {words(n), words(n), words(n), words(n)},
-                    .terms = words((n + 1) * term_words),
-                    .reach = words(n),
-                    .needs = {.edge_offsets = words(n + 2),
-                              .edge_targets = words((n + 1) * needs_of_row),
-                              .frontier_in = words(bitset_words(n + 1)),
-                              .frontier_out = words(bitset_words(n + 1)),
-                              .summary = words(search_summary_.size())}};
-  first_round_.upload(analysis.immediates, program.rows.immediates)
+  columns.immediates = take<u64>(n);
+  Analysis analysis{
+      .symbols = symbols,
+      .arrays = {.words = words(arrays.words.size()), .bytes = take<u8>(arrays.table_bytes.size())},
+      .nesting = {.blocks = words(n), .ends = words(n + 1), .exits = words(n + 1)},
+      .writes = {words(n), words(n)},
+      .fences = {words(n), words(n)},
+      .effects = {words(n), words(n), words(n), words(n)},
+      .depths = words(n),
+      .counts = words(count_words),
+      .declarations = words(symbols),
+      .terms = words((n + 1) * term_words),
+      .reach = words(n),
+      .needs = {.edge_offsets = words(n + 2),
+                .edge_targets = words((n + 1) * needs_of_row),
+                .frontier_in = words(bitset_words(n + 1)),
+                .frontier_out = words(bitset_words(n + 1)),
+                .summary = words(search_summary_.size())}};
+  first_round_.upload(columns.immediates, program.rows.immediates)
       .upload(analysis.depths, program.rows.depths);
-  first_round_.upload(analysis.table_bytes, std::move(arrays.table_bytes));
-  first_round_.upload(analysis.arrays, std::move(arrays.words)).fill(analysis.counts, 0);
+  first_round_.upload(analysis.arrays.bytes, std::move(arrays.table_bytes));
+  first_round_.upload(analysis.arrays.words, std::move(arrays.words)).fill(analysis.counts, 0);
   return analysis;
 }
 
 void Pipeline::record_blocks(const Columns& columns, const Analysis& analysis) {
-  const auto& [markers, queries, openers, unused] = analysis.writes;
+  // The questions about effects come later, so their buffers are free.
+  const resident::Questions& questions = analysis.writes;
+  const Buffer<u32>& openers = analysis.effects.writes_before;
   const Buffer<u32> none;
   Launch(kernel("ask_for_blocks"),
-         {{"ops", columns.ops}, {"depths", analysis.depths}, {"markers", markers}, {"queries", queries}})
+         {{"ops", columns.ops}, {"depths", analysis.depths}, {"questions", questions}})
       .record(first_round_);
-  record_neighbours(first_round_, {{"markers", markers},
-                                   {"queries", queries},
+  record_neighbours(first_round_, {{"markers", questions.markers},
+                                   {"queries", questions.queries},
                                    {"reach", none},
                                    {"keys", columns.rows},
                                    {"before", openers},
                                    {"after", none}});
-  Launch(kernel("link_blocks"),
-         {{"ops", columns.ops}, {"openers", openers}, {"blocks", analysis.blocks}, {"ends", analysis.ends}})
+  Launch(kernel("link_blocks"), {{"ops", columns.ops},
+                                 {"openers", openers},
+                                 {"blocks", analysis.nesting.blocks},
+                                 {"ends", analysis.nesting.ends}})
       .record(first_round_);
 }
 
 void Pipeline::record_effects(CommandList& list, const Columns& columns, const Analysis& analysis) {
-  const Analysis::Neighbours& writes = analysis.writes;
-  const Analysis::Neighbours& fences = analysis.fences;
   Launch(kernel("ask_for_effects"), {{"ops", columns.ops},
-                                     {"immediates", analysis.immediates},
-                                     {"blocks", analysis.blocks},
+                                     {"immediates", columns.immediates},
+                                     {"blocks", analysis.nesting.blocks},
                                      {"symbols", analysis.symbols},
-                                     {"write_markers", writes.markers},
-                                     {"write_queries", writes.queries},
-                                     {"fence_markers", fences.markers},
-                                     {"fence_queries", fences.queries},
-                                     {"exits", analysis.exits},
+                                     {"writes", analysis.writes},
+                                     {"fences", analysis.fences},
+                                     {"exits", analysis.nesting.exits},
                                      {"declarations", analysis.declarations}})
       .record(list);
-  const auto record_answers = [&](const Analysis::Neighbours& neighbours, u32 keys) {
-    record_neighbours(list, {{"markers", neighbours.markers},
-                             {"queries", neighbours.queries},
+  const auto record_answers = [&](const resident::Questions& questions, u32 keys, const Buffer<u32>& before,
+                                  const Buffer<u32>& after) {
+    record_neighbours(list, {{"markers", questions.markers},
+                             {"queries", questions.queries},
                              {"reach", Buffer<u32>()},
                              {"keys", keys},
-                             {"before", neighbours.before},
-                             {"after", neighbours.after}});
+                             {"before", before},
+                             {"after", after}});
   };
-  record_answers(writes, analysis.symbols);
-  record_answers(fences, fence::Count);
+  const resident::Effects& effects = analysis.effects;
+  record_answers(analysis.writes, analysis.symbols, effects.writes_before, effects.writes_after);
+  record_answers(analysis.fences, fence::Count, effects.fences_before, effects.fences_after);
 }
 
 void Pipeline::record_values(CommandList& list, const Columns& columns, const Analysis& analysis,
@@ -197,30 +191,14 @@ void Pipeline::record_values(CommandList& list, const Columns& columns, const An
   // The queries about effects have been answered, so their buffers are free.
   const Buffer<u32>& numbers = analysis.writes.markers;
   const Buffer<u32>& earlier = analysis.writes.queries;
-  Launch(kernel("find_values", {schedule_.group}), {{"passes", passes.mask},
-                                                    {"hash_mask", schedule_.hash_mask},
-                                                    {"least_progress", schedule_.least_progress},
-                                                    {"stretch", schedule_.stretch},
-                                                    {"rules", rules_},
-                                                    {"ops", columns.ops},
-                                                    {"types", columns.types},
-                                                    {"first", columns.first},
-                                                    {"second", columns.second},
-                                                    {"third", columns.third},
-                                                    {"immediates", analysis.immediates},
-                                                    {"arrays", analysis.arrays},
-                                                    {"table_bytes", analysis.table_bytes},
-                                                    {"table_halves", analysis.table_bytes.reinterpret<f16>()},
-                                                    {"blocks", analysis.blocks},
-                                                    {"ends", analysis.ends},
-                                                    {"exits", analysis.exits},
-                                                    {"writes_before", analysis.writes.before},
-                                                    {"writes_after", analysis.writes.after},
-                                                    {"fences_before", analysis.fences.before},
-                                                    {"fences_after", analysis.fences.after},
-                                                    {"terms", analysis.terms},
-                                                    {"reach", analysis.reach},
-                                                    {"numbers", numbers}})
+  const resident::Pace pace{.hash_mask = schedule_.hash_mask,
+                            .least_progress = schedule_.least_progress,
+                            .stretch = schedule_.stretch};
+  const resident::Analyzed program{columns, analysis.arrays, analysis.nesting, analysis.effects};
+  const resident::Values values{.terms = analysis.terms, .reach = analysis.reach, .numbers = numbers};
+  Launch(
+      kernel("find_values", {schedule_.group}),
+      {{"passes", passes.mask}, {"pace", pace}, {"rules", rules_}, {"program", program}, {"values", values}})
       .on(resident_grid())
       .record(list);
   record_neighbours(list, {{"markers", numbers},
@@ -233,12 +211,8 @@ void Pipeline::record_values(CommandList& list, const Columns& columns, const An
                              {"terms", analysis.terms},
                              {"earlier", earlier},
                              {"reach", analysis.reach},
-                             {"ops", columns.ops},
-                             {"first", columns.first},
-                             {"second", columns.second},
-                             {"third", columns.third},
-                             {"immediates", analysis.immediates},
-                             {"blocks", analysis.blocks},
+                             {"columns", columns},
+                             {"blocks", analysis.nesting.blocks},
                              {"renamed", columns.renamed},
                              {"counts", analysis.counts}})
       .record(list);
@@ -255,25 +229,18 @@ void Pipeline::record_round(CommandList& list, const Columns& columns, const Ana
 
 void Pipeline::record_dead(CommandList& list, const Columns& columns, const Analysis& analysis) {
   const PersistentBfs::Buffers& needs = analysis.needs;
-  Launch(kernel("list_needs"), {{"ops", columns.ops},
-                                {"first", columns.first},
-                                {"second", columns.second},
-                                {"third", columns.third},
-                                {"immediates", analysis.immediates},
-                                {"blocks", analysis.blocks},
+  Launch(kernel("list_needs"), {{"columns", columns},
+                                {"nesting", analysis.nesting},
+                                {"effects", analysis.effects},
                                 {"terms", analysis.terms},
-                                {"exits", analysis.exits},
                                 {"declarations", analysis.declarations},
-                                {"writes_before", analysis.writes.before},
-                                {"writes_after", analysis.writes.after},
-                                {"fences_after", analysis.fences.after},
                                 {"offsets", needs.edge_offsets},
                                 {"needs", needs.edge_targets},
                                 {"roots", needs.frontier_in}})
       .record(list);
   search_.record(list, needs, 0, schedule_.most_hops);
   Launch(kernel("sweep"), {{"reached", needs.frontier_out},
-                           {"blocks", analysis.blocks},
+                           {"blocks", analysis.nesting.blocks},
                            {"ops", columns.ops},
                            {"counts", analysis.counts}})
       .record(list);
@@ -281,11 +248,7 @@ void Pipeline::record_dead(CommandList& list, const Columns& columns, const Anal
 }
 
 void Pipeline::record_limits(CommandList& list, const Columns& columns) {
-  Launch(kernel("check_limits", {schedule_.group}), {{"ops", columns.ops},
-                                                     {"types", columns.types},
-                                                     {"first", columns.first},
-                                                     {"second", columns.second},
-                                                     {"third", columns.third},
+  Launch(kernel("check_limits", {schedule_.group}), {{"columns", columns},
                                                      {"marks", columns.marks},
                                                      {"renamed", columns.renamed},
                                                      {"flags", columns.limit_flags}})
@@ -318,8 +281,8 @@ void Pipeline::check_round(Passes passes) const {
 const Edits& Pipeline::run(const ProgramData& program, Passes passes, OptimizerStats& stats,
                            u32 most_rounds) {
   Stopwatch watch;
-  const Columns columns = upload(program);
-  const Analysis analysis = allocate_analysis(program);
+  Columns columns = upload(program);
+  const Analysis analysis = allocate_analysis(program, columns);
   // NOLINTNEXTLINE(bugprone-unused-local-non-trivial-variable): its destructor waits for the other thread.
   const std::future<void> loading = passes.contains(Pass::Dead) ? load_search(analysis) : std::future<void>();
   record_blocks(columns, analysis);
@@ -327,11 +290,11 @@ const Edits& Pipeline::run(const ProgramData& program, Passes passes, OptimizerS
   edits_.resize(columns.rows);
   results_.read(edits_.ops, columns.ops).read(edits_.renamed, columns.renamed);
   results_.read(edits_.operands[0], columns.first).read(edits_.operands[1], columns.second);
-  results_.read(edits_.operands[2], columns.third).read(edits_.immediates, analysis.immediates);
+  results_.read(edits_.operands[2], columns.third).read(edits_.immediates, columns.immediates);
   stats.load_seconds += watch.lap();
 
-  // Without numbering, equal values stay apart, and the removal of one can change the order of another's
-  // users.
+  // Without value numbering, equal values stay separate rows. Removing any row can then change the canonical
+  // order of some operands, which needs another round.
   const u32 enabling = passes.contains(Pass::Number) ? removed_effects_count : removed_rows_count;
   u32 removed = 0;
   do {

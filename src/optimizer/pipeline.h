@@ -51,7 +51,7 @@ class Pipeline {
   void record_neighbours(CommandList& list, std::initializer_list<kit::Named> arguments);
 
   Columns upload(const ProgramData& program);
-  Analysis allocate_analysis(const ProgramData& program);
+  Analysis allocate_analysis(const ProgramData& program, Columns& columns);
   void record_blocks(const Columns& columns, const Analysis& analysis);
   void record_effects(CommandList& list, const Columns& columns, const Analysis& analysis);
   void record_values(CommandList& list, const Columns& columns, const Analysis& analysis, Passes passes);

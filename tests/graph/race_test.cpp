@@ -22,11 +22,12 @@ class GraphKernels : public ::testing::TestWithParam<u32> {
     EXPECT_TRUE(report.passed()) << describe(report.findings.front());
   }
 
-  std::vector<Argument> rows_and(std::initializer_list<Argument> rest) const {
+  std::vector<Argument> view_and(std::initializer_list<Argument> rest) const {
     const Csr& along = adjacency_.outgoing();
     const Csr& against = adjacency_.incoming();
     std::vector<Argument> arguments = {along.offsets,   along.targets,  along.labels, against.offsets,
-                                       against.targets, against.labels, allowed_};
+                                       against.targets, against.labels, allowed_,     0U,
+                                       avoided_};
     arguments.insert(arguments.end(), rest);
     return arguments;
   }
@@ -47,10 +48,9 @@ TEST_P(GraphKernels, SearchWithoutRaces) {
   for (const graph::Schedule& schedule : forced_schedules(GetParam())) {
     for (int shape = 0; shape < 3; ++shape) {
       adjacency_ = random_.graph(nodes);
-      expect_clean(
-          KernelName::Search,
-          rows_and({0U, avoided_, set, seeds, 9U, no_hop_limit, schedule.alone_edges, schedule.thin_edges,
-                    schedule.pull_factor, distances, std::vector<u64>(2 * nodes)}));
+      expect_clean(KernelName::Search,
+                   view_and({set, seeds, 9U, no_hop_limit, schedule.alone_edges, schedule.thin_edges,
+                             schedule.pull_factor, distances, std::vector<u64>(2 * nodes)}));
     }
   }
 }
@@ -62,21 +62,22 @@ TEST_P(GraphKernels, SearchBatchesWithoutRaces) {
   const Words pairs = {0, 5, 69, 5, 0, 5};
   for (const u32 pull_factor : {0U, 4U, ~0U}) {
     adjacency_ = random_.graph(nodes);
-    expect_clean(KernelName::Batch,
-                 rows_and({0U, avoided_, sets, pairs, 3U, queries, width, 37U, pull_factor, ~u64{0}}));
+    expect_clean(KernelName::Batch, view_and({queries, sets, pairs, 3U, width, 37U, pull_factor, ~u64{0}}));
   }
   expect_clean(KernelName::Collect,
                {random_.bitsets(nodes, queries, 3), nodes, 3U, queries, Words(4 * queries)});
 }
 
 TEST_P(GraphKernels, FindPathsComponentsAndFixpointsWithoutRaces) {
+  const Words some_labels = allowed_;
   const Words gen = random_.bitsets(nodes, 40, 6);
   const Words kill = random_.bitsets(nodes, 40, 8);
   for (int shape = 0; shape < 3; ++shape) {
     adjacency_ = random_.graph(nodes);
-    expect_clean(KernelName::Components, rows_and({avoided_, 16U}));
+    allowed_ = some_labels;
+    expect_clean(KernelName::Components, view_and({16U}));
     expect_clean(KernelName::Dataflow,
-                 rows_and({avoided_, Words{1}, gen, kill, 2U, shape == 1, GetParam() == 1 ? 0U : 1U}));
+                 view_and({Words{1}, gen, kill, 2U, shape == 1, GetParam() == 1 ? 0U : 1U}));
 
     const Csr& against = adjacency_.incoming();
     const Words distances = graph::serial::distances(adjacency_, against.targets.first(1));
@@ -84,8 +85,8 @@ TEST_P(GraphKernels, FindPathsComponentsAndFixpointsWithoutRaces) {
     for (u32 node = 0; node < nodes; ++node) {
       if (distances[node] != unreached && distances[node] > distances[farthest]) farthest = node;
     }
-    expect_clean(KernelName::Path, {against.offsets, against.targets, against.labels, Words(3, ~0U),
-                                    distances, farthest, distances[farthest]});
+    allowed_.assign(3, ~0U);
+    expect_clean(KernelName::Path, view_and({distances, farthest, distances[farthest]}));
   }
 }
 

@@ -20,6 +20,11 @@ constexpr std::string_view source = R"(
   kernel subtract<T, const TWICE: bool>(a: in T[], b: in T[], difference: out T[len(a)], unused: scratch u32[1]) {
     difference[gid.x] = (a[gid.x] - b[gid.x]) * select(TWICE, 2, 1) + T(BIAS);
   }
+  struct Range { first: u32, last: u32 }
+  struct Slice { elements: in u32[], range: Range }
+  kernel ends(of: Slice, extra: u32, both: out u32[2]) over(i < 2) {
+    both[i] = of.elements[select(i == 0, of.range.first, of.range.last)] + extra;
+  }
   kernel count_groups(count: out u32[1], extra: u32) workgroup(1) threads(1) { atomic_add(count[0], 1 + extra); })";
 
 class Kit : public testing::DeviceTest {
@@ -74,7 +79,7 @@ TEST_P(Kit, BindsArgumentsByNameInAnyOrder) {
   const Buffer<u32> in_order = device().allocate<u32>(2);
   const Buffer<u32> shuffled = device().allocate<u32>(2);
   CommandList list(device());
-  Launch(subtract, {{"a", a}, {"b", b}}).with({{"difference", in_order}}).record(list);
+  Launch(subtract, {{"a", a}, {"b", b}, {"difference", in_order}}).record(list);
   Launch(subtract, {{"b", b}, {"a", a}, {"difference", shuffled}}).record(list);
   list.submit();
   EXPECT_THAT(in_order.read(), ElementsAre(104, 105));
@@ -86,6 +91,41 @@ TEST_P(Kit, BindsArgumentsByNameInAnyOrder) {
   EXPECT_EQ(code_of([&] { Launch(subtract, {{"a", a}, {"a", b}, {"difference", shuffled}}).record(list); }),
             "R002");
   EXPECT_EQ(code_of([&] { Launch(subtract, {{"a", a}, {"difference", shuffled}}).record(list); }), "R001");
+}
+
+struct Range {
+  u32 first, last;
+  LOCKSTEP_FIELDS(first, last)
+};
+struct Reversed : Range {
+  LOCKSTEP_FIELDS(last, first)
+};
+struct Partial : Range {
+  LOCKSTEP_FIELDS(first)
+};
+template <class Fields>
+struct Slice {
+  Buffer<u32> elements;
+  Fields range;
+  LOCKSTEP_FIELDS(elements, range)
+};
+
+TEST_P(Kit, BindsTheFieldsOfRecordsByName) {
+  enum class Extra : u8 { Ten = 10 };
+  KernelSet kernels = make_kernels();
+  const Buffer<u32> elements = device().upload(Words{5, 6, 7});
+  const auto ends = [&](std::initializer_list<Named> arguments) {
+    return Words(Launch(kernels.get("all.lk", "ends"), arguments).run().get<u32>("both"));
+  };
+  const Slice<Range> slice{elements, {2, 1}};
+  EXPECT_THAT(ends({{"of", slice}, {"extra", Extra::Ten}}), ElementsAre(17, 16));
+  EXPECT_THAT(ends({{"extra", 0U}, {"of", slice}}), ElementsAre(7, 6));
+  EXPECT_THAT(ends({{"of", Slice<Reversed>{elements, {{2, 1}}}}, {"extra", 0U}}), ElementsAre(7, 6));
+  EXPECT_THAT(ends({{"of.elements", elements}, {"of.range", slice.range}, {"extra", 0U}}), ElementsAre(7, 6));
+
+  EXPECT_EQ(code_of([&] { ends({{"of", Slice<Partial>{elements, {{2, 1}}}}, {"extra", 0U}}); }), "R001");
+  EXPECT_EQ(code_of([&] { ends({{"f", slice}, {"extra", 0U}}); }), "R002");
+  EXPECT_EQ(code_of([&] { ends({{"of", slice}, {"of.range.last", 0U}, {"extra", 0U}}); }), "R002");
 }
 
 TEST_P(Kit, LaunchesOnTheGridThatItIsGiven) {

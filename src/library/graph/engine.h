@@ -8,13 +8,15 @@
 
 namespace lockstep::graph {
 
+/// `Rows` in kernels/edges.lk.
 struct ResidentRows {
   Buffer<u32> offsets;
   Buffer<u32> targets;
   Buffer<u32> kinds;
+  LOCKSTEP_FIELDS(offsets, targets, kinds)
 };
 
-/// A graph as one call sees it.
+/// A graph as one call sees it: `View` in kernels/edges.lk.
 struct View {
   ResidentRows along;    ///< The edges that the call follows.
   ResidentRows against;  ///< The same edges, reversed. If they are empty, no step pulls.
@@ -22,17 +24,7 @@ struct View {
   Buffer<u32> allowed;
   u32 allow_mask = 0;
   Buffer<u32> avoided;
-
-  /// The arguments with which most kernels start.
-  std::array<kit::Named, 7> arguments() const {
-    return {{{"edge_offsets", along.offsets},
-             {"edge_targets", along.targets},
-             {"edge_kinds", along.kinds},
-             {"back_offsets", against.offsets},
-             {"back_sources", against.targets},
-             {"back_kinds", against.kinds},
-             {"allowed", allowed}}};
-  }
+  LOCKSTEP_FIELDS(along, against, allowed, allow_mask, avoided)
 };
 
 /// The slots of scratch memory, by what they hold.

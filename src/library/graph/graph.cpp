@@ -13,6 +13,16 @@ using graph::Call;
 using graph::KernelName;
 using graph::Role;
 
+/// `Problem` in kernels/dataflow.lk.
+struct ProblemRecord {
+  const Buffer<u32>& entries;
+  std::span<const u32> gen;
+  std::span<const u32> kill;
+  u32 width;
+  bool intersects;
+  LOCKSTEP_FIELDS(entries, gen, kill, width, intersects)
+};
+
 // Throws unless the words are `count` bitsets of `bits` bits each.
 void check_bitsets(std::string_view name, std::span<const u32> words, u64 count, u64 bits) {
   const u64 each = bitset_words(bits);
@@ -98,14 +108,8 @@ std::vector<u32> Graph::shortest_path(Seeds seeds, u32 target, const SearchOptio
   measure_distances(call, distances, seeds, options.max_hops);
   const u32 hops = distances.slice(target, 1).read().front();
   if (hops == unreached) return {};
-  const graph::View& view = call.view();
-  return kit::Launch(call.kernel(KernelName::Path), {{"back_offsets", view.against.offsets},
-                                                     {"back_sources", view.against.targets},
-                                                     {"back_kinds", view.against.kinds},
-                                                     {"allowed", view.allowed},
-                                                     {"distances", distances},
-                                                     {"target", target},
-                                                     {"hops", hops}})
+  return kit::Launch(call.kernel(KernelName::Path),
+                     {{"view", call.view()}, {"distances", distances}, {"target", target}, {"hops", hops}})
       .run()
       .get<u32>("path");
 }
@@ -114,12 +118,10 @@ std::vector<u32> Graph::components(const Subgraph& within) const {
   Call call(*engine_, Direction::Forward, within);
   graph::View view = call.view();
   if (engine_->is_undirected()) view.against = {};
-  // Here one invocation takes a chunk, not a whole subgroup.
+  // The schedule's chunks are sized for a subgroup, but this kernel gives each to one invocation.
   const u32 chunk_keys =
       std::max(call.schedule().chunk_keys / (call.schedule().is_scalar() ? 1 : subgroup_size), 16U);
-  return kit::Launch(call.kernel(KernelName::Components))
-      .with(view.arguments())
-      .with({{"avoided", view.avoided}, {"chunk_keys", chunk_keys}})
+  return kit::Launch(call.kernel(KernelName::Components), {{"view", view}, {"chunk_keys", chunk_keys}})
       .on(call.schedule().grid())
       .run()
       .get<u32>("labels");
@@ -136,17 +138,12 @@ DataflowSolution Graph::dataflow(const DataflowProblem& problem) const {
       call.schedule().is_scalar() ? 0 : std::bit_width(std::clamp(width, 1U, subgroup_size) - 1);
 
   DataflowSolution solution{std::vector<u32>(problem.gen.size()), std::vector<u32>(problem.gen.size())};
-  kit::Launch(call.kernel(KernelName::Dataflow))
-      .with(call.view().arguments())
-      .with({{"avoided", call.view().avoided},
-             {"entries", entries},
-             {"gen", problem.gen},
-             {"kill", problem.kill},
-             {"width", width},
-             {"intersects", problem.meet == Meet::Intersection},
-             {"spread", spread},
-             {"before", into(solution.before)},
-             {"after", into(solution.after)}})
+  const ProblemRecord record{entries, problem.gen, problem.kill, width, problem.meet == Meet::Intersection};
+  kit::Launch(call.kernel(KernelName::Dataflow), {{"view", call.view()},
+                                                  {"problem", record},
+                                                  {"spread", spread},
+                                                  {"before", into(solution.before)},
+                                                  {"after", into(solution.after)}})
       .on(call.schedule().grid())
       .run();
 
@@ -179,7 +176,7 @@ void PersistentBfs::record(CommandList& list, const Buffers& buffers, u32 allow_
   const graph::Schedule schedule = graph::choose_schedule(
       kernels_->device().traits(), buffers.edge_offsets.size(), buffers.edge_targets.size());
   record_search(list, *kernels_, schedule, view,
-                {.frontier_in = buffers.frontier_in,
+                {.seeds = {.set = buffers.frontier_in},
                  .frontier_out = buffers.frontier_out,
                  .summary = buffers.summary,
                  .queue = list.device().allocate<u32>(queue_words(view.along))},

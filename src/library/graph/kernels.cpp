@@ -18,6 +18,8 @@ kit::Library kernel_library() {
                                                             {"CHANGED", summary_word::Changed},
                                                             {"CONVERGED", summary_word::Converged},
                                                             {"SUMMARY", summary_words},
+                                                            {"SEED_NODE", seed_word::Node},
+                                                            {"SEED_WORDS", seed_word::Count},
                                                             {"PIECE", piece_edges},
                                                             {"SCALAR_ROW", most_scalar_row_words},
                                                             {"MOST_WORDS", most_row_words},

@@ -20,6 +20,11 @@ enum : u8 { Reached, Hops, Changed, Converged, Count };
 }  // namespace summary_word
 inline constexpr u32 summary_words = summary_word::Count;
 
+/// A seed of a batch is a query's number and then a node.
+namespace seed_word {
+enum : u8 { Query, Node, Count };
+}  // namespace seed_word
+
 /// A queue holds a node's edges in pieces of at most this many, so that several invocations share a hub.
 inline constexpr u32 piece_edges = 128;
 

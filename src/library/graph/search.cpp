@@ -8,7 +8,28 @@
 namespace lockstep::graph {
 namespace {
 
-// With edges left out, a pull stops early less often.
+// The records of kernels/search.lk and kernels/batch.lk, which describe their fields.
+
+struct Thresholds {
+  u32 alone_edges, thin_edges, pull_factor;
+  LOCKSTEP_FIELDS(alone_edges, thin_edges, pull_factor)
+};
+
+struct BatchSeeds {
+  u64 queries;
+  Buffer<u32> sets, pairs;
+  LOCKSTEP_FIELDS(queries, sets, pairs)
+};
+
+struct BatchPlan {
+  u32 max_iters;
+  u64 width;
+  u32 chunk_keys, pull_factor;
+  u64 work_budget;
+  LOCKSTEP_FIELDS(max_iters, width, chunk_keys, pull_factor, work_budget)
+};
+
+// A filter makes a pull read more edges before it finds one that counts.
 u32 pull_factor(u32 factor, const View& view) {
   if (view.against.offsets.empty()) return 0;
   return view.filter == Filter::AllEdges ? factor : factor / 2;
@@ -80,7 +101,7 @@ class QueryRunner {
     count_ = 1;
     SearchBuffers buffers =
         buffers_for(call_, seeds_.lists.empty() ? std::span<const u32>() : seeds_.lists[query]);
-    buffers.frontier_in = upload_sets();
+    buffers.seeds.set = upload_sets();
     record_search(call_.list(), call_.kernels(), call_.schedule(), call_.view(), buffers, max_iters_);
     fetch(buffers.summary, buffers.frontier_out);
   }
@@ -113,7 +134,7 @@ class QueryRunner {
                : static_cast<u64>(sweeps * static_cast<double>(nodes_ + call_.view().along.targets.size()));
   }
 
-  // Gives false if other allocations have taken the memory that the schedule counted on.
+  // Returns false if other allocations have taken the memory that the schedule counted on.
   bool try_slice() {
     try {
       run_slice();
@@ -129,7 +150,12 @@ class QueryRunner {
   void run_slice() {
     std::vector<u32> pairs;
     for (u32 query = 0; query < count_ && !seeds_.lists.empty(); ++query) {
-      for (const u32 node : seeds_.lists[first_ + query]) pairs.insert(pairs.end(), {query, node});
+      for (const u32 node : seeds_.lists[first_ + query]) {
+        std::array<u32, seed_word::Count> pair{};
+        pair[seed_word::Query] = query;
+        pair[seed_word::Node] = node;
+        pairs.insert(pairs.end(), pair.begin(), pair.end());
+      }
     }
     const Schedule& schedule = call_.schedule();
     const View& view = call_.view();
@@ -139,27 +165,20 @@ class QueryRunner {
     const AnyBuffer words = rows.reinterpret(schedule.is_scalar() ? Type::U64 : Type::U32);
     const Buffer<u32> summaries = call_.buffer(Role::Summaries, count_ * summary_words);
     const Buffer<u32> sets = call_.buffer(Role::Sets, returned * set_words_);
-    const Buffer<u32> frontier_in = upload_sets();
-    const Buffer<u32> seed_pairs = call_.upload(Role::Seeds, pairs);
+    const BatchSeeds seeds{
+        .queries = count_, .sets = upload_sets(), .pairs = call_.upload(Role::Seeds, pairs)};
+    const BatchPlan plan{.max_iters = max_iters_,
+                         .width = width,
+                         .chunk_keys = schedule.chunk_keys,
+                         .pull_factor = pull_factor(schedule.batch_pull_factor, view),
+                         .work_budget = work_budget()};
 
-    kit::Launch(call_.kernel(KernelName::Batch))
-        .with(view.arguments())
-        .with({{"allow_mask", view.allow_mask},
-               {"avoided", view.avoided},
-               {"frontier_in", frontier_in},
-               {"seed_pairs", seed_pairs},
-               {"max_iters", max_iters_},
-               {"queries", count_},
-               {"width", width},
-               {"chunk_keys", schedule.chunk_keys},
-               {"pull_factor", pull_factor(schedule.batch_pull_factor, view)},
-               {"work_budget", work_budget()},
-               {"seen", words},
-               {"summaries", summaries}})
+    kit::Launch(call_.kernel(KernelName::Batch),
+                {{"view", view}, {"seeds", seeds}, {"plan", plan}, {"seen", words}, {"summaries", summaries}})
         .on(schedule.grid())
         .record(call_.list());
 
-    // A larger workgroup has too few registers for its block of bits.
+    // In a larger workgroup, an invocation has too few registers to transpose its 32 x 32 bits.
     constexpr u32 largest_collecting_group = 256;
     const u32 group = std::min(schedule.group, largest_collecting_group);
     kit::Launch(call_.kernels().get(KernelName::Collect, group, Filter::AllEdges),
@@ -190,8 +209,8 @@ class QueryRunner {
 }  // namespace
 
 SearchBuffers buffers_for(Call& call, std::span<const u32> seeds) {
-  return {.seed_nodes = seeds.size() == 1 ? Buffer<u32>() : call.upload(Role::Seeds, seeds),
-          .seed = seeds.size() == 1 ? seeds.front() : unreached,
+  return {.seeds = seeds.size() == 1 ? SearchSeeds{.node = seeds.front()}
+                                     : SearchSeeds{.nodes = call.upload(Role::Seeds, seeds)},
           .frontier_out = call.buffer(Role::Sets, bitset_words(call.node_count())),
           .summary = call.buffer(Role::Summaries, summary_words),
           .queue = call.buffer(Role::Queue, queue_words(call.view().along))};
@@ -199,21 +218,18 @@ SearchBuffers buffers_for(Call& call, std::span<const u32> seeds) {
 
 void record_search(CommandList& list, Kernels& kernels, const Schedule& schedule, const View& view,
                    const SearchBuffers& buffers, u32 max_iters) {
-  kit::Launch(kernels.get(KernelName::Search, schedule.group, view.filter))
-      .with(view.arguments())
-      .with({{"allow_mask", view.allow_mask},
-             {"avoided", view.avoided},
-             {"frontier_in", buffers.frontier_in},
-             {"seed_nodes", buffers.seed_nodes},
-             {"seed", buffers.seed},
-             {"max_iters", max_iters},
-             {"alone_edges", schedule.alone_edges},
-             {"thin_edges", schedule.thin_edges},
-             {"pull_factor", pull_factor(schedule.pull_factor, view)},
-             {"frontier_out", buffers.frontier_out},
-             {"summary", buffers.summary},
-             {"distances", buffers.distances},
-             {"queue", buffers.queue.reinterpret<u64>()}})
+  const Thresholds limits{.alone_edges = schedule.alone_edges,
+                          .thin_edges = schedule.thin_edges,
+                          .pull_factor = pull_factor(schedule.pull_factor, view)};
+  kit::Launch(kernels.get(KernelName::Search, schedule.group, view.filter),
+              {{"view", view},
+               {"seeds", buffers.seeds},
+               {"max_iters", max_iters},
+               {"limits", limits},
+               {"frontier_out", buffers.frontier_out},
+               {"summary", buffers.summary},
+               {"distances", buffers.distances},
+               {"queue", buffers.queue.reinterpret<u64>()}})
       .on(schedule.search_grid())
       .record(list);
 }

@@ -10,11 +10,17 @@ inline u64 queue_words(const ResidentRows& rows) {
   return 2 * (rows.offsets.size() + rows.targets.size() / piece_edges);
 }
 
-/// The seeds and the distances may be left out.
+/// `Seeds` in kernels/search.lk. Any of them may be left out.
+struct SearchSeeds {
+  Buffer<u32> set;
+  Buffer<u32> nodes;
+  u32 node = unreached;
+  LOCKSTEP_FIELDS(set, nodes, node)
+};
+
+/// The distances may be left out.
 struct SearchBuffers {
-  Buffer<u32> frontier_in;
-  Buffer<u32> seed_nodes;
-  u32 seed = unreached;
+  SearchSeeds seeds;
   Buffer<u32> frontier_out;
   Buffer<u32> summary;
   Buffer<u32> distances;

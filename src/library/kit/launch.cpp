@@ -2,40 +2,57 @@
 
 #include <algorithm>
 
+#include "ir/signature.h"
+#include "runtime/binder.h"
+
 namespace lockstep::kit {
 namespace {
 
 /// Whether arguments without names would go to the first `count` parameters. The runtime takes them so if
-/// those are all the parameters, or all but the `scratch` buffers.
+/// those are all the parameters, all but the `scratch` buffers, or just the inputs.
 bool fills_by_position(std::span<const Symbol> parameters, std::size_t count) {
-  const auto is_scratch = [](const Symbol& parameter) { return parameter.kind == SymbolKind::Scratch; };
-  return count == parameters.size() || (std::ranges::none_of(parameters.first(count), is_scratch) &&
-                                        std::ranges::all_of(parameters.subspan(count), is_scratch));
+  const auto divides_them = [&](const auto& is_given) {
+    return std::ranges::none_of(parameters.subspan(count), is_given) &&
+           std::ranges::all_of(parameters.first(count), is_given);
+  };
+  return count == parameters.size() ||
+         divides_them([](const Symbol& parameter) { return parameter.kind != SymbolKind::Scratch; }) ||
+         divides_them([](const Symbol& parameter) { return parameter.is_input(); });
 }
 
 }  // namespace
 
-Launch::Launch(const Kernel& kernel, std::initializer_list<Named> arguments)
-    : kernel_(kernel), parameters_(kernel.program().parameters()) {
-  arguments_.reserve(parameters_.size() + 1);
-  std::move(*this).with(arguments);
+bool Launch::Path::is_spelled(std::string_view dotted) const {
+  const Path* path = this;
+  for (; path->outer != nullptr; path = path->outer) {
+    if (!dotted.ends_with(path->name)) return false;
+    dotted.remove_suffix(path->name.size());
+    if (!dotted.ends_with('.')) return false;
+    dotted.remove_suffix(1);
+  }
+  return dotted == path->name;
 }
 
-// The runtime searches the parameters for each name, so an argument that is in its place loses its name here.
-Launch&& Launch::with(std::span<const Named> arguments) && {
-  std::size_t placed = 0;
-  if (in_order_ == arguments_.size()) {
-    const std::span<const Symbol> open = parameters_.subspan(in_order_);
-    const std::size_t most = std::min(open.size(), arguments.size());
-    while (placed < most && open[placed].name == arguments[placed].name &&
-           arguments[placed].value.name().empty())
-      ++placed;
+std::string Launch::Path::spelling() const {
+  return outer == nullptr ? std::string(name) : outer->spelling().append(".").append(name);
+}
+
+Launch::Launch(const Kernel& kernel, std::initializer_list<Named> arguments)
+    : kernel_(kernel), parameters_(visible_parameters(kernel.program())) {
+  arguments_.reserve(parameters_.size() + 1);
+  for (const Named& argument : arguments) argument.add_(*this, argument.path_, argument.value_);
+}
+
+// The runtime searches the parameters for each name, so an argument that is in its place gets none. Any other
+// takes the kernel's own copy of its name, which outlasts the launch.
+void Launch::name_argument(const Path& path, Argument& latest) {
+  if (&latest == &arguments_[in_order_] && in_order_ < parameters_.size() && latest.name().empty() &&
+      path.is_spelled(parameters_[in_order_].name)) {
+    ++in_order_;
+    return;
   }
-  in_order_ += placed;
-  for (const Named& argument : arguments.first(placed)) arguments_.push_back(argument.value);
-  for (const Named& argument : arguments.subspan(placed))
-    arguments_.push_back(named(argument.name, argument.value));
-  return std::move(*this);
+  runtime::Binder binder(kernel_.program(), runtime::Binder::Reach::All);
+  latest = named(parameters_[binder.by_name(path.spelling())].name, latest);
 }
 
 Launch&& Launch::on(std::optional<Grid> grid) && {

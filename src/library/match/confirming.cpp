@@ -10,55 +10,39 @@ Confirming::Confirming(Workspace& workspace) : work_(workspace) {
 void Confirming::record(const Window& window, const WindowBuffers& buffers, const Buffer<u64>& hits,
                         u32 longest_chain) {
   const KernelShape& shape = work_.shape;
-  const ResidentTables& tables = work_.resident;
+  const Automata& automata = work_.resident.automata;
   const Buffer<u32> begins = work_.scratch.take<u32>(Slot::Begins, hits.size());
   u64 workers = std::min<u64>(work_.tuning.workers, hits.size());
   work_.record(kit::Launch(work_.kernels.get("confirm.lk", "link", {shape.confirm_group}),
-                           {{"text", window.batch.text},
-                            {"file_ends", window.file_ends},
-                            {"first", window.first},
+                           {{"window", window},
+                            {"automata", automata},
                             {"workers", workers},
                             {"longest_chain", longest_chain},
                             {"probe_every", work_.tuning.probe_every},
-                            {"headers", tables.headers},
-                            {"data", tables.data},
-                            {"class_maps", tables.class_maps},
                             {"hits", hits},
                             {"begins", begins},
                             {"is_swept", buffers.is_swept},
-                            {"totals", buffers.totals}}));
+                            {"totals", buffers.found.totals}}));
 
   const u64 row_length = window.finds_spans() ? 64 * most_words_ : 0;
-  if (window.finds_spans()) workers = std::min(workers, most_start_bytes / (2 * row_length * sizeof(u64)));
+  if (window.finds_spans())
+    workers = std::min(workers, most_start_bytes / (run_rows * row_length * sizeof(u64)));
   workers = checked_round_up(workers, shape.confirm_group);
-  const Buffer<u64> starts = work_.scratch.take<u64>(Slot::Starts, 2 * row_length * workers);
+  const Buffer<u64> starts = work_.scratch.take<u64>(Slot::Starts, run_rows * row_length * workers);
   const Kernel& confirm =
       work_.kernels.get("confirm.lk", "confirm", {shape.confirm_group, shape.stage, window.finds_spans()});
-  work_.record(kit::Launch(confirm, {{"text", window.batch.text},
-                                     {"file_ends", window.file_ends},
-                                     {"origin", window.batch.origin},
-                                     {"first", window.first},
-                                     {"last", window.last},
+  work_.record(kit::Launch(confirm, {{"window", window},
+                                     {"automata", automata},
                                      {"workers", workers},
                                      {"longest_chain", longest_chain},
-                                     {"mode", static_cast<u32>(window.mode)},
                                      {"row_length", row_length},
-                                     {"headers", tables.headers},
-                                     {"data", tables.data},
-                                     {"class_maps", tables.class_maps},
                                      {"hits", hits},
                                      {"begins", begins},
-                                     {"carried", buffers.entering.states},
-                                     {"carried_starts", buffers.entering.starts},
-                                     {"carry", buffers.leaving.states},
-                                     {"carry_starts", buffers.leaving.starts},
+                                     {"entering", buffers.entering},
+                                     {"leaving", buffers.leaving},
                                      {"starts", starts},
                                      {"is_swept", buffers.is_swept},
-                                     {"results", buffers.results},
-                                     {"result_starts", buffers.result_starts},
-                                     {"totals", buffers.totals},
-                                     {"counts", buffers.counts},
-                                     {"recent", buffers.recent}}));
+                                     {"found", buffers.found}}));
 }
 
 }  // namespace lockstep::match

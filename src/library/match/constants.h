@@ -20,6 +20,12 @@ inline constexpr u32 total_words = sizeof(Totals) / sizeof(u64);
 /// The positions of the text that one byte of the filter's marks covers.
 inline constexpr u32 positions_of_a_mark = 4;
 
+/// The search's count of claimed chunks is followed, from this index on, by the chunk of each workgroup.
+inline constexpr u32 first_ticket = 1;
+
+/// The rows that a run keeps for the starts of its states: a ring, and room to set starts aside.
+inline constexpr u32 run_rows = 2;
+
 /// The tiles into which kernels/order.lk distributes a window's results.
 inline constexpr u32 order_tiles = 256;
 
@@ -30,8 +36,8 @@ inline constexpr u32 sweep_guesses = 4;
 namespace sweep_row {
 enum : u8 {
   TrueEntry,
-  Working,                             ///< Two rows, for the starts of the run in progress.
-  Entering = Working + 2,              ///< The guessed entry state of each round.
+  Working,                             ///< The rows of the run in progress.
+  Entering = Working + run_rows,       ///< The guessed entry state of each round.
   Leaving = Entering + sweep_guesses,  ///< The exit state that follows from each guess.
   Count = Leaving + sweep_guesses
 };

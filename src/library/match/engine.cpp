@@ -25,9 +25,9 @@ Engine::Engine(const Device& owner, const PatternSet& set, Tuning sizes)
       confirming_(work_),
       sweeping_(work_),
       ordering_(work_),
-      buffers_{.totals = owner.allocate<u64>(total_words),
-               .counts = owner.allocate<u64>(tables.patterns()),
-               .recent = owner.allocate<u64>(recent_occurrences),
+      buffers_{.found = {.totals = owner.allocate<u64>(total_words),
+                         .counts = owner.allocate<u64>(tables.patterns()),
+                         .recent = owner.allocate<u64>(recent_occurrences)},
                .is_swept = owner.allocate<u32>(tables.regexes())},
       texts_{kit::ScratchPool(owner, kit::ScratchPool::Growth::Spare),
              kit::ScratchPool(owner, kit::ScratchPool::Growth::Spare)} {}
@@ -66,21 +66,22 @@ void Engine::prepare_buffers(Mode mode) {
   const bool has_regexes = tables.regexes() != 0;
   const bool is_even = finished_windows_ % 2 == 0;
   Output& to = output();
-  buffers_.results = buffers_.result_starts = {};
+  buffers_.found.keys = buffers_.found.starts = {};
   if (has_regexes) renew(buffers_.hits, Slot::Hits);
   if (mode != Mode::Counts) renew(to.keys, is_even ? Slot::EvenKeys : Slot::OddKeys);
   if (mode == Mode::Spans && has_regexes) renew(to.starts, is_even ? Slot::EvenStarts : Slot::OddStarts);
-  buffers_.results = to.keys;
-  buffers_.result_starts = to.starts;
+  buffers_.found.mode = mode;
+  buffers_.found.keys = to.keys;
+  buffers_.found.starts = to.starts;
 
-  work_.list.fill(buffers_.totals, 0);
-  if (mode == Mode::Counts) work_.list.fill(buffers_.counts, 0);
-  if (mode == Mode::Occurrences) work_.list.fill(buffers_.recent, 0);
+  work_.list.fill(buffers_.found.totals, 0);
+  if (mode == Mode::Counts) work_.list.fill(buffers_.found.counts, 0);
+  if (mode == Mode::Occurrences) work_.list.fill(buffers_.found.recent, 0);
 }
 
 Totals Engine::read_totals() {
   std::array<u64, total_words> totals{};
-  work_.list.read(totals, buffers_.totals);
+  work_.list.read(totals, buffers_.found.totals);
   work_.submit();
   return std::bit_cast<Totals>(totals);
 }
@@ -90,15 +91,15 @@ void Engine::order_findings(const Window& window, u64 count) {
   Findings& findings = output().findings;
   findings.first = window.first;
   findings.last = window.last;
-  findings.resident_keys = buffers_.results.slice(0, count);
-  findings.resident_starts = buffers_.result_starts.slice(0, has_starts ? count : 0);
+  findings.resident_keys = buffers_.found.keys.slice(0, count);
+  findings.resident_starts = buffers_.found.starts.slice(0, has_starts ? count : 0);
   const auto place_at = [&](u32 position) {
     return window.mode == Mode::Occurrences ? window.batch.file_at(position) : position;
   };
   ordering_.sort_results(findings.resident_keys, findings.resident_starts, place_at(window.first),
                          place_at(window.last), plan_.capacity());
-  findings.counts.resize(window.mode == Mode::Counts ? buffers_.counts.size() : 0);
-  if (!findings.counts.empty()) work_.list.read(findings.counts, buffers_.counts);
+  findings.counts.resize(window.mode == Mode::Counts ? buffers_.found.counts.size() : 0);
+  if (!findings.counts.empty()) work_.list.read(findings.counts, buffers_.found.counts);
   work_.submit();
   findings.live_starts.clear();
   if (has_starts && window.goes_on) read_live_starts(tables, buffers_.leaving, findings.live_starts);
@@ -141,7 +142,7 @@ Engine::Scan::Scan(Engine& engine, Collector& collector) : engine_(engine), coll
   engine.is_scanning_ = true;
 }
 
-// Assertions read one byte before a position.
+// This is at least 1, since an assertion reads the byte before a position.
 u32 Engine::Scan::history() const {
   return std::max(engine_.filtering_.longest_literal(), collector_.history());
 }
@@ -161,8 +162,8 @@ void Engine::Scan::run(const Batch& batch) {
   const Buffer<u32> file_ends = engine.work_.scratch.take<u32>(Slot::FileEnds, batch.file_ends.size());
   if (!file_ends.empty()) engine.work_.list.upload(file_ends, batch.file_ends);
 
-  // While the device works on a window, the one before is brought to the host, and the collector takes the
-  // one before that.
+  // Three windows are in flight: the device scans one, the previous one's results are copied to the host, and
+  // the collector processes the one before that.
   std::array<std::shared_future<void>, 2> taken;
   for (u32 first = batch.first; first < batch.last;) {
     std::shared_future<void>& own = taken[engine.finished_windows_ % 2];

@@ -3,6 +3,19 @@
 #include "runtime/codes.h"
 
 namespace lockstep::match {
+namespace {
+
+/// As kernels/filter.lk describes it.
+struct Chunks {
+  u32 from;
+  u64 turns;
+  u32 rounds;
+  Buffer<u8> marks;
+  Buffer<u32> taken;
+  LOCKSTEP_FIELDS(from, turns, rounds, marks, taken)
+};
+
+}  // namespace
 
 Filtering::Filtering(Workspace& workspace) : work_(workspace) {
   for (const u32 length : work_.tables.literal_lengths) longest_literal_ = std::max(longest_literal_, length);
@@ -24,39 +37,22 @@ const Kernel& Filtering::search_kernel() {
 
 void Filtering::record_search(const Window& window, const WindowBuffers& buffers) {
   const Tuning& tuning = work_.tuning;
-  const ResidentTables& tables = work_.resident;
   const u32 from = window.first - std::min(window.first, longest_literal_ - 1);
   const u64 marks_of_a_chunk = u64{tuning.mark_rounds} * work_.shape.search_group;
-  const u64 chunks = ceil_divide(window.last - from, positions_of_a_mark * marks_of_a_chunk);
-  const u64 groups = std::min<u64>(chunks, tuning.searchers);
-  const u64 turns = 2 * chunks / groups;  // A workgroup that is quick may take twice its share.
-  const Buffer<u8> marks = work_.scratch.take<u8>(Slot::Marks, groups * marks_of_a_chunk);
-  const Buffer<u32> taken = work_.scratch.take<u32>(Slot::ChunkTickets, 1 + groups);
-  work_.list.fill(taken.slice(0, 1), 0);
-  work_.record(kit::Launch(search_kernel(), {{"text", window.batch.text},
-                                             {"file_ends", window.file_ends},
-                                             {"from", from},
-                                             {"first", window.first},
-                                             {"last", window.last},
-                                             {"turns", turns},
-                                             {"rounds", tuning.mark_rounds},
-                                             {"mode", static_cast<u32>(window.mode)},
-                                             {"fold", work_.tables.fold},
-                                             {"is_paired", work_.tables.is_paired()},
-                                             {"tier_masks", tables.tier_masks},
-                                             {"filter", tables.filter},
-                                             {"buckets", tables.buckets},
-                                             {"entries", tables.entries},
-                                             {"data", tables.data},
-                                             {"class_maps", tables.class_maps},
+  const u64 count = ceil_divide(window.last - from, positions_of_a_mark * marks_of_a_chunk);
+  const u64 groups = std::min<u64>(count, tuning.searchers);
+  const Chunks chunks{.from = from,
+                      .turns = 2 * count / groups,  // A workgroup that is quick may take twice its share.
+                      .rounds = tuning.mark_rounds,
+                      .marks = work_.scratch.take<u8>(Slot::Marks, groups * marks_of_a_chunk),
+                      .taken = work_.scratch.take<u32>(Slot::ChunkTickets, first_ticket + groups)};
+  work_.list.fill(chunks.taken.slice(0, first_ticket), 0);
+  work_.record(kit::Launch(search_kernel(), {{"window", window},
+                                             {"grams", work_.resident.grams},
+                                             {"chunks", chunks},
                                              {"is_swept", buffers.is_swept},
-                                             {"marks", marks},
                                              {"hits", buffers.hits},
-                                             {"results", buffers.results},
-                                             {"totals", buffers.totals},
-                                             {"counts", buffers.counts},
-                                             {"recent", buffers.recent},
-                                             {"taken", taken}}));
+                                             {"found", buffers.found}}));
 }
 
 void Filtering::record(const Window& window, const WindowBuffers& buffers) {
@@ -69,12 +65,12 @@ void Filtering::record(const Window& window, const WindowBuffers& buffers) {
                                                             {"block", block},
                                                             {"blocks", ceil_divide(window.length(), block)},
                                                             {"goes_on", window.goes_on},
-                                                            {"headers", work_.resident.headers},
+                                                            {"headers", work_.resident.automata.headers},
                                                             {"unfiltered", work_.resident.unfiltered},
                                                             {"is_swept", buffers.is_swept},
                                                             {"carried", buffers.entering.states},
                                                             {"hits", buffers.hits},
-                                                            {"totals", buffers.totals}}));
+                                                            {"totals", buffers.found.totals}}));
 }
 
 }  // namespace lockstep::match

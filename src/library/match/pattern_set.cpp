@@ -60,7 +60,7 @@ bool has_whole_patterns(const Tables& tables) {
          (tables.patterns() == 0 || tables.text_ends.back() == tables.texts.size());
 }
 
-// What the host relies on. The kernels cannot leave their buffers, whatever those hold.
+// Checks only the invariants that the host relies on, since the kernels' accesses are bounds-checked.
 bool is_consistent(const Tables& tables) {
   const auto is_pattern = [&](u32 pattern) { return pattern < tables.patterns(); };
   const auto is_regex = [&](u32 regex) { return regex < tables.regexes(); };
@@ -68,16 +68,18 @@ bool is_consistent(const Tables& tables) {
       (tables.patterns() != 0 && std::ranges::max(tables.literal_lengths) > max_pattern_bytes) ||
       tables.tier_masks.size() > most_tiers || tables.filter.size() != filter_words ||
       tables.buckets.size() < 2 || !std::ranges::is_sorted(tables.buckets) ||
-      u64{2} * tables.buckets.back() != tables.entries.size() || tables.headers.size() % field::Count != 0 ||
-      tables.class_maps.size() != u64{256} * tables.regexes() || tables.looks_ahead.size() != 256 ||
-      tables.unfiltered.size() > tables.regexes() || !std::ranges::all_of(tables.unfiltered, is_regex)) {
+      u64{entry_word::Count} * tables.buckets.back() != tables.entries.size() ||
+      tables.headers.size() % field::Count != 0 ||
+      tables.class_maps.size() != u64{class_map_bytes} * tables.regexes() ||
+      tables.looks_ahead.size() != 256 || tables.unfiltered.size() > tables.regexes() ||
+      !std::ranges::all_of(tables.unfiltered, is_regex)) {
     return false;
   }
-  for (std::size_t i = 1; i < tables.entries.size(); i += 2) {
+  for (std::size_t i = entry_word::TagAndRecord; i < tables.entries.size(); i += entry_word::Count) {
     const u32 id = tables.entries[i] % (1 << pattern_bits);
     const u64 record = tables.entries[i] >> 32;
     if (record >= tables.data.size()) return false;
-    if ((tables.entries[i] >> pattern_bits & 1) != 0
+    if ((tables.entries[i] >> is_regex_shift & 1) != 0
             ? !is_regex(id)
             : !is_pattern(id) || tables.literal_lengths[id] == 0 ||
                   tables.literal_lengths[id] != static_cast<u32>(tables.data[record])) {

@@ -11,9 +11,9 @@ constexpr u32 word_bits = 64;
 
 constexpr u64 bit_of(u32 state) { return u64{1} << (state % word_bits); }
 
-// Bytes that no state tells apart share a class. Gives one byte of each.
+// Bytes that no state tells apart share a class. Returns a representative byte of each class.
 std::vector<u8> add_class_map(std::vector<u8>& maps, const Automaton& automaton) {
-  std::array<u8, 256> classes{};
+  std::array<u8, class_map_bytes> classes{};
   std::vector<u8> examples = {0};
   std::unordered_set<ByteSet> seen;
   for (const ByteSet& set : automaton.bytes) {
@@ -35,7 +35,6 @@ std::vector<u8> add_class_map(std::vector<u8>& maps, const Automaton& automaton)
 
 // Up to four bytes, and the bits to set in a byte of text before comparing. Gives 0 if more are needed.
 u64 pack_stops(const ByteSet& loud) {
-  constexpr std::size_t most_stops = 4;
   const u32 fold = loud.count() <= most_stops ? 0 : 'a' ^ 'A';
   std::vector<u32> folded;
   for (u32 byte = 0; byte < loud.size(); ++byte) {
@@ -98,7 +97,10 @@ class Writer {
     write_bytes(record + part::LeadBytes, lead_bytes);
     write_bytes(record + part::FirstBytes, first_bytes);
     const u32 masks = reserve(state_mask::Count * words_);
-    const u32 jumps = reserve(2 * automaton_.size());
+    const u32 jumps = reserve(jump_word::Count * automaton_.size());
+    const auto jump_of = [&](u32 state, u32 word) -> u64& {
+      return data_[jumps + jump_word::Count * state + word];
+    };
     data_[record + part::Starts] = list_of(automaton_.starts);
     data_[record + part::Accepts] = list_of(automaton_.accepts);
 
@@ -115,11 +117,11 @@ class Writer {
       }
       if (others.empty()) continue;
       data_[own_masks + state_mask::Jumps] |= bit_of(state);
-      data_[jumps + 2 * state] = list_of(others);
-      alike[{state / word_bits, data_[jumps + 2 * state]}] |= bit_of(state);
+      jump_of(state, jump_word::Targets) = list_of(others);
+      alike[{state / word_bits, jump_of(state, jump_word::Targets)}] |= bit_of(state);
     }
     for (u32 state = 0; state < automaton_.size(); ++state)
-      data_[jumps + 2 * state + 1] = alike[{state / word_bits, data_[jumps + 2 * state]}];
+      jump_of(state, jump_word::Alike) = alike[{state / word_bits, jump_of(state, jump_word::Targets)}];
     return record;
   }
 
@@ -159,7 +161,7 @@ class Writer {
     return end() - static_cast<u32>(rows.size());
   }
 
-  // It takes every condition to hold, so it lets through all that can match.
+  // A glance assumes that every assertion holds, so it never rejects a real match.
   u32 add_glance(u32 anchor) {
     const u32 glance = reserve(glance_part::Follows);
     std::vector<u32> nearest = {anchor};
@@ -205,7 +207,11 @@ class Writer {
     for (const Edge& edge : edges)
       targets[pair_of(edge.state / word_bits, edge.condition)] |= bit_of(edge.state);
     list = pair_of(end(), targets.size());
-    for (const auto& [place, states] : targets) data_.insert(data_.end(), {states, place});
+    for (const auto& [place, states] : targets) {
+      const u32 target = reserve(target_word::Count);
+      data_[target + target_word::States] = states;
+      data_[target + target_word::Place] = place;
+    }
     return list;
   }
 

@@ -13,12 +13,21 @@ constexpr u32 windows_swept = 16;
 /// The elements that a configuration takes for each word of states. For spans, each state also has a start.
 u32 elements_of_a_word(const Window& window) { return window.finds_spans() ? 1 + 64 : 1; }
 
+/// As kernels/sweep.lk describes it.
+struct Segments {
+  const Buffer<u32>& regexes;
+  u64 count, length;
+  u32 row_length;
+  Buffer<u64> rows;
+  LOCKSTEP_FIELDS(regexes, count, length, row_length, rows)
+};
+
 }  // namespace
 
 u32 Sweeping::segments_for(u32 length, u64 regexes) const {
   const Tuning& tuning = work_.tuning;
   if (passes_of_a_sweep * regexes >= tuning.lanes) return 1;
-  // One invocation walks along the segments, so their number should be near their length.
+  // `walk` visits the segments serially, so the time is least when their number is near their length.
   const auto balanced = static_cast<u64>(2 * std::sqrt(length));
   return static_cast<u32>(std::max<u64>(
       std::min({4 * u64{tuning.lanes} / regexes, balanced, u64{length / tuning.shortest_segment}}), 1));
@@ -73,56 +82,42 @@ void Sweeping::record_group(const Window& window, const WindowBuffers& buffers, 
   const u64 fitting = std::max<u64>(work_.tuning.most_sweep_bytes / sizeof(u64) / elements_of_a_segment, 1);
   const u64 length =
       ceil_divide(window.length(), std::min<u64>(segments_for(window.length(), regexes.size()), fitting));
-  const u64 segments = ceil_divide(window.length(), length);
+  const u64 count = ceil_divide(window.length(), length);
   const Buffer<u32> frontiers = work_.scratch.take<u32>(Slot::Frontiers, regexes.size());
-  const Buffer<u64> rows = work_.scratch.take<u64>(Slot::Starts, segments * elements_of_a_segment);
+  const Segments segments{.regexes = regexes,
+                          .count = count,
+                          .length = length,
+                          .row_length = row_length,
+                          .rows = work_.scratch.take<u64>(Slot::Starts, count * elements_of_a_segment)};
 
-  const ResidentTables& tables = work_.resident;
-  const auto text = std::to_array<kit::Named>({{"text", window.batch.text},
-                                               {"file_ends", window.file_ends},
-                                               {"origin", window.batch.origin},
-                                               {"first", window.first}});
-  const auto cuts =
-      std::to_array<kit::Named>({{"segments", segments}, {"length", length}, {"row_length", row_length}});
-  const auto automata = std::to_array<kit::Named>({{"regexes", regexes},
-                                                   {"headers", tables.headers},
-                                                   {"data", tables.data},
-                                                   {"class_maps", tables.class_maps}});
-  const auto launch = [&](std::string_view name, std::initializer_list<kit::Generic> generics) {
-    return kit::Launch(work_.kernels.get("sweep.lk", name, generics)).with(text);
-  };
+  const Automata& automata = work_.resident.automata;
   const KernelShape& shape = work_.shape;
   const u32 state_words = words == 1 ? 1 : most_state_words;
   const bool finds_spans = window.finds_spans();
   for (u32 round = 0;; ++round) {
-    work_.record(launch("walk", {state_words, finds_spans})
-                     .with(cuts)
-                     .with({{"rounds", round}})
-                     .with(automata)
-                     .with({{"carried", buffers.entering.states},
-                            {"carried_starts", buffers.entering.starts},
-                            {"frontiers", frontiers},
-                            {"rows", rows}}));
-    if (round == sweep_guesses || segments == 1) break;
-    work_.record(launch("guess", {shape.confirm_group, state_words, finds_spans})
-                     .with(cuts)
-                     .with({{"round", round}})
-                     .with(automata)
-                     .with({{"frontiers", frontiers}, {"rows", rows}}));
+    work_.record(kit::Launch(work_.kernels.get("sweep.lk", "walk", {state_words, finds_spans}),
+                             {{"window", window},
+                              {"automata", automata},
+                              {"segments", segments},
+                              {"rounds", round},
+                              {"entering", buffers.entering},
+                              {"frontiers", frontiers}}));
+    if (round == sweep_guesses || count == 1) break;
+    work_.record(
+        kit::Launch(work_.kernels.get("sweep.lk", "guess", {shape.confirm_group, state_words, finds_spans}),
+                    {{"window", window},
+                     {"automata", automata},
+                     {"segments", segments},
+                     {"round", round},
+                     {"frontiers", frontiers}}));
   }
-  work_.record(launch("sweep", {shape.confirm_group, shape.stage, state_words, finds_spans})
-                   .with({{"last", window.last}})
-                   .with(cuts)
-                   .with({{"mode", static_cast<u32>(window.mode)}})
-                   .with(automata)
-                   .with({{"rows", rows},
-                          {"carry", buffers.leaving.states},
-                          {"carry_starts", buffers.leaving.starts},
-                          {"results", buffers.results},
-                          {"result_starts", buffers.result_starts},
-                          {"totals", buffers.totals},
-                          {"counts", buffers.counts},
-                          {"recent", buffers.recent}}));
+  work_.record(kit::Launch(
+      work_.kernels.get("sweep.lk", "sweep", {shape.confirm_group, shape.stage, state_words, finds_spans}),
+      {{"window", window},
+       {"automata", automata},
+       {"segments", segments},
+       {"leaving", buffers.leaving},
+       {"found", buffers.found}}));
 }
 
 }  // namespace lockstep::match

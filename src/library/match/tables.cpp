@@ -104,6 +104,8 @@ Tiers choose_tiers(const std::vector<Key>& keys) {
   return tiers_of(best.second);
 }
 
+using Entry = std::array<u64, entry_word::Count>;
+
 class Compiler {
  public:
   void add(const Pattern& pattern) {
@@ -144,13 +146,15 @@ class Compiler {
     for (Key& key : keys_) key.gram.width = tiers[key.gram.width];
     choose_literal_grams();
 
-    std::vector<std::array<u64, 2>> entries;
+    std::vector<Entry> entries;
     entries.reserve(keys_.size());
     for (const Key& key : keys_) {
       const u64 mask = mask_of(key.gram.width);
       const u64 tier = std::ranges::find(tables_.tier_masks, mask) - tables_.tier_masks.begin();
       if (tier == tables_.tier_masks.size()) tables_.tier_masks.push_back(mask);
-      entries.push_back({key.gram.bytes & mask, pair_of(tier << tier_shift | key.tag, key.record)});
+      Entry& entry = entries.emplace_back();
+      entry[entry_word::Gram] = key.gram.bytes & mask;
+      entry[entry_word::TagAndRecord] = pair_of(tier << tier_shift | key.tag, key.record);
     }
     std::ranges::sort(entries);
     entries.erase(std::unique(entries.begin(), entries.end()), entries.end());
@@ -166,9 +170,12 @@ class Compiler {
     keys_.push_back(
         {{0, std::min(length, widest_gram)}, tables_.patterns(), static_cast<u32>(tables_.data.size())});
     tables_.data.push_back(length);
-    for (u32 offset = 0; offset < length; offset += sizeof(u64))
-      tables_.data.insert(tables_.data.end(),
-                          {word_at(literal.bytes, offset), word_at(literal.bits_that_matter, offset)});
+    for (u32 offset = 0; offset < length; offset += sizeof(u64)) {
+      std::array<u64, block_word::Count> block{};
+      block[block_word::Value] = word_at(literal.bytes, offset);
+      block[block_word::Mask] = word_at(literal.bits_that_matter, offset);
+      tables_.data.insert(tables_.data.end(), block.begin(), block.end());
+    }
     if (std::ranges::min(literal.bits_that_matter) != 0xFF) fold_case();
   }
 
@@ -178,7 +185,7 @@ class Compiler {
       const LazyProgram& program = tables_.lazy_programs.emplace_back(tables_.patterns(), root, automaton);
       lazy_bytes_ += std::span(program.instructions).size_bytes() + std::span(program.byte_sets).size_bytes();
     }
-    const u32 tag = 1U << pattern_bits | tables_.regexes();
+    const u32 tag = 1U << is_regex_shift | tables_.regexes();
     const std::optional<Anchoring> anchoring = choose_anchors(automaton);
     const std::vector<u32> glances = add_regex(tables_, tables_.patterns(), automaton, is_lazy, anchoring);
     if (!anchoring) return;
@@ -192,13 +199,16 @@ class Compiler {
   void for_each_gram(const Key& key, const Visit& visit) const {
     u64 gram = 0;
     for (u32 end = 0; end < tables_.literal_lengths[key.tag];) {
-      const u8 byte = tables_.data[key.record + 1 + end / 8 * 2] >> (end % 8 * 8) | tables_.fold;
+      const u8 byte =
+          tables_.data[key.record + literal_blocks + end / 8 * block_word::Count] >> (end % 8 * 8) |
+          tables_.fold;
       gram = gram >> 8 | u64{byte} << (8 * key.gram.width - 8);
       if (++end >= key.gram.width) visit(gram, end - key.gram.width);
     }
   }
 
-  // What many literals share, like a library's prefix, is likely to be common in the text too.
+  // Picks each literal's rarest gram. One that many literals share, like a library's prefix, is likely to be
+  // common in the text too.
   void choose_literal_grams() {
     std::vector<u32> sharers(std::clamp<u64>(16 * tables_.data.size(), 1, 1 << 22));
     for (const Key& key : keys_) {
@@ -239,18 +249,20 @@ class Compiler {
     add(gram & mask >> 8, (gram >> (std::popcount(mask) - 8)) + after_turn);
   }
 
-  void index(const std::vector<std::array<u64, 2>>& entries) {
+  void index(const std::vector<Entry>& entries) {
     const u64 buckets = 4 * entries.size() + 1;
     tables_.filter.resize(filter_words);
     tables_.buckets.resize(buckets + 1);
-    tables_.entries.resize(2 * entries.size());
+    tables_.entries.resize(entry_word::Count * entries.size());
     for (const auto& [gram, pair] : entries) {
       add_to_filter(gram, tables_.tier_masks[static_cast<u32>(pair) >> tier_shift]);
       ++tables_.buckets[slot_of(gram, buckets)];
     }
     std::partial_sum(tables_.buckets.begin(), tables_.buckets.end(), tables_.buckets.begin());
-    for (const std::array<u64, 2>& entry : entries)
-      std::ranges::copy(entry, &tables_.entries[u64{2} * --tables_.buckets[slot_of(entry[0], buckets)]]);
+    for (const Entry& entry : entries)
+      std::ranges::copy(entry,
+                        &tables_.entries[u64{entry_word::Count} *
+                                         --tables_.buckets[slot_of(entry[entry_word::Gram], buckets)]]);
   }
 
   Tables tables_;

@@ -2,7 +2,7 @@
 // half.
 //
 // An entry of the hash table is its gram, then the pair (tag, record). The tag has the tier in bits 30
-// and 31. If its bit `pattern_bits` is set, the bits below are an expression's number and the record is a
+// and 31. If its bit `is_regex_shift` is set, the bits below are an expression's number and the record is a
 // glance. Otherwise they are a pattern's number and the record is a literal. Records are offsets into `data`:
 //
 //   literal     the pair (length, offset of its gram); for each 8 bytes, their value and the bits that matter
@@ -30,6 +30,10 @@ inline constexpr u32 most_tiers = 4;
 inline constexpr u32 most_paired_grams = 5000;
 /// An entry's tag has its tier from this bit on.
 inline constexpr u32 tier_shift = 30;
+/// This bit of a tag is set for an expression, and clear for a literal.
+inline constexpr u32 is_regex_shift = pattern_bits;
+inline constexpr u32 class_map_bytes = 256;
+inline constexpr u32 most_stops = 4;
 inline constexpr u32 most_state_words = max_regex_states / 64;
 inline constexpr u64 most_table_bytes = u64{64} << 20;
 static_assert(max_literals + max_regexes <= 1 << pattern_bits);
@@ -47,6 +51,27 @@ inline constexpr u32 before_turn = 6;
 inline constexpr u32 after_turn = 15;
 static_assert(filter_words == 1U << (32 - word_shift));
 }  // namespace gram_hash
+
+/// The words of an entry of the hash table.
+namespace entry_word {
+enum : u8 { Gram, TagAndRecord, Count };
+}  // namespace entry_word
+
+/// The offset of the first block in a literal's record. A block has these words for 8 bytes of the literal.
+inline constexpr u32 literal_blocks = 1;
+namespace block_word {
+enum : u8 { Value, Mask, Count };
+}  // namespace block_word
+
+/// The words of a target in a list.
+namespace target_word {
+enum : u8 { States, Place, Count };
+}  // namespace target_word
+
+/// The words that a record has for each state: the list of its other targets, and the states that share it.
+namespace jump_word {
+enum : u8 { Targets, Alike, Count };
+}  // namespace jump_word
 
 /// Where the parts of an expression's record begin.
 namespace part {
@@ -107,7 +132,7 @@ struct Tables {
   u32 regexes() const { return static_cast<u32>(headers.size() / field::Count); }
   u32 header(u32 regex, u32 which) const { return headers[regex * field::Count + which]; }
   /// Whether one test of the filter serves two positions. More grams would fill it too much for that.
-  bool is_paired() const { return entries.size() / 2 <= most_paired_grams; }
+  bool is_paired() const { return entries.size() / entry_word::Count <= most_paired_grams; }
   /// The words of all expressions' states.
   u32 carry_words() const {
     return headers.empty() ? 0 : header(regexes() - 1, field::Carry) + header(regexes() - 1, field::Words);

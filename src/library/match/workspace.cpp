@@ -3,14 +3,18 @@
 namespace lockstep::match {
 
 ResidentTables::ResidentTables(const Device& device, const Tables& tables)
-    : tier_masks(kit::share(device, tables.tier_masks)),
-      entries(kit::share(device, tables.entries)),
-      data(kit::share(device, tables.data)),
-      filter(kit::share(device, tables.filter)),
-      buckets(kit::share(device, tables.buckets)),
-      headers(kit::share(device, tables.headers)),
-      unfiltered(kit::share(device, tables.unfiltered)),
-      class_maps(kit::share(device, tables.class_maps)) {}
+    : automata{.headers = kit::share(device, tables.headers),
+               .data = kit::share(device, tables.data),
+               .class_maps = kit::share(device, tables.class_maps)},
+      grams{.fold = tables.fold,
+            .is_paired = tables.is_paired(),
+            .tier_masks = kit::share(device, tables.tier_masks),
+            .filter = kit::share(device, tables.filter),
+            .buckets = kit::share(device, tables.buckets),
+            .entries = kit::share(device, tables.entries),
+            .data = automata.data,
+            .class_maps = automata.class_maps},
+      unfiltered(kit::share(device, tables.unfiltered)) {}
 
 Workspace::Workspace(const Device& device, const Tables& host_tables, const Tuning& sizes)
     : tables(host_tables),

@@ -15,14 +15,33 @@ struct KernelShape {
   u32 stage;  ///< The length of the array in which an invocation gathers its results.
 };
 
+// The structs with `LOCKSTEP_FIELDS` are the kernels' records of the same names.
+
+struct Automata {
+  Buffer<u32> headers;
+  Buffer<u64> data;
+  Buffer<u8> class_maps;
+  LOCKSTEP_FIELDS(headers, data, class_maps)
+};
+
+struct Grams {
+  u32 fold;
+  bool is_paired;
+  Buffer<u64> tier_masks;
+  Buffer<u32> filter, buckets;
+  Buffer<u64> entries, data;
+  Buffer<u8> class_maps;
+  LOCKSTEP_FIELDS(fold, is_paired, tier_masks, filter, buckets, entries, data, class_maps)
+};
+
 /// The arrays of `Tables` that the kernels read.
 struct ResidentTables {
   /// The tables must outlast this, since a CPU reads them in place.
   ResidentTables(const Device& device, const Tables& tables);
 
-  Buffer<u64> tier_masks, entries, data;
-  Buffer<u32> filter, buckets, headers, unfiltered;
-  Buffer<u8> class_maps;
+  Automata automata;
+  Grams grams;
+  Buffer<u32> unfiltered;
 };
 
 /// The slots of `Workspace::scratch`.
@@ -32,7 +51,7 @@ enum class Slot : u8 {
   Marks,
   ChunkTickets,
   Begins,
-  Starts,  ///< Confirming and sweeping take turns at this one.
+  Starts,  ///< Confirming and sweeping share this slot, since they never run at once.
   SweptRegexes,
   Frontiers,
   TileCounts,
@@ -60,23 +79,30 @@ struct Workspace {
   CommandList list;
 };
 
-/// The live states of all expressions at one position, and for spans their starts.
+/// The live states of all expressions at one position, and for spans their starts: `CarryIn` or `CarryOut`.
 struct Carry {
   Buffer<u64> states;
   Buffer<u64> starts;
+  LOCKSTEP_FIELDS(states, starts)
+};
+
+struct Found {
+  Mode mode = Mode::Ends;
+  Buffer<u64> keys;
+  Buffer<u64> starts;
+  Buffer<u64> totals;  ///< A `Totals`.
+  Buffer<u64> counts;  ///< One for each pattern.
+  Buffer<u64> recent;  ///< A cache of the occurrences that have been listed.
+  LOCKSTEP_FIELDS(mode, keys, starts, totals, counts, recent)
 };
 
 /// The buffers that pass from one stage to the next.
 struct WindowBuffers {
   Buffer<u64> hits;
-  Buffer<u64> results;
-  Buffer<u64> result_starts;
-  Buffer<u64> totals;    ///< A `Totals`.
-  Buffer<u64> counts;    ///< One for each pattern.
-  Buffer<u64> recent;    ///< A cache of the occurrences that have been listed.
+  Found found;
   Buffer<u32> is_swept;  ///< One for each expression.
   Carry entering;        ///< At the window's first position.
-  Carry leaving;         ///< At its last.
+  Carry leaving;         ///< At the window's last position.
 };
 
 /// The part of a batch that one round of launches covers. It owns the matches that end in (first, last].
@@ -87,6 +113,9 @@ struct Window {
   u32 first;
   u32 last;
   bool goes_on;  ///< No file ends at `last`.
+  const Buffer<u8>& text = batch.text;
+  u64 origin = batch.origin;
+  LOCKSTEP_FIELDS(text, file_ends, origin, first, last)
 
   u32 length() const { return last - first; }
   bool finds_spans() const { return mode == Mode::Spans; }
