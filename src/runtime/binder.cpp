@@ -13,11 +13,19 @@ namespace lockstep::runtime {
 Binder::Binder(const Program& program, Reach reach)
     : program_(program), parameters_(visible_parameters(program)), reach_(reach) {}
 
+bool Binder::has_parameter(std::string_view name) const {
+  return std::ranges::find(parameters_, name, &Symbol::name) != parameters_.end();
+}
+
 u32 Binder::by_name(std::string_view name) {
   const auto found = std::ranges::find(parameters_, name, &Symbol::name);
   if (found == parameters_.end())
     refuse(codes::surplus_argument, "the kernel has no parameter " + in_quotes(name));
-  if (reach_ == Reach::Inputs && found->kind == SymbolKind::Scratch)
+  if (reach_ == Reach::OnlyInputs && found->kind == SymbolKind::Out)
+    refuse(
+        codes::surplus_argument,
+        fmt::format("{} is an `out` buffer, which starts as zeros and takes no argument", in_quotes(name)));
+  if (reach_ != Reach::All && found->kind == SymbolKind::Scratch)
     refuse(codes::surplus_argument,
            fmt::format("the `scratch` buffer {} takes no argument", in_quotes(name)));
   const auto index = static_cast<u32>(found - parameters_.begin());

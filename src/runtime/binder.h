@@ -1,8 +1,9 @@
-// Decides which parameter each argument of a call is for. C++ and Python both go by it.
+// Decides which parameter each argument of a call is for. C++, Python and the command line all go by it.
 #pragma once
 
 #include <lockstep/program.h>
 
+#include <algorithm>
 #include <bitset>
 
 namespace lockstep::runtime {
@@ -15,11 +16,23 @@ class Binder {
   enum class Reach : u8 {
     All,     ///< Positions go to the inputs, or to those and `out` buffers, or to all, as their number fits.
     Inputs,  ///< Positions go only to inputs, an `out` buffer needs its name, and `scratch` takes nothing.
+    OnlyInputs,  ///< Neither `out` nor `scratch` takes anything.
   };
 
   /// The program is valid.
   Binder(const Program& program, Reach reach);
 
+  /// Whether `count` arguments, none of which has a name, go to the first parameters in order and leave no
+  /// input open, with `Reach::All`. Such a call needs no `Binder`.
+  static bool fills_in_order(std::span<const Symbol> visible, std::size_t count) {
+    if (count > visible.size()) return false;
+    std::size_t last_rank = 0;
+    for (const Symbol& parameter : visible.first(count)) last_rank = std::max(last_rank, rank_of(parameter));
+    return std::ranges::all_of(visible.subspan(count),
+                               [&](const Symbol& open) { return rank_of(open) > last_rank; });
+  }
+
+  bool has_parameter(std::string_view name) const;
   u32 by_name(std::string_view name);
   void expect_positions(std::size_t count);
   u32 next_position() {
@@ -27,11 +40,16 @@ class Binder {
     is_taken_[next_] = true;
     return next_++;
   }
+  /// The first input that has no argument, or null.
+  const Symbol* missing() const {
+    for (std::size_t i = 0; i < parameters_.size(); ++i) {
+      if (!is_taken_[i] && parameters_[i].is_input()) return &parameters_[i];
+    }
+    return nullptr;
+  }
   /// Throws unless every input has its argument.
   void finish() const {
-    for (std::size_t i = 0; i < parameters_.size(); ++i) {
-      if (!is_taken_[i] && parameters_[i].is_input()) refuse_missing(parameters_[i]);
-    }
+    if (const Symbol* parameter = missing()) refuse_missing(*parameter);
   }
 
  private:

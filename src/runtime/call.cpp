@@ -76,6 +76,13 @@ void require_whole_space(const Program& program, std::span<const backend::Bindin
 
 }  // namespace
 
+void Call::give_shape(u32 parameter, const ArrayShape& shape) {
+  if (shape.axes > ArrayShape::max_axes)
+    throw Error(codes::wrong_shape, "a shape has more than four axes", "join some of them.");
+  shapes.resize(values.size());
+  shapes[parameter] = shape;
+}
+
 const Grid* Call::place(const Program& program, std::span<const Argument> given) {
   const std::size_t count = program.parameters().size();
   values.assign(count, nullptr);
@@ -83,12 +90,19 @@ const Grid* Call::place(const Program& program, std::span<const Argument> given)
   if (program.data().signature) shapes.resize(count);
   const auto give = [&](u32 parameter, const Argument& argument) {
     values[parameter] = &argument.value();
-    if (argument.shape().axes == 0) return;
-    if (argument.shape().axes > ArrayShape::max_axes)
-      throw Error(codes::wrong_shape, "a shape has more than four axes", "join some of them.");
-    shapes.resize(count);
-    shapes[parameter] = argument.shape();
+    if (argument.shape().axes != 0) give_shape(parameter, argument.shape());
   };
+
+  // Most launches, and all of a library's, have their arguments in order and any grid last.
+  const auto leading = static_cast<u32>(std::ranges::find_if_not(given, goes_by_position) - given.begin());
+  const Grid* const last_grid = leading + 1 == given.size() && given.back().name().empty()
+                                    ? std::get_if<Grid>(&given.back().value())
+                                    : nullptr;
+  if ((leading == given.size() || last_grid != nullptr) &&
+      Binder::fills_in_order(visible_parameters(program), leading)) {
+    for (u32 i = 0; i < leading; ++i) give(i, given[i]);
+    return last_grid;
+  }
 
   Binder binder(program, Binder::Reach::All);
   const Grid* grid = nullptr;
@@ -153,7 +167,7 @@ ArrayShape Call::shape_of(std::size_t parameter) const {
 
 void Call::bind(const Program& program, const DeviceState& device) {
   const std::span<const Symbol> parameters = program.parameters();
-  footprints.assign(parameters.size(), {});
+  footprints.resize(parameters.size());
   const auto is_written = [&](std::size_t i) {
     return !parameters[i].is_read_only() && get<HostSpan>(i) == nullptr;
   };
@@ -168,12 +182,22 @@ void Call::bind(const Program& program, const DeviceState& device) {
       footprints[i] = Footprint(array->bytes);
     } else if (const auto* storage = get<WritableHostSpan>(i)) {
       footprints[i] = Footprint(storage->bytes);
+    } else {
+      footprints[i] = {};
     }
-    for (std::size_t other = 0; other < i; ++other) {
-      if (!footprints[i].overlaps(footprints[other]) || !(is_written(i) || is_written(other))) continue;
+  }
+  // Most buffers are only read, and those need not be compared with each other.
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    const Footprint written = footprints[i];
+    if (parameters[i].is_read_only() || written.begin == written.end || !is_written(i)) continue;
+    for (const Footprint& footprint : footprints) {
+      if (footprint.begin >= written.end || footprint.end <= written.begin) continue;
+      if (&footprint == &footprints[i] || !written.overlaps(footprint)) continue;
+      const auto other = static_cast<std::size_t>(&footprint - footprints.data());
       throw Error(codes::bound_twice,
                   fmt::format("the parameters {} and {} share memory, which the kernel writes",
-                              in_quotes(parameters[other].name), in_quotes(parameters[i].name)),
+                              in_quotes(parameters[std::min(i, other)].name),
+                              in_quotes(parameters[std::max(i, other)].name)),
                   "give each its own memory, or let the kernel take one `inout` buffer.");
     }
   }

@@ -36,6 +36,7 @@ struct Call {
  private:
   /// Fills `values` and `shapes` as they are given. The grid is null if there is none.
   const Grid* place(const Program& program, std::span<const Argument> given);
+  void give_shape(u32 parameter, const ArrayShape& shape);
 };
 
 inline Subject subject_of(const Symbol& parameter) { return {"the parameter", parameter.name}; }

@@ -52,12 +52,28 @@ void define_host_functions(LLVMOrcLLJITRef jit, std::span<const std::byte> objec
   }
 }
 
+// This JIT only links. By default it would describe the host's processor to LLVM twice, which takes longer
+// than the link, so it gets the bare architecture.
+LLVMOrcLLJITBuilderRef linker_builder() {
+  const std::string triple = codegen::take_message(LLVMGetDefaultTargetTriple());
+  LLVMTargetRef target = nullptr;
+  char* message = nullptr;
+  if (LLVMGetTargetFromTriple(triple.c_str(), &target, &message) != 0)
+    throw InternalError("LLVM: " + codegen::take_message(message));
+  LLVMTargetMachineRef machine = LLVMCreateTargetMachine(target, triple.c_str(), "", "", LLVMCodeGenLevelNone,
+                                                         LLVMRelocPIC, LLVMCodeModelSmall);
+  LLVMOrcLLJITBuilderRef builder = LLVMOrcCreateLLJITBuilder();
+  LLVMOrcLLJITBuilderSetJITTargetMachineBuilder(
+      builder, LLVMOrcJITTargetMachineBuilderCreateFromTargetMachine(machine));
+  return builder;
+}
+
 }  // namespace
 
 LoadedCode::LoadedCode(std::span<const std::byte> object_file) {
   codegen::register_targets();
   LLVMOrcLLJITRef jit = nullptr;
-  codegen::check(LLVMOrcCreateLLJIT(&jit, nullptr));
+  codegen::check(LLVMOrcCreateLLJIT(&jit, linker_builder()));
   jit_.reset(jit);
   // The cause of a failed link goes here, or else to standard error. The lookup says only that it failed.
   LLVMOrcExecutionSessionSetErrorReporter(

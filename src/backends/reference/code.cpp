@@ -1,6 +1,7 @@
 #include "backends/reference/code.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/structure.h"
 
@@ -50,7 +51,9 @@ void assign_registers(Code& code, const Structure& structure) {
   const Rows& rows = code.program.data().rows;
   const Uses uses(code.program.data());
   const std::vector<RowId> last = last_uses(rows, structure, uses);
-  std::vector<std::vector<u32>> released_after(rows.size());
+  // For each row, a linked list of the rows whose registers are free after it.
+  std::vector<RowId> first_released(rows.size(), no_row);
+  std::vector<RowId> next_released(rows.size());
   std::vector<u32> unused;
   for (RowId id = 0; id < rows.size(); ++id) {
     Instruction& instruction = code.instructions[id];
@@ -63,9 +66,10 @@ void assign_registers(Code& code, const Structure& structure) {
       if (unused.empty()) unused.push_back(code.registers++);
       instruction.result = unused.back();
       unused.pop_back();
-      released_after[last[id]].push_back(instruction.result);
+      next_released[id] = std::exchange(first_released[last[id]], id);
     }
-    unused.insert(unused.end(), released_after[id].begin(), released_after[id].end());
+    for (RowId dead = first_released[id]; dead != no_row; dead = next_released[dead])
+      unused.push_back(code.instructions[dead].result);
   }
 }
 

@@ -1,6 +1,6 @@
 #include <lockstep/kit.h>
 
-#include <algorithm>
+#include <cstring>
 
 #include "ir/signature.h"
 #include "runtime/binder.h"
@@ -8,29 +8,38 @@
 namespace lockstep::kit {
 namespace {
 
-/// Whether arguments without names would go to the first `count` parameters. The runtime takes them so if
-/// those are all the parameters, all but the `scratch` buffers, or just the inputs.
-bool fills_by_position(std::span<const Symbol> parameters, std::size_t count) {
-  const auto divides_them = [&](const auto& is_given) {
-    return std::ranges::none_of(parameters.subspan(count), is_given) &&
-           std::ranges::all_of(parameters.first(count), is_given);
-  };
-  return count == parameters.size() ||
-         divides_them([](const Symbol& parameter) { return parameter.kind != SymbolKind::Scratch; }) ||
-         divides_them([](const Symbol& parameter) { return parameter.is_input(); });
+template <class Word>
+bool have_same_ends(const char* a, const char* b, std::size_t size) {
+  const std::size_t last = size - sizeof(Word);
+  return std::memcmp(a, b, sizeof(Word)) == 0 && std::memcmp(a + last, b + last, sizeof(Word)) == 0;
+}
+
+/// Names are short, so two loads from each cost less than a call of `memcmp`.
+bool starts_as(const char* text, std::string_view name) {
+  const std::size_t size = name.size();
+  if (size - 4 <= 4) return have_same_ends<u32>(text, name.data(), size);
+  if (size - 8 <= 8) return have_same_ends<u64>(text, name.data(), size);
+  if (size - 2 <= 2) return have_same_ends<u16>(text, name.data(), size);
+  return std::string_view(text, size) == name;
+}
+
+/// The kernel's own copy of a parameter's name, which outlasts the launch.
+[[gnu::noinline]] std::string_view own_name(const Program& program, const auto& path) {
+  runtime::Binder binder(program, runtime::Binder::Reach::All);
+  return program.parameters()[binder.by_name(path.spelling())].name;
 }
 
 }  // namespace
 
-bool Launch::Path::is_spelled(std::string_view dotted) const {
-  const Path* path = this;
-  for (; path->outer != nullptr; path = path->outer) {
-    if (!dotted.ends_with(path->name)) return false;
-    dotted.remove_suffix(path->name.size());
-    if (!dotted.ends_with('.')) return false;
-    dotted.remove_suffix(1);
+[[gnu::always_inline]] inline bool Launch::Path::is_spelled(std::string_view dotted) const {
+  std::size_t end = dotted.size();
+  for (const Path* path = this;; path = path->outer) {
+    if (end < path->name.size()) return false;
+    end -= path->name.size();
+    if (!starts_as(dotted.data() + end, path->name)) return false;
+    if (path->outer == nullptr) return end == 0;
+    if (end == 0 || dotted[--end] != '.') return false;
   }
-  return dotted == path->name;
 }
 
 std::string Launch::Path::spelling() const {
@@ -43,16 +52,14 @@ Launch::Launch(const Kernel& kernel, std::initializer_list<Named> arguments)
   for (const Named& argument : arguments) argument.add_(*this, argument.path_, argument.value_);
 }
 
-// The runtime searches the parameters for each name, so an argument that is in its place gets none. Any other
-// takes the kernel's own copy of its name, which outlasts the launch.
+// The runtime searches the parameters for each name, so an argument that is in its place gets none.
 void Launch::name_argument(const Path& path, Argument& latest) {
   if (&latest == &arguments_[in_order_] && in_order_ < parameters_.size() && latest.name().empty() &&
       path.is_spelled(parameters_[in_order_].name)) {
     ++in_order_;
-    return;
+  } else {
+    latest = named(own_name(kernel_.program(), path), latest);
   }
-  runtime::Binder binder(kernel_.program(), runtime::Binder::Reach::All);
-  latest = named(parameters_[binder.by_name(path.spelling())].name, latest);
 }
 
 Launch&& Launch::on(std::optional<Grid> grid) && {
@@ -61,7 +68,7 @@ Launch&& Launch::on(std::optional<Grid> grid) && {
 }
 
 std::vector<Argument> Launch::arguments() && {
-  if (in_order_ != arguments_.size() || !fills_by_position(parameters_, in_order_)) {
+  if (in_order_ != arguments_.size() || !runtime::Binder::fills_in_order(parameters_, in_order_)) {
     for (std::size_t i = 0; i < in_order_; ++i) arguments_[i] = named(parameters_[i].name, arguments_[i]);
   }
   if (grid_) arguments_.emplace_back(*grid_);
