@@ -11,6 +11,7 @@
 #include "cli/watched_files.h"
 #include "formats/shaped_array.h"
 #include "ir/size.h"
+#include "runtime/binder.h"
 #include "runtime/codes.h"
 #include "support/text.h"
 
@@ -28,46 +29,40 @@ std::string expected_inputs(const Program& program) {
   return fmt::format("give one NAME=VALUE for each of {}.", names);
 }
 
-// A name in backquotes may itself hold a `=`, so each one is tried.
-u32 parameter_of(std::string_view word, const Program& program) {
-  for (std::size_t at = word.find('='); at != std::string_view::npos; at = word.find('=', at + 1)) {
-    const std::optional<u32> parameter = program.find_parameter(word.substr(0, at));
-    if (parameter && *parameter < visible_parameters(program).size()) return *parameter;
+/// Gives the VALUE of each word to the parameter that the binder chooses for its NAME. A refusal keeps the
+/// binder's message, with the command's own code and this `fix`.
+std::map<u32, std::string> bind_words(runtime::Binder& binder, const std::vector<std::string>& words,
+                                      const std::string& fix) {
+  std::map<u32, std::string> values;
+  for (const std::string_view word : words) {
+    // A name in backquotes may itself hold a `=`, so each one is tried.
+    std::size_t equals = word.find('=');
+    while (equals != std::string_view::npos && !binder.has_parameter(word.substr(0, equals)))
+      equals = word.find('=', equals + 1);
+    if (equals == std::string_view::npos) {
+      equals = word.find('=');
+      if (equals == std::string_view::npos || equals == 0) {
+        throw Error(codes::surplus_value, in_quotes(word) + " is not of the form NAME=VALUE",
+                    "write each input without spaces, as in `n=4`, `a=1,2,3` or `a=@file.npy`.");
+      }
+    }
+    try {
+      values.emplace(binder.by_name(word.substr(0, equals)), word.substr(equals + 1));
+    } catch (const Error& error) {
+      throw Error(codes::surplus_value, error.message(), fix);
+    }
   }
-  const std::size_t equals = word.find('=');
-  if (equals == std::string_view::npos || equals == 0) {
-    throw Error(codes::surplus_value, in_quotes(word) + " is not of the form NAME=VALUE",
-                "write each input without spaces, as in `n=4`, `a=1,2,3` or `a=@file.npy`.");
-  }
-  throw Error(codes::surplus_value,
-              fmt::format("the kernel {} has no parameter {}", in_quotes(program.name()),
-                          in_quotes(word.substr(0, equals))),
-              expected_inputs(program));
+  return values;
 }
 
 // The VALUE of each input, by parameter. All are found before any file is read.
 std::map<u32, std::string> find_values(const Program& program, const std::vector<std::string>& words) {
-  std::map<u32, std::string> values;
-  for (const std::string& word : words) {
-    const u32 index = parameter_of(word, program);
-    const Symbol& parameter = program.parameters()[index];
-    if (!parameter.is_input()) {
-      throw Error(
-          codes::surplus_value,
-          fmt::format("{} is {} buffer, which starts as zeros and takes no value", in_quotes(parameter.name),
-                      parameter.kind == SymbolKind::Out ? "an `out`" : "a `scratch`"),
-          "leave it out, or declare it `inout`; `--out DIR` saves the results.");
-    }
-    if (!values.emplace(index, word.substr(parameter.name.size() + 1)).second) {
-      throw Error(codes::surplus_value, in_quotes(parameter.name) + " is given twice",
-                  "keep one of its values.");
-    }
-  }
-  for (u32 index = 0; index < visible_parameters(program).size(); ++index) {
-    const Symbol& parameter = program.parameters()[index];
-    if (!parameter.is_input() || values.contains(index)) continue;
-    throw Error(codes::missing_value, fmt::format("the input {} has no value", in_quotes(parameter.name)),
-                expected_inputs(program), program.locate(parameter.position));
+  runtime::Binder binder(program, runtime::Binder::Reach::OnlyInputs);
+  const std::string fix = expected_inputs(program);
+  std::map<u32, std::string> values = bind_words(binder, words, fix);
+  if (const Symbol* missing = binder.missing()) {
+    throw Error(codes::missing_value, fmt::format("the input {} has no value", in_quotes(missing->name)), fix,
+                program.locate(missing->position));
   }
   return values;
 }
@@ -117,16 +112,15 @@ Scalar read_scalar(const Symbol& parameter, const std::string& value) {
 
 /// The extents of each `--shape`, by parameter.
 std::map<u32, std::vector<u64>> find_shapes(const Program& program, const std::vector<std::string>& words) {
+  runtime::Binder binder(program, runtime::Binder::Reach::OnlyInputs);
+  const std::string fix = "give one `--shape` for each input that has several axes.";
   std::map<u32, std::vector<u64>> shapes;
-  for (const std::string& word : words) {
-    const u32 index = parameter_of(word, program);
-    const Symbol& parameter = program.parameters()[index];
-    if (!parameter.is_input() || Signature::of(program).array(index) == nullptr || shapes.contains(index)) {
+  for (const auto& [index, extents] : bind_words(binder, words, fix)) {
+    if (Signature::of(program).array(index) == nullptr) {
       throw Error(codes::surplus_value,
-                  fmt::format("{} takes no further `--shape`", in_quotes(parameter.name)),
-                  "give one for each input that has several axes.");
+                  fmt::format("{} takes no `--shape`", in_quotes(program.parameters()[index].name)), fix);
     }
-    std::string_view rest = std::string_view(word).substr(parameter.name.size() + 1);
+    std::string_view rest = extents;
     for (std::size_t comma = 0; comma != std::string_view::npos; rest.remove_prefix(comma + 1)) {
       comma = rest.find(',');
       shapes[index].push_back(option_number(shape_option.name, rest.substr(0, comma), 0, ~u32{0}));

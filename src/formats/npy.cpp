@@ -86,7 +86,7 @@ class HeaderReader {
       expect(":");
       if (key == "descr") {
         const bool is_expected = !fields_.empty() && take(fields_);
-        if (!is_expected && take("[")) return {.descr = "a record of several fields"};
+        if (!is_expected && take("[")) return {.descr = other_fields()};
         header_.descr = is_expected ? fields_ : quoted();
       } else if (key == "fortran_order") {
         header_.fortran_order = take("True");
@@ -126,6 +126,18 @@ class HeaderReader {
     return std::exchange(rest_, rest_.substr(end + 1)).substr(0, end);
   }
 
+  /// The list whose `[` has just been taken. It serves only a message, so brackets in names are not told
+  /// apart.
+  std::string_view other_fields() const {
+    const std::string_view list = text_.substr(text_.size() - rest_.size() - 1);
+    std::size_t end = 1;
+    for (std::size_t depth = 1; end < list.size() && depth != 0; ++end) {
+      if (list[end] == '[') ++depth;
+      if (list[end] == ']') --depth;
+    }
+    return list.substr(0, end);
+  }
+
   void read_shape() {
     expect("(");
     u64 length = 1;
@@ -150,17 +162,30 @@ class HeaderReader {
   Header header_;
 };
 
-void check_dtype(std::string_view descr, Type type, const std::string& path) {
-  const std::string_view dtype = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-  if (dtype == dtype_of(type) || (dtype == "b1" && type == Type::U8)) return;
-  std::string found = in_quotes(descr);
-  if (dtype == "b1") found = fmt::format("bool ({})", found);
+std::string_view without_byte_order(std::string_view descr) {
+  return descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+}
+
+/// What a file with this `descr` holds, for a message.
+std::string contents_text(std::string_view descr) {
+  constexpr std::size_t longest_shown = 400;
+  if (descr.starts_with('['))
+    return fmt::format("records of {}{}", printable(descr.substr(0, longest_shown)),
+                       descr.size() > longest_shown ? "..." : "");
+  const std::string_view dtype = without_byte_order(descr);
+  if (dtype == "b1") return fmt::format("bool ({})", in_quotes(descr));
   for (const std::string_view name : type_names) {
     const Type other = type_named(name).value_or(Type::Void);
-    if (is_element(other) && dtype == dtype_of(other)) found = fmt::format("{} ({})", name, found);
+    if (is_element(other) && dtype == dtype_of(other)) return fmt::format("{} ({})", name, in_quotes(descr));
   }
+  return in_quotes(descr);
+}
+
+void check_dtype(std::string_view descr, Type type, const std::string& path) {
+  const std::string_view dtype = without_byte_order(descr);
+  if (dtype == dtype_of(type) || (dtype == "b1" && type == Type::U8)) return;
   throw Error(codes::wrong_element_type,
-              fmt::format("the array holds {}, but {} is needed", found, name_of(type)),
+              fmt::format("the array holds {}, but {} is needed", contents_text(descr), name_of(type)),
               fmt::format("convert it with `array.astype({})`, or change the parameter's type.",
                           type == Type::BF16 ? "ml_dtypes.bfloat16" : fmt::format("'{}'", dtype_of(type))),
               {path});
@@ -199,13 +224,17 @@ NpyLayout read_npy_header(InputFile& input, const ElementType& element) {
   const Header header = HeaderReader(file.substr(header_start, header_bytes), fields, path).read();
   if (fields.empty()) {
     check_dtype(*header.descr, element.scalar, path);
-  } else if (header.descr != fields || (*header.fortran_order && header.long_axes.size() > 1)) {
+  } else if (header.descr != fields) {
+    throw Error(
+        codes::wrong_element_type,
+        fmt::format("the array holds {}, but records of {} are needed", contents_text(*header.descr), fields),
+        "save it with the named ones of those fields. The kernel takes NumPy's `align=True` layout, or with "
+        "`packed` before the record's name, its default one.",
+        {path});
+  } else if (*header.fortran_order && header.long_axes.size() > 1) {
     throw Error(codes::wrong_element_type,
-                fmt::format("the array does not hold records of {} in C order", fields),
-                "save it in C order, with the named ones of these fields. The kernel takes NumPy's "
-                "`align=True` layout, or with "
-                "`packed` before the record's name, its default one.",
-                {path});
+                "the array holds its records in Fortran order, but C order is needed",
+                "save what `numpy.ascontiguousarray` gives.", {path});
   }
   check_length(*header.length, path);
   NpyLayout layout{
