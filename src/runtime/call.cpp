@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <new>
 
 #include "ir/codes.h"
 #include "ir/signature.h"
@@ -173,11 +174,13 @@ void Call::bind(const Program& program, const DeviceState& device) {
   };
   for (std::size_t i = 0; i < parameters.size(); ++i) {
     if (const AnyBuffer* resident = buffer(i)) {
-      backend::Range range =
-          range_on(device, subject_of(parameters[i]), *resident, is_written(i) ? Use::Write : Use::Read);
-      range.bytes = bindings[i].range.bytes;
-      bindings[i].range = range;
-      footprints[i] = Footprint(device, range);
+      // These are built in place. A copy of a struct that was just written stalls on the pending stores.
+      backend::Range& range = bindings[i].range;
+      const u64 bytes = range.bytes;
+      new (&range) backend::Range(
+          range_on(device, subject_of(parameters[i]), *resident, is_written(i) ? Use::Write : Use::Read));
+      range.bytes = bytes;
+      new (&footprints[i]) Footprint(device, range);
     } else if (const auto* array = get<HostSpan>(i)) {
       footprints[i] = Footprint(array->bytes);
     } else if (const auto* storage = get<WritableHostSpan>(i)) {

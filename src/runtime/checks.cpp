@@ -13,7 +13,7 @@ std::string Subject::text() const {
   return name.empty() ? std::string(role) : fmt::format("{} {}", role, in_quotes(name));
 }
 
-void require_type(Subject subject, Type expected, Type given) {
+void require_type(const Subject& subject, Type expected, Type given) {
   if (expected == given) return;
   throw Error(
       codes::wrong_argument_type,
@@ -22,14 +22,14 @@ void require_type(Subject subject, Type expected, Type given) {
                   name_of(expected), name_of(given)));
 }
 
-void require_length(Subject subject, u64 expected, u64 given) {
+void require_length(const Subject& subject, u64 expected, u64 given) {
   if (expected == given) return;
   throw Error(codes::wrong_buffer_length,
               fmt::format("{} has {} elements, not {}", subject.text(), expected, given),
               fmt::format("pass exactly {} elements; `slice` takes a part of a buffer.", expected));
 }
 
-u64 buffer_bytes(Subject subject, Type type, u64 length) {
+u64 buffer_bytes(const Subject& subject, Type type, u64 length) {
   if (!is_element(type)) {
     throw Error(codes::wrong_argument_type,
                 fmt::format("{} cannot hold {} elements", subject.text(), name_of(type)),
@@ -42,7 +42,7 @@ u64 buffer_bytes(Subject subject, Type type, u64 length) {
   return length * size_of(type);
 }
 
-u64 length_of(Subject subject, Type type, std::span<const std::byte> bytes) {
+u64 length_of(const Subject& subject, Type type, std::span<const std::byte> bytes) {
   // A division would be a noticeable part of a small launch.
   u64 length = is_element(type) ? bytes.size() >> std::countr_zero(size_of(type)) : 0;
   if (length * size_of(type) != bytes.size()) length = element_count(bytes.size(), type);
@@ -56,7 +56,7 @@ u64 length_of(Subject subject, Type type, std::span<const std::byte> bytes) {
   return length;
 }
 
-backend::Range range_on(const DeviceState& device, Subject subject, const AnyBuffer& buffer, Use use) {
+backend::Range range_on(const DeviceState& device, const Subject& subject, const AnyBuffer& buffer, Use use) {
   const Allocation* allocation = Access::allocation(buffer).get();
   if (allocation != nullptr && allocation->device.get() != &device) {
     throw Error(codes::foreign_handle,
@@ -79,7 +79,7 @@ backend::Range range_for_transfer(const DeviceState& device, const AnyBuffer& bu
   return range_on(device, subject, buffer, use);
 }
 
-u64 scalar_as(Subject subject, Type type, Scalar scalar) {
+u64 scalar_as(const Subject& subject, Type type, Scalar scalar) {
   const u64 bits = scalar.bits & all_ones(scalar.type);
   if (scalar.type == type) return bits;
   if (!is_integer(type) || !is_integer(scalar.type)) {
