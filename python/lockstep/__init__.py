@@ -28,7 +28,6 @@ from ._blocks import (
 from ._check import CheckOptions, CheckReport, Finding, Site, check
 from ._conform import ConformReport, conform
 from ._device import Buffer, Device, DeviceInfo, DeviceLike, devices
-from ._dlpack import from_dlpack
 from ._errors import (
     ArgumentTypeError,
     BadIndexError,
@@ -39,6 +38,7 @@ from ._errors import (
     OutOfMemoryError,
     TrapError,
 )
+from ._from_dlpack import from_dlpack
 from ._graph import Graph, SearchOptions
 from ._kernel import Kernel, Parameter, compile, into, load_vyre
 from ._matcher import Matcher, Pattern, ScanMode

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._call import Call, Elements, Result, Values, device_for, require_length
+from ._call import Call, Elements, Result, Values, device_for
 from ._device import Buffer, DeviceLike, as_device
 from ._errors import (
     BAD_SEGMENTS,
@@ -18,7 +18,7 @@ from ._errors import (
     InputError,
     TrapError,
 )
-from ._values import U32, DType, choice, name_of, scalar_bits, whole
+from ._values import U32, DType, choice, name_of, require_length, scalar_bits, whole
 
 Reduction: TypeAlias = Literal["sum", "min", "max", "and", "or", "xor"]
 
@@ -84,7 +84,7 @@ class Job(Call):
         if out is None:
             return self.output(values.size, values.dtype)
         storage = self.write(out, "`out`", values.dtype)
-        require_length(storage, values.size, "`out`")
+        require_length(storage.size, values.size, "`out`")
         if isinstance(storage, np.ndarray) and isinstance(values, np.ndarray):
             coincide = may_coincide and _native.address_of(storage) == _native.address_of(values)
             if not coincide and np.may_share_memory(storage, values):
@@ -228,7 +228,7 @@ def compact(values: Values, flags: Values, *, device: DeviceLike = "auto") -> Re
     job = Job(device, values, flags)
     elements = job.numbers(values)
     marks = job.read(flags, "`flags`", takes_bool=True)
-    require_length(marks, elements.size, "`flags`")
+    require_length(marks.size, elements.size, "`flags`")
     kept, count = job.device._empty(elements.size, elements.dtype), job.single()
     job.run(_native.Algorithms.compact, job.memory(elements), job.memory(marks), kept._memory, count._memory)
     return job.first(kept, count)
@@ -285,7 +285,7 @@ def scatter(
     elements = job.numbers(values)
     storage = job.write(target, "`target`", elements.dtype)
     positions = job.indices(indices, storage.size, strict)
-    require_length(positions, elements.size, "`indices`")
+    require_length(positions.size, elements.size, "`indices`")
     job.refuse_overlap()
     job.run(
         _native.Algorithms.scatter,
@@ -314,7 +314,7 @@ def sort_by_key(keys: Values, values: Values, *, device: DeviceLike = "auto") ->
     """The sorted keys, and the values in the same order. Those of equal keys keep their order."""
     job = Job(device, keys, values)
     inputs = job.numbers(keys, "`keys`"), job.numbers(values)
-    require_length(inputs[1], inputs[0].size, "`values`")
+    require_length(inputs[1].size, inputs[0].size, "`values`")
     (sorted_keys, key_memory), (sorted_values, value_memory) = (
         job.output(part.size, part.dtype) for part in inputs
     )

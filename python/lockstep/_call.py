@@ -7,24 +7,11 @@ from typing import Any, Literal, Protocol, TypeAlias
 import numpy as np
 
 from . import _libraries, _native
-from ._device import HOST, Buffer, Device
-from ._dlpack import SupportsDLPack, Tensor, space_of, take
-from ._errors import BOUND_TWICE, WRONG_LENGTH, WRONG_TYPE, ArgumentTypeError, InputError
-from ._values import (
-    U8,
-    U32,
-    DType,
-    HostArray,
-    array_from_list,
-    as_indices,
-    bfloat16,
-    brief,
-    may_overlap_itself,
-    native_dtype,
-    require_dtype,
-    type_number,
-    unwritable,
-)
+from ._device import Buffer, Device
+from ._dlpack import HOST, SupportsDLPack, space_of
+from ._errors import BOUND_TWICE, InputError
+from ._host import contiguous, host_array, is_on_gpu, needs_copy, wants_bytes
+from ._values import U32, DType, HostArray, as_indices, bfloat16, may_overlap_itself, unwritable
 
 Elements: TypeAlias = HostArray | Buffer
 Use: TypeAlias = Literal["read", "copy", "write"]
@@ -42,19 +29,6 @@ Values: TypeAlias = (
 Result: TypeAlias = Any
 """A NumPy array, or a `Buffer` if an argument was a `Buffer` or a tensor on a GPU."""
 
-_BOOL: DType = np.dtype(bool)
-
-
-def _is_tensor(value: Any) -> bool:
-    """Arrow's arrays have DLPack only for some types, and `__array__` for all."""
-    return (
-        not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__") and not _libraries.is_arrow(value)
-    )
-
-
-def is_on_gpu(value: Any) -> bool:
-    return _is_tensor(value) and space_of(value) != HOST
-
 
 def device_for(device: Device, values: Iterable[Any]) -> Device:
     """`auto` follows the arguments that are on a GPU."""
@@ -68,36 +42,6 @@ def device_for(device: Device, values: Iterable[Any]) -> Device:
             elif is_on_gpu(value):
                 return Device(f"cuda:{space_of(value)[1]}", device.threads)
     return device
-
-
-def host_array(value: Any, what: str, dtype: DType | None = None, is_written: bool = False) -> HostArray:
-    """The elements where they are, in any layout. Only a list is converted, to `dtype`."""
-    if isinstance(value, np.ndarray):
-        if hasattr(value, "filled"):
-            raise ArgumentTypeError(
-                WRONG_TYPE, f"{what} is given a masked array", "pass what `filled` or `compressed` gives."
-            )
-        return np.asarray(value)
-    if is_written and _libraries.is_immutable(value):
-        raise unwritable(what)
-    if _is_tensor(value) and not isinstance(value, Buffer) and not is_on_gpu(value):
-        return Tensor(value, what).on_host()
-    if not is_written:
-        if isinstance(value, list | tuple | range):
-            return array_from_list(value, dtype, what)
-        if hasattr(value, "__array__"):
-            _libraries.require_exact_conversion(value, what)
-            return host_array(np.asanyarray(value), what)
-    try:
-        return np.asarray(memoryview(value))
-    except TypeError:
-        raise ArgumentTypeError(
-            WRONG_TYPE,
-            f"{what} takes an array, and is given the {type(value).__name__} {brief(value)}",
-            "encode the text, as with `.encode()`."
-            if isinstance(value, str)
-            else "pass a NumPy array or a buffer.",
-        ) from None
 
 
 class Call:
@@ -124,12 +68,13 @@ class Call:
 
     def read(self, value: Any, what: str, dtype: DType | None = None, takes_bool: bool = False) -> Elements:
         """Booleans are read as bytes if `takes_bool`, or if bytes are asked for."""
-        takes_bool = takes_bool or (dtype is not None and dtype == U8)
+        takes_bool = takes_bool or wants_bytes(dtype)
         if isinstance(value, Buffer) or is_on_gpu(value):
             return self._resident(value, what, dtype, takes_bool=takes_bool)
         array = host_array(value, what, dtype)
         self.note_read(array, what)
-        return self._contiguous(array.view(U8) if takes_bool and array.dtype == _BOOL else array, what, dtype)
+        self.has_copies |= needs_copy(array)
+        return contiguous(array, what, dtype, takes_bool)
 
     def read_as_copy(self, value: Any, what: str, dtype: DType) -> Elements:
         """Elements that the call may change, while the caller's stay as they are."""
@@ -191,9 +136,7 @@ class Call:
         return np.empty(length, dtype)
 
     def copy(self, elements: Elements) -> Buffer:
-        copy = self.device._empty(elements.size, elements.dtype)
-        copy._fill_from(elements)
-        return copy
+        return self.device._copy_of(elements)
 
     def memory(self, elements: Elements, is_read: bool = True, is_written: bool = False) -> _native.Memory:
         """For the calls that take only resident memory. The CPU works on the host's arrays where they are."""
@@ -216,53 +159,28 @@ class Call:
         if not array.flags.writeable or (array.size > 1 and may_overlap_itself(axes, array.itemsize)):
             raise unwritable(what)
         self._written.append((array, what))
-        elements = self._contiguous(array, what, dtype)
+        self.has_copies |= needs_copy(array)
+        elements = contiguous(array, what, dtype)
         if not np.may_share_memory(elements, array):
             self._after.append(
                 partial(np.copyto, array.view(dtype) if dtype == bfloat16 else array, elements)
             )
         return elements
 
-    def _contiguous(self, array: HostArray, what: str, expected: DType | None) -> HostArray:
-        dtype = native_dtype(array.dtype)
-        if expected is not None:
-            require_dtype(dtype, expected, what)
-        type_number(dtype, what)
-        if dtype is bfloat16:
-            array = array.view(bfloat16)
-        if array.dtype.isnative and array.flags.c_contiguous and array.flags.aligned:
-            return array
-        self.has_copies = True
-        _native.require_host_memory(array.size * dtype.itemsize)
-        return array.astype(dtype, order="C")
-
     def _resident(
         self, value: Any, what: str, dtype: DType | None, is_written: bool = False, takes_bool: bool = False
     ) -> Buffer:
         self.is_resident = True
-        source = value._on(self.device, what) if isinstance(value, Buffer) else take(value, self.device, what)
-        given = U8 if takes_bool and source.dtype == _BOOL else source.dtype
-        if dtype is not None:
-            require_dtype(given, dtype, what)
-        type_number(given, what)
+        source = self.device._borrow(value, what, dtype, takes_bool)
         if isinstance(source, Buffer):
             buffer = source
             if is_written:
                 buffer._require_writable(what)
         else:
-            buffer = source.packed(self.device)
+            buffer = self.device._packed(source)
             if is_written:
                 source.require_writable(what)
                 if not source.is_contiguous:
-                    self._after.append(partial(source.unpack, buffer))
+                    self._after.append(partial(source.unpack, self.device._native, buffer._memory))
         self._held.append(buffer)
         return buffer
-
-
-def require_length(elements: Elements, length: int, what: str) -> None:
-    if elements.size != length:
-        raise InputError(
-            WRONG_LENGTH,
-            f"{what} takes {length} elements, and is given {elements.size}",
-            "pass exactly that many.",
-        )

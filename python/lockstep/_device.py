@@ -5,11 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, Self, TypeAlias
+from typing import Any, NamedTuple, NoReturn, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from . import _native
+from ._dlpack import (
+    CUDA,
+    HOST,
+    NO_ORDERING,
+    TYPE_CODES,
+    GpuTensor,
+    Space,
+    SupportsDLPack,
+    Tensor,
+    host_view,
+    space_of,
+)
 from ._errors import (
     BAD_PICKLE,
     BAD_SLICE,
@@ -21,17 +34,24 @@ from ._errors import (
     InputError,
 )
 from ._gpu import SharedGpu
-from ._native import Algorithms
+from ._host import OwnArray, as_words, contiguous, host_array, is_on_gpu, wants_bytes
+from ._native import Algorithms, Memory
 from ._state import Resident
-from ._values import DTYPES, DType, HostArray, brief, dtype_from, name_of, type_number, whole
-
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
-
-# A kind of memory and an ordinal, as DLPack numbers them.
-Space: TypeAlias = tuple[int, int]
-HOST: Space = (1, 0)
-CUDA = 2
+from ._values import (
+    DTYPES,
+    U8,
+    DType,
+    HostArray,
+    brief,
+    dtype_from,
+    is_record,
+    name_of,
+    require_dtype,
+    require_length,
+    type_number,
+    whole,
+    word_of,
+)
 
 # What `Device` takes. Objects keep this, so that a pickle loads on a machine that lacks its device.
 Place: TypeAlias = tuple[str, int]
@@ -106,19 +126,14 @@ class Device:
 
     def zeros(self, length: int, dtype: DTypeLike) -> Buffer:
         """A buffer of zeros."""
-        number = type_number(dtype_from(dtype))
-        return Buffer(self._native.zeros(number, whole(length, "length")), self)
+        return self._allocate(self._native.zeros, whole(length, "length"), dtype_from(dtype))
 
     def upload(self, values: object, dtype: DTypeLike | None = None) -> Buffer:
-        """A buffer with a copy of these elements.
+        """A buffer with a copy of these elements, which may be the records of a structured array.
 
         `dtype` is that of a list; an array must have it already.
         """
-        from ._call import Call
-
-        call = Call(self)
-        values = self._within_reach(values)
-        return call.copy(call.read(values, "`values`", None if dtype is None else dtype_from(dtype)))
+        return self._copy_of(self._readable(values, "`values`", None if dtype is None else dtype_from(dtype)))
 
     def release_scratch(self) -> None:
         """Gives back the memory that is kept for later calls, such as a sort's copy of its keys.
@@ -130,8 +145,20 @@ class Device:
                 device._gpu.release_retired()
             device._algorithms.use(Algorithms.release_scratch)
 
+    def _allocate(self, make: Callable[[int, int], Memory], length: int, dtype: DType) -> Buffer:
+        word = word_of(dtype)
+        memory = make(
+            type_number(word), length if word is dtype else length * dtype.itemsize // word.itemsize
+        )
+        return Buffer(memory, self, None, None if word is dtype else dtype)
+
     def _empty(self, length: int, dtype: DType) -> Buffer:
-        return Buffer(self._native.empty(type_number(dtype), length), self)
+        return self._allocate(self._native.empty, length, dtype)
+
+    def _copy_of(self, elements: HostArray | Buffer) -> Buffer:
+        copy = self._empty(elements.size, elements.dtype)
+        copy._fill_from(elements)
+        return copy
 
     def _wrap(self, address: int, length: int, dtype: DType, owner: object, is_writable: bool) -> Buffer:
         return Buffer(
@@ -141,11 +168,46 @@ class Device:
     def _reaches(self, other: Device) -> bool:
         return other is self or (self._space is not None and other._space == self._space)
 
-    def _within_reach(self, values: object) -> object:
-        """A copy between two devices goes by way of the host."""
-        return (
-            np.asarray(values) if isinstance(values, Buffer) and not self._reaches(values.device) else values
-        )
+    def _take(self, tensor: SupportsDLPack, what: str) -> Tensor:
+        """A tensor of this device's GPU."""
+        space = space_of(tensor)
+        if space != self._space or self._gpu is None:
+            raise InputError(
+                WRONG_DEVICE,
+                f"{what} is given a tensor on cuda:{space[1]}, and the call runs on {self.name}",
+                f"run it on 'cuda:{space[1]}' or 'auto', or move the tensor.",
+            )
+        self._gpu.release_retired()
+        return GpuTensor(tensor, what, self._gpu)
+
+    def _borrow(self, value: Any, what: str, dtype: DType | None, takes_bool: bool) -> Buffer | Tensor:
+        """A buffer or a GPU's tensor of numbers, where it is."""
+        source = value._on(self, what) if isinstance(value, Buffer) else self._take(value, what)
+        given = U8 if takes_bool and source.dtype.kind == "b" else source.dtype
+        if dtype is not None:
+            require_dtype(given, dtype, what)
+        type_number(given, what)
+        return source
+
+    def _packed(self, tensor: Tensor) -> Buffer:
+        origin = _Origin(tensor, tensor.is_writable) if tensor.is_contiguous else None
+        return Buffer(tensor.packed(self._native), self, origin)
+
+    def _readable(self, values: object, what: str, dtype: DType | None) -> HostArray | Buffer:
+        """The source of a copy to this device. One from another device goes by way of the host."""
+        records: HostArray | Buffer
+        if not (self._reaches(values.device) if isinstance(values, Buffer) else is_on_gpu(values)):
+            records = host_array(values, what, dtype)
+            if not is_record(records.dtype):
+                return contiguous(records, what, dtype, wants_bytes(dtype))
+        elif isinstance(values, Buffer) and values._record is not None:
+            records = values._on(self, what)
+        else:
+            source = self._borrow(values, what, dtype, wants_bytes(dtype))
+            return source if isinstance(source, Buffer) else self._packed(source)
+        if dtype is not None:
+            require_dtype(records.dtype, dtype, what)
+        return records
 
     def _fixed(self) -> Device:
         """Where a job of the library runs, which for `auto` is the CPU.
@@ -182,7 +244,7 @@ class _Origin:
         self.announce_write: Callable[[], object] | None = None  # To the library that owns the memory.
 
 
-class Buffer:
+class Buffer(OwnArray):
     """Elements that stay on a device, in C order.
 
     `Device.upload`, `Device.zeros` and `from_dlpack` make them.
@@ -190,12 +252,19 @@ class Buffer:
     `buffer[a:b]` and `view` share the memory, and so does the `from_dlpack` of NumPy, PyTorch or CuPy.
     """
 
-    __slots__ = ("__weakref__", "_device", "_memory", "_origin", "_shape")
+    __slots__ = ("__weakref__", "_device", "_memory", "_origin", "_record", "_shape")
 
-    def __init__(self, memory: _native.Memory, device: Device, origin: _Origin | None = None) -> None:
+    def __init__(
+        self,
+        memory: _native.Memory,
+        device: Device,
+        origin: _Origin | None = None,
+        record: DType | None = None,
+    ) -> None:
         self._memory = memory
         self._device = device
         self._origin = origin or _Origin()
+        self._record = record  # With this, `memory` holds the words of records.
         self._shape: tuple[int, ...] | None = None
 
     @property
@@ -206,12 +275,12 @@ class Buffer:
     @property
     def dtype(self) -> DType:
         """The type of the elements."""
-        return DTYPES[self._memory.type]
+        return DTYPES[self._memory.type] if self._record is None else self._record
 
     @property
     def size(self) -> int:
         """The number of elements."""
-        return self._memory.size
+        return self._memory.size if self._record is None else self._memory.size // self._words_each
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -229,7 +298,7 @@ class Buffer:
                 f"a buffer of {self.size} elements cannot have the shape {extents}",
                 "give extents whose product is its size.",
             )
-        buffer = Buffer(self._memory, self._device, self._origin)
+        buffer = self._over(self._memory)
         buffer._shape = extents
         return buffer
 
@@ -245,8 +314,8 @@ class Buffer:
             )
         start, stop, _ = part.indices(len(self))
         rows, inner = max(stop - start, 0), self.shape[1:]
-        row = math.prod(inner)
-        buffer = Buffer(self._memory.slice(start * row, rows * row), self._device, self._origin)
+        row = math.prod(inner) * self._words_each
+        buffer = self._over(self._memory.slice(start * row, rows * row))
         return buffer.reshape((rows, *inner)) if inner else buffer
 
     def view(self, dtype: DTypeLike) -> Buffer:
@@ -259,23 +328,19 @@ class Buffer:
         self._settle()
         _native.require_host_memory(self.size * self.dtype.itemsize)
         array = np.empty(self.shape, self.dtype)
-        self._memory.read(array)
+        self._memory.read(array if self._record is None else as_words(array, U8))
         return array
 
     def write(self, values: object) -> None:
         """Replaces the elements with as many of the same type."""
-        from ._call import Call, require_length
-
         self._require_writable("the buffer")
-        source = Call(self._device).read(self._device._within_reach(values), "the buffer", self.dtype)
-        require_length(source, self.size, "the buffer")
+        source = self._device._readable(values, "the buffer", self.dtype)
+        require_length(source.size, self.size, "the buffer")
         self._settle()
         self._announce_write()
         self._fill_from(source)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
-        from ._dlpack import host_view
-
         if self._device._space == HOST:
             self._settle()
             view = host_view(
@@ -299,9 +364,35 @@ class Buffer:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        from ._dlpack import lend
-
-        return lend(self, stream, max_version, dl_device, copy)
+        if self._record is not None:
+            raise BufferError("DLPack has no records: lend the buffer's `view` as numbers")
+        space = self.__dlpack_device__() if dl_device is None else (int(dl_device[0]), dl_device[1])
+        is_elsewhere = space != self._device._space
+        if is_elsewhere and (space != HOST or copy is False):
+            raise BufferError(
+                f"a buffer on {self._device.name} is lent where it is, or as a copy on the host"
+            )
+        if stream is not None and not (isinstance(stream, int) and stream >= NO_ORDERING):
+            raise BufferError(f"{stream!r} is no stream")
+        lent = self
+        if is_elsewhere:
+            lent = Device("cpu").upload(self.numpy())
+        elif copy:
+            lent = self._device.upload(self)
+        elif stream != NO_ORDERING:
+            self._settle()
+            if self._device._gpu:
+                self._device._gpu.native.finish_abandoned_work()
+        is_versioned = max_version is not None and max_version[0] >= 1
+        is_writable = lent._origin.is_writable
+        if not (is_writable or is_versioned):
+            raise BufferError("a read-only buffer needs version 1 of DLPack")
+        if space != HOST:
+            lent._mark_lent()
+        code, is_copy = TYPE_CODES[self.dtype.kind], lent is not self
+        return _native.lend_tensor(
+            lent._memory, lent, *space, code, is_versioned, is_copy, is_writable, self.shape
+        )
 
     def __reduce__(self) -> NoReturn:
         raise ArgumentTypeError(BAD_PICKLE, "a buffer stays on its device", "pickle what `numpy()` gives.")
@@ -310,11 +401,35 @@ class Buffer:
         extents = " x ".join(map(str, self.shape))
         return f"<lockstep.Buffer of {extents} {name_of(self.dtype)} on {self._device.name}>"
 
+    @property
+    def _words_each(self) -> int:
+        return self.dtype.itemsize // DTYPES[self._memory.type].itemsize
+
+    def _over(self, memory: _native.Memory) -> Buffer:
+        """One row of the same kind of elements, in a part of this memory."""
+        return Buffer(memory, self._device, self._origin, self._record)
+
+    def _as_records(self, dtype: DType) -> Buffer:
+        """The caller knows that the bytes are whole records."""
+        return Buffer(
+            self._memory.reinterpret(type_number(word_of(dtype))), self._device, self._origin, dtype
+        )
+
+    def _mark_lent(self) -> None:
+        """Keeps GPU memory from being reused while work that its borrower has queued may still touch it."""
+        self._origin.is_shared = True
+        if isinstance(self._origin.owner, GpuTensor):
+            self._origin.owner.was_lent = True
+        else:
+            _native.mark_lent(self._memory)
+
     def _fill_from(self, source: HostArray | Buffer) -> None:
         if isinstance(source, Buffer):
             self._device._native.copy(self._memory, source._memory)
-        else:
+        elif self._record is None:
             self._memory.write(source)
+        else:
+            self._memory.write(contiguous(as_words(source, word_of(self._record)), "the records", None))
 
     def _settle(self) -> None:
         """Waits for what other libraries may have queued on this memory.
@@ -340,11 +455,12 @@ class Buffer:
         """The same memory as one row, ready for a call on a device that can reach it."""
         self._settle()
         if device is self._device:
-            return self if self._shape is None else Buffer(self._memory, device, self._origin)
+            return self if self._shape is None else self._over(self._memory)
         if not device._reaches(self._device):
             raise InputError(
                 WRONG_DEVICE,
                 f"{what} is given a buffer on {self._device.name}, and the call runs on {device.name}",
                 f"run it on {self._device.name}, or copy the buffer with `Device.upload`.",
             )
-        return device._wrap(self._memory.address, self.size, self.dtype, self, self._origin.is_writable)
+        memory = device._native.wrap(self._memory.type, self._memory.address, self._memory.size)
+        return Buffer(memory, device, _Origin(self, self._origin.is_writable), self._record)

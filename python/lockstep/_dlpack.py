@@ -8,22 +8,25 @@ queued on it at any time, so its later uses, and its reuse, wait for the whole G
 
 import functools
 import math
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from . import _libraries, _native
-from ._device import CUDA, HOST, Buffer, Device, Space
 from ._errors import BAD_SLICE, WRONG_DEVICE, WRONG_TYPE, ArgumentTypeError, InputError
 from ._gpu import SharedGpu
-from ._values import DTYPES, DType, HostArray, may_overlap_itself, unwritable
+from ._values import DTYPES, U8, DType, HostArray, may_overlap_itself, type_number, unwritable
 
+# A kind of memory and an ordinal, as DLPack numbers them.
+Space: TypeAlias = tuple[int, int]
+HOST: Space = (1, 0)
+CUDA = 2
 _PINNED_HOST = 3
 _CUDA_MANAGED = 13
-_NO_ORDERING = -1
+NO_ORDERING = -1
 
-_TYPE_CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "b": 6}  # By `dtype.kind`, which is V for bfloat16.
-_DTYPE_OF = {(_TYPE_CODES[dtype.kind], 8 * dtype.itemsize, 1): dtype for dtype in DTYPES[1:]}
+TYPE_CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "b": 6}  # By `dtype.kind`, which is V for bfloat16.
+_DTYPE_OF = {(TYPE_CODES[dtype.kind], 8 * dtype.itemsize, 1): dtype for dtype in DTYPES[1:]}
 
 _RESTRIDE = b"""
 fn place(element: u32, origin: i64, shape: in u32[], strides: in i64[]) -> u32 {
@@ -86,7 +89,7 @@ def host_view(
     interface = {
         "version": 3,
         "data": (address, not is_writable),
-        "typestr": f"<u{dtype.itemsize}",
+        "typestr": f"|V{dtype.itemsize}",
         "shape": shape,
         "strides": strides and tuple(stride * dtype.itemsize for stride in strides),
     }
@@ -94,10 +97,8 @@ def host_view(
 
 
 @functools.cache
-def _restriding(device: Device, direction: str, bits: int) -> _native.Kernel:
-    return _native.Kernel.compile(
-        device._native, _native.Program.parse(_RESTRIDE, b"", f"{direction}<u{bits}>")
-    )
+def _restriding(device: _native.Device, direction: str, bits: int) -> _native.Kernel:
+    return _native.Kernel.compile(device, _native.Program.parse(_RESTRIDE, b"", f"{direction}<u{bits}>"))
 
 
 class Tensor:
@@ -153,29 +154,28 @@ class Tensor:
         if not self.is_writable or may_overlap_itself(self._axes, 1):
             raise unwritable(what)
 
-    def packed(self, device: Device) -> Buffer:
+    def packed(self, device: _native.Device) -> _native.Memory:
         """The elements in a row: where they are, or if they lie apart, a copy. Booleans are bytes."""
-        dtype = np.dtype(np.uint8) if self.dtype.kind == "b" else self.dtype
+        number = type_number(U8 if self.dtype.kind == "b" else self.dtype)
         if self.is_contiguous:
-            return device._wrap(self.address, self.size, dtype, self, self.is_writable)
-        packed = device._empty(self.size, dtype)
-        self._restride("pack", packed)
+            return device.wrap(number, self.address, self.size)
+        packed = device.empty(number, self.size)
+        self._restride("pack", device, packed)
         return packed
 
-    def unpack(self, packed: Buffer) -> None:
+    def unpack(self, device: _native.Device, packed: _native.Memory) -> None:
         """Puts back the copy that `packed` made."""
-        self._restride("unpack", packed)
+        self._restride("unpack", device, packed)
 
-    def _restride(self, direction: str, packed: Buffer) -> None:
-        bits = np.dtype(f"u{self.dtype.itemsize}")
+    def _restride(self, direction: str, device: _native.Device, packed: _native.Memory) -> None:
+        width = self.dtype.itemsize
+        bits = type_number(np.dtype(f"u{width}"))
         reaches = [(length - 1) * stride for length, stride in self._axes]
         origin = -sum(min(reach, 0) for reach in reaches)
-        first = self.address - origin * bits.itemsize
-        wide = packed.device._wrap(first, sum(map(abs, reaches)) + 1, bits, self, self.is_writable)
+        wide = device.wrap(bits, self.address - origin * width, sum(map(abs, reaches)) + 1)
         shape, strides = zip(*self._axes, strict=True)
         layout = [origin, np.array(shape, np.uint32), np.array(strides, np.int64)]
-        kernel = _restriding(packed.device, direction, 8 * bits.itemsize)
-        kernel.run([wide._memory, packed.view(bits)._memory, *layout, None])
+        _restriding(device, direction, 8 * width).run([wide, packed.reinterpret(bits), *layout, None])
 
 
 class GpuTensor(Tensor):
@@ -196,86 +196,3 @@ class GpuTensor(Tensor):
     def __del__(self) -> None:
         if self.was_lent or self._gpu.native.has_abandoned_work():
             self._gpu.retire(self._owner)
-
-
-def take(source: SupportsDLPack, device: Device, what: str) -> Tensor:
-    """A tensor of the device's GPU."""
-    space = space_of(source)
-    if space != device._space or device._gpu is None:
-        raise InputError(
-            WRONG_DEVICE,
-            f"{what} is given a tensor on cuda:{space[1]}, and the call runs on {device.name}",
-            f"run it on 'cuda:{space[1]}' or 'auto', or move the tensor.",
-        )
-    device._gpu.release_retired()
-    return GpuTensor(source, what, device._gpu)
-
-
-def from_dlpack(tensor: SupportsDLPack) -> Buffer:
-    """A buffer over the memory of a contiguous NumPy, PyTorch or CuPy array, without a copy."""
-    if isinstance(tensor, Buffer):
-        return tensor
-    if not hasattr(tensor, "__dlpack__"):
-        raise ArgumentTypeError(
-            WRONG_TYPE, f"the {type(tensor).__name__} has no `__dlpack__`", "copy it with `Device.upload`."
-        )
-    space = space_of(tensor)
-    device = Device("cpu" if space == HOST else f"cuda:{space[1]}")
-    taken = Tensor(tensor, "`from_dlpack`") if space == HOST else take(tensor, device, "`from_dlpack`")
-    if taken.is_copy:
-        raise BufferError("this view stands for the negative of its memory: copy it with `Device.upload`")
-    if not taken.is_contiguous:
-        raise BufferError("a buffer is contiguous, and this array is not: copy it with `Device.upload`")
-    buffer = device._wrap(taken.address, taken.size, taken.dtype, taken, taken.is_writable)
-    buffer._origin.is_shared = space != HOST or taken.is_pinned
-    buffer._origin.announce_write = _libraries.write_announcer(tensor)
-    return buffer
-
-
-def _mark_lent(buffer: Buffer) -> None:
-    """Keeps GPU memory from being reused while work that its borrower has queued may still touch it."""
-    buffer._origin.is_shared = True
-    if isinstance(buffer._origin.owner, GpuTensor):
-        buffer._origin.owner.was_lent = True
-    else:
-        _native.mark_lent(buffer._memory)
-
-
-def lend(
-    buffer: Buffer,
-    stream: int | None,
-    max_version: tuple[int, int] | None,
-    wanted: Space | None,
-    copy: bool | None,
-) -> object:
-    """`Buffer.__dlpack__`."""
-    space = buffer.__dlpack_device__() if wanted is None else (int(wanted[0]), wanted[1])
-    is_elsewhere = space != buffer.device._space
-    if is_elsewhere and (space != HOST or copy is False):
-        raise BufferError(f"a buffer on {buffer.device.name} is lent where it is, or as a copy on the host")
-    if stream is not None and not (isinstance(stream, int) and stream >= _NO_ORDERING):
-        raise BufferError(f"{stream!r} is no stream")
-    shape = buffer.shape
-    if is_elsewhere:
-        buffer = Device("cpu").upload(buffer.numpy())
-    elif copy:
-        buffer = buffer.device.upload(buffer)
-    elif stream != _NO_ORDERING:
-        buffer._settle()
-        if buffer.device._gpu:
-            buffer.device._gpu.native.finish_abandoned_work()
-    is_versioned = max_version is not None and max_version[0] >= 1
-    if not (buffer._origin.is_writable or is_versioned):
-        raise BufferError("a read-only buffer needs version 1 of DLPack")
-    if space != HOST:
-        _mark_lent(buffer)
-    return _native.lend_tensor(
-        buffer._memory,
-        buffer,
-        *space,
-        _TYPE_CODES[buffer.dtype.kind],
-        is_versioned,
-        bool(copy or is_elsewhere),
-        buffer._origin.is_writable,
-        shape,
-    )

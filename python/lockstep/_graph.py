@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._call import host_array
 from ._device import Device, DeviceLike, Place, as_device
 from ._errors import (
     BAD_NUMBER,
@@ -25,6 +24,7 @@ from ._errors import (
     ArgumentTypeError,
     InputError,
 )
+from ._host import host_array
 from ._ids import Ids, IdValues
 from ._reach import BatchReach, Dataflow, Reach, unpacked
 from ._state import Resident, Stored

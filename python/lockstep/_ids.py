@@ -1,16 +1,16 @@
 """What a graph's user calls its nodes or labels, and their numbers."""
 
 import bisect
-import fnmatch
 from collections.abc import Hashable, Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._call import host_array, require_length
+from . import _native
 from ._errors import NO_SUCH_LABEL, NO_SUCH_NODE, InputError
-from ._values import HostArray, brief
+from ._host import host_array
+from ._values import HostArray, brief, require_length
 
 # Consecutive numbers, ascending numbers, or anything hashable.
 IdValues: TypeAlias = range | HostArray | list[Hashable]
@@ -18,6 +18,10 @@ IdValues: TypeAlias = range | HostArray | list[Hashable]
 
 def _is_bool(value: object) -> bool:
     return isinstance(value, bool | np.bool_)
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
 
 
 def _array_of(ids: list[Hashable]) -> HostArray:
@@ -96,7 +100,7 @@ class Ids:
             index = getattr(wanted, "index", None)
             wanted = host_array(wanted, f"a list of {self._word}s").reshape(-1)
             if wanted.dtype.kind == "b" and self._word == "node":
-                require_length(wanted, len(self), "a mask of nodes")
+                require_length(wanted.size, len(self), "a mask of nodes")
                 return self._numbers_of_mask(wanted, index)
             if wanted.dtype.kind in "iu" and wanted.size and not isinstance(self.values, list):
                 return self._numbers_of_array(wanted)
@@ -119,8 +123,9 @@ class Ids:
         """In text that is no id as it stands, `*` matches any text. Nothing else is special."""
         if not isinstance(wanted, str) or "*" not in wanted or self.number_of(wanted) is not None:
             return []
-        glob = wanted.replace("[", "[[]").replace("?", "[?]")
-        return fnmatch.filter((one for one in self.values if isinstance(one, str)), glob)
+        pattern = _encoded(wanted)
+        names = (one for one in self.values if isinstance(one, str))
+        return [name for name in names if _native.matches_wildcards(pattern, _encoded(name))]
 
     def _is_one_id(self, wanted: Iterable[object]) -> bool:
         """Where ids are tuples, one that is absent is reported whole."""

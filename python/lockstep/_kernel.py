@@ -8,12 +8,23 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from . import _native
-from ._call import Call, Elements, Result, Use, device_for, require_length
+from ._call import Call, Elements, Result, Use, device_for
 from ._device import Buffer, Device, DeviceLike, Place, as_device
 from ._errors import SURPLUS_ARGUMENT, WRONG_TYPE, ArgumentTypeError
 from ._shapes import ArrayForm, NativeShape, flatten, record_fields
 from ._state import Stored
-from ._values import DTYPES, U8, DType, FilePath, brief, path_bytes, scalar_bits, type_number, whole
+from ._values import (
+    DTYPES,
+    U8,
+    DType,
+    FilePath,
+    brief,
+    path_bytes,
+    require_length,
+    scalar_bits,
+    type_number,
+    whole,
+)
 
 Kind: TypeAlias = Literal["in", "inout", "out", "scratch", "scalar"]
 Grid: TypeAlias = tuple[int, int, int]
@@ -243,7 +254,7 @@ class Kernel(Stored):
         for index, name, kind, dtype, what in program.results:
             if index in own_storage:
                 if shapes[index] is None:
-                    require_length(values[index], lengths[index], what)
+                    require_length(values[index].size, lengths[index], what)
                 results[name] = given[name]
                 continue
             form = program.forms.get(index)

@@ -16,6 +16,7 @@ _Shape: TypeAlias = tuple[int, ...]
 Search: TypeAlias = tuple[bool, int, _Array | None, _Array]
 
 version: str
+exact_total_words: int
 
 class Memory:
     @property
@@ -154,6 +155,7 @@ class Adjacency:
     def is_undirected(self) -> bool: ...
     def rows(self) -> tuple[_Bytes, _Bytes, _Bytes]: ...
 
+def matches_wildcards(pattern: bytes, name: bytes, /) -> bool: ...
 def read_graph(
     path: bytes, options: dict[str, object], /
 ) -> tuple[Adjacency, _Ids, _Ids, int, list[tuple[int, str]]]: ...

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import copy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 from ._blocks import Job, dtype_of_sum
@@ -15,11 +16,8 @@ from ._errors import BAD_MERGE, WRONG_TYPE, ArgumentTypeError, InputError
 from ._state import Stored
 from ._values import DType, dtype_from, name_of
 
-if TYPE_CHECKING:
-    from numpy.typing import DTypeLike, NDArray
-
 # The layout of a total in docs/parallel.md: digits of 32 bits from 2^-1074 up, and then two flags.
-_DIGITS = 68
+_DIGITS = _native.exact_total_words - 2
 _MOST_UNITS = 1 << 32 * (_DIGITS - 1)  # This rounds to infinity, and still fits the last digit.
 _PLUS_INFINITY, _MINUS_INFINITY = 1, 2
 
@@ -112,7 +110,7 @@ def partial_sum(values: Values, *, device: DeviceLike = "auto") -> PartialSum:
     empty = PartialSum(elements.dtype)
     if elements.dtype.kind != "f":
         return empty._with(int(job.reduce(elements, "sum", empty.dtype)))
-    total = job.device.zeros(_DIGITS + 2, np.int64)
+    total = job.device.zeros(_native.exact_total_words, np.int64)
     job.run(_native.Algorithms.add_exactly, job.memory(elements), total._memory)
     *digits, plus, minus = total.numpy().tolist()
     infinities = (_PLUS_INFINITY if plus else 0) | (_MINUS_INFINITY if minus else 0)

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ._call import Call, Elements, Use, host_array, is_on_gpu
-from ._device import HOST, Buffer
+from ._call import Call, Elements, Use
+from ._device import Buffer
+from ._dlpack import HOST
 from ._errors import WRONG_SHAPE, WRONG_TYPE, ArgumentTypeError, InputError
-from ._values import DTYPES, LARGEST_U32, U8, DType, HostArray, bfloat16, brief, native_dtype, require_dtype
+from ._host import as_words, host_array, is_on_gpu
+from ._values import DTYPES, LARGEST_U32, U8, DType, HostArray, brief, is_record, native_dtype, require_dtype
 
 Extents: TypeAlias = tuple[int, ...]
 NativeShape: TypeAlias = tuple[Extents, Extents | None]
@@ -46,7 +48,7 @@ class ArrayForm(NamedTuple):
 
     @property
     def is_record(self) -> bool:
-        return self.dtype.names is not None and self.dtype != bfloat16
+        return is_record(self.dtype)
 
     @property
     def element_bytes(self) -> int:
@@ -54,11 +56,15 @@ class ArrayForm(NamedTuple):
 
     @property
     def word_shape(self) -> Extents:
-        """Of one element in a `Buffer` or a tensor, where a record is a row of words."""
+        """Of one element in a tensor or a `Buffer` of numbers, where a record is a row of words."""
         return self.element_shape + ((self.dtype.itemsize // self.word.itemsize,) if self.is_record else ())
 
     def take(self, call: Call, value: Any, what: str, use: Use) -> tuple[Elements, NativeShape | None]:
         """The words and the shape of an argument."""
+        if isinstance(value, Buffer) and is_record(value.dtype):
+            self._require_dtype(value.dtype, what)
+            rows = self._extents(value.shape, self.element_shape, what)
+            return call.take(value.view(self.word), what, self.word, use), (rows, None)
         if isinstance(value, Buffer) or is_on_gpu(value):
             shape = tuple(value.shape)
             is_flat = isinstance(value, Buffer) and len(shape) == 1 and self.axes == 1
@@ -71,15 +77,15 @@ class ArrayForm(NamedTuple):
         if use == "read" and self.is_strided and (in_place := self._spanned(call, array, what)):
             return in_place[0], (extents, in_place[1])
         if self.is_record:
-            # The new axis lets NumPy split the records of an array with any strides.
-            array = array[..., np.newaxis].view(self.word)
+            array = as_words(array, self.word)
         elif self.dtype != self.word:
             array = array.view(self.word)
         return call.take(array, what, self.word, use), (extents, None)
 
     def result(self, words: Elements, extents: Extents) -> Elements:
         if isinstance(words, Buffer):
-            return words.reshape(extents + self.word_shape)
+            elements = words._as_records(self.dtype) if self.is_record else words
+            return elements.reshape(extents + self.element_shape)
         return words.reshape(-1).view(self.dtype).reshape(extents + self.element_shape)
 
     def _require_dtype(self, given: DType, what: str) -> None:

@@ -10,7 +10,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import BAD_NUMBER, BAD_OPTION, UNWRITABLE, WRONG_TYPE, ArgumentTypeError, InputError
+from ._errors import (
+    BAD_NUMBER,
+    BAD_OPTION,
+    UNWRITABLE,
+    WRONG_LENGTH,
+    WRONG_TYPE,
+    ArgumentTypeError,
+    InputError,
+)
 
 DType: TypeAlias = np.dtype[Any]
 HostArray: TypeAlias = NDArray[Any]
@@ -42,7 +50,13 @@ def brief(value: object) -> str:
     return reprlib.repr(value.item() if isinstance(value, np.integer | np.str_) else value)
 
 
+def is_record(dtype: DType) -> bool:
+    return bool(dtype.names) and dtype != bfloat16
+
+
 def name_of(dtype: DType) -> str:
+    if is_record(dtype):
+        return f"records of {dtype}"
     return "bfloat16" if dtype == bfloat16 else dtype.name
 
 
@@ -65,15 +79,40 @@ def dtype_from(given: Any) -> DType:
 
 def type_number(dtype: DType, what: str = "a buffer") -> int:
     number = _ELEMENT_NUMBERS.get(dtype)
+    if number is None and is_record(dtype):
+        raise ArgumentTypeError(
+            WRONG_TYPE,
+            f"{what} cannot take these {name_of(dtype)}",
+            "only a kernel takes records: as a NumPy array of the `dtype` in `kernel.parameters`, or as what "
+            "`Device.upload` makes of one.",
+        )
     if number is None:
         raise ArgumentTypeError(
             WRONG_TYPE,
             f"{what} cannot have {name_of(dtype)} elements",
-            "give a kernel its records as a NumPy array of the `dtype` in `kernel.parameters`."
-            if dtype.names
-            else "convert the elements to integers or floats, as with `.astype(numpy.uint32)`.",
+            "convert the elements to integers or floats, as with `.astype(numpy.uint32)`.",
         )
     return number
+
+
+def word_of(dtype: DType) -> DType:
+    """The type in which a buffer stores these elements. A kernel views records as its own words."""
+    if not is_record(dtype):
+        return dtype
+    if dtype.hasobject or dtype.itemsize == 0:
+        raise ArgumentTypeError(
+            WRONG_TYPE, f"a buffer cannot hold {name_of(dtype)}", "give them fields of numbers or booleans."
+        )
+    return np.dtype(f"u{math.gcd(dtype.itemsize, 8)}")
+
+
+def require_length(length: int, expected: int, what: str) -> None:
+    if length != expected:
+        raise InputError(
+            WRONG_LENGTH,
+            f"{what} takes {expected} elements, and is given {length}",
+            "pass exactly that many.",
+        )
 
 
 def require_dtype(given: DType, expected: DType, what: str) -> None:
@@ -134,6 +173,19 @@ def scalar_bits(value: Any, dtype: DType, what: str) -> int:
     )
 
 
+def _ragged(items: list[Any], what: str) -> ArgumentTypeError:
+    """`items` are those at the first depth at which a nested list is uneven."""
+    forms = dict.fromkeys(
+        f"a list of {len(item)}" if isinstance(item, list | tuple | range) else "a single value"
+        for item in items
+    )
+    return ArgumentTypeError(
+        WRONG_TYPE,
+        f"{what} is given a ragged list: it has {' beside '.join(list(forms)[:2])}",
+        "give all rows the same length, or join them into one flat list.",
+    )
+
+
 def array_from_list(values: Sequence[Any], dtype: DType | None, what: str) -> HostArray:
     """Each element goes by the rules of scalars. Without a dtype, integers are int64 and floats float64."""
     nested = np.array(values, dtype=object)
@@ -148,6 +200,8 @@ def array_from_list(values: Sequence[Any], dtype: DType | None, what: str) -> Ho
             )
     flat = nested.reshape(-1).tolist()
     kinds = set(map(type, flat))
+    if any(issubclass(kind, list | tuple | range) for kind in kinds):
+        raise _ragged(flat, what)
     if dtype is None:
         types = [kind for kind in kinds if issubclass(kind, np.number | np.bool_) or kind is bool]
         dtype = np.result_type(*types) if types else np.dtype(np.float64 if float in kinds else np.int64)

@@ -4,16 +4,16 @@ from typing import Literal
 
 from . import _native
 from ._blocks import Job
-from ._call import Result, Values, require_length
+from ._call import Result, Values
 from ._device import DeviceLike
-from ._values import U32, choice, whole
+from ._values import U32, choice, require_length, whole
 
 __all__ = ["combine", "count", "from_indices", "is_subset", "to_indices"]
 
 
 def _pair(job: Job, a: Values, b: Values) -> tuple[_native.Memory, _native.Memory]:
     first, second = job.read(a, "the first set", U32), job.read(b, "the second set", U32)
-    require_length(second, first.size, "the second set")
+    require_length(second.size, first.size, "the second set")
     return job.memory(first), job.memory(second)
 
 

@@ -4,6 +4,7 @@
 
 #include "binding.h"
 #include "formats/graph/names.h"
+#include "formats/graph/wildcards.h"
 #include "library/graph/adjacency.h"
 #include "runtime/state.h"
 
@@ -42,6 +43,7 @@ void sort_keys(Algorithms& algorithms, Memory keys, Memory sorted) {
 void bind_blocks(nb::module_& module) {
   using parallel::Prefix;
   using parallel::Reduction;
+  module.attr("exact_total_words") = parallel::exact_total_words;
   nb::class_<Algorithms> blocks(module, "Algorithms");
   blocks.def(nb::init<const Device&>());
   blocks.def("release_scratch", &Algorithms::release_scratch, nb::call_guard<WithoutGil>());
@@ -177,6 +179,9 @@ void bind_adjacency(nb::module_& module) {
         return nb::make_tuple(view(rows.offsets), view(rows.targets), view(rows.labels));
       });
   module.def("read_graph", &read_graph_file);
+  module.def("matches_wildcards", [](const nb::bytes& pattern, const nb::bytes& name) {
+    return formats::matches_wildcards({pattern.c_str(), pattern.size()}, {name.c_str(), name.size()});
+  });
 }
 
 /// From whether it goes backward, the most hops, the labels or `None`, and the nodes to avoid.

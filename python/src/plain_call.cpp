@@ -122,6 +122,7 @@ class PlainCall {
     const bool is_in_place = parameter.is_result() && value.type().is(into_type_);
     if (is_in_place) value = nb::object(value[0]);
     if (value.type().is(buffer_type_)) {
+      if (!value.attr("_record").is_none()) return false;
       const nb::object origin = value.attr("_origin");
       if (nb::cast<bool>(origin.attr("is_shared")) || !nb::cast<bool>(origin.attr("is_writable")))
         return false;

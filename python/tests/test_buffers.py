@@ -165,9 +165,23 @@ def test_the_kernels_that_pack_a_strided_gpu_tensor_also_on_the_cpu(dtype):
             "windows"
         )
     tensor, before = Tensor(view, "the view"), view.copy()
-    packed = tensor.packed(Device("cpu"))
+    cpu = Device("cpu")
+    packed = cpu._packed(tensor)
     assert_array_equal(packed.numpy(), before.ravel())
     packed.write(packed.numpy() + 1)
-    tensor.unpack(packed)
+    tensor.unpack(cpu._native, packed._memory)
     assert_array_equal(view, before + 1)
     assert np.count_nonzero(whole != np.arange(240)) == view.size
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ([[1, 2], [3]], "a list of 2 beside a list of 1"),
+        ([1, [2, 3]], "a single value beside a list of 2"),
+        ([[[1], [2]], [[3], []]], "a list of 1 beside a list of 0"),
+    ],
+)
+def test_a_ragged_list_is_called_so(rows: list[object], cause: str) -> None:
+    with pytest.raises(lockstep.InputError, match=f"ragged list: it has {cause}"):
+        Device("cpu").upload(rows, np.int32)

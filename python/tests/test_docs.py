@@ -46,7 +46,7 @@ def test_the_stub_has_the_names_of_the_extension():
 
     stub = ast.parse(Path(lockstep.__file__).with_name("_native.pyi").read_text(encoding="utf-8")).body
     definitions = {node.name: node for node in stub if isinstance(node, ast.ClassDef | ast.FunctionDef)}
-    assert {*definitions, "version"} == public(dir(lockstep._native))
+    assert {*definitions, "version", "exact_total_words"} == public(dir(lockstep._native))
     for name, node in definitions.items():
         if isinstance(node, ast.ClassDef):
             assert public(member.name for member in node.body) == public(dir(getattr(lockstep._native, name)))

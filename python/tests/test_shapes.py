@@ -87,6 +87,46 @@ def test_records_have_numpys_layout(device: str, align: bool) -> None:
         step(bodies(not align))
 
 
+@pytest.mark.parametrize("align", [True, False])
+def test_a_buffer_holds_records(device: str, align: bool) -> None:
+    step = lockstep.compile(BODIES.replace("PACKED", "" if align else "packed"), device)
+    given = bodies(align)
+    buffer = step.device.upload(given)
+    assert (buffer.dtype, buffer.shape) == (given.dtype, (4,))
+    assert_array_equal(step(buffer[1:])["at"].numpy(), 2 * given["at"][1:], strict=True)
+    assert_array_equal(buffer.numpy(), np.concatenate([given[:1], stepped(given)[1:]]))
+    buffer.write(given[::-1])
+    for copier in (step.device, lockstep.Device("reference")):
+        assert_array_equal(np.asarray(copier.upload(buffer)), given[::-1], strict=True)
+    assert_array_equal(step.device.zeros(2, given.dtype).numpy(), np.zeros(2, given.dtype), strict=True)
+    assert step(step.device.upload(given[:0]))["bodies"].numpy().shape == (0,)
+
+    with pytest.raises(lockstep.ArgumentTypeError, match="packed"):
+        step(step.device.upload(bodies(not align)))
+    with pytest.raises(lockstep.ArgumentTypeError, match="records"):
+        buffer.write(bodies(not align))
+
+
+def test_a_buffer_of_records_passes_only_for_records(device: str) -> None:
+    make = lockstep.compile(
+        """struct Pair { a: u32, b: u32 }
+        kernel make(n: in u32[], pairs: out Pair[len(n)])
+            over(i < len(n)) { pairs[i] = Pair(a: n[i], b: i); }""",
+        device,
+    )
+    pairs = make(make.device.upload([7, 8], np.uint32))["pairs"]
+    assert pairs.numpy().tolist() == [(7, 0), (8, 1)]
+    assert pairs.view(np.uint32).numpy().tolist() == [7, 0, 8, 1]
+    flat = lockstep.compile("kernel flat(a: inout u64[]) { a[gid.x] = 1; }", device)
+    for refuse in (flat, lockstep.sum):
+        with pytest.raises(lockstep.ArgumentTypeError, match="records"):
+            refuse(pairs)
+    with pytest.raises(BufferError, match="records"):
+        np.from_dlpack(pairs)
+    with pytest.raises(lockstep.ArgumentTypeError, match="numbers or booleans"):
+        make.device.upload(np.zeros(1, [("a", object)]))
+
+
 def test_a_record_parameter_takes_a_dict_or_an_object(device: str) -> None:
     kernel = lockstep.compile(
         """struct Line { xs: in u32[], by: vec<u32, 2> }
@@ -161,7 +201,14 @@ def test_the_command_reads_and_writes_records(tmp_path: Path, align: bool) -> No
     first = json.loads(command(tmp_path, source, "run", given, "--json").stdout)["outputs"]["bodies"][0]
     assert first == {"charge": 2, "mass": 0, "at": [0, 1], "inner": {"flags": [True, False], "id": -1}}
     np.save(tmp_path / "given.npy", bodies(not align))
-    assert "`packed`" in command(tmp_path, source, "run", given).stderr
+    refusal = command(tmp_path, source, "run", given).stderr
+    assert (
+        f"F007: in the value of `bodies`: the array holds records of {bodies(not align).dtype.descr}, but"
+        in refusal
+    )
+    assert "`packed`" in refusal
+    np.save(tmp_path / "given.npy", GRID)
+    assert "the array holds i32" in command(tmp_path, source, "run", given).stderr
 
 
 def test_the_command_prints_once_and_to_standard_error(tmp_path: Path) -> None:

@@ -1,6 +1,5 @@
 // Lists of nodes and labels, as people type them.
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <algorithm>
 #include <ranges>
@@ -8,6 +7,7 @@
 #include "formats/graph/codes.h"
 #include "formats/graph/fields.h"
 #include "formats/graph/input_stream.h"
+#include "formats/graph/wildcards.h"
 #include "formats/number.h"
 #include "library/graph/codes.h"
 #include "support/text.h"
@@ -59,14 +59,11 @@ class ListReader {
     separator == formats::blanks || !names_.are_numbers() ? add_matching(field) : add(field);
   }
 
-  // Only `*` is special, since labels like `a[0]` and `?` are common.
   void add_matching(std::string_view wanted) {
     if (!kind_.takes_wildcards || wanted.find('*') == std::string_view::npos) throw unknown(wanted);
-    std::string glob;
-    for (const char c : wanted) glob += c == '*' ? std::string{c} : std::string{'\\', c};
     const std::size_t before = found_.size();
     for (u32 index = 0; index < names_.size(); ++index) {
-      if (fnmatch(glob.c_str(), names_[index].c_str(), 0) == 0) found_.push_back(index);
+      if (formats::matches_wildcards(wanted, names_[index])) found_.push_back(index);
     }
     if (found_.size() == before) throw unknown(wanted);
   }
