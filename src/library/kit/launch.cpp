@@ -9,17 +9,17 @@ namespace lockstep::kit {
 namespace {
 
 template <class Word>
-bool have_same_ends(const char* a, const char* b, std::size_t size) {
-  const std::size_t last = size - sizeof(Word);
-  return std::memcmp(a, b, sizeof(Word)) == 0 && std::memcmp(a + last, b + last, sizeof(Word)) == 0;
+bool have_same_ends(const char* text, std::string_view name) {
+  const auto agree_at = [&](std::size_t at) { return std::memcmp(text + at, &name[at], sizeof(Word)) == 0; };
+  return agree_at(0) && agree_at(name.size() - sizeof(Word));
 }
 
 /// Names are short, so two loads from each cost less than a call of `memcmp`.
 bool starts_as(const char* text, std::string_view name) {
   const std::size_t size = name.size();
-  if (size - 4 <= 4) return have_same_ends<u32>(text, name.data(), size);
-  if (size - 8 <= 8) return have_same_ends<u64>(text, name.data(), size);
-  if (size - 2 <= 2) return have_same_ends<u16>(text, name.data(), size);
+  if (size - 4 <= 4) return have_same_ends<u32>(text, name);
+  if (size - 8 <= 8) return have_same_ends<u64>(text, name);
+  if (size - 2 <= 2) return have_same_ends<u16>(text, name);
   return std::string_view(text, size) == name;
 }
 
@@ -38,7 +38,8 @@ bool starts_as(const char* text, std::string_view name) {
     end -= path->name.size();
     if (!starts_as(dotted.data() + end, path->name)) return false;
     if (path->outer == nullptr) return end == 0;
-    if (end == 0 || dotted[--end] != '.') return false;
+    if (end == 0 || dotted[end - 1] != '.') return false;
+    --end;
   }
 }
 

@@ -7,6 +7,7 @@ namespace lockstep::parallel {
 kit::Library kernel_library() {
   return kit::embedded_library("library/parallel", {
                                                        {"RADIX", radix},
+                                                       {"STATUS_VALUE_BYTES", status_value_bytes},
                                                        {"PAIRWISE_TILE", pairwise_tile},
                                                        {"SEGMENT_PIECE", segment_piece},
                                                        {"EXACT_TERM_BITS", exact_term_bits},

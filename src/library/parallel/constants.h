@@ -5,8 +5,12 @@
 
 namespace lockstep::parallel {
 
-/// The values of one digit of the radix sort.
-inline constexpr u32 radix = 256;
+/// The bits and the values of one digit of the radix sort.
+inline constexpr u32 radix_bits = 8;
+inline constexpr u32 radix = 1 << radix_bits;
+
+/// The bytes of a value that one status word of look_back.lk carries.
+inline constexpr u32 status_value_bytes = 4;
 /// A subgroup scans this many floats at once.
 inline constexpr u32 pairwise_tile = 256;
 /// A long segment is reduced in pieces of this many elements.

@@ -35,7 +35,8 @@ void scan_integers(Engine& engine, CommandList& list, const Input& values, bool 
   const TileShape shape = tuning.scan.holding(type);
   const u32 tile = tuning.is_for_gpu ? shape.size() : tuning.cached_tile_bytes / size_of(type);
   const u32 tiles = tiles_for(sums.size(), tile);
-  const AnyBuffer status = engine.scratch.take(Scratch::Status, Type::U64, u64{tiles} * (size_of(type) / 4));
+  const AnyBuffer status =
+      engine.scratch.take(Scratch::Status, Type::U64, u64{tiles} * (size_of(type) / status_value_bytes));
   if (tuning.is_for_gpu) {
     Launch(engine.kernels.get("prefix_sum.lk", "scan_in_registers", {type, shape.subgroups, shape.rows}),
            {{"values", as_bits(values.elements)},

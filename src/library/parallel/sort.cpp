@@ -65,7 +65,7 @@ class Sorter {
                       {"values", source(pass).values},
                       {"count", count_},
                       {"totals", totals.slice(u64{pass} * radix, radix)},
-                      {"shift", 8 * pass},
+                      {"shift", radix_bits * pass},
                       {"polls", tuning.polls},
                       {"tiles", tiles},
                       {"sorted_keys", target(pass).keys},
@@ -104,14 +104,15 @@ class Sorter {
     const Kernel& dealer =
         engine_.kernels.get("sort_shares.lk", "deal_by_digit", {key_type_, key, value, has_values()});
     for (u32 pass = 0; pass < passes(); ++pass) {
-      Launch(counter,
-             {{"keys", source(pass).keys}, {"count", count_}, {"shift", 8 * pass}, {"counts", counts}})
+      Launch(
+          counter,
+          {{"keys", source(pass).keys}, {"count", count_}, {"shift", radix_bits * pass}, {"counts", counts}})
           .record(list_);
       Launch(dealer, {{"keys", source(pass).keys},
                       {"values", source(pass).values},
                       {"count", count_},
                       {"counts", counts},
-                      {"shift", 8 * pass},
+                      {"shift", radix_bits * pass},
                       {"run", run},
                       {"staged_keys", staging.slice(0, key_bytes).reinterpret(key)},
                       {"staged_values", staging.slice(key_bytes, value_bytes).reinterpret(value)},
