@@ -1,41 +1,66 @@
 #include <lockstep/kit.h>
 
-#include <algorithm>
+#include <cstring>
+
+#include "ir/signature.h"
+#include "runtime/binder.h"
 
 namespace lockstep::kit {
 namespace {
 
-/// Whether arguments without names would go to the first `count` parameters. The runtime takes them so if
-/// those are all the parameters, or all but the `scratch` buffers.
-bool fills_by_position(std::span<const Symbol> parameters, std::size_t count) {
-  const auto is_scratch = [](const Symbol& parameter) { return parameter.kind == SymbolKind::Scratch; };
-  return count == parameters.size() || (std::ranges::none_of(parameters.first(count), is_scratch) &&
-                                        std::ranges::all_of(parameters.subspan(count), is_scratch));
+template <class Word>
+bool have_same_ends(const char* text, std::string_view name) {
+  const auto agree_at = [&](std::size_t at) { return std::memcmp(text + at, &name[at], sizeof(Word)) == 0; };
+  return agree_at(0) && agree_at(name.size() - sizeof(Word));
+}
+
+/// Names are short, so two loads from each cost less than a call of `memcmp`.
+bool starts_as(const char* text, std::string_view name) {
+  const std::size_t size = name.size();
+  if (size - 4 <= 4) return have_same_ends<u32>(text, name);
+  if (size - 8 <= 8) return have_same_ends<u64>(text, name);
+  if (size - 2 <= 2) return have_same_ends<u16>(text, name);
+  return std::string_view(text, size) == name;
+}
+
+/// The kernel's own copy of a parameter's name, which outlasts the launch.
+[[gnu::noinline]] std::string_view own_name(const Program& program, const auto& path) {
+  runtime::Binder binder(program, runtime::Binder::Reach::All);
+  return program.parameters()[binder.by_name(path.spelling())].name;
 }
 
 }  // namespace
 
-Launch::Launch(const Kernel& kernel, std::initializer_list<Named> arguments)
-    : kernel_(kernel), parameters_(kernel.program().parameters()) {
-  arguments_.reserve(parameters_.size() + 1);
-  std::move(*this).with(arguments);
+[[gnu::always_inline]] inline bool Launch::Path::is_spelled(std::string_view dotted) const {
+  std::size_t end = dotted.size();
+  for (const Path* path = this;; path = path->outer) {
+    if (end < path->name.size()) return false;
+    end -= path->name.size();
+    if (!starts_as(dotted.data() + end, path->name)) return false;
+    if (path->outer == nullptr) return end == 0;
+    if (end == 0 || dotted[end - 1] != '.') return false;
+    --end;
+  }
 }
 
-// The runtime searches the parameters for each name, so an argument that is in its place loses its name here.
-Launch&& Launch::with(std::span<const Named> arguments) && {
-  std::size_t placed = 0;
-  if (in_order_ == arguments_.size()) {
-    const std::span<const Symbol> open = parameters_.subspan(in_order_);
-    const std::size_t most = std::min(open.size(), arguments.size());
-    while (placed < most && open[placed].name == arguments[placed].name &&
-           arguments[placed].value.name().empty())
-      ++placed;
+std::string Launch::Path::spelling() const {
+  return outer == nullptr ? std::string(name) : outer->spelling().append(".").append(name);
+}
+
+Launch::Launch(const Kernel& kernel, std::initializer_list<Named> arguments)
+    : kernel_(kernel), parameters_(visible_parameters(kernel.program())) {
+  arguments_.reserve(parameters_.size() + 1);
+  for (const Named& argument : arguments) argument.add_(*this, argument.path_, argument.value_);
+}
+
+// The runtime searches the parameters for each name, so an argument that is in its place gets none.
+void Launch::name_argument(const Path& path, Argument& latest) {
+  if (&latest == &arguments_[in_order_] && in_order_ < parameters_.size() && latest.name().empty() &&
+      path.is_spelled(parameters_[in_order_].name)) {
+    ++in_order_;
+  } else {
+    latest = named(own_name(kernel_.program(), path), latest);
   }
-  in_order_ += placed;
-  for (const Named& argument : arguments.first(placed)) arguments_.push_back(argument.value);
-  for (const Named& argument : arguments.subspan(placed))
-    arguments_.push_back(named(argument.name, argument.value));
-  return std::move(*this);
 }
 
 Launch&& Launch::on(std::optional<Grid> grid) && {
@@ -44,7 +69,7 @@ Launch&& Launch::on(std::optional<Grid> grid) && {
 }
 
 std::vector<Argument> Launch::arguments() && {
-  if (in_order_ != arguments_.size() || !fills_by_position(parameters_, in_order_)) {
+  if (in_order_ != arguments_.size() || !runtime::Binder::fills_in_order(parameters_, in_order_)) {
     for (std::size_t i = 0; i < in_order_; ++i) arguments_[i] = named(parameters_[i].name, arguments_[i]);
   }
   if (grid_) arguments_.emplace_back(*grid_);
