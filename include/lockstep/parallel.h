@@ -35,6 +35,13 @@ struct Input {
   std::optional<Buffer<u32>> count;
 };
 
+/// One axis of an array in C order. A reduction along it has a result for each combination of the other
+/// indices.
+struct Axis {
+  u32 length;
+  u32 inner = 1;  ///< The product of the extents behind it.
+};
+
 class Engine;
 struct Tuning;
 
@@ -63,6 +70,16 @@ class Algorithms {
   /// The first position of what `Min` or `Max` gives.
   void argmin(CommandList& list, const Input& values, const Buffer<u32>& position);
   void argmax(CommandList& list, const Input& values, const Buffer<u32>& position);
+
+  /// The same along one axis. Each result is what its own elements would give alone.
+  void reduce(CommandList& list, Reduction reduction, const AnyBuffer& values, Axis axis,
+              const AnyBuffer& results);
+  void argmin(CommandList& list, const AnyBuffer& values, Axis axis, const Buffer<u32>& positions);
+  void argmax(CommandList& list, const AnyBuffer& values, Axis axis, const Buffer<u32>& positions);
+
+  /// The `Sum` of the products `a[i] * b[i]`, each of which is computed in the result's type.
+  void dot(CommandList& list, const AnyBuffer& a, const AnyBuffer& b, const AnyBuffer& result);
+  void dot(CommandList& list, const AnyBuffer& a, const AnyBuffer& b, Axis axis, const AnyBuffer& results);
 
   /// A float sum in parts: `total` starts as `exact_total_words` zeros. Totals of several devices may be
   /// added word by word. `result` is an `f32` or an `f64`, whichever the values were.
@@ -93,10 +110,19 @@ class Algorithms {
               Scalar{type_of<T>, pack_scalar(width)});
   }
 
+  /// For each bin, the `Sum` of the weights of its values. `sums` has the weights' type.
+  void weighted_histogram(CommandList& list, const Input& values, const AnyBuffer& weights,
+                          const AnyBuffer& sums, Scalar low, Scalar width);
+
   /// `results[i] = values[indices[i]]`, or 0 if there is no such value.
   void gather(CommandList& list, const AnyBuffer& values, const Input& indices, const AnyBuffer& results);
   /// `target[indices[i]] = values[i]`, as if in the order of i. An index past the end is skipped.
   void scatter(CommandList& list, const AnyBuffer& values, const Input& indices, const AnyBuffer& target);
+
+  /// Adds row i of `values` to row `indices[i]` of `target`. A float gets the exact sum, rounded once. An
+  /// index past the end is skipped.
+  void scatter_add(CommandList& list, const AnyBuffer& values, const Input& indices, const AnyBuffer& target,
+                   u32 row_length = 1);
 
   /// Stable and ascending, with -0 before +0 and NaNs last. A result may be the same buffer as its input.
   void sort(CommandList& list, const Input& keys, const AnyBuffer& sorted_keys);
@@ -123,6 +149,13 @@ class Algorithms {
   ElementOf<Array> reduce(Reduction reduction, const Array& values) {
     Job job(device());
     reduce(job.list, reduction, job.input(values), job.single(type_of<ElementOf<Array>>));
+    return job.run<ElementOf<Array>>();
+  }
+  void reduce(Reduction reduction, HostSpan values, Axis axis, WritableHostSpan results);
+  template <HostArray Array>
+  ElementOf<Array> dot(const Array& a, HostSpan b) {
+    Job job(device());
+    dot(job.list, job.input(a), job.input(b), job.single(type_of<ElementOf<Array>>));
     return job.run<ElementOf<Array>>();
   }
   u32 argmin(HostSpan values);
@@ -173,6 +206,18 @@ class Algorithms {
     return counts.read();
   }
 
+  template <HostArray Array, HostArray Weights>
+  std::vector<ElementOf<Weights>> weighted_histogram(const Array& values, const Weights& weights, u32 bins,
+                                                     ElementOf<Array> low = 0, ElementOf<Array> width = 1) {
+    constexpr Type type = type_of<ElementOf<Array>>;
+    std::vector<ElementOf<Weights>> sums(bins);
+    Job job(device());
+    weighted_histogram(job.list, job.input(values), job.input(weights), job.output(sums),
+                       {type, pack_scalar(low)}, {type, pack_scalar(width)});
+    job.run();
+    return sums;
+  }
+
   template <HostArray Array>
   std::vector<ElementOf<Array>> gather(const Array& values, std::span<const u32> indices) {
     std::vector<ElementOf<Array>> results(indices.size());
@@ -181,6 +226,8 @@ class Algorithms {
   }
   void gather(HostSpan values, std::span<const u32> indices, WritableHostSpan results);
   void scatter(HostSpan values, std::span<const u32> indices, WritableHostSpan target);
+  void scatter_add(HostSpan values, std::span<const u32> indices, WritableHostSpan target,
+                   u32 row_length = 1);
 
   /// In place.
   void sort(WritableHostSpan keys);

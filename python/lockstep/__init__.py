@@ -9,20 +9,15 @@
 from . import _native, bitset
 from ._blocks import (
     Reduction,
-    argmax,
-    argmin,
     compact,
     gather,
     histogram,
-    max,
-    min,
     prefix_sum,
-    reduce,
     reduce_segments,
     scatter,
+    scatter_add,
     sort,
     sort_by_key,
-    sum,
     unique,
 )
 from ._check import CheckOptions, CheckReport, Finding, Site, check
@@ -44,6 +39,7 @@ from ._kernel import Kernel, Parameter, compile, into, load_vyre
 from ._matcher import Matcher, Pattern, ScanMode
 from ._partial_sum import PartialSum, partial_sum
 from ._reach import UNREACHED, BatchReach, Dataflow, Reach
+from ._reductions import argmax, argmin, dot, max, min, reduce, sum
 from ._values import bfloat16
 
 __version__: str = _native.version
@@ -88,6 +84,7 @@ __all__ = [
     "compile",
     "conform",
     "devices",
+    "dot",
     "from_dlpack",
     "gather",
     "histogram",
@@ -100,6 +97,7 @@ __all__ = [
     "reduce",
     "reduce_segments",
     "scatter",
+    "scatter_add",
     "sort",
     "sort_by_key",
     "sum",

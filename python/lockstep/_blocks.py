@@ -1,5 +1,6 @@
 """The parallel building blocks. They take 32- and 64-bit integers and floats of any shape, in C order."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias, TypeVar, overload
 
@@ -11,8 +12,8 @@ from ._call import Call, Elements, Result, Values, device_for
 from ._device import Buffer, DeviceLike, as_device
 from ._errors import (
     BAD_SEGMENTS,
-    NO_ELEMENTS,
     PAST_THE_END,
+    WRONG_SHAPE,
     WRONG_TYPE,
     ArgumentTypeError,
     InputError,
@@ -23,9 +24,8 @@ from ._values import U32, DType, choice, name_of, require_length, scalar_bits, w
 Reduction: TypeAlias = Literal["sum", "min", "max", "and", "or", "xor"]
 
 Number = TypeVar("Number", bound=np.number[Any])
-Float = TypeVar("Float", bound=np.floating[Any])
 
-_REDUCTIONS = ("sum", "min", "max", "and", "or", "xor")
+REDUCTIONS = ("sum", "min", "max", "and", "or", "xor")
 
 
 class Job(Call):
@@ -46,12 +46,6 @@ class Job(Call):
             )
         return elements
 
-    def some_numbers(self, value: object, lacking: str, fix: str) -> Elements:
-        elements = self.numbers(value)
-        if elements.size == 0:
-            raise InputError(NO_ELEMENTS, f"`values` is empty, so it has no {lacking}", fix)
-        return elements
-
     def indices(self, value: object, length: int, strict: bool) -> Elements:
         positions = self.read_indices(value, "`indices`")
         if strict and positions.size != 0:
@@ -66,7 +60,7 @@ class Job(Call):
 
     def reduce(self, elements: Elements, op: Reduction, dtype: DType | None = None) -> Any:
         result = self.single(elements.dtype if dtype is None else dtype)
-        number, memory = choice(op, "op", _REDUCTIONS), self.memory(elements)
+        number, memory = choice(op, "op", REDUCTIONS), self.memory(elements)
         self.device._algorithms.use(lambda algorithms: algorithms.reduce(number, memory, result._memory))
         return result.numpy()[0]
 
@@ -104,71 +98,9 @@ class Job(Call):
         return used if self.is_resident else used.numpy()
 
 
-def dtype_of_sum(dtype: DType) -> DType:
-    """Integers are added in 64 bits, as NumPy adds them."""
-    return np.dtype(f"{dtype.kind}8") if dtype.kind in "iu" else dtype
-
-
-def reduce(values: Values, op: Reduction, *, device: DeviceLike = "auto") -> Any:
-    """The sum, min, max, and, or or xor of all the values, as a NumPy scalar of their type.
-
-    An integer sum wraps in that type, and no values give the operation's identity.
-    """
-    job = Job(device, values)
-    return job.reduce(job.numbers(values), op)
-
-
-@overload
-def sum(values: NDArray[Float], *, device: DeviceLike = ...) -> Float: ...
-@overload
-def sum(values: Values, *, device: DeviceLike = ...) -> Any: ...
-def sum(values: Values, *, device: DeviceLike = "auto") -> Any:
-    """The sum: of floats exact and rounded once, and of integers in 64 bits."""
-    job = Job(device, values)
-    elements = job.numbers(values)
-    return job.reduce(elements, "sum", dtype_of_sum(elements.dtype))
-
-
-def _extreme(values: Values, op: Reduction, device: DeviceLike) -> Any:
-    job = Job(device, values)
-    fix = f'test its size first, or use `reduce(values, "{op}")`, which gives the identity.'
-    return job.reduce(job.some_numbers(values, op, fix), op)
-
-
-@overload
-def min(values: NDArray[Number], *, device: DeviceLike = ...) -> Number: ...
-@overload
-def min(values: Values, *, device: DeviceLike = ...) -> Any: ...
-def min(values: Values, *, device: DeviceLike = "auto") -> Any:
-    """The least value. NaNs are ignored, unless there is nothing else."""
-    return _extreme(values, "min", device)
-
-
-@overload
-def max(values: NDArray[Number], *, device: DeviceLike = ...) -> Number: ...
-@overload
-def max(values: Values, *, device: DeviceLike = ...) -> Any: ...
-def max(values: Values, *, device: DeviceLike = "auto") -> Any:
-    """The greatest value. NaNs are ignored, unless there is nothing else."""
-    return _extreme(values, "max", device)
-
-
-def _position(block: Callable[..., None], values: Values, device: DeviceLike) -> int:
-    job = Job(device, values)
-    elements = job.some_numbers(values, "position to give", "test its size first.")
-    position = job.single()
-    job.run(block, job.memory(elements), position._memory)
-    return int(position.numpy()[0])
-
-
-def argmin(values: Values, *, device: DeviceLike = "auto") -> int:
-    """The first position of what `min` gives."""
-    return _position(_native.Algorithms.argmin, values, device)
-
-
-def argmax(values: Values, *, device: DeviceLike = "auto") -> int:
-    """The first position of what `max` gives."""
-    return _position(_native.Algorithms.argmax, values, device)
+def shape_of(value: Any, elements: Elements) -> tuple[int, ...]:
+    """The shape of an argument. A call takes resident elements as one row."""
+    return tuple(getattr(value, "shape", elements.shape) if isinstance(elements, Buffer) else elements.shape)
 
 
 @overload
@@ -207,7 +139,7 @@ def reduce_segments(
     ):
         raise _bad_offsets(elements.size)
     result, memory = job.output(edges.size - 1, elements.dtype)
-    number = choice(op, "op", _REDUCTIONS)
+    number = choice(op, "op", REDUCTIONS)
     try:
         job.run(_native.Algorithms.reduce_segments, number, job.memory(elements), job.memory(edges), memory)
     except TrapError:  # The device checks resident offsets.
@@ -250,17 +182,29 @@ def unique(values: Values, *, device: DeviceLike = "auto") -> Result:
 
 
 def histogram(
-    values: Values, bins: int, *, low: float = 0, width: float = 1, device: DeviceLike = "auto"
+    values: Values,
+    bins: int,
+    *,
+    low: float = 0,
+    width: float = 1,
+    weights: Values | None = None,
+    device: DeviceLike = "auto",
 ) -> Result:
     """The uint32 count of the values in each bin, `(x - low) / width` rounded down.
 
-    Other values are not counted.
+    With `weights` it is the sum of theirs, in their type, and exact. Other values are not counted.
     """
-    job = Job(device, values)
+    job = Job(device, values, weights)
     elements = job.numbers(values)
     edges = scalar_bits(low, elements.dtype, "`low`"), scalar_bits(width, elements.dtype, "`width`")
-    result, memory = job.output(whole(bins, "bins"), U32)
-    job.run(_native.Algorithms.histogram, job.memory(elements), memory, *edges)
+    if weights is None:
+        result, memory = job.output(whole(bins, "bins"), U32)
+        job.run(_native.Algorithms.histogram, job.memory(elements), memory, *edges)
+        return result
+    terms = job.numbers(weights, "`weights`")
+    require_length(terms.size, elements.size, "`weights`")
+    result, memory = job.output(whole(bins, "bins"), terms.dtype)
+    job.run(_native.Algorithms.weighted_histogram, job.memory(elements), job.memory(terms), memory, *edges)
     return result
 
 
@@ -292,6 +236,36 @@ def scatter(
         job.memory(elements),
         job.memory(positions),
         job.memory(storage, is_written=True),
+    )
+
+
+def scatter_add(
+    values: Values, indices: Values, target: Values, *, strict: bool = True, device: DeviceLike = "auto"
+) -> None:
+    """`np.add.at(target, indices, values)`, in place. A float gets the exact sum, rounded once.
+
+    The indices are of the first axis. One past the end is an error, or without `strict` is skipped.
+    """
+    job = Job(device, values, indices, target)
+    elements = job.numbers(values)
+    storage = job.write(target, "`target`", elements.dtype)
+    rows, *row_shape = shape_of(target, storage) or (1,)
+    positions = job.indices(indices, rows, strict)
+    require_length(elements.size, positions.size * math.prod(row_shape), "`values`")
+    shape = shape_of(values, elements)
+    if row_shape and shape[-len(row_shape) :] != tuple(row_shape):
+        raise InputError(
+            WRONG_SHAPE,
+            f"`values` has the shape {shape}, and `target` has rows of the shape {tuple(row_shape)}",
+            "give one such row for each index.",
+        )
+    job.refuse_overlap()
+    job.run(
+        _native.Algorithms.scatter_add,
+        job.memory(elements),
+        job.memory(positions),
+        job.memory(storage, is_written=True),
+        math.prod(row_shape),
     )
 
 

@@ -70,7 +70,9 @@ class Program:
         self.vyre_file = vyre_file
         declared = native.parameters()
         self.forms = {
-            index: ArrayForm.of(form, DTYPES[of]) for index, (_, _, of, form, _) in enumerate(declared) if form
+            index: ArrayForm.of(form, DTYPES[of])
+            for index, (_, _, of, form, _) in enumerate(declared)
+            if form
         }
         self.parameters = tuple(
             Parameter(name, _KINDS[kind], self.forms[index].dtype if form else DTYPES[of])

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _native
-from ._blocks import Job, dtype_of_sum
+from ._blocks import Job
 from ._call import Values
 from ._device import DeviceLike
 from ._errors import BAD_MERGE, WRONG_TYPE, ArgumentTypeError, InputError
+from ._reductions import dtype_of_sum
 from ._state import Stored
 from ._values import DType, dtype_from, name_of
 

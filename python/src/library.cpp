@@ -41,6 +41,7 @@ void sort_keys(Algorithms& algorithms, Memory keys, Memory sorted) {
 }
 
 void bind_blocks(nb::module_& module) {
+  using parallel::Axis;
   using parallel::Prefix;
   using parallel::Reduction;
   module.attr("exact_total_words") = parallel::exact_total_words;
@@ -54,6 +55,13 @@ void bind_blocks(nb::module_& module) {
   LOCKSTEP_BLOCK("reduce", reduce(list, Reduction{op}, values, result), u8 op, Memory values, Memory result);
   LOCKSTEP_BLOCK("argmin", argmin(list, values, Words(result)), Memory values, Memory result);
   LOCKSTEP_BLOCK("argmax", argmax(list, values, Words(result)), Memory values, Memory result);
+  LOCKSTEP_BLOCK("reduce_axis", reduce(list, Reduction{op}, values, Axis{length, inner}, results),
+                 u8 op, Memory values, u32 length, u32 inner, Memory results);
+  LOCKSTEP_BLOCK("argmin_axis", argmin(list, values, Axis{length, inner}, Words(results)),
+                 Memory values, u32 length, u32 inner, Memory results);
+  LOCKSTEP_BLOCK("argmax_axis", argmax(list, values, Axis{length, inner}, Words(results)),
+                 Memory values, u32 length, u32 inner, Memory results);
+  LOCKSTEP_BLOCK("dot", dot(list, a, b, Axis{length, inner}, results), Memory a, Memory b, u32 length, u32 inner, Memory results);
   LOCKSTEP_BLOCK("add_exactly", add_exactly(list, values, Buffer<i64>(total)), Memory values, Memory total);
   LOCKSTEP_BLOCK("round_total", round_total(list, Buffer<i64>(total), result), Memory total, Memory result);
   LOCKSTEP_BLOCK("prefix_sum", prefix_sum(list, values, sums, is_exclusive ? Prefix::Exclusive : Prefix::Inclusive),
@@ -65,6 +73,10 @@ void bind_blocks(nb::module_& module) {
   LOCKSTEP_BLOCK("unique", unique(list, values, kept, Words(count)), Memory values, Memory kept, Memory count);
   LOCKSTEP_BLOCK("histogram", histogram(list, values, Words(counts), Scalar{values.type(), low}, Scalar{values.type(), width}),
                  Memory values, Memory counts, u64 low, u64 width);
+  LOCKSTEP_BLOCK("weighted_histogram", weighted_histogram(list, values, weights, sums, Scalar{values.type(), low}, Scalar{values.type(), width}),
+                 Memory values, Memory weights, Memory sums, u64 low, u64 width);
+  LOCKSTEP_BLOCK("scatter_add", scatter_add(list, values, indices, target, row_length),
+                 Memory values, Memory indices, Memory target, u32 row_length);
   LOCKSTEP_BLOCK("gather", gather(list, values, indices, results), Memory values, Memory indices, Memory results);
   LOCKSTEP_BLOCK("scatter", scatter(list, values, indices, target), Memory values, Memory indices, Memory target);
   LOCKSTEP_BLOCK("sort_by_key", sort(list, keys, values, sorted_keys, sorted_values),

@@ -331,6 +331,64 @@ void add_indexed(Table& table) {
       });
 }
 
+/// An axis for the first elements of the data, with blocks that are short, or long enough for several pieces.
+void add_axis(ValueList& inputs, Random& random) {
+  const u32 inner = random.one_of({1U, 1U, 3U, 40U});
+  const u32 length = std::max(random.one_of({5U, 300U, static_cast<u32>(inputs[0].size() / inner)}), 1U);
+  inputs[1].set_bits(0, inputs[0].size() / length / inner * length * inner);
+  inputs.push_back(Values::of(std::vector{length, inner}));
+}
+
+void add_accumulations(Table& table) {
+  const Types types = {Type::F32, Type::F64, Type::I32};
+  table.add(
+      "scatter_add", types, {Type::F32},
+      [](ValueList& in, Random& random) {
+        in.push_back(random_indices(in[0].size(), in[0].size() / 8, random));
+      },
+      [](const ValueList& in) {
+        return with_data(in, [&](auto data) -> ValueList {
+          const std::span<const u32> indices = used_elements<u32>(in, 2);
+          const Values old = poisoned(in[0].type, in[0].size() / 8);
+          const Values zeros = Values::zeros(old.type, old.size());
+          return {Values::of(serial::scatter_add(data, indices, like(data, old))),
+                  Values::of(serial::scatter_add(data, indices, like(data, zeros)))};
+        });
+      },
+      [](Call& call) {
+        const Input indices = call.counted(call.input(2));
+        call.algorithms.scatter_add(call.list, call.input(0), indices, call.result(call.length() / 8));
+        call.algorithms.weighted_histogram(call.list, indices, call.input(0), call.result(call.length() / 8),
+                                           {Type::U32, 0}, {Type::U32, 1});
+      });
+  table.add(
+      "along_axis", types, {Type::F64}, add_axis,
+      [](const ValueList& in) {
+        return with_data(in, [&]<class T>(std::span<const T> data) -> ValueList {
+          const auto each = [&](const auto& function) {
+            return Values::of(serial::along(data, {in[2].at<u32>(0), in[2].at<u32>(1)}, function));
+          };
+          return {each([](std::span<const T> line) { return serial::reduce(Reduction::Sum, line); }),
+                  each([](std::span<const T> line) { return serial::first_extreme(Reduction::Max, line); }),
+                  each([](std::span<const T> line) {
+                    std::vector<T> squares;
+                    using Wrapping = std::conditional_t<std::is_integral_v<T>, u64, T>;
+                    for (const T x : line) squares.push_back(static_cast<T>(static_cast<Wrapping>(x) * x));
+                    return serial::reduce<T>(Reduction::Sum, squares);
+                  })};
+        });
+      },
+      [](Call& call) {
+        const AnyBuffer data = call.input(0).slice(0, call.scalar(1).bits);
+        const std::vector<u32> extents = call.words(2).read();
+        const parallel::Axis axis{extents[0], extents[1]};
+        const u64 results = data.size() / axis.length;
+        call.algorithms.reduce(call.list, Reduction::Sum, data, axis, call.result(results));
+        call.algorithms.argmax(call.list, data, axis, call.result_words(results));
+        call.algorithms.dot(call.list, data, data, axis, call.result(results));
+      });
+}
+
 void add_bitsets(Table& table) {
   const auto add_second_set = [](ValueList& in, Random& random) {
     const bool is_superset = random.percent(60);
@@ -396,7 +454,8 @@ void add_bitsets(Table& table) {
 
 std::vector<ParallelCheck> parallel_checks() {
   Table table;
-  for (const auto add : {add_reductions, add_scans, add_sorts, add_indexed, add_bitsets}) add(table);
+  for (const auto add : {add_reductions, add_scans, add_sorts, add_indexed, add_accumulations, add_bitsets})
+    add(table);
   return std::move(table.checks);
 }
 

@@ -12,6 +12,7 @@ kit::Library kernel_library() {
                                                        {"SEGMENT_PIECE", segment_piece},
                                                        {"EXACT_TERM_BITS", exact_term_bits},
                                                        {"EXACT_TOTAL_WORDS", exact_total_words},
+                                                       {"AXIS_RUN", axis_run},
                                                        {"SUM", Reduction::Sum},
                                                        {"MIN", Reduction::Min},
                                                        {"MAX", Reduction::Max},

@@ -27,6 +27,9 @@ enum : u8 { OnlyFirst = 1, OnlySecond = 2, Both = 4 };
 }  // namespace region
 
 /// The `.lk` files of this folder, with these constants.
+/// The most elements that one invocation of axes.lk combines.
+inline constexpr u32 axis_run = 256;
+
 kit::Library kernel_library();
 
 }  // namespace lockstep::parallel

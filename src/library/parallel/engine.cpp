@@ -64,6 +64,18 @@ void require_numbers(Role role) {
   require_elements(role, is_value(role.buffer.type()), "u32, i32, u64, i64, f32 or f64");
 }
 
+void require_reducible(Reduction reduction, Role values) {
+  require_numbers(values);
+  require_elements(values, reduction < Reduction::And || is_integer(values.buffer.type()),
+                   "integers, for a bitwise reduction");
+}
+
+Type result_type(Reduction reduction, Type values, Type asked) {
+  const bool widens =
+      (values == Type::U32 && asked == Type::U64) || (values == Type::I32 && asked == Type::I64);
+  return reduction == Reduction::Sum && widens ? asked : values;
+}
+
 void require_shape(Role role, Type type, u64 length) {
   kit::require_type(role, type);
   require_length(role, length);

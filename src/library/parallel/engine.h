@@ -51,5 +51,9 @@ u32 tiles_for(u64 length, u64 tile);
 void require_numbers(Role role);
 void require_elements(Role role, bool is_suitable, std::string_view suitable);
 void require_shape(Role role, Type type, u64 length);
+void require_reducible(Reduction reduction, Role values);
+
+/// The values' type, unless the caller asks for the 64-bit sum of 32-bit integers.
+Type result_type(Reduction reduction, Type values, Type asked);
 
 }  // namespace lockstep::parallel

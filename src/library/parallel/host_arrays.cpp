@@ -79,6 +79,19 @@ void Algorithms::scatter(HostSpan values, std::span<const u32> indices, Writable
   job.run();
 }
 
+void Algorithms::scatter_add(HostSpan values, std::span<const u32> indices, WritableHostSpan target,
+                             u32 row_length) {
+  Job job(device());
+  scatter_add(job.list, job.input(values), job.input(indices), job.output(target, true), row_length);
+  job.run();
+}
+
+void Algorithms::reduce(Reduction reduction, HostSpan values, Axis axis, WritableHostSpan results) {
+  Job job(device());
+  reduce(job.list, reduction, job.input(values), axis, job.output(results));
+  job.run();
+}
+
 void Algorithms::sort(WritableHostSpan keys) {
   const Unstoppable runs_to_its_end;  // Half a sort would lose some of the keys.
   Job job(device());

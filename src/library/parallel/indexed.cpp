@@ -59,6 +59,48 @@ void Algorithms::histogram(CommandList& list, const Input& values, const Buffer<
       .record(list);
 }
 
+void Algorithms::weighted_histogram(CommandList& list, const Input& values, const AnyBuffer& weights,
+                                    const AnyBuffer& sums, Scalar low, Scalar width) {
+  const Type type = values.elements.type();
+  const Buffer<u32> count = count_of(values);
+  require_numbers({"the input", values.elements});
+  require_numbers({"the histogram", sums});
+  require_shape({"the list of weights", weights}, sums.type(), values.elements.size());
+  require_bins(type, low, width);
+  engine_->check_buffers(
+      list, {{"the input", values.elements}, {"the list of weights", weights}, {"the count", count}},
+      {{"the histogram", sums}});
+  Launch(engine_->kernels.get("indexed.lk", "weighted_histogram", {type, unsigned_type(type), sums.type()}),
+         {{"values", values.elements},
+          {"weights", weights},
+          {"count", count},
+          {"low", low},
+          {"width", width},
+          {"bins", sums.size()},
+          {"sums", sums}})
+      .record(list);
+}
+
+void Algorithms::scatter_add(CommandList& list, const AnyBuffer& values, const Input& indices,
+                             const AnyBuffer& target, u32 row_length) {
+  const Buffer<u32> count = count_of(indices);
+  require_numbers({"the target", target});
+  require_elements({"the list of indices", indices.elements}, indices.elements.type() == Type::U32, "u32");
+  require_shape({"the input", values}, target.type(), indices.elements.size() * row_length);
+  require_length({"the target", target}, row_length == 0 ? 0 : target.size() / row_length * row_length);
+  engine_->check_buffers(
+      list, {{"the input", values}, {"the list of indices", indices.elements}, {"the count", count}},
+      {{"the target", target}});
+  if (row_length == 0) return;
+  Launch(engine_->kernels.get("indexed.lk", "scatter_add", {target.type(), row_length != 1}),
+         {{"values", values},
+          {"indices", indices.elements},
+          {"count", count},
+          {"row_length", row_length},
+          {"target", target}})
+      .record(list);
+}
+
 void Algorithms::gather(CommandList& list, const AnyBuffer& values, const Input& indices,
                         const AnyBuffer& results) {
   const Buffer<u32> count = count_of(indices);

@@ -10,17 +10,6 @@ namespace {
 // ops.
 constexpr u32 most_subgroups_with_bins = 4;
 
-bool is_bitwise(Reduction reduction) { return reduction >= Reduction::And; }
-
-void require_reducible(Reduction reduction, Role values) {
-  require_numbers(values);
-  require_elements(values, !is_bitwise(reduction) || is_integer(values.buffer.type()),
-                   "integers, for a bitwise reduction");
-}
-
-/// The type that holds any sum of 32-bit integers. Other types stay.
-Type widened(Type type) { return type == Type::U32 ? Type::U64 : (type == Type::I32 ? Type::I64 : type); }
-
 /// The sign matters only to `Min` and `Max`.
 Type working_type(Reduction reduction, Type type) {
   return is_float(type) || reduction == Reduction::Min || reduction == Reduction::Max ? type
@@ -93,9 +82,8 @@ void Algorithms::reduce(CommandList& list, Reduction reduction, const Input& val
   const Buffer<u32> count = count_of(values);
   require_reducible(reduction, {"the input", values.elements});
   const Type given = values.elements.type();
-  const bool widens =
-      reduction == Reduction::Sum && result.type() != given && result.type() == widened(given);
-  require_shape({"the result", result}, widens ? result.type() : given, 1);
+  require_shape({"the result", result}, result_type(reduction, given, result.type()), 1);
+  const bool widens = result.type() != given;
   engine.check_buffers(list, {{"the input", values.elements}, {"its count", count}},
                        {{"the result", result}});
 

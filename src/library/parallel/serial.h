@@ -133,6 +133,34 @@ std::vector<u32> sorted_order(std::span<const T> keys) {
   return positions;
 }
 
+/// `target` with the `Sum` of each element and the values that go to it. Other elements keep their bits.
+template <class T>
+std::vector<T> scatter_add(std::span<const T> values, std::span<const u32> indices,
+                           std::span<const T> target) {
+  std::vector<std::vector<T>> terms;
+  for (const T old : target) terms.push_back({old});
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    if (indices[i] < terms.size()) terms[indices[i]].push_back(values[i]);
+  }
+  std::vector<T> sums;
+  for (const std::vector<T>& own : terms)
+    sums.push_back(own.size() == 1 ? own[0] : reduce<T>(Reduction::Sum, own));
+  return sums;
+}
+
+/// What `function` gives for each line of elements along the axis, which is not empty.
+template <class T, class Function>
+auto along(std::span<const T> values, Axis axis, const Function& function) {
+  std::vector<decltype(function(values))> results;
+  for (std::size_t result = 0; result < values.size() / axis.length; ++result) {
+    std::vector<T> line;
+    for (std::size_t k = 0; k < axis.length; ++k)
+      line.push_back(values[(result / axis.inner * axis.length + k) * axis.inner + result % axis.inner]);
+    results.push_back(function(line));
+  }
+  return results;
+}
+
 template <class T>
 std::vector<u32> histogram(std::span<const T> values, u32 bins, T low, T width) {
   std::vector<u32> counts(bins);
