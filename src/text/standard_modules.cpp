@@ -10,8 +10,8 @@
 namespace lockstep::text {
 namespace {
 
-constexpr std::array<std::string_view, 5> paths = {"std/bits", "std/hash_set", "std/search", "std/vector",
-                                                   "std/workgroup"};
+constexpr std::array<std::string_view, 6> paths = {"std/bits",   "std/hash_set", "std/random",
+                                                   "std/search", "std/vector",   "std/workgroup"};
 
 }  // namespace
 
