@@ -26,6 +26,12 @@ if(HYPERSCAN AND OpenMP_FOUND)
   lockstep_peer(hyperscan ${HYPERSCAN} OpenMP::OpenMP_CXX)
 endif()
 
+find_library(SLEEF sleef)
+if(SLEEF AND OpenMP_FOUND)
+  lockstep_peer(sleef ${SLEEF} OpenMP::OpenMP_CXX)
+  target_compile_options(lockstep-peer-sleef PRIVATE -O3 -march=native)
+endif()
+
 find_package(TBB CONFIG QUIET)
 if(TBB_FOUND)
   lockstep_peer(tbb TBB::tbb)

@@ -16,7 +16,7 @@ LAYERS: dict[str, list[str]] = {
         *("builder_arrays.h", "builder_vectors.h"),
     ],
     "text": ["text.h"],
-    "maths": [],
+    "maths": ["builder_random.h", "random.h"],
     "lower": [],
     "runtime": [
         *("argument.h", "buffer.h", "commands.h", "device.h", "kernel.h"),

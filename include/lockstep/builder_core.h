@@ -67,8 +67,8 @@ struct Location {
 /// `named_type` is the R of the op table.
 Handle apply(Op op, Terms operands, Type named_type = Type::Void);
 Handle apply_to(const Handle& symbol, Op op, Terms operands, Type named_type = Type::Void);
-/// A correctly rounded function, such as `exp`.
-Handle apply_maths(std::string_view name, const Term& argument);
+/// The results of a maths function, such as `exp`.
+std::vector<Handle> apply_maths(std::string_view name, Terms operands);
 /// `And` or `Or`, with the right operand skipped if the left one decides.
 Handle short_circuit(Op op, const Term& left, const Term& right);
 

@@ -122,23 +122,47 @@ LOCKSTEP_BITS(LOCKSTEP_T_T,      SubgroupOr,        subgroup_or)
 LOCKSTEP_BITS(LOCKSTEP_T_T,      SubgroupXor,       subgroup_xor)
 LOCKSTEP_NUMBERS(LOCKSTEP_T_T,   SubgroupPrefixAdd, subgroup_prefix_add)
 
-// Correctly rounded: see docs/maths.md.
-#define LOCKSTEP_MATHS(name) \
-  inline Expr<f32> name(const Operand<f32>& a) { return Expr<f32>(detail::apply_maths(#name, a)); }
+// See docs/maths.md.
+#define LOCKSTEP_MATHS_1(unused, name, T) \
+  inline Expr<T> name(const Operand<T>& a) { return Expr<T>(std::move(detail::apply_maths(#name, {&a})[0])); }
+#define LOCKSTEP_MATHS_2(B, name, T) \
+  inline Expr<T> name(const Operand<T>& a, const Operand<B>& b) { \
+    return Expr<T>(std::move(detail::apply_maths(#name, {&a, &b})[0])); \
+  }
+#define LOCKSTEP_MATHS_TT(unused, name, T) LOCKSTEP_MATHS_2(T, name, T)
+#define LOCKSTEP_MATHS_SPLIT(B, name, T) \
+  inline std::pair<Expr<T>, Expr<B>> name(const Operand<T>& a) { \
+    std::vector<detail::Handle> results = detail::apply_maths(#name, {&a}); \
+    return {Expr<T>(std::move(results[0])), Expr<B>(std::move(results[1]))}; \
+  }
 
-LOCKSTEP_MATHS(exp)
-LOCKSTEP_MATHS(exp2)
-LOCKSTEP_MATHS(log)
-LOCKSTEP_MATHS(log2)
-LOCKSTEP_MATHS(sin)
-LOCKSTEP_MATHS(cos)
-LOCKSTEP_MATHS(tan)
-LOCKSTEP_MATHS(asin)
-LOCKSTEP_MATHS(acos)
-LOCKSTEP_MATHS(atan)
-LOCKSTEP_MATHS(sinh)
-LOCKSTEP_MATHS(cosh)
-LOCKSTEP_MATHS(tanh)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    exp)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    exp2)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    expm1)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    log)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    log2)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    log10)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    log1p)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    sin)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    cos)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    tan)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    asin)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    acos)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    atan)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    sinh)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    cosh)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    tanh)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    rsqrt)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    cbrt)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    erf)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_1,     ,    erfc)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_TT,    ,    pow)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_TT,    ,    atan2)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_TT,    ,    hypot)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_TT,    ,    copysign)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_TT,    ,    fmod)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_2,     i32, ldexp)
+LOCKSTEP_FLOATS(LOCKSTEP_MATHS_SPLIT, i32, frexp)
 
 #define LOCKSTEP_COMPOUND(op, sign, Right) \
   template <class Target, class T = typename detail::Assigned<Target>::type> \
@@ -192,7 +216,10 @@ LOCKSTEP_ATOMIC(AtomicExchange, atomic_exchange)
 #undef LOCKSTEP_TTT_T
 #undef LOCKSTEP_bTT_T
 #undef LOCKSTEP_SHIFT
-#undef LOCKSTEP_MATHS
+#undef LOCKSTEP_MATHS_1
+#undef LOCKSTEP_MATHS_2
+#undef LOCKSTEP_MATHS_TT
+#undef LOCKSTEP_MATHS_SPLIT
 #undef LOCKSTEP_COMPOUND
 #undef LOCKSTEP_ATOMIC
     // clang-format on

@@ -3,6 +3,34 @@
 #include "conform/trial.h"
 
 namespace lockstep::conform {
+namespace {
+
+/// An elementwise kernel as a function: each output becomes a variable, and its last value a result.
+FunctionRows as_function(const ProgramData& kernel) {
+  FunctionRows function{kernel.without_rows(), {}};
+  ProgramData& body = function.body;
+  std::vector<SymbolId> outputs;
+  for (SymbolId id = 0; id < body.symbols.size(); ++id) {
+    Symbol& symbol = body.symbols[id];
+    if (symbol.kind != SymbolKind::Out) continue;
+    symbol = {.name = symbol.name, .type = value_type(symbol.type)};
+    body.append(Op::Declare, {body.append_constant(symbol.type, 0)}, outputs.emplace_back(id));
+  }
+  const RowId offset = body.rows.size();
+  for (RowId id = 0; id < kernel.rows.size(); ++id) {
+    Row row = kernel.rows[id];
+    for (std::size_t i = 0; i < row.operand_count(); ++i) row.operands[i] += offset;
+    if (row.op == Op::Store && kernel.symbol_of(id).kind == SymbolKind::Out) {
+      body.append(Op::Set, {row.operands[1]}, row.immediate);
+    } else {
+      body.rows.append(row);
+    }
+  }
+  for (const SymbolId output : outputs) function.results.push_back(body.append(Op::Get, {}, output));
+  return function;
+}
+
+}  // namespace
 
 SymbolId Inliner::add_symbol(Symbol symbol) {
   symbol.name += "_" + std::to_string(data.symbols.size());
@@ -26,49 +54,21 @@ RowId Inliner::adapt(RowId value, Type type) {
 }
 
 std::vector<RowId> Inliner::call(const Spec& spec, const std::vector<RowId>& arguments) {
-  const ProgramData& source = spec.program->data();
-  // For a scalar, its argument's row; for the rest, a symbol. An output becomes a variable.
-  std::vector<u32> meaning(source.symbols.size());
-  std::vector<SymbolId> outputs;
-  auto argument = arguments.begin();
-  auto operand = spec.signature.inputs.begin();
-  for (SymbolId id = 0; id < meaning.size(); ++id) {
-    const Symbol& symbol = source.symbols[id];
-    if (symbol.kind == SymbolKind::Scalar) {
-      meaning[id] = adapt(*argument++, symbol.type);
-    } else if (symbol.is_read_only()) {
-      const auto [table, is_new] = tables_.try_emplace({&spec, id});
-      if (is_new)
-        table->second = symbol.is_input() ? add_input(*operand, SymbolKind::In) : add_symbol(symbol);
-      meaning[id] = table->second;
-    } else if (symbol.kind == SymbolKind::Out) {
-      const Type type = value_type(symbol.type);
-      meaning[id] = outputs.emplace_back(add_symbol({.name = symbol.name, .type = type}));
-      data.append(Op::Declare, {data.append_constant(type, 0)}, meaning[id]);
-    } else {
-      meaning[id] = add_symbol(symbol);
-    }
-    if (symbol.is_input()) ++operand;
-  }
+  const auto [entry, is_new] = functions_.try_emplace(&spec);
+  if (is_new) entry->second = as_function(spec.program->data());
+  const FunctionRows& function = entry->second;
 
-  std::vector<RowId> new_id(source.rows.size());
-  for (RowId id = 0; id < new_id.size(); ++id) {
-    Row row = source.rows[id];
-    for (std::size_t i = 0; i < row.operand_count(); ++i) row.operands[i] = new_id[row.operands[i]];
-    if (info(row.op).has_symbol) row.immediate = meaning[row.symbol()];
-    if (row.op == Op::Scalar) {
-      new_id[id] = row.symbol();
-    } else if (row.op == Op::Store && source.symbol_of(id).kind == SymbolKind::Out) {
-      data.append(Op::Set, {row.operands[1]}, row.immediate);
-    } else {
-      new_id[id] = data.rows.append(row);
-    }
+  std::vector<RowId> adapted;
+  std::map<const Symbol*, const Operand*> operands;
+  for (const Symbol& symbol : function.body.symbols) {
+    if (symbol.kind == SymbolKind::Scalar) adapted.push_back(adapt(arguments[adapted.size()], symbol.type));
+    if (symbol.is_input()) operands.emplace(&symbol, &spec.signature.inputs[operands.size()]);
   }
-
-  std::vector<RowId> results;
-  results.reserve(outputs.size());
-  for (const SymbolId output : outputs) results.push_back(data.append(Op::Get, {}, output));
-  return results;
+  const auto add_row = [&](const Row& row) { return data.rows.append(row); };
+  const auto add_copy = [&](const Symbol& symbol) {
+    return symbol.is_input() ? add_input(*operands.at(&symbol), SymbolKind::In) : add_symbol(symbol);
+  };
+  return inline_function(function, adapted, {add_row, add_copy, tables_});
 }
 
 }  // namespace lockstep::conform

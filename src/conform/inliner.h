@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "ir/program_data.h"
+#include "ir/function_rows.h"
 
 namespace lockstep::conform {
 
@@ -27,8 +27,8 @@ class Inliner {
  private:
   SymbolId add_symbol(Symbol symbol);
 
-  /// Tables are added once, however many calls read them.
-  std::map<std::pair<const Spec*, SymbolId>, SymbolId> tables_;
+  std::map<const Spec*, FunctionRows> functions_;
+  InlinedTables tables_;
 };
 
 }  // namespace lockstep::conform

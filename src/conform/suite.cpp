@@ -13,7 +13,7 @@ namespace lockstep::conform {
 namespace {
 
 /// Every source of built-in specs.
-constexpr std::array spec_sources = {arithmetic_specs, maths_specs,    statement_specs,
+constexpr std::array spec_sources = {arithmetic_specs, maths_specs,    random_specs,  statement_specs,
                                      memory_specs,     subgroup_specs, parallel_specs};
 
 void require_new_id(const Suite& suite, const std::string& id) {

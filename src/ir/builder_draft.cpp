@@ -87,6 +87,16 @@ Handle Draft::add_op(Op op, Terms operands, const std::source_location& at, u64 
   return {shared_from_this(), is_access(op) ? add_access(result, at) : add(result, at), since};
 }
 
+std::vector<NodeId> Draft::add_call(const FunctionRows& function, std::span<const NodeId> arguments,
+                                    const std::source_location& at) {
+  const std::size_t first = nodes_.size();
+  const auto add_copy = [&](const Symbol& symbol) { return add_symbol(symbol, at).id; };
+  std::vector<NodeId> results =
+      inline_function(function, arguments, {row_adder(at), add_copy, inlined_tables_});
+  for (Node& node : std::span(nodes_).subspan(first)) node.is_inlined = true;
+  return results;
+}
+
 NodeId Draft::resolve(const Term& operand) {
   if (operand.type != Type::Void) {
     return add({.op = Op::Const, .type = operand.type, .immediate = operand.bits}, operand.location);
@@ -235,8 +245,8 @@ std::vector<RowId> Draft::write_rows(ProgramData& program, std::vector<bool> is_
                     name_operands_fix, location_of(nodes_[id].at));
       }
     }
-    const u8 marks =
-        (is_statement(written.op) ? mark::statement : 0) | (written.type == Type::Void ? 0 : mark::named);
+    const u8 marks = (is_statement(written.op) && !nodes_[id].is_inlined ? mark::statement : 0) |
+                     (written.type == Type::Void ? 0 : mark::named);
     const u64 copies = written.op == Op::End ? std::exchange(written.immediate, 0) : 1;
     const SourcePosition position = position_of(nodes_[id].at);
     for (u64 i = 0; i < copies; ++i) row_of[id] = program.rows.append(written, position, marks);

@@ -9,6 +9,7 @@
 
 #include <map>
 
+#include "ir/function_rows.h"
 #include "ir/row_writer.h"
 #include "ir/signature.h"
 
@@ -47,6 +48,9 @@ class Draft : public std::enable_shared_from_this<Draft> {
   /// Orders the operands, and records an op on them. The handle's `since` covers them all.
   Handle add_op(Op op, Terms operands, const std::source_location& at, u64 immediate = 0,
                 Type named_type = Type::Void);
+  /// Records a copy of a function, which adds nothing to the count of statements, and gives its results.
+  std::vector<NodeId> add_call(const FunctionRows& function, std::span<const NodeId> arguments,
+                               const std::source_location& at);
   /// Moves the operands' rows into the order of the operands, and gives the moment at which the first began.
   Moment put_in_order(Terms operands);
   /// The node of an operand. Throws if it is another builder's or its block has ended.
@@ -88,6 +92,7 @@ class Draft : public std::enable_shared_from_this<Draft> {
     std::source_location at;
     Moment moment;
     u32 block;
+    bool is_inlined = false;
   };
 
   NodeId add_access(Row access, const std::source_location& at);
@@ -99,6 +104,7 @@ class Draft : public std::enable_shared_from_this<Draft> {
   std::vector<Node> nodes_;    ///< As recorded.
   std::vector<NodeId> order_;  ///< As executed.
   std::vector<u32> symbol_blocks_;
+  InlinedTables inlined_tables_;
   std::vector<bool> is_open_{true};
   u32 block_ = 0;
   std::vector<std::pair<SymbolId, NodeId>> sizes_;

@@ -1,7 +1,7 @@
 // Functions in the kernel language that stand in for an op which a target lacks, or gets wrong.
 #pragma once
 
-#include "ir/program_data.h"
+#include "ir/function_rows.h"
 
 namespace lockstep::lower {
 
@@ -11,6 +11,8 @@ struct Routine {
   std::vector<Type> operands;
   Type result;
 };
+
+FunctionRows routine_rows(const Routine& routine);
 
 /// A kernel that takes the operands as scalars, and ends by storing the result into its last parameter. A
 /// `bool` is stored as a `u8`.

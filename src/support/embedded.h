@@ -6,7 +6,7 @@
 
 namespace lockstep {
 
-/// The text of the file with this path under src/, such as `maths/functions.lk`.
+/// The text of the file with this path under src/, such as `maths/exact.lk`.
 std::optional<std::string_view> embedded_file(std::string_view path);
 
 }  // namespace lockstep

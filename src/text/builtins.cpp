@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "ir/maths.h"
+#include "text/maths_functions.h"
 
 namespace lockstep::text {
 namespace {
@@ -60,7 +60,7 @@ std::vector<std::string_view> builtin_function_names() {
     if (is_called(op)) names.push_back(op.spelling);
   }
   names.insert(names.end(), array_function_names.begin(), array_function_names.end());
-  names.insert(names.end(), maths::function_names.begin(), maths::function_names.end());
+  for (const maths::Function& function : maths::functions()) names.push_back(function.name);
   return names;
 }
 
@@ -72,6 +72,7 @@ bool is_builtin_function(std::string_view name) {
 
 std::vector<std::string_view> builtin_value_names() {
   std::vector<std::string_view> names = {"lane", "inf", "nan", "true", "false", workgroup_name, threads_name};
+  for (const maths::NamedNumber& constant : maths::constants) names.push_back(constant.name);
   for (const OpInfo& op : op_table()) {
     if (op.notation == Notation::Axis) names.push_back(op.spelling);
   }

@@ -1,7 +1,7 @@
-// The kernels of the `.lk` files that the build puts into the library.
+// The kernels and functions of the `.lk` files that the build puts into the library.
 #pragma once
 
-#include <lockstep/program.h>
+#include "ir/function_rows.h"
 
 namespace lockstep {
 
@@ -10,5 +10,11 @@ Program embedded_program(const std::string& path, const std::string& kernel);
 
 /// The only kernel of a source whose imports are paths under src/.
 Program parse_with_embedded_imports(std::string_view source);
+
+/// A function of the file at `path`. `function` is its name, with all its generic arguments.
+FunctionRows embedded_function(const std::string& path, const std::string& function);
+
+/// The same for a source whose imports are paths under src/.
+FunctionRows function_with_embedded_imports(std::string_view source, const std::string& function);
 
 }  // namespace lockstep

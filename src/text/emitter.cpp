@@ -187,6 +187,7 @@ void Emitter::settle_literal(RowId id, const Literal& literal, Type type) {
                                        "as in `u32(f32(x) * 1.5)`.");
   }
   if (result.fault == LiteralFault::OutOfRange) {
+    if (literal.computed != nullptr) std::rethrow_exception(literal.computed->as(type).error);
     sources_.fail(codes::bad_literal, at, fmt::format("{} does not fit {}", written(), name_of(type)),
                   range_fix(literal, type));
   }
@@ -226,7 +227,7 @@ std::optional<Constant> Emitter::fold_row(const Row& row, const std::array<Const
   if (info(row.op).group == OpGroup::Arithmetic) {
     Constant result{row.type, evaluate(row.op, a.type, row.type, a.bits, b.bits, c.bits)};
     result.is_exact = a.is_exact && b.is_exact && c.is_exact && is_exact(row, operands);
-    // Whoever assembles a float from bits, as the maths functions do, means to shift some out.
+    // Whoever assembles a float from bits means to shift some out.
     result.is_exact |= row.op == Op::Bitcast && is_float(row.type);
     return result;
   }
@@ -241,29 +242,45 @@ std::optional<Constant> Emitter::fold_row(const Row& row, const std::array<Const
   return Constant{row.type, loaded_value(symbol.type, bits)};
 }
 
-Constant Emitter::fold(RowId id, SourcePosition at, std::string_view what) const {
-  if (const std::optional<u64> bits = program.constant(id)) return {type_of(id), *bits};
+std::optional<Constant> Emitter::try_fold(RowId id) const {
+  if (const std::optional<u64> bits = program.constant(id)) return Constant{type_of(id), *bits};
 
   // Operands are earlier rows, so one sweep down finds them all, and one sweep up computes them.
   std::map<RowId, Constant> values = {{id, {}}};
   for (auto entry = values.end(); entry != values.begin();) {
     const Row row = program.rows[(--entry)->first];
+    ++work;
+    if (row.op != Op::Const && row.op != Op::Len && row.op != Op::Load &&
+        info(row.op).group != OpGroup::Arithmetic)
+      return std::nullopt;
     for (std::size_t i = 0; i < row.operand_count(); ++i) values.try_emplace(row.operands[i]);
   }
-  work += values.size();
   for (auto& [row_id, value] : values) {
     const Row row = program.rows[row_id];
     std::array<Constant, 3> operands{};
     for (std::size_t i = 0; i < row.operand_count(); ++i) operands[i] = values.at(row.operands[i]);
     const std::optional<Constant> result = fold_row(row, operands);
-    if (!result) {
-      sources_.fail(
-          codes::not_constant, at, fmt::format("{} must be known before the kernel runs", what),
-          "compute it from literals, constants and generic parameters, with no variable, loop or `if`.");
-    }
+    if (!result) return std::nullopt;
     value = *result;
   }
   return values.at(id);
+}
+
+Constant Emitter::fold(RowId id, SourcePosition at, std::string_view what) const {
+  if (const std::optional<Constant> result = try_fold(id)) return *result;
+  sources_.fail(
+      codes::not_constant, at, fmt::format("{} must be known before the kernel runs", what),
+      "compute it from literals, constants and generic parameters, with no variable, loop or `if`.");
+}
+
+std::optional<std::vector<u64>> Emitter::fold_all(std::span<const RowId> ids) const {
+  std::vector<u64> bits;
+  for (const RowId id : ids) {
+    const std::optional<Constant> result = try_fold(id);
+    if (!result) return std::nullopt;
+    bits.push_back(result->bits);
+  }
+  return bits;
 }
 
 }  // namespace lockstep::text

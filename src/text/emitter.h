@@ -121,6 +121,8 @@ class Emitter {
 
   /// The value of a settled row. Throws P006 if it is not constant.
   Constant fold(RowId id, SourcePosition at, std::string_view what) const;
+  /// The bits of settled rows, or nothing if one is not constant.
+  std::optional<std::vector<u64>> fold_all(std::span<const RowId> ids) const;
 
  private:
   /// The openness of a row is one of these, or the number of its open literal.
@@ -149,6 +151,7 @@ class Emitter {
   RowId append(const Row& row, SourcePosition at, u32 openness);
   void check(RowId id) const;
   void settle_literal(RowId id, const Literal& literal, Type type);
+  std::optional<Constant> try_fold(RowId id) const;
   std::optional<Constant> fold_row(const Row& row, const std::array<Constant, 3>& operands) const;
 
   const Sources& sources_;

@@ -213,8 +213,7 @@ void Emitter::require_one_value(RowId id, Type type) const {
 void Emitter::refuse_widening(SourcePosition at) const {
   sources_.fail(
       codes::type_mismatch, at, "this constant was computed in f32, and lacks the other digits of f64",
-      "write its digits as a literal, or pass it as an `f64` scalar, since the maths functions take only "
-      "f32; if 7 digits are enough, write `f64(f32(...))`.");
+      "give its numbers that type, as in `f64(0.1)`; if 7 digits are enough, write `f64(f32(...))`.");
 }
 
 void Emitter::note_name(RowId id, Name name, u8 trait) {

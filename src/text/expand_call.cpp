@@ -4,10 +4,10 @@
 #include <algorithm>
 
 #include "ir/codes.h"
-#include "ir/maths.h"
 #include "text/builtins.h"
 #include "text/codes.h"
 #include "text/expander.h"
+#include "text/maths_functions.h"
 #include "text/syntax_text.h"
 
 namespace lockstep::text {
@@ -33,6 +33,9 @@ Expander::Values Expander::call(const Expr& call) {
     builtin.name = argument->name->name;
     builtin.is_builtin = true;
   }
+  const maths::Function* const maths = maths::function_named(spelling(builtin));
+  if (maths != nullptr && declared_type(builtin) == nullptr && find_type(builtin) == nullptr)
+    return maths_call(builtin, *maths);
   const Value result = builtin_call(builtin);
   return result.is_scalar() && out_.type_of(result.first) == Type::Void ? Values{} : Values{result};
 }
@@ -63,11 +66,6 @@ Value Expander::builtin_call(const Expr& call) {
   if (const Layout* written = find_type(call)) {
     if (written->record != nullptr) return record_value(call, *written->record, written);
     return convert(call, as_value_layout(call, *written));
-  }
-  if (maths::is_function(spelling(call))) {
-    require_counts(call, 0, 1);
-    return elementwise(std::array{value(*call.operands[0])}, spelling(call), call.at,
-                       [&](std::span<const RowId> rows) { return maths_call(call, rows[0]); });
   }
   const OpInfo* const op = op_named(spelling(call));
   return op != nullptr && op->notation != Notation::Axis ? op_call(call, *op) : special_call(call);
@@ -117,17 +115,6 @@ RowId Expander::atomic_call(const Expr& call, const OpInfo& op) {
   if (place.view != nullptr)
     return stored_atomic(place, op, std::span(operands).subspan(1, op.operands.size() - 1), call.at);
   return out_.emit(op.op, std::span(operands).first(op.operands.size()), call.at, target);
-}
-
-RowId Expander::maths_call(const Expr& call, RowId argument) {
-  const Expr& operand = *call.operands[0];
-  const bool is_f32_by_default =
-      out_.is_f32_by_default(argument) || (out_.is_constant(argument) && out_.is_open(argument));
-  out_.close(require(argument, operand, {Type::F32, "the argument of " + sources_.quoted(call.name)}));
-  const AddRow add = row_adder(call.at);
-  const RowId result = maths::copy_routine(spelling(call), argument, std::cref(add));
-  if (is_f32_by_default) out_.set_traits(result, trait::f32_by_default);
-  return result;
 }
 
 RowId Expander::length_call(const Expr& call) {

@@ -38,6 +38,21 @@ Expander::Values Expander::inline_call(const Expr& call, const Function& functio
   return results;
 }
 
+FunctionRows Expander::expand_function(const Function& function, const Expr& call) && {
+  frames_.push_back({.function = &function});  // The first frame stands for a kernel, which has no result.
+  const Signature signature{function.name, function.generics, function.parameters};
+  bind_generics(signature, generic_arguments(signature, call.generics()), {}, call.at);
+  for (const Declared& parameter : function.parameters) declare_parameter(parameter);
+  frames_.push_back({.function = &function, .call = &call});
+  for (const TypeSyntax& result : function.results) frame().result_layouts.push_back(&value_layout(result));
+
+  std::vector<RowId> rows;
+  for (const Value result : leave_function(block(function.body, true))) {
+    for (u32 i = 0; i < layout_of(result).size(); ++i) rows.push_back(part(result, i));
+  }
+  return {std::move(out_.program), std::move(rows)};
+}
+
 void Expander::enter_function(const Expr& call, const Function& function) {
   require_counts(call, call.generic_count, function.parameters.size());
   const Signature signature{function.name, function.generics, function.parameters};

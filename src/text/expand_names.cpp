@@ -10,6 +10,7 @@
 #include "text/builtins.h"
 #include "text/codes.h"
 #include "text/expander.h"
+#include "text/maths_functions.h"
 
 namespace lockstep::text {
 namespace {
@@ -101,6 +102,9 @@ Value Expander::named_value(const Expr& name) {
 RowId Expander::builtin_value(const Expr& name) {
   const std::string_view word = spelling(name);
   if (word == "inf" || word == "nan") return out_.literal({word}, name.at);
+  for (const maths::NamedNumber& constant : maths::constants) {
+    if (word == constant.name) return out_.literal({constant.digits}, name.at);
+  }
   if (word == info(Op::Lane).spelling) return out_.emit(Op::Lane, {}, name.at);
   if (!has_axes(word)) refuse_unknown(name, Wanted::Value);
   sources_.fail(codes::wrong_symbol_kind, name.at, in_quotes(word) + " has three axes",

@@ -4,11 +4,16 @@
 
 #include <unordered_set>
 
+#include "ir/function_rows.h"
 #include "ir/row_writer.h"
 #include "text/memory_layout.h"
 #include "text/module.h"
 #include "text/scopes.h"
 #include "text/unknown_names.h"
+
+namespace lockstep::maths {
+struct Function;
+}
 
 namespace lockstep::text {
 
@@ -23,6 +28,8 @@ class Expander {
   Expander(Sources& sources, const Module& module, Origin origin);
 
   Program expand(const Function& kernel, std::span<const Expr* const> generics) &&;
+  /// A function whose parameters are values, which it flattens to scalars, as it does the results.
+  FunctionRows expand_function(const Function& function, const Expr& call) &&;
 
  private:
   /// What a call or a tuple gives: nothing, one value or several.
@@ -308,11 +315,19 @@ class Expander {
   Value builtin_call(const Expr& call);
   Value op_call(const Expr& call, const OpInfo& op);
   RowId atomic_call(const Expr& call, const OpInfo& op);
-  RowId maths_call(const Expr& call, RowId argument);
   Value special_call(const Expr& call);
   RowId length_call(const Expr& call);
   RowId wide_load(const Expr& call);
   void require_counts(const Expr& call, std::size_t generics, std::size_t arguments) const;
+
+  // expand_maths.cpp
+  Values maths_call(const Expr& call, const maths::Function& function);
+  std::vector<RowId> maths_on_scalars(const Expr& call, const maths::Function& function,
+                                      std::span<const RowId> rows, RowId droppable);
+  Type maths_type(const Expr& call, std::span<const RowId> floats);
+  std::optional<RowId> maths_on_numbers(const Expr& call, const maths::Function& function,
+                                        std::span<const RowId> rows, RowId droppable);
+  void drop_constants(RowId start);
 
   // expand_function.cpp: inlining.
   Values inline_call(const Expr& call, const Function& function);
@@ -380,6 +395,8 @@ class Expander {
   Scopes scopes_;
   std::vector<RowId> parts_;  ///< Those of all records and arrays so far. They never change.
   std::deque<Frame> frames_;
+  std::deque<ComputedNumber> computed_numbers_;
+  InlinedTables inlined_tables_;
   std::unordered_map<const Statement*, Binding> globals_;
   std::unordered_map<const TypeDeclaration*, const Layout*> aliases_;
   std::unordered_set<const void*> in_progress_;     ///< Functions, constants and types, to find recursion.

@@ -8,7 +8,6 @@
 #include "ir/codes.h"
 #include "support/text.h"
 #include "text/codes.h"
-#include "text/unknown_names.h"
 
 namespace lockstep::text {
 namespace {
@@ -102,7 +101,8 @@ void ExpressionParser::refuse_operand() const {
         "`if` gives no value: write `select(condition, a, b)`, which evaluates both, or set a `var` in each "
         "arm.";
   if (token_.is("+") && previous_.is("+")) fix = "write `x += 1;` as a statement of its own.";
-  if (token_.is("*") && previous_.is("*")) fix = power_fix;
+  if (token_.is("*") && previous_.is("*"))
+    fix = "for floats, write `pow(x, y)`; for integers, multiply, as in `(x * x * x)`.";
   if (previous_.is("-") && (token_.is(";") || token_.is("]")))
     fix = "write the value to subtract; for `x--`, write `x -= 1;` as a statement of its own.";
   if (token_.is("&")) fix = "there are no pointers: pass the element itself, as in `atomic_add(a[i], 1)`.";

@@ -62,6 +62,7 @@ std::string float_text(Float value) {
 }  // namespace
 
 bool Literal::is_float() const {
+  if (computed != nullptr) return true;
   const char exponent = base_of(digits) == 16 ? 'p' : 'e';
   const auto marks_float = [&](char c) { return c == '.' || c == exponent || c == exponent - 'a' + 'A'; };
   return digits == "inf" || digits == "nan" || std::ranges::any_of(digits, marks_float);
@@ -73,6 +74,10 @@ Type Literal::default_type() const {
 }
 
 LiteralBits literal_bits(const Literal& literal, Type type) {
+  if (literal.computed != nullptr) {
+    const auto& [bits, error] = literal.computed->as(type);
+    return {bits, error || !is_float(type) ? LiteralFault::OutOfRange : LiteralFault::None};
+  }
   const int base = base_of(literal.digits);
   std::string digits(literal.digits.substr(base == 10 ? 0 : 2));
   std::erase(digits, '_');

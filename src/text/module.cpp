@@ -173,6 +173,13 @@ Module::Choice Module::choose_kernel(const std::string& choice) {
   refuse_choice("the source has no kernel " + sources_.quoted(call.name), sources_.spelling(call.name));
 }
 
+std::pair<const Function&, const Expr&> Module::choose_function(const std::string& choice) {
+  const Expr& call = parse_kernel_choice(sources_, sources_.add_file("the function", choice), tree_);
+  const Function* const chosen = function(call.name, call.at);
+  if (chosen == nullptr) throw InternalError("the source has no function " + choice);
+  return {*chosen, call};
+}
+
 void Module::refuse_choice(const std::string& problem, std::string_view wanted) const {
   constexpr std::size_t most_listed = 20;
   std::vector<std::string_view> names;

@@ -28,6 +28,9 @@ class Module {
   /// `choice` is as `ParseOptions::kernel`.
   Choice choose_kernel(const std::string& choice);
 
+  /// The function that `choice` names, and its name with the generic arguments. It must exist.
+  std::pair<const Function&, const Expr&> choose_function(const std::string& choice);
+
  private:
   template <class Declaration>
   using Table = std::unordered_map<Name, const Declaration*>;

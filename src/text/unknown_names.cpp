@@ -6,10 +6,10 @@
 #include <cctype>
 #include <initializer_list>
 
-#include "ir/maths.h"
 #include "support/text.h"
 #include "text/builtins.h"
 #include "text/codes.h"
+#include "text/maths_functions.h"
 #include "text/module.h"
 #include "text/scopes.h"
 #include "text/standard_modules.h"
@@ -28,10 +28,6 @@ std::optional<std::string> look_up(std::string_view name, Table table,
 }
 
 std::optional<std::string> function_fix(std::string_view name) {
-  constexpr std::string_view reciprocal_root = "write `(1.0 / sqrt(x))`, which rounds twice.";
-  constexpr std::string_view remainder =
-      "for integers, write `(x % y)`, which has the sign of x. For f32 values whose quotient is below 2^28, "
-      "`f32(f64(x) - trunc(f64(x) / f64(y)) * f64(y))` is exact. For f64 there is no exact one.";
   constexpr std::string_view elements = "for the number of elements, write `len(a)`.";
   const Table same = {{"__syncthreads", "barrier"},
                       {"workgroupBarrier", "barrier"},
@@ -46,28 +42,19 @@ std::optional<std::string> function_fix(std::string_view name) {
                       {"arcsin", "asin"},
                       {"arccos", "acos"},
                       {"arctan", "atan"},
+                      {"arctan2", "atan2"},
+                      {"inversesqrt", "rsqrt"},
+                      {"inverseSqrt", "rsqrt"},
                       {"__popc", "popcount"},
                       {"popcnt", "popcount"},
                       {"countOneBits", "popcount"}};
   const Table others = {
-      {"rsqrt", reciprocal_root},
-      {"inversesqrt", reciprocal_root},
-      {"inverseSqrt", reciprocal_root},
-      {"pow", power_fix},
-      {"fmod", remainder},
       {"length",
        "for the number of elements, write `len(a)`; for the length of a vector, add `import "
        "\"std/vector\";` to the file."},
       {"size", elements},
       {"get_global_id", "write `gid.x`, `gid.y` or `gid.z` for the axis 0, 1 or 2."},
-      {"log10",
-       "there is none, and a quotient of logarithms misses even the powers of ten. Use "
-       "`log` or `log2` if another base will do, or compute it on the host."},
-      {"atomic_sub", "add the negative, as in `atomic_add(a[i], wrapping(0 - v))`."},
-      {"atan2",
-       "there is none. Where x > 0 it is `atan(y / x)`. Where x < 0, add pi to that if y "
-       ">= 0 and subtract pi "
-       "otherwise. Where x is 0, it is pi / 2 with the sign of y, or 0 if y is 0 too."}};
+      {"atomic_sub", "add the negative, as in `atomic_add(a[i], wrapping(0 - v))`."}};
   if (std::optional<std::string> fix = look_up(name, same)) return fix;
   return look_up(name, others, "{}");
 }
@@ -114,7 +101,7 @@ std::optional<std::string> foreign_function_fix(std::string_view name) {
   if (!name.ends_with('f')) return foreign_type_fix(name);
   name.remove_suffix(1);  // C's functions on `float`.
   const OpInfo* const op = op_named(name);
-  if (maths::is_function(name) || (op != nullptr && op->types.contains(Type::F32)))
+  if (maths::function_named(name) != nullptr || (op != nullptr && op->types.contains(Type::F32)))
     return fmt::format("write `{}`.", name);
   return function_fix(name);
 }
@@ -124,7 +111,9 @@ std::optional<std::string> foreign_value_fix(std::string_view name) {
                         {"blockIdx", "wid"},
                         {"gridDim", "groups"},
                         {"blockDim", "workgroup"},
-                        {"INFINITY", "inf"}});
+                        {"INFINITY", "inf"},
+                        {"M_PI", "pi"},
+                        {"M_E", "euler"}});
 }
 
 /// For a slip in typing one of `builtins`: in letter case or underscores, two letters swapped, or one left

@@ -1,4 +1,4 @@
-// The fixes for a name that nothing declares. A similar name often means something else, as `rsqrt` and
+// The fixes for a name that nothing declares. A similar name often means something else, as `isqrt` and
 // `sqrt` do, so a built-in one is offered only where it is known to mean the same.
 #pragma once
 
@@ -7,12 +7,6 @@
 namespace lockstep::text {
 
 /// Also the fix for `**`.
-inline constexpr std::string_view power_fix =
-    "there is no power function: multiply, as in `(x * x * x)`, or use `sqrt(x)`, `exp(y)` or `exp2(y)` "
-    "where "
-    "that is "
-    "the power that you mean. Compute any other on the host.";
-
 class Module;
 class Scopes;
 class Sources;

@@ -2,7 +2,7 @@
 find_library(MPFR_LIBRARY libmpfr.a REQUIRED)
 find_library(GMP_LIBRARY libgmp.a REQUIRED)
 
-add_library(lockstep-maths-checks STATIC hardest.cpp oracle.cpp sweep.cpp)
+add_library(lockstep-maths-checks STATIC accuracy.cpp hardest.cpp oracle.cpp samples.cpp sweep.cpp)
 lockstep_target(lockstep-maths-checks)
 target_compile_options(lockstep-maths-checks PRIVATE $<$<CONFIG:Release>:-O3>)
 target_include_directories(lockstep-maths-checks PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

@@ -6,8 +6,9 @@
 #include <bit>
 #include <sstream>
 
-#include "maths/routines.h"
 #include "support/files.h"
+#include "text/embedded_program.h"
+#include "text/maths_functions.h"
 
 namespace lockstep::maths {
 namespace {
@@ -30,8 +31,9 @@ std::vector<f32> read_hardest(const Oracle& function) {
 }
 
 std::vector<f64> wide_values(const Oracle& function, std::span<const f32> inputs) {
-  const Program program = parse_with_routines(fmt::format(
-      "kernel wide(x: in f32[], y: out f64[len(x)]) {{ y[gid.x] = wide_{}(x[gid.x]); }}", function.name));
+  const Program program = parse_with_embedded_imports(fmt::format(
+      R"(import "maths/{}.lk"; kernel wide(x: in f32[], y: out f64[len(x)]) {{ y[gid.x] = wide_{}(x[gid.x]); }})",
+      function_named(function.name)->f32_file, function.name));
   return open_device("reference").load(program).run(inputs).get<f64>("y");
 }
 

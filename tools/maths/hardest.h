@@ -13,7 +13,7 @@ namespace lockstep::maths {
 inline constexpr double hard_distance = 16;
 
 inline constexpr const char* hardest_path = "tools/maths/hardest.txt";
-inline constexpr const char* exceptions_path = "src/maths/exceptions.lk";
+inline constexpr const char* exceptions_path = "src/maths/f32/exceptions.lk";
 
 /// A line of that file.
 std::string hardest_line(const Oracle& function, f32 input);

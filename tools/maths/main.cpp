@@ -1,12 +1,15 @@
-// lockstep-maths: checks the maths functions on every input, and derives their exceptions.
+// lockstep-maths: checks the maths functions against MPFR, and derives their exceptions.
 #include <fmt/core.h>
 #include <getopt.h>
 
+#include <algorithm>
 #include <bit>
 #include <charconv>
 #include <chrono>
+#include <cstring>
 #include <fstream>
 
+#include "accuracy.h"
 #include "hardest.h"
 #include "support/text.h"
 #include "support/thread_pool.h"
@@ -16,14 +19,21 @@ namespace lockstep::maths {
 namespace {
 
 constexpr const char* usage = R"(Usage: lockstep-maths check [FUNCTION...] [OPTION...]
+       lockstep-maths errors [FUNCTION...] [OPTION...]
        lockstep-maths exceptions
 
-`check` compares functions (default: all) with the oracle on all 2^32 inputs, and exits with 1 if any is wrong.
+`check` compares the functions of one f32 (default: all) with the oracle on all 2^32 inputs, and exits with 1
+if any is wrong.
   --device D      A device to check. May be repeated. Default: cpu
   --step N        Takes only every Nth magnitude
   --hardest FILE  Writes the inputs whose results lie nearest to a tie
 
-`exceptions` rewrites src/maths/exceptions.lk from tools/maths/hardest.txt. Run it in the repository's root.
+`errors` prints the largest error of each of the other functions (default: all), and exits with 1 if one
+reaches a unit in the last place, or if two devices differ.
+  --device D      As above
+  --count N       The random arguments of each function. Default: 200000
+
+`exceptions` rewrites src/maths/f32/exceptions.lk from tools/maths/hardest.txt. Run it in the repository's root.
 )";
 
 struct Request {
@@ -31,26 +41,30 @@ struct Request {
   std::vector<std::string> words;
   std::vector<std::string> devices;
   u32 step = 1;
+  u32 count = 200'000;
   std::string hardest_file;
 };
 
-u32 parse_step(const std::string& text) {
-  u32 step = 0;
+u32 parse_count(const std::string& option, const std::string& text) {
+  u32 number = 0;
   const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, step).ptr != end || step == 0)
-    throw std::invalid_argument("--step takes a whole number from 1 to 4294967295, not " + in_quotes(text));
-  return step;
+  if (std::from_chars(text.data(), end, number).ptr != end || number == 0)
+    throw std::invalid_argument(option + " takes a whole number from 1 to 4294967295, not " +
+                                in_quotes(text));
+  return number;
 }
 
 Request parse_request(int count, char** words) {
-  constexpr std::array<option, 5> options = {{{"device", required_argument, nullptr, 'd'},
+  constexpr std::array<option, 6> options = {{{"device", required_argument, nullptr, 'd'},
                                               {"step", required_argument, nullptr, 's'},
+                                              {"count", required_argument, nullptr, 'c'},
                                               {"hardest", required_argument, nullptr, 'w'},
                                               {"help", no_argument, nullptr, 'h'}}};
   Request request;
   for (int letter = 0; (letter = getopt_long(count, words, "h", options.data(), nullptr)) != -1;) {
     if (letter == 'd') request.devices.emplace_back(optarg);
-    if (letter == 's') request.step = parse_step(optarg);
+    if (letter == 's') request.step = parse_count("--step", optarg);
+    if (letter == 'c') request.count = parse_count("--count", optarg);
     if (letter == 'w') request.hardest_file = optarg;
     if (letter == 'h') request.wants_help = true;
     if (letter == '?') throw std::invalid_argument("see `lockstep-maths --help`");
@@ -112,12 +126,54 @@ bool check(const Request& request) {
   return is_right;
 }
 
+/// Returns whether the function is within its bound, and the same on all devices.
+bool report_errors(const Function& function, Type type, std::span<const Device> devices, u32 count) {
+  constexpr u32 most_at_once = 1 << 20;
+  WorstError worst;
+  std::string differing;
+  for (u64 done = 0; done < count; done += most_at_once) {
+    std::vector<Arguments> arguments =
+        random_arguments(function, type, std::min<u64>(count - done, most_at_once), done);
+    std::ranges::copy(edge_arguments(function, type), std::back_inserter(arguments));
+    const std::vector<f64> results = results_on(devices[0], function, type, arguments);
+    for (const Device& other : devices.subspan(1)) {
+      const std::vector<f64> others = results_on(other, function, type, arguments);
+      if (std::memcmp(results.data(), others.data(), results.size() * sizeof(f64)) != 0)
+        differing = fmt::format("; {} differs", other.name());
+    }
+    worst = std::ranges::max(worst, worst_error(function, type, arguments, results), {}, &WorstError::units);
+  }
+  fmt::print("{}.{}: {}{}\n", function.name, name_of(type), worst.units > 0 ? worst.text() : "exact",
+             differing);
+  std::fflush(stdout);
+  return worst.units < 1 && differing.empty();
+}
+
+bool errors(const Request& request) {
+  const std::span<const std::string> names = std::span(request.words).subspan(1);
+  for (const std::string& name : names) {
+    if (function_named(name) == nullptr)
+      throw std::invalid_argument("there is no maths function " + in_quotes(name));
+  }
+  std::vector<Device> devices;
+  devices.reserve(request.devices.size());
+  for (const std::string& name : request.devices) devices.push_back(open_device(name));
+  bool is_right = true;
+  for (const Function& function : functions()) {
+    if (!names.empty() && std::ranges::count(names, function.name) == 0) continue;
+    if (function.form != Form::Unary) is_right &= report_errors(function, Type::F32, devices, request.count);
+    is_right &= report_errors(function, Type::F64, devices, request.count);
+  }
+  return is_right;
+}
+
 int run(const Request& request) {
   if (request.wants_help) {
     fmt::print("{}", usage);
     return 0;
   }
   if (!request.words.empty() && request.words[0] == "check") return check(request) ? 0 : 1;
+  if (!request.words.empty() && request.words[0] == "errors") return errors(request) ? 0 : 1;
   if (request.words != std::vector<std::string>{"exceptions"}) {
     fmt::print(stderr, "{}", usage);
     return 2;

@@ -14,7 +14,14 @@ constexpr mpfr_prec_t precision = 128;
 /// The relative error that the C library may have: some 16,000 units in the last place, where it has 1 or 2.
 constexpr double estimate_margin = 0x1p-38;
 
-constexpr std::array<Oracle, 13> all_oracles = {{
+double inverse_root(double x) { return 1 / std::sqrt(x); }
+
+/// MPFR's own gives +inf for -0, and IEEE 754 gives -inf.
+int precise_inverse_root(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t direction) {
+  return mpfr_zero_p(x) ? mpfr_ui_div(result, 1, x, direction) : mpfr_rec_sqrt(result, x, direction);
+}
+
+constexpr std::array<Oracle, 20> all_oracles = {{
     {"exp", Symmetry::None, std::exp, mpfr_exp},
     {"exp2", Symmetry::None, std::exp2, mpfr_exp2},
     {"log", Symmetry::None, std::log, mpfr_log},
@@ -28,6 +35,13 @@ constexpr std::array<Oracle, 13> all_oracles = {{
     {"sinh", Symmetry::Odd, std::sinh, mpfr_sinh},
     {"cosh", Symmetry::Even, std::cosh, mpfr_cosh},
     {"tanh", Symmetry::Odd, std::tanh, mpfr_tanh},
+    {"expm1", Symmetry::None, std::expm1, mpfr_expm1},
+    {"log1p", Symmetry::None, std::log1p, mpfr_log1p},
+    {"log10", Symmetry::None, std::log10, mpfr_log10},
+    {"rsqrt", Symmetry::None, inverse_root, precise_inverse_root},
+    {"cbrt", Symmetry::Odd, std::cbrt, mpfr_cbrt},
+    {"erf", Symmetry::Odd, std::erf, mpfr_erf},
+    {"erfc", Symmetry::None, std::erfc, mpfr_erfc},
 }};
 
 /// A function's value, rounded to odd, so that rounding it again to fewer bits is as good as rounding once.
@@ -104,7 +118,7 @@ const Oracle& oracle_of(std::string_view name) {
   for (const Oracle& oracle : all_oracles) {
     if (oracle.name == name) return oracle;
   }
-  throw std::invalid_argument("there is no maths function " + in_quotes(name));
+  throw std::invalid_argument("there is no correctly rounded function " + in_quotes(name));
 }
 
 }  // namespace lockstep::maths

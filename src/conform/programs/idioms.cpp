@@ -41,28 +41,15 @@ std::vector<std::string> idiom_names(Type type) {
 
 Term write_idiom(Draft& draft, const std::string& name, const std::array<Term, 3>& operands) {
   const Type type = operands[0].type;
-  const Program kernel = lower::routine_kernel({file_of(type), name, {type, type, type}, type});
-  const ProgramData& source = kernel.data();
-  std::vector<SymbolId> new_symbol(source.symbols.size());
-  for (SymbolId id = source.parameter_count(); id < new_symbol.size(); ++id) {
-    const Symbol& symbol = source.symbols[id];
-    new_symbol[id] = draft.add_symbol("w", symbol.kind, symbol.type, symbol.length);
-  }
-
-  std::vector<RowId> new_row(source.rows.size());
-  for (RowId id = 0; id < new_row.size(); ++id) {
-    Row row = source.rows[id];
-    for (std::size_t i = 0; i < row.operand_count(); ++i) row.operands[i] = new_row[row.operands[i]];
-    if (row.op == Op::Scalar) {
-      new_row[id] = operands[row.symbol()].row;
-    } else if (row.op == Op::Store && source.symbol_of(id).is_parameter()) {
-      return {row.operands[1], type, Level::Varying};
-    } else {
-      if (info(row.op).has_symbol) row.immediate = new_symbol[row.symbol()];
-      new_row[id] = draft.data.rows.append(row);
-    }
-  }
-  throw InternalError("an idiom has no result");
+  const auto add_row = [&](const Row& row) { return draft.data.rows.append(row); };
+  const auto add_symbol = [&](const Symbol& symbol) {
+    return draft.add_symbol("w", symbol.kind, symbol.type, symbol.length);
+  };
+  InlinedTables tables;
+  const RowId result = inline_function(lower::routine_rows({file_of(type), name, {type, type, type}, type}),
+                                       std::array{operands[0].row, operands[1].row, operands[2].row},
+                                       {add_row, add_symbol, tables})[0];
+  return {result, type, Level::Varying};
 }
 
 u64 landmark(Type type, Random& random) {

@@ -7,6 +7,7 @@ namespace lockstep::conform {
 
 std::vector<Spec> arithmetic_specs();
 std::vector<Spec> maths_specs();
+std::vector<Spec> random_specs();
 std::vector<Spec> statement_specs();
 std::vector<Spec> memory_specs();
 std::vector<Spec> subgroup_specs();
