@@ -103,6 +103,7 @@ class KernelEmitter final : public RowEmitter {
     bind_arrays(thread.threads);
     if (profile.cuts_loops && thread.threads % subgroup_size != 0 && program.uses(Op::Loop))
       skips_loops = module.invert(is_real(thread.threads));
+    adds_loop_exits = profile.cuts_loops && program.uses(Op::Loop);
     if (shared_bytes() != 0) accesses_.barrier(spv::Scope::Workgroup);
   }
 

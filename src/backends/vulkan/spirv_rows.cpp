@@ -24,6 +24,12 @@ Words loop_control(u8 marks, u32 exits) {
 /// True, but the driver's compiler cannot tell.
 Id hidden_truth(Module& module) { return module.is_nonzero(module.built_in(spv::BuiltIn::NumWorkgroups, 0)); }
 
+/// False, since no dispatch is that large. Each number gives another test, so none implies the next.
+Id hidden_falsehood(Module& module, u32 number) {
+  return module.compare(spv::Op::OpIEqual, module.built_in(spv::BuiltIn::NumWorkgroups, 0),
+                        module.word(~number));
+}
+
 }  // namespace
 
 RowEmitter::RowEmitter(Module& target, const ProgramData& source)
@@ -41,6 +47,14 @@ RowEmitter::RowEmitter(Module& target, const ProgramData& source)
 }
 
 void RowEmitter::emit_rows(bool has_one_exit) {
+  // The driver would drop a phi whose other value is undefined.
+  for (RowId id = 0; adds_loop_exits && id < program.rows.size(); ++id) {
+    const Row row = program.rows[id];
+    if (row.op != Op::Get || variables_[row.symbol()] != 0) continue;
+    const u32 bits = bit_width(row.type);
+    variables_[row.symbol()] = module.variable(spv::StorageClass::Function, module.integer(bits));
+    module.store(variables_[row.symbol()], module.constant(bits, 0));
+  }
   if (has_one_exit && returns_.any(0, program.rows.size())) {
     returned_ = module.variable(spv::StorageClass::Function, module.integer(1));
     module.store(returned_, module.constant(1, 0));
@@ -110,6 +124,7 @@ void RowEmitter::open_loop(RowId id) {
   module.open_loop(loop_control(program.rows.marks[id], exits_[id]));
   if (arm_ != 0) module.break_if(module.invert(arm_));
   if (skips_loops != 0 && is_outermost) module.break_if(skips_loops);
+  if (adds_loop_exits) module.break_if(hidden_falsehood(module, id));
   arm_ = 0;
 }
 

@@ -34,6 +34,10 @@ class RowEmitter {
   const ProgramData& program;
   std::vector<Id> values;
   Id skips_loops = 0;  ///< If set, the invocations for which it holds enter no loop.
+  /// lavapipe 22.3 goes on computing for lanes that have left a loop, and protects only the values of phis.
+  /// With this, each loop gets an exit that nobody takes, so that every value that leaves the loop needs a
+  /// phi.
+  bool adds_loop_exits = false;
 
  private:
   struct OpenRange {
