@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "ir/evaluate.h"
+#include "ir/rewriter.h"
 #include "ir/structure.h"
 
 namespace lockstep {
@@ -91,6 +92,24 @@ class FunctionEvaluator {
 };
 
 }  // namespace
+
+FunctionRows without_unused_rows(const FunctionRows& function) {
+  const Rows& rows = function.body.rows;
+  std::vector<bool> is_used(rows.size());
+  for (const RowId result : function.results) is_used[result] = true;
+  for (RowId id = rows.size(); id-- > 0;) {
+    const Row row = rows[id];
+    if (!info(row.op).is_pure) is_used[id] = true;
+    for (std::size_t i = 0; is_used[id] && i < row.operand_count(); ++i) is_used[row.operands[i]] = true;
+  }
+  Rewriter rewriter(function.body);
+  for (RowId id = 0; id < rows.size(); ++id) {
+    if (is_used[id]) rewriter.copy(id);
+  }
+  std::vector<RowId> results = function.results;
+  for (RowId& result : results) result = rewriter.new_row[result];
+  return {std::move(rewriter.out), std::move(results)};
+}
 
 std::vector<RowId> inline_function(const FunctionRows& function, std::span<const RowId> arguments,
                                    const InlineTarget& target) {

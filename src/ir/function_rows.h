@@ -15,6 +15,9 @@ struct FunctionRows {
   std::vector<RowId> results;
 };
 
+/// Drops the pure rows that nothing uses, so that no copy has them.
+FunctionRows without_unused_rows(const FunctionRows& function);
+
 /// The copy that one program has of each table, or other read-only symbol, of the functions inlined into it.
 using InlinedTables = std::map<const Symbol*, SymbolId>;
 

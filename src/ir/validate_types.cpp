@@ -29,10 +29,7 @@ std::string unsupported_type_fix(Op op, Type type) {
   if (info(op).types.contains(Type::Bool) && !info(op).types.contains(Type::U32))
     return "compare it, as in `x != 0`.";
   if (!is_float(type)) return fmt::format("convert the operands to one of: {}.", listed(info(op).types));
-  if (op == Op::Rem) {
-    return "floats have no remainder. For whole numbers, convert both to integers. For f32 values whose "
-           "quotient is below 2^28, `f32(f64(x) - trunc(f64(x) / f64(y)) * f64(y))` is exact.";
-  }
+  if (op == Op::Rem) return "for floats, write `fmod(x, y)`, which has the sign of x.";
   if (op == Op::Xor)
     return "`^` is exclusive or: for a power, multiply, as in `x * x`; for a float's bits, use `bitcast`.";
   if (op == Op::AbsDiff) return "write `abs(a - b)`.";

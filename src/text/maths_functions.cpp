@@ -63,7 +63,7 @@ const FunctionRows& rows_of(const Function& function, Type type) {
   };
   static std::array<std::array<Parsed, 2>, all_functions.size()> all;
   Parsed& parsed = all.at(&function - all_functions.data())[type == Type::F64 ? 1 : 0];
-  std::call_once(parsed.once, [&] { parsed.rows = parse_rows(function, type); });
+  std::call_once(parsed.once, [&] { parsed.rows = without_unused_rows(parse_rows(function, type)); });
   return parsed.rows;
 }
 

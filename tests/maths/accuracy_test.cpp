@@ -1,5 +1,5 @@
-// The maths functions against MPFR: a sample, the edges and the hardest inputs. `lockstep-maths` checks the
-// rest.
+// The functions of one f32 against MPFR: a sample, the edges and the hardest inputs. `lockstep-maths` checks
+// the rest.
 #include <fmt/core.h>
 #include <lockstep/text.h>
 
@@ -10,9 +10,9 @@
 
 #include "hardest.h"
 #include "helpers/devices.h"
-#include "ir/maths.h"
 #include "support/files.h"
 #include "sweep.h"
+#include "text/maths_functions.h"
 
 namespace lockstep::maths {
 namespace {
@@ -81,7 +81,8 @@ TEST(MathsMethod, TheWideValuesAreFarCloserThanAHardInput) {
     double worst = 0;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       ASSERT_TRUE(std::isfinite(values[i]));
-      const bool is_cut_off = function.name == "tanh" && inputs[i] > 10;
+      const bool is_cut_off =
+          (function.name == "tanh" && inputs[i] > 10) || (function.name == "erf" && inputs[i] > 4);
       if (!is_cut_off) worst = std::max(worst, function.error_of(inputs[i], values[i]));
     }
     EXPECT_GT(worst, 0.25) << function.name;
@@ -106,8 +107,12 @@ TEST(MathsMethod, TheListedInputsAreHard) {
 }
 
 TEST(MathsChecker, HasAnOracleForEachFunction) {
-  EXPECT_TRUE(std::ranges::equal(oracles(), function_names, {}, &Oracle::name));
-  EXPECT_THROW(oracle_of("erf"), std::invalid_argument);
+  for (const Function& function : functions()) {
+    if (function.form == Form::Unary) {
+      EXPECT_EQ(oracle_of(function.name).name, function.name);
+    }
+  }
+  EXPECT_THROW(oracle_of("pow"), std::invalid_argument);
 }
 
 TEST(MathsChecker, RoundsTiesOverflowsAndSubnormalsOnce) {

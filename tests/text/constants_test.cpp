@@ -105,12 +105,12 @@ TEST(Constants, HaveOneValue) {
 }
 
 TEST(Constants, AreNotWidenedFromTheDigitsOfAnF32) {
-  const std::string declarations = "const LN2 = log(2.0); fn wide<const X>() -> f64 = f64(X);";
-  for (const char* value : {"f64(log(2.0))", "f64(1 / log(2))", "f64(LN2)", "LN2", "out[0] * exp(1)",
-                            "f64(sqrt(sin(cos(1))))", "wide<1.0 / 3.0>()"}) {
+  const std::string declarations =
+      "fn wide<const X>() -> f64 = f64(X); fn wide_log<const X>() -> f64 = log(X);";
+  for (const char* value : {"wide<1.0 / 3.0>()", "wide_log<1.0 / 3.0>()"})
     expect_refusal(fmt::format("out[0] = {};", value), "lacks the other digits of f64", declarations);
-  }
-  expect_refusal("let ln2 = log(2.0); out[0] *= ln2;", "lacks the other digits of f64");
+  expect_refusal("let ln2 = log(2.0); out[0] *= ln2;", "let ln2: f64");
+  EXPECT_EQ(value_of("log(2.0)"), 0.6931471805599453);
   EXPECT_EQ(value_of("same(log(2.0))", "fn same(x: f32) -> f32 = x;"), f64{0.6931472F});
   EXPECT_EQ(value_of("sqrt(2.0)"), 1.4142135623730951);
   EXPECT_EQ(value_of("f32(log(2.0))"), f64{0.6931472F});

@@ -12,7 +12,7 @@ namespace {
 TEST(Docs, TheLanguagesExamplesAreValid) {
   const std::string page = read_file("docs/language.md") + read_file("docs/maths.md") +
                            read_file("docs/values.md") + read_file("docs/std.md") +
-                           read_file("docs/arrays.md");
+                           read_file("docs/arrays.md") + read_file("docs/random.md");
   constexpr std::string_view fence = "```lk\n";
   u32 count = 0;
   for (std::size_t at = page.find(fence); at != std::string::npos; at = page.find(fence, at)) {

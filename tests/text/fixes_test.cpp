@@ -131,7 +131,6 @@ TEST(Fixes, SayWhatANarrowingLoses) {
             "`u32(...)`.");
   EXPECT_EQ(fix_of("var t: u32[1]; t[0] *= 0.5;"), "declare the elements of `t` as f32.");
   EXPECT_THAT(fix_of("var t: f32[1]; t[0] = d;"), HasSubstr("if 7 digits are enough"));
-  EXPECT_THAT(fix_of("let e = exp(d);"), HasSubstr("if 7 digits are enough"));
   EXPECT_THAT(fix_of("var t: u32[1]; t[0] = w;"), HasSubstr("if its value always fits"));
   EXPECT_THAT(fix_of("atomic_add(out[0], d);"), Not(HasSubstr("u32")));
 }
@@ -150,8 +149,8 @@ TEST(Fixes, GiveConstantsTheirMeaning) {
 
 TEST(Fixes, OfferOnlyFunctionsThatMeanTheSame) {
   expect_repairs({
-      {"out[0] = f64(y / rsqrt(x));", {{"rsqrt(x)", "(1.0 / sqrt(x))"}}, -3.75},
-      {"out[0] = f64(pow(x, 3));", {{"pow(x, 3)", "(x * x * x)"}}, 0x1p-6},
+      {"out[0] = f64(y / inversesqrt(x));", {{"inversesqrt", "rsqrt"}}, -3.75},
+      {"out[0] = f64(x ** y);", {{"x ** y", "pow(x, y)"}}, 0x1p15},
       {"out[0] = f64(x ** 3);", {{"x ** 3", "(x * x * x)"}}, 0x1p-6},
       {"out[0] = f64(x ^ 2);", {{"x ^ 2", "x * x"}}, 0x1p-4},
       {"out[0] = f64(fmax(x, y));", {{"fmax", "max"}}, 0.25},
@@ -163,37 +162,19 @@ TEST(Fixes, OfferOnlyFunctionsThatMeanTheSame) {
       {"shared a: u32[1]; const i = 0; const v = 2; a[i] = 5; atomic_sub(a[i], v); out[0] = f64(a[i]);",
        {{"atomic_sub(a[i], v)", "atomic_add(a[i], wrapping(0 - v))"}},
        3},
-      {"let x = 1e7; out[0] = f64(fmod(x, y));",
-       {{"fmod(x, y)", "(x % y)"}, {"x % y", "f32(f64(x) - trunc(f64(x) / f64(y)) * f64(y))"}},
-       std::fmod(1e7, -7.5)},
+      {"let x = 1e7; out[0] = f64(x % y);", {{"x % y", "fmod(x, y)"}}, std::fmod(1e7, -7.5)},
       {"let x = 300; out[0] = f64(u8(x) + 1);", {{"u8(x)", "(x & 0xFF)"}}, 45},
       {"let x = 200; out[0] = f64(i8(x));", {{"i8(x)", "(i32(x) << 24 >> 24)"}}, -56},
       {"let (a, b) = (x, y); out[0] = f64(abs_diff(a, b));", {{"abs_diff(a, b)", "abs(a - b)"}}, 7.75},
   });
-  for (const char* name :
-       {"asinh", "acosh", "atanh", "log1p", "expm1", "exp10", "cbrt", "sign", "sinc", "erf", "mix", "mad",
-        "mod", "mul_lo", "atomic_nand", "subgroup_any", "subgroup_mul", "shuffle_up", "u128"}) {
+  for (const char* name : {"asinh", "acosh", "atanh", "exp10", "sign", "sinc", "erfinv", "mix", "mad", "mod",
+                           "mul_lo", "atomic_nand", "subgroup_any", "subgroup_mul", "shuffle_up", "u128"}) {
     EXPECT_THAT(fix_of(fmt::format("let v = {}(x);", name)), HasSubstr("declare it with `fn`")) << name;
   }
   for (const char* name : {"tid", "line", "int", "vel_y", "sum2"}) {
     EXPECT_THAT(fix_of(fmt::format("let (vel_x, sum) = (1, 2); let v = {};", name)),
                 HasSubstr("declare it with `let`"))
         << name;
-  }
-  EXPECT_THAT(fix_of("let v = log10(x);"), HasSubstr("there is none"));
-  EXPECT_THAT(fix_of("let v = pow(x, y);"), Not(HasSubstr("log2")));
-}
-
-TEST(Fixes, DescribeAtan2InEveryQuadrant) {
-  EXPECT_THAT(fix_of("let v = atan2(y, x);"), HasSubstr("Where x > 0 it is `atan(y / x)`. Where x < 0, add "
-                                                        "pi to that if y >= 0 and subtract pi otherwise."));
-  for (const f64 x : {-2.0, 3.0}) {
-    for (const f64 y : {-1.0, 0.0, 4.0}) {
-      const f64 turn = x > 0 ? 0 : (y >= 0 ? std::numbers::pi : -std::numbers::pi);
-      const f64 angle =
-          run(fmt::format("let x: f32 = {}; let y: f32 = {}; out[0] = f64(atan(y / x));", x, y));
-      EXPECT_NEAR(angle + turn, std::atan2(y, x), 1e-6);
-    }
   }
 }
 

@@ -19,7 +19,9 @@
 namespace bench {
 namespace {
 
-using Vector = decltype(BENCH_SLEEF(exp, u10)({}));
+template <class Result, class Argument>
+Argument argument_of(Result (*)(Argument));
+using Vector = decltype(argument_of(BENCH_SLEEF(exp, u10)));
 
 template <class Function>
 void apply_to_all(const MathsCall& call, Function function) {
