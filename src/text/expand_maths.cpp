@@ -11,6 +11,12 @@
 #include "text/syntax_text.h"
 
 namespace lockstep::text {
+namespace {
+
+/// Computing a row takes a fraction of the time of expanding a term.
+u64 terms_of_computing(const FunctionRows& function) { return function.body.rows.size() / 8; }
+
+}  // namespace
 
 Expander::Values Expander::maths_call(const Expr& call, const maths::Function& function) {
   require_counts(call, 0, function.argument_count());
@@ -36,11 +42,11 @@ std::vector<RowId> Expander::maths_on_scalars(const Expr& call, const maths::Fun
   if (function.form == maths::Form::Scaling)
     require(rows[1], *call.operands[1], {Type::I32, "the exponent of " + sources_.quoted(call.name)});
   const bool is_untyped = std::ranges::all_of(floats, [&](RowId row) { return out_.is_open(row); });
-  // Without checks, no row is marked as constant.
-  const bool may_be_constant = is_static_ || out_.checks != Checks::On ||
-                               std::ranges::all_of(rows, [&](RowId row) { return out_.is_constant(row); });
-  // In release 0.1.0 every result was an `f32`.
-  if (is_untyped && may_be_constant && function.form != maths::Form::Split && origin_ != Origin::Stored) {
+  const bool may_be_constant =
+      is_static_ || std::ranges::all_of(rows, [&](RowId row) { return out_.is_constant(row); });
+  // Without checks, no row is marked as constant. In release 0.1.0 every result was an `f32`.
+  if (is_untyped && (may_be_constant || out_.checks != Checks::On) && function.form != maths::Form::Split &&
+      origin_ != Origin::Stored) {
     if (const std::optional<RowId> number = maths_on_numbers(call, function, rows, droppable))
       return {*number};
   }
@@ -55,7 +61,7 @@ std::vector<RowId> Expander::maths_on_scalars(const Expr& call, const maths::Fun
   const FunctionRows& body = maths::rows_of(function, type);
   std::vector<RowId> results;
   if (const auto arguments = may_be_constant ? out_.fold_all(rows) : std::nullopt) {
-    count_work(body.body.rows.size(), call.at);
+    count_work(terms_of_computing(body), call.at);
     drop_constants(droppable);
     for (const u64 bits : evaluate_function(body, *arguments))
       results.push_back(out_.constant(results.empty() ? type : Type::I32, bits, call.at));
@@ -108,7 +114,7 @@ std::optional<RowId> Expander::maths_on_numbers(const Expr& call, const maths::F
       width.error = std::current_exception();
       out_.truncate(end);
     }
-    count_work(maths::rows_of(function, type).body.rows.size(), call.at);
+    count_work(terms_of_computing(maths::rows_of(function, type)), call.at);
   }
   for (const RowId row : rows) out_.settle(row, number.as_f64.error ? Type::F32 : Type::F64);
   drop_constants(droppable);

@@ -35,7 +35,7 @@ TEST(Errors, Syntax) {
       {"let x = a[1, @2];", "P005", "one axis"},
       {"var x = 0; x+@+;", "P002", "+= 1"},
       {"if count > 0 @and count < 3 { }", "P002", "`&&`"},
-      {"let x = count *@* 2;", "P002", "no power"},
+      {"let x = count *@* 2;", "P002", "`pow(x, y)`"},
       {"atomic_add(@&out[0], 1);", "P002", "no pointers"},
       {"let x = @(f32)count;", "P002", "`f32(x)`"},
       {"out[0][@1] = 1;", "P005", "one axis"},
@@ -100,7 +100,7 @@ TEST(Errors, NamesAndPlaces) {
   expect_errors_in_body({
       {"let x = @Count;", "P004", "did you mean `count`"},
       {"let x = @popcnt(1);", "P004", "`popcount`"},
-      {"let x = @pow(2.0, 3.0);", "P004", "multiply"},
+      {"let x = @powf(2.0, 3.0);", "P004", "write `pow`"},
       {"@printf(count);", "P004", "`print("},
       {"let x: @float = 1;", "P004", "`f32`"},
       {"let x = @threadIdx.x;", "P004", "`lid`"},

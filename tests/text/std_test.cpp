@@ -304,7 +304,7 @@ TEST(StdImports, AreNamedByTheFixes) {
 }
 
 TEST(StdImports, AreAllInTheManual) {
-  const std::string page = read_file("docs/std.md");
+  const std::string page = read_file("docs/std.md") + read_file("docs/random.md");
   const std::regex heading("\nfn (\\w+)");
   u32 functions = 0;
   for (const auto& file : std::filesystem::directory_iterator("src/std")) {

@@ -19,6 +19,11 @@ using maths::Form;
 // side.
 static_assert(std::numeric_limits<Real>::digits >= 64);
 
+/// On x86, glibc's `powl(-inf, -0x1p63)` is -0. Its `pow` gives the right sign.
+Real power(Real x, Real y) {
+  return std::isinf(x) ? Real{std::pow(static_cast<f64>(x), static_cast<f64>(y))} : std::pow(x, y);
+}
+
 /// The C library's function of this name. One with a single argument ignores the second.
 std::function<Real(Real, Real)> library_function(std::string_view name) {
   const std::map<std::string_view, Real (*)(Real)> unary = {
@@ -33,7 +38,7 @@ std::function<Real(Real, Real)> library_function(std::string_view name) {
       {"cbrt", std::cbrt},   {"erf", std::erf},
       {"erfc", std::erfc},   {"rsqrt", [](Real x) { return 1 / std::sqrt(x); }}};
   const std::map<std::string_view, Real (*)(Real, Real)> binary = {
-      {"pow", std::pow},     {"atan2", std::atan2},
+      {"pow", power},        {"atan2", std::atan2},
       {"hypot", std::hypot}, {"copysign", std::copysign},
       {"fmod", std::fmod},   {"ldexp", [](Real x, Real n) { return std::ldexp(x, static_cast<int>(n)); }}};
   if (binary.contains(name)) return binary.at(name);
