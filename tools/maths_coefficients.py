@@ -1,7 +1,8 @@
 """Derives every constant of the maths functions, and writes the generated files of src/maths.
 
 A `Series` interpolates its function at Chebyshev nodes, which comes within a few bits of the best
-approximation of its degree. A `Fit` comes closer. With --check it writes nothing, and fails if a file differs.
+approximation of its degree. A `Fit` comes closer. With --check it writes nothing, and fails if a
+file differs.
 """
 
 import argparse
@@ -54,7 +55,9 @@ def of_root(function: Callable[[Real], Real]) -> Callable[[Real], Real]:
     return lambda v: function(mp.sqrt(v))
 
 
-def odd_fit(name: str, formula: str, function: Callable[[Real], Real], reach: Real, degree: int, pairs: int = 0) -> Fit:
+def odd_fit(
+    name: str, formula: str, function: Callable[[Real], Real], reach: Real, degree: int, pairs: int = 0
+) -> Fit:
     """For an odd function that starts with t, in powers of v = t * t."""
     tail, weight = of_root(lambda t: (function(t) - t) / t**3), of_root(lambda t: t**3 / function(t))
     return Fit(name, f"({formula} - t) / t^3 with v = t^2", tail, weight, 0, reach**2, degree, pairs)
@@ -257,7 +260,9 @@ def main() -> int:
     only_checks = parser.parse_args().check
     files = {
         "constants.lk": text(constant_lines()),
-        "f32/coefficients.lk": text(inverse_pi_lines(), *map(series_lines, SERIES), *map(fit_lines, F32_FITS)),
+        "f32/coefficients.lk": text(
+            inverse_pi_lines(), *map(series_lines, SERIES), *map(fit_lines, F32_FITS)
+        ),
         "f64/coefficients.lk": text(turn_lines(), *map(fit_lines, F64_FITS)),
     }
     for name, contents in files.items():

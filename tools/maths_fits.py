@@ -1,7 +1,7 @@
 """Polynomials that are fitted to a function by weighted least squares, and their text in the kernel language.
 
-On Chebyshev nodes, least squares come within a bit of the best approximation of their degree. The coefficients are
-rounded from the lowest up, and the higher ones make up for each rounding.
+On Chebyshev nodes, least squares come within a bit of the best approximation of their degree. The
+coefficients are rounded from the lowest up, and the higher ones make up for each rounding.
 """
 
 from collections.abc import Callable, Iterator
@@ -21,7 +21,10 @@ MOST_STEPS_IN_ONE_CHAIN = 8
 
 @dataclass(frozen=True)
 class Fit:
-    """Approximates function(v) from `low` to `high`. An error of 1 at v changes the result by weight(v) of itself."""
+    """Approximates function(v) from `low` to `high`.
+
+    An error at v, times weight(v), is the relative error that it causes in the result.
+    """
 
     name: str
     formula: str
@@ -82,10 +85,11 @@ def fit_lines(fit: Fit) -> Iterator[str]:
     yield f"// {fit.formula}, for v from {float(fit.low):.4f} to {float(fit.high):.4f}."
     yield f"// It adds a relative error of 2^{float(mp.log(error, 2)):.1f} to the result."
     if fit.pairs > 0:
-        yield f"// The constants are the lowest coefficients, and the function is the rest over v^{fit.pairs}."
+        yield f"// The constants are its lowest coefficients. The function is the rest, over v^{fit.pairs}."
     for i, coefficient in enumerate(coefficients[: fit.pairs]):
         larger = shortened(coefficient, fit.pair_digits)
-        yield f"const {fit.name.upper()}_{i}: vec<f64, 2> = [{larger.hex()}, {float(coefficient - larger).hex()}];"
+        smaller = float(coefficient - larger)
+        yield f"const {fit.name.upper()}_{i}: vec<f64, 2> = [{larger.hex()}, {smaller.hex()}];"
     rest = coefficients[fit.pairs :]
     yield f"fn {fit.name}(v: f64) -> f64 {{"
     if len(rest) <= MOST_STEPS_IN_ONE_CHAIN + 1:

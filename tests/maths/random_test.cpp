@@ -111,7 +111,7 @@ TEST_P(RandomDraws, InTheBuilderAreTheHosts) {
   k.threads(streams);
   auto out = k.out<u64>("out", streams * rounds * draws);
   const Random r(k, seed, cast<u64>(k.gid_x()) + first_stream);
-  k.for_(0, rounds, [&](auto round) {
+  k.for_(0, rounds, [&](const auto& round) {
     auto at = (k.gid_x() * rounds + round) * draws;
     out[at] = cast<u64>(r.bits());
     // Operands draw from left to right, as in the language.

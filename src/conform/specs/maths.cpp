@@ -19,7 +19,7 @@ using maths::Form;
 // side.
 static_assert(std::numeric_limits<Real>::digits >= 64);
 
-/// On x86, glibc's `powl(-inf, -0x1p63)` is -0. Its `pow` gives the right sign.
+/// On x86, glibc's `powl(-inf, -0x1p63)` is infinite. Its `pow` gives 0, as C asks.
 Real power(Real x, Real y) {
   return std::isinf(x) ? Real{std::pow(static_cast<f64>(x), static_cast<f64>(y))} : std::pow(x, y);
 }
