@@ -19,19 +19,19 @@ struct Pinned {
 
 // Of the results for `pinned_arguments`. A function whose digest changes is another function.
 constexpr std::array<Pinned, 27> pinned = {{
-    {"exp", "1df06327a2b9f48c", "3f90e13f16558742"},       {"exp2", "52a02ab462ae051d", "2b866f81b0d4fdc8"},
-    {"log", "3e5306cc382827ff", "ecceadb3862f3b2e"},       {"log2", "ed58af61ee78d648", "22fcba833c889389"},
-    {"sin", "1aea7937180bf34e", "77966eed4e1caa52"},       {"cos", "f92567557637a4aa", "272191162948294e"},
-    {"tan", "85cc0e44ed371151", "112e5737ec8cf5c1"},       {"asin", "a79bb05fe9a55f26", "62208d9772d8b0bb"},
-    {"acos", "1051751b02bc57f4", "800aecc9406f2d4e"},    {"atan", "1bb306f04e0686f7", "0217a47e9866707d"},
-    {"sinh", "4d21ca2497e24d09", "11e4f3c6085572f4"},    {"cosh", "d29d51bf7792a81c", "3e964b1a04e21eb8"},
-    {"tanh", "cb0aa754f1173fee", "0f08821478621610"},    {"expm1", "a5f77f12fba0f2f3", "10639434fcaa106e"},
+    {"exp", "1df06327a2b9f48c", "3f90e13f16558742"},   {"exp2", "52a02ab462ae051d", "2b866f81b0d4fdc8"},
+    {"log", "3e5306cc382827ff", "ecceadb3862f3b2e"},   {"log2", "ed58af61ee78d648", "22fcba833c889389"},
+    {"sin", "1aea7937180bf34e", "77966eed4e1caa52"},   {"cos", "f92567557637a4aa", "272191162948294e"},
+    {"tan", "85cc0e44ed371151", "112e5737ec8cf5c1"},   {"asin", "a79bb05fe9a55f26", "62208d9772d8b0bb"},
+    {"acos", "1051751b02bc57f4", "800aecc9406f2d4e"},  {"atan", "1bb306f04e0686f7", "0217a47e9866707d"},
+    {"sinh", "4d21ca2497e24d09", "11e4f3c6085572f4"},  {"cosh", "d29d51bf7792a81c", "3e964b1a04e21eb8"},
+    {"tanh", "cb0aa754f1173fee", "0f08821478621610"},  {"expm1", "a5f77f12fba0f2f3", "10639434fcaa106e"},
     {"log1p", "23ba588af5940f85", "285a9d65199b95e8"}, {"log10", "5518d1c025a0dd0e", "38db89d70f7a34c9"},
     {"rsqrt", "2da7aef8934e45df", "a99b0c6928b1139c"}, {"cbrt", "1fa8130fb4947a88", "bd690a990c1fa15f"},
-    {"erf", "767fcefde08011c3", "9265a0faa5b3a266"},       {"erfc", "53627172f02b9583", "c15bc23d7b1c82e1"},
-    {"pow", "5903ec8a0070dcc9", "b570e782a17d67af"},       {"atan2", "8726187ab0df398f", "2b6a2463230edce9"},
+    {"erf", "767fcefde08011c3", "9265a0faa5b3a266"},   {"erfc", "53627172f02b9583", "c15bc23d7b1c82e1"},
+    {"pow", "5903ec8a0070dcc9", "b570e782a17d67af"},   {"atan2", "8726187ab0df398f", "2b6a2463230edce9"},
     {"hypot", "1ac997d9bf4f9366", "9f6186872246ef7d"}, {"copysign", "16d5f9739a045bd9", "dc90df741d1636cd"},
-    {"fmod", "963e0e7a8621fb9a", "24c1e607392e0c22"},    {"ldexp", "676d8af0b8a16ad1", "82d0f004266f3e40"},
+    {"fmod", "963e0e7a8621fb9a", "24c1e607392e0c22"},  {"ldexp", "676d8af0b8a16ad1", "82d0f004266f3e40"},
     {"frexp", "ed619648da4d51e4", "9d4b0eb568a359c0"},
 
 }};
