@@ -64,28 +64,66 @@ class Builder {
   template <Element E, u32 axes>
   ShapedArray<E, axes, Access::ReadOnly> in(std::string_view name, Strides strides = {}, Site site = {}) {
     return ShapedArray<E, axes, Access::ReadOnly>(
-        add_shaped_buffer(name, SymbolKind::In, type_of<E>, axes, strides, {}, site));
+        add_shaped_buffer(name, SymbolKind::In, {type_of<E>}, axes, strides, {}, site));
   }
   template <Element E, u32 axes>
   ShapedArray<E, axes> inout(std::string_view name, Strides strides = {}, Site site = {}) {
     return ShapedArray<E, axes>(
-        add_shaped_buffer(name, SymbolKind::InOut, type_of<E>, axes, strides, {}, site));
+        add_shaped_buffer(name, SymbolKind::InOut, {type_of<E>}, axes, strides, {}, site));
   }
   template <Element E, u32 axes>
   ShapedArray<E, axes> out(std::string_view name, const std::array<Expr<u32>, axes>& extents,
                            Site site = {}) {
     return ShapedArray<E, axes>(
-        add_shaped_buffer(name, SymbolKind::Out, type_of<E>, axes, {}, extents, site));
+        add_shaped_buffer(name, SymbolKind::Out, {type_of<E>}, axes, {}, extents, site));
   }
   template <Element E, u32 axes>
   ShapedArray<E, axes> scratch(std::string_view name, const std::array<Expr<u32>, axes>& extents,
                                Site site = {}) {
     return ShapedArray<E, axes>(
-        add_shaped_buffer(name, SymbolKind::Scratch, type_of<E>, axes, {}, extents, site));
+        add_shaped_buffer(name, SymbolKind::Scratch, {type_of<E>}, axes, {}, extents, site));
   }
   template <ValueType T>
   Expr<T> scalar(std::string_view name, Site site = {}) {
     return Expr<T>(add_scalar(name, type_of<T>, site));
+  }
+
+  // The same for `bool` elements, vectors, matrices and records. These need <lockstep/builder_records.h>.
+
+  template <detail::Composite T, u32 axes = 1>
+  CompositeArray<T, axes, Access::ReadOnly> in(std::string_view name, Strides strides = {}, Site site = {}) {
+    return CompositeArray<T, axes, Access::ReadOnly>(
+        add_shaped_buffer(name, SymbolKind::In, detail::Parts<T>::form(), axes, strides, {}, site));
+  }
+  template <detail::Composite T, u32 axes = 1>
+  CompositeArray<T, axes> inout(std::string_view name, Strides strides = {}, Site site = {}) {
+    return CompositeArray<T, axes>(
+        add_shaped_buffer(name, SymbolKind::InOut, detail::Parts<T>::form(), axes, strides, {}, site));
+  }
+  template <detail::Composite T, u32 axes>
+  CompositeArray<T, axes> out(std::string_view name, const std::array<Expr<u32>, axes>& extents,
+                              Site site = {}) {
+    return CompositeArray<T, axes>(
+        add_shaped_buffer(name, SymbolKind::Out, detail::Parts<T>::form(), axes, {}, extents, site));
+  }
+  template <detail::Composite T>
+  CompositeArray<T> out(std::string_view name, const Operand<u32>& size) {
+    return out<T, 1>(name, {as_expr(size)}, size.location);
+  }
+  template <detail::Composite T, u32 axes>
+  CompositeArray<T, axes> scratch(std::string_view name, const std::array<Expr<u32>, axes>& extents,
+                                  Site site = {}) {
+    return CompositeArray<T, axes>(
+        add_shaped_buffer(name, SymbolKind::Scratch, detail::Parts<T>::form(), axes, {}, extents, site));
+  }
+  template <detail::Composite T>
+  CompositeArray<T> scratch(std::string_view name, const Operand<u32>& size) {
+    return scratch<T, 1>(name, {as_expr(size)}, size.location);
+  }
+  /// A vector, a matrix or a record. Each scalar and buffer in it is a parameter, such as `graph.offsets`.
+  template <detail::Composite T>
+  T parameter(const std::string& name, Site site = {}) {
+    return detail::Parts<T>::declare(*this, name, site);
   }
 
   // The launch. By default a workgroup has 256 invocations, and a launch as many as its longest result.
@@ -248,10 +286,12 @@ class Builder {
 
  private:
   detail::Handle add_buffer(std::string_view name, SymbolKind kind, Type type, const detail::Term& size);
-  detail::Handle add_shaped_buffer(std::string_view name, SymbolKind kind, Type type, u32 axes,
-                                   Strides strides, std::span<const Expr<u32>> extents, const Site& site);
+  detail::Handle add_shaped_buffer(std::string_view name, SymbolKind kind, const detail::ElementForm& element,
+                                   u32 axes, Strides strides, std::span<const Expr<u32>> extents,
+                                   const Site& site);
   detail::Handle add_shaped_array(std::string_view name, SymbolKind kind, Type type,
                                   std::span<const u32> extents, const Site& site);
+  Expr<u32> as_expr(const detail::Term& size);
   void enter_index_space(detail::Terms bounds);
   detail::Handle add_scalar(std::string_view name, Type type, const Site& site);
   detail::Handle add_array(std::string_view name, SymbolKind kind, Type type, u32 length, const Site& site);

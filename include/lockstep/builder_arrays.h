@@ -3,12 +3,36 @@
 
 #include <lockstep/builder_values.h>
 
+#include <string>
+
 namespace lockstep {
 
 /// How the elements of an input with several axes may lie.
 enum class Strides : u8 { COrder, Any };
 
+template <class T, u32 axes = 1, Access access = Access::ReadWrite>
+class CompositeArray;
+
 namespace detail {
+
+/// The type of an element: a scalar or a record, or with `axes` a vector or a matrix of scalars.
+struct ElementForm {
+  /// How many scalars it has.
+  std::size_t parts() const;
+
+  Type scalar = Type::Void;
+  std::vector<u32> axes{};
+  std::vector<ElementForm> fields{};
+  std::string name{};  ///< As a field.
+  bool is_packed = false;
+};
+
+/// <lockstep/builder_records.h> defines it for each type that is more than a number.
+template <class T>
+struct Parts;
+
+template <class T>
+concept Composite = !Element<T>;
 
 /// The position in the flat array, which is out of bounds unless each index is inside its own extent.
 Term element_index(const Handle& array, Terms indices);

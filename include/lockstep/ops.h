@@ -132,6 +132,18 @@
   LOCKSTEP_ATOMIC_OPS(X) LOCKSTEP_SUBGROUP_OPS(X) LOCKSTEP_CONTROL_OPS(X)
 // clang-format on
 
+// clang-format off
+/// Only the compiler's own passes write these. They are no part of the language: `op_table` lacks them, and the
+/// validator refuses them.
+#define LOCKSTEP_LOWERED_OPS(X) \
+  X(DivUnchecked, "", Special, integers, "TT", 'T', pure,   "The target's quotient. The divisor is never 0, and never -1 under MIN.") \
+  X(RemUnchecked, "", Special, integers, "TT", 'T', pure,   "The target's remainder, for the same operands.") \
+  X(Unlikely,     "", Special, boolean,  "T",  'T', pure,   "Its operand, which is seldom true.") \
+  X(FirstLane,    "", Special, integers, "T",  'T', plain,  "The operand of a CPU vector's first lane, active or not. The operand has a stride.") \
+  X(Vote,         "", Special, boolean,  "T",  'u', plain,  "Not 0 if the operand is true anywhere in the workgroup, all of which is here.") \
+  X(CallRegion,   "", Special, none,     "",   '-', effect, "Runs the region whose number is the immediate, for each invocation of the workgroup.")
+// clang-format on
+
 /// The `case` labels of one group, as in `LOCKSTEP_CASES(ATOMIC) return ...;`. With it a switch names every
 /// op and needs no `default`, so a new op that a back end lacks fails the build.
 #define LOCKSTEP_CASES(group) LOCKSTEP_##group##_OPS(LOCKSTEP_CASE_LABEL)
@@ -141,7 +153,7 @@ namespace lockstep {
 
 enum class Op : u8 {
 #define LOCKSTEP_ENUMERATOR(name, ...) name,
-  LOCKSTEP_OPS(LOCKSTEP_ENUMERATOR)
+  LOCKSTEP_OPS(LOCKSTEP_ENUMERATOR) LOCKSTEP_LOWERED_OPS(LOCKSTEP_ENUMERATOR)
 #undef LOCKSTEP_ENUMERATOR
 };
 
@@ -174,10 +186,13 @@ struct OpInfo {
   std::string_view meaning;
 };
 
-/// Every op, in the order of `Op`.
+/// Every op of the language, in the order of `Op`.
 std::span<const OpInfo> op_table();
 
-inline const OpInfo& info(Op op) { return op_table()[static_cast<std::size_t>(op)]; }
+/// The same, followed by the lowered ops.
+std::span<const OpInfo> ops_of_all_stages();
+
+inline const OpInfo& info(Op op) { return ops_of_all_stages()[static_cast<std::size_t>(op)]; }
 
 /// The type that a letter of `operands` or `result` stands for, given the op's T and the row's R.
 constexpr Type type_of_letter(char letter, Type t, Type r = Type::Void) {

@@ -54,6 +54,8 @@ using SizeExpression = std::vector<Row>;
 
 enum class SymbolKind : u8 { In, InOut, Out, Scratch, Scalar, Shared, Local, Table, Variable };
 
+struct ArrayForm;
+
 /// A parameter, an array or a variable.
 struct Symbol {
   std::string name;
@@ -63,6 +65,8 @@ struct Symbol {
   SizeExpression size;              ///< `Out` and `Scratch` only.
   std::vector<std::byte> contents;  ///< `Table` only: little-endian elements.
   SourcePosition position;
+  /// `Shared` and `Local` only: the axes and records that the elements stand for, if any. Messages use it.
+  std::shared_ptr<const ArrayForm> form{};
 
   bool is_parameter() const { return kind <= SymbolKind::Scalar; }
   bool is_buffer() const { return kind <= SymbolKind::Scratch; }

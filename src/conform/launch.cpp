@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 #include <lockstep/commands.h>
+#include <lockstep/printing.h>
 
 #include <algorithm>
 
 #include "conform/codes.h"
 #include "conform/random.h"
 #include "ir/codes.h"
+#include "ir/signature.h"
 #include "runtime/codes.h"
 #include "support/host_memory.h"
 #include "support/text.h"
@@ -41,6 +43,38 @@ struct Place {
               "make the back end drop stores and atomics that are out of bounds.");
 }
 
+/// No shape for a flat buffer of numbers.
+ArrayShape input_shape(const Program& program, const ValueList& inputs, SymbolId parameter) {
+  const ArrayParameter* array = lockstep::Signature::of(program).array(parameter);
+  if (array == nullptr || !program.parameters()[parameter].is_input()) return {};
+  const auto value_of = [&](SymbolId scalar) {
+    return inputs.at(std::ranges::count_if(program.parameters().first(scalar), &Symbol::is_input)).at<u32>();
+  };
+  ArrayShape shape{.axes = static_cast<u8>(array->extents.size()), .has_strides = !array->strides.empty()};
+  std::ranges::transform(array->extents, shape.extents.begin(), value_of);
+  std::ranges::transform(array->strides, shape.strides.begin(), value_of);
+  return shape;
+}
+
+Outcome outcome_without_lines(const std::function<ValueList()>& work) {
+  using Kind = Outcome::Kind;
+  try {
+    return {.outputs = work()};
+  } catch (const Error& error) {
+    if (is_host_exhausted(error)) throw;
+    const std::string& message = error.message();
+    if (error.code() == codes::unsupported_by_device.id) return {.kind = Kind::Refused, .text = message};
+    if (error.code() == codes::trapped.id)
+      return {.kind = Kind::Trapped, .text = message.substr(message.find(": ") + 2)};
+    if (error.code() == codes::bad_index.id || error.code() == codes::failed_assertion.id)
+      return {.kind = Kind::Trapped, .text = message};
+    return {.kind = Kind::Failed, .text = fmt::format("{} ({})", message, error.code())};
+  } catch (const std::exception& error) {
+    if (is_host_exhausted(error)) throw;
+    return {.kind = Kind::Failed, .text = error.what()};
+  }
+}
+
 }  // namespace
 
 std::vector<std::byte> poison(std::size_t bytes) {
@@ -58,19 +92,21 @@ std::vector<std::byte> poison(std::size_t bytes) {
 
 std::vector<Argument> input_arguments(const Program& program, const ValueList& inputs) {
   std::vector<Argument> arguments;
-  for (const Symbol& parameter : program.parameters()) {
+  for (SymbolId id = 0; id < visible_parameters(program).size(); ++id) {
+    const Symbol& parameter = program.parameters()[id];
     if (!parameter.is_input() || arguments.size() == inputs.size()) continue;
     const Values& values = inputs[arguments.size()];
-    arguments.push_back(named(parameter.name, parameter.is_buffer()
-                                                  ? Argument(HostSpan(values.type, values.bytes))
-                                                  : Argument(Scalar{values.type, values.bits()})));
+    arguments.push_back(named(
+        parameter.name, parameter.is_buffer()
+                            ? shaped(HostSpan(values.type, values.bytes), input_shape(program, inputs, id))
+                            : Argument(Scalar{values.type, values.bits()})));
   }
   return arguments;
 }
 
 ValueList launch(const Kernel& kernel, const ValueList& inputs, bool misaligned) {
   const Program& program = kernel.program();
-  const std::span<const Symbol> parameters = program.parameters();
+  const std::span<const Symbol> parameters = visible_parameters(program);
   const std::vector<Argument> given = input_arguments(program, inputs);
   const std::vector<u64> lengths = kernel.shape(given).lengths;
 
@@ -97,7 +133,8 @@ ValueList launch(const Kernel& kernel, const ValueList& inputs, bool misaligned)
       const Place& place = places[buffers.size()];
       if (parameter.is_input()) std::ranges::copy(inputs[input].bytes, &before[place.offset]);
       buffers.push_back(arena.slice(place.offset, place.bytes).reinterpret(parameter.type));
-      arguments.push_back(named(parameter.name, buffers.back()));
+      arguments.push_back(
+          named(parameter.name, shaped(buffers.back(), input_shape(program, inputs, place.parameter))));
     } else {
       arguments.push_back(given[input]);
     }
@@ -126,20 +163,11 @@ ValueList launch(const Kernel& kernel, const ValueList& inputs, bool misaligned)
 }
 
 Outcome outcome_of(const std::function<ValueList()>& work) {
-  using Kind = Outcome::Kind;
-  try {
-    return {.outputs = work()};
-  } catch (const Error& error) {
-    if (is_host_exhausted(error)) throw;
-    const std::string& message = error.message();
-    if (error.code() == codes::unsupported_by_device.id) return {.kind = Kind::Refused, .text = message};
-    if (error.code() == codes::trapped.id)
-      return {.kind = Kind::Trapped, .text = message.substr(message.find(": ") + 2)};
-    return {.kind = Kind::Failed, .text = fmt::format("{} ({})", message, error.code())};
-  } catch (const std::exception& error) {
-    if (is_host_exhausted(error)) throw;
-    return {.kind = Kind::Failed, .text = error.what()};
-  }
+  std::string printed;
+  const PrintTo keep([&](std::string_view lines) { printed += lines; });
+  Outcome outcome = outcome_without_lines(work);
+  outcome.printed = std::move(printed);
+  return outcome;
 }
 
 Outcome run_trial(const Device& device, const Trial& trial) {

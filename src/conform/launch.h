@@ -17,7 +17,7 @@ std::vector<Argument> input_arguments(const Program& program, const ValueList& i
 /// Throws what the device throws, and C005 if it wrote to a guard zone or an `in` buffer.
 ValueList launch(const Kernel& kernel, const ValueList& inputs, bool misaligned);
 
-/// The outputs that `work` gives, or its trap, refusal or error.
+/// The outputs that `work` gives, or its trap, refusal or error, and the lines that it prints.
 Outcome outcome_of(const std::function<ValueList()>& work);
 
 Outcome run_trial(const Device& device, const Trial& trial);

@@ -100,6 +100,15 @@ std::string describe_difference(const Device& device, const Outcome& expected, c
     return outcome.is_done() ? "results" : "the trap " + in_quotes(outcome.text);
   };
   if (!actual.is_answer()) return fmt::format("{} failed: {}", device.name(), actual.text);
+  if (expected.printed != actual.printed) {
+    const std::size_t same =
+        std::ranges::mismatch(expected.printed, actual.printed).in1 - expected.printed.begin();
+    const std::size_t start = std::string_view(expected.printed).substr(0, same).rfind('\n') + 1;
+    const auto line = [&](const Outcome& outcome) {
+      return in_quotes(outcome.printed.substr(start, outcome.printed.find('\n', start) - start));
+    };
+    return fmt::format("{} printed the line {}, not {}", device.name(), line(actual), line(expected));
+  }
   if (expected.is_done() && actual.is_done())
     return device.name() + " " + describe_outputs(expected.outputs, actual.outputs);
   return fmt::format("{} gave {}, not {}", device.name(), ending(actual), ending(expected));

@@ -7,7 +7,9 @@ namespace lockstep::conform {
 
 struct Trial {
   Program program;
-  ValueList inputs;         ///< One for each `in`, `inout` and scalar parameter.
+  /// One for each `in`, `inout` and scalar parameter. The hidden scalars among them give the inputs their
+  /// shapes.
+  ValueList inputs;
   bool misaligned = false;  ///< Each buffer starts one element past a 64-byte boundary.
 };
 
@@ -17,9 +19,10 @@ struct Outcome {
   Kind kind = Kind::Done;
   ValueList outputs;  ///< `Done` only: a trap leaves them unspecified.
   std::string text;   ///< Of the trap, the refusal or the error.
+  std::string printed{};
 
   bool is_done() const { return kind == Kind::Done; }
-  /// Whether the program ran as the language defines, to its end or to a trap.
+  /// Whether the program ran as the language defines, to its end, a trap or a failed check.
   bool is_answer() const { return kind <= Kind::Trapped; }
   friend bool operator==(const Outcome&, const Outcome&) = default;
 };

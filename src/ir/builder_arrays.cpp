@@ -7,6 +7,7 @@
 #include "ir/array_rows.h"
 #include "ir/builder_draft.h"
 #include "ir/codes.h"
+#include "ir/element_rows.h"
 #include "support/text.h"
 
 namespace lockstep {
@@ -24,15 +25,29 @@ NodeId extent_node(const Draft& draft, const RowWriter& write, SymbolId array, u
                                                  : write.constant(Type::U32, extent);
 }
 
+ElementType element_type(const detail::ElementForm& form) {
+  ElementType type{.scalar = form.scalar, .axes = form.axes, .name = form.name};
+  for (const detail::ElementForm& field : form.fields) type.fields.push_back(element_type(field));
+  return type;
+}
+
 }  // namespace
 
-Handle Builder::add_shaped_buffer(std::string_view name, SymbolKind kind, Type type, u32 axes,
-                                  Strides strides, std::span<const Expr<u32>> extents, const Site& site) {
+Expr<u32> Builder::as_expr(const Term& size) {
+  return Expr<u32>(Handle(draft_, Draft::of(draft_, size.location).resolve(size), size.begin));
+}
+
+Handle Builder::add_shaped_buffer(std::string_view name, SymbolKind kind, const detail::ElementForm& element,
+                                  u32 axes, Strides strides, std::span<const Expr<u32>> extents,
+                                  const Site& site) {
   Draft& draft = Draft::of(draft_, site.location);
   std::vector<NodeId> sizes;
   for (const Expr<u32>& extent : extents) sizes.push_back(draft.resolve(Operand<u32>(extent, site)));
+  ArrayParameter array{.element = element_type(element), .is_packed = element.is_packed};
+  place_in_memory(array.element, array.is_packed);
+  const Type type = ElementWords(array.element).word;
   Handle buffer = draft.add_symbol({.name = std::string(name), .kind = kind, .type = type}, site.location);
-  ArrayParameter array{buffer.id, {.scalar = type, .item_bytes = size_of(type)}};
+  array.buffer = buffer.id;
   const auto add_hidden = [&](std::string_view function, u32 axis) {
     return draft.add_symbol(axis_symbol(function, draft.header.symbols[buffer.id], axis), site.location).id;
   };
@@ -54,6 +69,8 @@ Handle Builder::add_shaped_array(std::string_view name, SymbolKind kind, Type ty
   for (const u32 extent : extents) length = std::min(length * extent, all_ones(Type::U32));
   Handle array = add_array(name, kind, type, static_cast<u32>(length), site);
   draft_->extents[array.id].assign(extents.begin(), extents.end());
+  draft_->header.symbols[array.id].form = std::make_shared<const ArrayForm>(
+      ElementType{.scalar = type, .item_bytes = size_of(type)}, draft_->extents[array.id]);
   return array;
 }
 
@@ -69,31 +86,37 @@ Handle detail::extent(const Handle& array, u32 axis, const Site& site) {
   return {array.draft, extent_node(draft, RowWriter(add), array.id, axis), site.moment};
 }
 
+detail::AxisIndices Draft::test_indices(SymbolId array, Terms indices, const std::source_location& at) {
+  AxisIndices found;
+  for (const Term* index : indices) found.indices.push_back(resolve(*index));
+  put_in_order(indices);
+
+  const AddRow adder = row_adder(at);
+  const RowWriter write(adder);
+  for (u32 axis = 0; axis < indices.size(); ++axis) {
+    NodeId& node = found.indices[axis];
+    const NodeId extent = found.extents.emplace_back(extent_node(*this, write, array, axis));
+    if (is_checked) {
+      node = checked_index(array, indices.size() > 1 ? std::optional(axis) : std::nullopt, node, extent, at);
+      continue;
+    }
+    TypedRow index{Type::U32, node};
+    if (const auto wide = guarded_indices.find(node); wide != guarded_indices.end()) {
+      index = {row(wide->second.written).type, wide->second.written};
+      node = wide->second.narrow;
+    }
+    const NodeId inside = is_inside(write, index, extent);
+    found.guard = axis == 0 ? inside : write(Op::And, Type::Bool, found.guard, inside);
+  }
+  return found;
+}
+
 Term detail::element_index(const Handle& array, Terms indices) {
   Term result = **std::ranges::min_element(indices, {}, &Term::end);
   Draft& draft = Draft::of(array.draft, result.location);
-  std::vector<NodeId> rows;
-  for (const Term* index : indices) rows.push_back(draft.resolve(*index));
-  draft.put_in_order(indices);
-
+  const auto [rows, extents, all_inside] = draft.test_indices(array.id, indices, result.location);
   const AddRow add = draft.row_adder(result.location);
   const RowWriter write(add);
-  std::vector<NodeId> extents;
-  NodeId all_inside = no_row;
-  for (u32 axis = 0; axis < rows.size(); ++axis) {
-    extents.push_back(extent_node(draft, write, array.id, axis));
-    if (draft.is_checked) {
-      rows[axis] = draft.checked_index(array.id, axis, rows[axis], extents.back(), result.location);
-      continue;
-    }
-    TypedRow index{Type::U32, rows[axis]};
-    if (const auto wide = draft.guarded_indices.find(index.id); wide != draft.guarded_indices.end()) {
-      index = {draft.row(wide->second.written).type, wide->second.written};
-      rows[axis] = wide->second.narrow;
-    }
-    const NodeId inside = is_inside(write, index, extents.back());
-    all_inside = axis == 0 ? inside : write(Op::And, Type::Bool, all_inside, inside);
-  }
   std::vector<NodeId> strides;
   if (const ArrayParameter* parameter = draft.signature.array(array.id)) {
     for (const SymbolId stride : parameter->strides)

@@ -255,9 +255,11 @@ void Draft::check_launch(const std::source_location& at) const {
   if (header.threads.resident || !thread_axes_.empty()) return;
   for (const ArrayParameter& array : signature.arrays) {
     const Symbol& buffer = header.symbols[array.buffer];
-    if (!buffer.is_result()) continue;
+    const bool is_plain_row =
+        array.extents.size() == 1 && array.strides.empty() && array.element.bytes() == size_of(buffer.type);
+    if (!buffer.is_result() || is_plain_row) continue;
     throw Error(codes::short_launch,
-                fmt::format("there is no default launch for the result {}, which has several axes",
+                fmt::format("there is no default launch for the result {}, which is no flat row of scalars",
                             in_quotes(buffer.name)),
                 "call `over` or `threads`.", location_of(at));
   }

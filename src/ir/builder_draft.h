@@ -19,6 +19,13 @@ using NodeId = u32;
 Moment now();
 SourceLocation location_of(const std::source_location& at);
 
+/// The indices of one element, as `u32` values.
+struct AxisIndices {
+  std::vector<NodeId> indices;
+  std::vector<NodeId> extents;
+  NodeId guard = no_row;  ///< Whether all are inside their axes. A checked kernel has failed otherwise.
+};
+
 class Draft : public std::enable_shared_from_this<Draft> {
  public:
   /// Throws if there is no builder behind a handle, or if it has finished.
@@ -27,7 +34,8 @@ class Draft : public std::enable_shared_from_this<Draft> {
   /// Everything but the rows.
   ProgramData header;
   Signature signature;
-  /// Of each array with several axes: for a buffer the ids of hidden scalars, and otherwise constants.
+  /// Of each array with several axes or with composite elements: for a buffer the ids of hidden scalars, and
+  /// otherwise constants.
   std::map<SymbolId, std::vector<u32>> extents;
   /// An index that is right only where its guard holds.
   struct GuardedIndex {
@@ -70,6 +78,9 @@ class Draft : public std::enable_shared_from_this<Draft> {
   NodeId fill_block(Body body, u32 ranges = 1);
   /// Turns what closed an `if` into its `else`, and gives the number of ranges that are open again.
   u32 reopen(NodeId end, const Term* next_condition);
+
+  /// For an array in `extents`. Orders the indices, and tests or checks each.
+  AxisIndices test_indices(SymbolId array, Terms indices, const std::source_location& at);
 
   // builder_reports.cpp
   /// For rows that no handle names, so that their blocks need no scopes.

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "ir/evaluate.h"
-#include "ir/program_data.h"
+#include "ir/signature.h"
 
 namespace lockstep {
 namespace {
@@ -26,6 +26,7 @@ class Serializer {
     put(parameters);
     for (SymbolId id = 0; id < parameters; ++id) put_symbol(id);
     put_rows();
+    if (trap_numbers_ == TrapNumbers::Keep && program_.signature) put_signature(*program_.signature);
     return std::move(bytes_);
   }
 
@@ -51,6 +52,19 @@ class Serializer {
       put_head(row);
       put(row.immediate);
       for (std::size_t i = 0; i < row.operand_count(); ++i) put(row.operands[i]);
+    }
+  }
+
+  /// What the passes rely on: the shapes that the runtime checks, and which buffer is the log.
+  void put_signature(const Signature& signature) {
+    put(signature.log ? *signature.log + 1 : 0);
+    for (const ArrayParameter& array : signature.arrays) {
+      put(array.buffer);
+      put(array.element.bytes());
+      for (const std::vector<SymbolId>* scalars : {&array.extents, &array.strides}) {
+        put(scalars->size());
+        for (const SymbolId scalar : *scalars) put(scalar);
+      }
     }
   }
 

@@ -37,6 +37,9 @@ constexpr OpGroup group_of(Op op) {
     LOCKSTEP_CASES(ATOMIC) return OpGroup::Atomic;
     LOCKSTEP_CASES(SUBGROUP) return OpGroup::Subgroup;
     LOCKSTEP_CASES(CONTROL) break;
+    case Op::DivUnchecked: case Op::RemUnchecked: case Op::Unlikely: return OpGroup::Arithmetic;
+    case Op::FirstLane: case Op::Vote: return OpGroup::Subgroup;
+    case Op::CallRegion: break;
   }
   // clang-format on
   return OpGroup::Control;
@@ -50,12 +53,14 @@ constexpr bool has(u32 properties, u32 property) { return (properties & property
          has(properties, pure), has(properties, effect), has(properties, commutative), has(properties, symbol), \
          meaning},
 // clang-format on
-constexpr std::array table{LOCKSTEP_OPS(LOCKSTEP_ROW)};
+constexpr std::array table{LOCKSTEP_OPS(LOCKSTEP_ROW) LOCKSTEP_LOWERED_OPS(LOCKSTEP_ROW)};
+constexpr std::size_t lowered_ops = std::array{LOCKSTEP_LOWERED_OPS(LOCKSTEP_ROW)}.size();
 #undef LOCKSTEP_ROW
 
 }  // namespace
 
-std::span<const OpInfo> op_table() { return table; }
+std::span<const OpInfo> op_table() { return std::span(table).first(table.size() - lowered_ops); }
+std::span<const OpInfo> ops_of_all_stages() { return table; }
 
 std::optional<Op> combining_op(Op op) {
   if (op == Op::AtomicAdd || op == Op::SubgroupAdd) return Op::Add;

@@ -47,6 +47,14 @@ struct TrapSite {
   std::string calls{};  ///< Ends the message: the calls that the trap was inlined at, if any.
 };
 
+/// The rows that a call of a function became.
+struct InlinedCall {
+  std::string function;
+  SourcePosition position;
+  RowId begin = 0;
+  RowId end = 0;
+};
+
 struct Signature;
 
 struct ProgramData {
@@ -59,6 +67,8 @@ struct ProgramData {
   std::vector<TrapSite> traps;
   std::vector<SourceFile> files;
   std::shared_ptr<const Signature> signature{};  ///< Null if callers see the parameters as they are.
+  /// For the validator's messages, each after the calls inside it. A pass's output has none.
+  std::vector<InlinedCall> calls{};
 
   SymbolId add_symbol(Symbol symbol);
   const Symbol& symbol_of(RowId id) const { return symbols[rows.immediates[id]]; }

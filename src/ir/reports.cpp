@@ -91,7 +91,7 @@ void write_failure(const RowWriter& write, const Report& report) {
     const RowId word = write(Op::Or, Type::U64, priority, half);
     write.on(report.log, Op::AtomicMax, Type::U64, write.constant(Type::U32, next_word++), word);
   };
-  offer(write.constant(Type::U64, report.site));
+  offer(write.constant(Type::U64, report.site + 1));
   for (const TypedRow value : report.values) {
     const RowId bits = as_word(write, value);
     if (size_of(value.type) < 8) {
@@ -118,7 +118,6 @@ void write_line(const RowWriter& write, const Report& report) {
     const RowId index = write(Op::Add, Type::U32, first, write.constant(Type::U32, next_word++));
     write.on(report.log, Op::Store, Type::Void, index, word);
   };
-  // The site counts from 1 here, so that a word of zeros ends the lines.
   const RowId invocation = in_upper_half(write, report.invocation);
   store(write(Op::Or, Type::U64, invocation, write.constant(Type::U64, report.site + 1)));
   for (const TypedRow value : report.values) store(as_word(write, value));

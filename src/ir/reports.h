@@ -9,6 +9,8 @@
 // host sorts the lines by invocation. A line that finds no room records its invocation instead, and the host
 // drops all later lines, so that what it shows has no gaps.
 //
+// Sites count from 1 in the log, so that a word of zeros means no failure, or the end of the lines.
+//
 // The text of a site has a placeholder such as `{f32}` for each value. `{x}`, `{y}`, `{z}` and `{gid}` are
 // the invocation's position. `{{` is a brace.
 #pragma once

@@ -33,6 +33,7 @@ class RowCounter {
     for (RowId id = 0; id < row_count; ++id) before_[id + 1] = before_[id] + (has_property(id) ? 1 : 0);
   }
 
+  u32 count(RowId begin, RowId end) const { return before_[end] - before_[begin]; }
   bool any(RowId begin, RowId end) const { return before_[end] != before_[begin]; }
 
  private:

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ir/codes.h"
+#include "ir/inlined_calls.h"
 #include "ir/structure.h"
 #include "ir/uniformity.h"
 #include "ir/validity.h"
@@ -26,10 +27,11 @@ void check_expression_depth(const ProgramData& program) {
   const std::vector<u32> depths = expression_depths(program.rows);
   const auto deepest = std::max_element(depths.begin(), depths.end());
   if (deepest == depths.end() || *deepest <= limits::expression_depth) return;
-  throw Error(
-      codes::expression_too_deep,
-      fmt::format("this expression is {} deep, and the limit is {}", *deepest, limits::expression_depth),
-      "name a part of it with `let`.", program.locate(program.rows.positions[deepest - depths.begin()]));
+  const auto id = static_cast<RowId>(deepest - depths.begin());
+  throw Error(codes::expression_too_deep,
+              fmt::format("this expression is {} deep, and the limit is {}{}", *deepest,
+                          limits::expression_depth, calls_at_row(program, id)),
+              "name a part of it with `let`.", program.locate(program.rows.positions[id]));
 }
 
 /// An `else if`, or the test of a `while`: ranges that are no deeper block in the source.
@@ -52,9 +54,11 @@ void check_block_depth(const ProgramData& program) {
     depths[id] =
         (parent == no_row ? 0 : depths[parent]) + (continues_its_parent(rows, structure, id) ? 0 : 1);
     if (depths[id] <= limits::block_depth) continue;
-    throw Error(codes::blocks_too_deep, fmt::format("blocks are more than {} deep here", limits::block_depth),
-                "join conditions, or leave early with `return`, `break` or `continue`.",
-                program.locate(rows.positions[id]));
+    throw Error(
+        codes::blocks_too_deep,
+        fmt::format("blocks are more than {} deep here{}", limits::block_depth, calls_at_row(program, id)),
+        "join conditions, or leave early with `return`, `break` or `continue`.",
+        program.locate(rows.positions[id]));
   }
 }
 
@@ -92,13 +96,19 @@ void refuse_malformed(const ProgramData& program, const std::string& problem, So
               "correct the front end or pass that wrote it.", program.locate(at));
 }
 
-void validate(const Program& program) {
+void validate_all_but_barriers(const Program& program) {
   if (is_known_to_be_valid(program)) return;
   const ProgramData& data = program.data();
   validate_declarations(data);
   validate_rows(data);
   validate_extent(data);
-  check_barriers(data);
+  if (!program.uses(Op::Barrier) && !program.has_grid_barrier()) remember_as_valid(program);
+}
+
+void validate(const Program& program) {
+  validate_all_but_barriers(program);
+  if (is_known_to_be_valid(program)) return;
+  check_barriers(program.data());
   remember_as_valid(program);
 }
 

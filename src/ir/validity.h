@@ -9,7 +9,11 @@ namespace lockstep {
 
 bool is_known_to_be_valid(const Program& program);
 
-/// For `validate` alone.
+/// For a caller that may find the program's code in the kernel cache, which shows that its barriers have
+/// passed. Whoever compiles it instead must call `validate`.
+void validate_all_but_barriers(const Program& program);
+
+/// For `validate`, and for a program that a pass has made of a valid one.
 void remember_as_valid(const Program& program);
 
 /// Where a program keeps the number of axes on which its default launch must be checked, so that a launch

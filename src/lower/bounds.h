@@ -1,6 +1,6 @@
-// Removes a bounds check when range analysis proves that the index is valid. The analysis keeps an interval
-// and a symbolic upper limit for each `u32` value, and narrows them by the conditions that dominate the
-// access. The pass only marks the access, and the back end leaves the check out.
+// Removes the checks that range analysis (`lower/ranges.h`) settles. An index check or a guard that always
+// passes is folded away (`lower/folding.h`). An access whose index is valid is only marked, and the back end
+// leaves its bounds check out. The condition of each failing check that remains is marked as `Unlikely`.
 #pragma once
 
 #include "ir/ssa.h"
@@ -13,7 +13,10 @@ inline constexpr u8 in_bounds = 16;  ///< For every invocation that makes the ac
 
 namespace lower {
 
-void mark_accesses_in_bounds(Ssa& program);
+/// Whether accesses may be marked. Memory then stays safe only if the device runs the program as it is.
+enum class MarksAccesses : u8 { No, Yes };
+
+Ssa remove_settled_checks(Ssa program, MarksAccesses marks = MarksAccesses::Yes);
 
 }  // namespace lower
 }  // namespace lockstep

@@ -1,31 +1,57 @@
 #include "lower/comparisons.h"
 
 namespace lockstep::lower {
+namespace {
 
-Comparisons implied_comparisons(const ProgramData& program, RowId condition, bool outcome) {
+bool is_order(Op op) { return op == Op::Lt || op == Op::Le || op == Op::Gt || op == Op::Ge; }
+
+}  // namespace
+
+bool is_integer_comparison(const ProgramData& program, RowId id) {
+  const Op op = program.rows.ops[id];
+  return (is_order(op) || op == Op::Eq || op == Op::Ne) &&
+         is_integer(program.rows.types[program.rows.operands[0][id]]);
+}
+
+Comparison as_order(const Row& comparison, bool outcome) {
+  const auto [a, b, unused] = comparison.operands;
+  const bool is_less = comparison.op == Op::Lt || comparison.op == Op::Le;
+  const bool is_strict = (comparison.op == Op::Lt || comparison.op == Op::Gt) == outcome;
+  return is_less == outcome ? Comparison{a, b, is_strict} : Comparison{b, a, is_strict};
+}
+
+Implied<Outcome> implied_outcomes(const ProgramData& program, RowId condition, bool outcome) {
   constexpr u32 most_terms = 32;
-  Comparisons result;
-  std::vector<std::pair<RowId, bool>> pending = {{condition, outcome}};
+  Implied<Outcome> result;
+  std::vector<Outcome> pending = {{condition, outcome}};
   for (u32 terms = 0; !pending.empty() && terms < most_terms; ++terms) {
     const auto [id, is_true] = pending.back();
     pending.pop_back();
     const Row row = program.rows[id];
-    const auto [a, b, unused] = row.operands;
-    const bool is_less = row.op == Op::Lt || row.op == Op::Le;
-    const bool is_greater = row.op == Op::Gt || row.op == Op::Ge;
-    if (row.op == Op::Not) {
-      pending.emplace_back(a, !is_true);
+    if (row.op == Op::Not || row.op == Op::Unlikely) {
+      pending.push_back({row.operands[0], is_true == (row.op == Op::Unlikely)});
     } else if (row.op == (is_true ? Op::And : Op::Or)) {
-      pending.emplace_back(a, is_true);
-      pending.emplace_back(b, is_true);
-    } else if ((is_less || is_greater) && program.rows.types[a] == Type::U32) {
-      const bool is_strict = (row.op == Op::Lt || row.op == Op::Gt) == is_true;
-      result.all.push_back(is_less == is_true ? Comparison{a, b, is_strict} : Comparison{b, a, is_strict});
+      pending.push_back({row.operands[1], is_true});
+      pending.push_back({row.operands[0], is_true});
+    } else {
+      result.all.push_back({id, is_true});
+    }
+  }
+  result.are_sufficient = pending.empty();
+  return result;
+}
+
+Implied<Comparison> implied_comparisons(const ProgramData& program, RowId condition, bool outcome) {
+  const Implied<Outcome> outcomes = implied_outcomes(program, condition, outcome);
+  Implied<Comparison> result{.are_sufficient = outcomes.are_sufficient};
+  for (const auto [id, is_true] : outcomes.all) {
+    const Row row = program.rows[id];
+    if (is_order(row.op) && program.rows.types[row.operands[0]] == Type::U32) {
+      result.all.push_back(as_order(row, is_true));
     } else {
       result.are_sufficient = false;
     }
   }
-  result.are_sufficient &= pending.empty();
   return result;
 }
 

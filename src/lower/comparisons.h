@@ -1,9 +1,14 @@
-// Reads a condition as comparisons of `u32` values.
+// Reads a condition as comparisons of integers.
 #pragma once
 
 #include "ir/program_data.h"
 
 namespace lockstep::lower {
+
+struct Outcome {
+  RowId condition;
+  bool is_true;
+};
 
 struct Comparison {
   RowId smaller;
@@ -11,12 +16,21 @@ struct Comparison {
   bool is_strict;
 };
 
-struct Comparisons {
-  std::vector<Comparison> all;
+template <class Fact>
+struct Implied {
+  std::vector<Fact> all;
   bool are_sufficient = true;  ///< If all of them hold, the condition has the outcome.
 };
 
-/// What must hold if `condition` is `outcome`.
-Comparisons implied_comparisons(const ProgramData& program, RowId condition, bool outcome);
+bool is_integer_comparison(const ProgramData& program, RowId id);
+
+/// For `<`, `<=`, `>` and `>=`.
+Comparison as_order(const Row& comparison, bool outcome);
+
+/// What the parts of `condition` must be if it is `outcome`.
+Implied<Outcome> implied_outcomes(const ProgramData& program, RowId condition, bool outcome);
+
+/// Those of them that order two `u32` values.
+Implied<Comparison> implied_comparisons(const ProgramData& program, RowId condition, bool outcome);
 
 }  // namespace lockstep::lower

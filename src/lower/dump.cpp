@@ -6,7 +6,6 @@
 #include <cctype>
 
 #include "lower/bounds.h"
-#include "lower/predicate.h"
 #include "lower/regions.h"
 #include "lower/speculation.h"
 #include "lower/unrolling.h"
@@ -62,7 +61,6 @@ struct RowPrinter {
   Names names = names_of(program);
   const std::vector<RowId>* guards = nullptr;
   const std::vector<Shape>* shapes = nullptr;
-  bool is_skeleton = false;
 
   std::string print() const {
     std::string text;
@@ -88,9 +86,9 @@ struct RowPrinter {
       constexpr std::array axes = {"x", "y", "z", "linear"};
       return fmt::format("{}.{}", op.spelling, axes.at(row.immediate));
     }
-    if (is_skeleton && Skeleton::called_region(row)) return fmt::format("call region {}", row.immediate);
+    if (row.op == Op::CallRegion) return fmt::format("call region {}", row.immediate);
 
-    std::string text = has(id, mark::merge) ? "phi" : (is_workgroup_vote(row) ? "vote" : snake_case(op.name));
+    std::string text = has(id, mark::merge) ? "phi" : snake_case(op.name);
     if (op.has_symbol) text += ' ' + names[row.symbol()];
     for (std::size_t i = 0; i < row.operand_count(); ++i) {
       const bool is_index = i == 0 && is_access(row.op);
@@ -127,7 +125,7 @@ const ProgramData& program_of(const Predicated& code) { return code.program; }
 
 template <class Code>
 std::string dump_regions(const Regions<Code>& all) {
-  const RowPrinter skeleton{.program = all.skeleton, .is_skeleton = true};
+  const RowPrinter skeleton{all.skeleton};
   std::string text = declarations("regions", all.skeleton) + "skeleton:\n" + skeleton.print();
   for (std::size_t i = 0; i < all.regions.size(); ++i) {
     const Region<Code>& region = all.regions[i];

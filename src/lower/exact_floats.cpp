@@ -19,7 +19,7 @@ struct Replacement {
 };
 
 // These ops never use a float instruction.
-constexpr std::array<Replacement, 14> replacements = {{
+constexpr std::array<Replacement, 13> replacements = {{
     {Op::Eq, order_file, "equal"},
     {Op::Ne, order_file, "unequal"},
     {Op::Lt, order_file, "less"},
@@ -28,7 +28,6 @@ constexpr std::array<Replacement, 14> replacements = {{
     {Op::Ge, order_file, "greater_or_equal"},
     {Op::Min, order_file, "smaller"},
     {Op::Max, order_file, "larger"},
-    {Op::Clamp, order_file, "clamped"},
     {Op::Floor, roundings_file, "rounded_down"},
     {Op::Ceil, roundings_file, "rounded_up"},
     {Op::Trunc, roundings_file, "truncated"},

@@ -4,6 +4,7 @@
 
 #include "ir/structure.h"
 #include "lower/bounds.h"
+#include "lower/failures.h"
 #include "lower/predicate.h"
 #include "lower/regions.h"
 #include "lower/unrolling.h"
@@ -20,7 +21,9 @@ constexpr u32 most_rows_of_any_unrolled_loop = 8000;
 
 bool is_streaming(const Source& source) {
   const auto rules_out = [](Op op) { return is_loop(op) || op == Op::DeclareArray || op == Op::Trap; };
-  return source.rows.size() <= most_streaming_rows && std::ranges::none_of(source.rows.ops, rules_out);
+  return std::ranges::none_of(source.rows.ops, rules_out) &&
+         source.rows.size() <=
+             most_streaming_rows + std::min(count_failure_rows(source), most_streaming_rows);
 }
 
 bool has_subgroup_ops(const Ssa& ssa) {
@@ -99,7 +102,8 @@ ThreadProgram lower_for_gpu(Source source, const GpuPlan& plan, const PassLog& l
   log.after("ssa", ssa);
 
   // What holds after a loop need not hold after a part of it.
-  if (!plan.cuts_loops || !ssa.uses(Op::Loop)) mark_accesses_in_bounds(ssa);
+  const bool may_be_cut = plan.cuts_loops && ssa.uses(Op::Loop);
+  ssa = remove_settled_checks(std::move(ssa), may_be_cut ? MarksAccesses::No : MarksAccesses::Yes);
   log.after("bounds", ssa);
 
   mark_loops_to_unroll(ssa, most_rows_of_any_unrolled_loop);
@@ -118,6 +122,9 @@ ThreadProgram lower_for_gpu(Source source, const GpuPlan& plan, const PassLog& l
   if (plan.streams())
     thread.code = interleave_invocations(thread.code, streaming_invocations / streaming_threads);
   log.after("interleave", thread.code);
+
+  if (plan.streams()) thread.code = sink_failures(thread.code);
+  log.after("sink-failures", thread.code);
   return thread;
 }
 

@@ -13,7 +13,6 @@ namespace {
 
 constexpr RowId all_lanes = no_row;
 constexpr Shape same_in_all_lanes{Scope::Lanes};
-constexpr u64 workgroup_vote = 1;  // The `immediate` of such a `Ballot`.
 constexpr u32 longest_unbranched_arm = 16;
 constexpr u32 longest_arm_without_workgroup_vote = 256;
 
@@ -72,6 +71,7 @@ class Predicator : Rewriter {
     RowId other_mask = no_row;    // Of a varying `If`'s second arm.
     u32 open_tests = 0;           // Each skips the rest of the arm if no lane is left.
     bool can_leave_early = true;  // No lane waits between here and the innermost loop's end.
+    bool is_failure = false;      // A varying `If` that is unlikely, and whose lanes all return.
     bool owes_test = false;       // A loop whose passes do not yet ask whether any lane is left.
   };
 
@@ -173,7 +173,8 @@ class Predicator : Rewriter {
       const bool blends = others_keep_theirs && mask_ != all_lanes;
       set(row.symbol(),
           blends ? add(Op::Select, {mask_, row.operands[0], get(row.symbol())}) : row.operands[0]);
-    } else if (op.group == OpGroup::Subgroup && row.operand_count() > 0 && mask_ != all_lanes) {
+    } else if (op.group == OpGroup::Subgroup && row.op != Op::FirstLane && row.operand_count() > 0 &&
+               mask_ != all_lanes) {
       const Type type = out.operand_type(row);
       const RowId operand =
           add(Op::Select, {mask_, row.operands[0], constant(type, subgroup_identity(row.op, type))});
@@ -218,8 +219,28 @@ class Predicator : Rewriter {
     }
     range.can_leave_early = false;
     range.other_mask = within_mask(add(Op::Not, {condition}));
+    range.is_failure = mode_ == Predication::Everywhere &&
+                       in.rows.ops[in.rows.operands[0][id]] == Op::Unlikely && !has_else &&
+                       range.changes_mask && in.rows.ops[structure_.end_of(id) - 1] == Op::Return;
+    if (range.is_failure) return open_failure(range, condition);
     if (range.changes_mask) set(range.survivors, has_else ? constant(Type::Bool, 0) : range.other_mask);
     open_varying_arm(within_mask(condition), id, std::min(structure_.else_of(id), structure_.end_of(id)));
+  }
+
+  // The mask changes only behind the branch, so a check that passes costs one test.
+  void open_failure(const OpenRange& range, RowId condition) {
+    set(range.survivors, mask_value());
+    mask_ = within_mask(condition);
+    add(Op::If, {add(Op::Unlikely, {count_lanes(Op::Ne)}, 0, same_in_all_lanes)});
+    set(range.survivors, range.other_mask);
+  }
+
+  void close_failure(const OpenRange& range) {
+    mask_ = get(range.survivors);
+    if (can_leave_early()) leave_if_empty();
+    add(Op::End);
+    mask_ = get(range.survivors);
+    if (!can_leave_early()) skip_rest_if_empty();
   }
 
   // A GPU's assembler does not see that a whole warp shares, say, `lid.y`, and would give each later subgroup
@@ -262,6 +283,7 @@ class Predicator : Rewriter {
     close_arm();
     const OpenRange range = open_.back();
     open_.pop_back();
+    if (range.is_failure) return close_failure(range);
     if (!range.is_varying) add(Op::End);
     mask_ = range.entry_mask;
     if (range.changes_mask) narrow_mask(get(range.survivors));
@@ -330,9 +352,8 @@ class Predicator : Rewriter {
 
   RowId count_lanes(Op compare_with_zero) {
     tested_mask_ = mask_;
-    const u64 voters = mode_ == Predication::AcrossWorkgroup ? workgroup_vote : 0;
-    return add(compare_with_zero,
-               {add(Op::Ballot, {mask_}, voters, same_in_all_lanes), constant(Type::U32, 0)}, 0,
+    const Op count = mode_ == Predication::AcrossWorkgroup ? Op::Vote : Op::Ballot;
+    return add(compare_with_zero, {add(count, {mask_}, 0, same_in_all_lanes), constant(Type::U32, 0)}, 0,
                same_in_all_lanes);
   }
 
@@ -377,8 +398,6 @@ class Predicator : Rewriter {
 };
 
 }  // namespace
-
-bool is_workgroup_vote(const Row& row) { return row.op == Op::Ballot && row.immediate == workgroup_vote; }
 
 Predicated predicate(const Ssa& ssa, const Shapes& shapes, Predication mode) {
   return Predicator(ssa, shapes, mode).run();

@@ -20,9 +20,6 @@ enum class Predication : u8 {
   WithoutBranches,  ///< For programs without loops. Nothing is taken to be uniform.
 };
 
-/// Whether the row is a `Ballot` over the whole workgroup, which is not 0 if its operand is true anywhere.
-bool is_workgroup_vote(const Row& row);
-
 Predicated predicate(const Ssa& ssa, const Shapes& shapes, Predication mode);
 
 /// Keeps all control flow, for a thread that runs one invocation at a time.

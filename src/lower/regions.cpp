@@ -182,7 +182,7 @@ class RegionCutter {
     if (!region) return;
     if (jump_if_all_wait)
       skeleton_.append(Op::Set, {skeleton_.append_constant(Type::Bool, 0)}, homes_.any_running);
-    skeleton_.append_call(result_.regions.size());
+    skeleton_.append(Op::CallRegion, {}, result_.regions.size());
     result_.regions.push_back(std::move(*region));
     if (!jump_if_all_wait) return;
     skeleton_.append(Op::If,

@@ -18,7 +18,7 @@ struct Source : ProgramData {
 
 /// Code for lanes that run side by side. Where their control flow has been if-converted, a row runs for all
 /// lanes, and a guard switches its side effect off for the inactive ones. Variables are mutable again, and
-/// need no `Declare`. A subgroup op sees all 32 lanes.
+/// need no `Declare`. A subgroup op sees all 32 lanes. It may hold any lowered op but `CallRegion`.
 struct Predicated {
   ProgramData program;
   /// For each row, the `bool` row that says for which lanes it has its effect. `no_row` means all lanes.
@@ -37,20 +37,15 @@ struct Region {
   u32 width = 1;                 ///< How many invocations run side by side in a vector.
 };
 
-/// The control flow around the regions, which runs once for the whole workgroup. No value is live across its
-/// `GridBarrier`s, so that a workgroup can stop there and resume later.
+/// The control flow around the regions, which runs once for the whole workgroup and starts each with a
+/// `CallRegion`. No value is live across its `GridBarrier`s, so that a workgroup can stop there and resume
+/// later.
 ///
 /// Its symbols are the program's, followed by the spill slots of values that are live between regions. A slot
 /// is a `Shared` array with an element for each invocation, or for a uniform value a `Scalar`, which a `Set`
 /// writes. A region that reads a `Scalar` gets the value from before the region started.
 struct Skeleton : ProgramData {
   explicit Skeleton(ProgramData program) : ProgramData(std::move(program)) {}
-
-  void append_call(std::size_t region) { append(Op::Barrier, {}, region); }
-  /// The number of the region that this row runs, if it is a call.
-  static std::optional<u64> called_region(const Row& row) {
-    return row.op == Op::Barrier ? std::optional(row.immediate) : std::nullopt;
-  }
 
   std::vector<bool> starts_zeroed;  ///< For each symbol.
   std::vector<bool> spans_regions;  ///< For each symbol.

@@ -8,7 +8,6 @@
 #include "ir/structure.h"
 #include "ir/validate.h"
 #include "lower/bounds.h"
-#include "lower/predicate.h"
 #include "lower/regions.h"
 #include "lower/speculation.h"
 #include "lower/unrolling.h"
@@ -41,16 +40,27 @@ Fault fault_of(const Check& check) {
 /// What a stage's rows may do that those of a front end may not.
 struct Extensions {
   bool is_lowered = true;  // `LocalId` has a fourth axis, variables need no `Declare`, and there is no `For`.
-  bool has_votes = false;
-  bool has_calls = false;
+  std::vector<Op> lowered_ops{};
   const Skeleton* skeleton = nullptr;  // Of a region or of itself. A `Set` may then write a spill slot.
 };
 
 bool has_extended_immediate(const Row& row, const Extensions& extensions) {
   if (info(row.op).group == OpGroup::Arithmetic) return is_bare_instruction(row) || is_rarely_run(row);
   return (extensions.is_lowered && row.op == Op::LocalId && row.immediate == linear_axis) ||
-         (extensions.has_votes && is_workgroup_vote(row)) ||
-         (extensions.has_calls && Skeleton::called_region(row).has_value());
+         row.op == Op::CallRegion;
+}
+
+/// An op of the language with the same operands and result.
+Op typed_like(Op op) {
+  switch (op) {
+    case Op::DivUnchecked:
+    case Op::RemUnchecked: return Op::Rem;
+    case Op::Unlikely: return Op::Not;
+    case Op::FirstLane: return Op::BitNot;
+    case Op::Vote: return Op::Ballot;
+    case Op::CallRegion: return Op::Barrier;
+    default: return op;
+  }
 }
 
 // The validator sees a copy without the extensions, in which a row's line is its number plus 1.
@@ -60,8 +70,11 @@ void check_types_and_scopes(const ProgramData& program, const Extensions& extens
   if (extensions.skeleton != nullptr) plain.traps = extensions.skeleton->traps;
   for (RowId id = 0; id < program.rows.size(); ++id) {
     Row row = program.rows[id];
-    require(static_cast<std::size_t>(row.op) < op_table().size(), id, "has no known op");
+    require(static_cast<std::size_t>(row.op) < ops_of_all_stages().size(), id, "has no known op");
+    require(typed_like(row.op) == row.op || std::ranges::count(extensions.lowered_ops, row.op) != 0, id,
+            "has an op of another stage");
     if (has_extended_immediate(row, extensions)) row.immediate = 0;
+    row.op = typed_like(row.op);
     if (extensions.skeleton != nullptr && row.op == Op::Set && row.immediate < program.symbols.size() &&
         program.symbol_of(id).kind == SymbolKind::Scalar) {
       row.immediate = plain.add_symbol({.type = program.symbol_of(id).type});
@@ -161,7 +174,7 @@ void check_predicated(const Predicated& code, const Extensions& extensions) {
 }
 
 void check_skeleton(const Skeleton& skeleton, std::size_t regions) {
-  check_rows(skeleton, {.has_calls = true, .skeleton = &skeleton});
+  check_rows(skeleton, {.lowered_ops = {Op::CallRegion}, .skeleton = &skeleton});
   require(skeleton.starts_zeroed.size() == skeleton.symbols.size() &&
               skeleton.spans_regions.size() == skeleton.symbols.size(),
           "the facts about symbols are not one for each symbol");
@@ -172,10 +185,9 @@ void check_skeleton(const Skeleton& skeleton, std::size_t regions) {
     const OpGroup group = info(row.op).group;
     const bool is_for_workgroup = row.op == Op::Const || row.op == Op::Scalar || row.op == Op::Set ||
                                   group == OpGroup::Arithmetic ||
-                                  (group == OpGroup::Control && row.op != Op::Trap);
+                                  (group == OpGroup::Control && row.op != Op::Trap && row.op != Op::Barrier);
     require(is_for_workgroup, id, "belongs in a region");
-    if (const std::optional<u64> region = Skeleton::called_region(row))
-      require(*region == calls++, id, "does not call the next region");
+    if (row.op == Op::CallRegion) require(row.immediate == calls++, id, "does not call the next region");
     if (row.op == Op::GridBarrier) last_grid_barrier = id;
     for (std::size_t i = 0; i < row.operand_count(); ++i)
       require(row.operands[i] >= last_grid_barrier, id, "uses a value from before a grid barrier");
@@ -206,13 +218,15 @@ void check_place_of_region(const Region<Code>& region, const ProgramData& code, 
 }
 
 void check_region(const Region<Ssa>& region, const Skeleton& skeleton) {
-  check_ssa(region.code, {.skeleton = &skeleton});
+  check_ssa(region.code, {.lowered_ops = {Op::Unlikely, Op::FirstLane}, .skeleton = &skeleton});
   check_place_of_region(region, region.code, skeleton);
 }
 
 void check_region(const Region<Predicated>& region, const Skeleton& skeleton) {
   const Rows& rows = region.code.program.rows;
-  check_predicated(region.code, {.skeleton = &skeleton});
+  check_predicated(region.code,
+                   {.lowered_ops = {Op::DivUnchecked, Op::RemUnchecked, Op::Unlikely, Op::FirstLane},
+                    .skeleton = &skeleton});
   check_place_of_region(region, region.code.program, skeleton);
   for (RowId id = 0; id < rows.size(); ++id) {
     require(rows.ops[id] != Op::If || region.code.shapes[rows.operands[0][id]].is_uniform(), id,
@@ -238,11 +252,13 @@ Fault find_fault(const Source& source) {
 }
 
 Fault find_fault(const Ssa& ssa) {
-  return fault_of([&] { check_ssa(ssa, {}); });
+  return fault_of([&] { check_ssa(ssa, {.lowered_ops = {Op::Unlikely}}); });
 }
 
 Fault find_fault(const Predicated& code) {
-  return fault_of([&] { check_predicated(code, {.has_votes = true}); });
+  return fault_of([&] {
+    check_predicated(code, {.lowered_ops = {Op::DivUnchecked, Op::RemUnchecked, Op::Unlikely, Op::Vote}});
+  });
 }
 
 Fault find_fault(const Regions<Ssa>& regions) { return fault_of_regions(regions); }

@@ -6,6 +6,7 @@
 #include "ir/ssa.h"
 #include "ir/structure.h"
 #include "lower/comparisons.h"
+#include "lower/failures.h"
 
 namespace lockstep::lower {
 namespace {
@@ -23,7 +24,7 @@ u64 value_of(const Row& row, const backend::Launch& launch) {
 
 // Adds the limits on ids under which the `if` goes this way. False if it takes more than such limits.
 bool add_limits(const ProgramData& program, RowId if_row, bool outcome, Pattern& pattern) {
-  const Comparisons facts = implied_comparisons(program, program.rows.operands[0][if_row], outcome);
+  const Implied<Comparison> facts = implied_comparisons(program, program.rows.operands[0][if_row], outcome);
   return facts.are_sufficient && std::all_of(facts.all.begin(), facts.all.end(), [&](const Comparison& fact) {
            const Row id = program.rows[fact.smaller];
            const Row limit = program.rows[fact.larger];
@@ -83,9 +84,12 @@ WrittenPrefixes::WrittenPrefixes(const Program& program)
   const Ssa ssa = to_ssa(program.data());
   const Rows& rows = ssa.rows;
   const Structure structure(rows);
-  // After a trap the buffers are unspecified, so only other returns can leave elements unwritten.
+  const std::vector<bool> is_failure = find_failures(ssa, structure);
+  // After a trap or a failure the buffers are unspecified, so only other returns can leave elements
+  // unwritten.
   const RowCounter returns(rows.size(), [&](RowId id) {
-    return rows.ops[id] == Op::Return && (id == 0 || rows.ops[id - 1] != Op::Trap);
+    if (rows.ops[id] != Op::Return || (id > 0 && rows.ops[id - 1] == Op::Trap)) return false;
+    return structure.parent(id) == no_row || !is_failure[structure.parent(id)];
   });
 
   // Follows the one path that every invocation within the limits takes.
@@ -99,7 +103,8 @@ WrittenPrefixes::WrittenPrefixes(const Program& program)
     }
     if (is_jump(row.op)) break;
     if (row.op == Op::Else) id = structure.end_of(structure.parent(id));
-    if (!opens_range(row.op)) continue;
+    if (is_failure[id]) id = structure.end_of(id);
+    if (!opens_range(rows.ops[id])) continue;
 
     const RowId end = structure.end_of(id);
     Pattern taken = path;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/signature.h"
+#include "ir/validity.h"
 #include "runtime/abandoned_work.h"
 #include "runtime/codes.h"
 #include "runtime/device_failure.h"
@@ -41,8 +42,12 @@ std::optional<Kernel> try_to_load(const Device& device, const Program& program) 
 
 KernelState::KernelState(std::shared_ptr<DeviceState> owner, const Program& loaded, bool always_splits)
     : device(std::move(owner)), program(loaded) {
-  validate(program);  // Also before a cache hit: the key leaves out what only the limits look at.
-  if (!always_splits || !program.has_grid_barrier()) executable = load_when_idle(*device, program);
+  if (always_splits && program.has_grid_barrier()) {
+    validate(program);
+  } else {
+    validate_all_but_barriers(program);  // The cache's key leaves out what only the limits look at.
+    executable = load_when_idle(*device, program);
+  }
   resident_groups = (executable ? *executable : step()).resident_groups();
 }
 
@@ -62,7 +67,10 @@ const lower::GridSplit& KernelState::split() const {
 }
 
 const backend::Executable& KernelState::step() const {
-  return *step_executable.get([&] { return load_when_idle(*device, split().step); });
+  return *step_executable.get([&] {
+    remember_as_valid(split().step);  // It may pass the limits.
+    return load_when_idle(*device, split().step);
+  });
 }
 
 Kernel load_split(const Device& device, const Program& program) {

@@ -62,9 +62,13 @@ KernelCache::KernelCache(const DeviceOptions& options)
 
 std::vector<std::byte> KernelCache::code_for(const Program& program, backend::Backend& backend) {
   const std::string& target = backend.traits().target;
-  if (folder_.empty() || target.empty() || Uncached::is_active()) return backend.compile(program);
+  const auto compile = [&] {
+    validate(program);
+    return backend.compile(program);
+  };
+  if (folder_.empty() || target.empty() || Uncached::is_active()) return compile();
   const Digest key = digest_of({bytes_of(build_id()), bytes_of(target), bytes_of(fingerprint(program))});
-  return remember(key, [&] { return backend.compile(program); });
+  return remember(key, compile);
 }
 
 std::vector<std::byte> KernelCache::remember(const Digest& key,

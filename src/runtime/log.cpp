@@ -56,8 +56,11 @@ class LogReader {
   void throw_failure() {
     next_word_ = log_layout::failure;
     const u64 head = take();
-    if (head == 0 || lower_half(head) >= sites_.size()) return;
-    const ReportSite& site = sites_[lower_half(head)];
+    if (head == 0) return;
+    // Compiled code relies on the failure of each launch that sets this word.
+    const ReportSite unknown{ReportSite::Kind::Assert, "the kernel logged a failure",
+                             program_.data().position};
+    const ReportSite& site = lower_half(head) - 1 < sites_.size() ? sites_[lower_half(head) - 1] : unknown;
     const bool is_index = site.kind == ReportSite::Kind::Index;
     throw Error(is_index ? codes::bad_index : codes::failed_assertion,
                 filled(site.text, ~upper_half(head), true) + site.calls,

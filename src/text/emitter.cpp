@@ -208,6 +208,7 @@ RowId Emitter::require(RowId id, Type type, SourcePosition at, std::string_view 
 
 void Emitter::truncate(RowId size) {
   program.rows.truncate(size);
+  while (!program.calls.empty() && program.calls.back().end > size) program.calls.pop_back();
   openness_.resize(size);
   traits_.resize(size);
 }

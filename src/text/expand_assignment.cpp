@@ -95,6 +95,7 @@ void Expander::declare_array(const Statement& s) {
   if (const auto view = views_.find(id); view != views_.end()) {
     view->second.extents = extents;
     words = view->second.words();
+    out_.program.symbols[id].form = std::make_shared<const ArrayForm>(view->second.in_memory, extents);
   }
   // A length that saturates is refused later, by the limits on memory.
   for (const u32 extent : extents) words = std::min(words * extent, all_ones(Type::U32));

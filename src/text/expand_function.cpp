@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ir/codes.h"
+#include "ir/inlined_calls.h"
 #include "support/text.h"
 #include "text/codes.h"
 #include "text/expander.h"
@@ -31,8 +32,12 @@ Expander::Values Expander::inline_call(const Expr& call, const Function& functio
   const Window outer_window = scopes_.window;
   const u32 outer_bindings = scopes_.size();
   enter_function(call, function);
+  const RowId first_row = out_.next_row();
   Values results = leave_function(
       out_.with_checks(out_.checks_of_definitions(), [&] { return block(function.body, true); }));
+  if (out_.next_row() > first_row)
+    out_.program.calls.push_back(
+        inlined_call(sources_.spelling(call.name), call.at, first_row, out_.next_row()));
   scopes_.unwind(outer_bindings);
   scopes_.window = outer_window;
   return results;

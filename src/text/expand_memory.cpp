@@ -14,49 +14,6 @@
 #include "text/syntax_text.h"
 
 namespace lockstep::text {
-namespace {
-
-RowId plus(const RowWriter& write, RowId index, u32 words) {
-  return words == 0 ? index : write(Op::Add, Type::U32, index, write.constant(Type::U32, words));
-}
-
-RowId times(const RowWriter& write, RowId index, u32 words) {
-  return words == 1 ? index : write(Op::Mul, Type::U32, index, write.constant(Type::U32, words));
-}
-
-/// A scalar that starts at the word `index`.
-RowId load_part(const RowWriter& write, const ArrayView& view, SymbolId array, RowId index, Type type) {
-  if (view.has_one_type) return write.on(array, Op::Load, type, index);
-  if (type == Type::Bool) return write(Op::Convert, type, write.on(array, Op::Load, Type::U32, index));
-  const Type bits_type = unsigned_type(type);
-  RowId bits = write.on(array, view.word == Type::U8 ? Op::LoadWide : Op::Load,
-                        view.word == Type::U8 ? bits_type : Type::U32, index);
-  if (view.word == Type::U32 && bits_type == Type::U64) {
-    const RowId low = write(Op::Convert, Type::U64, bits);
-    const RowId high =
-        write(Op::Convert, Type::U64, write.on(array, Op::Load, Type::U32, plus(write, index, 1)));
-    bits = write(Op::Or, Type::U64, low, write(Op::Shl, Type::U64, high, write.constant(Type::U32, 32)));
-  }
-  return type == bits_type ? bits : write(Op::Bitcast, type, bits);
-}
-
-void store_part(const RowWriter& write, const ArrayView& view, SymbolId array, RowId index, TypedRow value) {
-  if (view.has_one_type || value.type == Type::Bool) {
-    write.on(array, Op::Store, Type::Void, index,
-             view.has_one_type ? value.id : write(Op::Convert, Type::U32, value.id));
-    return;
-  }
-  const Type bits_type = unsigned_type(value.type);
-  const RowId bits = value.type == bits_type ? value.id : write(Op::Bitcast, bits_type, value.id);
-  for (u32 word = 0; word < size_of(value.type) / size_of(view.word); ++word) {
-    const RowId at = plus(write, index, word);
-    const u32 shift = word * bit_width(view.word);
-    const RowId rest = shift == 0 ? bits : write(Op::Shr, bits_type, bits, write.constant(Type::U32, shift));
-    write.on(array, Op::Store, Type::Void, at, write.converted(rest, bits_type, Type::U32));
-  }
-}
-
-}  // namespace
 
 const Layout& Expander::element_layout(const Expr& name) {
   const Layout& element = type(name);

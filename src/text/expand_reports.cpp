@@ -5,6 +5,7 @@
 
 #include "ir/array_rows.h"
 #include "ir/codes.h"
+#include "ir/inlined_calls.h"
 #include "ir/reports.h"
 #include "support/text.h"
 #include "text/codes.h"
@@ -35,20 +36,10 @@ std::string placeholders(const Sources& sources, const Layout& layout) {
 
 /// The calls that are being inlined, the innermost first, for a message about a place in `file`.
 std::string Expander::calls_text(std::string_view file) const {
-  constexpr std::size_t most_at_each_end = 4;
-  std::string text;
-  for (std::size_t depth = frames_.size(); depth-- > 1;) {
-    if (frames_.size() - depth > most_at_each_end && depth > most_at_each_end + 1) {
-      text += fmt::format(", inlined at {} more calls", depth - most_at_each_end);
-      depth = most_at_each_end;
-    }
-    const Expr& call = *frames_[depth].call;
-    const std::string& own = sources_.files()[call.at.file].name;
-    text +=
-        fmt::format("{} the call of {} on line {}{}", text.empty() ? " (in" : ", inlined at",
-                    sources_.quoted(call.name), call.at.line, own == file || own.empty() ? "" : " of " + own);
-  }
-  return text.empty() ? text : text + ")";
+  std::vector<InlinedCall> calls;
+  for (std::size_t depth = 1; depth < frames_.size(); ++depth)
+    calls.push_back(inlined_call(sources_.spelling(frames_[depth].call->name), frames_[depth].call->at));
+  return lockstep::calls_text(calls, sources_.files(), file);
 }
 
 std::string Expander::calls_at(SourcePosition at) {

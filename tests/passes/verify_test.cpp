@@ -115,7 +115,7 @@ TEST(Verifier, ChecksRegionsAndTheirSkeleton) {
   using All = Regions<Ssa>;
   expect_fault(regions(), "in region 1, row", [](All& all) { all.regions[1].code.append(Op::Barrier); });
   expect_fault(regions(), "belongs in a region", [](All& all) { all.skeleton.append(Op::GlobalId); });
-  expect_fault(regions(), "does not call the next", [](All& all) { all.skeleton.append_call(0); });
+  expect_fault(regions(), "does not call the next", [](All& all) { all.skeleton.append(Op::CallRegion); });
   expect_fault(regions(), "calls are not one for each", [](All& all) { all.regions.pop_back(); });
   expect_fault(regions(), "differs from its origin", [](All& all) { all.regions[0].origin[0] = 1; });
   expect_fault(regions(), "width", [](All& all) { all.regions[0].width = 12; });

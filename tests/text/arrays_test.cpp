@@ -210,7 +210,7 @@ TEST(Shapes, HaveClearMistakesInTheSource) {
 
 TEST(Shapes, OfSharedArraysAreKnownToTheBoundsPass) {
   Ssa ssa = to_ssa(parse("kernel k(a: in u32[]) { shared s: u32[5, 7]; s[a[0], a[1]] = 1; }").data());
-  lower::mark_accesses_in_bounds(ssa);
+  ssa = lower::remove_settled_checks(std::move(ssa));
   const Rows& rows = ssa.rows;
   const auto store = std::ranges::find(rows.ops, Op::Store) - rows.ops.begin();
   EXPECT_NE(rows.marks.at(store) & mark::in_bounds, 0);

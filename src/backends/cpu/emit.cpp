@@ -12,6 +12,7 @@
 #include "backends/cpu/width.h"
 #include "backends/llvm/target.h"
 #include "lower/bounds.h"
+#include "lower/interior.h"
 #include "lower/regions.h"
 #include "lower/unrolling.h"
 #include "lower/workgroups.h"
@@ -45,7 +46,7 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
   Ssa ssa = to_ssa(source);
   log.after("ssa", ssa);
 
-  lower::mark_accesses_in_bounds(ssa);
+  ssa = lower::remove_settled_checks(std::move(ssa));
   log.after("bounds", ssa);
 
   lower::mark_loops_to_unroll(ssa);
@@ -57,8 +58,14 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
   for (lower::Region<Ssa>& region : regions.regions) region.width = choose_width(region, unit);
   log.after("widths", regions);
 
-  const lower::Regions<lower::Predicated> vectors = lower::predicate_regions(std::move(regions));
+  for (lower::Region<Ssa>& region : regions.regions) lower::add_interior_version(region);
+  log.after("interior", regions);
+
+  lower::Regions<lower::Predicated> vectors = lower::predicate_regions(std::move(regions));
   log.after("predicate", vectors);
+
+  lower::expand_ops(vectors, codegen::ops_of(processor));
+  log.after("expand-ops", vectors);
 
   Ir ir;
   codegen::Target target(ir, processor);

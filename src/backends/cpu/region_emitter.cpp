@@ -83,8 +83,7 @@ class RegionEmitter : public MeteredEmitter {
   Value compute(RowId id, const Row& row) override {
     if (!is_varying(id)) return RowEmitter::compute(id, row);
     const Value first = row.op == Op::Select ? narrowest(row, 0) : lanes(row, 0);
-    return codegen::arithmetic(ir, row.op, program.operand_type(row), row.type, first, lanes(row, 1),
-                               lanes(row, 2));
+    return codegen::arithmetic(ir, row, program.operand_type(row), first, lanes(row, 1), lanes(row, 2));
   }
 
   Value variable(RowId id, const Row& row) override {
@@ -130,6 +129,7 @@ class RegionEmitter : public MeteredEmitter {
   }
 
   Value subgroup(RowId id, const Row& row) override {
+    if (row.op == Op::FirstLane) return operand(row, 0);
     return shaped(id, subgroup_op(ir, row.op, program.operand_type(row), lanes(row, 0), narrowest(row, 1)));
   }
 

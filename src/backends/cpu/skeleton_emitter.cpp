@@ -37,8 +37,7 @@ class SkeletonEmitter : public MeteredEmitter {
   }
 
   void barrier(const Row& row) override {
-    if (const std::optional<u64> region = lower::Skeleton::called_region(row))
-      return add_cost(emit_region(ir, frame_, regions_.regions[*region]));
+    if (row.op == Op::CallRegion) return add_cost(emit_region(ir, frame_, regions_.regions[row.immediate]));
     suspend(++resume_points_);
     ir.enter(ir.add_block());
     LLVMAddCase(resume_, ir.word(resume_points_), ir.current_block());

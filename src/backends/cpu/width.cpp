@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "ir/shapes.h"
+#include "ir/structure.h"
 
 namespace lockstep::cpu {
 namespace {
@@ -21,6 +22,7 @@ struct Estimate {
   double as_scalars = 0;
   double as_vector = 0;
   double on_wide_values = 0;
+  u32 likely_rows = 0;
   bool has_local_array_in_loop = false;
 };
 
@@ -35,12 +37,18 @@ bool admits_one_lane(const ProgramData& code, const Shapes& shapes, const Row& r
 
 Estimate estimate(const Ssa& code, u32 lanes) {
   const Shapes shapes = shapes_in_vector(code, lanes);
+  const Structure structure(code.rows);
   Estimate total;
   std::vector<Op> open;
   u32 loops = 0;
   std::size_t alone_from = 0;  // The depth of the arm that one lane runs, or 0.
   for (RowId id = 0; id < code.rows.size(); ++id) {
     const Row row = code.rows[id];
+    if (row.op == Op::If && code.rows.ops[row.operands[0]] == Op::Unlikely) {
+      id = structure.end_of(id);
+      continue;
+    }
+    ++total.likely_rows;
     if (opens_range(row.op)) open.push_back(row.op);
     if (alone_from == 0 && admits_one_lane(code, shapes, row)) alone_from = open.size();
     if ((row.op == Op::Else || row.op == Op::End) && alone_from == open.size()) alone_from = 0;
@@ -87,7 +95,7 @@ u32 choose_width(const lower::Region<Ssa>& region, VectorUnit unit) {
 
   // Two registers a value hide the latency of a chain of operations, as long as there are enough of them.
   const bool is_short_of_registers = cost.has_local_array_in_loop || 4 * cost.on_wide_values > cost.as_vector;
-  if (is_short_of_registers || code.rows.size() > most_rows_for_two_registers) return native;
+  if (is_short_of_registers || cost.likely_rows > most_rows_for_two_registers) return native;
   return std::min(2 * native, widest);
 }
 

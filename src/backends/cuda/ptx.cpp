@@ -53,10 +53,14 @@ Ptx emit_ptx(const Program& program, u32 architecture, const lower::PassLog& log
   if (has_many_loops) lower::share_variables(thread.code);
   log.after("share-variables", thread.code);
 
-  codegen::Ir ir;
   architecture = known_architecture(architecture);
+  const codegen::Processor processor{"nvptx64-nvidia-cuda", "sm_" + std::to_string(architecture), "+ptx78"};
+  thread.code = lower::expand_ops(thread.code, codegen::ops_of(processor));
+  log.after("expand-ops", thread.code);
+
+  codegen::Ir ir;
   codegen::Target target(
-      ir, {"nvptx64-nvidia-cuda", "sm_" + std::to_string(architecture), "+ptx78"},
+      ir, processor,
       thread.code.program.rows.size() > most_tuned_rows ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault);
   emit_kernel(ir, thread, architecture);
   log.after("llvm-ir", ir);

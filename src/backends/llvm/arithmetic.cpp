@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "backends/llvm/half_floats.h"
+#include "lower/speculation.h"
 
 namespace lockstep::codegen {
 namespace {
@@ -29,8 +29,12 @@ class Arithmetic {
       case Op::Add: return ir_.binary(is_float_ ? LLVMFAdd : LLVMAdd, a, b);
       case Op::Sub: return ir_.binary(is_float_ ? LLVMFSub : LLVMSub, a, b);
       case Op::Mul: return ir_.binary(is_float_ ? LLVMFMul : LLVMMul, a, b);
-      case Op::Div: return is_float_ ? ir_.binary(LLVMFDiv, a, b) : divide(a, b, false);
-      case Op::Rem: return divide(a, b, true);
+      case Op::Div: return ir_.binary(LLVMFDiv, a, b);
+      case Op::DivUnchecked: return divide(a, b);
+      case Op::RemUnchecked:
+        if (divides_as_f64(b)) return ir_.binary(LLVMSub, a, ir_.binary(LLVMMul, divide(a, b), b));
+        return ir_.binary(is_signed_ ? LLVMSRem : LLVMURem, a, b);
+      case Op::Unlikely: return a;
       case Op::Neg: return (is_float_ ? LLVMBuildFNeg : LLVMBuildNeg)(ir_.builder(), a, "");
       case Op::And: return ir_.binary(LLVMAnd, a, b);
       case Op::Or: return ir_.binary(LLVMOr, a, b);
@@ -48,13 +52,10 @@ class Arithmetic {
       case Op::Select: return ir_.select(a, b, c);
       case Op::Min: return extreme(true, a, b);
       case Op::Max: return extreme(false, a, b);
-      case Op::Clamp: return extreme(true, extreme(false, a, b), c);
       case Op::Abs: return magnitude(a);
-      case Op::AbsDiff: return ir_.binary(LLVMSub, extreme(false, a, b), extreme(true, a, b));
       case Op::MulHi: return upper_product(a, b);
       case Op::AddSat: return ir_.intrinsic(is_signed_ ? "sadd.sat" : "uadd.sat", {a, b});
       case Op::SubSat: return ir_.intrinsic(is_signed_ ? "ssub.sat" : "usub.sat", {a, b});
-      case Op::MulSat: return saturated_product(a, b);
       case Op::Rotl: return ir_.intrinsic("fshl", {a, a, shift_count(b)});
       case Op::Rotr: return ir_.intrinsic("fshr", {a, a, shift_count(b)});
       case Op::Popcount: return ir_.resize(ir_.intrinsic("ctpop", {a}), 32);
@@ -75,12 +76,19 @@ class Arithmetic {
       case Op::Bitcast:
         return ir_.cast(LLVMBitCast, is_float_ ? canonical_bits(ir_, type_, a, ir_.as_integer(a)) : a,
                         ir_.type(result));
+      case Op::Rem:
+      case Op::Clamp:
+      case Op::AbsDiff:
+      case Op::MulSat:
+      case Op::FirstLane:
+      case Op::Vote:
+      case Op::CallRegion:
         // clang-format off
       LOCKSTEP_CASES(SOURCE) LOCKSTEP_CASES(VARIABLE) LOCKSTEP_CASES(MEMORY) LOCKSTEP_CASES(ATOMIC)
       LOCKSTEP_CASES(SUBGROUP) LOCKSTEP_CASES(CONTROL) break;
         // clang-format on
     }
-    throw InternalError("not an arithmetic op");
+    throw InternalError("an op has neither an instruction nor an expansion");
   }
 
  private:
@@ -108,28 +116,14 @@ class Arithmetic {
     return ir_.select(is_nan(ir_, b), a, either);
   }
 
-  // Dividing by 1 in the two odd cases gives the right remainder for both, and the right quotient of MIN /
-  // -1.
-  Value divide(Value a, Value b, bool wants_remainder) {
-    const Value by_zero = ir_.compare(LLVMIntEQ, b, u64{0});
-    Value is_odd = by_zero;
-    const Value by_minus_one = ir_.compare(LLVMIntEQ, b, ~u64{0});
-    if (is_signed_ && by_minus_one != ir_.constant_like(by_minus_one, 0)) {
-      is_odd = ir_.binary(LLVMOr, by_zero,
-                          ir_.both(by_minus_one, ir_.compare(LLVMIntEQ, a, u64{1} << (bits_ - 1))));
-    }
-    const Value divisor = ir_.select(is_odd, ir_.constant_like(b, 1), b);
-    const bool uses_floats = Ir::lanes_of(a) != 0 && bits_ == 32 && LLVMIsConstant(divisor) == 0;
-    if (wants_remainder && !uses_floats) return ir_.binary(is_signed_ ? LLVMSRem : LLVMURem, a, divisor);
-    const Value quotient =
-        uses_floats ? divide_as_f64(a, divisor) : ir_.binary(is_signed_ ? LLVMSDiv : LLVMUDiv, a, divisor);
-    if (wants_remainder) return ir_.binary(LLVMSub, a, ir_.binary(LLVMMul, quotient, divisor));
-    return ir_.select(by_zero, ir_.constant_like(a, ~u64{0}), quotient);
-  }
-
   // Vector units divide only floats. A quotient of 32-bit integers is never so close to the next integer
   // that an `f64` would round up to it.
-  Value divide_as_f64(Value a, Value b) {
+  bool divides_as_f64(Value divisor) const {
+    return Ir::lanes_of(divisor) != 0 && bits_ == 32 && LLVMIsConstant(divisor) == 0;
+  }
+
+  Value divide(Value a, Value b) {
+    if (!divides_as_f64(b)) return ir_.binary(is_signed_ ? LLVMSDiv : LLVMUDiv, a, b);
     const Value quotient = ir_.binary(LLVMFDiv, convert(a, Type::F64), convert(b, Type::F64));
     return ir_.cast(is_signed_ ? LLVMFPToSI : LLVMFPToUI, quotient, ir_.integer(32));
   }
@@ -138,15 +132,6 @@ class Arithmetic {
     const Value product =
         ir_.binary(LLVMMul, ir_.resize(a, 2 * bits_, is_signed_), ir_.resize(b, 2 * bits_, is_signed_));
     return ir_.resize(ir_.binary(LLVMLShr, product, bits_), bits_);
-  }
-
-  Value saturated_product(Value a, Value b) {
-    const Value lower = ir_.binary(LLVMMul, a, b);
-    const Value upper = upper_product(a, b);
-    if (!is_signed_)
-      return ir_.select(ir_.compare(LLVMIntEQ, upper, u64{0}), lower, ir_.constant_like(a, ~u64{0}));
-    const Value limit = ir_.binary(LLVMXor, ir_.binary(LLVMAShr, upper, bits_ - 1), all_ones(type_) >> 1);
-    return ir_.select(ir_.compare(LLVMIntEQ, upper, ir_.binary(LLVMAShr, lower, bits_ - 1)), lower, limit);
   }
 
   Value round_away(Value a) {
@@ -192,11 +177,18 @@ Value arithmetic(Ir& ir, Op op, Type type, Type result, Value a, Value b, Value 
   return Arithmetic(ir, type).emit(op, result, a, b, c);
 }
 
+Value arithmetic(Ir& ir, const Row& row, Type type, Value a, Value b, Value c) {
+  if (row.op == Op::Bitcast && lower::is_bare_instruction(row))
+    return ir.cast(LLVMBitCast, a, ir.type(row.type));
+  return arithmetic(ir, row.op, type, row.type, a, b, c);
+}
+
 Value from_element(Ir& ir, Type element, Value stored) {
   if (is_value(element)) return stored;
   if (!is_float(element)) return ir.resize(stored, 32, is_signed(element));
-  if (element == Type::F16) return widen_half(ir, stored);
-  return ir.cast(LLVMBitCast, ir.binary(LLVMShl, ir.resize(stored, 32), 16), ir.type(Type::F32));
+  // Without the fence LLVM narrows later ops to `half`, and calls `fmaxf` for a choice between two.
+  const Value half = ir.cast(LLVMBitCast, stored, LLVMHalfTypeInContext(ir.context()));
+  return ir.intrinsic("arithmetic.fence", {ir.cast(LLVMFPExt, half, ir.type(Type::F32))});
 }
 
 Value to_element(Ir& ir, Type element, Value value, bool is_seen_by_host) {
@@ -205,11 +197,8 @@ Value to_element(Ir& ir, Type element, Value value, bool is_seen_by_host) {
     if (!is_seen_by_host) return value;
     return ir.bitcast(canonical_bits(ir, element, value, ir.as_integer(value)), LLVMTypeOf(value));
   }
-  if (element == Type::F16) return canonical_bits(ir, element, value, narrow_to_half(ir, value));
-  const Value bits = ir.as_integer(value);
-  const Value is_odd = ir.binary(LLVMAnd, ir.binary(LLVMLShr, bits, 16), 1);
-  const Value rounded = ir.binary(LLVMLShr, ir.add(bits, ir.binary(LLVMAdd, is_odd, 0x7FFF)), 16);
-  return ir.resize(canonical_bits(ir, element, value, rounded), 16);
+  const Value half = ir.cast(LLVMFPTrunc, value, LLVMHalfTypeInContext(ir.context()));
+  return canonical_bits(ir, element, value, ir.as_integer(half));
 }
 
 }  // namespace lockstep::codegen

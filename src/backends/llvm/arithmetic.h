@@ -1,7 +1,8 @@
-// The arithmetic ops as LLVM IR, on scalars or vectors. No operand makes poison or a signal.
+// The arithmetic ops that `lower/expansions.h` leaves, as LLVM IR, on scalars or vectors. No operand makes
+// poison or a signal.
 #pragma once
 
-#include <lockstep/ops.h>
+#include <lockstep/program.h>
 
 #include "backends/llvm/ir.h"
 
@@ -9,6 +10,7 @@ namespace lockstep::codegen {
 
 /// `type` is the T of the op table.
 Value arithmetic(Ir& ir, Op op, Type type, Type result, Value a, Value b = nullptr, Value c = nullptr);
+Value arithmetic(Ir& ir, const Row& row, Type type, Value a, Value b, Value c);
 
 /// An op of two `T`s that gives a `T`.
 inline Value combine(Ir& ir, Op op, Type type, Value a, Value b) {

@@ -124,9 +124,6 @@ class Ir {
   /// Attaches a hint such as `llvm.loop.unroll.full` to a backward branch.
   void hint_loop(Value backward_branch, std::string_view hint, std::optional<u32> number = std::nullopt);
 
-  /// Whether the processor has instructions that convert `f16`. `Target` sets it.
-  bool converts_halves = false;
-
  private:
   LLVMContextRef context_;
   LLVMModuleRef module_;

@@ -32,8 +32,7 @@ void RowEmitter::emit_rows() {
 }
 
 Value RowEmitter::compute(RowId /*id*/, const Row& row) {
-  return arithmetic(ir, row.op, program.operand_type(row), row.type, operand(row, 0), operand(row, 1),
-                    operand(row, 2));
+  return arithmetic(ir, row, program.operand_type(row), operand(row, 0), operand(row, 1), operand(row, 2));
 }
 
 Value RowEmitter::emit(RowId id, const Row& row) {
@@ -57,6 +56,12 @@ Value RowEmitter::emit(RowId id, const Row& row) {
     case Op::Continue: leave_for(loops_.back().next); break;
     case Op::Return: leave_for(exit_); break;
     case Op::Trap: trap(id, row); break;
+    case Op::DivUnchecked:
+    case Op::RemUnchecked: return compute(id, row);
+    case Op::Unlikely: return operand(row, 0);
+    case Op::FirstLane:
+    case Op::Vote: return subgroup(id, row);
+    case Op::CallRegion:
     case Op::Barrier:
     case Op::GridBarrier: barrier(row); break;
     case Op::For: throw InternalError("a `for` reached code generation");
@@ -68,7 +73,8 @@ void RowEmitter::open(RowId id, const Row& row) {
   const Block inside = ir.add_block();
   OpenRange& range = open_.emplace_back(OpenRange{id, ir.add_block(), ir.add_block(), inside});
   if (row.op == Op::If) {
-    ir.branch(operand(row, 0), inside, range.next);
+    const bool is_unlikely = program.rows.ops[row.operands[0]] == Op::Unlikely;
+    ir.branch(operand(row, 0), inside, range.next, is_unlikely ? Odds::Unlikely : Odds::Even);
   } else {
     ir.jump(inside);
     range.copies_left = copies_of_body(id) - 1;

@@ -26,6 +26,7 @@ class RowEmitter {
   virtual Value access(RowId id, const Row& row) = 0;
   virtual Value subgroup(RowId id, const Row& row) = 0;
   virtual void trap(RowId id, const Row& row) = 0;
+  /// Also takes a `CallRegion`.
   virtual void barrier(const Row& row) = 0;
   /// Called every few rows, but not in short loops: a place to break up long code.
   virtual void seam() { ir.add_seam(); }

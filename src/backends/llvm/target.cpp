@@ -85,9 +85,17 @@ void register_targets() {
   });
 }
 
+// Without instructions for `f16`, LLVM would call a compiler's support library, which a process need not
+// have.
+lower::TargetOps ops_of(const Processor& processor) {
+  return {.signed_division = true,
+          .saturating_sums = true,
+          .wide_bit_ops = true,
+          .f16_conversions = !processor.is_x86() || processor.has("f16c")};
+}
+
 Target::Target(Ir& ir, const Processor& processor, LLVMCodeGenOptLevel level)
     : ir_(ir), is_gpu_(processor.triple.starts_with("nvptx")) {
-  ir.converts_halves = !processor.is_x86() || processor.has("f16c");
   register_targets();
   LLVMTargetRef target = nullptr;
   char* message = nullptr;

@@ -6,11 +6,15 @@
 
 #include "backends/llvm/ir.h"
 #include "backends/llvm/processor.h"
+#include "lower/expansions.h"
 
 namespace lockstep::codegen {
 
 /// Makes the host's target and NVPTX known to LLVM, once.
 void register_targets();
+
+/// The ops that LLVM has for the processor.
+lower::TargetOps ops_of(const Processor& processor);
 
 /// For one thread at a time.
 class Target {

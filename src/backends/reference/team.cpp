@@ -113,6 +113,7 @@ void Team::execute(const Instruction& row) {
     LOCKSTEP_CASES(ATOMIC) return access_memory(row);
     LOCKSTEP_CASES(SUBGROUP) return exchange_in_subgroup(row);
     LOCKSTEP_CASES(CONTROL) return steer(row);
+    LOCKSTEP_CASES(LOWERED) throw InternalError("a lowered op reached the interpreter");
   }
   // clang-format on
 }

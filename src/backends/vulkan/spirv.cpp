@@ -1,5 +1,6 @@
 #include "backends/vulkan/spirv.h"
 
+#include "backends/vulkan/spirv_arithmetic.h"
 #include "backends/vulkan/spirv_kernel.h"
 #include "lower/flatten.h"
 #include "lower/gpu_threads.h"
@@ -51,6 +52,9 @@ Shader emit_spirv(const Program& program, const Profile& profile, const lower::P
 
   if (!profile.is_hardware) thread.code = lower::make_loops_shallow(thread.code, most_loop_levels);
   log.after("shallow-loops", thread.code);
+
+  thread.code = lower::expand_ops(thread.code, spirv_ops);
+  log.after("expand-ops", thread.code);
 
   Shader shader = emit_kernel(thread, profile);
   shader.facts.merged_invocations = plan.merged_invocations;

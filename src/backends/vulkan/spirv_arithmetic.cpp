@@ -1,6 +1,5 @@
 #include "backends/vulkan/spirv_arithmetic.h"
 
-#include <fmt/core.h>
 #include <spirv/unified1/GLSL.std.450.h>
 
 #include <algorithm>
@@ -9,32 +8,12 @@
 #include "backends/vulkan/spirv_rows.h"
 #include "ir/evaluate.h"
 #include "ir/ssa.h"
+#include "lower/predicate.h"
 
 namespace lockstep::vulkan {
 namespace {
 
 using enum spv::Op;
-
-std::string_view integer_function(Op op, Type type) {
-  if (op == Op::AddSat) return "sum_sat";
-  if (op == Op::SubSat) return "difference_sat";
-  if (op == Op::MulSat) return "product_sat";
-  if (is_signed(type) && (op == Op::Div || op == Op::Rem)) return op == Op::Div ? "div" : "rem";
-  if (size_of(type) == 4) return "";
-  if (op == Op::MulHi) return "wide_mul_hi";
-  if (op == Op::Popcount) return "wide_popcount";
-  if (op == Op::Clz) return "wide_clz";
-  if (op == Op::Ctz) return "wide_ctz";
-  return op == Op::ReverseBits ? "wide_reverse_bits" : "";
-}
-
-std::optional<lower::Routine> integer_routine(Op op, Type type, Type result) {
-  const std::string_view name = is_integer(type) ? integer_function(op, type) : "";
-  if (name.empty()) return std::nullopt;
-  return lower::Routine{"backends/vulkan/integers.lk",
-                        fmt::format("{}<{}, {}>", name, name_of(type), name_of(unsigned_type(type))),
-                        std::vector(info(op).operands.size(), type), result};
-}
 
 bool may_lose_a_zero(Op op) {
   return op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Div || op == Op::Fma;
@@ -45,7 +24,7 @@ bool may_swap_bytes(Op op, Type type, std::optional<u64> first, std::optional<u6
   if (op == Op::Shl || op == Op::Shr || op == Op::Rotl || op == Op::Rotr)
     return !first && second.value_or(8) % 16 == 8;
   const u64 factor = second.value_or(first.value_or(0));
-  return is_integer(type) && (op == Op::Mul || op == Op::Div) && std::has_single_bit(factor) &&
+  return is_integer(type) && (op == Op::Mul || op == Op::DivUnchecked) && std::has_single_bit(factor) &&
          std::countr_zero(factor) % 16 == 8;
 }
 
@@ -73,10 +52,10 @@ class Instructions {
       case Op::Add: return is_float_ ? float_op(OpFAdd, {a, b}) : m_.add(a, b);
       case Op::Sub: return is_float_ ? float_op(OpFSub, {a, b}) : subtract(a, b);
       case Op::Mul: return is_float_ ? float_op(OpFMul, {a, b}) : m_.binary(OpIMul, a, b);
-      case Op::Div:
-        if (is_float_) return float_op(OpFDiv, {a, b});
-        return m_.select(m_.is_nonzero(b), m_.binary(OpUDiv, a, divisor(b)), m_.like(a, ~u64{0}));
-      case Op::Rem: return m_.binary(OpUMod, a, divisor(b));
+      case Op::Div: return float_op(OpFDiv, {a, b});
+      case Op::DivUnchecked: return m_.binary(OpUDiv, a, b);
+      case Op::RemUnchecked: return m_.binary(OpUMod, a, b);
+      case Op::Unlikely: return a;
       case Op::Neg: return is_float_ ? m_.binary(OpBitwiseXor, a, m_.like(a, sign_bit())) : negate(a);
       case Op::And: return m_.binary(bits_ == 1 ? OpLogicalAnd : OpBitwiseAnd, a, b);
       case Op::Or: return m_.binary(bits_ == 1 ? OpLogicalOr : OpBitwiseOr, a, b);
@@ -94,9 +73,7 @@ class Instructions {
       case Op::Select: return choose(a, b, c);
       case Op::Min: return smaller(a, b);
       case Op::Max: return larger(a, b);
-      case Op::Clamp: return smaller(larger(a, b), c);
       case Op::Abs: return magnitude(a);
-      case Op::AbsDiff: return distance(a, b);
       case Op::MulHi: return upper_product(a, b);
       case Op::Rotl: return rotate(a, b, opposite(b));
       case Op::Rotr: return rotate(a, opposite(b), b);
@@ -111,6 +88,9 @@ class Instructions {
       case Op::IsFinite: return m_.below(magnitude(a), infinity());
       case Op::Convert: return convert(a, result);
       case Op::Bitcast: return a;
+      case Op::Rem:
+      case Op::Clamp:
+      case Op::AbsDiff:
       case Op::AddSat:
       case Op::SubSat:
       case Op::MulSat:
@@ -119,12 +99,15 @@ class Instructions {
       case Op::Trunc:
       case Op::Round:
       case Op::RoundEven:
+      case Op::FirstLane:
+      case Op::Vote:
+      case Op::CallRegion:
         // clang-format off
       LOCKSTEP_CASES(SOURCE) LOCKSTEP_CASES(VARIABLE) LOCKSTEP_CASES(MEMORY) LOCKSTEP_CASES(ATOMIC)
       LOCKSTEP_CASES(SUBGROUP) LOCKSTEP_CASES(CONTROL) break;
         // clang-format on
     }
-    throw InternalError("an op has neither an instruction nor a routine");
+    throw InternalError("an op has no instruction, expansion or routine");
   }
 
   Id hide(Id value, Id zero) {
@@ -138,7 +121,6 @@ class Instructions {
  private:
   u64 sign_bit() const { return u64{1} << (bits_ - 1); }
   Id infinity() { return m_.constant(bits_, type_ == Type::F32 ? 0x7F800000 : 0x7FF0000000000000); }
-  Id divisor(Id b) { return m_.select(m_.is_nonzero(b), b, m_.like(b, 1)); }
   Id shift(spv::Op code, Id a, Id count) { return m_.binary(code, a, m_.masked(count, bits_ - 1)); }
 
   // NVIDIA 580 recognises a magnitude by its negation. Its assembler drops one from `max(max(x, -y), z)`.
@@ -190,11 +172,6 @@ class Instructions {
   Id trailing_zeros(Id a) {
     const Id below_lowest_bit = m_.binary(OpISub, a, m_.word(1));
     return count_ones(m_.binary(OpBitwiseAnd, m_.invert(a), below_lowest_bit));
-  }
-
-  Id distance(Id a, Id b) {
-    const Id top = larger(a, b);
-    return m_.binary(OpISub, top, smaller(a, b));
   }
 
   Id opposite(Id count) { return m_.binary(OpISub, m_.like(count, 0), count); }
@@ -298,11 +275,11 @@ Id Arithmetic::emit(Op op, Type type, Type result, std::array<Id, 3> operands, P
   // Drivers fold constants by rules of their own, which the checks on opening a device do not see.
   if (std::ranges::all_of(given, [&](Id id) { return module_.constant_value(id).has_value(); })) {
     const auto bits = [&](std::size_t i) { return module_.constant_value(operands[i]).value_or(0); };
-    return module_.constant(bit_width(result), evaluate(op, type, result, bits(0), bits(1), bits(2)));
+    const Op defined = op == Op::DivUnchecked ? Op::Div : (op == Op::RemUnchecked ? Op::Rem : op);
+    return module_.constant(bit_width(result), evaluate(defined, type, result, bits(0), bits(1), bits(2)));
   }
-  std::optional<lower::Routine> routine = integer_routine(op, type, result);
   const bool is_bare = place == Place::Routine && lower::is_float_instruction(op, type, result);
-  if (!routine && !is_bare) routine = lower::exact_float_routine(op, type, result, profile_.floats);
+  const auto routine = is_bare ? std::nullopt : lower::exact_float_routine(op, type, result, profile_.floats);
   if (routine) return call(*routine, given);
   if (profile_.folds_zeros && is_float(type) && may_lose_a_zero(op)) {
     // Not only literals: the driver finds constants of its own, as in the loops that it unrolls.
@@ -326,8 +303,9 @@ Id Arithmetic::emit(Op op, Type type, Type result, std::array<Id, 3> operands, P
 Id Arithmetic::call(const lower::Routine& routine, const Words& arguments) {
   Id& function = functions_[routine.function];
   if (function == 0) {
-    const ProgramData code = to_ssa(lower::routine_kernel(routine).data());
-    function = RoutineEmitter(module_, *this, code).emit_function(routine);
+    const lower::Predicated code = lower::expand_ops(
+        lower::without_predication(to_ssa(lower::routine_kernel(routine).data())), spirv_ops);
+    function = RoutineEmitter(module_, *this, code.program).emit_function(routine);
   }
   Words operands = {function};
   operands.insert(operands.end(), arguments.begin(), arguments.end());
@@ -338,15 +316,13 @@ Id Arithmetic::from_element(Type element, Id stored) {
   if (is_value(element)) return stored;
   // NVIDIA 580 has several faults with values that it knows to be narrow. Two `xor`s could cancel.
   const Id bits = module_.binary(OpBitwiseOr, module_.resize(stored, 32), hidden_zero());
-  if (is_float(element)) return call(lower::widening_routine(element), {bits});
   if (!is_signed(element)) return bits;
   const Id sign = module_.word(u64{1} << (bit_width(element) - 1));
   return module_.binary(OpISub, module_.binary(OpBitwiseXor, bits, sign), sign);
 }
 
 Id Arithmetic::to_element(Type element, Id value, bool is_seen_by_host) {
-  if (is_float(element) && !is_value(element)) value = call(lower::narrowing_routine(element), {value});
-  if (is_float(element) && is_value(element) && is_seen_by_host)
+  if (is_float(element) && is_seen_by_host)
     value = Instructions(module_, element, profile_, hidden_zero_).canonical(value);
   return module_.resize(value, bit_width(element));
 }

@@ -2,8 +2,12 @@
 #pragma once
 
 #include "backends/vulkan/spirv_module.h"
+#include "lower/expansions.h"
 
 namespace lockstep::vulkan {
+
+/// SPIR-V lacks each of these, has it for 32 bits alone, or leaves it open for some operands.
+inline constexpr lower::TargetOps spirv_ops;
 
 /// What a hidden zero hides. Each has its own, because a compiler may learn from a branch that one is 0.
 enum class Hiding : u8 { Value, Unit, Order, Equality };

@@ -69,8 +69,14 @@ Id RowEmitter::emit(RowId id, const Row& row) {
     case Op::Break:
     case Op::Continue:
     case Op::Return: jump(row.op); break;
+    case Op::DivUnchecked:
+    case Op::RemUnchecked: return compute(row);
+    case Op::Unlikely: return operand(row, 0);
+    case Op::Vote: return perform(id, row, arm_);
     case Op::For:
-    case Op::GridBarrier: throw InternalError("a `for` or a grid barrier reached code generation");
+    case Op::FirstLane:
+    case Op::CallRegion:
+    case Op::GridBarrier: throw InternalError("an op that SPIR-V lacks reached code generation");
   }
   return 0;
 }

@@ -2,8 +2,6 @@
 
 #include <bit>
 
-#include "lower/predicate.h"
-
 namespace lockstep::vulkan {
 namespace {
 
@@ -31,7 +29,7 @@ Subgroups::Subgroups(Module& module, Arithmetic& arithmetic, Accesses& accesses,
   for (RowId id = 0; id < program.rows.size(); ++id) {
     const Row row = program.rows[id];
     if (info(row.op).group != OpGroup::Subgroup || row.op == Op::SubgroupBarrier) continue;
-    if (lower::is_workgroup_vote(row)) {
+    if (row.op == Op::Vote) {
       votes = true;
     } else if (!block.is_native) {
       (is_tallied(row.op, program.operand_type(row)) ? sums : exchanges) = true;
@@ -63,7 +61,7 @@ Id Subgroups::emit(const Row& row, Type type, Id operand, Id source_lane) {
     accesses_.barrier(block_.is_native ? spv::Scope::Subgroup : spv::Scope::Workgroup);
     return 0;
   }
-  if (lower::is_workgroup_vote(row)) return tally(votes_, m_.resize(operand, 32));
+  if (row.op == Op::Vote) return tally(votes_, m_.resize(operand, 32));
   if (row.op == Op::Ballot) return ballot(operand);
   if (row.op == Op::SubgroupPrefixAdd) return sum_of_lower_lanes(type, operand);
   if (row.op != Op::Shuffle) return reduce(row.op, type, operand);

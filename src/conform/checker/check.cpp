@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "backends/reference/backend.h"
+#include "conform/checker/elements.h"
 #include "conform/checker/order.h"
 #include "ir/codes.h"
 #include "support/diagnostic.h"
@@ -102,13 +103,12 @@ bool is_update(const Rows& rows, RowId load, RowId store) {
 
 /// A barrier cannot part an update from itself, and an atomic load and an atomic store would still lose
 /// updates.
-std::string race_fix(const ProgramData& program, const Race& race) {
+std::string race_fix(const ProgramData& program, const Race& race, Type type) {
   const RowId a = race.first.row;
   const RowId b = race.second.row;
   const std::string combine =
-      is_float(program.symbol_of(a).type)
-          ? "give each its own element, and reduce those with the library"
-          : "make each update one atomic, such as `atomic_add(a[i], v)` or `atomic_max(a[i], v)`";
+      is_float(type) ? "give each its own element, and reduce those with the library"
+                     : "make each update one atomic, such as `atomic_add(a[i], v)` or `atomic_max(a[i], v)`";
   if (a == b || is_update(program.rows, a, b) || is_update(program.rows, b, a))
     return fmt::format("to combine the invocations' values, {}; otherwise let only one write each element.",
                        combine);
@@ -121,18 +121,19 @@ std::string race_fix(const ProgramData& program, const Race& race) {
 
 Finding race_finding(const reference::Job& job, const Race& race) {
   const std::string& array = job.code.program.data().symbol_of(race.first.row).name;
+  const Element element = element_at_word(job, job.code.program.row(race.first.row).symbol(), race.index);
   const Finding::Site first = site_of(job, race.first);
   const Finding::Site second = site_of(job, race.second);
-  return {.kind = Finding::Kind::Race,
-          .message = fmt::format("{} element {} of {}, and {} it, with no barrier between",
-                                 action(job, race.second, second), race.index, in_quotes(array),
-                                 action(job, race.first, first)),
-          .fix = race_fix(job.code.program.data(), race),
-          .site = second,
-          .other = first,
-          .array = array,
-          .index = race.index,
-          .count = race.count};
+  return {
+      .kind = Finding::Kind::Race,
+      .message = fmt::format("{} {}, and {} it, with no barrier between", action(job, race.second, second),
+                             element.name, action(job, race.first, first)),
+      .fix = race_fix(job.code.program.data(), race, element.type),
+      .site = second,
+      .other = first,
+      .array = array,
+      .index = race.index,
+      .count = race.count};
 }
 
 Finding bounds_finding(const reference::Job& job, const Overrun& overrun) {

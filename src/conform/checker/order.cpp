@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "conform/checker/elements.h"
 #include "ir/codes.h"
 #include "runtime/interruption.h"
 #include "support/host_memory.h"
@@ -19,10 +20,15 @@ constexpr std::string_view order_fix =
     "remove any race, and let no result depend on which atomic comes first, or on `groups` under "
     "`threads(resident)`.";
 
-u64 element_at(std::span<const std::byte> bytes, Type type, u64 index) {
+u64 bits_at(std::span<const std::byte> bytes, Type type, u64 first_byte) {
   u64 bits = 0;
-  std::memcpy(&bits, &bytes[index * size_of(type)], size_of(type));
+  std::memcpy(&bits, &bytes[first_byte], size_of(type));
   return bits;
+}
+
+std::string value_text(Type type, u64 bits) {
+  if (type == Type::Bool) return bits != 0 ? "true" : "false";
+  return format_number(type, bits);
 }
 
 /// The last write to one element of each of some buffers.
@@ -144,9 +150,13 @@ void OrderChecker::compare_run(const reference::Job& job, const Schedule& schedu
     if (std::memcmp(bytes.data(), expected_[id].data(), bytes.size()) == 0) continue;
     const Type type = parameters_[id].type;
     for (u64 index = 0; index < job.parameters[id].value; ++index) {
-      const u64 bits = element_at(bytes, type, index);
-      if (bits != element_at(expected_[id], type, index))
-        ++differences_.try_emplace(id, circumstance, index, bits, 0).first->second.count;
+      if (bits_at(bytes, type, index * size_of(type)) == bits_at(expected_[id], type, index * size_of(type)))
+        continue;
+      const auto [entry, is_new] = differences_.try_emplace(id, circumstance, index, 0, 0);
+      ++entry->second.count;
+      if (!is_new) continue;
+      const Element element = element_at_word(job, id, index);
+      entry->second.bits = bits_at(bytes, element.type, element.first_byte);
     }
   }
 }
@@ -179,11 +189,12 @@ Finding OrderChecker::finding_of(SymbolId parameter, const Difference& differenc
     while (!writes_memory(program.row(id).op) || program.row(id).symbol() != parameter) ++id;
     site = {program.locate(program.position(id))};
   }
+  const Element element = element_at_word(job_, parameter, difference.index);
   return {.kind = Finding::Kind::Order,
           .message = fmt::format(
-              "element {} of {} is {}, but {} if {}", difference.index, in_quotes(buffer.name),
-              format_number(buffer.type, element_at(expected_[parameter], buffer.type, difference.index)),
-              format_number(buffer.type, difference.bits), difference.circumstance),
+              "{} is {}, but {} if {}", element.name,
+              value_text(element.type, bits_at(expected_[parameter], element.type, element.first_byte)),
+              value_text(element.type, difference.bits), difference.circumstance),
           .fix = std::string(order_fix),
           .site = site,
           .array = buffer.name,

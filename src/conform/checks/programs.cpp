@@ -61,7 +61,8 @@ void check_program(const Context& context, Failure identity, const Trial& trial,
       tally.refused.push_back({identity.op, actual.text});
       return;
     }
-    tally.witness(fmt::format("{} {}", identity.op, variant.name), actual.outputs, actual.text);
+    tally.witness(fmt::format("{} {}", identity.op, variant.name), actual.outputs,
+                  actual.text + actual.printed);
     if (actual == expected) continue;
     identity.variant = variant.name;
     identity.message = describe_difference(context.device, expected, actual);

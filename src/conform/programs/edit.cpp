@@ -107,7 +107,7 @@ Trial apply_edit(const Trial& trial, const Edit& edit) {
   for (auto dead = dead_rows(data); !dead.empty(); dead = dead_rows(data))
     data = without(data, {.removed = dead});
   ValueList inputs = trial.inputs;
-  drop_unused_symbols(data, inputs);
+  if (!data.signature) drop_unused_symbols(data, inputs);  // A signature names symbols by their numbers.
   return {Program(std::move(data)), std::move(inputs), trial.misaligned};
 }
 

@@ -8,6 +8,7 @@
 #include "conform/programs/expressions.h"
 #include "conform/programs/probes.h"
 #include "conform/programs/regions.h"
+#include "conform/programs/source.h"
 
 namespace lockstep::conform {
 namespace {
@@ -388,6 +389,7 @@ class BodyWriter {
 }  // namespace
 
 Trial random_program(u64 seed, u32 number) {
+  if (number % 5 == 2) return random_source_program(seed, number).trial;
   Draft draft(seed, "program." + std::to_string(number));
   const u32 kind = draft.random.below(100);
   if (number % 5 == 4) {

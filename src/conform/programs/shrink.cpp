@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "conform/programs/edit.h"
+#include "ir/signature.h"
 #include "ir/structure.h"
 
 namespace lockstep::conform {
@@ -179,7 +180,7 @@ class Shrinker {
 
   void shrink_inputs() {
     attempts_ = std::min(attempts_, most_attempts - 150);
-    for (SymbolId id = 0; id < data().symbols.size(); ++id) {
+    for (SymbolId id = 0; id < visible_parameters(best_.program).size(); ++id) {
       lower(constant_size(data().symbols[id].size), [&](u32 length) {
         return attempt_program([&](ProgramData& p) { p.symbols[id].size = size_from(Op::Const, length); });
       });

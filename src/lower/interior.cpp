@@ -1,0 +1,256 @@
+#include "lower/interior.h"
+
+#include <algorithm>
+#include <set>
+
+#include "ir/rewriter.h"
+#include "lower/comparisons.h"
+#include "lower/folding.h"
+
+namespace lockstep::lower {
+namespace {
+
+constexpr u32 most_doubled_rows = 4000;
+/// A bound on `gid` below this picks out a few invocations, and is no border.
+constexpr Wide smallest_border = 32;
+/// The test computes in `i64`. With these limits it cannot overflow.
+constexpr Wide largest_tested_value = Wide{1} << 33;
+constexpr Wide largest_tested_factor = Wide{1} << 20;
+constexpr Wide largest_tested_constant = Wide{1} << 60;
+
+/// What a vector must show to run the second version. The unknowns here are rows.
+struct InteriorTest {
+  std::map<std::vector<std::pair<RowId, i32>>, Wide> nonnegative;  ///< The least constant for each sum.
+  std::set<RowId> wide_values;                                     ///< These must be small enough to test.
+};
+
+class Guesser : public RangeAnalysis {
+ public:
+  Guesser(const Ssa& code, const Shapes& shapes)
+      : RangeAnalysis(code), rows_(code.rows), guesses_(rows_.size()), is_early_(rows_.size()) {
+    const RowCounter accesses(rows_.size(), [&](RowId id) { return is_access(rows_.ops[id]); });
+    for (RowId id = 0; id < rows_.size(); ++id) {
+      const Row row = rows_[id];
+      const auto is_early_and_uniform = [&](RowId operand) {
+        return is_early_[operand] && shapes.values[operand].is_uniform();
+      };
+      is_early_[id] =
+          info(row.op).is_pure && row.op != Op::LocalId && row.op != Op::Lane &&
+          !shapes.values[id].is_varying() &&
+          std::ranges::all_of(std::span(row.operands).first(row.operand_count()), is_early_and_uniform);
+      if (row.op == Op::If) guess_branch(id, accesses);
+    }
+    for (RowId id = rows_.size(); id-- > 0;) pass_on_interest(id);
+  }
+
+  InteriorTest test;
+
+ private:
+  struct Guess {
+    std::optional<bool> outcome;
+    bool is_for_check = false;
+    bool is_of_interest = false;  // A guess or an index depends on the row.
+  };
+
+  // The likely arm is the one that does not end the invocation, or else the one with more work in memory.
+  void guess_branch(RowId id, const RowCounter& accesses) {
+    const RowId end = structure.end_of(id);
+    const RowId middle = std::min(structure.else_of(id), end);
+    const Op last = rows_.ops[middle - 1];
+    if (last == Op::Break || last == Op::Continue) return;
+    const bool is_taken = last != Op::Return && accesses.count(id, middle) >= accesses.count(middle, end);
+    const RowId condition = rows_.operands[0][id];
+    for (const auto [part, is_true] : implied_outcomes(program, condition, is_taken).all)
+      guesses_[part] = {is_true, rows_.ops[condition] == Op::Unlikely, true};
+  }
+
+  void pass_on_interest(RowId id) {
+    const Row row = rows_[id];
+    if (is_access(row.op)) guesses_[row.operands[0]].is_of_interest = true;
+    const bool keeps_order = row.op == Op::Add || row.op == Op::Sub || row.op == Op::Mul ||
+                             row.op == Op::Convert || row.op == Op::Min || row.op == Op::Max ||
+                             row.op == Op::Clamp;
+    if (!guesses_[id].is_of_interest || !(keeps_order || guesses_[id].outcome)) return;
+    for (std::size_t i = 0; i < row.operand_count(); ++i) guesses_[row.operands[i]].is_of_interest = true;
+  }
+
+  std::optional<bool> guessed_outcome(RowId comparison) const override {
+    return guesses_[comparison].outcome;
+  }
+
+  bool suppose(const LinearForm& form, RowId for_row, Purpose purpose) override {
+    const std::optional<LinearForm> early =
+        guesses_[for_row].is_of_interest ? in_early_values(form) : std::nullopt;
+    if (!early) return false;
+    std::vector<std::pair<RowId, i32>> sum;
+    Range range{early->constant, early->constant};
+    for (const auto [unknown, factor] : early->terms()) {
+      const RowId row = values.unknown(unknown).row;
+      const Range whole = Range::of(rows_.types[row]);
+      const Wide low = std::max(whole.low, -largest_tested_value);
+      const Wide high = std::min(whole.high, largest_tested_value);
+      range = {range.low + factor * (factor > 0 ? low : high),
+               range.high + factor * (factor > 0 ? high : low)};
+      if (std::abs(factor) > largest_tested_factor) return false;
+      sum.emplace_back(row, factor);
+    }
+    if (range.low < 0) {
+      if (facts.range_of(*early).high < 0 || range.high < 0 || early->constant > largest_tested_constant)
+        return false;
+      const bool is_expected = purpose == Purpose::NoWrap || guesses_[for_row].is_for_check;
+      if (!is_expected && !holds_in_interior(form, *early, for_row)) return false;
+      Wide& constant = test.nonnegative.try_emplace(sum, early->constant).first->second;
+      constant = std::min(constant, early->constant);
+    }
+    for (const auto& [row, factor] : sum) {
+      if (size_of(rows_.types[row]) == 8) test.wide_values.insert(row);
+    }
+    return true;
+  }
+
+  /// A form that is no greater, of values that the start of the region can compute.
+  std::optional<LinearForm> in_early_values(LinearForm form) const {
+    // A counter's limits have only earlier unknowns, so this ends.
+    for (u32 i = form.size; i-- > 0;) {
+      const auto [unknown, factor] = form.slots[i];
+      const RowId row = values.unknown(unknown).row;
+      if (row != no_row && is_early_[row]) continue;
+      const Range range = facts.range_of(unknown);
+      LinearForm limit{factor > 0 ? range.low : range.high};
+      if (const auto counter = counters.find(unknown); counter != counters.end())
+        limit = factor > 0 ? counter->second.first : counter->second.last;
+      std::optional<LinearForm> next = form.plus(-factor, LinearForm::of(unknown));
+      if (next) next = next->plus(factor, limit);
+      if (!next) return std::nullopt;
+      form = *next;
+      i = form.size;
+    }
+    return form;
+  }
+
+  /// Whether it keeps `gid` or a counter away from one end of its range, which most of a launch does.
+  bool holds_in_interior(const LinearForm& form, const LinearForm& early, RowId for_row) const {
+    u32 rising = 0;
+    u32 falling = 0;
+    for (const auto [unknown, factor] : early.terms()) {
+      if (depends_on_position(values.unknown(unknown).row)) ++(factor > 0 ? rising : falling);
+    }
+    const bool has_extent = rising + falling < early.size;
+    if (rising != 0 && falling != 0) return false;
+    if (falling != 0) return has_extent || early.constant >= smallest_border;
+    // In `min(gid.x, n)` and `gid.x != n`, the interior lies below `n`.
+    const Op op = rows_.ops[for_row];
+    const bool could_go_either_way = op == Op::Min || op == Op::Max || op == Op::Eq || op == Op::Ne;
+    if (rising != 0)
+      return (!has_extent || !could_go_either_way) && (has_extent || early.constant > -smallest_border);
+    return std::ranges::any_of(form.terms(), [&](const LinearForm::Term& term) {
+      return term.factor < 0 && counters.contains(term.unknown);
+    });
+  }
+
+  bool depends_on_position(RowId id) const {
+    const Row row = rows_[id];
+    if (row.op != Op::Mul) return row.op == Op::GlobalId;
+    return rows_.ops[row.operands[0]] == Op::GlobalId || rows_.ops[row.operands[1]] == Op::GlobalId;
+  }
+
+  const Rows& rows_;
+  std::vector<Guess> guesses_;
+  std::vector<bool> is_early_;  // It needs only sources, and is `gid.x` or the same in all lanes.
+};
+
+/// Writes the test at the start of `pass.out`, and gives its outcome.
+RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes, u32 width) {
+  std::vector<bool> is_needed(pass.in.rows.size());
+  for (const RowId id : test.wide_values) is_needed[id] = true;
+  for (const auto& [sum, constant] : test.nonnegative) {
+    for (const auto& [id, factor] : sum) is_needed[id] = true;
+  }
+  for (RowId id = pass.in.rows.size(); id-- > 0;) {
+    const Row row = pass.in.rows[id];
+    for (std::size_t i = 0; is_needed[id] && i < row.operand_count(); ++i) is_needed[row.operands[i]] = true;
+  }
+  for (RowId id = 0; id < pass.in.rows.size(); ++id) {
+    if (is_needed[id]) pass.copy(id);
+  }
+
+  ProgramData& out = pass.out;
+  const auto number = [&](Wide value) { return out.append_constant(Type::I64, static_cast<u64>(value)); };
+  const auto in_first_lane = [&](RowId id) {
+    const RowId value = pass.new_row[id];
+    return out.append(Op::Convert,
+                      {shapes.values[id].is_uniform() ? value : out.append(Op::FirstLane, {value})}, 0,
+                      Type::I64);
+  };
+  RowId signs = number(0);
+  const auto require = [&](RowId nonnegative) { signs = out.append(Op::Or, {signs, nonnegative}); };
+  for (const RowId id : test.wide_values) {
+    const RowId value = in_first_lane(id);
+    require(
+        out.append(Op::Add, {value, number(is_signed(pass.in.rows.types[id]) ? largest_tested_value : 0)}));
+    require(out.append(Op::Sub, {number(largest_tested_value), value}));
+  }
+  for (const auto& [sum, constant] : test.nonnegative) {
+    RowId total = number(constant);
+    for (const auto& [id, factor] : sum) {
+      const RowId first = in_first_lane(id);
+      const u64 to_worst_lane = factor < 0 ? shapes.values[id].stride * (width - 1) : 0;
+      const RowId worst = out.append(Op::Add, {first, number(to_worst_lane)});
+      total = out.append(Op::Add, {total, out.append(Op::Mul, {worst, number(factor)})});
+    }
+    require(total);
+  }
+  return out.append(Op::Lt, {signs, number(0)});
+}
+
+/// A rough measure of what a vector loses to masks and gathers.
+u32 count_obstacles(const Ssa& code, const Shapes& shapes) {
+  u32 count = 0;
+  for (RowId id = 0; id < code.rows.size(); ++id) {
+    const Op op = code.rows.ops[id];
+    if (op != Op::If && !is_access(op)) continue;
+    const RowId operand = code.rows.operands[0][id];
+    if (shapes.values[operand].is_varying()) ++count;
+    if (code.rows.ops[operand] == Op::Unlikely) ++count;
+  }
+  return count;
+}
+
+}  // namespace
+
+void add_interior_version(Region<Ssa>& region) {
+  const Ssa& code = region.code;
+  if (region.width == 1 || code.rows.size() > most_doubled_rows) return;
+  const Shapes shapes = shapes_in_vector(code, region.width);
+  // One mask, as from `if gid.x < n`, costs less than the time to compile a second version.
+  const u32 obstacles = count_obstacles(code, shapes);
+  if (obstacles < 2) return;
+  Guesser guesser(code, shapes);
+  const Ssa interior = fold(code, guesser.run());
+  if (count_obstacles(interior, shapes_in_vector(interior, region.width)) + 2 > obstacles) return;
+
+  Rewriter pass(code);
+  ProgramData& out = pass.out;
+  out.append(Op::If, {out.append(Op::Unlikely, {write_test(pass, guesser.test, shapes, region.width)})});
+  for (RowId id = 0; id < code.rows.size(); ++id) pass.copy(id);
+  out.append(Op::Else);
+  const RowId start = out.rows.size();
+  std::map<SymbolId, SymbolId> own_variables;
+  for (RowId id = 0; id < interior.rows.size(); ++id) {
+    Row row = interior.rows[id];
+    for (std::size_t i = 0; i < row.operand_count(); ++i) row.operands[i] += start;
+    if (info(row.op).has_symbol && interior.symbol_of(id).kind == SymbolKind::Variable) {
+      const auto [entry, is_new] = own_variables.try_emplace(row.symbol(), out.symbols.size());
+      if (is_new) {
+        out.add_symbol(interior.symbol_of(id));
+        region.origin.push_back(SymbolId{region.origin[row.symbol()]});
+      }
+      row.immediate = entry->second;
+    }
+    out.rows.append(row, interior.rows.positions[id], interior.rows.marks[id]);
+  }
+  out.append(Op::End);
+  region.code = Ssa(std::move(out));
+}
+
+}  // namespace lockstep::lower
