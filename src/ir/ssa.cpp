@@ -139,6 +139,10 @@ class SsaBuilder : Rewriter {
   bool fold(RowId id, const Row& row) {
     const Type type = out.operand_type(row);
     if (is_float(type) || is_float(row.type)) return false;
+    if (row.op == Op::Convert && type == row.type) {
+      new_row[id] = row.operands[0];
+      return true;
+    }
     std::array<u64, 3> bits{};
     for (std::size_t i = 0; i < row.operand_count(); ++i) {
       const std::optional<u64> constant = out.constant(row.operands[i]);

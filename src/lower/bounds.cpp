@@ -10,7 +10,7 @@ Ssa remove_settled_checks(Ssa program, MarksAccesses marks) {
   for (RowId id = 0; marks == MarksAccesses::Yes && id < program.rows.size(); ++id) {
     if (findings[id].is_in_bounds) program.rows.marks[id] |= mark::in_bounds;
   }
-  return mark_failures_as_unlikely(fold(program, findings));
+  return set_failures_apart(fold(program, findings));
 }
 
 }  // namespace lockstep::lower

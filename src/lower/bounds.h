@@ -1,6 +1,6 @@
 // Removes the checks that range analysis (`lower/ranges.h`) settles. An index check or a guard that always
 // passes is folded away (`lower/folding.h`). An access whose index is valid is only marked, and the back end
-// leaves its bounds check out. The condition of each failing check that remains is marked as `Unlikely`.
+// leaves its bounds check out. The checks that remain are marked as unlikely to fail (`lower/failures.h`).
 #pragma once
 
 #include "ir/ssa.h"

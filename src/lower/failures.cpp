@@ -1,6 +1,7 @@
 #include "lower/failures.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "ir/reports.h"
 #include "ir/rewriter.h"
@@ -35,6 +36,32 @@ bool reports_a_site(const ProgramData& program, RowId id) {
   return word.op == Op::Or && program.constant(word.operands[1]).value_or(0) != 0;
 }
 
+/// The small expressions outside failures that only failures use, such as the invocation's number.
+std::vector<bool> find_rows_for_failures(const ProgramData& program, const Structure& structure,
+                                         const std::vector<bool>& is_failure) {
+  constexpr u32 most_repeated_rows = 16;
+  const Rows& rows = program.rows;
+  std::vector<bool> is_inside(rows.size());
+  std::vector<bool> is_moved(rows.size());
+  std::vector<u32> sizes(rows.size());
+  for (RowId id = 0; id < rows.size(); ++id) {
+    const RowId parent = structure.parent(id);
+    is_inside[id] = parent != no_row && (is_failure[parent] || is_inside[parent]);
+    const Row row = rows[id];
+    if (is_inside[id] || info(row.op).group != OpGroup::Arithmetic) continue;
+    sizes[id] = 1;
+    for (std::size_t i = 0; i < row.operand_count(); ++i) sizes[id] += sizes[row.operands[i]];
+    is_moved[id] = sizes[id] <= most_repeated_rows;
+    sizes[id] = std::min(sizes[id], most_repeated_rows);
+  }
+  for (RowId id = rows.size(); id-- > 0;) {
+    const Row row = rows[id];
+    for (std::size_t i = 0; !is_inside[id] && !is_moved[id] && i < row.operand_count(); ++i)
+      is_moved[row.operands[i]] = false;
+  }
+  return is_moved;
+}
+
 }  // namespace
 
 std::vector<bool> find_failures(const ProgramData& program, const Structure& structure) {
@@ -63,15 +90,27 @@ u32 count_failure_rows(const ProgramData& program) {
   return count;
 }
 
-Ssa mark_failures_as_unlikely(Ssa program) {
-  const std::vector<bool> is_failure = find_failures(program, Structure(program.rows));
+Ssa set_failures_apart(Ssa program) {
+  const Structure structure(program.rows);
+  const std::vector<bool> is_failure = find_failures(program, structure);
   if (std::ranges::count(is_failure, true) == 0) return program;
+  const std::vector<bool> is_moved = find_rows_for_failures(program, structure, is_failure);
   Rewriter pass(program);
+  const std::function<void(RowId)> copy_with_moved_operands = [&](RowId id) {
+    const Row row = program.rows[id];
+    for (std::size_t i = 0; i < row.operand_count(); ++i) {
+      if (is_moved[row.operands[i]]) copy_with_moved_operands(row.operands[i]);
+    }
+    pass.copy(id);
+  };
   for (RowId id = 0; id < program.rows.size(); ++id) {
-    const RowId hinted =
-        is_failure[id] ? pass.out.append(Op::Unlikely, {pass.translated(id).operands[0]}) : no_row;
-    const RowId copied = pass.copy(id);
-    if (hinted != no_row) pass.out.rows.operands[0][copied] = hinted;
+    if (is_failure[id]) {
+      const RowId condition = program.rows.operands[0][id];
+      if (is_moved[condition]) copy_with_moved_operands(condition);
+      pass.out.append(Op::If, {pass.out.append(Op::Unlikely, {pass.new_row[condition]})});
+    } else if (!is_moved[id]) {
+      copy_with_moved_operands(id);
+    }
   }
   return Ssa(std::move(pass.out));
 }

@@ -13,7 +13,8 @@ std::vector<bool> find_failures(const ProgramData& program, const Structure& str
 /// How many rows stand inside failures.
 u32 count_failure_rows(const ProgramData& program);
 
-Ssa mark_failures_as_unlikely(Ssa program);
+/// Marks the condition of each failure as `Unlikely`, and moves into its arm what only failures need.
+Ssa set_failures_apart(Ssa program);
 
 /// For code without branches. Moves the reports of all failures to the end, behind one unlikely branch.
 Predicated sink_failures(const Predicated& code);

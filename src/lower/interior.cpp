@@ -18,10 +18,13 @@ constexpr Wide largest_tested_value = Wide{1} << 33;
 constexpr Wide largest_tested_factor = Wide{1} << 20;
 constexpr Wide largest_tested_constant = Wide{1} << 60;
 
-/// What a vector must show to run the second version. The unknowns here are rows.
+/// Rows with their factors.
+using Sum = std::vector<std::pair<RowId, i32>>;
+
+/// What a vector must show to run the second version.
 struct InteriorTest {
-  std::map<std::vector<std::pair<RowId, i32>>, Wide> nonnegative;  ///< The least constant for each sum.
-  std::set<RowId> wide_values;                                     ///< These must be small enough to test.
+  std::map<Sum, Wide> nonnegative;  ///< The least constant for each sum.
+  std::set<RowId> wide_values;      ///< These must be small enough to test.
 };
 
 class Guesser : public RangeAnalysis {
@@ -82,7 +85,7 @@ class Guesser : public RangeAnalysis {
     const std::optional<LinearForm> early =
         guesses_[for_row].is_of_interest ? in_early_values(form) : std::nullopt;
     if (!early) return false;
-    std::vector<std::pair<RowId, i32>> sum;
+    Sum sum;
     Range range{early->constant, early->constant};
     for (const auto [unknown, factor] : early->terms()) {
       const RowId row = values.unknown(unknown).row;
@@ -138,6 +141,7 @@ class Guesser : public RangeAnalysis {
     const bool has_extent = rising + falling < early.size;
     if (rising != 0 && falling != 0) return false;
     if (falling != 0) return has_extent || early.constant >= smallest_border;
+    if (early.constant >= Range::of(Type::I32).high) return true;
     // In `min(gid.x, n)` and `gid.x != n`, the interior lies below `n`.
     const Op op = rows_.ops[for_row];
     const bool could_go_either_way = op == Op::Min || op == Op::Max || op == Op::Eq || op == Op::Ne;
@@ -159,7 +163,7 @@ class Guesser : public RangeAnalysis {
   std::vector<bool> is_early_;  // It needs only sources, and is `gid.x` or the same in all lanes.
 };
 
-/// Writes the test at the start of `pass.out`, and gives its outcome.
+/// Writes the test at the start of `pass.out`, and gives whether it fails.
 RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes, u32 width) {
   std::vector<bool> is_needed(pass.in.rows.size());
   for (const RowId id : test.wide_values) is_needed[id] = true;
@@ -190,14 +194,29 @@ RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes,
         out.append(Op::Add, {value, number(is_signed(pass.in.rows.types[id]) ? largest_tested_value : 0)}));
     require(out.append(Op::Sub, {number(largest_tested_value), value}));
   }
+  const auto plus_term = [&](RowId total, RowId id, i32 factor) {
+    const RowId first = in_first_lane(id);
+    const u64 to_worst_lane = factor < 0 ? shapes.values[id].stride * (width - 1) : 0;
+    const RowId worst = out.append(Op::Add, {first, number(to_worst_lane)});
+    return out.append(Op::Add, {total, out.append(Op::Mul, {worst, number(factor)})});
+  };
+  // Of the sums with the same ids only the least matters, and LLVM finds that once for all vectors.
+  std::map<Sum, RowId> least_rest;
   for (const auto& [sum, constant] : test.nonnegative) {
-    RowId total = number(constant);
+    Sum ids;
+    RowId rest = number(constant);
     for (const auto& [id, factor] : sum) {
-      const RowId first = in_first_lane(id);
-      const u64 to_worst_lane = factor < 0 ? shapes.values[id].stride * (width - 1) : 0;
-      const RowId worst = out.append(Op::Add, {first, number(to_worst_lane)});
-      total = out.append(Op::Add, {total, out.append(Op::Mul, {worst, number(factor)})});
+      if (shapes.values[id].is_uniform(Scope::Grid)) {
+        rest = plus_term(rest, id, factor);
+      } else {
+        ids.emplace_back(id, factor);
+      }
     }
+    const auto [entry, is_new] = least_rest.try_emplace(ids, rest);
+    if (!is_new) entry->second = out.append(Op::Min, {entry->second, rest});
+  }
+  for (auto [ids, total] : least_rest) {
+    for (const auto& [id, factor] : ids) total = plus_term(total, id, factor);
     require(total);
   }
   return out.append(Op::Lt, {signs, number(0)});
@@ -231,7 +250,7 @@ void add_interior_version(Region<Ssa>& region) {
 
   Rewriter pass(code);
   ProgramData& out = pass.out;
-  out.append(Op::If, {out.append(Op::Unlikely, {write_test(pass, guesser.test, shapes, region.width)})});
+  out.append(Op::If, {write_test(pass, guesser.test, shapes, region.width)});
   for (RowId id = 0; id < code.rows.size(); ++id) pass.copy(id);
   out.append(Op::Else);
   const RowId start = out.rows.size();

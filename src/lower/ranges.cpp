@@ -123,12 +123,20 @@ Prover RangeAnalysis::prover_for(RowId guess, Purpose purpose) {
 std::vector<LinearForm> RangeAnalysis::inequalities(RowId smaller, RowId larger, bool is_strict,
                                                     RowId guess) {
   const Prover prover = prover_for(guess, Purpose::NoWrap);
+  const Type type = rows_.types[smaller];
+  const Wide turn = Wide{1} << bit_width(type);
+  // A natural number that was made signed is above another only if it has not wrapped.
+  const LinearForm& natural = values.modulo_width(larger);
+  if (is_signed(type) && Range{0, turn - 1}.contains(facts.range_of(natural))) {
+    const LinearForm least = values.exact(smaller, prover).plus(is_strict ? 1 : 0);
+    if (facts.range_of(least).low >= 0 && facts.range_of(natural).high >= turn / 2)
+      return {natural.plus(-1, least).value_or(unprovable),
+              LinearForm{turn / 2 - 1}.plus(-1, natural).value_or(unprovable)};
+  }
   const LinearForm limit = values.exact(larger, prover).plus(is_strict ? -1 : 0);
   // One unsigned comparison tests both ends of a range, since a negative number wraps to above the limit.
-  const Type type = rows_.types[smaller];
   const LinearForm& form = values.modulo_width(smaller);
   const Range range = facts.range_of(form);
-  const Wide turn = Wide{1} << bit_width(type);
   if (!is_signed(type) && range.low < 0 && range.high < turn && range.low + turn > facts.range_of(limit).high)
     return {form, limit.plus(-1, form).value_or(unprovable)};
   return {limit.plus(-1, values.exact(smaller, prover)).value_or(unprovable)};

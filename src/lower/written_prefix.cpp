@@ -7,6 +7,7 @@
 #include "ir/structure.h"
 #include "lower/comparisons.h"
 #include "lower/failures.h"
+#include "lower/folding.h"
 
 namespace lockstep::lower {
 namespace {
@@ -81,7 +82,9 @@ WrittenPrefixes::WrittenPrefixes(const Program& program)
   const auto parameters = program.parameters();
   if (std::none_of(parameters.begin(), parameters.end(), [](const Symbol& p) { return p.is_zeroed(); }))
     return;
-  const Ssa ssa = to_ssa(program.data());
+  Ssa ssa = to_ssa(program.data());
+  // An index such as `i64(gid.x)` shows as a plain id only once it has been narrowed.
+  if (ssa.uses(Op::Convert)) ssa = fold(ssa, RangeAnalysis(ssa).run());
   const Rows& rows = ssa.rows;
   const Structure structure(rows);
   const std::vector<bool> is_failure = find_failures(ssa, structure);

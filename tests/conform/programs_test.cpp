@@ -9,6 +9,8 @@
 #include "conform/programs/generate.h"
 #include "conform/programs/idioms.h"
 #include "conform/programs/promise.h"
+#include "conform/programs/shrink.h"
+#include "conform/programs/source.h"
 #include "conform/samples.h"
 #include "faulty.h"
 #include "ir/fingerprint.h"
@@ -100,13 +102,39 @@ TEST(RandomPrograms, KeepThePromiseAndSurvivePrinting) {
   u32 finished = 0;
   for (u32 number = 0; number < 150; ++number) {
     const Trial trial = random_program(1, number);
-    const Outcome outcome = run_trial(interpreter, trial);
+    Outcome outcome = run_trial(interpreter, trial);
     ASSERT_TRUE(outcome.is_answer()) << number << ": " << outcome.text;
     finished += outcome.is_done() ? 1 : 0;
     EXPECT_TRUE(keeps_promise(interpreter, trial, outcome)) << number;
+    // A printed program has no functions left for a failure to name.
+    outcome.text = outcome.text.substr(0, outcome.text.find(" (in the call of"));
     EXPECT_EQ(run_trial(interpreter, {parse(print(trial.program)), trial.inputs}), outcome) << number;
   }
   EXPECT_GT(finished, 140) << "a trap hides a program's results";
+}
+
+TEST(RandomPrograms, UseEveryFormOfTheLanguageAndEndInEveryWay) {
+  const Device interpreter = open_device("reference");
+  std::string sources;
+  std::string endings;
+  u32 finished = 0;
+  for (u32 number = 0; number < 300; ++number) {
+    const auto [source, trial] = random_source_program(1, number);
+    const Outcome outcome = run_trial(interpreter, trial);
+    ASSERT_TRUE(outcome.is_answer()) << outcome.text << "\n" << source;
+    EXPECT_THAT(outcome.printed, ::testing::Not(::testing::HasSubstr("is full"))) << source;
+    sources += source;
+    endings += outcome.text + (outcome.printed.empty() ? "" : "printed");
+    finished += outcome.is_done() ? 1 : 0;
+  }
+  for (const char* form :
+       {"struct ", "packed ",  "strided ",     "in bool[",  "in mat<",         "[,,,]",           "shared ",
+        " over(",  " checked", " step -",      "x: inout ", "given: Record",   "[i64(",           "[u64(",
+        "[i32(",   "inverse(", "lower_bound(", "morton2(",  "workgroup_scan<", "hash_set_insert("})
+    EXPECT_TRUE(sources.find(form) != std::string::npos) << form;
+  for (const char* ending : {"is outside axis", "an assertion failed", "printed"})
+    EXPECT_TRUE(endings.find(ending) != std::string::npos) << ending;
+  EXPECT_GT(finished, 240) << "a failure hides a program's results";
 }
 
 TEST(RandomPrograms, DependOnSeedAndNumberAlone) {
@@ -132,6 +160,23 @@ TEST(Shrinking, LeavesAFewLinesThatReplay) {
     EXPECT_EQ(Suite().replay(device, failure.path).failures.size(), 1);
     EXPECT_TRUE(Suite().replay(faulty_device({}), failure.path).passed());
   }
+}
+
+TEST(Shrinking, KeepsTheShapesAndTheLinesOfAProgramThatPrints) {
+  const Device device = faulty_device(confusing(Op::Rotl, Op::Rotr));
+  const Trial trial{
+      parse("kernel k(a: in u32[,]) over(i < len(a, 0), j < len(a, 1)) { print(rotl(a[i, j], 1)); }"),
+      {Values::of<u32>({2, 4}), Values::scalar(1U), Values::scalar(2U)}};
+  const Device interpreter = open_device("reference");
+  EXPECT_EQ(run_trial(interpreter, trial).printed, "4\n8\n");
+  EXPECT_EQ(run_trial(device, trial).printed, "1\n2\n");
+  const auto differs = [&](const Trial& candidate) {
+    const Outcome expected = run_trial(interpreter, candidate);
+    return expected.is_answer() && run_trial(device, candidate) != expected;
+  };
+  const Trial shrunk = shrink(trial, differs);
+  EXPECT_LT(shrunk.program.row_count(), trial.program.row_count());
+  EXPECT_TRUE(differs({parse(print(shrunk.program)), shrunk.inputs}));
 }
 
 TEST(Shrinking, TakesNoProgramThatBreaksThePromise) {

@@ -82,6 +82,27 @@ TEST(Verifier, KeepsLoweredRowsOutOfTheSource) {
   expect_fault(source(), "outside the block", [](Source& s) { s.rows.ops[first(s, Op::Declare)] = Op::Set; });
 }
 
+TEST(Verifier, KeepsEachLoweredOpToItsStages) {
+  const auto vote = [](ProgramData& p) { p.append(Op::Vote, {p.append_constant(Type::Bool, 1)}); };
+  expect_fault(source(), "another stage", vote);
+  expect_fault(ssa(), "another stage", vote);
+  expect_fault(predicated(), "another stage", [](Predicated& code) { code.program.append(Op::CallRegion); });
+  expect_fault(regions(), "belongs in a region", [](Regions<Ssa>& all) { all.skeleton.append(Op::Barrier); });
+}
+
+TEST(Validator, RefusesEveryLoweredOp) {
+  ASSERT_GT(ops_of_all_stages().size(), op_table().size());
+  for (const OpInfo& op : ops_of_all_stages().subspan(op_table().size())) {
+    ProgramData data = source();
+    const RowId operand = data.append_constant(op.types.contains(Type::Bool) ? Type::Bool : Type::U32, 1);
+    Row row{op.op, type_of_letter(op.result, data.rows.types[operand])};
+    std::fill_n(row.operands.begin(), op.operands.size(), operand);
+    data.rows.append(row);
+    EXPECT_THAT([&] { validate(Program(data)); }, ::testing::ThrowsMessage<Error>(HasSubstr("no known op")))
+        << op.name;
+  }
+}
+
 TEST(Verifier, ChecksTheRulesOfSsaForm) {
   EXPECT_THAT(find_fault(Ssa(source())).value_or(""), HasSubstr("is a `for`"));
   const auto phi = [](const Ssa& s) { return s.rows[first(s, Op::Get)].symbol(); };
