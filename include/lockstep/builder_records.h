@@ -29,7 +29,7 @@ concept Record = std::is_aggregate_v<T> && requires { T::fields(); };
 
 /// As the element of a buffer, a record with no gaps between its fields.
 template <class T>
-struct Packed;
+struct Packed {};
 
 namespace detail {
 

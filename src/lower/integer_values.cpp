@@ -8,6 +8,8 @@
 namespace lockstep::lower {
 namespace {
 
+constexpr u32 deepest_sum = 3;
+
 std::optional<LinearForm> product(const LinearForm& a, const LinearForm& b) {
   if (!a.is_constant() && !b.is_constant()) return std::nullopt;
   return a.is_constant() ? LinearForm{}.plus(a.constant, b) : LinearForm{}.plus(b.constant, a);
@@ -83,9 +85,17 @@ std::optional<LinearForm> IntegerValues::without_wrap(const LinearForm& form, Ty
   return room && holds(form.plus(-whole.low)) && holds(*room) ? std::optional(form) : std::nullopt;
 }
 
-LinearForm IntegerValues::exact(RowId id, const Prover& prover) {
+LinearForm IntegerValues::exact(RowId id, const Prover& prover, u32 depth) {
   const Type type = program_.rows.types[id];
   if (const std::optional<LinearForm> form = without_wrap(forms_[id], type, prover)) return *form;
+  // In `start + offset`, the start may have wrapped and yet be known to leave room for the offset.
+  const Row row = program_.rows[id];
+  if ((row.op == Op::Add || row.op == Op::Sub) && depth < deepest_sum) {
+    const LinearForm left = exact(row.operands[0], nullptr, depth + 1);
+    std::optional<LinearForm> sum = combined(row.op, left, exact(row.operands[1], nullptr, depth + 1));
+    if (sum) sum = without_wrap(*sum, type, nullptr);
+    if (sum) return *sum;
+  }
   const auto [entry, is_new] = wrapped_.try_emplace({type, forms_[id]});
   if (is_new) entry->second = add_unknown(id, type);
   return LinearForm::of(entry->second);

@@ -39,7 +39,7 @@ class IntegerValues {
 
   const LinearForm& modulo_width(RowId id) const { return forms_[id]; }
   /// The row's very value: its form if that does not wrap, and otherwise an unknown.
-  LinearForm exact(RowId id, const Prover& prover = nullptr);
+  LinearForm exact(RowId id, const Prover& prover = nullptr) { return exact(id, prover, 0); }
   Range range_of(RowId id) { return facts_.range_of(exact(id)); }
   /// The value of a `Len` or a `Scalar` row. If the host computes it from others, it is their form.
   LinearForm parameter(Op op, SymbolId symbol);
@@ -49,6 +49,7 @@ class IntegerValues {
   void assume_for_later(const LinearForm& nonnegative);
 
  private:
+  LinearForm exact(RowId id, const Prover& prover, u32 depth);
   UnknownId add_unknown(RowId id, Type type);
   std::optional<LinearForm> without_wrap(const LinearForm& form, Type type, const Prover& prover) const;
   std::optional<LinearForm> size_form(const SizeExpression& size);
