@@ -13,7 +13,7 @@ LAYERS: dict[str, list[str]] = {
     "ir": [
         *("ops.h", "program.h", "backend.h"),
         *("builder.h", "builder_algebra.h", "builder_core.h", "builder_ops.h", "builder_values.h"),
-        *("builder_arrays.h", "builder_vectors.h"),
+        *("builder_arrays.h", "builder_records.h", "builder_vectors.h"),
     ],
     "text": ["text.h"],
     "maths": [],

@@ -5,6 +5,7 @@
 #include "ir/structure.h"
 #include "lower/bounds.h"
 #include "lower/failures.h"
+#include "lower/interior.h"
 #include "lower/predicate.h"
 #include "lower/regions.h"
 #include "lower/unrolling.h"
@@ -105,6 +106,9 @@ ThreadProgram lower_for_gpu(Source source, const GpuPlan& plan, const PassLog& l
   const bool may_be_cut = plan.cuts_loops && ssa.uses(Op::Loop);
   ssa = remove_settled_checks(std::move(ssa), may_be_cut ? MarksAccesses::No : MarksAccesses::Yes);
   log.after("bounds", ssa);
+
+  add_interior_version(ssa);
+  log.after("interior", ssa);
 
   mark_loops_to_unroll(ssa, most_rows_of_any_unrolled_loop);
   log.after("unroll", ssa);

@@ -235,6 +235,41 @@ u32 count_obstacles(const Ssa& code, const Shapes& shapes) {
   return count;
 }
 
+u32 count_checks_in_loops(const Ssa& code) {
+  const Structure structure(code.rows);
+  u32 count = 0;
+  for (RowId id = 0; id < code.rows.size(); ++id)
+    count += code.rows.ops[id] == Op::Unlikely && structure.loop_around(id) != no_row ? 1 : 0;
+  return count;
+}
+
+/// Gives the interior variables of its own, and lists the originals of those in `copied_variables`.
+Ssa both_versions(const Ssa& code, const Ssa& interior, const InteriorTest& test, const Shapes& shapes,
+                  u32 width, std::vector<SymbolId>& copied_variables) {
+  Rewriter pass(code);
+  ProgramData& out = pass.out;
+  out.append(Op::If, {write_test(pass, test, shapes, width)});
+  for (RowId id = 0; id < code.rows.size(); ++id) pass.copy(id);
+  out.append(Op::Else);
+  const RowId start = out.rows.size();
+  std::map<SymbolId, SymbolId> own_variables;
+  for (RowId id = 0; id < interior.rows.size(); ++id) {
+    Row row = interior.rows[id];
+    for (std::size_t i = 0; i < row.operand_count(); ++i) row.operands[i] += start;
+    if (info(row.op).has_symbol && interior.symbol_of(id).kind == SymbolKind::Variable) {
+      const auto [entry, is_new] = own_variables.try_emplace(row.symbol(), out.symbols.size());
+      if (is_new) {
+        out.add_symbol(interior.symbol_of(id));
+        copied_variables.push_back(row.symbol());
+      }
+      row.immediate = entry->second;
+    }
+    out.rows.append(row, interior.rows.positions[id], interior.rows.marks[id]);
+  }
+  out.append(Op::End);
+  return Ssa(std::move(out));
+}
+
 }  // namespace
 
 void add_interior_version(Region<Ssa>& region) {
@@ -247,29 +282,22 @@ void add_interior_version(Region<Ssa>& region) {
   Guesser guesser(code, shapes);
   const Ssa interior = fold(code, guesser.run());
   if (count_obstacles(interior, shapes_in_vector(interior, region.width)) + 2 > obstacles) return;
+  std::vector<SymbolId> copied_variables;
+  region.code = both_versions(code, interior, guesser.test, shapes, region.width, copied_variables);
+  for (const SymbolId variable : copied_variables) region.origin.push_back(SymbolId{region.origin[variable]});
+}
 
-  Rewriter pass(code);
-  ProgramData& out = pass.out;
-  out.append(Op::If, {write_test(pass, guesser.test, shapes, region.width)});
-  for (RowId id = 0; id < code.rows.size(); ++id) pass.copy(id);
-  out.append(Op::Else);
-  const RowId start = out.rows.size();
-  std::map<SymbolId, SymbolId> own_variables;
-  for (RowId id = 0; id < interior.rows.size(); ++id) {
-    Row row = interior.rows[id];
-    for (std::size_t i = 0; i < row.operand_count(); ++i) row.operands[i] += start;
-    if (info(row.op).has_symbol && interior.symbol_of(id).kind == SymbolKind::Variable) {
-      const auto [entry, is_new] = own_variables.try_emplace(row.symbol(), out.symbols.size());
-      if (is_new) {
-        out.add_symbol(interior.symbol_of(id));
-        region.origin.push_back(SymbolId{region.origin[row.symbol()]});
-      }
-      row.immediate = entry->second;
-    }
-    out.rows.append(row, interior.rows.positions[id], interior.rows.marks[id]);
-  }
-  out.append(Op::End);
-  region.code = Ssa(std::move(out));
+void add_interior_version(Ssa& thread) {
+  const auto needs_company = [](Op op) { return is_barrier(op) || info(op).group == OpGroup::Subgroup; };
+  if (thread.rows.size() > most_doubled_rows || std::ranges::any_of(thread.rows.ops, needs_company)) return;
+  const u32 checks = count_checks_in_loops(thread);
+  if (checks == 0) return;
+  const Shapes one_lane{.values = std::vector(thread.rows.size(), Shape{Scope::Lanes})};
+  Guesser guesser(thread, one_lane);
+  const Ssa interior = fold(thread, guesser.run());
+  if (count_checks_in_loops(interior) == checks) return;
+  std::vector<SymbolId> copied_variables;
+  thread = both_versions(thread, interior, guesser.test, one_lane, 1, copied_variables);
 }
 
 }  // namespace lockstep::lower

@@ -15,4 +15,8 @@ namespace lockstep::lower {
 /// The region must have its width. It stays as it is if there is little to gain.
 void add_interior_version(Region<Ssa>& region);
 
+/// For a GPU's thread, whose branches are cheap. It gets a second version only if that takes a check out of a
+/// loop, where it would keep the loads of several iterations from being in flight together.
+void add_interior_version(Ssa& thread);
+
 }  // namespace lockstep::lower

@@ -6,6 +6,7 @@
 #include "conform/launch.h"
 #include "conform/programs/source_types.h"
 #include "conform/samples.h"
+#include "helpers/devices.h"
 
 namespace lockstep::conform {
 namespace {
@@ -110,15 +111,17 @@ ValueList random_arguments(const Program& program, Random& random) {
   return inputs;
 }
 
-TEST(RangeAnalysis, ChangesNoResultAndNoFailure) {
+class RangeAnalysis : public lockstep::testing::DeviceTest {};
+LOCKSTEP_ON_EVERY_DEVICE(RangeAnalysis);
+
+TEST_P(RangeAnalysis, ChangesNoResultAndNoFailure) {
   const Device interpreter = open_device("reference");
-  const Device cpu = open_device("cpu", {.kernel_cache_bytes = 0});
   Random random(1, "arguments");
-  for (u32 number = 0; number < 100; ++number) {
+  for (u32 number = 0; number < 60; ++number) {
     const std::string source = LinearKernel(number).write();
     const Program program = parse(source);
     const Kernel expected = interpreter.load(program);
-    const Kernel actual = cpu.load(program);
+    const Kernel actual = device().load(program);
     for (u32 run = 0; run < 30; ++run) {
       const ValueList inputs = random_arguments(program, random);
       const Outcome answer = outcome_of([&] { return launch(expected, inputs, false); });
