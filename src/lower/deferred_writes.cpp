@@ -159,7 +159,7 @@ class Lowering : Rewriter {
            add(channel.target, role("resident"), SymbolKind::Scalar, channel.mask_type()),
            add(channel.target, role("replica_bits"), SymbolKind::Scalar, Type::U32)});
       accumulations_.push_back(
-          channel_kernel(channel, "lower/accumulate.lk", "accumulation", "", spreading_));
+          {channel_kernel(channel, "lower/accumulate.lk", "accumulation", "", spreading_).data()});
     }
     for (const List& list : lists_) {
       list_symbols_.push_back({add(list.target, "words", SymbolKind::InOut, Type::U32),
@@ -195,32 +195,30 @@ class Lowering : Rewriter {
     const std::string name =
         fmt::format("chunk<{}, {}, {}, {}, {}>", words.size(), is_only, unit_, units_in_row_, in.workgroup.y);
     auto kernel = chunk_kernels_.find(name);
-    if (kernel == chunk_kernels_.end()) kernel = chunk_kernels_.emplace(name, list_kernel(name)).first;
+    if (kernel == chunk_kernels_.end())
+      kernel = chunk_kernels_.emplace(name, FunctionRows{list_kernel(name).data()}).first;
     splice(kernel->second, words, list_symbols_[list], appends.back());
   }
 
   /// Copies a kernel's rows in place of the row `replaced`. Its first parameters are scalars that stand for
   /// `values`, and the others stand for `symbols`.
-  void splice(const Program& kernel, std::span<const RowId> values, std::span<const SymbolId> symbols,
+  void splice(const FunctionRows& kernel, std::span<const RowId> values, std::span<const SymbolId> symbols,
               RowId replaced) {
-    std::vector<SymbolId> new_symbols(values.size());
-    new_symbols.insert(new_symbols.end(), symbols.begin(), symbols.end());
-    for (const Symbol& variable : kernel.symbols().subspan(new_symbols.size()))
-      new_symbols.push_back(add_variable(variable.type));
+    const AddRow add_row = [&](const Row& row) { return out.rows.append(row, in.rows.positions[replaced]); };
     // An expression's depth starts again at a named value.
     for (const RowId value : values) out.rows.marks[value] |= mark::named;
-
-    std::vector<RowId> new_rows(kernel.row_count());
-    for (RowId id = 0; id < new_rows.size(); ++id) {
-      Row row = kernel.row(id);
-      if (row.op == Op::Scalar && row.symbol() < values.size()) {
-        new_rows[id] = values[row.symbol()];
-        continue;
-      }
-      for (std::size_t i = 0; i < row.operand_count(); ++i) row.operands[i] = new_rows[row.operands[i]];
-      if (info(row.op).has_symbol) row.immediate = new_symbols[row.symbol()];
-      new_rows[id] = out.rows.append(row, in.rows.positions[replaced]);
+    std::vector<RowId> arguments(values.begin(), values.end());
+    std::vector<SymbolId> buffers;
+    for (const SymbolId id : symbols) {
+      if (out.symbols[id].is_buffer()) buffers.push_back(id);
+      if (!out.symbols[id].is_buffer()) arguments.push_back(out.append(Op::Scalar, {}, id));
     }
+    auto buffer = buffers.begin();
+    InlinedTables none_yet;
+    const auto add_symbol = [&](const Symbol& symbol) {
+      return symbol.is_buffer() ? *buffer++ : add_variable(symbol.type);
+    };
+    inline_function(kernel, arguments, {add_row, add_symbol, none_yet});
   }
 
   /// A second run stores the same elements again, unless it reads them or atomics decide where it stores.
@@ -250,12 +248,12 @@ class Lowering : Rewriter {
   u32 units_in_row_;
   std::vector<Channel> channels_;
   std::vector<std::vector<SymbolId>> channel_symbols_;
-  std::vector<Program> accumulations_;
+  std::vector<FunctionRows> accumulations_;
   std::vector<List> lists_;
   std::vector<std::vector<SymbolId>> list_symbols_;
   std::vector<u32> chunk_counts_;
   std::map<RowId, std::vector<RowId>> chunks_;  // By their last `Append`.
-  std::map<std::string, Program> chunk_kernels_;
+  std::map<std::string, FunctionRows> chunk_kernels_;
 };
 
 }  // namespace

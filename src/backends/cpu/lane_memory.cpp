@@ -260,6 +260,16 @@ Value LaneMemory::for_each_lane(const LaneAccess& access, Value a, Value b, bool
   return has_result ? ir_.load(LLVMVectorType(element, width_), results, 64) : nullptr;
 }
 
+// A locked update holds up the next, so without this their cache misses would come one after another.
+void LaneMemory::prefetch_for_writing(const LaneAccess& access) {
+  const Value indices = ir_.or_zero(active_in_bounds(access), spread(access.index, access.stride));
+  for (u32 lane = 0; lane < width_; ++lane) {
+    ir_.intrinsic("prefetch", {ir_.pointer()},
+                  {address_of(ir_, access.array, ir_.lane(indices, ir_.word(lane))), ir_.word(1), ir_.word(3),
+                   ir_.word(1)});
+  }
+}
+
 Value LaneMemory::with_or_without_lock(const Array& array, const std::function<Value(bool)>& body) {
   if (array.is_exclusive == nullptr) return body(true);
   return ir_.choose(array.is_exclusive, [&] { return body(false); }, [&] { return body(true); });
@@ -282,6 +292,7 @@ Value LaneMemory::atomic(const LaneAccess& access, Op op, Value a, Value b, bool
       old = load(access);
       store(access, codegen::updated_element(ir_, op, array.element, old, spread(a), spread(b)));
     } else {
+      if (is_locked && array.is_exclusive != nullptr) prefetch_for_writing(access);
       old = for_each_lane(access, a, b, is_result_used, [&](Value index, Value first, Value second) {
         return codegen::atomic_if(ir_, array, op, index, first, second, nullptr, is_locked);
       });

@@ -41,6 +41,7 @@ class LaneMemory {
   void store_consecutive(const LaneAccess& access, Value elements);
   void scatter(const LaneAccess& access, Value value);
   Value atomic_on_one_element(const LaneAccess& access, Op op, Value a, bool is_result_used);
+  void prefetch_for_writing(const LaneAccess& access);
   Value with_or_without_lock(const Array& array, const std::function<Value(bool is_locked)>& body);
   Value for_each_lane(const LaneAccess& access, Value a, Value b, bool has_result, const LaneBody& body);
 
