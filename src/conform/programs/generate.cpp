@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "conform/programs/deferred.h"
 #include "conform/programs/elementwise.h"
 #include "conform/programs/expressions.h"
 #include "conform/programs/probes.h"
@@ -402,7 +403,8 @@ Trial random_program(u64 seed, u32 number) {
     const u32 invocations = write_header(draft);
     BodyWriter(draft, invocations).write();
   }
-  return draft.finish();
+  Trial trial = draft.finish();
+  return number % 10 == 3 ? with_deferred_writes(std::move(trial), draft.random) : trial;
 }
 
 }  // namespace lockstep::conform
