@@ -32,6 +32,11 @@ class Folder : Rewriter {
         new_row[id] = last_assigned_[row.symbol()];
         continue;
       }
+      // In a region, spills may stand between the phis of one `if`.
+      if (info(row.op).group != OpGroup::Control) {
+        translate(id, row);
+        continue;
+      }
       follows_dissolved_if =
           (row.op == Op::Else || row.op == Op::End) && is_dissolved_[structure_.parent(id)];
       if (follows_dissolved_if) {
@@ -42,7 +47,7 @@ class Folder : Rewriter {
         id = std::min(structure_.else_of(id), structure_.end_of(id));
         follows_dissolved_if = in.rows.ops[id] == Op::End;
       } else {
-        translate(id, row);
+        copy(id);
       }
     }
     return remove_dead_rows(out);
