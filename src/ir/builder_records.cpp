@@ -28,9 +28,9 @@ class StoredAccess {
       write_.on(variables.back(), Op::Declare, Type::Void, write_.constant(type, 0));
     }
     const NodeId start = open();
-    std::vector<NodeId> nodes;
+    std::vector<NodeId> nodes(parts);
     for (std::size_t i = 0; i < parts; ++i)
-      nodes.push_back(load_part(write_, words_, array_.buffer, word_of(start, i), wanted[i]));
+      nodes[i] = load_part(write_, words_, array_.buffer, word_of(start, i), wanted[i]);
     for (std::size_t i = 0; i < variables.size(); ++i) write_.on(variables[i], Op::Set, Type::Void, nodes[i]);
     close();
     for (std::size_t i = 0; i < variables.size(); ++i) nodes[i] = write_.on(variables[i], Op::Get, wanted[i]);
@@ -40,8 +40,7 @@ class StoredAccess {
   }
 
   void write(const Handles& parts) {
-    std::vector<NodeId> nodes;
-    for (const Handle& part : parts) nodes.push_back(resolve(part));
+    const std::vector<NodeId> nodes = resolve(parts);
     const NodeId start = open();
     for (std::size_t i = 0; i < nodes.size(); ++i)
       store_part(write_, words_, array_.buffer, word_of(start, i), {draft_.row(nodes[i]).type, nodes[i]});
@@ -51,10 +50,14 @@ class StoredAccess {
  private:
   bool is_guarded() const { return place_.guard.draft != nullptr; }
 
-  NodeId resolve(const Handle& value) {
+  std::vector<NodeId> resolve(const Handles& values) {
+    std::vector<NodeId> nodes;
     Term term{Site(place_.location)};
-    term.value = value;
-    return draft_.resolve(term);
+    for (const Handle& value : values) {
+      term.value = value;
+      nodes.push_back(draft_.resolve(term));
+    }
+    return nodes;
   }
 
   NodeId word_of(NodeId start, std::size_t part) const {
@@ -63,12 +66,11 @@ class StoredAccess {
 
   /// Gives the element's first word.
   NodeId open() {
-    std::vector<NodeId> indices;
-    for (const Handle& index : place_.indices) indices.push_back(resolve(index));
+    const std::vector<NodeId> indices = resolve(place_.indices);
+    const std::vector<NodeId> extents = resolve(place_.extents);
     if (is_guarded()) write_(Op::If, Type::Void, place_.guard.id);
-    std::vector<NodeId> extents;
-    for (const Handle& extent : place_.extents) extents.push_back(extent.id);
     std::vector<NodeId> strides;
+    strides.reserve(array_.strides.size());
     for (const SymbolId stride : array_.strides) strides.push_back(write_.on(stride, Op::Scalar, Type::U32));
     return times(write_, element_position(write_, indices, extents, strides),
                  array_.element.bytes() / size_of(words_.word));

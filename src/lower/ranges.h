@@ -21,7 +21,7 @@ struct RowFinding {
 
 class RangeAnalysis {
  public:
-  explicit RangeAnalysis(const Ssa& program);
+  explicit RangeAnalysis(const Ssa& ssa);
   virtual ~RangeAnalysis() = default;
 
   std::vector<RowFinding> run();

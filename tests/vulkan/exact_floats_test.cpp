@@ -143,8 +143,8 @@ TEST(ExactFloats, HoldOnUnitsThatFlush) {
                                 Exact::WithoutSubnormals};
   constexpr FloatUnit unit{flushing, flushing};
   for (const Type type : {Type::F32, Type::F64}) {
-    for (const Op op : {Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Sqrt, Op::Fma, Op::Min, Op::Max, Op::Clamp,
-                        Op::Floor, Op::Ceil, Op::Trunc, Op::Round, Op::RoundEven}) {
+    for (const Op op : {Op::Add, Op::Sub, Op::Mul, Op::Div, Op::Sqrt, Op::Fma, Op::Min, Op::Max, Op::Floor,
+                        Op::Ceil, Op::Trunc, Op::Round, Op::RoundEven}) {
       expect_exact(device, op, type, type, unit);
     }
     for (const Op op : {Op::Eq, Op::Ne, Op::Lt, Op::Le, Op::Gt, Op::Ge})

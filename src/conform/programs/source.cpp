@@ -143,6 +143,7 @@ class SourceWriter {
 
   std::string own_position() {
     std::vector<std::string> indices;
+    indices.reserve(space_.size());
     for (std::size_t axis = 0; axis < space_.size(); ++axis)
       indices.push_back(fmt::format("{}({})", name_of(random_.pick(integer_types)), positions_[axis].text));
     return fmt::format("{}", fmt::join(indices, ", "));
@@ -198,6 +199,7 @@ class SourceWriter {
 
   SourceValue element(const SourceArray& array, std::vector<std::string>& guards) {
     std::vector<std::string> indices;
+    indices.reserve(array.extents.size());
     for (std::size_t axis = 0; axis < array.extents.size(); ++axis) {
       indices.push_back(index(fmt::format("len({}, {})", array.name, axis), array.extents[axis],
                               array.extents.size() - axis, guards));
