@@ -121,7 +121,16 @@ class Instructions {
  private:
   u64 sign_bit() const { return u64{1} << (bits_ - 1); }
   Id infinity() { return m_.constant(bits_, type_ == Type::F32 ? 0x7F800000 : 0x7FF0000000000000); }
-  Id shift(spv::Op code, Id a, Id count) { return m_.binary(code, a, m_.masked(count, bits_ - 1)); }
+
+  // lavapipe 22.3 drops the mask, and then gets the low half of a 64-bit shift by the constant -32 wrong. It
+  // finds constants of its own too.
+  Id shift(spv::Op code, Id a, Id count) {
+    const std::optional<u64> constant = m_.constant_value(count);
+    if (constant) return m_.binary(code, a, m_.word(*constant & (bits_ - 1)));
+    const Id masked = m_.masked(count, bits_ - 1);
+    const bool hides = bits_ == 64 && !profile_.is_hardware;
+    return m_.binary(code, a, hides ? hide(masked, hidden_zero_(Hiding::Value)) : masked);
+  }
 
   // NVIDIA 580 recognises a magnitude by its negation. Its assembler drops one from `max(max(x, -y), z)`.
   Id subtract(Id a, Id b) {
@@ -174,7 +183,10 @@ class Instructions {
     return count_ones(m_.binary(OpBitwiseAnd, m_.invert(a), below_lowest_bit));
   }
 
-  Id opposite(Id count) { return m_.binary(OpISub, m_.like(count, 0), count); }
+  Id opposite(Id count) {
+    const std::optional<u64> constant = m_.constant_value(count);
+    return constant ? m_.word(-*constant & (bits_ - 1)) : m_.binary(OpISub, m_.like(count, 0), count);
+  }
 
   Id rotate(Id a, Id left, Id right) {
     const Id upper = shift(OpShiftLeftLogical, a, left);
