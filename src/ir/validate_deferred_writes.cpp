@@ -1,7 +1,10 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "ir/codes.h"
 #include "ir/signature.h"
+#include "ir/ssa.h"
 #include "ir/validate.h"
 #include "support/text.h"
 
@@ -26,6 +29,35 @@ void check_accumulation(const ProgramData& program, RowId id) {
                           name_of(type), in_quotes(buffer.name), name_of(buffer.type)),
               "declare its elements as one of: u32, i32, u64, i64, f32, f64.",
               program.locate(program.rows.positions[id]));
+}
+
+/// An `out` buffer starts as zeros, which a user would take for no value at all.
+void check_start(const ProgramData& program, RowId id) {
+  const Op op = program.rows.ops[id];
+  const Type type = program.operand_type(program.rows[id]);
+  const bool zero_is_neutral =
+      op == Op::Accumulate || (op == Op::AccumulateMax && type == unsigned_type(type));
+  if (zero_is_neutral || program.symbol_of(id).kind != SymbolKind::Out) return;
+  throw Error(codes::bad_deferred_write,
+              fmt::format("{} would count the 0 with which the `out` buffer {} starts", writing_text(op),
+                          in_quotes(program.symbol_of(id).name)),
+              "make it `inout`, and pass the value to start from, such as an infinity.",
+              program.locate(program.rows.positions[id]));
+}
+
+/// A load that nothing uses is a front end's mark for an index that is out of bounds.
+void check_loads(const ProgramData& program, std::span<const RowId> first_writes) {
+  const std::vector<bool> is_used = find_used_rows(program);
+  for (RowId id = 0; id < program.rows.size(); ++id) {
+    const Row row = program.rows[id];
+    if (!is_access(row.op) || !is_used[id] || program.symbol_of(id).kind != SymbolKind::Out) continue;
+    const RowId write = first_writes[row.symbol()];
+    if (write == no_row || !is_deferred(program.rows.ops[write])) continue;
+    throw Error(codes::bad_deferred_write,
+                fmt::format("this always reads 0, since {} changes {} only when the launch ends",
+                            writing_text(program.rows.ops[write]), in_quotes(program.symbol_of(id).name)),
+                "read it in a later launch.", program.locate(program.rows.positions[id]));
+  }
 }
 
 void check_append(const ProgramData& program, RowId id) {
@@ -60,6 +92,7 @@ void validate_deferred_writes(const ProgramData& program) {
     const Op op = rows.ops[id];
     if (!writes_memory(op) || rows.immediates[id] >= first_writes.size()) continue;
     if (is_accumulation(op)) check_accumulation(program, id);
+    if (is_accumulation(op)) check_start(program, id);
     if (op == Op::Append) check_append(program, id);
 
     RowId& first = first_writes[rows.immediates[id]];
@@ -73,6 +106,8 @@ void validate_deferred_writes(const ProgramData& program) {
                 "give each kind of change a buffer of its own, or a kernel of its own.",
                 program.locate(rows.positions[id]));
   }
+  if (std::ranges::any_of(first_writes, [&](RowId id) { return id != no_row && is_deferred(rows.ops[id]); }))
+    check_loads(program, first_writes);
 }
 
 }  // namespace lockstep

@@ -91,6 +91,7 @@ TEST(Ptx, LacksTheInstructionsThatTheAssemblerGetsWrong) {
   EXPECT_THAT(ptx_of_value("f32(max(-bitcast<i32>(a), i32(gid.x)))"), has("not.b32", "neg."));
   EXPECT_THAT(ptx_of_value("f32(mul_hi(bitcast<u32>(a), gid.x) * 77)"), Not(HasSubstr("{tmp")));
   EXPECT_THAT(ptx_of_value("floor(bitcast<f32>(u32(a < 3)))"), HasSubstr(", 2, 0, "));
+  EXPECT_THAT(ptx_of_value("f32(select(a < 1, 0, gid.x * 77) & gid.y)"), HasSubstr("selp.b32 kept"));
   const std::string narrow = cuda::emit_ptx(parse(R"(
     kernel k(a: in i8[], b: in u16[], o: out u64[len(a)]) {
       shared s: u64[1];

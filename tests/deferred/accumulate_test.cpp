@@ -258,13 +258,13 @@ TEST_P(Accumulate, MinimaMaximaAndIntegerSums) {
 
 TEST_P(Accumulate, ManyInvocationsFindOneMinimum) {
   const Kernel kernel = device().load(parse(R"(
-      kernel range(low: inout f64[], high: out i64[1]) over(i < 300, j < 300) {
+      kernel range(low: inout f64[], high: out u64[1]) over(i < 300, j < 300) {
         accumulate_min(low[0], f64(abs_diff(i, 17) + abs_diff(j, 250)) - 0.5);
-        accumulate_max(high[0], i64(i) * i64(j));
+        accumulate_max(high[0], u64(i) * u64(j));
       })"));
   const Results results = kernel.run(std::vector{1.0});
   EXPECT_THAT(results.get<f64>("low"), ElementsAre(-0.5));
-  EXPECT_THAT(results.get<i64>("high"), ElementsAre(299 * 299));
+  EXPECT_THAT(results.get<u64>("high"), ElementsAre(299 * 299));
 }
 
 TEST_P(Accumulate, VectorsAndRecords) {
@@ -348,6 +348,9 @@ TEST(AccumulateMemory, RunningOutLeavesEverythingUnchanged) {
 }
 
 TEST(AccumulateErrors, NameTheCause) {
+  expect_errors({{"@accumulate_min(t[0], 1);", "V034", "would count the 0"},
+                 {"accumulate(t[0], 1); grid_barrier(); z[0] = @t[0];", "V034", "always reads 0"}},
+                "kernel k(t: out f32[1], z: out f32[1]) threads(1) { ", " }");
   expect_errors({{"shared s: f32[4]; @accumulate(s[0], 1);", "V034", "a shared array"},
                  {"var x: f32; accumulate(@x, 1);", "V034", "element of a buffer"},
                  {"@accumulate(a[0], 1);", "V006", "cannot be written"},

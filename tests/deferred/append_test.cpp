@@ -169,10 +169,8 @@ TEST(DeferredWrites, TheCheckerFindsOnlyWhatAnOrderChanges) {
     for (const Finding& finding : check(program, {}).findings) text += finding.message + "\n";
     return text;
   };
-  EXPECT_EQ(
-      messages(
-          "atomic_add(turn[0], 1); accumulate(total[0], total[0] + f32(gid.x) / 3); append(list, gid.x);"),
-      "");
+  EXPECT_EQ(messages("atomic_add(turn[0], 1); accumulate(total[0], f32(gid.x) / 3); append(list, gid.x);"),
+            "");
   EXPECT_THAT(messages("append(list, atomic_add(turn[0], 1));"), HasSubstr("element 0 of `list` is 0"));
   EXPECT_THAT(messages("if atomic_add(turn[0], 1) == gid.x { append(list, 1); }"),
               HasSubstr("256 elements are appended"));

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
+#include <unordered_set>
 #include <vector>
 
 namespace lockstep::cuda {
@@ -55,7 +57,43 @@ std::optional<std::string> signed_load(std::string_view line) {
 
 int number_in(std::string_view digits) { return std::atoi(std::string(digits).c_str()); }
 
-std::optional<std::string> safe_spelling(std::string_view line) {
+using Registers = std::unordered_set<std::string_view>;
+
+std::vector<std::string_view> lines_of(std::string_view ptx) {
+  std::vector<std::string_view> lines;
+  for (; !ptx.empty(); ptx.remove_prefix(lines.back().size()))
+    lines.push_back(ptx.substr(0, std::min(ptx.find('\n'), ptx.size() - 1) + 1));
+  return lines;
+}
+
+/// The operands of `and`, which is also how a float's magnitude is spelled here.
+Registers masked_registers(std::span<const std::string_view> lines) {
+  Registers registers;
+  for (const std::string_view line : lines) {
+    if (!line.starts_with("\tand.b") && !line.starts_with("\tabs.f")) continue;
+    const std::vector words = words_of(line);
+    registers.insert(words.begin() + 2, words.end());
+  }
+  return registers;
+}
+
+// For `select(p, 0, x) & y` it makes a mask of `p`, and uses that again in blocks which can be reached
+// without it.
+std::optional<std::string> masking_choice(std::string_view line, const Registers& masked) {
+  const std::vector words = words_of(line);
+  const auto is_zero = [](std::string_view word) {
+    return word[0] == '0' && word.find_first_not_of('0', 2) == std::string_view::npos;
+  };
+  const bool zero_is_first = is_zero(words[2]);
+  const std::string_view other = words[zero_is_first ? 3 : 2];
+  if (!masked.contains(words[1]) || !(zero_is_first || is_zero(words[3])) || !other.starts_with('%'))
+    return {};
+  return fmt::format(".reg .b{0} kept; selp.b{0} kept, {1}, {2}; and.b{0} {3}, {4}, kept;",
+                     words[0].substr(6), zero_is_first ? "0, -1" : "-1, 0", words[4], words[1], other);
+}
+
+std::optional<std::string> safe_spelling(std::string_view line, const Registers& masked) {
+  if (line.starts_with("\tselp.")) return masking_choice(line, masked);
   if (line.starts_with("\t{ .reg .b") && line.find("{tmp, ") != std::string_view::npos) {
     const std::vector words = words_of(line);
     return upper_half(2 * number_in(words[1].substr(2)), words[words.size() - 2], words.back());
@@ -70,11 +108,11 @@ std::optional<std::string> safe_spelling(std::string_view line) {
 }  // namespace
 
 std::string avoid_ptxas_faults(std::string_view ptx) {
+  const std::vector<std::string_view> lines = lines_of(ptx);
+  const Registers masked = masked_registers(lines);
   std::string safe;
-  while (!ptx.empty()) {
-    const std::string_view line = ptx.substr(0, std::min(ptx.find('\n'), ptx.size() - 1) + 1);
-    ptx.remove_prefix(line.size());
-    if (const std::optional<std::string> spelling = safe_spelling(line)) {
+  for (const std::string_view line : lines) {
+    if (const std::optional<std::string> spelling = safe_spelling(line, masked)) {
       safe += fmt::format("\t{{ {} }}\n", *spelling);
     } else {
       safe += line;

@@ -41,17 +41,15 @@ Trial with_deferred_writes(Trial trial, Random& random) {
     const Type type = random.pick(std::span(value_types).subspan(1));
     const Op op = random.one_of(
         {Op::Accumulate, Op::Accumulate, Op::AccumulateMin, Op::AccumulateMax, Op::Append, Op::Append});
-    const u32 length = op == Op::Append ? 0 : random.one_of({1U, 5U, 300U});
     std::vector<RowId> values;
     for (RowId id = 0; id < rows.size(); ++id) {
       if (rows.types[id] == type && rows.ops[id] != Op::Const && !info(rows.ops[id]).has_effect)
         values.push_back(id);
     }
     if (values.empty()) continue;
-    const SymbolId target = pass.out.add_symbol({.name = "deferred" + std::to_string(number),
-                                                 .kind = SymbolKind::Out,
-                                                 .type = type,
-                                                 .size = size_from(Op::Const, length)});
+    const SymbolId target = pass.out.add_symbol(
+        {.name = "deferred" + std::to_string(number), .kind = SymbolKind::InOut, .type = type});
+    trial.inputs.push_back(random_values(type, random.one_of({1U, 5U, 300U}), 10, random));
     for (u32 i = random.between(1, sites_of_a_target); i > 0; --i)
       sites[random.pick(values)].push_back({op, target});
   }
@@ -65,8 +63,8 @@ Trial with_deferred_writes(Trial trial, Random& random) {
         continue;
       }
       // One index in every few is past the end.
-      const RowId end =
-          out.append_constant(Type::U32, out.symbols[target].size[0].immediate + random.below(2));
+      const RowId end = out.append(
+          Op::Add, {out.append(Op::Len, {}, target), out.append_constant(Type::U32, random.below(2))});
       out.append(op, {out.append(Op::Rem, {out.append(Op::GlobalId), end}), value}, target);
     }
   }

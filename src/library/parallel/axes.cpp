@@ -42,15 +42,21 @@ void record_reduction(Engine& engine, CommandList& list, Reduction reduction, co
                       const AnyBuffer* factors, const Blocks& blocks, const AnyBuffer& results) {
   constexpr std::array ops = {Op::Add, Op::Min, Op::Max, Op::And, Op::Or, Op::Xor};
   const Type type = results.type();
-  const Kernel& kernel = engine.kernels.get(
-      "axes.lk", "reduce_axis", {values.type(), type, reduction, factors != nullptr, blocks.are_short()});
-  const u64 identity = reduction == Reduction::Sum ? 0 : identity_of(ops[static_cast<u8>(reduction)], type);
+  const bool is_sum = reduction == Reduction::Sum;
+  const u64 identity = is_sum && blocks.length == 0 ? 0 : identity_of(ops[static_cast<u8>(reduction)], type);
   list.fill(results, Scalar{type, identity});
-  Launch(kernel, {{"values", values},
-                  {"factors", factors != nullptr ? *factors : values},
-                  {"blocks", blocks},
-                  {"results", results}})
-      .record(list);
+  const auto launch = [&](std::string_view name) {
+    Launch(engine.kernels.get("axes.lk", name,
+                              {values.type(), type, reduction, factors != nullptr, blocks.are_short()}),
+           {{"values", values},
+            {"factors", factors != nullptr ? *factors : values},
+            {"blocks", blocks},
+            {"results", results}})
+        .record(list);
+  };
+  const bool runs_are_lines = blocks.are_short() || (blocks.span == blocks.inner && blocks.pieces == 1);
+  if (runs_are_lines) launch("reduce_lines");
+  if (!runs_are_lines || (is_sum && is_float(type))) launch("reduce_runs");
 }
 
 void find_extremes(Engine& engine, CommandList& list, Reduction reduction, const AnyBuffer& values, Axis axis,
