@@ -19,6 +19,13 @@ constexpr std::ptrdiff_t most_active_calls = 32;
 
 bool is_inout_value(const Declared& parameter) { return parameter.type.access && !parameter.type.is_array; }
 
+/// Whether the expression is one of these parameters, or a field or an element of one.
+bool is_part_of(const Expr& expr, const std::vector<Declared>& parameters) {
+  const Expr* root = &expr;
+  while (root->kind == ExprKind::Member || root->kind == ExprKind::Index) root = root->operands[0];
+  return root->kind == ExprKind::Name && std::ranges::count(parameters, root->name, &Declared::name) != 0;
+}
+
 }  // namespace
 
 std::optional<u32> fixed_length(const Symbol& symbol) {
@@ -120,6 +127,15 @@ Expander::Place Expander::argument(const Declared& parameter, const Expr& expr) 
   if (!parameter.type.is_array && !parameter.type.access) return {.value = value(expr)};
   Place place = locate(expr);
   if (!parameter.type.is_array) {
+    const bool is_own_parameter = place.kind == Place::Kind::Computed && frame().call != nullptr &&
+                                  is_part_of(expr, frame().function->parameters);
+    if (is_own_parameter && !place.is_read_only) {
+      sources_.fail(
+          codes::write_to_read_only, expr.at,
+          in_quotes(source_text(expr)) + " is passed on as `inout`, but cannot change",
+          "write `inout` before the type of the parameter that it comes from. A copy in a `var` would "
+          "leave the caller's value as it was, so a `Random` would repeat its numbers.");
+    }
     require_writable(place, expr);
   } else if (place.kind != Place::Kind::Array) {
     refuse_as_array(expr, place);

@@ -12,6 +12,7 @@
 #include "text/codes.h"
 #include "text/expander.h"
 #include "text/lexer.h"
+#include "text/syntax_text.h"
 
 namespace lockstep::text {
 namespace {
@@ -21,6 +22,15 @@ constexpr u32 max_nesting = limits::expression_depth + limits::block_depth + 256
 
 /// The terms that inlining may add to those that are written out.
 constexpr u64 max_inlined_terms = 4'000'000;
+
+/// Whether an error's fix is a change to the line that it shows, as opposed to the kernel as a whole.
+bool is_about_operands(const Error& error) {
+  const std::array of_operands = {codes::type_mismatch.id,     codes::unsupported_type.id,
+                                  codes::bad_literal.id,       codes::constant_out_of_range.id,
+                                  codes::wrong_symbol_kind.id, codes::wrong_count.id,
+                                  codes::bad_generic.id,       codes::write_to_read_only.id};
+  return std::ranges::count(of_operands, error.code()) != 0;
+}
 
 }  // namespace
 
@@ -59,9 +69,22 @@ Program Expander::expand(const Function& kernel, std::span<const Expr* const> ge
     expand_kernel(kernel, generics);
   } catch (const Error& error) {
     if (frames_.size() < 2) throw;
+    std::string fix = error.fix();
+    // A standard module cannot be edited, so what does not fit its lines is put right at the user's call.
+    if (module_.is_standard(frame().function->at) && is_about_operands(error)) {
+      const auto is_users = [&](const Frame& inner) { return !module_.is_standard(inner.function->at); };
+      const auto caller = std::find_if(frames_.rbegin(), frames_.rend(), is_users);
+      const bool is_inside = error.location().file == sources_.files()[frame().function->at.file].name;
+      if (caller != frames_.rend() && is_inside) {
+        const Expr& call = *caller.base()->call;
+        fix =
+            fmt::format("change the arguments of {} on {}: the function does not take these types or values.",
+                        in_quotes(source_text(call)), sources_.describe(call.at, frame().function->at));
+      }
+    }
     // The mistake may lie in the arguments, far from the line that shows it.
-    throw Error({error.code(), error.kind(), {}}, error.message() + calls_text(error.location().file),
-                error.fix(), error.location());
+    throw Error({error.code(), error.kind(), {}}, error.message() + calls_text(error.location().file), fix,
+                error.location());
   }
   attach_signature(out_.program, std::move(signature_));
   if (origin_ == Origin::Translation && statements_ > limits::statements) {

@@ -14,6 +14,22 @@
 #include "text/syntax_text.h"
 
 namespace lockstep::text {
+namespace {
+
+/// In Python, `x[-1]` is the last element.
+void refuse_index_from_end(const Sources& sources, const Expr& array, const Expr& index,
+                           std::optional<u32> axis) {
+  if (index.kind != ExprKind::Number || !index.is_negative || index.text.starts_with('0') ||
+      index.text.find_first_not_of("0123456789") != std::string_view::npos)
+    return;
+  const std::string counted_back =
+      fmt::format("len({}{}) - {}", source_text(array), axis ? fmt::format(", {}", *axis) : "", index.text);
+  sources.fail(codes::bad_literal, index.at,
+               fmt::format("the index {} is negative", in_quotes(source_text(index))),
+               fmt::format("to count from the end, write {}.", in_quotes(counted_back)));
+}
+
+}  // namespace
 
 const Layout& Expander::element_layout(const Expr& name) {
   const Layout& element = type(name);
@@ -133,6 +149,7 @@ RowId Expander::bounded_index(Place& place, TypedRow index, RowId extent, const 
 
 /// The access is to `elements` consecutive elements.
 void Expander::take_flat_element(Place& place, const Expr& whole, const Expr& index_expr, u32 elements) {
+  refuse_index_from_end(sources_, whole, index_expr, std::nullopt);
   const TypedRow index = integer_index(index_expr);
   if (index.type != Type::U32 || checks_indices()) out_.close(index.id);
   const AddRow add = row_adder(index_expr.at);
@@ -167,6 +184,7 @@ void Expander::take_axes(Place& place, const Expr& whole, Exprs indices) {
   std::vector<RowId> rows;
   std::vector<RowId> extents;
   for (u32 axis = 0; axis < axes; ++axis) {
+    refuse_index_from_end(sources_, whole, *indices[axis], axes > 1 ? std::optional(axis) : std::nullopt);
     const TypedRow index = integer_index(*indices[axis]);
     out_.close(index.id);
     extents.push_back(out_.close(extent(place, axis, at)));

@@ -48,9 +48,12 @@ bool is_whole_number(const Literal& literal) {
   return parsed.fault == LiteralFault::None && number >= 0 && number < 0x1p31 && std::trunc(number) == number;
 }
 
+bool is_at(const Expr& expr, SourcePosition at) {
+  return expr.at.file == at.file && expr.at.line == at.line && expr.at.column == at.column;
+}
+
 bool is_written_in(const Expr& expr, SourcePosition at) {
-  const bool is_here = expr.at.file == at.file && expr.at.line == at.line && expr.at.column == at.column;
-  return is_here ||
+  return is_at(expr, at) ||
          std::ranges::any_of(expr.arguments(), [&](const Expr* part) { return is_written_in(*part, at); });
 }
 
@@ -67,6 +70,58 @@ std::optional<std::string_view> loss_of(const Row& step, Type to) {
   return std::nullopt;
 }
 
+bool mentions(const Expr& expr, Name name) {
+  return (expr.kind == ExprKind::Name && expr.name == name) ||
+         std::ranges::any_of(expr.operands, [&](const Expr* part) { return mentions(*part, name); });
+}
+
+/// Whether the first generic parameter is a type with a default, which decides the result and nothing else.
+bool has_default_result(const Function& function) {
+  if (function.generics.empty() || function.results.size() != 1) return false;
+  const Generic& first = function.generics[0];
+  const auto is_typed_by_it = [&](const Declared& parameter) {
+    return mentions(*parameter.type.element, first.name);
+  };
+  return first.kind == GenericKind::Type && first.fallback != nullptr &&
+         mentions(*function.results[0].element, first.name) &&
+         std::ranges::none_of(function.parameters, is_typed_by_it);
+}
+
+/// The call that stands at `at` inside `expr`, or null.
+const Expr* call_at(const Expr& expr, SourcePosition at) {
+  if (expr.kind == ExprKind::Call && is_at(expr, at)) return &expr;
+  for (const Expr* part : expr.arguments()) {
+    if (const Expr* const found = call_at(*part, at)) return found;
+  }
+  return nullptr;
+}
+
+/// The fix for an `f32` that comes from a call which would give an `f64` if it were asked to. A conversion
+/// cannot bring back the digits that were never computed.
+std::optional<std::string> wider_call_fix(Sources& sources, const Module& module, const ProgramData& program,
+                                          RowId row, const Expr& expr) {
+  constexpr std::size_t most_rows = 64;
+  std::vector<RowId> rows = {row};
+  for (std::size_t i = 0; i < std::min(rows.size(), most_rows); ++i) {
+    const Row step = program.rows[rows[i]];
+    if (step.type != Type::F32) continue;
+    for (const InlinedCall& call : program.calls) {
+      if (rows[i] < call.begin || rows[i] >= call.end || module.is_standard(call.position)) continue;
+      const Function* const function = module.function(sources.intern(call.function), call.position);
+      if (function == nullptr || !has_default_result(*function)) continue;
+      const Expr* const written = call_at(expr, call.position);
+      const bool is_shown = written != nullptr && written->generic_count == 0;
+      const std::string arguments = is_shown ? source_text(*written).substr(written->text.size()) : "(...)";
+      return fmt::format("write {}{}, since a conversion would keep only the 24 bits of an f32.",
+                         in_quotes(printed_name(call.function) + "<f64>" + arguments),
+                         written != nullptr ? "" : " on " + sources.describe(call.position, expr.at));
+    }
+    if (info(step.op).group == OpGroup::Arithmetic)
+      rows.insert(rows.end(), step.operands.begin(), step.operands.begin() + step.operand_count());
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 /// A conversion comes too late for what was lost on the way to a `let`. This gives the start of a fix that
@@ -78,7 +133,7 @@ std::string Expander::earlier_loss(RowId row, const Expr& expr, Type to) const {
     const Row step = out_.program.rows[rows[i]];
     if (step.type != out_.type_of(row) || info(step.op).group != OpGroup::Arithmetic) continue;
     const SourcePosition at = out_.program.rows.positions[rows[i]];
-    if (const auto loss = loss_of(step, to); loss && !is_written_in(expr, at)) {
+    if (const auto loss = loss_of(step, to); loss && !is_written_in(expr, at) && !module_.is_standard(at)) {
       return fmt::format("if the `{}` on {} {}, convert its operands to {} there; otherwise ",
                          info(step.op).spelling, sources_.describe(at, expr.at), *loss, name_of(to));
     }
@@ -121,12 +176,13 @@ std::optional<Expander::Declaration> Expander::untyped_declaration(RowId row) co
   for (std::size_t i = 0; i < std::min(rows.size(), most_rows); ++i) {
     const Row found = out_.program.rows[rows[i]];
     if (found.type != out_.type_of(row)) continue;
-    if (const std::optional<Name> name = out_.untyped_name(rows[i])) {
+    const bool is_users = !module_.is_standard(out_.program.rows.positions[rows[i]]);
+    if (const std::optional<Name> name = out_.untyped_name(rows[i]); name && is_users) {
       const auto array = untyped_arrays_.find(rows[i]);
       return Declaration{"let " + printed_name(sources_.spelling(*name)),
                          array == untyped_arrays_.end() ? nullptr : array->second};
     }
-    if (found.op == Op::Get && untyped_variables_.contains(found.symbol()))
+    if (is_users && found.op == Op::Get && untyped_variables_.contains(found.symbol()))
       return declaration_of(found.symbol());
     if (!is_float(found.type) || info(found.op).group != OpGroup::Arithmetic) continue;
     rows.insert(rows.end(), found.operands.begin(), found.operands.begin() + found.operand_count());
@@ -167,6 +223,10 @@ RowId Expander::require(RowId row, const Expr* expr, SourcePosition at, const Ta
 
   const Type found = out_.type_of(row);
   const std::string conversion = fmt::format("`{}(...)`", name_of(type));
+  if (type == Type::F64 && expr != nullptr) {
+    if (const auto wider = wider_call_fix(sources_, module_, out_.program, row, *expr))
+      sources_.fail(codes::type_mismatch, at, mismatch(target, found), *wider);
+  }
   std::string fix;
   if (const std::optional<std::string> declaration = redeclaration(row, type, at)) {
     fix = *declaration;
@@ -282,6 +342,10 @@ std::string Expander::operands_fix(const OpInfo& op, const std::array<RowId, 2>&
                        in_quotes(literal->digits));
   }
   for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (types[1 - i] == Type::F64) {
+      if (const auto wider = wider_call_fix(sources_, module_, out_.program, rows[i], *exprs[i]))
+        return *wider;
+    }
     if (const std::optional<std::string> fix = redeclaration(rows[i], types[1 - i], exprs[i]->at))
       return *fix;
   }

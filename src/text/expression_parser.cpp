@@ -8,6 +8,7 @@
 #include "ir/codes.h"
 #include "support/text.h"
 #include "text/codes.h"
+#include "text/syntax_text.h"
 
 namespace lockstep::text {
 namespace {
@@ -227,9 +228,10 @@ const Expr* ExpressionParser::member(const Expr* whole) {
                "write it as in `particle.mass`, `gid.x` or `pair.0`.");
   }
   if (peek(1).is("(")) {
+    const std::string call =
+        fmt::format("{}({}{})", token_.text, source_text(*whole), peek(2).is(")") ? "" : ", ...");
     sources_.fail(codes::bad_syntax, token_.at, "there are no methods",
-                  fmt::format("call it as a function: {}.",
-                              in_quotes(std::string(token_.text) + (peek(2).is(")") ? "(x)" : "(x, ...)"))));
+                  fmt::format("call it as a function: {}.", in_quotes(call)));
   }
   Expr& result = leaf(ExprKind::Member);
   result.at = whole->at;

@@ -366,6 +366,7 @@ class Parser : ExpressionParser {
         fix = fmt::format("to call it, write {}.", in_quotes(std::string(first.text) + "();"));
       if (token().is("{")) fix = "write a loop with no condition as `while true { }`.";
       fix = suggest(first.text, words, fix);
+      if (first.text == "assert") fix = "put its condition in parentheses, as in `assert(x > 0);`.";
       if (token().kind == TokenKind::Name && (first.text == "struct" || first.text == "type"))
         fix = "declare types outside any function or kernel.";
     }

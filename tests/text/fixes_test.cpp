@@ -240,6 +240,46 @@ TEST(Fixes, TheCheckerEndsARacingUpdateWithOneAtomic) {
   EXPECT_TRUE(findings("let next = a[gid.x + 1]; barrier(); a[gid.x] = next + gid.x;").empty());
 }
 
+Error error_in_draw(const std::string& body, const std::string& functions = "") {
+  return error_of("import \"std/random\"; " + functions +
+                  "kernel k(y: inout f64[], m: in f64[,]) threads(1) { var r = random_stream(1, 2); " + body +
+                  " }");
+}
+
+TEST(Fixes, AskAGenericCallForTheWiderType) {
+  for (const char* body : {"y[0] = DRAW(r);", "y[0] += 2 * DRAW(r) - 1;", "y[0] = y[1] * DRAW(r);"}) {
+    const auto drawing = [&](const std::string& draw) {
+      std::string text = body;
+      return error_in_draw(text.replace(text.find("DRAW"), 4, draw));
+    };
+    EXPECT_THAT(drawing("random_uniform").fix(), HasSubstr("write `random_uniform<f64>(r)`,"));
+    EXPECT_EQ(drawing("random_uniform<f64>").code(), "none");
+  }
+  EXPECT_THAT(error_in_draw("let u = random_normal(r); y[0] = u;").fix(),
+              HasSubstr("`random_normal<f64>(...)` on line 1"));
+  EXPECT_THAT(error_in_draw("y[0] = half(f32(y[1]));", "fn half<T = f32>(x: T) -> T = x / 2;").fix(),
+              Not(HasSubstr("half<f64>")));
+}
+
+TEST(Fixes, NeverEditAStandardModule) {
+  for (const std::string call : {"random_below(r, 1.5)", "random_uniform<u32>(r)"}) {
+    EXPECT_THAT(
+        error_in_draw("let u = draw(r);", "fn draw(r: inout Random) -> u32 = u32(" + call + ");").fix(),
+        HasSubstr("change the arguments of `" + call + "` on line 1"));
+  }
+}
+
+TEST(Fixes, PassAParameterOnAsInout) {
+  const std::string body = "y[0] = draw(r);";
+  EXPECT_THAT(error_in_draw(body, "fn draw(r: Random) -> f64 = random_uniform<f64>(r);").fix(),
+              ::testing::StartsWith("write `inout`"));
+  EXPECT_EQ(error_in_draw(body, "fn draw(r: inout Random) -> f64 = random_uniform<f64>(r);").code(), "none");
+}
+
+TEST(Fixes, CountFromTheEndOfTheRightAxis) {
+  EXPECT_THAT(error_in_draw("y[0] = m[0, -2];").fix(), HasSubstr("`len(m, 1) - 2`"));
+}
+
 TEST(Fixes, TheBuilderWidensTheOtherOperand) {
   Builder k("k");
   const auto n = k.scalar<u32>("n");
