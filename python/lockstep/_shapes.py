@@ -12,7 +12,18 @@ from ._device import Buffer
 from ._dlpack import HOST
 from ._errors import WRONG_SHAPE, WRONG_TYPE, ArgumentTypeError, InputError
 from ._host import as_words, host_array, is_on_gpu
-from ._values import DTYPES, LARGEST_U32, U8, DType, HostArray, brief, is_record, native_dtype, require_dtype
+from ._values import (
+    DTYPES,
+    LARGEST_U32,
+    U8,
+    DType,
+    HostArray,
+    brief,
+    is_record,
+    name_of,
+    native_dtype,
+    require_dtype,
+)
 
 Extents: TypeAlias = tuple[int, ...]
 NativeShape: TypeAlias = tuple[Extents, Extents | None]
@@ -30,6 +41,46 @@ def _item_dtype(scalar: int, item_bytes: int, fields: list[Any]) -> DType:
             "itemsize": item_bytes,
         }
     )
+
+
+class _Field(NamedTuple):
+    path: str
+    type: str
+    offset: int
+
+
+def _fields_of(record: DType, prefix: str = "", start: int = 0) -> Iterator[_Field]:
+    """Those of the records inside it too, under names such as `inner.id`."""
+    fields: Mapping[str, tuple[Any, ...]] = record.fields or {}
+    for name in record.names or ():
+        dtype, offset = record[name], start + fields[name][1]
+        shape = f" of the shape {dtype.shape}" if dtype.shape else ""
+        if is_record(dtype.base):
+            yield from _fields_of(dtype.base, f"{prefix}{name}.", offset)
+        if shape or not is_record(dtype.base):
+            item = "records" if is_record(dtype.base) else name_of(dtype.base)
+            yield _Field(prefix + name, ("" if dtype.base.isnative else "big-endian ") + item + shape, offset)
+
+
+def _record_difference(given: DType, wanted: DType) -> str:
+    """A wrong name or type moves the fields behind it, so offsets are compared last."""
+    has, needs = list(_fields_of(given)), list(_fields_of(wanted))
+    pairs = list(zip(has, needs, strict=False))
+    for field, needed in pairs:
+        if field.path != needed.path:
+            return f"have the field {field.path!r} where {needed.path!r} is needed"
+        if field.type != needed.type:
+            return f"have {field.path!r} as {field.type}, but {needed.type} is needed"
+    if len(has) < len(needs):
+        return f"lack the field {needs[len(has)].path!r}"
+    if len(has) > len(needs):
+        return f"have the surplus field {has[len(needs)].path!r}"
+    for field, needed in pairs:
+        if field.offset != needed.offset:
+            return f"have {field.path!r} at byte {field.offset}, but it is needed at byte {needed.offset}"
+    if given.itemsize != wanted.itemsize:
+        return f"have {given.itemsize} bytes each, but {wanted.itemsize} are needed"
+    return "are not laid out as the kernel's are"
 
 
 class ArrayForm(NamedTuple):
@@ -94,7 +145,9 @@ class ArrayForm(NamedTuple):
         elif given != self.dtype:
             raise ArgumentTypeError(
                 WRONG_TYPE,
-                f"{what} takes records of {self.dtype}, and is given {given}",
+                f"{what} is given records that {_record_difference(given, self.dtype)}"
+                if is_record(given)
+                else f"{what} takes records, and is given {name_of(given)}",
                 "make it with the `dtype` that `kernel.parameters` gives, and copy each field by its name, "
                 "since `astype` goes by position. The kernel takes NumPy's "
                 "`align=True` layout, or with `packed` before the record's name, its default one.",
@@ -106,13 +159,21 @@ class ArrayForm(NamedTuple):
             raise InputError(
                 WRONG_SHAPE,
                 f"{what} takes an array of the shape ({wanted}), and is given {shape}",
-                "give it that form, as with `reshape`.",
+                self._shape_fix(shape, inner),
             )
         if max(shape) > LARGEST_U32:
             raise InputError(
                 WRONG_SHAPE, f"{what} is given the shape {shape}", "keep each extent below 2^32."
             )
         return shape[: self.axes]
+
+    def _shape_fix(self, shape: Extents, inner: Extents) -> str:
+        """`reshape` would scramble an array that has an element's axes at the wrong end."""
+        if len(shape) != self.axes + len(inner) or shape[: len(inner)] != inner:
+            return "give it that form, as with `reshape`."
+        if len(shape) == 2:
+            return "pass its transpose, `array.T`."
+        return "move an element's axes from the front to the end, as with `numpy.moveaxis`."
 
     def _spanned(self, call: Call, array: HostArray, what: str) -> tuple[HostArray, Extents] | None:
         """The words from an array's first element to its last, and its strides. None if it needs a copy."""

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -202,13 +203,55 @@ def test_the_command_reads_and_writes_records(tmp_path: Path, align: bool) -> No
     assert first == {"charge": 2, "mass": 0, "at": [0, 1], "inner": {"flags": [True, False], "id": -1}}
     np.save(tmp_path / "given.npy", bodies(not align))
     refusal = command(tmp_path, source, "run", given).stderr
+    has, needs = (4, 8) if align else (8, 4)
     assert (
-        f"F007: in the value of `bodies`: the array holds records of {bodies(not align).dtype.descr}, but"
-        in refusal
+        f"F007: in the value of `bodies`: the array's records have `mass` at byte {has}, "
+        f"but it is needed at byte {needs}\n" in refusal
     )
     assert "`packed`" in refusal
     np.save(tmp_path / "given.npy", GRID)
     assert "the array holds i32" in command(tmp_path, source, "run", given).stderr
+
+
+INNER = [("flag", "?"), ("id", "i8")]
+
+
+@pytest.mark.parametrize(
+    ("fields", "difference"),
+    [
+        ([("at", "f8", 2), ("inner", INNER), ("last", "u4")], r"have .at. as .* of the shape \(2,\), but"),
+        ([("at", "f4", 3), ("inner", INNER), ("last", "u4")], r"have .at. as .* of the shape \(3,\), but"),
+        ([("at", "f4", 2), ("inner", INNER[::-1]), ("last", "u4")], "field .inner.id. where .inner.flag. is"),
+        ([("at", "f4", 2), ("inner", INNER)], "lack the field .last."),
+        ([("at", "f4", 2), ("inner", INNER), ("last", "u4"), ("more", "u1")], "surplus field .more."),
+        ([("at", "f4", 2), ("inner", INNER), ("last", "u4")], "have .inner.id. at byte 9, but .* at byte 16"),
+    ],
+)
+def test_wrong_records_are_told_the_first_field_that_differs(
+    tmp_path: Path, fields: list[Any], difference: str
+) -> None:
+    source = """struct Inner { flag: bool, id: i64 }
+    struct Item { at: vec<f32, 2>, inner: Inner, last: u32 }
+    kernel k(items: inout Item[]) over(i < len(items)) { items[i].last = i; }"""
+    items = np.zeros(2, fields)
+    with pytest.raises(lockstep.InputError, match=difference):
+        lockstep.compile(source)(items)
+    np.save(tmp_path / "items.npy", items)
+    assert re.search(difference, command(tmp_path, source, "run", f"items=@{tmp_path}/items.npy").stderr)
+
+
+@pytest.mark.parametrize(
+    ("axes", "shape", "fix"),
+    [("", (3, 60), "transpose"), (",", (3, 4, 5), "moveaxis"), ("", (6, 2), "reshape")],
+)
+def test_vectors_along_the_first_axis_are_not_told_to_reshape(
+    tmp_path: Path, axes: str, shape: tuple[int, ...], fix: str
+) -> None:
+    source = f"kernel k(x: in vec<f64, 3>[{axes}], n: out u32[1]) threads(1) {{ n[0] = len(x, 0); }}"
+    with pytest.raises(lockstep.InputError, match=f"(?s)R014.*{fix}"):
+        lockstep.compile(source)(np.zeros(shape))
+    np.save(tmp_path / "x.npy", np.zeros(shape))
+    assert fix in command(tmp_path, source, "run", f"x=@{tmp_path}/x.npy").stderr
 
 
 def test_the_command_prints_once_and_to_standard_error(tmp_path: Path) -> None:

@@ -120,6 +120,15 @@ LoadedArray read_by_form(InputFile& file, Type type, Loading loading) {
   return is_bytes ? read_raw(file, type, loading) : read_text(file, type);
 }
 
+// `reshape` would scramble an array that has an element's axes at the wrong end.
+std::string shape_fix(std::span<const u64> shape, std::span<const u32> element) {
+  if (shape.size() <= element.size() || !std::ranges::equal(shape.first(element.size()), element))
+    return "give it that form with `reshape`, and save it again.";
+  return shape.size() == 2
+             ? "save its transpose, `array.T`."
+             : "move an element's axes from the front to the end with `numpy.moveaxis`, and save it again.";
+}
+
 }  // namespace
 
 LoadedArray read_array(InputFile& file, Type type, Loading loading) {
@@ -146,7 +155,7 @@ ShapedFile read_shaped_array(InputFile& file, const ElementType& element, Type w
     throw Error(codes::wrong_element_type,
                 fmt::format("the array has the shape ({}), which does not end in an element's ({})",
                             fmt::join(extents, ", "), fmt::join(element.axes, ", ")),
-                "give it that form with `reshape`, and save it again.", {file.path()});
+                shape_fix(extents, element.axes), {file.path()});
   }
   extents.resize(extents.size() - inner);
   check_length(layout.data_bytes / size_of(word), file.path());

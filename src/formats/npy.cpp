@@ -9,6 +9,7 @@
 
 #include "formats/codes.h"
 #include "formats/pages.h"
+#include "formats/record_difference.h"
 #include "support/text.h"
 
 namespace lockstep::formats {
@@ -168,10 +169,7 @@ std::string_view without_byte_order(std::string_view descr) {
 
 /// What a file with this `descr` holds, for a message.
 std::string contents_text(std::string_view descr) {
-  constexpr std::size_t longest_shown = 400;
-  if (descr.starts_with('['))
-    return fmt::format("records of {}{}", printable(descr.substr(0, longest_shown)),
-                       descr.size() > longest_shown ? "..." : "");
+  if (descr.starts_with('[')) return "records";
   const std::string_view dtype = without_byte_order(descr);
   if (dtype == "b1") return fmt::format("bool ({})", in_quotes(descr));
   for (const std::string_view name : type_names) {
@@ -225,12 +223,13 @@ NpyLayout read_npy_header(InputFile& input, const ElementType& element) {
   if (fields.empty()) {
     check_dtype(*header.descr, element.scalar, path);
   } else if (header.descr != fields) {
-    throw Error(
-        codes::wrong_element_type,
-        fmt::format("the array holds {}, but records of {} are needed", contents_text(*header.descr), fields),
-        "save it with the named ones of those fields. The kernel takes NumPy's `align=True` layout, or with "
-        "`packed` before the record's name, its default one.",
-        {path});
+    throw Error(codes::wrong_element_type,
+                header.descr->starts_with('[')
+                    ? record_difference(*header.descr, fields)
+                    : fmt::format("the array holds {}, but records are needed", contents_text(*header.descr)),
+                "save a structured array with the record's fields, in their order. The kernel takes NumPy's "
+                "`align=True` layout, or with `packed` before the record's name, its default one.",
+                {path});
   } else if (*header.fortran_order && header.long_axes.size() > 1) {
     throw Error(codes::wrong_element_type,
                 "the array holds its records in Fortran order, but C order is needed",
