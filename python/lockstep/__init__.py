@@ -10,12 +10,9 @@ from . import _native, bitset
 from ._blocks import (
     Reduction,
     compact,
-    gather,
     histogram,
     prefix_sum,
     reduce_segments,
-    scatter,
-    scatter_add,
     sort,
     sort_by_key,
     unique,
@@ -35,6 +32,7 @@ from ._errors import (
 )
 from ._from_dlpack import from_dlpack
 from ._graph import Graph, SearchOptions
+from ._indexed import gather, scatter, scatter_add
 from ._kernel import Kernel, Parameter, compile, into, load_vyre
 from ._matcher import Matcher, Pattern, ScanMode
 from ._partial_sum import PartialSum, partial_sum

@@ -37,7 +37,10 @@ class Job(Call):
         super().__init__(device_for(as_device(device), arguments)._fixed())
 
     def numbers(self, value: object, what: str = "`values`") -> Elements:
-        elements = self.read(value, what)
+        return self.require_numbers(self.read(value, what), what)
+
+    @staticmethod
+    def require_numbers(elements: Elements, what: str) -> Elements:
         if elements.dtype.itemsize < 4:
             raise ArgumentTypeError(
                 WRONG_TYPE,
@@ -46,14 +49,14 @@ class Job(Call):
             )
         return elements
 
-    def indices(self, value: object, length: int, strict: bool) -> Elements:
-        positions = self.read_indices(value, "`indices`")
+    def indices(self, value: object, length: int, strict: bool, what: str = "`indices`") -> Elements:
+        positions = self.read_indices(value, what)
         if strict and positions.size != 0:
             last = positions.max() if isinstance(positions, np.ndarray) else self.reduce(positions, "max")
             if int(last) >= length:
                 raise InputError(
                     PAST_THE_END,
-                    f"`indices` holds {last}, and there are only {length} places",
+                    f"{what} holds {last}, and there are only {length} places",
                     "keep the indices below that, or pass `strict=False` to ignore the others.",
                 )
         return positions
@@ -101,6 +104,20 @@ class Job(Call):
 def shape_of(value: Any, elements: Elements) -> tuple[int, ...]:
     """The shape of an argument. A call takes resident elements as one row."""
     return tuple(getattr(value, "shape", elements.shape) if isinstance(elements, Buffer) else elements.shape)
+
+
+def shapes_agree(a: object, a_shape: tuple[int, ...], b: object, b_shape: tuple[int, ...]) -> bool:
+    """`Device.upload` keeps no shape, so a `Buffer` with one axis stands for any array of its size."""
+    has_flat_buffer = any(isinstance(one, Buffer) and len(one.shape) == 1 for one in (a, b))
+    return a_shape == b_shape or (has_flat_buffer and math.prod(a_shape) == math.prod(b_shape))
+
+
+def shape_error(what: str, shape: tuple[int, ...], partner: str, needed: tuple[int, ...]) -> InputError:
+    return InputError(
+        WRONG_SHAPE,
+        f"{what} has the shape {shape}, and to go with {partner} needs {needed}",
+        "give both the same axes, in the same order.",
+    )
 
 
 @overload
@@ -203,70 +220,12 @@ def histogram(
         return result
     terms = job.numbers(weights, "`weights`")
     require_length(terms.size, elements.size, "`weights`")
+    shape, needed = shape_of(weights, terms), shape_of(values, elements)
+    if not shapes_agree(weights, shape, values, needed):
+        raise shape_error("`weights`", shape, "`values`", needed)
     result, memory = job.output(whole(bins, "bins"), terms.dtype)
     job.run(_native.Algorithms.weighted_histogram, job.memory(elements), job.memory(terms), memory, *edges)
     return result
-
-
-def gather(values: Values, indices: Values, *, strict: bool = True, device: DeviceLike = "auto") -> Result:
-    """`values[indices]`. An index past the end is an error, or without `strict` gives 0."""
-    job = Job(device, values, indices)
-    elements = job.numbers(values)
-    positions = job.indices(indices, elements.size, strict)
-    result, memory = job.output(positions.size, elements.dtype)
-    job.run(_native.Algorithms.gather, job.memory(elements), job.memory(positions), memory)
-    return result
-
-
-def scatter(
-    values: Values, indices: Values, target: Values, *, strict: bool = True, device: DeviceLike = "auto"
-) -> None:
-    """`target[indices] = values`, in place. The last duplicate wins.
-
-    An index past the end is an error, or without `strict` is skipped.
-    """
-    job = Job(device, values, indices, target)
-    elements = job.numbers(values)
-    storage = job.write(target, "`target`", elements.dtype)
-    positions = job.indices(indices, storage.size, strict)
-    require_length(positions.size, elements.size, "`indices`")
-    job.refuse_overlap()
-    job.run(
-        _native.Algorithms.scatter,
-        job.memory(elements),
-        job.memory(positions),
-        job.memory(storage, is_written=True),
-    )
-
-
-def scatter_add(
-    values: Values, indices: Values, target: Values, *, strict: bool = True, device: DeviceLike = "auto"
-) -> None:
-    """`np.add.at(target, indices, values)`, in place. A float gets the exact sum, rounded once.
-
-    The indices are of the first axis. One past the end is an error, or without `strict` is skipped.
-    """
-    job = Job(device, values, indices, target)
-    elements = job.numbers(values)
-    storage = job.write(target, "`target`", elements.dtype)
-    rows, *row_shape = shape_of(target, storage) or (1,)
-    positions = job.indices(indices, rows, strict)
-    require_length(elements.size, positions.size * math.prod(row_shape), "`values`")
-    shape = shape_of(values, elements)
-    if row_shape and shape[-len(row_shape) :] != tuple(row_shape):
-        raise InputError(
-            WRONG_SHAPE,
-            f"`values` has the shape {shape}, and `target` has rows of the shape {tuple(row_shape)}",
-            "give one such row for each index.",
-        )
-    job.refuse_overlap()
-    job.run(
-        _native.Algorithms.scatter_add,
-        job.memory(elements),
-        job.memory(positions),
-        job.memory(storage, is_written=True),
-        math.prod(row_shape),
-    )
 
 
 @overload

@@ -44,6 +44,98 @@ def test_scatter_add_refuses_what_does_not_fit():
     assert target.sum() == target[1].sum() == 2
 
 
+@pytest.fixture(params=["host", "resident"])
+def place(request, device):
+    """Puts a copy of an array where the test's arguments are."""
+    if request.param == "host":
+        return np.copy
+    return lambda array: lockstep.Device(device).upload(array).reshape(array.shape)
+
+
+def test_gather_and_scatter_move_rows_only_with_an_axis(device, place):
+    x, rows = np.arange(24.0).reshape(4, 3, 2), np.uint32([[2, 0], [3, 2]])
+    on = {"axis": 0, "device": device}
+    same(lockstep.gather(place(x), place(rows), device=device), x.flat[rows.ravel()])
+    same(lockstep.gather(place(x), place(rows), **on), x[rows])
+    same(lockstep.gather(place(x), [], **on), x[:0])
+    # Six times this index wraps to 2.
+    same(lockstep.gather(place(x), [715827883, 1], strict=False, **on), np.stack([0 * x[0], x[1]]))
+    target, values = place(x), -x.reshape(2, 2, 3, 2)
+    lockstep.scatter(place(values), place(rows), target, **on)
+    x[rows] = values
+    same(target, x)
+    with pytest.raises(lockstep.InputError, match="only 4 places"):
+        lockstep.gather(target, [4], **on)
+    with pytest.raises(lockstep.InputError, match="rows of the shape"):
+        lockstep.scatter(np.ones((1, 2, 3)), [0], target, **on)
+    with pytest.raises(lockstep.InputError, match="`axis` cannot be 1"):
+        lockstep.gather(x, [0], axis=1)
+
+
+@pytest.mark.parametrize("axes", [1, 2, 3])
+def test_scatter_add_takes_a_scalar_and_an_array_for_each_axis(device, place, axes):
+    expected = np.zeros((3, 4, 2), np.float32)
+    indices = tuple(np.random.default_rng(n).integers(0, n, (5, 6), np.uint32) for n in expected.shape[:axes])
+    values = np.arange(30 * expected[(0,) * axes].size, dtype=np.float32).reshape(
+        5, 6, *expected.shape[axes:]
+    )
+    target = place(expected)
+    for given, terms in (0.5, 0.5), (place(values), values):
+        lockstep.scatter_add(given, tuple(map(place, indices)), target, device=device)
+        np.add.at(expected, indices, terms)
+    same(target, expected)
+
+
+def test_an_index_past_its_own_axis_reaches_no_other_row():
+    target = np.zeros((2, 2), np.int32)
+    with pytest.raises(lockstep.InputError, match=r"`indices\[1\]` holds 2"):
+        lockstep.scatter_add(1, ([0], [2]), target)
+    lockstep.scatter_add(1, ([0, 2**31, 1], [2, 0, 1]), target, strict=False)
+    assert target.tolist() == [[0, 0], [0, 1]]
+
+
+WIDE, TALL = np.zeros((2, 3), np.int64), np.zeros((3, 2), np.int64)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: lockstep.histogram(WIDE, 4, weights=TALL), r"`weights` has the shape \(3, 2\)"),
+        (lambda: lockstep.scatter_add(WIDE, TALL, np.arange(4)), r"`values` has the shape \(2, 3\)"),
+        (lambda: lockstep.scatter_add(1, (WIDE, TALL), np.eye(2)), r"`indices\[1\]` has the shape"),
+        (lambda: lockstep.scatter_add(1, (WIDE, WIDE), np.arange(4)), "is for 2 of its axes"),
+        (lambda: lockstep.scatter_add(np.ones(1), [0], np.float32([0, 0])), "`values` takes float32"),
+        (lambda: lockstep.scatter_add(0.5, [0], np.arange(2)), "`values` takes int64"),
+        (lambda: lockstep.scatter_add(np.zeros(9), [8, 0], np.ones(2)), "the target comes last"),
+        (lambda: lockstep.scatter_add(np.zeros(9), [8, 0], 1.0), "the target comes last"),
+    ],
+)
+def test_a_refusal_names_the_argument_at_fault(call, message):
+    with pytest.raises(lockstep.InputError, match=message):
+        call()
+
+
+def test_sum_counts_booleans(device):
+    flags = np.random.default_rng(5).random((7, 50)) < 0.3
+    resident = lockstep.Device(device).upload(flags, np.uint8).reshape(flags.shape)
+    for axis in None, 0:
+        same(lockstep.sum(flags.T, axis, device=device), flags.T.sum(axis))
+        same(lockstep.sum(resident, axis, device=device), flags.sum(axis))
+
+
+@pytest.mark.parametrize("keepdims", [False, True])
+@pytest.mark.parametrize("axis", [None, 1, (0, 2), (3, 1), (0, 2, 4), (0, 1, -1)])
+def test_reductions_take_any_axes_and_keep_them(device, place, axis, keepdims):
+    x = np.random.default_rng(6).integers(-99, 99, (2, 3, 4, 5, 6)).astype(np.float64)
+    on = {"axis": axis, "keepdims": keepdims}
+    same(lockstep.sum(place(x), device=device, **on), x.sum(**on))
+    same(lockstep.max(place(np.int32(x)), device=device, **on), np.int32(x).max(**on))
+    if axis is not None:
+        same(lockstep.dot(place(x), x + 1, device=device, **on), (x * (x + 1)).sum(**on))
+    if keepdims and not isinstance(axis, tuple):
+        same(lockstep.argmin(place(x), device=device, **on), x.argmin(**on).astype(np.uint32))
+
+
 @pytest.mark.parametrize("axis", [0, 1, -1, (1, 2), (0, 1, 2)])
 def test_reductions_along_axes_agree_with_numpy(device, axis):
     x = np.random.default_rng(3).integers(-(2**31), 2**31, (4, 300, 5), dtype=np.int32)
