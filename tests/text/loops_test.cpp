@@ -176,7 +176,7 @@ TEST(Loops, Mistakes) {
       {"@const for i in 0..count { }", "P006", "`const for`"},
       {"for j in 0..2 { const for i in 0..2 { @break; } }", "V008", "unrolled"},
       {"@const for i in 0..4000000000 { }", "P012", "terms"},
-      {"out[@-1] = 1;", "P003", "does not fit"},
+      {"out[@-1] = 1;", "P003", "`len(out) - 1`"},
   });
 }
 
