@@ -18,8 +18,8 @@ _SPREAD = """kernel spread(rows: in u32[], count: u32, width: u32, result: out u
     over(i < len(rows), j < width) {
   result[i, j] = select(rows[i] < count, rows[i] * width + j, 0xFFFFFFFF);
 }"""
-_COUNT = """kernel count(flags: in u8[], result: out i32[len(flags)]) over(i < len(flags)) {
-  result[i] = i32(flags[i] != 0);
+_WIDEN = """kernel widen(flags: in u8[], result: out i32[len(flags)]) over(i < len(flags)) {
+  result[i] = i32(flags[i]);
 }"""
 _SWAP = """kernel swap(values: in WORD[], first: u32, second: u32, inner: u32, result: out WORD[len(values)])
     over(i < len(values)) {
@@ -49,9 +49,9 @@ def places_of_rows(device: Device, rows: Elements, count: int, width: int) -> El
     return rows if width == 1 else _run(_SPREAD, device, rows, count, width)
 
 
-def ones_and_zeros(device: Device, flags: Elements) -> Elements:
-    """Booleans, or the bytes that stand for them in a buffer, as int32."""
-    return _run(_COUNT, device, flags) if isinstance(flags, Buffer) else flags.astype(np.int32, order="C")
+def widened_bytes(device: Device, flags: Elements) -> Elements:
+    """Booleans or bytes as int32."""
+    return _run(_WIDEN, device, flags) if isinstance(flags, Buffer) else flags.astype(np.int32, order="C")
 
 
 def with_axes_swapped(device: Device, values: Elements, shape: tuple[int, int, int, int]) -> Elements:

@@ -14,7 +14,7 @@ from ._blocks import REDUCTIONS, Job, Number, Reduction, shape_of
 from ._call import Elements, Result, Values
 from ._device import Buffer, DeviceLike
 from ._errors import NO_ELEMENTS, WRONG_SHAPE, WRONG_TYPE, ArgumentTypeError, InputError
-from ._helper_kernels import ones_and_zeros, with_axes_swapped
+from ._helper_kernels import widened_bytes, with_axes_swapped
 from ._host import host_array, is_on_gpu
 from ._values import U8, U32, DType, brief, choice, require_dtype
 
@@ -102,14 +102,14 @@ def _start(
 
 
 def _terms(job: Job, values: Values) -> Elements:
-    """Booleans become numbers. A buffer holds them as bytes."""
+    """Booleans become numbers. So do bytes, which is how a buffer holds them."""
     if isinstance(values, Buffer) or is_on_gpu(values):
         elements = job.read(values, "`values`", takes_bool=True)
         if elements.dtype == U8:
-            return ones_and_zeros(job.device, elements)
+            return widened_bytes(job.device, elements)
         return job.require_numbers(elements, "`values`")
     array = host_array(values, "`values`")
-    return ones_and_zeros(job.device, array) if array.dtype.kind == "b" else job.numbers(array)
+    return widened_bytes(job.device, array) if array.dtype in (np.dtype(bool), U8) else job.numbers(array)
 
 
 def _require_elements(split: _Split, lacking: str, fix: str) -> None:

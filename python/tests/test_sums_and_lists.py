@@ -121,6 +121,7 @@ def test_sum_counts_booleans(device):
     for axis in None, 0:
         same(lockstep.sum(flags.T, axis, device=device), flags.T.sum(axis))
         same(lockstep.sum(resident, axis, device=device), flags.sum(axis))
+    assert lockstep.sum(lockstep.Device(device).upload(np.uint8([200, 0, 100])), device=device) == 300
 
 
 @pytest.mark.parametrize("keepdims", [False, True])

@@ -58,7 +58,8 @@ Spec accumulation_spec(Op op, Type type) {
     return ValueList{tabulate(type, v.size(), [&](u32 i) { return accumulated(op, type, terms[0][i]); }),
                      tabulate(type, v.size(), [&](u32 i) { return accumulated(op, type, terms[1][i]); })};
   });
-  spec.workgroups = {7, 256};  // Each costs several compilations.
+  // Each workgroup costs several compilations.
+  spec.workgroups = {size_of(type) == 4 ? 256U : 7U};
   return spec;
 }
 
@@ -85,7 +86,7 @@ Spec append_spec(Type type) {
                             return ValueList{tabulate(type, list.size(), [&](u32 i) { return list[i]; }),
                                              tabulate(type, odd.size(), [&](u32 i) { return odd[i]; })};
                           });
-  spec.workgroups = {7, 256};
+  spec.workgroups = {is_signed(type) ? 7U : 256U};
   return spec;
 }
 

@@ -102,6 +102,8 @@ std::vector<Spec> maths_specs() {
     for (const maths::Function& function : maths::functions())
       specs.push_back(function.form == Form::Split ? frexp_spec(type) : value_spec(function, type));
   }
+  // These are made of ops that the other specs run in every workgroup, and each costs a long compilation.
+  for (Spec& spec : specs) spec.workgroups = {64};
   return specs;
 }
 

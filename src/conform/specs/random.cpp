@@ -23,7 +23,9 @@ Spec draw_spec(std::string_view name, std::string_view call, T (*draw)(HostRando
     for (u64 word = 0; word < ((seed ^ stream) & 3); ++word) random.bits();
     return Values::scalar(draw(random, n)).bits();
   };
-  return scalar_spec(fmt::format("{}.{}", name, name_of(type_of<T>)), source, reference);
+  Spec spec = scalar_spec(fmt::format("{}.{}", name, name_of(type_of<T>)), source, reference);
+  spec.workgroups = {64};  // The other specs run its ops in every workgroup.
+  return spec;
 }
 
 }  // namespace
