@@ -23,7 +23,8 @@ if(SKBUILD)
 endif()
 
 # The package as a wheel has it, for PYTHONPATH=build/python. With links, an edit needs no build.
-file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} lockstep/[a-z]* lockstep/_*.py* _*.py)
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} lockstep/[a-z]* lockstep/_[a-z]*
+     lockstep/__*.py _*.py)
 file(MAKE_DIRECTORY ${package})
 foreach(entry ${entries})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${entry} ${CMAKE_CURRENT_BINARY_DIR}/${entry} SYMBOLIC)

@@ -112,7 +112,12 @@ def check(
         whole(options.seed, "seed", most=LARGEST_U64),
         whole(options.steps, "steps", most=LARGEST_U64),
     )
-    rows, omitted = source.native.check(as_native(values, shapes), seed, steps)
+    return report_of(source, as_native(values, shapes), seed, steps)
+
+
+def report_of(program: Program, values: list[Any], seed: int = 0, steps: int = 0) -> CheckReport:
+    """`values` are as `_native.Kernel.run` takes them."""
+    rows, omitted = program.native.check(values, seed, steps)
     findings = (
         Finding(kind, message, fix, Site(*site), other and Site(*other), *rest)
         for kind, message, fix, site, other, *rest in rows

@@ -11,6 +11,7 @@ BAD_MERGE = "Y005"  # Partial results that do not belong together
 NO_ELEMENTS = "Y006"  # A least or greatest element, or its position, where there is none
 REENTERED = "Y007"  # A call from a signal handler, on an object that the interrupted call is using
 PAST_THE_END = "Y008"  # An index past the end of an array or a set
+ONLY_COMPILED = "Y027"  # A function for workgroups or subgroups, called under CPython
 
 # These are the C++ library's.
 MISSING_ARGUMENT = "R001"

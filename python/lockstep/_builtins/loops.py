@@ -1,0 +1,29 @@
+"""Parallel loops, which under CPython are serial."""
+
+import itertools
+from collections.abc import Iterator
+
+
+def prange(
+    start: int,
+    stop: int | None = None,
+    step: int = 1,
+    /,
+    *,
+    independent: bool = False,
+    workgroup: int | None = None,
+) -> range:
+    """A `range` whose iterations a kernel runs in parallel. The step is a positive constant.
+
+    `independent=True` promises that they do not race, where the compiler cannot prove it.
+    """
+    return range(start) if stop is None else range(start, stop, step)
+
+
+def grid(
+    *extents: int | tuple[int, int], independent: bool = False, workgroup: tuple[int, ...] | None = None
+) -> Iterator[tuple[int, ...]]:
+    """Up to three nested `prange` loops as one. Each extent is a stop, or a start and a stop."""
+    return itertools.product(
+        *(range(*extent) if isinstance(extent, tuple) else range(extent) for extent in extents)
+    )

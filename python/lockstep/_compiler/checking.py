@@ -1,0 +1,78 @@
+"""`kernel.check`: the plan on copies of the arguments, with each launch under the race checker."""
+
+import copy
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _native
+from .._builtins.lists import List
+from .._call import Call, device_for, host_array, is_on_gpu
+from .._check import CheckReport, report_of
+from .._device import Buffer, Device
+from .._errors import Error
+from .._values import DTYPES
+from .ir import Array
+from .runner import Runner, Specialization
+
+
+class _Found(Error):
+    """Ends the plan at its first launch with findings, since later ones would work on unspecified data."""
+
+    def __init__(self, report: CheckReport) -> None:
+        super().__init__("", "", "")
+        self.findings = report
+
+
+def _copied(value: Any, array: Array) -> Any:
+    if isinstance(value, List):
+        return copy.copy(value)
+    if isinstance(value, Buffer):
+        return value.numpy()
+    if not is_on_gpu(value):
+        return host_array(value, f"`{array.name}`").copy()
+    elements = Call(device_for(Device(), [value])).read(value, f"`{array.name}`", takes_bool=True)
+    return np.asarray(elements).view(array.dtype).reshape(value.shape)
+
+
+def _on_host(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return _on_host(value[0]), value[1]
+    if not isinstance(value, _native.Memory):
+        return value
+    elements = np.empty(value.size, DTYPES[value.type])
+    value.read(elements)
+    return elements
+
+
+class _Checker(Runner):
+    def _launcher(self, number: int) -> Callable[[list[Any]], Any]:
+        run, program = super()._launcher(number), self._compiled.programs[number]
+
+        def checked(values: list[Any]) -> Any:
+            report = report_of(program, list(map(_on_host, values)))
+            if not report.passed:
+                raise _Found(report)
+            return run(values)
+
+        return checked
+
+    def _print(self, text: str) -> None:
+        pass
+
+    def _explain(self, error: Error, launch: int | None, variables: dict[str, Any]) -> Error:
+        if not isinstance(error, _Found) or launch is None:
+            return super()._explain(error, launch, variables)
+        findings = tuple(map(self._failure(launch, variables).finding, error.findings.findings))
+        return _Found(CheckReport(True, findings, error.findings.omitted))
+
+
+def check(compiled: Specialization, leaves: Sequence[Any]) -> CheckReport:
+    checker, arrays = _Checker(compiled, Device("reference")), leaves[: len(compiled.arrays)]
+    checker.refuse_overlapping(arrays)
+    try:
+        checker.run(*map(_copied, arrays, compiled.arrays), *leaves[len(arrays) :])
+    except _Found as found:
+        return found.findings
+    return CheckReport(ran=True)

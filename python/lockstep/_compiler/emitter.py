@@ -1,0 +1,457 @@
+"""The state of one translation, and the making of values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from .._values import DType, bfloat16
+from . import ir
+from .ir import Array, Block, Effect, Literal, Node, Operand, Precedence, Variable
+from .items import Box, Change, Row, Step, Value
+from .polynomials import Extent, Operation, Polynomial, Unknown
+from .positions import TOO_LARGE, TYPE_CONFLICT, Position, refusal
+from .dtypes import (
+    BOOL,
+    F16,
+    F32,
+    F64,
+    I32,
+    I64,
+    INT,
+    LONGEST_AXIS,
+    MOST_SCALARS,
+    U32,
+    Bounds,
+    Shape,
+    Type,
+    element_name,
+    fits,
+    is_narrow,
+    kind_of,
+    limits,
+    storage_for,
+    union,
+    wrapped,
+)
+
+MOST_STATEMENTS = 400_000
+"""This counts those of the attempts that a loop drops too."""
+
+_PRECEDENCES = {
+    "||": Precedence.OR,
+    "&&": Precedence.AND,
+    **dict.fromkeys(["==", "!=", "<", "<=", ">", ">="], Precedence.COMPARISON),
+    **dict.fromkeys(["&", "|", "^", "<<", ">>"], Precedence.BITS),
+    **dict.fromkeys("+-", Precedence.SUM),
+    **dict.fromkeys("*/%@", Precedence.PRODUCT),
+}
+
+
+class Access(NamedTuple):
+    """`kind` is `read`, `write`, `update`, `atomic`, `append`, or the operation of an accumulation."""
+
+    array: Array | Box
+    steps: tuple[Step, ...]
+    kind: str
+    at: Position
+    statement: ir.Statement | None = None
+
+
+@dataclass(eq=False)
+class Attempt:
+    """One translation of a loop's body. It is dropped if it assumed something that the body then changes."""
+
+    born: int
+
+
+class Retry(Exception):
+    def __init__(self, attempt: Attempt) -> None:
+        self.attempt = attempt
+
+
+@dataclass(eq=False)
+class ParallelLoop(Attempt):
+    at: Position
+    is_independent: bool
+    workgroup: Shape | None
+    accumulated: set[Array]
+    indices: list[Value] = field(default_factory=list)
+    accesses: list[Access] = field(default_factory=list)
+    counters: list[Variable] = field(default_factory=list)
+
+
+class Message(NamedTuple):
+    """What a `print` or an `assert` shows: text, and the type, conversion and format of each value."""
+
+    pieces: tuple[str | tuple[Type, str, str], ...]
+
+
+def type_text(element: str, shape: Shape) -> str:
+    if len(shape) > 2:
+        return f"array<{type_text(element, shape[1:])}, {shape[0]}>"
+    return f"{('vec', 'mat')[len(shape) - 1]}<{element}, {', '.join(map(str, shape))}>" if shape else element
+
+
+def among_peers(*operands: Operand) -> list[Node]:
+    """Operands of one type, of which the literals need not name it if another has it."""
+    if all(isinstance(operand, Literal) for operand in operands):
+        return list(operands)
+    return [bare(operand) for operand in operands]
+
+
+def bare(operand: Operand) -> Operand:
+    return Literal(operand.value, operand.storage, True) if isinstance(operand, Literal) else operand
+
+
+class Emitter:
+    def __init__(self, at: Position) -> None:
+        self.at = at
+        self.block: Block = []
+        self.time = 0
+        self.horizon: float = math.inf  # Later changes lie on other paths than the one that is being written.
+        self.attempts: list[Attempt] = []
+        self.parallel: ParallelLoop | None = None
+        self.uses: list[tuple[Box | Row, Position]] = []
+        self.changes: dict[Array, list[Change]] = {}
+        self.barriers: list[Change] = []
+        self.messages: list[Message] = []
+        self._unknowns: dict[object, Unknown] = {}
+        self._statements = 0
+
+    def refuse(self, code: str, message: str, fix: str, note: tuple[Position, str] | None = None) -> NoReturn:
+        raise refusal(code, self.at, message, fix, note)
+
+    def tick(self) -> int:
+        self.time += 1
+        return self.time
+
+    def count_work(self, amount: int = 1) -> None:
+        self._statements += amount
+        if self._statements > MOST_STATEMENTS:
+            self.refuse(
+                TOO_LARGE,
+                "the kernel is too long once its helpers are inlined and its loops over tuples unrolled",
+                "write the repeated parts as loops over `range`, or split the kernel.",
+            )
+
+    def emit(self, statement: ir.Statement) -> None:
+        self.count_work()
+        self.block.append(statement)
+
+    def reserve(self) -> Block:
+        """Room for statements at this point, to be filled later."""
+        block: Block = []
+        self.emit(ir.Group(self.at, blocks=[block]))
+        return block
+
+    @contextmanager
+    def writing(self, block: Block) -> Iterator[Block]:
+        outer, self.block = self.block, block
+        try:
+            yield block
+        finally:
+            self.block = outer
+
+    def retry_loops_since(self, born: int, used: float = math.inf) -> None:
+        """Starts again the outermost loop that began after `born`, if it began before `used`."""
+        for attempt in self.attempts:
+            if born < attempt.born < used:
+                raise Retry(attempt)
+
+    def unknown(self, origin: Variable, bounds: Bounds) -> Polynomial:
+        return Polynomial.of(Unknown(origin, bounds, self.parallel is not None))
+
+    def operation(self, form: str, operands: Sequence[Value], bounds: Bounds) -> Polynomial | None:
+        """The same operation on the same operands gives the same unknown, if no iteration changes them."""
+        formulas = tuple(value.formula for value in operands if value.formula is not None)
+        if len(formulas) < len(operands) or any(u.is_varying for f in formulas for u in f.unknowns):
+            return None
+        origin = Operation(form, formulas)
+        if self.parallel:  # The bounds may hold only inside this loop.
+            key: object = origin, self.parallel, bounds
+        else:
+            key = origin, bounds
+        return Polynomial.of(self._unknowns.setdefault(key, Unknown(origin, bounds)))
+
+    def value_of(
+        self, variable: Variable, type: Type, bounds: Bounds | None = None, formula: Polynomial | None = None
+    ) -> Value:
+        if not type.is_integral:
+            return Value(type, variable)
+        bounds = bounds or limits(type.dtype)
+        if type.shape:
+            return Value(type, variable, bounds)
+        is_tracked = formula is not None and formula.is_small
+        return Value(type, variable, bounds, formula if is_tracked else self.unknown(variable, bounds))
+
+    def let(self, node: Node | None, storage: DType, shape: Shape = (), stays: bool = False) -> Variable:
+        if math.prod(shape) > MOST_SCALARS:
+            self.require_small(shape)
+        variable = Variable(storage, shape)
+        self.emit(ir.Let(self.at, [] if node is None else [node], variable=variable, stays=stays))
+        return variable
+
+    def require_small(self, shape: Shape) -> None:
+        if not 0 < math.prod(shape) <= MOST_SCALARS:
+            self.refuse(
+                TOO_LARGE,
+                f"an array of the shape {shape} is used as a value, which has 1 to {MOST_SCALARS} elements",
+                "write a loop over its elements.",
+            )
+
+    def pinned(self, operand: Operand) -> Variable:
+        """The kernel language refuses arithmetic on literals that wraps or divides by zero, but not on this."""
+        if isinstance(operand, Variable):
+            return operand
+        return self.let(operand, operand.storage, np.shape(operand.value), stays=True)
+
+    def apply(
+        self,
+        form: str,
+        operands: Sequence[Node],
+        storage: DType,
+        shape: Shape = (),
+        effect: Effect = Effect.NONE,
+        precedence: Precedence = Precedence.ATOM,
+    ) -> Variable:
+        nodes = list(operands)
+        if nodes and isinstance(nodes[0], Literal) and all(isinstance(node, Literal) for node in nodes):
+            nodes[0] = self.pinned(nodes[0])
+        return self.let(ir.Expression(form, nodes, self.at, precedence, effect), storage, shape)
+
+    def infix(
+        self, symbol: str, a: Operand, b: Operand, shape: Shape, storage: DType | None = None
+    ) -> Variable:
+        is_shift = symbol in ("<<", ">>")
+        operands = [a, bare(b)] if is_shift else among_peers(a, b)
+        storage = a.storage if storage is None else storage
+        return self.apply(f"{{}} {symbol} {{}}", operands, storage, shape, precedence=_PRECEDENCES[symbol])
+
+    def prefix(self, symbol: str, a: Operand, shape: Shape) -> Variable:
+        return self.apply(symbol + "{}", [a], a.storage, shape, precedence=Precedence.PREFIX)
+
+    def call(
+        self, name: str, operands: Sequence[Operand], shape: Shape, effect: Effect = Effect.NONE
+    ) -> Variable:
+        """A function whose operands and result have one type of element."""
+        form = f"{name}({', '.join(['{}'] * len(operands))})"
+        return self.apply(form, among_peers(*operands), operands[0].storage, shape, effect)
+
+    def select(self, condition: Operand, a: Operand, b: Operand, shape: Shape) -> Variable:
+        return self.apply("select({}, {}, {})", [condition, *among_peers(a, b)], a.storage, shape)
+
+    def constant(self, number: Any, type: Type | None = None) -> Value:
+        """Of a Python number, which is weak, or of a NumPy scalar or array."""
+        if type is None:
+            is_weak = not isinstance(number, np.generic | np.ndarray)
+            dtype = I64 if is_weak and not isinstance(number, bool | float) else np.asarray(number).dtype
+            type = Type(dtype, np.shape(number) if not is_weak else (), is_weak)
+        if type.shape:
+            self.require_small(type.shape)
+            if not type.is_integral:
+                return Value(type, Literal(number, storage_for(type.dtype)))
+            bounds = int(number.min()), int(number.max())
+            return Value(type, Literal(number, storage_for(type.dtype, bounds)), bounds)
+        number = number.item() if isinstance(number, np.generic | np.ndarray) else number
+        if not type.is_integral:
+            return Value(type, Literal(number, storage_for(type.dtype)))
+        bounds = int(number), int(number)
+        return Value(
+            type, Literal(number, storage_for(type.dtype, bounds)), bounds, Polynomial.of(int(number))
+        )
+
+    def extent(self, array: Array, axis: int) -> Value:
+        if array.space or (array.is_list and axis > 0):
+            return self.constant(array.shape[axis])
+        bounds = (0, LONGEST_AXIS)
+        if array.is_list and not self.parallel:
+            variable = Variable(U32, name=f"{array.name}_length")
+            self.emit(ir.Measure(self.at, variable=variable, array=array))
+            return self.value_of(variable, INT, bounds)
+        if array.is_list and self.parallel:
+            self.parallel.accesses.append(Access(array, (), "read", self.at))
+        origin = Extent(array, axis)
+        variable = self.apply(ir.LENGTH, [array, Literal(axis, U32, True)], U32)
+        return Value(
+            INT, variable, bounds, Polynomial.of(self._unknowns.setdefault(origin, Unknown(origin, bounds)))
+        )
+
+    def stored_as(self, value: Value, storage: DType) -> Operand:
+        """An integer that the storage cannot hold wraps."""
+        if value.is_constant and value.type.is_integral:
+            self._require_fit(value, value.type.dtype)
+            if storage.kind in "iu":
+                is_array = bool(value.type.shape)
+                number = value.constant.astype(storage) if is_array else wrapped(int(value.constant), storage)
+                return Literal(number, storage)
+        if value.storage == storage:
+            return value.operand
+        return self.apply(element_name(storage) + "({})", [value.operand], storage, value.type.shape)
+
+    def _require_fit(self, value: Value, dtype: DType) -> None:
+        if not fits(value.known_bounds, dtype):
+            number = next(end for end in value.known_bounds if not fits((end, end), dtype))
+            shown = number if number.bit_length() < 130 else f"of {number.bit_length()} bits"
+            self.refuse(
+                TYPE_CONFLICT,
+                f"the Python integer {shown} is out of bounds for {dtype}",
+                "convert the other operand to a type that holds it, such as `np.uint64`.",
+            )
+
+    def wrap(self, operand: Operand, type: Type) -> Value:
+        """The low bits of a result, or for a float the nearest value, in a type that may be narrow."""
+        if type.kind == "f" and is_narrow(type.dtype):
+            name = "to_float16" if type.dtype == F16 else "to_bfloat16"
+            wide = Value(Type(F32, type.shape), operand)
+            rounded = self.each(wide, lambda x: Value(x.type, self.call(name, [x.operand], ())))
+            return Value(type, rounded.operand)
+        if is_narrow(type.dtype) and type.kind == "u":
+            operand = self.infix("&", operand, Literal(limits(type.dtype)[1], U32), type.shape)
+        elif is_narrow(type.dtype):
+            spare = Literal(32 - 8 * type.dtype.itemsize, U32)
+            operand = self.infix(">>", self.infix("<<", operand, spare, type.shape), spare, type.shape)
+        return self.value_of(self.pinned(operand), type)
+
+    def cast(self, value: Value, dtype: DType, is_weak: bool = False) -> Value:
+        """As `astype`. The result is always a new object, and so never counts as a loop's variable."""
+        source, type = value.type, Type(dtype, value.type.shape, is_weak)
+        if "V" in (source.kind, type.kind):
+            if source.kind != type.kind or source.dtype.descr != dtype.descr:
+                self.refuse(
+                    TYPE_CONFLICT, f"a {source} cannot become a {type}", "copy each field by its name."
+                )
+            return Value(type, value.operand)
+        if value.is_constant and (folded := self._cast_constant(value, type)):
+            return folded
+        if source.dtype == dtype:
+            return Value(type, value.operand, value.known_bounds, value.formula)
+        if type.kind == "b":
+            zero = Literal(0, value.storage)
+            return self.value_of(self.infix("!=", value.operand, zero, type.shape, BOOL), type)
+        if type.kind == "f":
+            return self._to_float(value, type)
+        if source.is_integral and fits(value.bounds, dtype):
+            is_kept = dtype.itemsize == 8 and value.storage.itemsize == 4
+            operand = value.operand if is_kept else self.stored_as(value, storage_for(dtype, value.bounds))
+            return Value(type, operand, value.bounds, value.formula)
+        storage = I32 if is_narrow(dtype) and source.kind == "f" else storage_for(dtype)
+        converted = Value(Type(storage, type.shape), self.stored_as(value, storage))
+        return self.wrap(self.stored_as(converted, storage_for(dtype)), type)
+
+    def _cast_constant(self, value: Value, type: Type) -> Value | None:
+        number = value.constant
+        if type.dtype == bfloat16:
+            return None
+        if type.kind in "iu" and value.type.is_integral and value.type.is_weak:
+            if type == value.type:
+                return self.constant(number, type)
+            self._require_fit(value, type.dtype)
+        elif type.kind in "iu" and value.type.kind == "f":
+            ends = float(np.min(number)), float(np.max(number))
+            if not (all(map(math.isfinite, ends)) and fits((int(ends[0]), int(ends[1])), type.dtype)):
+                return None
+        if value.type == INT and type.kind == "f":
+            if abs(number) >= 2**1023:
+                self._require_fit(value, I64)
+            number = float(number)
+        if value.type == INT and type.kind == "b":
+            number = number != 0
+        with np.errstate(all="ignore"):
+            source = None if value.type == INT else value.type.dtype
+            return self.constant(np.asarray(number, source).astype(type.dtype), type)
+
+    def _to_float(self, value: Value, type: Type) -> Value:
+        if value.type.is_integral and type.dtype != F64:
+            # NumPy takes a Python integer through float64.
+            is_inexact = max(map(abs, value.bounds)) > 2**53
+            if value.type.is_weak and is_inexact and not type.shape:
+                value = self.cast(value, F64)
+        if type.dtype == F16 and value.storage == F64:
+            if type.shape:
+                return self.each(value, lambda x: self.cast(x, F16))
+            return self.wrap(self.apply("to_odd_float32({})", [value.operand], F32), type)
+        return self.wrap(self.stored_as(value, storage_for(type.dtype)), type)
+
+    def element(self, value: Value, index: int) -> Value:
+        type = value.type.shaped(value.type.shape[1:])
+        if value.is_constant:
+            return self.constant(value.constant[index], type)
+        if value.parts:
+            part = value.parts[index]
+            return Value(type, part.operand, part.known_bounds, part.formula, part.parts)
+        site = ir.IndexSite(self.at, "", value.type.shape, 0)
+        place = ir.Place([value.operand, Literal(index, U32, True)], (site,), self.at)
+        return self.value_of(self.let(place, value.storage, type.shape), type, value.known_bounds)
+
+    def elements(self, value: Value) -> list[Value]:
+        return [self.element(value, index) for index in range(value.type.shape[0])]
+
+    def scalars(self, value: Value) -> list[Value]:
+        return [x for row in self.elements(value) for x in self.scalars(row)] if value.type.shape else [value]
+
+    def stack(self, parts: Sequence[Value]) -> Value:
+        """An array of values of one type."""
+        type = parts[0].type.shaped((len(parts), *parts[0].type.shape))
+        self.require_small(type.shape)
+        bounds = union(*(part.bounds for part in parts))
+        storage = storage_for(type.dtype, bounds)
+        operands = [self.stored_as(part, storage) for part in parts]
+        if all(part.is_constant for part in parts):
+            dtype = F32 if type.dtype == bfloat16 else type.dtype
+            return self.constant(np.array([part.constant for part in parts], dtype), type)
+        nodes = list(operands) if len(type.shape) > 1 else among_peers(*operands)
+        variable = self.apply(f"[{', '.join(['{}'] * len(parts))}]", nodes, storage, type.shape)
+        return Value(type, variable, bounds, parts=tuple(parts))
+
+    def assemble(self, scalars: Sequence[Value], shape: Shape) -> Value:
+        if not shape:
+            return scalars[0]
+        self.require_small(shape)
+        size = len(scalars) // shape[0]
+        return self.stack(
+            [self.assemble(scalars[k * size : (k + 1) * size], shape[1:]) for k in range(shape[0])]
+        )
+
+    def each(self, value: Value, function: Callable[[Value], Value]) -> Value:
+        return self.assemble([function(x) for x in self.scalars(value)], value.type.shape)
+
+    def broadcast(self, value: Value, shape: Shape) -> Value:
+        own = value.type.shape
+        if own == shape:
+            return value
+        if self.common_shape([own, shape]) != shape:
+            self.refuse(TYPE_CONFLICT, f"the shape {own} does not fit into {shape}", "give both one shape.")
+        self.require_small(shape)
+        if value.is_constant:
+            self.stored_as(value, value.storage)
+            dtype = F32 if value.type.dtype == bfloat16 else value.type.dtype
+            return self.constant(
+                np.broadcast_to(np.asarray(value.constant, dtype), shape), value.type.shaped(shape)
+            )
+        if not own and kind_of(value.storage) != "V":
+            form = type_text(element_name(value.storage), shape) + "({})"
+            return Value(
+                value.type.shaped(shape),
+                self.apply(form, [value.operand], value.storage, shape),
+                value.bounds,
+            )
+        rows = self.elements(value) if len(own) == len(shape) else [value]
+        return self.stack([self.broadcast(row, shape[1:]) for row in rows] * (shape[0] // len(rows)))
+
+    def common_shape(self, shapes: Sequence[Shape]) -> Shape:
+        if not any(shapes):
+            return ()
+        try:
+            return np.broadcast_shapes(*shapes)
+        except ValueError:
+            self.refuse(
+                TYPE_CONFLICT,
+                f"the shapes {' and '.join(map(str, shapes))} cannot be broadcast together",
+                "give the operands one shape.",
+            )

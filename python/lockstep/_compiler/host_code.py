@@ -1,0 +1,200 @@
+"""A plan as the source of Python functions, so that a warm call interprets nothing.
+
+`match` tests a call's arguments and gives the arrays and scalars in them. `run` takes those, and goes straight
+to `execute` if all arrays are NumPy's and lie as the kernels need them. `execute` does the launches.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._values import bfloat16
+from . import ir
+from .inputs import Inputs
+from .ir import Array, Variable
+from .items import Item, Items, Value
+from .plan import Axis, Branch, Fill, Launch, Number, Plan, Repeat, Step
+from .polynomials import Extent, Operation, Polynomial, Unknown
+from .printer import Listing, Parameter
+from .dtypes import F32, I64, INT, LONGEST_AXIS, fits
+
+
+class HostCode:
+    """In the source, array number k is `p{k}` with the shape `s{k}`, and cell number k is `c{k}`."""
+
+    def __init__(self, plan: Plan, listing: Listing, inputs: Inputs, argument_count: int) -> None:
+        self._plan, self._listing, self._inputs = plan, listing, inputs
+        self._arrays = {array: number for number, array in enumerate(inputs.arrays)}
+        self._cells = {cell: number for number, cell in enumerate(plan.cells)}
+        self._numbers: dict[Variable, str] = {scalar: f"v{k}" for k, scalar in enumerate(inputs.scalars)}
+        self._launches = {launch: number for number, launch in enumerate(plan.launches)}
+        self.written = {
+            array for launch in plan.launches for array in inputs.arrays if array in launch.written
+        }
+        scalars = list(self._numbers.values())
+        self._leaves = ", ".join([*(f"p{k}" for k in self._arrays.values()), *scalars])
+        self._bound = ", ".join([*(f"p{k}, s{k}" for k in self._arrays.values()), *scalars])
+        self.match = "\n".join(self._match(argument_count))
+        self.source = "\n".join([*self._run(), *self._execute()])
+        self.starts = [[self.number(axis.start) for axis in launch.axes] for launch in plan.launches]
+
+    def _match(self, argument_count: int) -> Iterator[str]:
+        paths = [array.argument for array in self._arrays] + [scalar.argument for scalar in self._inputs.scalars]
+        yield f"def match({', '.join(f'a{k}' for k in range(argument_count))}):"
+        yield " try:"
+        yield f"  if {' and '.join(self._inputs.guards) or 'True'}: return ({''.join(f'{path}, ' for path in paths)})"
+        yield " except (AttributeError, LookupError, ValueError): pass"
+
+    def _is_plain(self, array: Array, k: int) -> str:
+        dtype = self._inputs.name_for(array.dtype)
+        tests = [f"type(p{k}) is ndarray", f"(p{k}.dtype is {dtype} or p{k}.dtype == {dtype})"]
+        tests.append(f"len(s{k} := p{k}.shape) == {len(array.shape)}")
+        tests += (
+            f"s{k}[{axis}] == {size}" if axis in array.pinned else f"s{k}[{axis}] <= {LONGEST_AXIS}"
+            for axis, size in enumerate(array.shape)
+        )
+        tests.append(
+            f"p{k}.flags.carray" if array in self.written else f"(f := p{k}.flags).c_contiguous and f.aligned"
+        )
+        return " and ".join(tests)
+
+    def _run(self) -> Iterator[str]:
+        """Arrays that own their memory cannot overlap, unless two are the same."""
+        arrays = self._arrays
+        yield f"def run({self._leaves}):"
+        for scalar, type in self._inputs.scalars.items():
+            if type == INT:
+                name = self._numbers[scalar]
+                yield f" if not {-(2**63)} <= {name} < {2**63}: refuse_integer({name}, {scalar.name!r})"
+            elif type.is_integral:
+                yield f" {self._numbers[scalar]} = {self._numbers[scalar]}.item()"
+        if not any(array.is_list or array.dtype == bfloat16 for array in arrays):
+            yield f" if {' and '.join(['is_host', *(self._is_plain(a, k) for a, k in arrays.items())])}:"
+            if self.written and len(arrays) > 1:
+                owners = " is ".join(f"p{k}.base" for k in arrays.values())
+                distinct = f"len({{{', '.join(f'id(p{k})' for k in arrays.values())}}}) == {len(arrays)}"
+                listed = "".join(f"p{k}, " for k in arrays.values())
+                yield f"  if not ({owners} is None and {distinct}): refuse_overlap(({listed}))"
+            yield f"  return execute({self._bound})"
+        yield f" return convert_and_execute(({self._leaves}{',' * bool(self._leaves)}))"
+
+    def _execute(self) -> Iterator[str]:
+        cells = "".join(f"c{k}, " for k in self._cells.values())
+        yield f"def execute({self._bound}):"
+        if cells:
+            yield " try: cells = spare_cells.pop()"
+            yield " except IndexError: cells = new_cells()"
+            yield f" {cells} = cells"
+        yield " try:"
+        yield "  launch = None"
+        yield from self._steps(self._plan.steps, "  ")
+        yield " except Error as error:"
+        yield "  raise explain(error, launch, locals()) from None"
+        yield f" result = {self._result(self._plan.result)}"
+        if cells:
+            yield " spare_cells.append(cells)"
+        yield " return result"
+
+    def _result(self, item: Item) -> str:
+        name_for = self._inputs.name_for
+        if isinstance(item, Items):
+            parts = "".join(f"{self._result(part)}, " for part in item.items)
+            return (
+                f"{name_for(item.kind)}({parts})"
+                if item.names
+                else f"[{parts}]"
+                if item.kind is list
+                else f"({parts})"
+            )
+        if not isinstance(item, Value):
+            return "None"
+        if isinstance(item.operand, Variable):
+            number = self._cells[item.operand]
+            found = f"read(c{number}, {number})"
+            if item.type.dtype == item.storage and not item.type.shape and item.type.kind != "V":
+                return f"{found}.item()" if item.type.is_weak else found
+        elif item.type.is_weak and not item.type.shape:
+            return name_for(item.constant)
+        else:
+            found = name_for(item.constant)
+        return f"result_of({found}, {name_for(item.type)})"
+
+    def _steps(self, steps: list[Step], indent: str) -> Iterator[str]:
+        if not steps:
+            yield f"{indent}pass"
+        for step in steps:
+            if isinstance(step, Launch):
+                yield from (indent + line for line in self._launch(step))
+            elif isinstance(step, Fill):
+                value: Any = np.array(step.value.value, step.cell.storage)[np.newaxis]
+                yield f"{indent}fill(c{self._cells[step.cell]}, {self._inputs.name_for(value)})"
+            elif isinstance(step, Branch):
+                yield f"{indent}if {self.number(step.condition)}:"
+                yield from self._steps(step.then, indent + " ")
+                yield f"{indent}else:"
+                yield from self._steps(step.otherwise, indent + " ")
+            elif isinstance(step, Repeat):
+                if step.counter:
+                    ends = ", ".join(map(self.number, step.range))
+                    yield f"{indent}for {self._new_number(step.counter)} in counting({ends}):"
+                else:
+                    yield f"{indent}while True:"
+                yield from self._steps(step.body, indent + " ")
+            elif isinstance(step, ir.Measure):
+                yield f"{indent}{self._new_number(step.variable)} = s{self._arrays[step.array]}[0]"
+            else:
+                yield indent + type(step).__name__.lower()
+
+    def _new_number(self, variable: Variable) -> str:
+        return self._numbers.setdefault(variable, f"v{len(self._numbers)}")
+
+    def _launch(self, launch: Launch) -> Iterator[str]:
+        number = self._launches[launch]
+        parameters = self._listing.kernels[number].parameters
+        call = f"k{number}([{''.join(f'{self._argument(launch, p)}, ' for p in parameters)}None])"
+        yield f"launch = {number}"
+        yield f"lists = {call}" if launch.appended else call
+        for index, array in enumerate(parameters):
+            if isinstance(array, Array) and array in launch.appended:
+                k = self._arrays[array]
+                yield f"p{k}, s{k} = grown(s{k}, lists[{index}])"
+
+    def _argument(self, launch: Launch, parameter: Parameter) -> str:
+        if isinstance(parameter, Array):
+            k, axes = self._arrays[parameter], parameter.outer_axes
+            return f"p{k}" if axes == 1 else f"(p{k}, (s{k}[:{axes}], None))"
+        if isinstance(parameter, Axis):
+            length = f"{self.number(parameter.stop)} - {self.number(parameter.start)}"
+            length = (
+                length if parameter.step == 1 else f"({length} + {parameter.step - 1}) // {parameter.step}"
+            )
+            return f"n if 0 <= (n := {length}) <= {LONGEST_AXIS} else iterations(n, launch)"
+        if parameter not in launch.scalars:
+            return f"c{self._cells[parameter]}"
+        name, storage = self._numbers[parameter], parameter.storage
+        if storage.kind == "f":
+            return f"from_bytes({'pack_f32' if storage == F32 else 'pack_f64'}({name}), 'little')"
+        return f"{name} & {1 if storage.kind == 'b' else 256**storage.itemsize - 1}"
+
+    def number(self, number: Number) -> str:
+        if isinstance(number, Variable):
+            return f"read(c{self._cells[number]}, {self._cells[number]}).item()"
+        terms = [
+            " * ".join(
+                [*([str(factor)] if factor != 1 or not monomial else []), *map(self._unknown, monomial)]
+            )
+            for monomial, factor in number.terms.items()
+        ]
+        text = f"({' + '.join(terms) or 0})"
+        is_exact = number.lone_unknown or number.constant is not None or fits(number.bounds(), I64)
+        return text if is_exact else f"(({text} + {2**63}) % {2**64} - {2**63})"
+
+    def _unknown(self, unknown: Unknown) -> str:
+        origin = unknown.origin
+        if isinstance(origin, Extent):
+            return f"s{self._arrays[origin.array]}[{origin.axis}]"
+        if isinstance(origin, Operation):
+            operands: tuple[Polynomial, ...] = origin.operands
+            return origin.form.format(*map(self.number, operands))
+        return self._numbers[origin]

@@ -1,0 +1,275 @@
+"""A function that is compiled for one kind of arguments, and what its generated host code calls."""
+
+import functools
+import itertools
+import struct
+from collections.abc import Callable, Sequence
+from types import FunctionType
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .. import _native
+from .._builtins.lists import List
+from .._builtins.small import WeakArray, is_weak
+from .._call import Call, Use, device_for, host_array, is_on_gpu
+from .._device import HOST, Buffer, Device
+from .._errors import BAD_NUMBER, BOUND_TWICE, WRONG_SHAPE, Error, InputError
+from .._kernel import Program
+from .._values import U8, DType, bfloat16, brief
+from . import MISMATCH
+from .arrays import describe_array, is_array_like
+from .host_code import HostCode
+from .ir import Array, Variable
+from .plan import make_plan
+from .positions import TOO_LARGE, refusal
+from .printer import print_plan
+from .printing import rendered
+from .reports import Failure
+from .translator import translate
+from .dtypes import F32, LONGEST_AXIS, Shape, Type
+
+
+def _counting(start: int, stop: int, step: int) -> range:
+    return range(start, stop, step) if step else range(0)
+
+
+def _refuse_integer(value: int, name: str) -> NoReturn:
+    raise InputError(
+        BAD_NUMBER,
+        f"the argument `{name}` is {brief(value)}, and a kernel's `int` has 64 bits",
+        "pass a smaller one, or an `np.uint64`.",
+    )
+
+
+def _result_of(found: Any, type: Type) -> Any:
+    array = np.array(found, F32 if type.dtype == bfloat16 else type.dtype)
+    if not type.shape:
+        return array.item() if type.is_weak else array[()]
+    return array.view(WeakArray) if type.is_weak else array
+
+
+class _ListShape(tuple[int, ...]):
+    """The shape of a list during a call, which also leads to the list."""
+
+    owner: List
+
+    @staticmethod
+    def of(owner: List) -> "_ListShape":
+        shape = _ListShape(owner.shape)
+        shape.owner = owner
+        return shape
+
+
+class Specialization:
+    def __init__(self, function: FunctionType, names: Sequence[str], arguments: Sequence[object]) -> None:
+        translation = translate(function, names, arguments)
+        self.arrays, self.messages = translation.inputs.arrays, translation.messages
+        self.plan = make_plan(translation)
+        self.listing = print_plan(self.plan, translation.name)
+        self.host_code = HostCode(self.plan, self.listing, translation.inputs, len(arguments))
+        self.objects = translation.inputs.objects
+        self.code = compile(self.host_code.source, f"<the launches of {translation.name}>", "exec")
+        exec(self.host_code.match, self.objects)
+        self.match: Callable[..., tuple[Any, ...] | None] = self.objects["match"]
+        self._runners: dict[Device, Runner] = {}
+
+    def failure(self, launch: int) -> Failure:
+        return Failure(self.listing, self.messages, self.plan.launches[launch], self.listing.kernels[launch])
+
+    @functools.cached_property
+    def programs(self) -> list[Program]:
+        programs = []
+        for number, kernel in enumerate(self.listing.kernels):
+            try:
+                programs.append(Program.read(self.listing.text, kernel.name))
+            except Error as error:
+                raise self.failure(number).error(error) from None
+        return programs
+
+    @functools.cached_property
+    def parameters(self) -> dict[Array | Variable, tuple[Program, int]]:
+        """For each array and cell, one of the parameters that it is bound to."""
+        return {
+            parameter: (program, index)
+            for program, kernel in zip(self.programs, self.listing.kernels, strict=True)
+            for index, parameter in enumerate(kernel.parameters)
+            if isinstance(parameter, Array | Variable)
+        }
+
+    def word_of(self, owner: Array | Variable) -> DType:
+        if owner not in self.parameters:
+            dtype = owner.dtype if isinstance(owner, Array) else owner.storage
+            return U8 if dtype.kind in "bV" else dtype
+        program, index = self.parameters[owner]
+        return program.forms[index].word if index in program.forms else program.parameters[index].dtype
+
+    def shapes_of(self, leaves: Sequence[Any]) -> list[Shape] | None:
+        """None if the arrays are not of the kind that this was compiled for."""
+        shapes = []
+        for array, value in zip(self.arrays, leaves, strict=False):
+            if (
+                not is_array_like(value)
+                or is_weak(value)
+                or isinstance(value, List) != array.is_list
+            ):
+                return None
+            dtype, shape = describe_array(value, f"the argument `{array.name}`")
+            if dtype != array.dtype or len(shape) != len(array.shape):
+                return None
+            if any(shape[axis] != array.shape[axis] for axis in array.pinned):
+                return None
+            if max(shape) > LONGEST_AXIS:
+                message = f"the argument `{array.name}` has the shape {shape}"
+                raise InputError(WRONG_SHAPE, message, "keep each extent below 2^31.")
+            shapes.append(shape)
+        return shapes
+
+    def on(self, device: Device) -> "Runner":
+        if device not in self._runners:
+            self._runners[device] = Runner(self, device)
+        return self._runners[device]
+
+
+class Runner:
+    """The namespace in which a specialization's host code runs on one device."""
+
+    def __init__(self, specialization: Specialization, device: Device) -> None:
+        self._compiled, self._device = specialization, device
+        self._is_host = device._space == HOST
+        self._namespace: dict[str, Any] = specialization.objects | {
+            "Error": Error,
+            "convert_and_execute": self.convert_and_execute,
+            "counting": _counting,
+            "explain": self._explain,
+            "fill": np.copyto if self._is_host else lambda cell, value: cell.write(value),
+            "from_bytes": int.from_bytes,
+            "grown": self._grown,
+            "is_host": self._is_host,
+            "iterations": self._iterations,
+            "ndarray": np.ndarray,
+            "new_cells": self._new_cells,
+            "pack_f32": struct.Struct("<f").pack,
+            "pack_f64": struct.Struct("<d").pack,
+            "read": (lambda cell, number: cell[0]) if self._is_host else self._read,
+            "refuse_integer": _refuse_integer,
+            "refuse_overlap": self._refuse_overlap,
+            "result_of": _result_of,
+            "spare_cells": [],
+        }
+        for number in range(len(specialization.programs)):
+            self._namespace[f"k{number}"] = self._launcher(number)
+        exec(specialization.code, self._namespace)
+        self.run: Callable[..., Any] = self._namespace["run"]
+
+    def _launcher(self, number: int) -> Callable[[list[Any]], Any]:
+        compiled = self._compiled
+        try:
+            run = _native.Kernel.compile(self._device._native, compiled.programs[number].native).run
+        except Error as error:
+            raise compiled.failure(number).error(error) from None
+        return (lambda values: run(values, self._print)) if compiled.plan.launches[number].prints else run
+
+    def _print(self, text: str) -> None:
+        print("".join(rendered(line, self._compiled.messages) for line in text.splitlines()), end="")
+
+    def _new_cells(self) -> list[Any]:
+        cells = [np.zeros((1, *cell.shape), cell.storage) for cell in self._compiled.plan.cells]
+        if self._is_host:
+            return cells
+        words = map(self._compiled.word_of, self._compiled.plan.cells)
+        return [
+            self._device.upload(cell.reshape(-1).view(word))._memory
+            for cell, word in zip(cells, words, strict=True)
+        ]
+
+    def _read(self, memory: _native.Memory, number: int) -> Any:
+        cell = self._compiled.plan.cells[number]
+        room = np.empty((1, *cell.shape), cell.storage)
+        memory.read(room)
+        return room[0]
+
+    def _grown(self, shape: _ListShape, memory: _native.Memory) -> tuple[_native.Memory, Shape]:
+        shape.owner._resident = Buffer(memory, self._device)
+        if len(shape.owner) > LONGEST_AXIS:
+            raise InputError(WRONG_SHAPE, f"a list has {len(shape.owner)} items", "keep it below 2^31.")
+        return memory, _ListShape.of(shape.owner)
+
+    def _iterations(self, count: int, launch: int) -> int:
+        if count > 0:
+            at = self._compiled.plan.launches[launch].at
+            raise refusal(TOO_LARGE, at, f"this loop has {count} iterations", "keep each extent below 2^31.")
+        return 0
+
+    def _failure(self, launch: int, variables: dict[str, Any]) -> Failure:
+        compiled = self._compiled
+        starts = [eval(start, self._namespace, variables) for start in compiled.host_code.starts[launch]]
+        shapes = {array: tuple(variables[f"s{k}"]) for k, array in enumerate(compiled.arrays)}
+        return compiled.failure(launch)._replace(
+            starts=starts, shape_of=lambda array: shapes.get(array, array.shape)
+        )
+
+    def _explain(self, error: Error, launch: int | None, variables: dict[str, Any]) -> Error:
+        return error if launch is None or error.file else self._failure(launch, variables).error(error)
+
+    def refuse_overlapping(self, arguments: Sequence[Any]) -> None:
+        self._refuse_overlap(list(map(_on_host, arguments, self._compiled.arrays)))
+
+    def _refuse_overlap(self, values: Sequence[Any]) -> None:
+        pairs = itertools.combinations(zip(self._compiled.arrays, values, strict=True), 2)
+        for (a, x), (b, y) in pairs:
+            if (a in self._compiled.host_code.written or b in self._compiled.host_code.written) and _overlap(
+                x, y
+            ):
+                message = f"the arguments `{a.name}` and `{b.name}` share memory, which the kernel writes"
+                raise InputError(BOUND_TWICE, message, "give each its own memory, as with `.copy()`.")
+
+    def _bind(self, call: Call, array: Array, value: Any) -> Any:
+        compiled, what = self._compiled, f"the argument `{array.name}`"
+        if isinstance(value, List):
+            return value._on(self._device, compiled.word_of(array))._memory
+        if array not in compiled.parameters:
+            return None
+        program, index = compiled.parameters[array]
+        is_written = array in compiled.host_code.written
+        use: Use = "write" if is_written else "read"
+        if form := program.forms.get(index):
+            form = form._replace(dtype=array.dtype) if form.is_record else form
+            elements = form.take(call, value, what, use)[0]
+        else:
+            elements = call.take(value, what, array.dtype, use)
+        return call.memory(elements, is_written=is_written)
+
+    def convert_and_execute(self, leaves: Sequence[Any]) -> Any:
+        compiled = self._compiled
+        shapes = compiled.shapes_of(leaves)
+        if shapes is None:
+            return MISMATCH
+        values = leaves[: len(shapes)]
+        if (home := device_for(self._device, values)) is not self._device:
+            return compiled.on(home).convert_and_execute(leaves)
+        self.refuse_overlapping(values)
+        call = Call(self._device)
+        bound: list[Any] = []
+        for array, value, shape in zip(compiled.arrays, values, shapes, strict=True):
+            bound += self._bind(call, array, value), _ListShape.of(value) if array.is_list else shape
+        if call.is_resident and not self._is_host:
+            self._refuse_overlap(bound[::2])
+        result = self._namespace["execute"](*bound, *leaves[len(shapes) :])
+        call.finish()
+        return result
+
+
+def _on_host(value: Any, array: Array) -> Any:
+    """An array over the argument's memory, if that is the host's."""
+    if isinstance(value, Buffer):
+        return np.asarray(value) if value.device._space == HOST else value
+    return value if isinstance(value, List) or is_on_gpu(value) else host_array(value, f"`{array.name}`")
+
+
+def _overlap(a: Any, b: Any) -> bool:
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
+        return bool(np.shares_memory(a, b))
+    if isinstance(a, _native.Memory) and isinstance(b, _native.Memory):
+        return a.overlaps(b)
+    return a is b and a is not None

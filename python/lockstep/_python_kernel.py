@@ -1,0 +1,225 @@
+"""Kernels written as Python functions."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from types import FunctionType, ModuleType
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
+
+from ._check import CheckReport
+from ._compiler import MISMATCH, sources
+from ._compiler.positions import NO_SOURCE
+from ._device import Device, DeviceLike, Place, as_device
+from ._errors import MISSING_ARGUMENT, WRONG_TYPE, ArgumentTypeError, InputError
+from ._state import Stored
+from ._values import brief
+
+if TYPE_CHECKING:
+    from ._compiler.runner import Specialization
+
+P = ParamSpec("P")
+Q = ParamSpec("Q")
+R = TypeVar("R")
+Owner = TypeVar("Owner")
+
+_MOST_SPECIALIZATIONS = 64
+
+
+class _Function:
+    """What a kernel shares with its versions for other devices and instances."""
+
+    def __init__(self, function: FunctionType) -> None:
+        self.function = function
+        self.signature = inspect.signature(function, follow_wrapped=False)
+        self.specializations: list[Specialization] = []  # The one that was used last comes first.
+        code = function.__code__
+        self.count = -1 if code.co_kwonlyargcount else code.co_argcount
+
+    def in_order(self, arguments: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
+        try:
+            bound = self.signature.bind(*arguments, **named)
+        except TypeError as error:
+            name = self.function.__name__
+            fix = f"call it as `{name}({', '.join(self.signature.parameters)})`."
+            raise ArgumentTypeError(
+                MISSING_ARGUMENT, f"this call of `{name}` does not fit: {error}", fix
+            ) from None
+        bound.apply_defaults()
+        return tuple(bound.arguments.values())
+
+    def specialized(self, arguments: tuple[Any, ...]) -> tuple[Specialization, tuple[Any, ...]]:
+        """With the arrays and scalars that it takes from the arguments."""
+        # Most of the compiler is loaded only here, so that importing the package stays quick.
+        from ._compiler.runner import Specialization
+
+        for found in self.specializations:
+            if (leaves := found.match(*arguments)) is not None and found.shapes_of(leaves) is not None:
+                break
+        else:
+            found = Specialization(self.function, list(self.signature.parameters), arguments)
+            if (leaves := found.match(*arguments)) is None or found.shapes_of(leaves) is None:
+                raise ArgumentTypeError(
+                    WRONG_TYPE,
+                    f"an attribute that `{self.function.__name__}` reads gives another object each time",
+                    "pass its value as an argument.",
+                )
+        others = [other for other in self.specializations if other is not found]
+        self.specializations = [found, *others[: _MOST_SPECIALIZATIONS - 1]]
+        return found, leaves
+
+
+class PythonKernel(Stored, Generic[P, R]):
+    """What `kernel` makes of a function. Any number of threads may call it at once."""
+
+    def __init__(
+        self, shared: _Function, place: Place = ("auto", 0), instance: tuple[object, ...] = ()
+    ) -> None:
+        self._shared = shared
+        self._place = place
+        self._instance = instance
+        self._device: Device | None = None
+
+    @property
+    def python(self) -> Callable[P, R]:
+        """The function itself, to run under CPython."""
+        function: Any = self._shared.function
+        return function.__get__(*self._instance) if self._instance else function  # type: ignore[no-any-return]
+
+    @property
+    def device(self) -> Device:
+        """Where it runs. `auto` is the GPU that holds an argument, or else the CPU."""
+        self._device = Device(*self._place)
+        return self._device
+
+    @property
+    def source(self) -> str:
+        """The kernels of its latest call, in the kernel language."""
+        if not self._shared.specializations:
+            raise InputError(
+                NO_SOURCE,
+                f"`{self._shared.function.__name__}` has no source yet, since that depends on its arguments",
+                "call it first, or use `source_for(*arguments)`.",
+            )
+        return self._shared.specializations[0].listing.text
+
+    def source_for(self, /, *arguments: P.args, **named: P.kwargs) -> str:
+        """The kernels that these arguments would run. Nothing is run."""
+        return self._shared.specialized(self._shared.in_order(self._instance + arguments, named))[
+            0
+        ].listing.text
+
+    def to(self, device: DeviceLike) -> PythonKernel[P, R]:
+        """The same kernel on another device."""
+        moved: PythonKernel[P, R] = PythonKernel(self._shared, as_device(device)._place, self._instance)
+        return moved._named()
+
+    def check(self, /, *arguments: P.args, **named: P.kwargs) -> CheckReport:
+        """Runs it on copies of the arguments, and reports races and results that depend on an order."""
+        from ._compiler.checking import check
+
+        return check(*self._shared.specialized(self._shared.in_order(self._instance + arguments, named)))
+
+    def __call__(self, /, *arguments: P.args, **named: P.kwargs) -> R:
+        shared, device = self._shared, self._device or self.device
+        given = self._instance + arguments
+        if named or len(given) != shared.count:
+            given = shared.in_order(given, named)
+        result: Any = MISMATCH
+        if (
+            shared.specializations
+            and (leaves := (latest := shared.specializations[0]).match(*given)) is not None
+        ):
+            result = latest.on(device).run(*leaves)
+        if result is MISMATCH:
+            found, leaves = shared.specialized(given)
+            result = found.on(device).run(*leaves)
+        return result  # type: ignore[no-any-return]
+
+    @overload
+    def __get__(self, instance: None, owner: type | None = None) -> PythonKernel[P, R]: ...
+    @overload
+    def __get__(
+        self: PythonKernel[Concatenate[Owner, Q], R], instance: Owner, owner: type | None = None
+    ) -> PythonKernel[Q, R]: ...
+    def __get__(self, instance: object, owner: type | None = None) -> PythonKernel[..., R]:
+        if instance is None or self._instance:
+            return self
+        bound: PythonKernel[..., R] = PythonKernel(self._shared, self._place, (instance,))
+        bound._device = self._device or self.device
+        return bound
+
+    def __repr__(self) -> str:
+        return f"<lockstep.PythonKernel {self._shared.function.__name__} on {self._place[0]}>"
+
+    def _named(self) -> PythonKernel[P, R]:
+        """Takes the function's name and documentation."""
+        return functools.update_wrapper(self, self._shared.function, updated=())  # type: ignore[return-value]
+
+    def _saved(self) -> dict[str, Any]:
+        function = self._shared.function
+        found: Any = sys.modules.get(function.__module__)
+        for name in function.__qualname__.split("."):
+            found = getattr(found, name, None)
+        if isinstance(found, PythonKernel) and found._shared.function is function:
+            function.__qualname__ += (
+                ".python"  # Pickle finds a function by name, and the kernel has taken that.
+            )
+        texts = {known.file.name: "\n".join(known.file.lines) for known in _definitions_behind(function)}
+        return {"function": function, "files": texts, "device": self._place, "instance": self._instance}
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        for file, text in saved["files"].items():
+            sources.remember(file, text)
+        PythonKernel.__init__(self, _Function(saved["function"]), saved["device"], saved["instance"])
+        self._named()
+
+
+def _definitions_behind(function: FunctionType) -> Iterator[sources.Definition]:
+    """Those that a kernel may inline, and that a process without the user's script or notebook could not read."""
+    pending: list[object] = [function]
+    seen: set[int] = set()
+    while pending:
+        found = pending.pop()
+        if id(found) in seen or isinstance(found, ModuleType):
+            continue
+        seen.add(id(found))
+        if isinstance(found, tuple):
+            pending += found
+        elif isinstance(found, property):
+            pending.append(found.fget)
+        elif isinstance(found, PythonKernel):
+            pending.append(found._shared.function)
+        elif getattr(found, "__module__", None) not in (function.__module__, "__main__"):
+            continue
+        elif isinstance(found, FunctionType):
+            if definition := sources.definition_of(found):
+                yield definition
+            names = {name for code in sources.codes_in(found.__code__) for name in code.co_names}
+            pending += (found.__globals__[name] for name in names & found.__globals__.keys())
+            pending += (cell.cell_contents for cell in found.__closure__ or () if cell != type(cell)())
+            pending += found.__defaults__ or ()
+        else:
+            pending += vars(found).values() if isinstance(found, type) else [type(found)]
+
+
+def kernel(function: Callable[P, R], /) -> PythonKernel[P, R]:
+    """Makes a kernel of a function, which is compiled at its first call with each kind of arguments.
+
+    Its loops over `prange` and `grid` run in parallel, and its arrays change in place.
+    """
+    if not isinstance(function, FunctionType):
+        raise ArgumentTypeError(
+            WRONG_TYPE, f"{brief(function)} is no Python function", "put `@kernel` on a `def`."
+        )
+    if function.__code__.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
+        raise ArgumentTypeError(
+            WRONG_TYPE,
+            f"`{function.__name__}` takes `*` or `**` arguments",
+            "name each parameter, or take a tuple. Put `@kernel` below any other decorator.",
+        )
+    sources.remember_file_of(function)
+    made: PythonKernel[P, R] = PythonKernel(_Function(function))
+    return made._named()

@@ -1,0 +1,42 @@
+"""Runs a kernel and its function on copies of the same arguments, and compares all that they leave."""
+
+import copy
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+import lockstep as lk
+
+
+def contents(value: Any) -> Any:
+    """Types and bytes. All NaNs are alike, and a record is its fields without their padding."""
+    if isinstance(value, tuple | list):
+        return [contents(part) for part in value]
+    if dataclasses.is_dataclass(value):
+        return contents(list(vars(value).values()))
+    if isinstance(value, lk.List):
+        return contents(value.numpy())
+    if not isinstance(value, np.ndarray | np.generic | int | float):
+        return value
+    array = np.asarray(value)
+    if array.dtype.names:
+        return [contents(array[name]) for name in array.dtype.names]
+    if array.dtype.kind == "f":
+        array = np.where(np.isnan(array), array.dtype.type("nan"), array)
+    return type(value).__name__, str(array.dtype), array.shape, repr(array.tolist())
+
+
+def _leaves(tree: Any) -> list[Any]:
+    return [leaf for part in tree for leaf in _leaves(part)] if isinstance(tree, list) else [tree]
+
+
+def assert_same_as_python(kernel: Any, *arguments: Any, device: str = "reference") -> Any:
+    """Gives the kernel's result."""
+    ours, theirs = copy.deepcopy(arguments), copy.deepcopy(arguments)
+    result = kernel.to(device)(*ours)
+    with np.errstate(all="ignore"):
+        expected = kernel.python(*theirs)
+    for found, wanted in zip(_leaves(contents((result, ours))), _leaves(contents((expected, theirs))), strict=True):
+        assert found == wanted, f"{found} is not {wanted}\n{kernel.source}"
+    return result

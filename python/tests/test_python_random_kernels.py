@@ -1,0 +1,68 @@
+"""Random kernels against CPython with NumPy.
+
+`LOCKSTEP_RANDOM_KERNELS=50` runs fifty times as many.
+"""
+
+import copy
+import os
+
+import numpy as np
+import pytest
+from comparing import assert_same_as_python, contents
+from random_kernels import ORACLE, Writer, aliasing_kernel, define, sharing_kernel
+
+import lockstep as lk
+
+SCALE = int(os.environ.get("LOCKSTEP_RANDOM_KERNELS", "1"))
+
+
+def assert_same_as_oracle(seed, device):
+    code, arguments = Writer(seed).kernel()
+    expected = copy.deepcopy(arguments)
+    with np.errstate(all="ignore"):
+        define(code.oracle, **ORACLE)(*expected)
+    kernel = lk.kernel(define(code.kernel)).to(device)
+    kernel(*arguments)
+    assert contents(arguments) == contents(expected), f"seed {seed}\n{code.kernel}\n{kernel.source}"
+
+
+def test_arithmetic_and_control_on_the_interpreter():
+    for seed in range(150 * SCALE):
+        assert_same_as_oracle(seed, "reference")
+
+
+@pytest.mark.parametrize("name", [info.name for info in lk.devices() if info.available and info.name != "reference"])
+def test_arithmetic_and_control_on_each_device(name):
+    for seed in range(8 * SCALE):
+        assert_same_as_oracle(-1 - seed, name)
+
+
+def accepted(generate, count, code):
+    """Those of the kernels that compile. The others must be refused with this code."""
+    kernels = []
+    for seed in range(count):
+        text, arguments = generate(seed)
+        kernel = lk.kernel(define(text))
+        try:
+            kernel.source_for(*arguments)
+        except lk.InputError as error:
+            assert error.code == code, f"seed {seed}\n{text}\n{error}"
+        else:
+            kernels.append((text, kernel, arguments))
+    assert count / 8 < len(kernels) < count * 7 / 8
+    return kernels
+
+
+def test_what_is_shared_between_names_has_pythons_meaning_or_is_refused():
+    for text, kernel, arguments in accepted(aliasing_kernel, 300 * SCALE, "Y022"):
+        try:
+            assert_same_as_python(kernel, *arguments)
+        except AssertionError as error:
+            raise AssertionError(f"{text}\n{error}") from None
+
+
+def test_no_accepted_loop_has_a_race_or_depends_on_an_order():
+    for text, kernel, arguments in accepted(sharing_kernel, 500 * SCALE, "Y023"):
+        report = kernel.check(*arguments)
+        assert report.passed, f"{text}\n{report}"
+        assert_same_as_python(kernel, *arguments)
