@@ -167,17 +167,16 @@ class PythonKernel(Stored, Generic[P, R]):
             function.__qualname__ += (
                 ".python"  # Pickle finds a function by name, and the kernel has taken that.
             )
-        texts = {known.file.name: "\n".join(known.file.lines) for known in _definitions_behind(function)}
-        return {"function": function, "files": texts, "device": self._place, "instance": self._instance}
+        for helper in _functions_behind(function):
+            sources.attach_source(helper)
+        return {"function": function, "device": self._place, "instance": self._instance}
 
     def _restore(self, saved: dict[str, Any]) -> None:
-        for file, text in saved["files"].items():
-            sources.remember(file, text)
         PythonKernel.__init__(self, _Function(saved["function"]), saved["device"], saved["instance"])
         self._named()
 
 
-def _definitions_behind(function: FunctionType) -> Iterator[sources.Definition]:
+def _functions_behind(function: FunctionType) -> Iterator[FunctionType]:
     """Those that a kernel may inline, and that a process without the user's script or notebook could not read."""
     pending: list[object] = [function]
     seen: set[int] = set()
@@ -195,8 +194,7 @@ def _definitions_behind(function: FunctionType) -> Iterator[sources.Definition]:
         elif getattr(found, "__module__", None) not in (function.__module__, "__main__"):
             continue
         elif isinstance(found, FunctionType):
-            if definition := sources.definition_of(found):
-                yield definition
+            yield found
             names = {name for code in sources.codes_in(found.__code__) for name in code.co_names}
             pending += (found.__globals__[name] for name in names & found.__globals__.keys())
             pending += (cell.cell_contents for cell in found.__closure__ or () if cell != type(cell)())

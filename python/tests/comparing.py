@@ -37,6 +37,8 @@ def assert_same_as_python(kernel: Any, *arguments: Any, device: str = "reference
     result = kernel.to(device)(*ours)
     with np.errstate(all="ignore"):
         expected = kernel.python(*theirs)
-    for found, wanted in zip(_leaves(contents((result, ours))), _leaves(contents((expected, theirs))), strict=True):
+    for found, wanted in zip(
+        _leaves(contents((result, ours))), _leaves(contents((expected, theirs))), strict=True
+    ):
         assert found == wanted, f"{found} is not {wanted}\n{kernel.source}"
     return result

@@ -17,7 +17,19 @@ import numpy as np
 import lockstep as lk
 
 ROWS = 6
-STRONG = ["bool", "int8", "uint8", "int16", "int32", "uint32", "int64", "uint64", "float16", "float32", "float64"]
+STRONG = [
+    "bool",
+    "int8",
+    "uint8",
+    "int16",
+    "int32",
+    "uint32",
+    "int64",
+    "uint64",
+    "float16",
+    "float32",
+    "float64",
+]
 _numbers = itertools.count()
 
 
@@ -111,7 +123,9 @@ def same(text: str, sample: Any = None) -> Code:
 
 
 def both(form: str, *parts: Code, oracle: str | None = None) -> tuple[str, str]:
-    return form.format(*(part.kernel for part in parts)), (oracle or form).format(*(part.oracle for part in parts))
+    return form.format(*(part.kernel for part in parts)), (oracle or form).format(
+        *(part.oracle for part in parts)
+    )
 
 
 def type_name(sample: Any) -> str:
@@ -126,7 +140,19 @@ def edge_values(rng: random.Random, name: str, count: int) -> np.ndarray:
         pool = [0.0, -0.0, 1, -1, 0.1, -2.5, 3.75, 1e-7, 300.5, 6e4, math.inf, math.nan, rng.uniform(-9, 9)]
     else:
         info = np.iinfo(dtype)
-        pool = [info.min, info.max, 0, 1, 2, 3, 7, 33, max(-1, info.min), max(-5, info.min), rng.randint(info.min, info.max)]
+        pool = [
+            info.min,
+            info.max,
+            0,
+            1,
+            2,
+            3,
+            7,
+            33,
+            max(-1, info.min),
+            max(-5, info.min),
+            rng.randint(info.min, info.max),
+        ]
     return np.array([rng.choice(pool) for _ in range(count)], dtype)
 
 
@@ -137,7 +163,10 @@ class Writer:
         self.rng = rng = random.Random(seed)
         self.types = rng.sample(STRONG, 3)
         self.inputs = [edge_values(rng, name, ROWS) for name in self.types]
-        self.scalars = [rng.choice([0, 1, -3, 5, 2**31, -(2**40), 2**63 - 1]), rng.choice([0.0, -1.5, 0.1, 1e30])]
+        self.scalars = [
+            rng.choice([0, 1, -3, 5, 2**31, -(2**40), 2**63 - 1]),
+            rng.choice([0.0, -1.5, 0.1, 1e30]),
+        ]
         self.outputs: list[np.ndarray] = []
         self.variables: dict[str, Any] = {}
         self.counters = ["i"]
@@ -153,7 +182,8 @@ class Writer:
         counter = rng.choice(self.counters)
         return rng.choice(
             [
-                *[same(f"x{k}[{rng.choice(['i', '-1', f'({counter} + 1) % len(x{k})'])}]", self.inputs[k][0])] * 4,
+                *[same(f"x{k}[{rng.choice(['i', '-1', f'({counter} + 1) % len(x{k})'])}]", self.inputs[k][0])]
+                * 4,
                 *[same(counter, 1)] * 2,
                 same(f"({counter} - 3)", 1),
                 same("n", 1),
@@ -186,7 +216,11 @@ class Writer:
             a = self.leaf() if rng.random() < 0.8 else same("i", 1)
         if kind < 0.55:
             symbol = rng.choice(["+", "-", "*", "+", "-", "*", "/", "//", "%", "&", "|", "^", "<<", ">>"])
-            if symbol in ("//", "%") and isinstance(operate(symbol, a.sample, b.sample), float | np.floating) and not FMOD:
+            if (
+                symbol in ("//", "%")
+                and isinstance(operate(symbol, a.sample, b.sample), float | np.floating)
+                and not FMOD
+            ):
                 raise TypeError
             texts = both(f"({{}} {symbol} {{}})", a, b, oracle=f"operate({symbol!r}, {{}}, {{}})")
             return Code(*texts, operate(symbol, a.sample, b.sample))
@@ -229,14 +263,18 @@ class Writer:
             return lines + ([same("else:"), *self.block(depth - 1, jumps)] if rng.random() < 0.5 else [])
         if depth and kind < 0.4:
             name = f"k{next(self.names)}"
-            space = rng.choice(["range(3)", "range(i)", "range(i, -2, -2)", "(3, 5)", "range(1, len(x0), i + 1)"])
+            space = rng.choice(
+                ["range(3)", "range(i)", "range(i, -2, -2)", "(3, 5)", "range(1, len(x0), i + 1)"]
+            )
             self.counters.append(name)
             body = self.block(depth - 1, [*jumps, same("break"), same("continue")])
             self.counters.pop()
             return [same(f"for {name} in {space}:"), *body]
         if self.variables and kind < 0.75:
             names = rng.sample(sorted(self.variables), min(len(self.variables), rng.randint(1, 2)))
-            values = [self.converted(self.expression(rng.randint(0, 2)), self.variables[name]) for name in names]
+            values = [
+                self.converted(self.expression(rng.randint(0, 2)), self.variables[name]) for name in names
+            ]
             return [Code(*both(f"{', '.join(names)} = {', '.join(['{}'] * len(names))}", *values))]
         value = self.call(depth - 1) if depth and kind > 0.9 else self.expression(3)
         name = f"v{next(self.names)}"
@@ -280,16 +318,30 @@ def aliasing_kernel(seed: int) -> tuple[str, list[Any]]:
             is_loop = kind < 0.13
             head = f"for k{next(counters)} in {rng.choice(['range(2)', 'range(i)', '(0, 1)'])}:"
             lines = [head if is_loop else f"if y[i, {rng.randrange(2)}] % 3 > 0:"]
-            lines += ("    " + s for _ in range(rng.randint(1, 3)) for s in statement(depth - 1, in_loop or is_loop))
+            lines += (
+                "    " + s for _ in range(rng.randint(1, 3)) for s in statement(depth - 1, in_loop or is_loop)
+            )
             if not is_loop and rng.random() < 0.4:
                 last = ["break", "continue"] if in_loop else []
-                lines += [f"    {rng.choice(last)}"] if last else ["else:", *("    " + s for s in statement(0, False))]
+                lines += (
+                    [f"    {rng.choice(last)}"]
+                    if last
+                    else ["else:", *("    " + s for s in statement(0, False))]
+                )
             return lines
         forms = [f"{name} = {source()}"] * 3 + [f"y[i] = y[i] * 3 + {name}"] * 2
-        forms += [f"{name} += 1", f"{name}[0] = y[i, 1]", f"bump({name})", f"x[i, {rng.randrange(2)}] = {source()}"]
+        forms += [
+            f"{name} += 1",
+            f"{name}[0] = y[i, 1]",
+            f"bump({name})",
+            f"x[i, {rng.randrange(2)}] = {source()}",
+        ]
         return [rng.choice([*forms, "a, b = b, a", "m[1, 0] += 2", "y[i] += m[1]", f"y[i, 0] += {name}[1]"])]
 
-    lines = [f"{name} = {rng.choice(['x[i, 0] + 5', 'np.ones(2, np.int32)', 'x[i, 1].copy()', 'x[i, 0]'])}" for name in "abc"]
+    lines = [
+        f"{name} = {rng.choice(['x[i, 0] + 5', 'np.ones(2, np.int32)', 'x[i, 1].copy()', 'x[i, 0]'])}"
+        for name in "abc"
+    ]
     lines += ["m = np.ones((2, 2), np.int32)", *(line for _ in range(5) for line in statement(2, False))]
     text = (
         "def same(v):\n    return v\ndef bump(v):\n    v[1] += 7\n"
@@ -309,14 +361,18 @@ def sharing_kernel(seed: int) -> tuple[str, list[Any]]:
 
     def index(axis: int) -> str:
         if rng.random() < 0.25:
-            return rng.choice(["i", "j", "k", "0", "at[i]", "i // 2", "i % 3", "i + j", "i * i", "i + m", "i + 1"])
+            return rng.choice(
+                ["i", "j", "k", "0", "at[i]", "i // 2", "i % 3", "i + j", "i * i", "i + m", "i + 1"]
+            )
         scale = stride if rng.random() < 0.9 else rng.choice(strides)
         rest = rng.choice(["0", "0", "1", "k", "j", "j", "at[i] % 2", "-k", "m - 1"])
         return f"20 + {scale} * {'j' if axis and is_grid else 'i'} + {rest}"
 
     places = [f"a[{index(0)}, {index(1) if rng.random() < 0.6 else 0}]" for _ in range(2)]
     lines = [
-        f"for i, j in lk.grid(4, {rng.choice('m23')}):" if is_grid else f"for i in lk.prange({rng.choice(['4', '1, 5'])}):",
+        f"for i, j in lk.grid(4, {rng.choice('m23')}):"
+        if is_grid
+        else f"for i in lk.prange({rng.choice(['4', '1, 5'])}):",
         "    if True:" if is_grid else f"    for j in range({rng.choice(['m', '2', '1', '1, m', 'i'])}):",
         f"        for k in range({rng.choice('12m')}):",
     ]
@@ -324,4 +380,8 @@ def sharing_kernel(seed: int) -> tuple[str, list[Any]]:
         value = rng.choice(["i * 10 + j + 1", f"{rng.choice(places)} + i + 1"])
         lines.append(f"            {rng.choice(places)} {rng.choice(['=', '=', '*='])} {value}")
     text = "def f(a, at, m):\n" + "".join(f"    {line}\n" for line in lines)
-    return text, [np.arange(60 * 60, dtype=np.int32).reshape(60, 60), np.int32([1, 0, 1, 3, 3]), rng.randint(0, 3)]
+    return text, [
+        np.arange(60 * 60, dtype=np.int32).reshape(60, 60),
+        np.int32([1, 0, 1, 3, 3]),
+        rng.randint(0, 3),
+    ]

@@ -96,7 +96,9 @@ def test_short_circuits_and_chains_skip_their_right_side():
             out[i, 2] = a[k] if k in (0, 2) else k or 5
             out[i, 3] = -1 < k < len(a) > a[k]
 
-    assert_same_as_python(guarded, np.int32([3, -4, 5]), np.int32([-1, 0, 1, 2, 3, 99]), np.zeros((6, 4), np.int32))
+    assert_same_as_python(
+        guarded, np.int32([3, -4, 5]), np.int32([-1, 0, 1, 2, 3, 99]), np.zeros((6, 4), np.int32)
+    )
 
 
 def first_above(row, limit):
@@ -197,13 +199,15 @@ def test_small_arrays():
             a = np.outer(v, w).T + m[i] * w + np.eye(3, dtype=np.float32)
             a[:, 0] = a[1] + a[::-1, 2]
             weights = [0.5 * c for c in v]
-            a[2, 2] = weights[i % 3] + np.trace(a) + v.max() + v.argmin() + sum(v) + (v.astype(np.int32) // 2).sum()
+            a[2, 2] = (
+                weights[i % 3] + np.trace(a) + v.max() + v.argmin() + sum(v) + (v.astype(np.int32) // 2).sum()
+            )
             out[i] = a
 
     assert_same_as_python(small, floats(9, 3), floats(9, 3, 3), np.zeros((9, 3, 3), np.float32))
 
 
-@pytest.mark.parametrize("size", [1, 7, 8, 9, 27, 128])
+@pytest.mark.parametrize("size", [1, 7, 8, 9, 27, 128, 250])
 def test_a_sum_has_the_order_of_numpy(size):
     @lk.kernel
     def sums(x, out):
@@ -403,4 +407,6 @@ def test_where_python_raises_the_result_is_the_languages():
         return 1.0 / zero, 7 // zero, 7 % zero, 1.0 / 0, math.sqrt(zero - 1), int(x[0]), np.int32(x[1]), min(x[0], 2), 2**62 * (zero + 2)  # fmt: skip
 
     found = edges.to("reference")(0, np.float32([np.nan, 1e20]))
-    assert repr(found) == repr((math.inf, -1, 0, math.inf, math.nan, 0, np.int32(2**31 - 1), np.float32(2), -(2**63)))
+    assert repr(found) == repr(
+        (math.inf, -1, 0, math.inf, math.nan, 0, np.int32(2**31 - 1), np.float32(2), -(2**63))
+    )

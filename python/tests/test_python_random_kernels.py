@@ -31,7 +31,9 @@ def test_arithmetic_and_control_on_the_interpreter():
         assert_same_as_oracle(seed, "reference")
 
 
-@pytest.mark.parametrize("name", [info.name for info in lk.devices() if info.available and info.name != "reference"])
+@pytest.mark.parametrize(
+    "name", [info.name for info in lk.devices() if info.available and info.name != "reference"]
+)
 def test_arithmetic_and_control_on_each_device(name):
     for seed in range(8 * SCALE):
         assert_same_as_oracle(-1 - seed, name)

@@ -2,11 +2,12 @@
 
 import itertools
 from collections.abc import Iterator
+from typing import SupportsIndex
 
 
 def prange(
-    start: int,
-    stop: int | None = None,
+    start: SupportsIndex,
+    stop: SupportsIndex | None = None,
     step: int = 1,
     /,
     *,
@@ -21,9 +22,11 @@ def prange(
 
 
 def grid(
-    *extents: int | tuple[int, int], independent: bool = False, workgroup: tuple[int, ...] | None = None
+    *extents: SupportsIndex | tuple[SupportsIndex, ...],
+    independent: bool = False,
+    workgroup: tuple[int, ...] | None = None,
 ) -> Iterator[tuple[int, ...]]:
-    """Up to three nested `prange` loops as one. Each extent is a stop, or a start and a stop."""
+    """Up to three nested `prange` loops as one. Each extent is a stop, or a tuple of a range's arguments."""
     return itertools.product(
         *(range(*extent) if isinstance(extent, tuple) else range(extent) for extent in extents)
     )

@@ -28,7 +28,9 @@ class WeakArray(np.ndarray[Any, Any]):
             taken[-1] == np.dtype(bool) and np.dtype(taken[0]).kind != "f"
         )  # Integers compare by value.
         plain = [
-            np.asarray(x, None if is_exact else dtype) if isinstance(x, WeakArray) and is_weak(x) else _plain(x)
+            np.asarray(x, None if is_exact else dtype)
+            if isinstance(x, WeakArray) and is_weak(x)
+            else _plain(x)
             for x, dtype in zip(inputs, taken, strict=False)
         ]
         return getattr(ufunc, method)(*plain, **options)
@@ -65,7 +67,20 @@ def _replacing(update: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     return lambda self, other: NotImplemented if is_weak(self) else update(np.asarray(self), other)
 
 
-for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor", "lshift", "rshift"):
+for _name in (
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "and",
+    "or",
+    "xor",
+    "lshift",
+    "rshift",
+):
     setattr(WeakArray, f"__i{_name}__", _replacing(getattr(operator, f"i{_name}")))
 
 

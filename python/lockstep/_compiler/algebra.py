@@ -97,26 +97,28 @@ def _total_type(e: Emitter, type: Type) -> DType:
     return F32 if type.dtype == F16 else type.dtype if type.kind == "f" else U64 if type.kind == "u" else I64
 
 
+def _pairwise_sum(e: Emitter, terms: list[Value]) -> Value:
+    """In NumPy's order: it halves more than 128 floats, and adds eight or more in eight columns."""
+    add = functools.partial(binary, e, "+")
+    if len(terms) > 128:
+        half = len(terms) // 16 * 8
+        return add(_pairwise_sum(e, terms[:half]), _pairwise_sum(e, terms[half:]))
+    if whole := len(terms) // 8 * 8:
+        columns = [functools.reduce(add, terms[k:whole:8]) for k in range(8)]
+        while len(columns) > 1:
+            columns = list(map(add, columns[::2], columns[1::2]))
+        terms = columns + terms[whole:]
+    return functools.reduce(add, terms)
+
+
 def total(e: Emitter, symbol: str, value: Value) -> Value:
-    """`sum` and `prod`, in NumPy's order: from eight floats on, it adds them in eight columns."""
+    """`sum` and `prod`."""
     type = value.type
     terms = e.scalars(e.cast(value, _total_type(e, type), type.is_weak))
-    combine = functools.partial(binary, e, symbol)
-    is_rounded = symbol == "+" and type.kind == "f"
-    if is_rounded and len(terms) >= 8:
-        if len(terms) > 128 or len(type.shape) > 1:
-            # For a matrix, NumPy's order depends on how it lies in memory.
-            e.refuse(
-                UNSUPPORTED, f"NumPy has no one order for the sum of a {type}", "add up its rows or elements."
-            )
-        whole = len(terms) // 8 * 8
-        columns = [functools.reduce(combine, terms[k:whole:8]) for k in range(8)]
-        while len(columns) > 1:
-            columns = list(map(combine, columns[::2], columns[1::2]))
-        terms = columns + terms[whole:]
-    result = functools.reduce(combine, terms)
-    if is_rounded:
-        result = combine(result, e.constant(0.0))  # NumPy starts from +0.
+    if symbol == "+" and type.kind == "f":
+        result = binary(e, "+", _pairwise_sum(e, terms), e.constant(0.0))  # NumPy starts from +0.
+    else:
+        result = functools.reduce(functools.partial(binary, e, symbol), terms)
     return e.cast(result, F16) if type.dtype == F16 else result
 
 

@@ -13,7 +13,7 @@ from .emitter import Emitter
 from .handlers import HANDLERS, NONE, constant, count, dtype_from, handles, is_none, shape_from
 from .ir import Array
 from .items import Item, Items, Static, Value, View
-from .positions import TYPE_CONFLICT, UNSUPPORTED
+from .positions import TOO_LARGE, TYPE_CONFLICT, UNSUPPORTED
 from .dtypes import BOOL, F64, MOST_SCALARS, Shape, Type, element_name
 
 _MOST_IN_REGISTERS = 32
@@ -33,7 +33,7 @@ def _filled(e: Emitter, type: Type, fill: Item | None) -> Item:
         return declared(e, "var", type.shape, type.dtype)
     if type.size > MOST_SCALARS:
         e.refuse(
-            UNSUPPORTED,
+            TOO_LARGE,
             f"an array of the shape {type.shape} is made in a kernel",
             "pass it as an argument. Inside a parallel loop, `np.zeros` may have up to 16 KiB.",
         )

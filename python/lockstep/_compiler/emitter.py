@@ -40,7 +40,7 @@ from .dtypes import (
     wrapped,
 )
 
-MOST_STATEMENTS = 400_000
+MOST_STATEMENTS = 200_000
 """This counts those of the attempts that a loop drops too."""
 
 _PRECEDENCES = {
@@ -173,10 +173,8 @@ class Emitter:
         if len(formulas) < len(operands) or any(u.is_varying for f in formulas for u in f.unknowns):
             return None
         origin = Operation(form, formulas)
-        if self.parallel:  # The bounds may hold only inside this loop.
-            key: object = origin, self.parallel, bounds
-        else:
-            key = origin, bounds
+        # Bounds that are found inside a parallel loop may hold only there.
+        key = origin if origin in self._unknowns or not self.parallel else (origin, self.parallel)
         return Polynomial.of(self._unknowns.setdefault(key, Unknown(origin, bounds)))
 
     def value_of(

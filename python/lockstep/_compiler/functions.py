@@ -54,7 +54,12 @@ def array_attribute(e: Emitter, owner: Item, name: str) -> Item:
     if isinstance(owner, Value) or memory.is_array(owner):
         if name in ("dtype", "shape", "ndim", "size"):
             return _layout_attribute(e, owner, name)
-        if is_field and isinstance(owner, View) and isinstance(owner.base, Array) and owner.base.has_attributes:
+        if (
+            is_field
+            and isinstance(owner, View)
+            and isinstance(owner.base, Array)
+            and owner.base.has_attributes
+        ):
             return memory.settled(e, views.field_of(e, owner, name))
         if name == "T":
             return array_functions.transposed(e, owner)

@@ -40,7 +40,9 @@ class HostCode:
         self.starts = [[self.number(axis.start) for axis in launch.axes] for launch in plan.launches]
 
     def _match(self, argument_count: int) -> Iterator[str]:
-        paths = [array.argument for array in self._arrays] + [scalar.argument for scalar in self._inputs.scalars]
+        paths = [array.argument for array in self._arrays] + [
+            scalar.argument for scalar in self._inputs.scalars
+        ]
         yield f"def match({', '.join(f'a{k}' for k in range(argument_count))}):"
         yield " try:"
         yield f"  if {' and '.join(self._inputs.guards) or 'True'}: return ({''.join(f'{path}, ' for path in paths)})"
@@ -67,7 +69,7 @@ class HostCode:
             if type == INT:
                 name = self._numbers[scalar]
                 yield f" if not {-(2**63)} <= {name} < {2**63}: refuse_integer({name}, {scalar.name!r})"
-            elif type.is_integral:
+            elif type.is_integral and not type.is_weak:
                 yield f" {self._numbers[scalar]} = {self._numbers[scalar]}.item()"
         if not any(array.is_list or array.dtype == bfloat16 for array in arrays):
             yield f" if {' and '.join(['is_host', *(self._is_plain(a, k) for a, k in arrays.items())])}:"

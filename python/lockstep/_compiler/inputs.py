@@ -90,6 +90,8 @@ class Inputs:
         member = getattr(type(value), name, None)
         if isinstance(member, property) and isinstance(member.fget, FunctionType):
             return Method(self.adopt(member.fget, None, name), owner)
+        if hasattr(type(member), "python"):  # A kernel that is a method.
+            return Method(Static(member), owner)
         if not hasattr(value, name):
             self._e.refuse(TYPE_CONFLICT, f"{value!r:.60} has no attribute `{name}`", "correct the name.")
         found = getattr(value, name)

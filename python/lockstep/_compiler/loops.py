@@ -17,8 +17,11 @@ from .items import Box, Edge, Item, Items, Names, Range, Static, Target, Unusabl
 from .joins import Bundle, Form, Kept, Slot
 from .liveness import assigned_in, is_endless, nodes_in_scope
 from .polynomials import ONE, Polynomial, Unknown
+from .positions import TOO_LARGE
 from .statements import Statements, changes_in_place
 from .dtypes import I32, I64, INT, fits, limits, storage_for, union
+
+_MOST_COPIES = 4096
 
 Head: TypeAlias = Callable[[], Value | None]
 """Starts an iteration, and gives the condition on which it runs, if it has one."""
@@ -39,6 +42,11 @@ def _widened(slot: Slot, is_counted: bool) -> Slot:
 
 
 class Loops(Statements):
+    _copies = 1
+    _next_item: Callable[[], None] | None = (
+        None  # Names what a cursor has found, once that is known to exist.
+    )
+
     @contextmanager
     def attempting(self, attempt: Attempt) -> Iterator[None]:
         """A `Retry` of this attempt ends it quietly, and takes back its jumps out of the loop."""
@@ -85,8 +93,6 @@ class Loops(Statements):
         index = memory.load(self, self.invoke(Static(advance), [cursor], {}))
         self._next_item = lambda: self.assign(node.target, index)
         return arithmetic.compare(self, ">=", index, self.constant(0))
-
-    _next_item: Callable[[], None] | None = None
 
     def _counted_loop(self, node: ast.For, range: Range, item_at: Callable[[Value], Item]) -> bool:
         start, stop, step = range.start, range.stop, range.step
@@ -248,6 +254,16 @@ class Loops(Statements):
                 frame.names = names
             self.jump(breaks, frame.names)
 
-        names = self.scope(breaks, frame.names, partial(self.subjects, frame.live_after[node]), iterations)
+        outer = self._copies
+        self._copies *= len(parts)
+        try:
+            if self._copies > _MOST_COPIES:
+                message = f"unrolling this loop and those around it makes {self._copies} copies of its body"
+                self.refuse(TOO_LARGE, message, "write a loop over `range`, and index the tuple.")
+            names = self.scope(
+                breaks, frame.names, partial(self.subjects, frame.live_after[node]), iterations
+            )
+        finally:
+            self._copies = outer
         frame.names = names or {}
         return names is not None

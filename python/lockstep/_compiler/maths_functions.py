@@ -37,7 +37,12 @@ _OPERANDS = {
     **dict.fromkeys(["atan2", "copysign", "fmod", "hypot", "pow"], 2),
     "fma": 3,
 }
-_ROUNDINGS: dict[np.ufunc, str] = {np.floor: "floor", np.ceil: "ceil", np.trunc: "trunc", np.rint: "round_even"}
+_ROUNDINGS: dict[np.ufunc, str] = {
+    np.floor: "floor",
+    np.ceil: "ceil",
+    np.trunc: "trunc",
+    np.rint: "round_even",
+}
 _TESTS = {"isnan": "is_nan", "isinf": "is_inf", "isfinite": "is_finite"}
 
 
@@ -212,7 +217,9 @@ def _bitwise_count(e: Emitter, x: Item) -> Item:
 
 def _register() -> None:
     for module, owner in (("math", math), ("numpy", np), ("lockstep", maths)):
-        handlers: dict[str, Handler] = {name: functools.partial(_function, module, name) for name in _OPERANDS}
+        handlers: dict[str, Handler] = {
+            name: functools.partial(_function, module, name) for name in _OPERANDS
+        }
         handlers |= {name: functools.partial(_test, module, test) for name, test in _TESTS.items()}
         for name, handler in (("ldexp", _ldexp), ("frexp", _frexp), ("fabs", _fabs)):
             handlers[name] = functools.partial(handler, module)

@@ -288,6 +288,8 @@ def pieces(
 
 def written_place(e: Emitter, view: View) -> Node:
     if isinstance(view.base, Array):
+        if view.base.is_list:
+            e.refuse(UNSUPPORTED, "an item of a list is changed", "append to another list, or pass an array.")
         aliases.note_write(e, view.base, view)
         return place_in(e, view.base, view)
     assert view.base.variable

@@ -63,13 +63,19 @@ class _ListShape(tuple[int, ...]):
 
 class Specialization:
     def __init__(self, function: FunctionType, names: Sequence[str], arguments: Sequence[object]) -> None:
-        translation = translate(function, names, arguments)
+        try:
+            translation = translate(function, names, arguments)
+            self.plan = make_plan(translation)
+            self.listing = print_plan(self.plan, translation.name)
+            self.host_code = HostCode(self.plan, self.listing, translation.inputs, len(arguments))
+            self.code = compile(self.host_code.source, f"<the launches of {translation.name}>", "exec")
+        except (RecursionError, IndentationError):
+            message = f"`{function.__name__}` nests too deeply, with its helpers inlined"
+            raise InputError(
+                TOO_LARGE, message, "split its long expressions and chains of branches."
+            ) from None
         self.arrays, self.messages = translation.inputs.arrays, translation.messages
-        self.plan = make_plan(translation)
-        self.listing = print_plan(self.plan, translation.name)
-        self.host_code = HostCode(self.plan, self.listing, translation.inputs, len(arguments))
         self.objects = translation.inputs.objects
-        self.code = compile(self.host_code.source, f"<the launches of {translation.name}>", "exec")
         exec(self.host_code.match, self.objects)
         self.match: Callable[..., tuple[Any, ...] | None] = self.objects["match"]
         self._runners: dict[Device, Runner] = {}
@@ -108,11 +114,7 @@ class Specialization:
         """None if the arrays are not of the kind that this was compiled for."""
         shapes = []
         for array, value in zip(self.arrays, leaves, strict=False):
-            if (
-                not is_array_like(value)
-                or is_weak(value)
-                or isinstance(value, List) != array.is_list
-            ):
+            if not is_array_like(value) or is_weak(value) or isinstance(value, List) != array.is_list:
                 return None
             dtype, shape = describe_array(value, f"the argument `{array.name}`")
             if dtype != array.dtype or len(shape) != len(array.shape):

@@ -114,7 +114,9 @@ def _in_order(node: Node) -> Iterator[Node | None]:
         return
     for index, operand in enumerate(node.operands):
         yield from _in_order(operand)
-        if (isinstance(node, Place) and node.may_fail and index > 0) or (isinstance(node, Expression) and node.precedence <= ir.Precedence.AND):
+        if (isinstance(node, Place) and node.may_fail and index > 0) or (
+            isinstance(node, Expression) and node.precedence <= ir.Precedence.AND
+        ):
             yield None
     if isinstance(node, Expression) and node.effect > Effect.COSTLY:
         yield None

@@ -18,6 +18,7 @@ FunctionNode: TypeAlias = ast.FunctionDef | ast.Lambda
 
 class SourceFile(NamedTuple):
     name: str
+    text: str
     lines: list[str]
 
     def position(self, node: ast.expr | ast.stmt | ast.arg, calls: tuple[str, ...] = ()) -> Position:
@@ -29,20 +30,23 @@ class Definition(NamedTuple):
     node: FunctionNode
 
 
+_ATTACHED = "_lockstep_source"
 # For each file's name, the texts that it is known to have had. An editor may have saved another since.
 _texts: dict[str, dict[str, None]] = {}
 _definitions: WeakKeyDictionary[FunctionType, tuple[CodeType, Definition]] = WeakKeyDictionary()
 
 
-def remember(file: str, text: str) -> None:
-    _texts.setdefault(file, {})[text] = None
+def attach_source(function: FunctionType) -> None:
+    """A function that is pickled by value takes its attributes along, but perhaps not its file's name."""
+    if found := definition_of(function):
+        vars(function)[_ATTACHED] = found.file.name, found.file.text, function.__code__.co_firstlineno
 
 
 def remember_file_of(function: FunctionType) -> None:
     file = function.__code__.co_filename
     linecache.checkcache(file)
     if text := "".join(linecache.getlines(file, function.__globals__)):
-        remember(file, text)
+        _texts.setdefault(file, {})[text] = None
 
 
 def definition_of(function: FunctionType) -> Definition | None:
@@ -51,9 +55,14 @@ def definition_of(function: FunctionType) -> Definition | None:
     if known and known[0] is code:
         return known[1]
     remember_file_of(function)
-    for text in reversed(list(_texts.get(code.co_filename, ()))):
-        if node := _find(code, text):
-            definition = Definition(SourceFile(code.co_filename, text.split("\n")), node)
+    places = [
+        (code.co_filename, text, code.co_firstlineno) for text in list(_texts.get(code.co_filename, ()))
+    ]
+    if _ATTACHED in vars(function):
+        places.append(vars(function)[_ATTACHED])
+    for file, text, line in reversed(places):
+        if node := _find(code, text, line):
+            definition = Definition(SourceFile(file, text, text.split("\n")), node)
             _definitions[function] = code, definition
             return definition
     return None
@@ -99,8 +108,8 @@ def codes_in(code: CodeType) -> Iterator[CodeType]:
             yield from codes_in(constant)
 
 
-def _find(code: CodeType, text: str) -> FunctionNode | None:
-    nodes, codes = _parsed(text).get((code.co_name, code.co_firstlineno), ([], []))
+def _find(code: CodeType, text: str, line: int) -> FunctionNode | None:
+    nodes, codes = _parsed(text).get((code.co_name, line), ([], []))
     return nodes[0] if len(nodes) == 1 and any(_is_same(code, other) for other in codes) else None
 
 

@@ -218,19 +218,12 @@ def translate(function: FunctionType, names: Sequence[str], arguments: Sequence[
         raise missing_source(function)
     at = definition.file.position(definition.node)
     translator = Translator(at)
-    try:
-        items = [
-            translator.inputs.adopt(v, f"a{k}", names[k], is_argument=True) for k, v in enumerate(arguments)
-        ]
-        count = function.__code__.co_argcount
-        named = dict(zip(names[count:], items[count:], strict=True))
-        result = translator.returned(
-            translator.inline(definition, function, items[:count], named, lambda _: None)
-        )
-    except RecursionError:
-        raise refusal(
-            TOO_LARGE, at, "this function nests too deeply", "split its expressions and branches."
-        ) from None
+    items = [translator.inputs.adopt(v, f"a{k}", names[k], is_argument=True) for k, v in enumerate(arguments)]
+    count = function.__code__.co_argcount
+    named = dict(zip(names[count:], items[count:], strict=True))
+    result = translator.returned(
+        translator.inline(definition, function, items[:count], named, lambda _: None)
+    )
     return Translation(
         function.__name__, at, translator.block, result, translator.inputs, translator.messages
     )
