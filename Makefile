@@ -77,6 +77,7 @@ lint: packages-build-test-python-bench-lint $(VENV)/installed
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy --strict tools python/lockstep python/_lockstep_command.py python/build_backend
 	$(VENV)/bin/mypy --strict bench/python/*.py
+	$(VENV)/bin/mypy --strict examples/python/*.py
 	python3 tools/check_layers.py
 	python3 tools/error_docs.py --check
 	$(VENV)/bin/python tools/maths_coefficients.py --check

@@ -18,7 +18,7 @@ def fill(x: Array, volume: Array) -> None:
 
 
 def stencil(position: Array, n: int) -> tuple[Array, Array, Array]:
-    """The first of the 3 x 3 nodes around a particle, the particle's offset from it, and the spline's weights."""
+    """The first of the nodes around a particle, its offset from that node, and the spline's weights."""
     first = (position * n - 0.5).astype(np.int32)
     offset = position * n - first.astype(np.float32)
     return (

@@ -50,7 +50,7 @@ def stream_and_collide(old: Array, new: Array, flow: Array) -> None:
 
 @lk.kernel
 def advance(f: Array, spare: Array, flow: Array, steps: int) -> None:
-    """Each step is two of the lattice's. The first and the last column keep the wind that they started with."""
+    """Each step is two of the lattice's. The first and the last column keep their first wind."""
     for _ in range(steps):
         stream_and_collide(f, spare, flow)
         stream_and_collide(spare, f, flow)

@@ -177,7 +177,7 @@ class PythonKernel(Stored, Generic[P, R]):
 
 
 def _functions_behind(function: FunctionType) -> Iterator[FunctionType]:
-    """Those that a kernel may inline, and that a process without the user's script or notebook could not read."""
+    """Those that a kernel may inline, and whose script or notebook another process may lack."""
     pending: list[object] = [function]
     seen: set[int] = set()
     while pending:

@@ -1,7 +1,7 @@
 """Seeded random kernels, as source that both Lockstep and CPython can run.
 
-Each is written twice. The second text is the oracle: where the manual lists a difference from Python, it calls a
-function of this file that states the difference again, with none of the compiler's code.
+Each is written twice. The second text is the oracle: where the manual lists a difference from Python, it
+calls a function of this file that states the difference again, with none of the compiler's code.
 """
 
 import itertools
@@ -310,7 +310,20 @@ def aliasing_kernel(seed: int) -> tuple[str, list[Any]]:
 
     def source() -> str:
         name = rng.choice("abc")
-        return rng.choice([name, name, f"{name} + 1", f"{name}.copy()", "x[i, 0]", "x[i, 1]", "x[i, 1] * 2", "m[1]", f"same({name})", f"either({name}, b, y[i, 0] > 0)"])  # fmt: skip
+        return rng.choice(
+            [
+                name,
+                name,
+                f"{name} + 1",
+                f"{name}.copy()",
+                "x[i, 0]",
+                "x[i, 1]",
+                "x[i, 1] * 2",
+                "m[1]",
+                f"same({name})",
+                f"either({name}, b, y[i, 0] > 0)",
+            ]
+        )
 
     def statement(depth: int, in_loop: bool) -> list[str]:
         kind, name = rng.random(), rng.choice("abc")

@@ -225,7 +225,29 @@ def test_each_spelling_of_a_maths_function_is_locksteps(name):
 def test_the_other_maths_functions():
     @lk.kernel
     def others(x, n):
-        return lk.rsqrt(x[0]), lk.fma(x, x[0], 0.1), lk.ldexp(x[1], n), math.ldexp(x[1], -n), np.ldexp(1.5, n), lk.frexp(x[0]), math.frexp(x[1]), np.frexp(x[1]), lk.sin(lk.vec(1, n)), lk.exp(np.int16(n)), lk.cos(np.float16(n)), math.log(8, 2), np.isnan(x), math.isinf(x[0]), np.floor(x), math.ceil(x[0]), np.round(x), np.square(x), np.fabs(n), np.logical_xor(x, n), x.view(np.int32)  # fmt: skip
+        return (
+            lk.rsqrt(x[0]),
+            lk.fma(x, x[0], 0.1),
+            lk.ldexp(x[1], n),
+            math.ldexp(x[1], -n),
+            np.ldexp(1.5, n),
+            lk.frexp(x[0]),
+            math.frexp(x[1]),
+            np.frexp(x[1]),
+            lk.sin(lk.vec(1, n)),
+            lk.exp(np.int16(n)),
+            lk.cos(np.float16(n)),
+            math.log(8, 2),
+            np.isnan(x),
+            math.isinf(x[0]),
+            np.floor(x),
+            math.ceil(x[0]),
+            np.round(x),
+            np.square(x),
+            np.fabs(n),
+            np.logical_xor(x, n),
+            x.view(np.int32),
+        )
 
     assert_same_as_python(others, np.float32([2.5, -48]), 3)
 
@@ -255,7 +277,12 @@ def test_svd_and_polar(size, dtype):
     decompose.to("reference")(m, out)
     tolerance = 20 * np.finfo(dtype).eps
     for a, (u, s, v, rotation, stretch) in zip(m.astype(float), out.astype(float), strict=True):
-        for found, expected in [(u @ s @ v.T, a), (rotation @ stretch, a), (stretch, stretch.T), (abs(np.diag(s)), np.linalg.svd(a)[1])]:  # fmt: skip
+        for found, expected in [
+            (u @ s @ v.T, a),
+            (rotation @ stretch, a),
+            (stretch, stretch.T),
+            (abs(np.diag(s)), np.linalg.svd(a)[1]),
+        ]:
             np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance * abs(a).max())
         for turn in (u, v, rotation):
             np.testing.assert_allclose(turn @ turn.T, np.eye(size), atol=tolerance)

@@ -49,7 +49,27 @@ def test_integer_operators_at_their_edges(dtype):
     def operators(x, out):
         for i, j in lk.grid(len(x), len(x)):
             a, b = x[i], x[j]
-            out[i, j] = (a + b, a - b, a * b, a // b, a % b, a << b, a >> b, a & b, a | b, a ^ b, -a, ~a, abs(a), a**3, a // 4, a % 8, min(a, b), np.sign(a), np.bitwise_count(a))  # fmt: skip
+            out[i, j] = (
+                a + b,
+                a - b,
+                a * b,
+                a // b,
+                a % b,
+                a << b,
+                a >> b,
+                a & b,
+                a | b,
+                a ^ b,
+                -a,
+                ~a,
+                abs(a),
+                a**3,
+                a // 4,
+                a % 8,
+                min(a, b),
+                np.sign(a),
+                np.bitwise_count(a),
+            )
 
     info = np.iinfo(dtype)
     edges = [info.min, info.min + 1, -7, -1, 0, 1, 2, 7, 8, 31, 32, 63, 64, info.max - 1, info.max]
@@ -63,7 +83,22 @@ def test_float_operators_at_their_edges(dtype):
     def operators(x, out):
         for i, j in lk.grid(len(x), len(x)):
             a, b = x[i], x[j]
-            out[i, j] = (a + b, a * b, a / b, a // b, a % b, -a, a**2, a**0.5, a**-1, np.sign(a), np.rint(a), a + 0.1, a < b, np.copysign(a, b))  # fmt: skip
+            out[i, j] = (
+                a + b,
+                a * b,
+                a / b,
+                a // b,
+                a % b,
+                -a,
+                a**2,
+                a**0.5,
+                a**-1,
+                np.sign(a),
+                np.rint(a),
+                a + 0.1,
+                a < b,
+                np.copysign(a, b),
+            )
 
     x = np.array([-np.inf, -7.5, -1, -0.0, 0, 1e-7, 0.1, 0.3, 1, 2.5, 6e4, np.inf, np.nan], dtype)
     assert_same_as_python(operators, x, np.zeros((len(x), len(x), 14), dtype))
@@ -81,7 +116,25 @@ def test_integers_compare_by_value():
 def test_results_have_the_types_of_python():
     @lk.kernel
     def results(x, n, scale):
-        return n / 2, n // -3, n * scale, x[0] * n, True + True, not x[1], x[0] > 0, int(x[2]), round(2.5 + n), math.floor(x[0]), math.sqrt(x[3] ** 2), np.sqrt(2 * n), len(x), x[:2] * 2, lk.vec(1, n), 2**n, None  # fmt: skip
+        return (
+            n / 2,
+            n // -3,
+            n * scale,
+            x[0] * n,
+            True + True,
+            not x[1],
+            x[0] > 0,
+            int(x[2]),
+            round(2.5 + n),
+            math.floor(x[0]),
+            math.sqrt(x[3] ** 2),
+            np.sqrt(2 * n),
+            len(x),
+            x[:2] * 2,
+            lk.vec(1, n),
+            2**n,
+            None,
+        )
 
     assert_same_as_python(results, floats(4), 7, 0.5)
 
@@ -181,6 +234,18 @@ def test_code_between_loops_runs_once_and_controls_them(device):
         assert_same_as_python(relax, u, u.copy(), np.zeros(30, np.float32), steps, tolerance, device=device)
 
 
+@pytest.mark.parametrize("shape", [(300,), (2, 300), (3, 2, 300), (2, 1, 3, 300)])
+def test_a_whole_array_is_assigned_between_loops(shape):
+    @lk.kernel
+    def shift(a, b, value):
+        a[:] = b
+        b[:] = value
+
+    assert_same_as_python(shift, floats(*shape), floats(*shape, dtype=np.float64), 2)
+    with pytest.raises(AssertionError, match="is assigned to one of"):
+        shift.to("reference")(floats(*shape), floats(*shape[:-1], 299), 2)
+
+
 def test_small_arrays():
     table = np.float32([[1, 2, 3], [4, 5, 6]])
 
@@ -246,7 +311,21 @@ def test_vectors_of_python_numbers_are_weak():
             total += x[k] * gravity + wind / n
         own = lk.vec(0.5, n, 1) * 2
         own[0] = n
-        return total, own, own[1], own.sum(), np.dot(own, wind), np.minimum(own, x[0]), own.astype(np.float32), np.array(own), np.sqrt(own), np.where(x[0] > 0, own, 0) * x[0], lk.vec(x[0, 0], 0.1), lk.mat([[1, 2], [3, n]]).T, own > 2  # fmt: skip
+        return (
+            total,
+            own,
+            own[1],
+            own.sum(),
+            np.dot(own, wind),
+            np.minimum(own, x[0]),
+            own.astype(np.float32),
+            np.array(own),
+            np.sqrt(own),
+            np.where(x[0] > 0, own, 0) * x[0],
+            lk.vec(x[0, 0], 0.1),
+            lk.mat([[1, 2], [3, n]]).T,
+            own > 2,
+        )
 
     assert_same_as_python(weak, floats(4, 3), lk.vec(1, 2, 4), 3)
 
@@ -404,7 +483,17 @@ def test_print_formats_as_python_does(capsys, device):
 def test_where_python_raises_the_result_is_the_languages():
     @lk.kernel
     def edges(zero, x):
-        return 1.0 / zero, 7 // zero, 7 % zero, 1.0 / 0, math.sqrt(zero - 1), int(x[0]), np.int32(x[1]), min(x[0], 2), 2**62 * (zero + 2)  # fmt: skip
+        return (
+            1.0 / zero,
+            7 // zero,
+            7 % zero,
+            1.0 / 0,
+            math.sqrt(zero - 1),
+            int(x[0]),
+            np.int32(x[1]),
+            min(x[0], 2),
+            2**62 * (zero + 2),
+        )
 
     found = edges.to("reference")(0, np.float32([np.nan, 1e20]))
     assert repr(found) == repr(

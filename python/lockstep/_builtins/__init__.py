@@ -1,4 +1,4 @@
 """The functions and classes that kernels in Python use, as they work under CPython.
 
-The compiler has its own version of each, or for `geometry` inlines the code that is here.
+The compiler has its own version of each, or inlines the code that is here.
 """

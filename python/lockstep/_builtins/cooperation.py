@@ -1,6 +1,6 @@
 """Atomics, workgroups and subgroups, for loops with `independent=True`.
 
-CPython runs one iteration after another, so it can do the atomics, but nothing that waits for other iterations.
+CPython runs one iteration after another, so it can do the atomics, but nothing that waits for the others.
 """
 
 from collections.abc import Callable

@@ -20,7 +20,7 @@ def _dot(a: HostArray, b: HostArray) -> Any:
 
 
 def _orthogonalized(a: HostArray, b: HostArray, va: HostArray, vb: HostArray) -> tuple[Any, ...]:
-    """One step of the one-sided Jacobi method: turns two columns, and those of V, until they are orthogonal."""
+    """One-sided Jacobi rotation: turns two columns, and those of V, until they are orthogonal."""
     aa, bb, ab = _dot(a, a), _dot(b, b), _dot(a, b)
     epsilon = np.finfo(a.dtype).eps
     # The matrix is scaled to 1, so the second term only ends the work on columns that are rounding errors.

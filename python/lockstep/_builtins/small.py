@@ -12,7 +12,7 @@ _PYTHON_TYPES: dict[str, type] = {"b": bool, "i": int, "f": float}
 
 
 class WeakArray(np.ndarray[Any, Any]):
-    """An array of Python numbers. Like one such number, it takes the type of the NumPy values that it meets."""
+    """An array of Python numbers. Like one of those, it takes the type of the NumPy values that it meets."""
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if "out" in options:

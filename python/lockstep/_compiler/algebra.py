@@ -7,10 +7,10 @@ import numpy as np
 
 from .._values import DType, bfloat16
 from .arithmetic import binary, choose, compare, extreme, resolve
+from .dtypes import F16, F32, F64, I64, INT, U64, Type, is_narrow, storage_for
 from .emitter import Emitter
 from .items import Value
-from .positions import TYPE_CONFLICT, UNSUPPORTED
-from .dtypes import F16, F32, F64, I64, INT, U64, Type, is_narrow, storage_for
+from .positions import TYPE_CONFLICT
 
 
 def _refuse_shapes(e: Emitter, name: str, values: Sequence[Value], wanted: str) -> None:

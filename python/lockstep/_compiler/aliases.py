@@ -7,11 +7,11 @@ memory with has changed since it was born. A loop looks again at its uses of old
 import itertools
 from collections.abc import Iterator
 
+from .dtypes import RANDOM, storage_for
 from .emitter import Emitter
 from .ir import Array
 from .items import Box, Change, Index, Item, Items, Region, Row, Selection, Step, Value, View
 from .positions import RACE, STALE_ALIAS, Position, refusal
-from .dtypes import RANDOM, storage_for
 
 
 def fields_of(steps: tuple[Step, ...]) -> tuple[str, ...]:

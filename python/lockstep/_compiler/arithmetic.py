@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from .._values import DType, bfloat16
+from .dtypes import BOOL, F32, F64, I64, INT, TRUTH, Shape, Type, joined, storage_for
 from .emitter import Emitter
 from .integers import integer_binary, integer_comparison, integer_extreme, integer_unary
 from .ir import Effect
 from .items import Value
 from .positions import TOO_LARGE, TYPE_CONFLICT
-from .dtypes import BOOL, F32, F64, I64, INT, TRUTH, Shape, Type, joined, storage_for
 
 _BINARY: dict[str, tuple[np.ufunc, Callable[[Any, Any], Any]]] = {
     "+": (np.add, operator.add),

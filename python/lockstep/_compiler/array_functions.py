@@ -9,15 +9,15 @@ import numpy as np
 from .._builtins import small
 from .._values import DType
 from . import algebra, aliases, arithmetic, ir, memory
+from .dtypes import BOOL, F64, MOST_SCALARS, Shape, Type, element_name
 from .emitter import Emitter
 from .handlers import HANDLERS, NONE, constant, count, dtype_from, handles, is_none, shape_from
 from .ir import Array
 from .items import Item, Items, Static, Value, View
 from .positions import TOO_LARGE, TYPE_CONFLICT, UNSUPPORTED
-from .dtypes import BOOL, F64, MOST_SCALARS, Shape, Type, element_name
 
 _MOST_IN_REGISTERS = 32
-"""A computed index into a value costs a choice for each element, so a longer array of zeros lies in memory."""
+"""A computed index into a value costs a choice for each element, so longer arrays lie in memory."""
 
 
 def declared(e: Emitter, space: str, shape: Shape, dtype: DType) -> View:

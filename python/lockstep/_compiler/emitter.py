@@ -1,21 +1,16 @@
-"""The state of one translation, and the making of values."""
+"""The making of values: constants, operations, conversions and small arrays."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from .._values import DType, bfloat16
 from . import ir
-from .ir import Array, Block, Effect, Literal, Node, Operand, Precedence, Variable
-from .items import Box, Change, Row, Step, Value
-from .polynomials import Extent, Operation, Polynomial, Unknown
-from .positions import TOO_LARGE, TYPE_CONFLICT, Position, refusal
+from .context import Access, Context
 from .dtypes import (
     BOOL,
     F16,
@@ -39,9 +34,10 @@ from .dtypes import (
     union,
     wrapped,
 )
-
-MOST_STATEMENTS = 200_000
-"""This counts those of the attempts that a loop drops too."""
+from .ir import Array, Effect, Literal, Node, Operand, Precedence, Variable
+from .items import Value
+from .polynomials import Extent, Operation, Polynomial, Unknown
+from .positions import TOO_LARGE, TYPE_CONFLICT
 
 _PRECEDENCES = {
     "||": Precedence.OR,
@@ -51,45 +47,6 @@ _PRECEDENCES = {
     **dict.fromkeys("+-", Precedence.SUM),
     **dict.fromkeys("*/%@", Precedence.PRODUCT),
 }
-
-
-class Access(NamedTuple):
-    """`kind` is `read`, `write`, `update`, `atomic`, `append`, or the operation of an accumulation."""
-
-    array: Array | Box
-    steps: tuple[Step, ...]
-    kind: str
-    at: Position
-    statement: ir.Statement | None = None
-
-
-@dataclass(eq=False)
-class Attempt:
-    """One translation of a loop's body. It is dropped if it assumed something that the body then changes."""
-
-    born: int
-
-
-class Retry(Exception):
-    def __init__(self, attempt: Attempt) -> None:
-        self.attempt = attempt
-
-
-@dataclass(eq=False)
-class ParallelLoop(Attempt):
-    at: Position
-    is_independent: bool
-    workgroup: Shape | None
-    accumulated: set[Array]
-    indices: list[Value] = field(default_factory=list)
-    accesses: list[Access] = field(default_factory=list)
-    counters: list[Variable] = field(default_factory=list)
-
-
-class Message(NamedTuple):
-    """What a `print` or an `assert` shows: text, and the type, conversion and format of each value."""
-
-    pieces: tuple[str | tuple[Type, str, str], ...]
 
 
 def type_text(element: str, shape: Shape) -> str:
@@ -109,61 +66,7 @@ def bare(operand: Operand) -> Operand:
     return Literal(operand.value, operand.storage, True) if isinstance(operand, Literal) else operand
 
 
-class Emitter:
-    def __init__(self, at: Position) -> None:
-        self.at = at
-        self.block: Block = []
-        self.time = 0
-        self.horizon: float = math.inf  # Later changes lie on other paths than the one that is being written.
-        self.attempts: list[Attempt] = []
-        self.parallel: ParallelLoop | None = None
-        self.uses: list[tuple[Box | Row, Position]] = []
-        self.changes: dict[Array, list[Change]] = {}
-        self.barriers: list[Change] = []
-        self.messages: list[Message] = []
-        self._unknowns: dict[object, Unknown] = {}
-        self._statements = 0
-
-    def refuse(self, code: str, message: str, fix: str, note: tuple[Position, str] | None = None) -> NoReturn:
-        raise refusal(code, self.at, message, fix, note)
-
-    def tick(self) -> int:
-        self.time += 1
-        return self.time
-
-    def count_work(self, amount: int = 1) -> None:
-        self._statements += amount
-        if self._statements > MOST_STATEMENTS:
-            self.refuse(
-                TOO_LARGE,
-                "the kernel is too long once its helpers are inlined and its loops over tuples unrolled",
-                "write the repeated parts as loops over `range`, or split the kernel.",
-            )
-
-    def emit(self, statement: ir.Statement) -> None:
-        self.count_work()
-        self.block.append(statement)
-
-    def reserve(self) -> Block:
-        """Room for statements at this point, to be filled later."""
-        block: Block = []
-        self.emit(ir.Group(self.at, blocks=[block]))
-        return block
-
-    @contextmanager
-    def writing(self, block: Block) -> Iterator[Block]:
-        outer, self.block = self.block, block
-        try:
-            yield block
-        finally:
-            self.block = outer
-
-    def retry_loops_since(self, born: int, used: float = math.inf) -> None:
-        """Starts again the outermost loop that began after `born`, if it began before `used`."""
-        for attempt in self.attempts:
-            if born < attempt.born < used:
-                raise Retry(attempt)
-
+class Emitter(Context):
     def unknown(self, origin: Variable, bounds: Bounds) -> Polynomial:
         return Polynomial.of(Unknown(origin, bounds, self.parallel is not None))
 
@@ -204,7 +107,7 @@ class Emitter:
             )
 
     def pinned(self, operand: Operand) -> Variable:
-        """The kernel language refuses arithmetic on literals that wraps or divides by zero, but not on this."""
+        """The kernel language refuses to wrap or divide by zero on literals, but not on a variable."""
         if isinstance(operand, Variable):
             return operand
         return self.let(operand, operand.storage, np.shape(operand.value), stays=True)

@@ -1,4 +1,4 @@
-"""Python's expressions."""
+"""Python's expressions. Subclasses add conditions, statements, loops and calls, each in its own file."""
 
 import ast
 import builtins
@@ -6,16 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NoReturn
 
-from . import aliases, arithmetic, ir, joins, memory, views
+from . import aliases, arithmetic, joins, memory, views
 from .algebra import matrix_product
 from .emitter import Emitter
 from .functions import array_attribute
 from .inputs import Inputs
-from .ir import Block, Effect
-from .items import Closure, Edge, Frame, Item, Items, Method, Selection, Static, Text, Unusable, Value, View
+from .items import Closure, Frame, Item, Items, Method, Selection, Static, Text, Unusable, Value, View
 from .positions import TYPE_CONFLICT, UNASSIGNED, UNSUPPORTED, Position
 from .sources import Definition
-from .dtypes import TRUTH, joined
 from .unsupported import explain
 
 SYMBOLS: dict[type, str] = {
@@ -44,16 +42,6 @@ SYMBOLS: dict[type, str] = {
 }
 
 
-def _is_pure(block: Block) -> bool:
-    """Whether it may run where Python would skip it."""
-    return all(
-        isinstance(statement, ir.Let)
-        and all(ir.effect_of(node) == Effect.NONE for node in statement.operands)
-        for statement in ir.statements_in(block)
-        if not isinstance(statement, ir.Group)
-    )
-
-
 class Expressions(Emitter):
     frame: Frame
 
@@ -62,6 +50,9 @@ class Expressions(Emitter):
         self.inputs = Inputs(self, self.reserve())
 
     def invoke(self, callee: Item, arguments: Sequence[Item], named: dict[str, Item]) -> Item:
+        raise NotImplementedError
+
+    def condition(self, node: ast.expr) -> Value:
         raise NotImplementedError
 
     def position(self, node: ast.expr | ast.stmt | ast.arg) -> Position:
@@ -90,14 +81,6 @@ class Expressions(Emitter):
         item = self.evaluate(node)
         with self.standing_at(node):
             return memory.load(self, item)
-
-    def condition(self, node: ast.expr) -> Value:
-        """As `bool(node)`, for which the sides of `and` and `or` need no common type."""
-        with self.standing_at(node):
-            if isinstance(node, ast.BoolOp):
-                sides = [lambda side=side: self.condition(side) for side in node.values]
-                return self.truth(self._short_circuit(isinstance(node.op, ast.And), sides))
-            return self.truth(self.evaluate(node))
 
     def truth(self, item: Item) -> Value:
         if isinstance(item, Items):
@@ -171,9 +154,12 @@ class Expressions(Emitter):
         return Method(Static(member), owner)
 
     def keys(self, node: ast.expr) -> list[views.Key]:
-        keys = []
+        keys: list[views.Key] = []
         for part in node.elts if isinstance(node, ast.Tuple) else [node]:
             with self.standing_at(part):
+                if isinstance(part, ast.Starred):
+                    keys += (views.Key(memory.load(self, index), self.at) for index in self.spread([part]))
+                    continue
                 if isinstance(part, ast.Slice):
                     keys.append(views.Key(self._slice(part), self.at))
                     continue
@@ -321,76 +307,6 @@ class Expressions(Emitter):
         if isinstance(node.op, ast.Not):
             return arithmetic.logical_not(self, self.condition(node.operand))
         return arithmetic.unary(self, SYMBOLS[type(node.op)], self.value(node.operand))
-
-    def _Compare(self, node: ast.Compare) -> Item:
-        operands = [self.evaluate(node.left)]
-
-        def link(operator: ast.cmpop, right: ast.expr) -> Item:
-            operands.append(self.evaluate(right))
-            return self._compare(operator, operands[-2], operands[-1])
-
-        links = zip(node.ops, node.comparators, strict=True)
-        return self._short_circuit(True, [lambda pair=pair: link(*pair) for pair in links])
-
-    def _compare(self, operator: ast.cmpop, a: Item, b: Item) -> Item:
-        is_negated = isinstance(operator, ast.IsNot | ast.NotIn | ast.NotEq)
-        if isinstance(operator, ast.In | ast.NotIn):
-            if not isinstance(b, Items):
-                self.unsupported(operator)
-            tests = [lambda item=item: self.truth(self._compare(ast.Eq(), a, item)) for item in b.items]
-            found = self.truth(self._short_circuit(False, tests)) if tests else self.constant(False)
-            return arithmetic.logical_not(self, found) if is_negated else found
-        statics = [side.value for side in (a, b) if isinstance(side, Static) and not side.is_argument]
-        if isinstance(operator, ast.Is | ast.IsNot):
-            if len(statics) < 2 and not any(value is None for value in statics):
-                self.unsupported(operator)
-            return self.constant((len(statics) == 2 and statics[0] is statics[1]) != is_negated)
-        if len(statics) == 2 and isinstance(operator, ast.Eq | ast.NotEq):
-            return self.constant(bool(statics[0] == statics[1]) != is_negated)
-        return self.operate(SYMBOLS[type(operator)], a, b)
-
-    def _BoolOp(self, node: ast.BoolOp) -> Item:
-        sides = [lambda side=side: self.evaluate(side) for side in node.values]
-        return self._short_circuit(isinstance(node.op, ast.And), sides)
-
-    def _short_circuit(self, is_and: bool, sides: Sequence[Callable[[], Item]]) -> Item:
-        first = sides[0]()
-        if len(sides) == 1:
-            return first
-        arms = [lambda: self._short_circuit(is_and, sides[1:]), lambda: first]
-        return self._choose(self.truth(first), *(arms if is_and else arms[::-1]))
-
-    def _IfExp(self, node: ast.IfExp) -> Item:
-        condition = self.condition(node.test)
-        return self._choose(condition, lambda: self.evaluate(node.body), lambda: self.evaluate(node.orelse))
-
-    def _choose(self, condition: Value, *arms: Callable[[], Item]) -> Item:
-        if condition.is_constant:
-            return arms[not condition.constant]()
-        entry = joins.edge_here(self, {})
-        blocks: list[Block] = [[], []]
-        edges: list[Edge] = []
-        for block, arm in zip(blocks, arms, strict=True):
-            with self.writing(block):
-                edges.append(joins.edge_here(self, {"": arm()}))
-        a, b = (edge.names[""] for edge in edges)
-        if isinstance(a, Value) and isinstance(b, Value) and all(map(_is_pure, blocks)):
-            type = joined(a.type, b.type)
-            if type and type.kind != "V":
-                self.block += blocks[0] + blocks[1]
-                if type.kind == "b" and b.operand is condition.operand and a.type.kind == "b":
-                    return self._logical("&&", condition, a, type.is_weak)
-                if type.kind == "b" and a.operand is condition.operand and b.type.kind == "b":
-                    return self._logical("||", condition, b, type.is_weak)
-                return arithmetic.choose(self, condition, a, b, type)
-        self.emit(ir.If(self.at, [condition.operand], blocks, formulas=[condition.formula]))
-        subjects = {"": joins.Subject("this expression", self.at)}
-        return joins.join(self, edges, entry, subjects, entry.block)[""]
-
-    def _logical(self, symbol: str, a: Value, b: Value, is_weak: bool) -> Value:
-        formula = self.operation("({} and {})" if symbol == "&&" else "({} or {})", (a, b), (0, 1))
-        type = TRUTH._replace(is_weak=is_weak)
-        return self.value_of(self.infix(symbol, a.operand, b.operand, ()), type, formula=formula)
 
     def _Call(self, node: ast.Call) -> Item:
         callee, arguments = self.evaluate(node.func), self.spread(node.args)

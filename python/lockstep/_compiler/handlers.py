@@ -7,11 +7,11 @@ import numpy as np
 
 from .._values import DType, native_dtype
 from . import memory
+from .dtypes import MOST_SCALARS, Shape, unsupported_part
 from .emitter import Emitter
 from .items import Item, Items, Static, Value
 from .polynomials import Extent
 from .positions import TYPE_CONFLICT, UNSUPPORTED
-from .dtypes import MOST_SCALARS, Shape, unsupported_part
 
 Handler: TypeAlias = Callable[..., Item]
 """It takes the emitter, and then the items of the call's arguments."""

@@ -1,7 +1,7 @@
 """A plan as the source of Python functions, so that a warm call interprets nothing.
 
-`match` tests a call's arguments and gives the arrays and scalars in them. `run` takes those, and goes straight
-to `execute` if all arrays are NumPy's and lie as the kernels need them. `execute` does the launches.
+`match` tests a call's arguments and gives the arrays and scalars in them. `run` takes those, and goes
+straight to `execute` if all arrays are NumPy's and lie as the kernels need them. That does the launches.
 """
 
 from collections.abc import Iterator
@@ -11,13 +11,13 @@ import numpy as np
 
 from .._values import bfloat16
 from . import ir
+from .dtypes import F32, I64, INT, LONGEST_AXIS, fits
 from .inputs import Inputs
 from .ir import Array, Variable
 from .items import Item, Items, Value
 from .plan import Axis, Branch, Fill, Launch, Number, Plan, Repeat, Step
 from .polynomials import Extent, Operation, Polynomial, Unknown
 from .printer import Listing, Parameter
-from .dtypes import F32, I64, INT, LONGEST_AXIS, fits
 
 
 class HostCode:
@@ -45,7 +45,8 @@ class HostCode:
         ]
         yield f"def match({', '.join(f'a{k}' for k in range(argument_count))}):"
         yield " try:"
-        yield f"  if {' and '.join(self._inputs.guards) or 'True'}: return ({''.join(f'{path}, ' for path in paths)})"
+        yield f"  if {' and '.join(self._inputs.guards) or 'True'}:"
+        yield f"   return ({''.join(f'{path}, ' for path in paths)})"
         yield " except (AttributeError, LookupError, ValueError): pass"
 
     def _is_plain(self, array: Array, k: int) -> str:

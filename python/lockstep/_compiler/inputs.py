@@ -18,10 +18,6 @@ from .._errors import WRONG_TYPE, ArgumentTypeError
 from .._values import DType, bfloat16, native_dtype
 from . import aliases
 from .arrays import describe_array, is_array_like
-from .emitter import Emitter
-from .ir import Array, Block, Variable
-from .items import Item, Items, Method, Static, Value, View
-from .positions import TOO_LARGE, TYPE_CONFLICT, UNSUPPORTED, located
 from .dtypes import (
     FLOAT,
     INT,
@@ -33,6 +29,10 @@ from .dtypes import (
     storage_for,
     unsupported_part,
 )
+from .emitter import Emitter
+from .ir import Array, Block, Variable
+from .items import Item, Items, Method, Static, Value, View
+from .positions import TOO_LARGE, TYPE_CONFLICT, UNSUPPORTED, located
 
 _WEAK_TYPES: dict[type, Type] = {bool: TRUTH, int: INT, float: FLOAT}
 

@@ -2,12 +2,13 @@
 
 from .._values import DType
 from . import ir
-from .emitter import Emitter, Message
+from .context import Message
+from .dtypes import BOOL, I32, I64, U32, U64, Bounds, Type, fits, storage_for, union
+from .emitter import Emitter
 from .ir import Effect, Literal, Operand
 from .items import Value
 from .polynomials import ONE, Polynomial, product_bounds
 from .positions import TYPE_CONFLICT
-from .dtypes import BOOL, I32, I64, U32, U64, Bounds, Type, fits, storage_for, union
 
 _FLIPPED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
@@ -47,6 +48,11 @@ def integer_binary(e: Emitter, symbol: str, a: Value, b: Value, type: Type) -> V
         return _shift(e, symbol, a, b, type)
     if symbol == "**":
         return _power(e, a, b, type)
+    if symbol in "+-" and b.is_constant and not b.type.shape and type.kind == "i":
+        if b.constant == 0:
+            return e.cast(a, type.dtype, type.is_weak)
+        if -(2**7) < b.constant < 0:  # In unsigned storage it would become a huge number.
+            symbol, b = "+" if symbol == "-" else "-", e.constant(-b.constant, b.type)
     x, y, p, q = a.bounds, b.bounds, a.formula, b.formula
     if symbol == "+":
         bounds, formula = (x[0] + y[0], x[1] + y[1]), p and q and p + q

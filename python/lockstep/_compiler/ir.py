@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from .._values import DType
+from .dtypes import MOST_SCALARS, Shape, is_narrow
 from .polynomials import Polynomial
 from .positions import Position
-from .dtypes import MOST_SCALARS, Shape, is_narrow
 
 
 @dataclass(eq=False, slots=True)

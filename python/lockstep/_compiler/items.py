@@ -8,11 +8,11 @@ from types import FunctionType
 from typing import Any, NamedTuple, TypeAlias
 
 from .._values import DType
+from .dtypes import Bounds, Type, fits
 from .ir import Array, Block, IndexSite, Literal, Operand, Variable
 from .polynomials import Polynomial
 from .positions import Position
 from .sources import Definition, SourceFile
-from .dtypes import Bounds, Type, fits
 
 
 @dataclass(eq=False, slots=True)

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple, NoReturn, TypeAlias
 
 from . import aliases, ir, memory
+from .dtypes import Bounds, Type, fits, joined, limits, storage_for, union
 from .emitter import Emitter, bare
 from .ir import Block, Node, Variable
 from .items import Box, Edge, Item, Items, Names, Region, Selection, Static, Unusable, Value, View
 from .positions import TYPE_CONFLICT, UNASSIGNED, UNSUPPORTED, Position, refusal
-from .dtypes import Bounds, Type, fits, joined, limits, storage_for, union
 from .views import is_whole_array
 
 

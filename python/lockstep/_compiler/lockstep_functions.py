@@ -9,14 +9,15 @@ from .._builtins.random import Random
 from .._values import LARGEST_U32, DType
 from . import aliases, arithmetic, ir, memory, views
 from .array_functions import declared
-from .emitter import Emitter, ParallelLoop
+from .context import ParallelLoop
+from .dtypes import F32, F64, INT, LONGEST_AXIS, RANDOM, U32, U64, Type, element_name, is_narrow, storage_for
+from .emitter import Emitter
 from .handlers import HANDLERS, NONE, constant, dtype_from, handles, integer, is_none, scalar, shape_from
 from .integers import require
 from .ir import Array, Effect, Node
 from .items import Box, Item, Items, Range, Space, Value, View
 from .positions import RACE, TYPE_CONFLICT, UNSUPPORTED
 from .python_functions import range_of
-from .dtypes import F32, F64, INT, LONGEST_AXIS, RANDOM, U32, U64, Type, element_name, is_narrow, storage_for
 
 _MOST_IN_WORKGROUP = 1024
 

@@ -11,7 +11,8 @@ from functools import partial
 from typing import TypeAlias
 
 from . import aliases, arithmetic, ir, joins, memory, views
-from .emitter import Attempt, Retry
+from .context import Attempt, Retry
+from .dtypes import I32, I64, INT, fits, limits, storage_for, union
 from .ir import Variable
 from .items import Box, Edge, Item, Items, Names, Range, Static, Target, Unusable, Value, View
 from .joins import Bundle, Form, Kept, Slot
@@ -19,7 +20,6 @@ from .liveness import assigned_in, is_endless, nodes_in_scope
 from .polynomials import ONE, Polynomial, Unknown
 from .positions import TOO_LARGE
 from .statements import Statements, changes_in_place
-from .dtypes import I32, I64, INT, fits, limits, storage_for, union
 
 _MOST_COPIES = 4096
 

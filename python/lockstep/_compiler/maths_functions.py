@@ -8,13 +8,13 @@ import numpy as np
 
 from .._builtins import maths
 from . import arithmetic, memory
+from .dtypes import BOOL, F64, I32, I64, U32, Type, storage_for
 from .emitter import Emitter
 from .handlers import HANDLERS, Handler, handles, integer, is_none, scalar
 from .ir import Effect, Literal
 from .items import Item, Items, Value
 from .positions import TYPE_CONFLICT
 from .python_functions import to_integer
-from .dtypes import BOOL, F64, I32, I64, U32, Type, storage_for
 
 _UNARY = [
     "acos",

@@ -6,7 +6,9 @@ import numpy as np
 
 from .._values import DType, bfloat16
 from . import aliases, ir
-from .emitter import Access, Emitter, Retry, bare
+from .context import Access, Retry
+from .dtypes import RANDOM, Type, is_narrow, joined, storage_for
+from .emitter import Emitter, bare
 from .ir import Array, Effect, Node, Variable
 from .items import (
     Box,
@@ -25,8 +27,7 @@ from .items import (
     View,
 )
 from .positions import TYPE_CONFLICT, UNSUPPORTED
-from .dtypes import RANDOM, Type, is_narrow, joined, storage_for
-from .views import field_of, is_whole_array, layout_of, rows_of, type_of_view
+from .views import field_of, layout_of, rows_of, type_of_view
 
 ACCUMULATIONS = {"+": "accumulate", "-": "accumulate", "min": "accumulate_min", "max": "accumulate_max"}
 
@@ -266,8 +267,6 @@ def store(e: Emitter, target: View | Selection, item: Item, kind: str = "write")
     base = target.base.base if isinstance(target, Selection) else target.base
     if isinstance(base, Box):
         aliases.prepare_change(e, base)
-    elif isinstance(target, View) and is_whole_array(target) and not base.space and base.shape[0] > 16:
-        e.refuse(UNSUPPORTED, f"this writes all of `{base.name}` at once", "write a loop over its elements.")
     for view, value in pieces(e, target, converted(e, item, type_of(e, target))):
         place = written_place(e, view)
         e.emit(ir.Assign(e.at, [place, bare(e.stored_as(value, storage_for(value.type.dtype)))]))

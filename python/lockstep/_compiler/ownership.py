@@ -1,7 +1,7 @@
 """The proof that the iterations of a parallel loop do not depend on each other.
 
 Two accesses can meet only within one iteration if equal indices imply equal loop variables. That is shown for
-one variable `v` at a time: on some axis both indices are `stride * v + rest`, and the two rests differ by less
+one variable `v` at a time: on some axis both indices are `stride * v + rest`, and the rests differ by less
 than the stride. A variable that is settled counts as a constant for the next, as in `a[i * m + j]`.
 """
 
@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from . import ir
 from .aliases import fields_of, share_fields
-from .emitter import Access, ParallelLoop
+from .context import Access, ParallelLoop
 from .ir import Array
 from .items import Box, Index
 from .polynomials import ONE, Polynomial, Unknown
@@ -108,13 +108,13 @@ def _require_owned(name: str, accesses: list[Access], variables: list[Unknown]) 
             may_meet = share_fields(fields_of(write.steps), fields_of(other.steps))
             if not may_meet or _meet_in_one_iteration(write, other, variables):
                 continue
-            is_alone = other is write
+            is_alone, verb = other is write, _VERBS[other.kind]
             raise refusal(
                 RACE,
                 write.at,
                 f"several iterations may write the same element of `{name}`"
                 if is_alone
-                else f"an element of `{name}` that one iteration writes may be {_VERBS[other.kind]} by another",
+                else f"an element of `{name}` that one iteration writes may be {verb} by another",
                 ("index it with the loop's variables, or use `+=`" if is_alone else "write to a second array")
                 + ". If no two iterations can meet, say `independent=True`, and test it with `.check`.",
                 None if is_alone else (other.at, "the other access"),

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from . import arithmetic, ir, joins, memory, ownership
-from .emitter import ParallelLoop
+from .context import ParallelLoop
+from .dtypes import INT, LONGEST_AXIS, U32, storage_for
 from .ir import Array, Variable
 from .items import Box, Item, Items, Range, Space, Target, Unusable, Value
 from .liveness import assigned_in, nodes_in_scope
@@ -13,12 +14,11 @@ from .loops import Loops
 from .polynomials import ONE, Polynomial, Unknown
 from .positions import RACE, UNASSIGNED, UNSUPPORTED
 from .statements import Outer, Total, changes_in_place
-from .dtypes import INT, LONGEST_AXIS, U32, storage_for
 
 
 @contextmanager
 def _knowing_that_it_runs(ranges: tuple[Range, ...]) -> Iterator[None]:
-    """Inside the loop no range is empty or too long, which bounds an argument such as the `n` of `prange(n)`."""
+    """Inside the loop no range is empty or too long, which bounds the `n` of `prange(n)`."""
     before: list[tuple[Unknown, tuple[int, int]]] = []
     for range in ranges:
         assert range.start.formula and range.stop.formula
@@ -74,7 +74,8 @@ class ParallelLoops(Loops):
         entry = dict(frame.names)
         totals = self._totals(node, own)
         starts = {name: memory.load(self, entry[name]) for name in totals}
-        outer = frozenset(name for name, item in entry.items() if not isinstance(item, Unusable)) - own
+        outer = frozenset(name for name, item in entry.items() if not isinstance(item, Unusable))
+        outer -= own | {"_"}
         targets = node.target.elts if isinstance(node.target, ast.Tuple) else [node.target]
         spelled = [target.id for target in targets if isinstance(target, ast.Name)]
         names = spelled if len(spelled) == len(space.ranges) else list("ijk"[: len(space.ranges)])

@@ -222,7 +222,7 @@ class _Planner:
         self.cells.update({fill.cell: None for fill in fills})
         return list(fills)
 
-    def find_inputs(self, launch: Launch) -> None:
+    def find_inputs(self, launch: Launch, arrays: list[Array]) -> None:
         """Puts the invariants that it uses before its body."""
         statements = list(ir.statements_in(launch.body))
         own = {s.variable for s in statements if isinstance(s, Let)} | {axis.counter for axis in launch.axes}
@@ -240,9 +240,8 @@ class _Planner:
         launch.loads = [variable for variable in needed if not self._is_known(variable)]
         self.cells.update(dict.fromkeys(launch.loads))
         nodes = (node for statement in prologue + statements for node in ir.nodes_in(statement))
-        launch.arrays = list(
-            dict.fromkeys(node for node in nodes if isinstance(node, Array) and not node.space)
-        )
+        used = {node for node in nodes if isinstance(node, Array)}
+        launch.arrays = [array for array in arrays if array in used]
         launch.written = {n for s in statements for n in ir.written_by(s) if isinstance(n, Array | Variable)}
         launch.appended = _appended_by(launch.body)
 
@@ -275,7 +274,7 @@ def make_plan(translation: Translation) -> Plan:
     result = in_cells(translation.result)
     steps += planner.flush(pending)
     for launch in planner.launches:
-        planner.find_inputs(launch)
+        planner.find_inputs(launch, translation.inputs.arrays)
     for launch in planner.launches:
         planner.find_outputs(launch)
     return Plan(steps, planner.launches, list(planner.cells), result)

@@ -101,7 +101,7 @@ class Polynomial:
 
     @property
     def is_small(self) -> bool:
-        """Larger ones are not tracked. That bounds the work, and keeps an index from wrapping onto another."""
+        """Larger ones are not tracked. That bounds the work, and no index can wrap onto another."""
         return len(self.terms) <= 16 and all(
             len(monomial) <= 4 and abs(factor) < 2**31 for monomial, factor in self.terms.items()
         )

@@ -11,19 +11,19 @@ import numpy as np
 
 from .._values import DType
 from . import ir, simplify
+from .dtypes import F32, RANDOM, U32, Shape, element_name, kind_of, record_layout
 from .emitter import type_text
 from .ir import Array, Block, IndexSite, Literal, Node, Precedence, Statement, Variable
 from .plan import Axis, Launch, Plan
 from .polynomials import Extent, Polynomial
 from .positions import Position
-from .dtypes import F32, RANDOM, U32, Shape, element_name, kind_of, record_layout
 
 Origin: TypeAlias = Position | IndexSite
 Parameter: TypeAlias = Array | Variable | Axis
 """A variable is a scalar or a cell. An axis stands for its number of iterations."""
 
-_RESERVED = """break const continue else false fn for if import kernel let return shared true var while inf nan
-    gid lid wid groups lane workgroup threads step in inout out scratch strided packed over checked"""
+_KEYWORDS = "break const continue else false fn for if import kernel let return shared true var while"
+_RESERVED = "inf nan gid lid wid groups lane workgroup threads step in inout out scratch strided packed"
 # These control characters enclose the text that an origin covers, until the lines are complete.
 _MARK = re.compile("\x01([0-9]+)\x02|\x03")
 
@@ -61,7 +61,7 @@ def _prelude() -> dict[str, str]:
 
 
 def _spelled(name: str) -> str:
-    if re.fullmatch("[A-Za-z_][A-Za-z_0-9]*", name) and name not in _RESERVED.split()[:16]:
+    if re.fullmatch("[A-Za-z_][A-Za-z_0-9]*", name) and name not in _KEYWORDS.split():
         return name
     return (
         "`" + "".join(chr(b) if chr(b).isalnum() and b < 128 else f"\\x{b:02X}" for b in name.encode()) + "`"
@@ -248,7 +248,7 @@ class _Printer:
         return f"len({self.name(array)}, {axis})" if axis < array.outer_axes else str(array.shape[axis])
 
     def kernel(self, launch: Launch, name: str) -> tuple[list[str], PrintedKernel]:
-        self.names, self.taken, self.numbers = {}, set(_RESERVED.split()), {}
+        self.names, self.taken, self.numbers = {}, {*_KEYWORDS.split(), *_RESERVED.split()}, {}
         declared: dict[Any, str] = {}
         names: dict[str, Array | Variable] = {}
         for array in launch.arrays:

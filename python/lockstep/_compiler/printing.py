@@ -11,11 +11,12 @@ import numpy as np
 
 from .._values import bfloat16
 from . import ir, memory
-from .emitter import Emitter, Message
+from .context import Message
+from .dtypes import F32, Type
+from .emitter import Emitter
 from .ir import Effect
 from .items import Item, Items, Static, Text, Value
 from .positions import TYPE_CONFLICT, UNSUPPORTED
-from .dtypes import F32, Type
 
 _NUMBER = re.compile(r"[^\s\[\],]+")
 _CONVERSIONS = {"": lambda value: value, "s": str, "r": repr, "a": ascii}

@@ -4,11 +4,11 @@ import functools
 from collections.abc import Iterator
 
 from . import arithmetic, memory, printing, views
+from .dtypes import F64, I64, INT
 from .emitter import Emitter
 from .handlers import HANDLERS, NONE, constant, handles, integer, scalar
 from .items import Item, Items, Range, Selection, Static, Value, View
 from .positions import TYPE_CONFLICT, UNSUPPORTED
-from .dtypes import F64, I64, INT
 
 
 @handles(len)

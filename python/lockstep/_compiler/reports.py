@@ -8,13 +8,13 @@ import numpy as np
 
 from .._check import Finding, Site
 from .._errors import Error
-from .emitter import Message
+from .context import Message
+from .dtypes import Shape
 from .ir import Array, IndexSite
 from .plan import Launch
 from .positions import Position, located
 from .printer import Listing, PrintedKernel
 from .printing import rendered
-from .dtypes import Shape
 
 _BAD_INDEX = re.compile(r"the index (-?\d+) is outside")
 _MESSAGE = re.compile(r"#\d+.*?(?=, where |, in invocation |$)")

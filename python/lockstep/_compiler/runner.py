@@ -19,6 +19,7 @@ from .._kernel import Program
 from .._values import U8, DType, bfloat16, brief
 from . import MISMATCH
 from .arrays import describe_array, is_array_like
+from .dtypes import F32, LONGEST_AXIS, Shape, Type
 from .host_code import HostCode
 from .ir import Array, Variable
 from .plan import make_plan
@@ -27,7 +28,6 @@ from .printer import print_plan
 from .printing import rendered
 from .reports import Failure
 from .translator import translate
-from .dtypes import F32, LONGEST_AXIS, Shape, Type
 
 
 def _counting(start: int, stop: int, step: int) -> range:

@@ -1,12 +1,12 @@
-"""Passes over the translated tree: exits become branches, dead code goes, and temporaries fold into their uses."""
+"""Passes over the tree: exits become branches, dead code goes, and temporaries fold into their uses."""
 
 import copy
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from . import ir
-from .ir import Assign, Block, Effect, Expression, If, Let, Literal, Node, Place, Statement, Variable
 from .dtypes import BOOL
+from .ir import Assign, Block, Effect, Expression, If, Let, Literal, Node, Place, Statement, Variable
 
 _LONGEST_EXPRESSION = 20
 

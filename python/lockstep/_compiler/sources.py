@@ -1,4 +1,4 @@
-"""The syntax tree of a function, from its file, its notebook cell, or the text that a pickle brought along."""
+"""The syntax tree of a function, from its file, its notebook cell, or the text in its pickle."""
 
 import ast
 import dis
@@ -114,7 +114,7 @@ def _find(code: CodeType, text: str, line: int) -> FunctionNode | None:
 
 
 def _is_same(loaded: CodeType, written: CodeType) -> bool:
-    """A notebook compiles each statement alone, which changes some instructions but no operator or operand."""
+    """A notebook compiles each statement alone, which changes instructions but no operator or operand."""
     if loaded == written or any("@py_builtins" in code.co_names for code in codes_in(loaded)):
         return True  # The second is a function whose asserts pytest has rewritten.
     return _operators_and_operands(loaded) == _operators_and_operands(written)

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._builtins import whole_arrays
 from . import aliases, arithmetic, ir, joins, memory, printing, views
-from .expressions import SYMBOLS, Expressions
+from .conditions import Conditions
+from .dtypes import I64, Type
+from .expressions import SYMBOLS
 from .ir import Array, Block, Variable
 from .items import Box, Edge, Frame, Item, Items, Names, Selection, Static, Target, Value, View
 from .positions import RACE, TYPE_CONFLICT, Position
-from .dtypes import I64, Type
 
 _EXTREMES: list[tuple[object, str]] = [(min, "min"), (max, "max"), (np.minimum, "min"), (np.maximum, "max")]
 
@@ -34,7 +36,7 @@ class Outer:
     totals: dict[str, Total]
 
 
-class Statements(Expressions):
+class Statements(Conditions):
     outer: Outer | None = None
 
     def run(self, block: Sequence[ast.stmt]) -> bool:
@@ -100,7 +102,17 @@ class Statements(Expressions):
                 for inner, part in zip(target.elts, parts, strict=True):
                     self.assign(inner.value if isinstance(inner, ast.Starred) else inner, part, is_private)
             else:
-                memory.store(self, self._place(target), item)
+                self._store(self._place(target), item)
+
+    def _store(self, place: View | Selection, item: Item) -> None:
+        """Outside a parallel loop, a whole array takes a number or another array in a loop of its own."""
+        if isinstance(place, View) and views.is_whole_array(place) and not self.parallel:
+            is_array = isinstance(item, View) and views.is_whole_array(item)
+            ranks = [len(views.layout_of(view)[1]) for view in (place, item) if isinstance(view, View)]
+            if (is_array and ranks[0] == ranks[1]) or (isinstance(item, Value) and not item.type.shape):
+                self.invoke(Static(whole_arrays.assign), [place, item, self.constant(is_array)], {})
+                return
+        memory.store(self, place, item)
 
     def _unpacked(self, target: ast.Tuple | ast.List, item: Item) -> Sequence[Item]:
         parts, count = memory.parts_of(self, item), len(target.elts)

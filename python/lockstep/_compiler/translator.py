@@ -8,17 +8,18 @@ from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
 from . import ir, joins, memory
-from .emitter import Message
+from .context import Message
 from .functions import handler_for, method_handler, unknown_function
 from .inputs import Inputs
 from .items import Closure, Frame, Item, Items, Method, Names, Static, Target, Value, View
 from .liveness import liveness_of
 from .parallel import ParallelLoops
-from .positions import NO_SOURCE, TOO_LARGE, TYPE_CONFLICT, UNSUPPORTED, Position, refusal
+from .positions import NO_SOURCE, TYPE_CONFLICT, UNSUPPORTED, Position
 from .sources import Definition, definition_of, missing_source
 from .views import is_whole_array
 
 _DEEPEST_CALLS = 40
+_OWN_INLINED = ("lockstep._builtins.geometry", "lockstep._builtins.whole_arrays", "lockstep._neighbours")
 
 
 class Translation(NamedTuple):
@@ -208,7 +209,7 @@ def _can_inline(function: Any) -> bool:
         return False
     module = function.__module__ or ""
     is_library = module.partition(".")[0] in ("numpy", "scipy", "torch", "random", "lockstep")
-    return not is_library or module in ("lockstep._builtins.geometry", "lockstep._neighbours")
+    return not is_library or module in _OWN_INLINED
 
 
 def translate(function: FunctionType, names: Sequence[str], arguments: Sequence[object]) -> Translation:

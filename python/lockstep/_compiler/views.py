@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from .._values import DType
 from .arithmetic import binary
+from .dtypes import MOST_SCALARS, RANDOM, Shape, Type
 from .emitter import Emitter
 from .ir import Array, IndexSite
 from .items import Box, Index, Selection, Step, Value, View
 from .positions import TYPE_CONFLICT, UNSUPPORTED, Position
-from .dtypes import MOST_SCALARS, RANDOM, Shape, Type
 
 
 class Axis(NamedTuple):
@@ -100,10 +100,10 @@ def indexed(
 ) -> View:
     dtype, axes = layout_of(view)
     if not axes:
-        name = name_of_view(view)
+        name = f"`{name_of_view(view)}`" if view.base.name else "this"
         e.refuse(
             TYPE_CONFLICT,
-            f"there are too many indices for {f'`{name}`' if name else 'this'}, whose elements are {Type(dtype)}",
+            f"there are too many indices for {name}, whose elements are {Type(dtype)}",
             "give one index for each axis, and name a record's field, as in `a[i]['mass']`.",
         )
     if index.type.shape or index.type.kind not in "iu":
