@@ -10,7 +10,7 @@ import lockstep as lk
 
 
 def contents(value: Any) -> Any:
-    """Types and bytes. All NaNs are alike, and a record is its fields without their padding."""
+    """Types and bytes. All NaNs are alike, a record has no padding, and an array with no axes is a scalar."""
     if isinstance(value, tuple | list):
         return [contents(part) for part in value]
     if dataclasses.is_dataclass(value):
@@ -24,7 +24,8 @@ def contents(value: Any) -> Any:
         return [contents(array[name]) for name in array.dtype.names]
     if array.dtype.kind == "f":
         array = np.where(np.isnan(array), array.dtype.type("nan"), array)
-    return type(value).__name__, str(array.dtype), array.shape, repr(array.tolist())
+    name = type(value[()] if isinstance(value, np.ndarray) and not value.ndim else value).__name__
+    return name, str(array.dtype), array.shape, repr(array.tolist())
 
 
 def _leaves(tree: Any) -> list[Any]:

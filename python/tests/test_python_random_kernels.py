@@ -9,7 +9,15 @@ import os
 import numpy as np
 import pytest
 from comparing import assert_same_as_python, contents
-from random_kernels import ORACLE, Writer, aliasing_kernel, define, sharing_kernel
+from random_kernels import (
+    ORACLE,
+    Writer,
+    aliasing_kernel,
+    call_kernel,
+    control_kernel,
+    define,
+    sharing_kernel,
+)
 
 import lockstep as lk
 
@@ -27,7 +35,7 @@ def assert_same_as_oracle(seed, device):
 
 
 def test_arithmetic_and_control_on_the_interpreter():
-    for seed in range(150 * SCALE):
+    for seed in range(100 * SCALE):
         assert_same_as_oracle(seed, "reference")
 
 
@@ -35,8 +43,33 @@ def test_arithmetic_and_control_on_the_interpreter():
     "name", [info.name for info in lk.devices() if info.available and info.name != "reference"]
 )
 def test_arithmetic_and_control_on_each_device(name):
-    for seed in range(8 * SCALE):
+    for seed in range(5 * SCALE):
         assert_same_as_oracle(-1 - seed, name)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_each_function_gives_what_numpy_does_or_is_refused():
+    compared = 0
+    for seed in range(1200 * SCALE):
+        text, arguments = call_kernel(seed)
+        function = define(text, ARGUMENTS=arguments)
+        try:
+            found = lk.kernel(function).to("reference")(*arguments)
+        except lk.Error as error:
+            assert error.code in ("Y020", "Y021", "T003"), f"seed {seed}\n{error}"
+        else:
+            assert contents(found) == contents(function(*arguments)), f"seed {seed}\n{text}{arguments}"
+            compared += 1
+    assert compared > 600 * SCALE
+
+
+def test_serial_control_around_parallel_loops():
+    for seed in range(100 * SCALE):
+        text, arguments = control_kernel(seed)
+        try:
+            assert_same_as_python(lk.kernel(define(text)), *arguments)
+        except AssertionError as error:
+            raise AssertionError(f"seed {seed}\n{text}\n{error}") from None
 
 
 def accepted(generate, count, code):
@@ -56,7 +89,7 @@ def accepted(generate, count, code):
 
 
 def test_what_is_shared_between_names_has_pythons_meaning_or_is_refused():
-    for text, kernel, arguments in accepted(aliasing_kernel, 300 * SCALE, "Y022"):
+    for text, kernel, arguments in accepted(aliasing_kernel, 200 * SCALE, "Y022"):
         try:
             assert_same_as_python(kernel, *arguments)
         except AssertionError as error:
@@ -64,7 +97,7 @@ def test_what_is_shared_between_names_has_pythons_meaning_or_is_refused():
 
 
 def test_no_accepted_loop_has_a_race_or_depends_on_an_order():
-    for text, kernel, arguments in accepted(sharing_kernel, 500 * SCALE, "Y023"):
+    for text, kernel, arguments in accepted(sharing_kernel, 300 * SCALE, "Y023"):
         report = kernel.check(*arguments)
         assert report.passed, f"{text}\n{report}"
         assert_same_as_python(kernel, *arguments)

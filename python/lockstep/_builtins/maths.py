@@ -1,7 +1,7 @@
 """Lockstep's maths functions on the host, with the bits that a kernel gives."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,18 +22,20 @@ def _kernel(name: str, operands: int, element: str) -> Kernel:
     return compile(f"kernel host_{name}({', '.join(inputs)}, {results}) {{ {targets} = {call}; }}", "cpu")
 
 
-def _float_type(name: str, values: tuple[Any, ...]) -> DType:
-    strong = [np.asarray(value).dtype for value in values if not is_weak(value)]
-    dtype = np.result_type(*strong, np.float16) if strong else np.dtype(np.float64)
-    if dtype.kind != "f" or dtype.itemsize > 8:
-        raise ArgumentTypeError(WRONG_TYPE, f"`{name}` does not take {dtype}", "pass integers or floats.")
-    has_python_float = any(is_weak(value) and np.asarray(value).dtype.kind == "f" for value in values)
-    return np.dtype(np.float64) if has_python_float and all(d.kind != "f" for d in strong) else dtype
+def float_type(operands: Sequence[tuple[DType, bool]]) -> DType:
+    """The type of a result, from each operand's dtype and whether it is weak."""
+    strong = [dtype for dtype, is_python in operands if not is_python]
+    if not strong or ("f" in (d.kind for d, _ in operands) and "f" not in (d.kind for d in strong)):
+        return np.dtype(np.float64)
+    return np.result_type(*strong, np.float16)
 
 
 def _apply(name: str, *values: Any) -> Any:
     floats = values[:1] if name == "ldexp" else values
-    dtype = _float_type(name, floats)
+    given = [np.dtype(float if type(x) is int else np.asarray(x).dtype) for x in floats]
+    if any(dtype.kind not in "biuf" or dtype.itemsize > 8 for dtype in given):
+        raise ArgumentTypeError(WRONG_TYPE, f"`{name}` does not take {given}", "pass integers or floats.")
+    dtype = float_type([(np.asarray(x).dtype, is_weak(x)) for x in floats])
     wide = np.promote_types(dtype, np.float32)
     with np.errstate(over="ignore"):
         operands = [np.asarray(value).astype(dtype).astype(wide) for value in floats]

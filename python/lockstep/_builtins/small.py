@@ -40,10 +40,9 @@ class WeakArray(np.ndarray[Any, Any]):
         numbers = [x for x in given[first:] if isinstance(x, np.ndarray | np.generic | int | float)]
         if all(map(is_weak, numbers)):
             result = function(*map(_plain, given), **options)
-            has_dtype = "dtype" in options or any(
-                isinstance(x, type | np.dtype | list | tuple) for x in given
-            )
-            return result if has_dtype else weakened(result)
+            has_dtype = "dtype" in options or any(isinstance(x, type | np.dtype) for x in given)
+            has_list = function is not np.reshape and any(isinstance(x, list | tuple) for x in given)
+            return result if has_dtype or has_list else weakened(result)
         dtype = _promoted(numbers)
         plain = [np.asarray(x, dtype) if isinstance(x, WeakArray) else x for x in given[first:]]
         return function(*map(_plain, given[:first]), *plain, **options)

@@ -94,7 +94,19 @@ def _as_numpy(value: Value) -> Any:
     return np.asarray(value.constant, value.type.dtype)
 
 
+def as_python_numbers(e: Emitter, value: Value) -> Value:
+    """NumPy may give a narrow type for weak booleans, and Python's numbers have only one of each kind."""
+    type = value.type
+    if not type.is_weak or type.dtype in (BOOL, I64, F64):
+        return value
+    return e.cast(value, F64 if type.kind == "f" else I64, is_weak=True)
+
+
 def binary(e: Emitter, symbol: str, a: Value, b: Value) -> Value:
+    return as_python_numbers(e, _binary(e, symbol, a, b))
+
+
+def _binary(e: Emitter, symbol: str, a: Value, b: Value) -> Value:
     if symbol in COMPARISONS:
         return compare(e, symbol, a, b)
     ufunc, function = _BINARY[symbol]

@@ -158,6 +158,12 @@ def _item(e: Emitter, a: Item) -> Item:
     )
 
 
+def _loaded(e: Emitter, a: Item) -> Value:
+    """NumPy makes its own scalar of a Python number."""
+    value = memory.load(e, a)
+    return value if value.type.shape else e.cast(value, value.type.dtype)
+
+
 def sharing(e: Emitter, value: Value, source: Item) -> Item:
     """A value that in NumPy is a view of the source."""
     return aliases.new_box(e, value, aliases.sources_of(source)) if value.type.shape else value
@@ -165,12 +171,12 @@ def sharing(e: Emitter, value: Value, source: Item) -> Item:
 
 @handles(np.transpose, ".transpose")
 def transposed(e: Emitter, a: Item) -> Item:
-    return sharing(e, algebra.transpose(e, memory.load(e, a)), a)
+    return sharing(e, algebra.transpose(e, _loaded(e, a)), a)
 
 
 @handles(".reshape", np.reshape)
 def _reshape(e: Emitter, a: Item, *shape: Item) -> Item:
-    value = memory.load(e, a)
+    value = _loaded(e, a)
     parts = shape[0].items if len(shape) == 1 and isinstance(shape[0], Items) else shape
     try:
         extents = np.empty(value.type.shape).reshape([constant(e, part, "an extent") for part in parts]).shape
@@ -183,7 +189,7 @@ def _reshape(e: Emitter, a: Item, *shape: Item) -> Item:
 
 @handles(".flatten")
 def _flatten(e: Emitter, a: Item) -> Value:
-    return e.stack(e.scalars(memory.load(e, a)))
+    return e.stack(e.scalars(_loaded(e, a)))
 
 
 @handles(".ravel", np.ravel)
@@ -233,12 +239,18 @@ def _truths(symbol: str, e: Emitter, value: Value) -> Value:
 
 
 def _reduction(reduce: Callable[[Emitter, Value], Value], e: Emitter, a: Item) -> Item:
-    value = memory.load(e, a)
-    return reduce(e, value if value.type.shape else e.cast(value, value.type.dtype))
+    return reduce(e, _loaded(e, a))
 
 
 def _on_values(function: Callable[..., Value], e: Emitter, a: Item, b: Item) -> Item:
     return function(e, memory.load(e, a), memory.load(e, b))
+
+
+@handles(".dot")
+def _dot(e: Emitter, a: Item, b: Item) -> Item:
+    left, right = memory.load(e, a), memory.load(e, b)
+    # NumPy's method does not ask the other operand, and so takes a weak array for one of 64 bits.
+    return algebra.dot(e, left, right if left.type.is_weak else e.cast(right, right.type.dtype))
 
 
 def _on_dtype(function: Callable[[Any], Any], e: Emitter, dtype: Item) -> Item:
@@ -269,7 +281,6 @@ def _register() -> None:
         HANDLERS[function] = functools.partial(_reduction, functools.partial(algebra.of_square_matrix, name))
     products: dict[Any, Callable[..., Value]] = {
         np.dot: algebra.dot,
-        ".dot": algebra.dot,
         np.matmul: algebra.matrix_product,
         np.cross: algebra.cross,
         np.outer: algebra.outer,

@@ -146,7 +146,12 @@ def joined(a: Type, b: Type) -> Type | None:
 
 def promoted(types: list[Type]) -> DType:
     """As `numpy.result_type`."""
-    return np.result_type(*(type.python_type() if type.is_weak else type.dtype for type in types))
+    return np.result_type(
+        *(
+            type.python_type() if type.is_weak else F32 if type.dtype == bfloat16 else type.dtype
+            for type in types
+        )
+    )
 
 
 def record_layout(dtype: DType) -> str | None:

@@ -51,7 +51,7 @@ def unknown_function(function: object) -> tuple[str, str]:
 def array_attribute(e: Emitter, owner: Item, name: str) -> Item:
     """Of a number, an array or a record."""
     is_field = isinstance(owner, View) and name in (views.layout_of(owner)[0].names or ())
-    if isinstance(owner, Value) or memory.is_array(owner):
+    if (isinstance(owner, Value) and not owner.type.is_weak) or memory.is_array(owner):
         if name in ("dtype", "shape", "ndim", "size"):
             return _layout_attribute(e, owner, name)
         if (

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._builtins import maths
 from . import arithmetic, memory
-from .dtypes import BOOL, F64, I32, I64, U32, Type, storage_for
+from .dtypes import BOOL, F64, I32, I64, U32, Type, promoted, storage_for
 from .emitter import Emitter
 from .handlers import HANDLERS, Handler, handles, integer, is_none, scalar
 from .ir import Effect, Literal
@@ -61,13 +61,12 @@ def _require_count(e: Emitter, name: str, items: Sequence[Item], count: int) -> 
         e.refuse(TYPE_CONFLICT, f"`{name}` is given {len(items)} arguments", f"in a kernel, give it {count}.")
 
 
-def _floats(e: Emitter, name: str, values: Sequence[Value]) -> tuple[list[Value], Type]:
-    strongest = [value for value in values if not value.type.is_weak] or values[:1]
-    dtype = np.result_type(
-        *(arithmetic.resolve(e, np.hypot, (a, b), name)[2] for a in strongest for b in values)
-    )
+def _floats(e: Emitter, module: str, name: str, values: Sequence[Value]) -> tuple[list[Value], Type]:
     is_weak = all(value.type.is_weak for value in values)
-    dtype = F64 if is_weak else dtype
+    dtype = arithmetic.resolve(e, np.hypot, (values[0], values[-1]), name)[2]
+    if module != "numpy" or is_weak:
+        arithmetic.resolve(e, np.hypot, (values[0], values[len(values) // 2]), name)
+        dtype = maths.float_type([(value.type.dtype, value.type.is_weak) for value in values])
     floats, shape = arithmetic.aligned(e, [e.cast(value, dtype) for value in values])
     return floats, Type(dtype, shape, is_weak)
 
@@ -81,7 +80,7 @@ def _function(module: str, name: str, e: Emitter, *x: Item) -> Value:
         e.refuse(
             TYPE_CONFLICT, "`np.fmod` takes floats in a kernel", "write `a % b`, which has the sign of `b`."
         )
-    values, type = _floats(e, name, given)
+    values, type = _floats(e, module, name, given)
     if (
         name == "sqrt"
         and type.dtype == F64
@@ -95,7 +94,7 @@ def _function(module: str, name: str, e: Emitter, *x: Item) -> Value:
 
 
 def _ldexp(module: str, e: Emitter, x: Item, i: Item) -> Value:
-    (value,), type = _floats(e, "ldexp", operands_of(e, module, [scalar(e, x, "`ldexp`")]))
+    (value,), type = _floats(e, module, "ldexp", operands_of(e, module, [scalar(e, x, "`ldexp`")]))
     exponent = integer(e, i, "`ldexp`")
     type = type._replace(is_weak=type.is_weak and (module == "math" or exponent.type.is_weak))
     for name, end in (("min", 2**20), ("max", -(2**20))):
@@ -105,14 +104,14 @@ def _ldexp(module: str, e: Emitter, x: Item, i: Item) -> Value:
 
 
 def _frexp(module: str, e: Emitter, x: Item) -> Item:
-    (value,), type = _floats(e, "frexp", operands_of(e, module, [scalar(e, x, "`frexp`")]))
+    (value,), type = _floats(e, module, "frexp", operands_of(e, module, [scalar(e, x, "`frexp`")]))
     fraction = e.apply("frexp({}).0", [value.operand], value.storage)
     exponent = e.value_of(e.apply("frexp({}).1", [value.operand], I32), Type(I32))
     return Items((Value(type, fraction), e.cast(exponent, I64, True) if type.is_weak else exponent))
 
 
 def _test(module: str, name: str, e: Emitter, x: Item) -> Value:
-    (value,), type = _floats(e, name, operands_of(e, module, [x]))
+    (value,), type = _floats(e, module, name, operands_of(e, module, [x]))
     return e.value_of(e.apply(name + "({})", [value.operand], BOOL, type.shape), type._replace(dtype=BOOL))
 
 
@@ -156,11 +155,14 @@ def elementwise_extreme(name: str, e: Emitter, x1: Item, x2: Item) -> Value:
 
 @handles(np.clip, ".clip")
 def _clip(e: Emitter, a: Item, min: Item, max: Item) -> Item:
-    value = operands_of(e, "numpy", [a])[0]
     ends = [(name, memory.load(e, end)) for name, end in (("max", min), ("min", max)) if not is_none(end)]
+    value = memory.load(e, a)
+    if not any(end.type.is_weak and end.type.shape for _, end in ends):
+        (value,) = operands_of(e, "numpy", [value])
     for _, end in ends:
-        dtype = arithmetic.resolve(e, np.minimum, (value, end), "clip")[2]
-        value = e.cast(value, dtype, value.type.is_weak and end.type.is_weak)
+        arithmetic.resolve(e, np.minimum, (value, end), "clip")
+    types = [value.type, *(end.type for _, end in ends)]
+    value = e.cast(value, promoted(types), all(type.is_weak for type in types))
     for name, end in ends:
         value = elementwise_extreme(name, e, value, end)
     return value
@@ -198,7 +200,7 @@ def _sign(e: Emitter, x: Item) -> Item:
 
 
 def _fabs(module: str, e: Emitter, x: Item) -> Item:
-    (value,), type = _floats(e, "fabs", operands_of(e, module, [x]))
+    (value,), type = _floats(e, module, "fabs", operands_of(e, module, [x]))
     return Value(type, e.call("abs", [value.operand], type.shape))
 
 
@@ -211,7 +213,9 @@ def _bitwise_count(e: Emitter, x: Item) -> Item:
     if dtype.itemsize < 4:
         operand = e.infix("&", operand, Literal(256**dtype.itemsize - 1, operand.storage), size.type.shape)
     return e.value_of(
-        e.apply("popcount({})", [operand], U32, size.type.shape), Type(counted, size.type.shape), (0, 64)
+        e.apply("popcount({})", [operand], U32, size.type.shape),
+        Type(counted, size.type.shape, value.type.is_weak),
+        (0, 64),
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
-from . import ir, joins, memory
+from . import arithmetic, ir, joins, memory
 from .context import Message
 from .functions import handler_for, method_handler, unknown_function
 from .inputs import Inputs
@@ -75,7 +75,7 @@ class Translator(ParallelLoops):
         self, name: str, handler: Callable[..., Item], arguments: Sequence[Item], named: Names
     ) -> Item:
         try:
-            return handler(self, *arguments, **named)
+            result = handler(self, *arguments, **named)
         except TypeError:
             signature = inspect.signature(handler)
             try:
@@ -87,6 +87,7 @@ class Translator(ParallelLoops):
                     UNSUPPORTED, f"this call of `{name}` does not fit: {error}", f"write `{name}({form})`."
                 )
             raise
+        return arithmetic.as_python_numbers(self, result) if isinstance(result, Value) else result
 
     def _default(self, function: FunctionType, name: str) -> Item | None:
         default = inspect.signature(function, follow_wrapped=False).parameters[name].default
