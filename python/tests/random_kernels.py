@@ -323,6 +323,7 @@ def aliasing_kernel(seed: int) -> tuple[str, list[Any]]:
                 "m[1]",
                 f"same({name})",
                 f"either({name}, b, y[i, 0] > 0)",
+                f"later({name}, x, i)",
             ]
         )
 
@@ -335,6 +336,15 @@ def aliasing_kernel(seed: int) -> tuple[str, list[Any]]:
             lines += (
                 "    " + s for _ in range(rng.randint(1, 3)) for s in statement(depth - 1, in_loop or is_loop)
             )
+            if kind < 0.04:
+                turns = f"t{next(counters)}"
+                leave = [
+                    f"    {turns} += 1",
+                    f"    if {turns} > 2:",
+                    f"        {name} = {source()}",
+                    "        break",
+                ]
+                return [f"{turns} = 0", "while True:", *leave, *lines[1:]]
             if not is_loop and rng.random() < 0.4:
                 last = ["break", "continue"] if in_loop else []
                 lines += (
@@ -360,6 +370,8 @@ def aliasing_kernel(seed: int) -> tuple[str, list[Any]]:
     text = (
         "def same(v):\n    return v\ndef bump(v):\n    v[1] += 7\n"
         "def either(u, v, c):\n    if c:\n        return u\n    return v\n"
+        "def later(u, x, i):\n    for k in range(3):\n        if k == 1:\n            return u\n"
+        "        x[i, 0] += 1\n    return u * 2\n"
         "def f(x, y):\n    for i in lk.prange(len(x)):\n"
     ) + "".join(f"        {line}\n" for line in [*lines, f"y[i] += {rng.choice('abc')}"])
     data = np.random.default_rng(seed)

@@ -132,6 +132,7 @@ def test_a_refusal_says_what_and_where(code, body, place, message):
         "PARALLEL\n j = i\n a[j] += 1\n b[i] = a[i]",
         "for i in lk.prange(n, independent=True):\n a[at[i]] = i",
         "PARALLEL\n p = x[2 * i]\n x[2 * i + 1] = 5\n a[i] = p.sum()",
+        "PARALLEL\n p = x[i]\n if i % 2:\n  x[i] = 0\n  continue\n a[i] = p.sum()",
         "t = a[0]\nt = at[0]\nif n:\n t = 1.5\n a[1] = t",
         "ZERO = lk.vec(0, 0, 0)\nt = ZERO\nfor k in range(n):\n t += x[k]\nx[0] = t + ZERO",
     ],

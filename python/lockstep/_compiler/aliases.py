@@ -52,7 +52,7 @@ def _changes_since(e: Emitter, owner: Array | Box, holder: Box | Row) -> Iterato
         histories.append(e.barriers)
     for history in histories:
         for change in itertools.takewhile(lambda change: change.time > holder.born, reversed(history)):
-            if change.by is not holder and change.time <= e.horizon:
+            if change.by is not holder and not any(a < change.time < b for a, b in e.elsewhere):
                 yield change
 
 

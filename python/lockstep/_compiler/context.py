@@ -14,7 +14,7 @@ from .dtypes import (
     Type,
 )
 from .ir import Array, Block, Variable
-from .items import Box, Change, Row, Step, Value
+from .items import Box, Change, Edge, Row, Step, Value
 from .polynomials import Unknown
 from .positions import TOO_LARGE, Position, refusal
 
@@ -66,7 +66,8 @@ class Context:
         self.at = at
         self.block: Block = []
         self.time = 0
-        self.horizon: float = math.inf  # Later changes lie on other paths than the one that is being written.
+        # The times of the code that has been written, but cannot run before this point.
+        self.elsewhere: tuple[tuple[int, float], ...] = ()
         self.attempts: list[Attempt] = []
         self.parallel: ParallelLoop | None = None
         self.uses: list[tuple[Box | Row, Position]] = []
@@ -109,6 +110,16 @@ class Context:
             yield block
         finally:
             self.block = outer
+
+    @contextmanager
+    def back_at(self, edge: Edge) -> Iterator[None]:
+        """Writes at a point that the translation has passed, where later changes have not happened."""
+        outer, self.elsewhere = self.elsewhere, (*edge.elsewhere, (edge.time, math.inf))
+        try:
+            with self.writing(edge.block):
+                yield
+        finally:
+            self.elsewhere = outer
 
     def retry_loops_since(self, born: int, used: float = math.inf) -> None:
         """Starts again the outermost loop that began after `born`, if it began before `used`."""

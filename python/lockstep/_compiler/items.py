@@ -217,6 +217,7 @@ class Edge:
     names: Names
     block: Block
     time: int
+    elsewhere: tuple[tuple[int, float], ...]
 
 
 @dataclass(eq=False, slots=True)

@@ -139,7 +139,7 @@ def item_over(e: Emitter, form: Form, variables: Iterator[Variable]) -> Item:
     return aliases.new_box(e, value, form.sources, variable.name) if memory.is_array(value) else value
 
 
-def operands_for(e: Emitter, form: Form, item: Item) -> Iterator[Node]:
+def operands_for(e: Emitter, form: Form, item: Item) -> Iterator[ir.Operand]:
     """What the variables of the form take from this item."""
     if isinstance(form, Slot):
         value = e.cast(memory.load(e, item), form.type.dtype, form.type.is_weak)
@@ -151,33 +151,25 @@ def operands_for(e: Emitter, form: Form, item: Item) -> Iterator[Node]:
 
 
 def assign_on(e: Emitter, edge: Edge, forms: dict[str, Form], variables: dict[str, list[Variable]]) -> None:
-    outer, e.horizon = e.horizon, edge.time
-    try:
-        with e.writing(edge.block):
-            pairs = [
-                (variable, operand)
-                for name, form in forms.items()
-                for variable, operand in zip(
-                    variables[name], operands_for(e, form, edge.names[name]), strict=True
-                )
-                if operand is not variable
-            ]
-            targets: list[Node] = [variable for variable, _ in pairs]
-            if any(operand is target for _, operand in pairs for target in targets):
-                e.emit(ir.Assign(e.at, [*targets, *(operand for _, operand in pairs)]))
-            else:
-                for variable, operand in pairs:
-                    e.emit(
-                        ir.Assign(
-                            e.at, [variable, bare(operand) if isinstance(operand, ir.Literal) else operand]
-                        )
-                    )
-    finally:
-        e.horizon = outer
+    with e.back_at(edge):
+        targets: list[Node] = []
+        values: list[Node] = []
+        for name, form in forms.items():
+            for variable, operand in zip(
+                variables[name], operands_for(e, form, edge.names[name]), strict=True
+            ):
+                if operand is not variable:
+                    targets.append(variable)
+                    values.append(bare(operand))
+        if any(value is target for value in values for target in targets):
+            e.emit(ir.Assign(e.at, targets + values))
+        else:
+            for pair in zip(targets, values, strict=True):
+                e.emit(ir.Assign(e.at, list(pair)))
 
 
 def edge_here(e: Emitter, names: Names) -> Edge:
-    return Edge(dict(names), e.reserve(), e.tick())
+    return Edge(dict(names), e.reserve(), e.tick(), e.elsewhere)
 
 
 def unassigned(name: str) -> Unusable:

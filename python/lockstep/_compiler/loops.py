@@ -50,13 +50,15 @@ class Loops(Statements):
     @contextmanager
     def attempting(self, attempt: Attempt) -> Iterator[None]:
         """A `Retry` of this attempt ends it quietly, and takes back its jumps out of the loop."""
-        frame, first_use = self.frame, len(self.uses)
+        frame, first_use, elsewhere = self.frame, len(self.uses), self.elsewhere
         targets = [frame.returns, *(target for pair in frame.jumps for target in pair if target)]
         counts, depth = [len(target.edges) for target in targets], len(frame.jumps)
         self.attempts.append(attempt)
         try:
             yield
+            self.elsewhere = elsewhere
             aliases.recheck_uses(self, first_use, attempt.born)
+            self._after_whole_body(frame.returns.edges[counts[0] :])
         except Retry as retry:
             if retry.attempt is not attempt:
                 raise
@@ -64,7 +66,13 @@ class Loops(Statements):
                 del target.edges[count:]
         finally:
             self.attempts.pop()
+            self.elsewhere = elsewhere
             del frame.jumps[depth:]
+
+    def _after_whole_body(self, edges: list[Edge]) -> None:
+        """A jump out of a loop may come after any change in it, by an earlier iteration."""
+        for edge in edges:
+            edge.time, edge.elsewhere = self.tick(), self.elsewhere
 
     def _While(self, node: ast.While) -> bool:
         if node.orelse:
@@ -199,6 +207,7 @@ class Loops(Statements):
                 n: joins.item_over(self, form, iter(variables[n])) for n, form in forms.items()
             }
         elif breaks.edges:
+            self._after_whole_body(breaks.edges)
             frame.names = joins.join(
                 self, breaks.edges, entry, self.subjects(frame.live_after[node]), entry.block
             )
@@ -222,15 +231,11 @@ class Loops(Statements):
         return condition is not None
 
     def _initialize(self, entry: Edge, forms: dict[str, Form], variables: dict[str, list[Variable]]) -> None:
-        outer, self.horizon = self.horizon, entry.time
-        try:
-            with self.writing(entry.block):
-                for name, form in forms.items():
-                    operands = joins.operands_for(self, form, entry.names[name])
-                    for variable, operand in zip(variables[name], operands, strict=True):
-                        self.emit(ir.Let(self.at, [operand], variable=variable))
-        finally:
-            self.horizon = outer
+        with self.back_at(entry):
+            for name, form in forms.items():
+                operands = joins.operands_for(self, form, entry.names[name])
+                for variable, operand in zip(variables[name], operands, strict=True):
+                    self.emit(ir.Let(self.at, [operand], variable=variable))
 
     def _unrolled_loop(self, node: ast.For, parts: Sequence[Callable[[], Item]]) -> bool:
         frame, breaks = self.frame, Target()

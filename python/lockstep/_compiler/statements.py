@@ -257,11 +257,16 @@ class Statements(Conditions):
         entry = joins.edge_here(self, self.frame.names)
         blocks: list[Block] = [[], []]
         edges: dict[int, Edge] = {}
+        times = []
         for arm, body in enumerate((node.body, node.orelse)):
-            self.frame.names = dict(entry.names)
+            self.frame.names, start = dict(entry.names), self.tick()
             with self.writing(blocks[arm]):
                 if self.run(body):
                     edges[arm] = joins.edge_here(self, self.frame.names)
+            times.append((start, self.tick()))
+            self.elsewhere += (times[-1],)
+        # The changes in an arm that jumps away stay out of sight until the end of the loop or the call.
+        self.elsewhere = tuple(span for span in self.elsewhere if span not in [times[arm] for arm in edges])
         self.emit(ir.If(self.at, [condition.operand], blocks, formulas=[condition.formula]))
         if len(edges) == 1:  # The arm that goes on moves behind the `if`, where its values stay in scope.
             ((arm, edge),) = edges.items()
@@ -309,6 +314,7 @@ class Statements(Conditions):
         entry = joins.edge_here(self, names)
         with self.writing([]) as block:
             body()
+        self.elsewhere = entry.elsewhere
         last = block[-1] if block else None
         if not target.edges or (
             len(target.edges) == 1 and isinstance(last, ir.Exit) and last.target is target
