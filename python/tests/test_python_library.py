@@ -152,16 +152,16 @@ def test_lists_keep_the_order_of_the_serial_loop(device):
 
 def test_a_list_grows_over_calls_and_devices(device):
     @lk.kernel
-    def count(numbers, n):
+    def count(n):
         for i in lk.prange(n):
             numbers.append(i)
 
     numbers = lk.List(np.uint8)
-    count.to(device)(numbers, 0)
-    count.to(device)(numbers, 3)
+    count.to(device)(0)
+    count.to(device)(3)
     numbers.append(9)
-    count(numbers, 2)
-    count.to(device)(numbers, 1)
+    count(2)
+    count.to(device)(1)
     assert list(pickle.loads(pickle.dumps(numbers))) == numbers.numpy().tolist() == [0, 1, 2, 9, 0, 1, 0]
     numbers.clear()
     assert len(numbers) == 0 and numbers.numpy().shape == (0,)

@@ -119,7 +119,7 @@ class Inputs:
                 self.adopt(v, path and f"{path}[{k}]", names[k], is_argument) for k, v in enumerate(value)
             )
             return Items(tuple(parts), kind, fields)
-        if is_argument and path and (item := self._argument(value, path, name)):
+        if (is_argument or kind is List) and path and (item := self._argument(value, path, name)):
             return item
         is_constant = isinstance(value, int | float | np.number | np.bool_ | np.ndarray)
         if isinstance(value, np.ndarray):
@@ -127,7 +127,7 @@ class Inputs:
             self._guard(path, f"is_same(@, {self.name_for(value.copy())})")
         elif is_constant or isinstance(value, str | np.dtype | MethodType):
             self._guard(path, f"(@ is {self.name_for(value)} or is_same(@, {self.name_for(value)}))")
-        elif isinstance(value, List | Random) or is_array_like(value):
+        elif isinstance(value, Random) or is_array_like(value):
             self._require_capturable(value, name)
         elif is_argument and _is_plain_object(value):
             self._guard(path, f"type(@) is {self.name_for(kind)}")

@@ -69,7 +69,7 @@ def _grid(e: Emitter, *extents: Item, independent: Item | None = None, workgroup
 
 @handles(List)
 def _list(e: Emitter, *arguments: Item, **named: Item) -> Item:
-    e.refuse(UNSUPPORTED, "an `lk.List` is made in a kernel", "make it outside, and pass it as an argument.")
+    e.refuse(UNSUPPORTED, "an `lk.List` is made in a kernel", "make it outside the kernel.")
 
 
 @handles(".append")

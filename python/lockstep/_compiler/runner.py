@@ -69,6 +69,8 @@ class Specialization:
             self.listing = print_plan(self.plan, translation.name)
             self.host_code = HostCode(self.plan, self.listing, translation.inputs, len(arguments))
             self.code = compile(self.host_code.source, f"<the launches of {translation.name}>", "exec")
+        except Error as error:
+            raise error.with_traceback(None) from None  # The compiler's own frames say nothing to the user.
         except (RecursionError, IndentationError):
             message = f"`{function.__name__}` nests too deeply, with its helpers inlined"
             raise InputError(

@@ -75,7 +75,7 @@ def missing_source(function: FunctionType) -> InputError:
         fix = "reload the module if its file has changed, and give each `lambda` a line of its own."
     else:
         message = f"Python has kept no source for `{function.__name__}`, which comes from {file}"
-        fix = "define it in a file or in a notebook's cell."
+        fix = "define it in a file or in a notebook's cell that has no magic such as `%%time`."
     return InputError(NO_SOURCE, message, fix)
 
 
