@@ -116,6 +116,9 @@ class _Printer:
             "Random" if dtype == RANDOM else self.records[dtype][0],
         )
 
+    def element(self, dtype: DType, shape: Shape) -> str:
+        return f"{record_layout(dtype) if kind_of(dtype) == 'V' else ''}{self.type(dtype, shape)}"
+
     def literal(self, literal: Literal) -> tuple[str, Precedence]:
         value, storage, is_bare = literal
         shape = np.shape(value) if isinstance(value, np.ndarray) else ()
@@ -252,17 +255,16 @@ class _Printer:
         declared: dict[Any, str] = {}
         names: dict[str, Array | Variable] = {}
         for array in launch.arrays:
-            element = self.type(array.dtype, array.shape[array.outer_axes :])
-            layout = record_layout(array.dtype) if kind_of(array.dtype) == "V" else ""
+            element = self.element(array.dtype, array.shape[array.outer_axes :])
             use = "inout" if array in launch.written else "in"
-            declared[array] = f"{self.name(array)}: {use} {layout}{element}[{',' * (array.outer_axes - 1)}]"
+            declared[array] = f"{self.name(array)}: {use} {element}[{',' * (array.outer_axes - 1)}]"
             names[self.name(array)] = array
         for scalar in launch.scalars:
             declared[scalar] = f"{self.name(scalar)}: {self.type(scalar.storage)}"
         cells = {cell: self.fresh(f"{cell.name or 'value'}_cell") for cell in launch.loads + launch.stores}
         for cell, parameter in cells.items():
             use = "inout" if cell in launch.written or cell in launch.stores else "in"
-            declared[cell] = f"{parameter}: {use} {self.type(cell.storage, cell.shape)}[]"
+            declared[cell] = f"{parameter}: {use} {self.element(cell.storage, cell.shape)}[]"
             names[parameter] = cell
         parameters: list[Parameter] = list(declared)
         texts, bounds = list(declared.values()), []
