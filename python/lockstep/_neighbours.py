@@ -10,7 +10,8 @@ import numpy as np
 from ._blocks import histogram, prefix_sum, sort_by_key
 from ._builtins.loops import prange
 from ._call import device_for
-from ._device import HOST, DeviceLike, as_device
+from ._device import DeviceLike, as_device
+from ._dlpack import HOST
 from ._errors import BAD_OPTION, WRONG_SHAPE, InputError
 from ._python_kernel import kernel
 from ._values import HostArray, brief

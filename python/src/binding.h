@@ -82,8 +82,8 @@ inline Grid grid_of(nb::handle three) {
 
 inline std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
-/// Runs a kernel without the GIL, and gives what it prints to `sys.stdout`.
-Results run_printing(const Kernel& kernel, std::span<const Argument> arguments);
+/// Runs a kernel without the GIL, and gives what it prints to `printer`, or else to `sys.stdout`.
+Results run_printing(const Kernel& kernel, std::span<const Argument> arguments, nb::handle printer = Py_None);
 
 /// For a result that is about to be written in full.
 AnyBuffer allocate_unspecified(const Device& device, u8 type, u64 length);

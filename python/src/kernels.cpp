@@ -188,9 +188,9 @@ std::string run_suite(const Device& device, bool is_full, u64 seed, const std::s
 }
 
 /// Gives each list under the number of its parameter: resident memory if that was passed, or else its bytes.
-nb::dict run_with_lists(const Kernel& kernel, const nb::list& values) {
-  const auto results =
-      std::make_shared<Results>(run_printing(kernel, CallArguments(kernel.program(), values).list()));
+nb::dict run_with_lists(const Kernel& kernel, const nb::list& values, nb::handle printer) {
+  const auto results = std::make_shared<Results>(
+      run_printing(kernel, CallArguments(kernel.program(), values).list(), printer));
   nb::dict lists;
   for (const SymbolId list : Signature::of(kernel.program()).lists) {
     const std::string& name = kernel.program().parameters()[list].name;
@@ -210,7 +210,7 @@ nb::dict run_with_lists(const Kernel& kernel, const nb::list& values) {
 
 }  // namespace
 
-Results run_printing(const Kernel& kernel, std::span<const Argument> arguments) {
+Results run_printing(const Kernel& kernel, std::span<const Argument> arguments, nb::handle printer) {
   if (!Signature::of(kernel.program()).log) return interruptibly([&] { return kernel.run(arguments); });
   std::optional<Results> results;
   std::string printed;
@@ -221,7 +221,10 @@ Results run_printing(const Kernel& kernel, std::span<const Argument> arguments) 
   } catch (const Error&) {
     failure = std::current_exception();
   }
-  if (!printed.empty()) nb::module_::import_("builtins").attr("print")(text_of(printed), nb::arg("end") = "");
+  if (!printed.empty() && printer.is_none())
+    nb::module_::import_("builtins").attr("print")(text_of(printed), nb::arg("end") = "");
+  else if (!printed.empty())
+    printer(text_of(printed));
   if (failure) std::rethrow_exception(failure);
   return std::move(*results);
 }
@@ -254,7 +257,7 @@ void bind_kernels(nb::module_& module) {
           "compile", [](const Device& device, const Program& program) { return compile(device, program); },
           nb::call_guard<Interruptible>())
       .def("sizes", &sizes_of)
-      .def("run", &run_with_lists);
+      .def("run", &run_with_lists, nb::arg(), nb::arg().none() = nb::none());
 
   module.def("upgrade_source",
              [](const nb::bytes& source) { return text_of(text::upgrade_source(string_of(source))); });

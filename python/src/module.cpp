@@ -6,6 +6,7 @@
 
 #include "binding.h"
 #include "runtime/checks.h"
+#include "runtime/state.h"
 #include "support/host_memory.h"
 
 namespace lockstep::python {
@@ -81,6 +82,14 @@ void bind_memory(nb::module_& module) {
       .def_prop_ro("type", [](const AnyBuffer& self) { return static_cast<u8>(self.type()); })
       .def_prop_ro("size", &AnyBuffer::size)
       .def_prop_ro("address", &AnyBuffer::address)
+      .def("overlaps",
+           [](const AnyBuffer& self, const AnyBuffer& other) {
+             const auto footprint = [](const AnyBuffer& buffer) {
+               return runtime::Footprint(*runtime::Access::allocation(buffer)->device,
+                                         runtime::Access::range(buffer));
+             };
+             return !self.empty() && !other.empty() && footprint(self).overlaps(footprint(other));
+           })
       .def("slice", &AnyBuffer::slice)
       .def("reinterpret", [](const AnyBuffer& self, u8 type) { return self.reinterpret(type_from(type)); })
       .def("write",

@@ -2,11 +2,25 @@
 
 import copy
 import dataclasses
+import itertools
+import linecache
+import math
 from typing import Any
 
 import numpy as np
 
 import lockstep as lk
+
+_numbers = itertools.count()
+
+
+def define(text: str, **captured: Any) -> Any:
+    """The function `f` of a text, as a notebook would define it."""
+    name = f"<cell {next(_numbers)}>"
+    linecache.cache[name] = len(text), None, text.splitlines(keepends=True), name
+    names = {"np": np, "lk": lk, "math": math, "__name__": "__main__", **captured}
+    exec(compile(text, name, "exec"), names)
+    return names["f"]
 
 
 def contents(value: Any) -> Any:

@@ -11,8 +11,7 @@ from types import SimpleNamespace
 import cloudpickle
 import numpy as np
 import pytest
-from comparing import assert_same_as_python
-from random_kernels import define
+from comparing import assert_same_as_python, define
 
 import lockstep as lk
 

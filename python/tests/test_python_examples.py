@@ -16,14 +16,14 @@ DEVICES = [info.name for info in lk.devices() if info.available]
 
 # The steps, the size, and the hash of the state.
 PINNED = {
-    "cloth": (30, 8, ""),
-    "fluid_2d": (20, 16, ""),
-    "fluid_3d": (5, 12, ""),
-    "lattice_boltzmann": (5, 12, ""),
-    "n_body": (10, 50, ""),
-    "option_pricing": (12, 500, ""),
-    "path_tracer": (2, 12, ""),
-    "position_based_fluid": (6, 8, ""),
+    "cloth": (30, 8, "c5d4458496adc688"),
+    "fluid_2d": (20, 16, "1f0fc67a5fa96b32"),
+    "fluid_3d": (5, 12, "b51bdaf032e68878"),
+    "lattice_boltzmann": (5, 12, "1cb060f3cffc9a44"),
+    "n_body": (10, 50, "a5c6dc0d5ff7f728"),
+    "option_pricing": (12, 500, "822248b584727cc4"),
+    "path_tracer": (2, 12, "ecbb41255774d4f9"),
+    "position_based_fluid": (6, 8, "93be9d7c4706be78"),
 }
 
 
@@ -36,8 +36,11 @@ def test_each_example_is_pinned():
     assert {path.stem for path in EXAMPLES.glob("*.py")} == {*PINNED, "show"}
 
 
-@pytest.mark.parametrize("name", PINNED)
-@pytest.mark.parametrize("device_name", DEVICES)
+# A software Vulkan driver takes seconds to compile each, so Vulkan gets only the fluids.
+RUNS = [(name, device) for name in PINNED for device in DEVICES if "fluid" in name or "vulkan" not in device]
+
+
+@pytest.mark.parametrize(("name", "device_name"), RUNS)
 def test_a_short_run(name, device_name):
     steps, size, expected = PINNED[name]
     *_, (picture, state) = importlib.import_module(name).simulate(lk.Device(device_name), steps, size)

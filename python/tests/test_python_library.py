@@ -7,8 +7,8 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from comparing import assert_same_as_python, contents
-from random_kernels import Sums, define, rounded
+from comparing import assert_same_as_python, contents, define
+from oracle import Sums, rounded
 
 import lockstep as lk
 

@@ -8,16 +8,10 @@ import os
 
 import numpy as np
 import pytest
-from comparing import assert_same_as_python, contents
-from random_kernels import (
-    ORACLE,
-    Writer,
-    aliasing_kernel,
-    call_kernel,
-    control_kernel,
-    define,
-    sharing_kernel,
-)
+from comparing import assert_same_as_python, contents, define
+from oracle import ORACLE
+from random_arithmetic import Writer
+from random_kernels import aliasing_kernel, call_kernel, control_kernel, sharing_kernel
 
 import lockstep as lk
 

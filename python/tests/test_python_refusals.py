@@ -4,8 +4,7 @@ import textwrap
 
 import numpy as np
 import pytest
-from comparing import assert_same_as_python
-from random_kernels import define
+from comparing import assert_same_as_python, define
 
 import lockstep as lk
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from .._builtins.lists import List
-from .._call import host_array, is_on_gpu
 from .._device import Buffer
 from .._errors import WRONG_TYPE, ArgumentTypeError
+from .._host import host_array, is_on_gpu
 from .._values import DTYPES, DType, bfloat16, name_of, native_dtype
 from .dtypes import Shape
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from .. import _native
 from .._builtins.lists import List
-from .._call import Call, device_for, host_array, is_on_gpu
+from .._call import Call, device_for
 from .._check import CheckReport, report_of
 from .._device import Buffer, Device
 from .._errors import Error
+from .._host import host_array, is_on_gpu
 from .._values import DTYPES
 from .ir import Array
 from .runner import Runner, Specialization

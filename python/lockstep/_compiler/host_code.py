@@ -1,7 +1,7 @@
 """A plan as the source of Python functions, so that a warm call interprets nothing.
 
 `match` tests a call's arguments and gives the arrays and scalars in them. `run` takes those, and goes
-straight to `execute` if all arrays are NumPy's and lie as the kernels need them. That does the launches.
+straight to `execute` if they lie as the kernels need them. That does the launches.
 """
 
 from collections.abc import Iterator
@@ -49,37 +49,64 @@ class HostCode:
         yield f"   return ({''.join(f'{path}, ' for path in paths)})"
         yield " except (AttributeError, LookupError, ValueError): pass"
 
-    def _is_plain(self, array: Array, k: int) -> str:
-        dtype = self._inputs.name_for(array.dtype)
-        tests = [f"type(p{k}) is ndarray", f"(p{k}.dtype is {dtype} or p{k}.dtype == {dtype})"]
+    def _suits(self, array: Array, kind: str) -> list[str]:
+        k, dtype = self._arrays[array], self._inputs.name_for(array.dtype)
+        tests = [f"type(p{k}) is {kind}", f"(p{k}.dtype is {dtype} or p{k}.dtype == {dtype})"]
         tests.append(f"len(s{k} := p{k}.shape) == {len(array.shape)}")
-        tests += (
+        return tests + [
             f"s{k}[{axis}] == {size}" if axis in array.pinned else f"s{k}[{axis}] <= {LONGEST_AXIS}"
             for axis, size in enumerate(array.shape)
-        )
-        tests.append(
-            f"p{k}.flags.carray" if array in self.written else f"(f := p{k}.flags).c_contiguous and f.aligned"
-        )
-        return " and ".join(tests)
+        ]
+
+    def _with_numpy_arrays(self) -> Iterator[str]:
+        """Arrays that own their memory cannot overlap, unless two are the same."""
+        tests = ["is_host"]
+        for array, k in self._arrays.items():
+            is_dense = (
+                f"p{k}.flags.carray"
+                if array in self.written
+                else f"(f := p{k}.flags).c_contiguous and f.aligned"
+            )
+            tests += [*self._suits(array, "ndarray"), is_dense]
+        yield f" if {' and '.join(tests)}:"
+        if self.written and len(self._arrays) > 1:
+            owners = " is ".join(f"p{k}.base" for k in self._arrays.values())
+            yield f"  if not ({owners} is None and {self._are_distinct('p{}')}):"
+            yield f"   refuse_overlap(({', '.join(f'p{k}' for k in self._arrays.values())}))"
+        yield f"  return execute({self._bound})"
+
+    def _with_buffers(self) -> Iterator[str]:
+        """Only for memory that is Lockstep's alone, with an allocation for each argument."""
+        tests = []
+        for array, k in self._arrays.items():
+            is_own = f"p{k}._origin.owner is None and not p{k}._origin.is_shared"
+            tests += [*self._suits(array, "Buffer"), f"p{k}._device is device", is_own]
+        yield f" if {' and '.join(tests)} and {self._are_distinct('p{}._origin')}:"
+        yield from (f"  p{k} = p{k}._memory" for k in self._arrays.values())
+        yield f"  return execute({self._bound})"
+
+    def _are_distinct(self, form: str) -> str:
+        objects = [form.format(k) for k in self._arrays.values()]
+        if len(objects) == 2:
+            return " is not ".join(objects)
+        return f"len({{{', '.join(f'id({text})' for text in objects)}}}) == {len(objects)}"
 
     def _run(self) -> Iterator[str]:
-        """Arrays that own their memory cannot overlap, unless two are the same."""
         arrays = self._arrays
         yield f"def run({self._leaves}):"
+        if arrays:
+            yield " if is_auto and type(p0) is Buffer and (home := home_of(p0)):"
+            yield f"  return home.run({self._leaves})"
         for scalar, type in self._inputs.scalars.items():
+            name = self._numbers[scalar]
             if type == INT:
-                name = self._numbers[scalar]
                 yield f" if not {-(2**63)} <= {name} < {2**63}: refuse_integer({name}, {scalar.name!r})"
             elif type.is_integral and not type.is_weak:
-                yield f" {self._numbers[scalar]} = {self._numbers[scalar]}.item()"
+                yield f" {name} = {name}.item()"
         if not any(array.is_list or array.dtype == bfloat16 for array in arrays):
-            yield f" if {' and '.join(['is_host', *(self._is_plain(a, k) for a, k in arrays.items())])}:"
-            if self.written and len(arrays) > 1:
-                owners = " is ".join(f"p{k}.base" for k in arrays.values())
-                distinct = f"len({{{', '.join(f'id(p{k})' for k in arrays.values())}}}) == {len(arrays)}"
-                listed = "".join(f"p{k}, " for k in arrays.values())
-                yield f"  if not ({owners} is None and {distinct}): refuse_overlap(({listed}))"
-            yield f"  return execute({self._bound})"
+            yield from self._with_numpy_arrays()
+            if arrays and not any(array.dtype.names for array in arrays):
+                yield from self._with_buffers()
         yield f" return convert_and_execute(({self._leaves}{',' * bool(self._leaves)}))"
 
     def _execute(self) -> Iterator[str]:

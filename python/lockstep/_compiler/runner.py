@@ -12,9 +12,11 @@ import numpy as np
 from .. import _native
 from .._builtins.lists import List
 from .._builtins.small import WeakArray, is_weak
-from .._call import Call, Use, device_for, host_array, is_on_gpu
-from .._device import HOST, Buffer, Device
+from .._call import Call, Use, device_for
+from .._device import Buffer, Device
+from .._dlpack import HOST
 from .._errors import BAD_NUMBER, BOUND_TWICE, WRONG_SHAPE, Error, InputError
+from .._host import host_array, is_on_gpu
 from .._kernel import Program
 from .._values import U8, DType, bfloat16, brief
 from . import MISMATCH
@@ -142,7 +144,11 @@ class Runner:
         self._compiled, self._device = specialization, device
         self._is_host = device._space == HOST
         self._namespace: dict[str, Any] = specialization.objects | {
+            "Buffer": Buffer,
             "Error": Error,
+            "device": device,
+            "home_of": self._home_of,
+            "is_auto": device.name == "auto",
             "convert_and_execute": self.convert_and_execute,
             "counting": _counting,
             "explain": self._explain,
@@ -173,6 +179,11 @@ class Runner:
         except Error as error:
             raise compiled.failure(number).error(error) from None
         return (lambda values: run(values, self._print)) if compiled.plan.launches[number].prints else run
+
+    def _home_of(self, buffer: Buffer) -> "Runner | None":
+        """`auto` follows a buffer, though not to the interpreter."""
+        home = buffer._device
+        return None if home._place[0] in ("auto", "reference") else self._compiled.on(home)
 
     def _print(self, text: str) -> None:
         print("".join(rendered(line, self._compiled.messages) for line in text.splitlines()), end="")
