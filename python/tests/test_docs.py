@@ -13,7 +13,9 @@ MANUAL = Path(__file__).resolve().parents[2] / "docs/python.md"
 KERNELS = MANUAL.with_name("python-kernels.md")
 
 
-@pytest.mark.parametrize("page", [MANUAL, KERNELS, MANUAL.with_name("tutorial.md")], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", [MANUAL, KERNELS, MANUAL.with_name("tutorial.md")], ids=lambda page: page.stem
+)
 def test_the_examples(page, monkeypatch):
     monkeypatch.chdir(page.parents[1])
     has_gpu = any(info.available and info.name == "cuda:0" for info in lockstep.devices())

@@ -16,7 +16,7 @@ from .dtypes import I32, I64, INT, fits, limits, storage_for, union
 from .ir import Variable
 from .items import Box, Edge, Item, Items, Names, Range, Static, Target, Unusable, Value, View
 from .joins import Bundle, Form, Kept, Slot
-from .liveness import assigned_in, is_endless, nodes_in_scope
+from .liveness import is_endless, summary_of
 from .polynomials import ONE, Polynomial, Unknown
 from .positions import TOO_LARGE
 from .statements import Statements, changes_in_place
@@ -125,13 +125,7 @@ class Loops(Statements):
     def _first_guess(self, node: ast.For | ast.While) -> tuple[Names, dict[str, Form]]:
         """The names that the loop leaves alone or does not need, and the forms of those that it carries."""
         roots = [*node.body, *([node.target] if isinstance(node, ast.For) else [])]
-        updates = [part.target for part in nodes_in_scope(roots) if isinstance(part, ast.AugAssign)]
-        updated = assigned_in(updates)
-        replaced = assigned_in(
-            part
-            for part in nodes_in_scope(roots)
-            if isinstance(part, ast.Name | ast.FunctionDef) and part not in updates
-        )
+        _, replaced, updated, _ = summary_of(*roots)
         names, forms = dict(self.frame.names), {}
         for name in sorted(updated | replaced):
             item = names.get(name)

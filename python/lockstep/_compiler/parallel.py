@@ -9,7 +9,7 @@ from .context import ParallelLoop
 from .dtypes import INT, LONGEST_AXIS, U32, storage_for
 from .ir import Array, Variable
 from .items import Box, Item, Items, Range, Space, Target, Unusable, Value
-from .liveness import assigned_in, nodes_in_scope
+from .liveness import assigned_in, summary_of
 from .loops import Loops
 from .polynomials import ONE, Polynomial, Unknown
 from .positions import RACE, UNASSIGNED, UNSUPPORTED
@@ -60,7 +60,7 @@ class ParallelLoops(Loops):
     def _totals(self, node: ast.For, own: frozenset[str]) -> dict[str, Total]:
         """The outer variables that the loop may accumulate into. An array does so in place instead."""
         totals = {}
-        for part in nodes_in_scope(node.body):
+        for part in summary_of(*node.body).statements:
             update = self.extreme_update(part)
             target = part.target if isinstance(part, ast.AugAssign) else update and update[0]
             if isinstance(target, ast.Name) and target.id not in own:
@@ -70,7 +70,7 @@ class ParallelLoops(Loops):
         return dict(sorted(totals.items()))
 
     def _parallel_loop(self, node: ast.For, space: Space) -> None:
-        frame, own = self.frame, assigned_in([node.target])
+        frame, own = self.frame, assigned_in(node.target)
         entry = dict(frame.names)
         totals = self._totals(node, own)
         starts = {name: memory.load(self, entry[name]) for name in totals}
@@ -113,7 +113,7 @@ class ParallelLoops(Loops):
                 workgroup=space.workgroup,
             )
         )
-        frame.names = entry | {name: _left_behind(name) for name in assigned_in([node]) - outer}
+        frame.names = entry | {name: _left_behind(name) for name in assigned_in(node) - outer}
         for name, total in totals.items():
             assert total.variable
             frame.names[name] = memory.bind(self, self.value_of(total.variable, total.type), name)
@@ -123,7 +123,7 @@ class ParallelLoops(Loops):
         index: Item = Items(tuple(loop.indices)) if space.is_grid else loop.indices[0]
         continues = Target()
         self.frame.jumps.append((None, continues))
-        for name in assigned_in(node.body) - (self.outer.names if self.outer else frozenset()):
+        for name in assigned_in(*node.body) - (self.outer.names if self.outer else frozenset()):
             self.frame.names[name] = joins.unassigned(name)
 
         def iteration() -> None:

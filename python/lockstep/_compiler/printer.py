@@ -3,8 +3,8 @@
 import functools
 import itertools
 import math
+import os
 import re
-from importlib import resources
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -52,7 +52,8 @@ class Listing(NamedTuple):
 
 @functools.cache
 def _prelude() -> dict[str, str]:
-    paragraphs = resources.files(__package__).joinpath("prelude.lk").read_text(encoding="utf-8").split("\n\n")
+    with open(os.path.join(os.path.dirname(__file__), "prelude.lk"), encoding="utf-8") as file:
+        paragraphs = file.read().split("\n\n")
     return {
         found[1]: text.strip()
         for text in paragraphs
@@ -323,11 +324,10 @@ def print_plan(plan: Plan, name: str) -> Listing:
     stem = re.sub("[^A-Za-z0-9_]", "", name).lstrip("0123456789") or "kernel"
     kernels = [printer.kernel(launch, f"{stem}_{number}") for number, launch in enumerate(plan.launches, 1)]
     code = "\n\n".join("\n".join(lines) for lines, _ in kernels)
-    parts = ['import "std/random";'] if re.search(r"(?<![A-Za-z_])random_stream\(", code) else []
+    called = set(re.findall(r"([a-z_]\w*)\(", code))
+    parts = ['import "std/random";'] if "random_stream" in called else []
     parts += (declaration for _, declaration in printer.records.values())
-    parts += (
-        text for function, text in _prelude().items() if re.search(rf"(?<![A-Za-z_]){function}\(", code)
-    )
+    parts += (text for function, text in _prelude().items() if function in called)
     lines = [printer.unmarked(line) for line in "\n\n".join([*parts, code]).split("\n")]
     return Listing(
         "\n".join(text for text, _ in lines) + "\n", [k for _, k in kernels], [spans for _, spans in lines]

@@ -125,9 +125,10 @@ def _in_order(node: Node) -> Iterator[Node | None]:
 def _replaced(node: Node, variable: Variable, by: Node) -> Node:
     if not isinstance(node, Expression | Place):
         return by if node is variable else node
-    node = copy.copy(node)
-    node.operands = [_replaced(operand, variable, by) for operand in node.operands]
-    return node
+    operands = [_replaced(operand, variable, by) for operand in node.operands]
+    if isinstance(node, Place):
+        return Place(operands, node.steps, node.at)
+    return Expression(node.form, operands, node.at, node.precedence, node.effect, node.changes_first)
 
 
 def _can_fold(let: Let, user: Statement) -> bool:

@@ -143,10 +143,11 @@ class Statements(Conditions):
         """The target, the function and the other operand of `x = f(x, other)`."""
         if not (isinstance(node, ast.Assign) and len(node.targets) == 1 and isinstance(node.value, ast.Call)):
             return None
-        call, spelling = node.value, ast.unparse(node.targets[0])
+        call = node.value
         name = call.func.attr if isinstance(call.func, ast.Attribute) else getattr(call.func, "id", "")
         if len(call.args) != 2 or call.keywords or name not in ("min", "max", "minimum", "maximum"):
             return None
+        spelling = ast.unparse(node.targets[0])
         others = [argument for argument in call.args if ast.unparse(argument) != spelling]
         has_call = any(isinstance(inner, ast.Call) for inner in ast.walk(node.targets[0]))
         return (node.targets[0], call.func, others[0]) if len(others) == 1 and not has_call else None
