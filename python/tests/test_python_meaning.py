@@ -208,6 +208,21 @@ def test_serial_loops():
         assert_same_as_python(loops, np.int16([5, -3, 8]), n, step)
 
 
+@pytest.mark.parametrize(("limit", "is_narrow"), [(np.int32(2**31 - 1), True), (2**31 + 2, False)])
+def test_a_counter_has_32_bits_where_its_limit_does(limit, is_narrow):
+    @lk.kernel
+    def count(limit):
+        n, m = 2**31 - 5, 2**31 - 5
+        while n < limit and n != 0:
+            n += 1
+        while m <= limit:
+            m += 1
+        return n, m
+
+    assert_same_as_python(count, limit)
+    assert ("var n = i32(" in count.source) == is_narrow and "var m = i64(" in count.source
+
+
 def test_code_between_loops_runs_once_and_controls_them(device):
     def smooth(source, target):
         for i in lk.prange(1, len(source) - 1):

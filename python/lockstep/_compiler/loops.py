@@ -5,6 +5,7 @@ translated with a guess, and again with a wider one until the two agree.
 """
 
 import ast
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -16,7 +17,7 @@ from .dtypes import I32, I64, INT, fits, limits, storage_for, union
 from .ir import Variable
 from .items import Box, Edge, Item, Items, Names, Range, Static, Target, Unusable, Value, View
 from .joins import Bundle, Form, Kept, Slot
-from .liveness import is_endless, summary_of
+from .liveness import assigned_in, is_endless, summary_of
 from .polynomials import ONE, Polynomial, Unknown
 from .positions import TOO_LARGE
 from .statements import Statements, changes_in_place
@@ -39,6 +40,22 @@ def _widened(slot: Slot, is_counted: bool) -> Slot:
         return slot
     is_short = slot.type.dtype == I64 and not is_counted and fits(slot.bounds, I32)
     return slot._replace(bounds=limits(I32 if is_short else slot.type.dtype))
+
+
+def _upper_limits(loop: ast.AST) -> Iterator[tuple[str, bool, ast.expr]]:
+    """Each `name < limit` or `name <= limit` that a `while` asks for, with a plain limit.
+
+    The second item says whether the two may be equal.
+    """
+    test = loop.test if isinstance(loop, ast.While) else None
+    for part in test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]:
+        if isinstance(part, ast.Compare) and isinstance(part.left, ast.Name):
+            limit, operator = part.comparators[0], part.ops[0]
+            is_plain = isinstance(limit, ast.Constant | ast.Name) or re.fullmatch(
+                r"len\(\w+\)", ast.unparse(limit)
+            )
+            if is_plain and isinstance(operator, ast.Lt | ast.LtE):
+                yield part.left.id, isinstance(operator, ast.LtE), limit
 
 
 class Loops(Statements):
@@ -126,6 +143,7 @@ class Loops(Statements):
         """The names that the loop leaves alone or does not need, and the forms of those that it carries."""
         roots = [*node.body, *([node.target] if isinstance(node, ast.For) else [])]
         _, replaced, updated, _ = summary_of(*roots)
+        limited = {name for name, _, _ in _upper_limits(node)}
         names, forms = dict(self.frame.names), {}
         for name in sorted(updated | replaced):
             item = names.get(name)
@@ -139,7 +157,7 @@ class Loops(Statements):
                 names[name] = joins.unassigned(name)
             else:
                 forms[name] = _with_slots(
-                    joins.opened(self, Kept(item)), partial(_widened, is_counted=name in updated)
+                    joins.opened(self, Kept(item)), partial(_widened, is_counted=name in updated - limited)
                 )
         return names, forms
 
@@ -218,11 +236,29 @@ class Loops(Statements):
             self.emit(
                 ir.If(self.at, [condition.operand], [[], [ir.Break(self.at)]], formulas=[condition.formula])
             )
+        self._apply_limits(node)
         if next_item:
             next_item()
         if self.run(node.body):
             continues.edges.append(joins.edge_here(self, self.frame.names))
         return condition is not None
+
+    def _apply_limits(self, node: ast.AST) -> None:
+        """In the body of `while n < 100`, the counter cannot leave 32 bits by a small step."""
+        names = self.frame.names
+        for name, may_be_equal, limit in _upper_limits(node):
+            counter = names.get(name)
+            if not (isinstance(counter, Value) and counter.type == INT and counter.storage == I32):
+                continue
+            if isinstance(limit, ast.Call) and not (
+                isinstance(f := self.evaluate(limit.func), Static) and f.value is len
+            ):
+                continue
+            end = self.evaluate(limit)
+            if name in assigned_in(node) and isinstance(end, Value) and end.type.is_integral:
+                least, most = counter.bounds
+                most = max(min(most, end.bounds[1] - (not may_be_equal)), least)
+                names[name] = Value(INT, counter.operand, (least, most), counter.formula)
 
     def _initialize(self, entry: Edge, forms: dict[str, Form], variables: dict[str, list[Variable]]) -> None:
         with self.back_at(entry):

@@ -23,7 +23,7 @@ Parameter: TypeAlias = Array | Variable | Axis
 """A variable is a scalar or a cell. An axis stands for its number of iterations."""
 
 _KEYWORDS = "break const continue else false fn for if import kernel let return shared true var while"
-_RESERVED = "inf nan gid lid wid groups lane workgroup threads step in inout out scratch strided packed"
+_RESERVED = "inf nan gid lid wid groups lane workgroup threads step"
 # These control characters enclose the text that an origin covers, until the lines are complete.
 _MARK = re.compile("\x01([0-9]+)\x02|\x03")
 
