@@ -92,11 +92,11 @@ class Call:
         self.note_read(array, what)
         return as_indices(array, what)
 
-    def write(self, value: Any, what: str, dtype: DType) -> Elements:
+    def write(self, value: Any, what: str, dtype: DType, takes_bool: bool = False) -> Elements:
         """The caller's storage, with its contents. They are sure to be there only after `finish`."""
         elements: Elements
         if isinstance(value, Buffer) or is_on_gpu(value):
-            elements = self._resident(value, what, dtype, is_written=True)
+            elements = self._resident(value, what, dtype, is_written=True, takes_bool=takes_bool)
         else:
             elements = self._write_on_host(value, what, dtype)
         # Before the work, which may fail or be interrupted after it has written a part.

@@ -528,3 +528,24 @@ def test_a_forked_child_is_told_that_the_gpu_is_lost_and_keeps_the_cpu():
     process.start()
     process.join()
     assert process.exitcode == 6
+
+
+def test_a_kernel_in_python_changes_tensors_where_they_lie(library):
+    @lockstep.kernel
+    def split(x, is_large, small):
+        total = 0
+        for i in lockstep.prange(len(x)):
+            x[i] *= 2
+            is_large[i] = x[i, 0] > 4
+            total += x[i, 1]
+            if not is_large[i]:
+                small.append(i)
+        return total
+
+    whole, is_large = library.array(np.arange(12).reshape(4, 3)), library.array(np.zeros(4, bool))
+    small = lockstep.List(np.int32)
+    assert split(whole[:, :2], is_large, small) == 44
+    assert library.host(whole).tolist() == [[0, 2, 2], [6, 8, 5], [12, 14, 8], [18, 20, 11]]
+    assert library.host(is_large).tolist() == [False, True, True, True] and list(small) == [0]
+    with pytest.raises(lockstep.InputError, match="share memory"):
+        lockstep.kernel(lambda a, b: lockstep.atomic_add(a, (0, 0), b[0, 0]))(whole, whole[1:])

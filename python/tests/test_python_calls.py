@@ -68,6 +68,26 @@ def test_buffers_change_on_their_device(device):
     assert y.numpy().tolist() == [[3, 6], [9, 12]]
 
 
+class Tensor:
+    """An array of another library."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
+def test_tensors_bytes_and_empty_views(device):
+    y = np.zeros(6, np.uint8)
+    add.to(device)(b"\x01\x02\x03", Tensor(y[::2]))
+    add.to(device)(b"", Tensor(y[:0]))
+    assert y.tolist() == [1, 0, 2, 0, 3, 0]
+
+
 def test_a_written_array_may_overlap_nothing(device):
     @lk.kernel
     def apart(a, b):

@@ -85,6 +85,7 @@ REFUSED = [
     ("Y021", "v = np.zeros(3, np.int32)\nv += 0.5", "v +=", "does not cast"),
     ("Y021", "PARALLEL\n at[0] += 0.5", "at[0]", "is accumulated into int32"),
     ("Y021", "v = lk.vec(0, 0)\nv[0] = a[0]", "v[0]", "no dtype of its own"),
+    ("Y021", "lk.svd(x[0])", "lk.svd", "take a 2 x 2 or 3 x 3 matrix"),
     ("Y025", "if n:\n t = 1\na[0] = t", "t", "may have no value"),
     ("Y025", "PARALLEL\n t = a[i]\nb[0] = t", "t", "parallel loop that has ended"),
     ("Y025", "a[0] = unknown", "unknown", "is not defined"),
@@ -132,6 +133,7 @@ def test_a_refusal_says_what_and_where(code, body, place, message):
         "for i in lk.prange(n, independent=True):\n a[at[i]] = i",
         "PARALLEL\n p = x[2 * i]\n x[2 * i + 1] = 5\n a[i] = p.sum()",
         "PARALLEL\n p = x[i]\n if i % 2:\n  x[i] = 0\n  continue\n a[i] = p.sum()",
+        "r = lk.Random(n)\nq = r.copy()\nat[0] = q.bits() == r.bits()\nat[1] = np.iinfo(at.dtype).max",
         "t = a[0]\nt = at[0]\nif n:\n t = 1.5\n a[1] = t",
         "ZERO = lk.vec(0, 0, 0)\nt = ZERO\nfor k in range(n):\n t += x[k]\nx[0] = t + ZERO",
     ],
@@ -179,6 +181,7 @@ FAILING = [
         "i - 1",
         "the index -1 is outside axis 0 of `b`, whose shape is (8,), where i = 0",
     ),
+    ("a[2**40] = 1", "2**", "the index 1099511627776 is outside axis 0 of `a`, whose shape is (8,)"),
     ("a[-9] = 1", "-9", "the index -9 is outside axis 0 of `a`, whose shape is (8,)"),
     (
         "PARALLEL\n x[i] += x[i, i]",

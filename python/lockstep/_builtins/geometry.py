@@ -80,7 +80,9 @@ def svd(m: HostArray) -> tuple[HostArray, HostArray, HostArray]:
     """
     columns = np.array(m.T) * 1.0
     size = len(columns)
-    assert size in (2, 3) and columns.shape[1] == size, "`svd` and `polar` take a 2 x 2 or 3 x 3 matrix"
+    assert size in (2, 3) and columns.ndim == 2 and columns.shape[1] == size, (
+        "`svd` and `polar` take a 2 x 2 or 3 x 3 matrix"
+    )
     scale = np.abs(columns).max()
     scaled, axes = columns / (scale if scale > 0 else 1), np.eye(size, dtype=columns.dtype)
     u, s, v = _svd2(scaled, axes) if size == 2 else _svd3(scaled, axes)

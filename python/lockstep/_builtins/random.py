@@ -1,5 +1,6 @@
 """Random numbers, which the host draws with the kernels' own code."""
 
+import copy
 import functools
 import operator
 from typing import Any, SupportsIndex
@@ -55,6 +56,10 @@ class Random:
     def integers(self, n: SupportsIndex) -> int:
         """An integer from 0 up to, but without, `n`, which is less than 2^32."""
         return int(self._draw("random_below(state[0], bound)", "u32", whole(n, "n", 1, LARGEST_U32)))
+
+    def copy(self) -> "Random":
+        """Another stream at the same position."""
+        return copy.deepcopy(self)
 
     def _draw(self, draw: str, element: str, bound: int = 0) -> Any:
         return _kernel(draw, element)(into(self._state), bound)["drawn"][0]

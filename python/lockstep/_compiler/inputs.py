@@ -88,7 +88,8 @@ class Inputs:
         """Of a module, a class or an object. A property gives the method that computes it."""
         value = owner.value
         member = getattr(type(value), name, None)
-        if isinstance(member, property) and isinstance(member.fget, FunctionType):
+        is_numpys = type(value).__module__.startswith("numpy")
+        if isinstance(member, property) and isinstance(member.fget, FunctionType) and not is_numpys:
             return Method(self.adopt(member.fget, None, name), owner)
         if hasattr(type(member), "python"):  # A kernel that is a method.
             return Method(Static(member), owner)

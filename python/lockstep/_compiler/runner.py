@@ -248,7 +248,9 @@ class Runner:
         program, index = compiled.parameters[array]
         is_written = array in compiled.host_code.written
         use: Use = "write" if is_written else "read"
-        if form := program.forms.get(index):
+        if is_written and array.dtype.kind == "b" and is_on_gpu(value):
+            elements = call.write(value, what, U8, takes_bool=True)
+        elif form := program.forms.get(index):
             form = form._replace(dtype=array.dtype) if form.is_record else form
             elements = form.take(call, value, what, use)[0]
         else:

@@ -69,6 +69,10 @@ class Statements(Conditions):
         condition = self.condition(node.test)
         if condition.is_constant and condition.constant:
             return
+        if condition.is_constant and self.frame.fixed_position and isinstance(node.msg, ast.Constant):
+            self.refuse(
+                TYPE_CONFLICT, str(node.msg.value), "give it that."
+            )  # Lockstep's own code tests a shape.
         with self.writing([]) as block:
             message = [self.evaluate(node.msg)] if node.msg else []
             printing.fail(self, f"the assertion `{ast.unparse(node.test)}` failed", message)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from . import arithmetic, ir, joins, memory
 from .context import Message
+from .dtypes import RANDOM
 from .functions import handler_for, method_handler, unknown_function
 from .inputs import Inputs
 from .items import Closure, Frame, Item, Items, Method, Names, Static, Target, Value, View
@@ -198,7 +199,10 @@ class Translator(ParallelLoops):
                 f"the kernel returns {'a whole array' if is_whole else memory.describe(item)}",
                 "return numbers, small arrays or tuples of them. Arrays change in place.",
             )
-        return memory.load(self, item)
+        value = memory.load(self, item)
+        if value.type.dtype == RANDOM:
+            self.refuse(UNSUPPORTED, "the kernel returns a `Random`", "return what it draws.")
+        return value
 
 
 def _is_lockstep(function: FunctionType) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .._values import DType
 from .arithmetic import binary
-from .dtypes import MOST_SCALARS, RANDOM, Shape, Type
+from .dtypes import LONGEST_AXIS, MOST_SCALARS, RANDOM, Shape, Type
 from .emitter import Emitter
 from .ir import Array, IndexSite
 from .items import Box, Index, Selection, Step, Value, View
@@ -118,7 +118,8 @@ def indexed(
     if is_literal and index.constant < 0:
         literal = index.constant
         index = binary(e, "+", length_of(e, axis), index)
-    if index.is_constant and not 0 <= index.constant < axis.size and not (axis.array and axis.number == 0):
+    size = LONGEST_AXIS if axis.array and axis.number == 0 and not axis.array.space else axis.size
+    if index.is_constant and not 0 <= index.constant < size:
         # The kernel language would refuse this constant, while Python fails only if the access is reached.
         operand = e.pinned(e.stored_as(index, index.storage))
         index = Value(index.type, operand, index.known_bounds, index.formula)
