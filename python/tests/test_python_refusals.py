@@ -134,6 +134,7 @@ def test_a_refusal_says_what_and_where(code, body, place, message):
         "PARALLEL\n p = x[2 * i]\n x[2 * i + 1] = 5\n a[i] = p.sum()",
         "PARALLEL\n p = x[i]\n if i % 2:\n  x[i] = 0\n  continue\n a[i] = p.sum()",
         "r = lk.Random(n)\nq = r.copy()\nat[0] = q.bits() == r.bits()\nat[1] = np.iinfo(at.dtype).max",
+        "t = 0\nfor k in range(n):\n a[k] = t\n if k:\n  if n: t = 1.5\n  break",
         "t = a[0]\nt = at[0]\nif n:\n t = 1.5\n a[1] = t",
         "ZERO = lk.vec(0, 0, 0)\nt = ZERO\nfor k in range(n):\n t += x[k]\nx[0] = t + ZERO",
     ],

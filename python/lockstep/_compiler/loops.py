@@ -162,12 +162,12 @@ class Loops(Statements):
         return names, forms
 
     def _next_guess(
-        self, forms: dict[str, Form], edges: list[Edge], born: int, shared: Box
+        self, forms: dict[str, Form], edges: dict[Edge, list[str]], born: int, shared: Box
     ) -> dict[str, Form]:
         """Small arrays that two carried names may share get `shared` as a source, to stand for them all."""
         subjects, wider = self.subjects(frozenset(forms)), dict(forms)
-        for edge in edges:
-            found = {name: joins.opened(self, Kept(edge.names[name])) for name in forms}
+        for edge, names in edges.items():
+            found = {name: joins.opened(self, Kept(edge.names[name])) for name in names}
             boxes = [
                 s
                 for f in found.values()
@@ -203,13 +203,15 @@ class Loops(Statements):
                 frame.names = names | carried
                 frame.jumps.append((breaks, continues))
                 can_end = self._iteration(node, head, continues) or isinstance(loop, ir.For)
-                edges = continues.edges + (breaks.edges if can_end else [])
+                needed_after = [name for name in forms if name in frame.live_after[node]]
+                edges = dict.fromkeys(continues.edges, list(forms))
+                edges |= dict.fromkeys(breaks.edges if can_end else [], needed_after)
                 wider = self._next_guess(forms, edges, attempt.born, shared)
                 if wider != forms:
                     forms = wider
                     raise Retry(attempt)
-                for edge in edges:
-                    joins.assign_on(self, edge, forms, variables)
+                for edge, needed in edges.items():
+                    joins.assign_on(self, edge, {name: forms[name] for name in needed}, variables)
                 is_done = True
         self._initialize(entry, forms, variables)
         loop.blocks = [body]

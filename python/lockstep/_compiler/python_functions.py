@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 
 from . import arithmetic, memory, printing, views
-from .dtypes import F64, I64, INT
+from .dtypes import BOOL, F64, I64, INT, Type
 from .emitter import Emitter
 from .handlers import HANDLERS, NONE, constant, handles, integer, scalar
 from .items import Item, Items, Range, Selection, Static, Value, View
@@ -150,6 +150,8 @@ def _bool(e: Emitter, x: Item) -> Item:
 def to_integer(name: str, e: Emitter, x: Item) -> Value:
     """`name` is the kernel language's rounding."""
     value = scalar(e, x, "rounding")
+    if name == "round_even" and value.type == Type(BOOL):
+        e.refuse(TYPE_CONFLICT, "`round` does not take NumPy's bool", "write `int(x)`.")
     if value.type.kind == "f":
         value = Value(value.type, e.call(name, [value.operand], ()))
     return e.cast(value, INT.dtype, is_weak=True)
