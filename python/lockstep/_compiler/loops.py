@@ -204,7 +204,7 @@ class Loops(Statements):
                 frame.jumps.append((breaks, continues))
                 can_end = self._iteration(node, head, continues) or isinstance(loop, ir.For)
                 needed_after = [name for name in forms if name in frame.live_after[node]]
-                edges = dict.fromkeys(continues.edges, list(forms))
+                edges = {edge: list(forms) for edge in continues.edges}
                 edges |= dict.fromkeys(breaks.edges if can_end else [], needed_after)
                 wider = self._next_guess(forms, edges, attempt.born, shared)
                 if wider != forms:
