@@ -115,18 +115,20 @@ Ssa set_failures_apart(Ssa program) {
   return Ssa(std::move(pass.out));
 }
 
-// The reports commute with everything, and without branches their operands stay in scope to the end.
+// The reports commute with everything, and they stand outside all branches, so their operands stay in scope.
 Predicated sink_failures(const Predicated& code) {
   const ProgramData& in = code.program;
   if (!has_plain_log(in)) return code;
   std::vector<bool> stays(in.rows.size());
   std::vector<RowId> conditions;
+  const Structure structure(in.rows);
   for (RowId id = in.rows.size(); id-- > 0;) {
     const Row row = in.rows[id];
     const RowId guard = code.guards[id];
     const bool is_guarded_report = guard != no_row && is_report(in, id);
     if (guard != no_row) stays[guard] = true;
     if (is_guarded_report) conditions.push_back(guard);
+    if (structure.parent(id) != no_row) stays[id] = true;
     if (is_guarded_report || (info(row.op).is_pure && !stays[id])) continue;
     stays[id] = true;
     for (std::size_t i = 0; i < row.operand_count(); ++i) stays[row.operands[i]] = true;

@@ -76,8 +76,7 @@ ThreadProgram describe_threads(const Ssa& ssa, const GpuPlan& plan) {
 }
 
 Predicated predicate_as_needed(Ssa ssa, const GpuPlan& plan, u32 threads) {
-  if (plan.streams())
-    return predicate(ssa, shapes_in_vector(ssa, subgroup_size), Predication::WithoutBranches);
+  if (plan.streams()) return predicate(ssa, shapes_in_vector(ssa, subgroup_size), Predication::Streaming);
   const bool emulates_subgroups = has_subgroup_ops(ssa) && !plan.has_subgroups_of_32;
   if (emulates_subgroups || (plan.needs_every_thread_at_barriers && threads > 1 &&
                              has_divergent_return(ssa, end_of_reach(ssa, Op::Barrier)))) {

@@ -2,7 +2,7 @@
 // subgroup as a warp and a workgroup as a block.
 //
 // A short kernel without loops spends its time waiting for memory. Such a streaming kernel is if-converted
-// completely and runs several invocations on each thread, so that more loads are in flight.
+// and runs several invocations on each thread, so that more loads are in flight.
 #pragma once
 
 #include "lower/pass_log.h"

@@ -24,6 +24,14 @@ struct RangeFacts {
   bool continues = false;
 };
 
+/// The row after the last access whose result is used.
+RowId end_of_reads(const ProgramData& program) {
+  const std::vector<bool> is_used = find_used_rows(program);
+  RowId end = program.rows.size();
+  while (end > 0 && !(is_access(program.rows.ops[end - 1]) && is_used[end - 1])) --end;
+  return end;
+}
+
 class Predicator : Rewriter {
  public:
   Predicator(const ProgramData& ssa, const Shapes& shapes, Predication mode)
@@ -38,6 +46,7 @@ class Predicator : Rewriter {
         collectives_(ssa.rows.size(), [&](RowId id) { return is_collective(ssa.rows.ops[id]); }),
         barriers_(ssa.rows.size(), [&](RowId id) { return is_barrier(ssa.rows.ops[id]); }),
         needs_active_lane_(ssa.rows.size(), [&](RowId id) { return needs_active_lane(id); }),
+        end_of_reads_(end_of_reads(ssa)),
         has_entry_edge_(ssa.symbols.size()),
         returned_(add_variable(Type::Bool)) {
     gather_facts();
@@ -87,9 +96,7 @@ class Predicator : Rewriter {
     return info(op).group == OpGroup::Subgroup || (mode_ == Predication::AcrossWorkgroup && is_barrier(op));
   }
 
-  bool is_uniform(Scope scope) const {
-    return mode_ != Predication::WithoutBranches && scope <= Scope::Lanes;
-  }
+  bool is_uniform(Scope scope) const { return mode_ != Predication::Streaming && scope <= Scope::Lanes; }
   bool is_uniform_value(RowId id) const { return is_uniform(shapes_.values[id].uniform_scope()); }
   bool parks(RowId jump) const {
     return !is_uniform(in.rows.ops[jump] == Op::Return ? shapes_.control[jump] : shapes_.jump[jump]);
@@ -168,8 +175,7 @@ class Predicator : Rewriter {
     } else if (is_jump(row.op) && row.op != Op::Trap) {
       jump(id);
     } else if (row.op == Op::Set && in.symbol_of(id).kind == SymbolKind::Variable) {
-      const bool others_keep_theirs =
-          mode_ == Predication::WithoutBranches || shapes_.merges_apart[row.symbol()];
+      const bool others_keep_theirs = mode_ == Predication::Streaming || shapes_.merges_apart[row.symbol()];
       const bool blends = others_keep_theirs && mask_ != all_lanes;
       set(row.symbol(),
           blends ? add(Op::Select, {mask_, row.operands[0], get(row.symbol())}) : row.operands[0]);
@@ -257,7 +263,16 @@ class Predicator : Rewriter {
     const bool is_trivial = end - begin <= longest_unbranched_arm && !needs_active_lane_.any(begin + 1, end);
     const bool saves_little =
         votes_sparingly() ? end - begin <= longest_arm_without_workgroup_vote : is_trivial;
-    if (!saves_little && mode_ != Predication::WithoutBranches) skip_rest_if_empty();
+    if (mode_ == Predication::Streaming) {
+      if (!is_trivial && is_only_arithmetic(begin + 1, end)) skip_rest_if_inactive();
+    } else if (!saves_little) {
+      skip_rest_if_empty();
+    }
+  }
+
+  // A branch before a read would keep it from being in flight with the earlier ones.
+  bool is_only_arithmetic(RowId begin, RowId end) const {
+    return begin >= end_of_reads_ && !needs_active_lane_.any(begin, end) && !returns_.any(begin, end);
   }
 
   void open_else() {
@@ -334,7 +349,7 @@ class Predicator : Rewriter {
   void narrow_mask(RowId mask) {
     mask_ = mask;
     const bool is_owed = !open_.empty() && std::exchange(open_.back().owes_test, false);
-    if (votes_sparingly() ? is_owed : mode_ != Predication::WithoutBranches) test_mask();
+    if (votes_sparingly() ? is_owed : mode_ != Predication::Streaming) test_mask();
   }
 
   void test_mask() { can_leave_early() ? leave_if_empty() : skip_rest_if_empty(); }
@@ -347,6 +362,11 @@ class Predicator : Rewriter {
 
   void skip_rest_if_empty() {
     add(Op::If, {count_lanes(Op::Ne)});
+    ++open_.back().open_tests;
+  }
+
+  void skip_rest_if_inactive() {
+    add(Op::If, {mask_});
     ++open_.back().open_tests;
   }
 
@@ -385,6 +405,7 @@ class Predicator : Rewriter {
   RowCounter collectives_;
   RowCounter barriers_;
   RowCounter needs_active_lane_;
+  RowId end_of_reads_;
   std::vector<bool> has_entry_edge_;
   SymbolId returned_;
 

@@ -17,7 +17,9 @@ enum class Predication : u8 {
   /// Around subgroup ops and barriers, with the whole workgroup as the lanes: all its invocations reach each
   /// of these, even those that have ended. Takes `shapes_without_ordering`.
   AcrossWorkgroup,
-  WithoutBranches,  ///< For programs without loops. Nothing is taken to be uniform.
+  /// For programs without loops. Nothing is taken to be uniform. The only branches left skip long arms of
+  /// arithmetic, after the last load.
+  Streaming,
 };
 
 Predicated predicate(const Ssa& ssa, const Shapes& shapes, Predication mode);

@@ -56,6 +56,17 @@ Predicated interleave_invocations(const Predicated& code, u32 factor) {
   std::vector<RowId> guards;
   std::vector<std::vector<RowId>> new_row(factor, std::vector<RowId>(in.rows.size()));
   for (RowId id = 0; id < in.rows.size(); ++id) {
+    if (in.rows.ops[id] == Op::If) {
+      const RowId mask = in.rows.operands[0][id];
+      RowId any = new_row[0][mask];
+      for (u32 copy = 1; copy < factor; ++copy) any = out.append(Op::Or, {any, new_row[copy][mask]});
+      out.append(Op::If, {any});
+      continue;
+    }
+    if (in.rows.ops[id] == Op::End) {
+      out.append(Op::End);
+      continue;
+    }
     for (u32 copy = 0; copy < factor; ++copy) {
       Row row = in.rows[id];
       for (std::size_t i = 0; i < row.operand_count(); ++i) row.operands[i] = new_row[copy][row.operands[i]];

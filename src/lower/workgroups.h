@@ -16,7 +16,8 @@ bool can_merge_workgroups(const Source& program);
 Source merge_workgroups(const Source& program, u32 size);
 
 /// Thread coarsening: gives each thread `factor` invocations of a workgroup, row by row, so that their loads
-/// are in flight together. The program has no branches.
+/// are in flight together. The program comes from `Predication::Streaming`, whose branches only skip
+/// masked code. So the invocations take each of them together.
 Predicated interleave_invocations(const Predicated& code, u32 factor);
 
 /// The program, after a first statement `if condition { return; }`.

@@ -82,6 +82,11 @@ TEST(Ptx, AChoiceAtZeroOrOneIsNoMinimumOrMaximum) {
               ContainsRegex(R"(setp\.le\.f64[^;]*0d3FEFFFFFFFFFFFFF)"));
 }
 
+TEST(Ptx, LimitsTheRegistersOfAStreamingKernelOnlyAroundCalls) {
+  EXPECT_THAT(ptx_of_value("f32(1 / f64(a) + 1)"), HasSubstr(".minnctapersm 3"));
+  EXPECT_THAT(ptx_of_value("a + 1"), Not(HasSubstr(".minnctapersm")));
+}
+
 TEST(Ptx, LacksTheInstructionsThatTheAssemblerGetsWrong) {
   const auto has = [](const char* safe, const char* unsafe) {
     return AllOf(HasSubstr(safe), Not(HasSubstr(unsafe)));

@@ -81,6 +81,25 @@ TEST_P(Vulkan, ChecksHardwareOnceForAllWhoShareACacheAndSoftwareEachTime) {
   EXPECT_NE(software.device.traits().target, first.device.traits().target) << "cached code would be shared";
 }
 
+// Only hardware gets streaming code.
+TEST_P(Vulkan, StreamingCodeSkipsOnlyArmsThatNoneOfAThreadsInvocationsTakes) {
+  Gpu gpu = find_gpus().front();
+  gpu.profile.is_hardware = true;
+  const Opened hardware(gpu);
+  std::string mix;
+  for (int step = 1; step < 7; ++step) mix += fmt::format("y = (y ^ y >> {}) * 77 + x;", step);
+  for (const std::string body : {"if x % 700 == 0 { MIX }", "if x % 5 < 2 { MIX } else { y += 1; MIX }",
+                                 "if x > 300 { if x % 3 == 0 { MIX } a[i] = y; if x % 7 == 0 { return; } }",
+                                 "if x % 9 == 0 { return; } if x % 2 == 0 { MIX let unused = y * y; }",
+                                 "if x % 4 == 1 { MIX } y += a[i]; if y % 4 == 1 { MIX }",
+                                 "if x % 11 == 0 { MIX } y += 1000 / (y | 1);"}) {
+    std::string source =
+        "kernel k(a: inout u32[]) over(i < len(a)) { let x = a[i]; var y = x; " + body + " a[i] = y; }";
+    for (std::size_t at = 0; (at = source.find("MIX")) != std::string::npos;) source.replace(at, 3, mix);
+    expect_as_interpreted(hardware.device, source, counting(2500));
+  }
+}
+
 TEST_P(Vulkan, RefusesOnlyWhatNeedsAMissingFeatureAndNamesIt) {
   Gpu gpu = find_gpus().front();
   gpu.traits.target += " with less";

@@ -17,9 +17,19 @@ using codegen::Value;
 
 constexpr u32 most_stores_of_a_zero_fill = 128;
 constexpr u32 rows_of_a_block = 1024;
+constexpr u32 fewest_streaming_blocks = 3;  // On a multiprocessor. It leaves a thread 80 registers.
 
 // Whole 16-byte units, with room for the word after the last byte.
 u64 padded_bytes(const Symbol& array) { return (u64{array.length} * size_of(array.type) + 4 + 15) / 16 * 16; }
+
+/// The driver finishes the rare cases of a division or a root in a function of its own.
+bool calls_wide_routines(const ProgramData& program) {
+  for (RowId id = 0; id < program.rows.size(); ++id) {
+    const Row row = program.rows[id];
+    if ((row.op == Op::Div || row.op == Op::Sqrt) && row.type == Type::F64) return true;
+  }
+  return false;
+}
 
 class KernelEmitter : public codegen::RowEmitter {
  public:
@@ -60,6 +70,10 @@ class KernelEmitter : public codegen::RowEmitter {
     std::vector annotations = {std::pair("kernel", 1U), std::pair("maxntidx", threads_)};
     // Otherwise ptxas spills registers to fit more workgroups, which only makes a grid barrier dearer.
     if (program.uses(Op::GridBarrier)) annotations.emplace_back("minctasm", 1U);
+    // Around a call the driver is lavish with registers, and then too few threads fit to keep loads in
+    // flight.
+    if (is_interleaved_ && calls_wide_routines(program))
+      annotations.emplace_back("minctasm", fewest_streaming_blocks);
     for (const auto& [name, number] : annotations) {
       LLVMAddNamedMetadataOperand(ir.module(), "nvvm.annotations",
                                   ir.node({LLVMValueAsMetadata(ir.function()), ir.label(name),

@@ -40,7 +40,7 @@ Shader emit_spirv(const Program& program, const Profile& profile, const lower::P
                             .has_subgroups_of_32 = profile.has_subgroups_of_32,
                             .needs_every_thread_at_barriers = true,
                             .cuts_loops = profile.cuts_loops};
-  // Streaming code has no branches, so it would always make both runs.
+  // Streaming code has no branches before its last load, so it would always make both runs.
   if (profile.is_hardware && !plan.streams())
     source = lower::speculate_on_subnormals(source, profile.floats.f32);
   log.after("speculate", source);
