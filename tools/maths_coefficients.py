@@ -131,14 +131,6 @@ F64_FITS = (
     odd_fit("log_tail", "2 atanh(t / 2)", log_of_ratio, LOG_REACH, 6),
     odd_fit("precise_log", "2 atanh(t / 2)", log_of_ratio, LOG_REACH, 8, pairs=1),
     odd_fit("sin_of_half_turn", "sin(t)", mp.sin, mp.pi / 2 * SLACK, 7, pairs=1),
-    odd_fit("sin_of_quarter_turn", "sin(t)", mp.sin, mp.pi / 4 * SLACK, 5, pairs=1),
-    Fit(
-        "cos_tail",
-        "(cos(t) - 1 + t^2 / 2) / t^4 with v = t^2",
-        of_root(lambda t: (mp.cos(t) - 1 + t**2 / 2) / t**4),
-        of_root(lambda t: t**4 / mp.cos(t)),
-        *(0, (mp.pi / 4 * SLACK) ** 2, 5),
-    ),
     odd_fit("asin_tail", "asin(t)", mp.asin, mp.mpf(0.5), 12),
     odd_fit("atan_tail", "atan(t)", mp.atan, mp.mpf(0.5), 11),
     Fit("cube_root_step", "v^(-1/3)", lambda v: 1 / mp.cbrt(v), mp.cbrt, 0.89, 1.11, 4),
@@ -194,6 +186,25 @@ def series_lines(series: Series) -> Iterator[str]:
     else:
         yield from horner(f"{series.name}_numerator", numerator)
         yield from horner(f"{series.name}_denominator", denominator)
+
+
+def tan_lines() -> Iterator[str]:
+    """Interpolates tan. The terms that are fixed are those that `tan_f64` computes exactly."""
+    above, below, reach = 3, 4, mp.pi / 4 * SLACK
+    # The error has a triple zero at 0 already, which stands for three of the Chebyshev nodes.
+    nodes = [reach * mp.cos(mp.pi * (2 * i + 1) / (4 * (above + below) + 6)) for i in range(above + below)]
+    equations = [
+        [t ** (2 * i + 3) for i in range(above)] + [-mp.tan(t) * t ** (2 * i + 4) for i in range(below)]
+        for t in nodes
+    ]
+    solution = [float(c) for c in mp.lu_solve(equations, [mp.tan(t) * (1 - t**2 / 2) - t for t in nodes])]
+    numerator, denominator = solution[:above], solution[above:]
+    tangent = Series("tan", "tan(t) / t", lambda t: mp.tan(t) / t, reach, above, below + 1)
+    exponent = error_exponent(tangent, [1, *numerator], [1, -0.5, *denominator])
+    yield "// tan(t) = (t + t^3 tan_rise(z)) / (1 - t^2 / 2 + t^4 tan_run(z)),"
+    yield f"// for z = t^2 and |t| <= {float(reach):.4f}, with a relative error of about 2^{exponent}."
+    yield from horner("tan_rise", numerator)
+    yield from horner("tan_run", denominator)
 
 
 def inverse_pi_from(exponent: int) -> Real:
@@ -263,7 +274,7 @@ def main() -> int:
         "f32/coefficients.lk": text(
             inverse_pi_lines(), *map(series_lines, SERIES), *map(fit_lines, F32_FITS)
         ),
-        "f64/coefficients.lk": text(turn_lines(), *map(fit_lines, F64_FITS)),
+        "f64/coefficients.lk": text(turn_lines(), tan_lines(), *map(fit_lines, F64_FITS)),
     }
     for name, contents in files.items():
         if not only_checks:
