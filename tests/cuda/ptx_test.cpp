@@ -82,8 +82,10 @@ TEST(Ptx, AChoiceAtZeroOrOneIsNoMinimumOrMaximum) {
               ContainsRegex(R"(setp\.le\.f64[^;]*0d3FEFFFFFFFFFFFFF)"));
 }
 
-TEST(Ptx, LimitsTheRegistersOfAStreamingKernelOnlyAroundCalls) {
+TEST(Ptx, LimitsTheRegistersOfAStreamingKernelThatCallsAndLoadsLittle) {
   EXPECT_THAT(ptx_of_value("f32(1 / f64(a) + 1)"), HasSubstr(".minnctapersm 3"));
+  EXPECT_THAT(ptx_of_value("f32(1 / f64(a) + 1) + x[gid.x + 1] + x[gid.x + 2] + x[gid.x + 3] + x[gid.x + 4]"),
+              Not(HasSubstr(".minnctapersm")));
   EXPECT_THAT(ptx_of_value("a + 1"), Not(HasSubstr(".minnctapersm")));
 }
 

@@ -22,13 +22,19 @@ constexpr u32 fewest_streaming_blocks = 3;  // On a multiprocessor. It leaves a 
 // Whole 16-byte units, with room for the word after the last byte.
 u64 padded_bytes(const Symbol& array) { return (u64{array.length} * size_of(array.type) + 4 + 15) / 16 * 16; }
 
-/// The driver finishes the rare cases of a division or a root in a function of its own.
-bool calls_wide_routines(const ProgramData& program) {
+// The driver finishes the rare cases of an `f64` division or root with a call, and is lavish with registers
+// around it. Then too few threads fit to keep the memory busy. A thread that loads much does so anyway, and
+// would spill under a limit.
+bool needs_register_limit(const ProgramData& program) {
+  constexpr u32 most_loaded_bytes = 64;
+  bool has_call = false;
+  u32 loaded_bytes = 0;
   for (RowId id = 0; id < program.rows.size(); ++id) {
     const Row row = program.rows[id];
-    if ((row.op == Op::Div || row.op == Op::Sqrt) && row.type == Type::F64) return true;
+    has_call |= (row.op == Op::Div || row.op == Op::Sqrt) && row.type == Type::F64;
+    if (row.op == Op::Load) loaded_bytes += size_of(row.type);
   }
-  return false;
+  return has_call && loaded_bytes <= most_loaded_bytes;
 }
 
 class KernelEmitter : public codegen::RowEmitter {
@@ -70,9 +76,7 @@ class KernelEmitter : public codegen::RowEmitter {
     std::vector annotations = {std::pair("kernel", 1U), std::pair("maxntidx", threads_)};
     // Otherwise ptxas spills registers to fit more workgroups, which only makes a grid barrier dearer.
     if (program.uses(Op::GridBarrier)) annotations.emplace_back("minctasm", 1U);
-    // Around a call the driver is lavish with registers, and then too few threads fit to keep loads in
-    // flight.
-    if (is_interleaved_ && calls_wide_routines(program))
+    if (is_interleaved_ && needs_register_limit(program))
       annotations.emplace_back("minctasm", fewest_streaming_blocks);
     for (const auto& [name, number] : annotations) {
       LLVMAddNamedMetadataOperand(ir.module(), "nvvm.annotations",
