@@ -14,10 +14,11 @@ from ._device import DeviceLike, as_device
 from ._dlpack import HOST
 from ._errors import BAD_OPTION, WRONG_SHAPE, InputError
 from ._python_kernel import kernel
+from ._state import Stored
 from ._values import HostArray, brief
 
 
-class NeighbourGrid:
+class NeighbourGrid(Stored):
     """Sorts points of one to three dimensions into cells as wide as `radius`.
 
     Space wraps around a table that grows with the number of points, so they may lie anywhere.
@@ -48,6 +49,10 @@ class NeighbourGrid:
     def near(self, position: HostArray) -> "_Candidates":
         """For a `for` loop: the number of each point within the radius, and of some beyond it, once."""
         return _Candidates(self, _cell_of(self, position), np.zeros(3, np.uint32))
+
+    def _saved(self) -> dict[str, Any]:
+        order, starts = np.asarray(self.order), np.asarray(self.starts)  # They may be on a GPU.
+        return {"scale": self.scale, "bits": self.bits, "order": order, "starts": starts}
 
 
 def _cell_of(grid: NeighbourGrid, position: HostArray) -> HostArray:

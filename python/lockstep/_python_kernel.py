@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import pkgutil
 import sys
 from collections.abc import Callable, Iterator
 from types import FunctionType, ModuleType
@@ -37,6 +38,15 @@ class _Function:
         self.specializations: list[Specialization] = []  # The one that was used last comes first.
         code = function.__code__
         self.count = -1 if code.co_kwonlyargcount else code.co_argcount
+        # Pickle finds a function by its name, which `@kernel` takes from it. This one keeps a name that leads
+        # to it, and as a function it still lets cloudpickle choose between the name and the code.
+        self.getter = lambda: function
+        self.getter.__module__ = function.__module__
+        self.getter.__qualname__ = f"{function.__qualname__}._shared.getter"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Before protocol 4, pickle follows a dotted name by pickling the owner of its last part."""
+        return pkgutil.resolve_name, (f"{self.function.__module__}:{self.function.__qualname__}._shared",)
 
     def in_order(self, arguments: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
         try:
@@ -163,16 +173,16 @@ class PythonKernel(Stored, Generic[P, R]):
         found: Any = sys.modules.get(function.__module__)
         for name in function.__qualname__.split("."):
             found = getattr(found, name, None)
-        if isinstance(found, PythonKernel) and found._shared.function is function:
-            function.__qualname__ += (
-                ".python"  # Pickle finds a function by name, and the kernel has taken that.
-            )
         for helper in _functions_behind(function):
             sources.attach_source(helper)
-        return {"function": function, "device": self._place, "instance": self._instance}
+        saved: dict[str, Any] = {"device": self._place, "instance": self._instance}
+        if isinstance(found, PythonKernel) and found._shared.function is function:
+            return saved | {"getter": found._shared.getter}
+        return saved | {"function": function}
 
     def _restore(self, saved: dict[str, Any]) -> None:
-        PythonKernel.__init__(self, _Function(saved["function"]), saved["device"], saved["instance"])
+        function = saved["getter"]() if "getter" in saved else saved["function"]
+        PythonKernel.__init__(self, _Function(function), saved["device"], saved["instance"])
         self._named()
 
 

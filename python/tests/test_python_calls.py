@@ -6,6 +6,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from types import SimpleNamespace
 
 import cloudpickle
@@ -235,6 +236,45 @@ def test_a_kernel_of_a_module_pickles_by_name():
     springs = pickle.loads(pickle.dumps(Springs(y, (0, 4)).step))
     springs(abs)
     assert copy.device.name == "reference" and y[0] == 1 and springs.python.__self__.x[0] == 0.25
+
+
+@pytest.mark.parametrize("protocol", range(2, pickle.HIGHEST_PROTOCOL + 1))
+@pytest.mark.parametrize("dumps", [pickle.dumps, cloudpickle.dumps], ids=["pickle", "cloudpickle"])
+def test_threads_pickle_a_kernel_and_its_copies_without_renaming_it(dumps, protocol):
+    def twice(_):
+        return pickle.loads(dumps(pickle.loads(dumps(add, protocol)), protocol))
+
+    with ThreadPoolExecutor(4) as threads:
+        for copy in threads.map(twice, range(40)):
+            assert copy.python is add.python and copy.__qualname__ == add.python.__qualname__ == "add"
+
+
+def test_a_kernel_of_a_module_runs_in_another_process():
+    script = "import pickle, sys, numpy as np; y = np.ones(1); pickle.load(sys.stdin.buffer)(+y, y); print(y)"
+    command = [sys.executable, "-c", f"import sys; sys.path.append({str(Path(__file__).parent)!r}); {script}"]
+    assert subprocess.check_output(command, input=pickle.dumps(add)) == b"[2.]\n"
+
+
+SCRIPT = """
+import multiprocessing, subprocess, sys
+import cloudpickle
+import lockstep as lk
+
+@lk.kernel
+def triple(n):
+    return 3 * n
+
+if __name__ == "__main__":
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        print(pool.apply(triple, (2,)), flush=True)
+    load = "import pickle, sys; k = pickle.load(sys.stdin.buffer); print(k(3), k.__qualname__)"
+    subprocess.run([sys.executable, "-c", load], input=cloudpickle.dumps(triple), check=True)
+"""
+
+
+def test_a_scripts_kernel_travels_by_name_and_by_value(tmp_path):
+    (tmp_path / "script.py").write_text(SCRIPT)
+    assert subprocess.check_output([sys.executable, tmp_path / "script.py"]) == b"6\n9 triple\n"
 
 
 NOTEBOOK = "def f(x):\n for i in lk.prange(len(x)):\n  x[i + SHIFT] = twice(x[i + SHIFT])\n return x[0]\n"

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from .._errors import BAD_OPTION, InputError
 from .._kernel import Kernel, compile, into
+from .._state import Stored
 from .._values import LARGEST_U32, LARGEST_U64, brief, whole
 
 
@@ -32,7 +33,7 @@ def _float_name(dtype: DTypeLike) -> str:
     return f"f{8 * np.dtype(dtype).itemsize}"
 
 
-class Random:
+class Random(Stored):
     """A stream of Philox4x32-10. The seed and the stream count modulo 2^64, and each pair is independent."""
 
     def __init__(self, seed: SupportsIndex, stream: SupportsIndex = 0) -> None:
@@ -60,6 +61,14 @@ class Random:
     def copy(self) -> "Random":
         """Another stream at the same position."""
         return copy.deepcopy(self)
+
+    def _saved(self) -> dict[str, Any]:
+        return {name: self._state[name][0].tolist() for name in self._state.dtype.names or ()}
+
+    def _restore(self, saved: dict[str, Any]) -> None:
+        Random.__init__(self, 0)
+        for name, value in saved.items():
+            self._state[name] = value
 
     def _draw(self, draw: str, element: str, bound: int = 0) -> Any:
         return _kernel(draw, element)(into(self._state), bound)["drawn"][0]
