@@ -2,7 +2,9 @@
 
 import ast
 import doctest
+import hashlib
 import importlib.util
+import runpy
 from pathlib import Path
 
 import pytest
@@ -26,6 +28,17 @@ def test_the_examples(page, monkeypatch):
     examples = doctest.DocTestParser().get_doctest("".join(runnable), {}, page.name, None, 0)
     failed, attempted = doctest.DocTestRunner().run(examples)
     assert failed == 0 and attempted > 0
+
+
+def test_the_readme_starts_with_the_kernel_of_its_picture(tmp_path, monkeypatch):
+    root = MANUAL.parents[1]
+    script = tmp_path / "first.py"
+    script.write_text((root / "README.md").read_text(encoding="utf-8").split("```python")[1].split("```")[0])
+    visits = runpy.run_path(str(script))["visits"]
+    monkeypatch.syspath_prepend(root / "examples/python")
+    ((_, (drawn,)),) = importlib.import_module("attractor").simulate(lockstep.Device("cpu"), 2000, 4096)
+    assert visits.tobytes() == drawn.numpy().tobytes()
+    assert hashlib.sha256(visits).hexdigest()[:16] in (root / "docs/tutorial.md").read_text(encoding="utf-8")
 
 
 def test_the_docstring():

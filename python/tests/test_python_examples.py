@@ -16,6 +16,7 @@ DEVICES = [info.name for info in lk.devices() if info.available]
 
 # The steps, the size, and the hash of the state.
 PINNED = {
+    "attractor": (200, 64, "e4d4562bbcdfdafc"),
     "cloth": (30, 8, "c5d4458496adc688"),
     "fluid_2d": (20, 16, "1f0fc67a5fa96b32"),
     "fluid_3d": (5, 12, "b51bdaf032e68878"),
