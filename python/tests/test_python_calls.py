@@ -255,6 +255,11 @@ def test_a_kernel_of_a_module_runs_in_another_process():
     assert subprocess.check_output(command, input=pickle.dumps(add)) == b"[2.]\n"
 
 
+def test_a_neighbour_grid_pickles_from_any_device(device):
+    cells = lk.NeighbourGrid(np.float32([[0, 0], [0.5, 0], [2.5, 0]]), 1, device)
+    assert list(pickle.loads(pickle.dumps(cells)).near(np.float32([0, 0]))) == [0, 1]
+
+
 SCRIPT = """
 import multiprocessing, subprocess, sys
 import cloudpickle
