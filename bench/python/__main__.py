@@ -14,6 +14,7 @@ import example_data
 import example_kernels
 import overheads
 import searches
+import simulations
 from harness import Run, Table
 
 import lockstep
@@ -26,6 +27,10 @@ WORKLOADS: dict[str, tuple[list[str], Callable[[Run], None]]] = {
     **{
         f"examples/{name}": (["cpu", "cuda"], partial(example_kernels.compare, name))
         for name in example_data.SIZES
+    },
+    **{
+        f"simulations/{name}": (["cpu", "cuda"], partial(simulations.compare, name))
+        for name in simulations.CASES
     },
 }
 

@@ -29,12 +29,16 @@ def stop_peers() -> None:
         _processes.popitem()[1].shutdown()
 
 
-def time_peer(run: Run, module: str, name: str, size: Size, answer: Path) -> peer_process.Measured | None:
+def process_of(module: str, run: Run) -> ProcessPoolExecutor:
     if module not in _processes:
         os.environ["OPENBLAS_NUM_THREADS"] = str(run.threads)  # NumPy reads it only as it loads.
         _processes[module] = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-    job = _processes[module].submit(peer_process.measure, module, run.device, run.threads, name, size, answer)
-    return job.result()
+    return _processes[module]
+
+
+def time_peer(run: Run, module: str, name: str, size: Size, answer: Path) -> peer_process.Measured | None:
+    process = process_of(module, run)
+    return process.submit(peer_process.measure, module, run.device, run.threads, name, size, answer).result()
 
 
 def time_ours(run: Run, name: str, example: Example) -> list[float]:

@@ -11,7 +11,9 @@ PREFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
 LINE = "{:<34} {:<9} {:>9} {:>15}  {:<16} {:>9} {:>7}  {:<10} {}"
 
 
-def seconds_of(work: Callable[[], object]) -> float:
+def seconds_of(work: Callable[[], object], reset: Callable[[], object] | None = None) -> float:
+    if reset:
+        reset()
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
@@ -26,16 +28,19 @@ def wait_until_idle() -> None:
             return
 
 
-def median_seconds(work: Callable[[], object]) -> float:
-    """Compiles, warms up, and gives the median of at least three runs, and of as many as fit in 0.2 s."""
+def median_seconds(work: Callable[[], object], reset: Callable[[], object] | None = None) -> float:
+    """Compiles, warms up, and gives the median of at least three runs, and of as many as fit in 0.2 s.
+
+    `reset` comes before each run, and is not timed.
+    """
     wait_until_idle()
-    spent = seconds_of(work)
+    spent = seconds_of(work, reset)
     while spent < 0.03:
-        spent += seconds_of(work)
+        spent += seconds_of(work, reset)
     runs: list[float] = []
     spent = 0
     while spent < 0.2 or len(runs) < 3:
-        runs.append(seconds_of(work))
+        runs.append(seconds_of(work, reset))
         spent += runs[-1]
     return statistics.median(runs)
 

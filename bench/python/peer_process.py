@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import example_data
 import numpy as np
@@ -59,3 +60,29 @@ def measure(module: str, device: str, threads: int, name: str, size: Size, answe
     )
     wait_until_idle()
     return Measured(seconds, has_same_bytes)
+
+
+def simulate(
+    module: str, device: str, threads: int, name: str, first: dict[str, Any], numbers: tuple[float, ...]
+) -> tuple[float, dict[str, Any]] | None:
+    """The seconds from the first state, and the final one. None also if the peer lacks this program."""
+    peer = start(module, device, threads)
+    if peer is None or not hasattr(peer, f"prepare_{name}"):
+        return None
+    arrays, run = getattr(peer, f"prepare_{name}")(*first.values(), *numbers)
+
+    def reset() -> None:
+        for values, array in zip(first.values(), arrays, strict=True):
+            peer.upload(values, array)
+        peer.synchronize()
+
+    def work() -> None:
+        run()
+        peer.synchronize()
+
+    seconds = median_seconds(work, reset)
+    final = {key: np.empty_like(values) for key, values in first.items()}
+    for array, values in zip(arrays, final.values(), strict=True):
+        peer.download(array, values)
+    wait_until_idle()
+    return seconds, final
