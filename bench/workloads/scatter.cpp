@@ -75,7 +75,8 @@ void compare_scatter_add(const Run& run, const Kernel& kernel, const Pattern& pa
   if (call_peer<ScatterPeer>(run.on_gpu() ? "cuda" : "openmp",
                              fmt::format("scatter_add_{}", name_of(type_of<T>)), call, timer_into(seconds))) {
     // Each of the peer's adds rounds a partial sum, whose size grows with the root of their number.
-    const T tolerance = 16 * std::numeric_limits<T>::epsilon() * static_cast<T>(count / cells + 16);
+    const T tolerance =
+        16 * std::numeric_limits<T>::epsilon() * static_cast<T>((count >> pattern.log_cells) + 16);
     require_correct(std::ranges::equal(ours, elements_of<T>(theirs),
                                        [&](T a, T b) { return std::abs(a - b) <= tolerance; }),
                     row.workload);

@@ -42,8 +42,8 @@ StageMemory::StageMemory(const KernelState& kernel, std::size_t list, const back
   }
   shard_bits_ = std::bit_width(std::clamp<u64>(units_ / units_of_a_shard, 1, most_shards)) - 1;
   // The last launch may have been unlike this one, so its figure does not claim much of the device.
-  const auto most_guessed =
-      static_cast<double>(kernel.device->backend->traits().memory_bytes / 16 / sizeof(u32));
+  const double most_guessed =
+      static_cast<double>(kernel.device->backend->traits().memory_bytes) / 16 / sizeof(u32);
   const double guess = std::min({state_.words_of_a_unit * units * spare_room, most_guessed, 0x1p31});
   shard_words_ = std::max(static_cast<u64>(guess), least_words) / shards();
 }

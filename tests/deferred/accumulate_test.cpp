@@ -26,6 +26,7 @@ using BitsOf = std::conditional_t<sizeof(T) == 4, u32, u64>;
 template <class T>
 std::vector<BitsOf<T>> bits_of(const std::vector<T>& values) {
   std::vector<BitsOf<T>> bits;
+  bits.reserve(values.size());
   for (const T value : values) bits.push_back(std::bit_cast<BitsOf<T>>(value));
   return bits;
 }

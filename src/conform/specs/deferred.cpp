@@ -74,9 +74,9 @@ Spec append_spec(Type type) {
                                     type),
                           [type](const Case& test) {
                             const Values& old = test.inputs[0];
-                            std::vector<u64> list;
+                            std::vector<u64> list(old.size());
                             std::vector<u64> odd;
-                            for (u32 i = 0; i < old.size(); ++i) list.push_back(old.bits(i));
+                            for (u32 i = 0; i < old.size(); ++i) list[i] = old.bits(i);
                             for (u32 i = 0; i < old.size(); ++i) {
                               const u64 count = test.inputs[1].bits(i);
                               if (count % 2 == 1) odd.push_back(canonical(type, old.bits(i)));

@@ -143,6 +143,7 @@ std::vector<T> scatter_add(std::span<const T> values, std::span<const u32> indic
     if (indices[i] < terms.size()) terms[indices[i]].push_back(values[i]);
   }
   std::vector<T> sums;
+  sums.reserve(terms.size());
   for (const std::vector<T>& own : terms)
     sums.push_back(own.size() == 1 ? own[0] : reduce<T>(Reduction::Sum, own));
   return sums;
@@ -153,9 +154,9 @@ template <class T, class Function>
 auto along(std::span<const T> values, Axis axis, const Function& function) {
   std::vector<decltype(function(values))> results;
   for (std::size_t result = 0; result < values.size() / axis.length; ++result) {
-    std::vector<T> line;
+    std::vector<T> line(axis.length);
     for (std::size_t k = 0; k < axis.length; ++k)
-      line.push_back(values[(result / axis.inner * axis.length + k) * axis.inner + result % axis.inner]);
+      line[k] = values[(result / axis.inner * axis.length + k) * axis.inner + result % axis.inner];
     results.push_back(function(line));
   }
   return results;
