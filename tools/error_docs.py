@@ -3,7 +3,7 @@
 import argparse
 import re
 import sys
-from itertools import groupby
+from itertools import combinations, groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,16 +65,13 @@ def read_codes() -> list[Code]:
             match = DEFINITION.fullmatch(line)
             if not match or match[2][0] not in TOPICS:
                 sys.exit(f"{place}: expected one whole code, starting with one of {', '.join(TOPICS)}")
-            code = Code(match[2], match[1], STATUSES[match[3]], match[4].replace('\\"', '"'), place)
-            for other in codes:
-                if other.id == code.id or other.name == code.name:
-                    sys.exit(
-                        f"{place}: {code.id} {code.name} repeats {other.id} {other.name} of {other.place}"
-                    )
-            codes.append(code)
+            codes.append(Code(match[2], match[1], STATUSES[match[3]], match[4].replace('\\"', '"'), place))
     for path in sorted((ROOT / "python/lockstep").rglob("*.py")):
         for name, number, summary in PYTHON_DEFINITION.findall(path.read_text(encoding="utf-8")):
-            codes.append(Code(number, name, STATUSES["BadInput"], summary, path.name))
+            codes.append(Code(number, name, STATUSES["BadInput"], summary, str(path.relative_to(ROOT))))
+    for other, code in combinations(codes, 2):
+        if other.id == code.id or other.name == code.name:
+            sys.exit(f"{code.place}: {code.id} {code.name} repeats {other.id} {other.name} of {other.place}")
     return sorted(codes, key=lambda code: (list(TOPICS).index(code.id[0]), code.id))
 
 

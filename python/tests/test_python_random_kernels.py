@@ -56,7 +56,7 @@ def test_each_function_gives_what_numpy_does_or_is_refused():
         try:
             found = lk.kernel(function).to("reference")(*arguments)
         except lk.Error as error:
-            assert error.code in ("Y020", "Y021", "T003"), f"seed {seed}\n{error}"
+            assert error.code in ("Y028", "Y029", "T003"), f"seed {seed}\n{error}"
         else:
             with contextlib.suppress(ZeroDivisionError):
                 assert contents(found) == contents(function(*arguments)), f"seed {seed}\n{text}{arguments}"
@@ -71,7 +71,7 @@ def test_serial_control_around_parallel_loops():
             assert_same_as_python(lk.kernel(define(text)), *arguments)
         except lk.InputError as error:
             # The analysis of shared arrays is cautious, though for none of the seeds that always run.
-            assert SCALE > 1 and error.code == "Y022", f"seed {seed}\n{text}\n{error}"
+            assert SCALE > 1 and error.code == "Y030", f"seed {seed}\n{text}\n{error}"
         except AssertionError as error:
             raise AssertionError(f"seed {seed}\n{text}\n{error}") from None
 
@@ -93,7 +93,7 @@ def accepted(generate, count, code):
 
 
 def test_what_is_shared_between_names_has_pythons_meaning_or_is_refused():
-    for text, kernel, arguments in accepted(aliasing_kernel, 200 * SCALE, "Y022"):
+    for text, kernel, arguments in accepted(aliasing_kernel, 200 * SCALE, "Y030"):
         try:
             assert_same_as_python(kernel, *arguments)
         except AssertionError as error:

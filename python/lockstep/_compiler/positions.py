@@ -5,9 +5,9 @@ from typing import NamedTuple, TypeVar
 from .._errors import Error, InputError
 
 # tools/error_docs.py lists these. A code never changes its meaning.
-UNSUPPORTED = "Y020"  # Python that a kernel cannot hold
-TYPE_CONFLICT = "Y021"  # A variable of two types, or an operation on types or shapes that do not suit it
-STALE_ALIAS = "Y022"  # A row or a small array that is used after it may have changed under another name
+UNSUPPORTED = "Y028"  # Python that a kernel cannot hold
+TYPE_CONFLICT = "Y029"  # A variable of two types, or an operation on types or shapes that do not suit it
+STALE_ALIAS = "Y030"  # A row or a small array that is used after it may have changed under another name
 RACE = "Y023"  # A parallel loop whose iterations may depend on each other
 NO_SOURCE = "Y024"  # A function whose source cannot be read, or a kernel that has not been compiled yet
 UNASSIGNED = "Y025"  # A name that may have no value
