@@ -98,6 +98,7 @@ from ._errors import (
     Error,
     FailedAssertionError,
     InputError,
+    IntegerOverflowError,
     OutOfMemoryError,
     TrapError,
 )
@@ -134,6 +135,7 @@ __all__ = [
     "Finding",
     "Graph",
     "InputError",
+    "IntegerOverflowError",
     "Kernel",
     "List",
     "Matcher",

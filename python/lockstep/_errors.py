@@ -81,6 +81,10 @@ class FailedAssertionError(TrapError, AssertionError):
     """An `assert` in a kernel whose condition is false."""
 
 
+class IntegerOverflowError(TrapError, OverflowError):
+    """A Python integer in a kernel that does not fit the NumPy type that it takes."""
+
+
 class DeviceError(Error):
     """A device that is missing, has failed, or refuses the work."""
 

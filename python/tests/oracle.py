@@ -23,16 +23,7 @@ def cast(value: Any, name: str) -> Any:
     return int(value) if name == "int" else dtype.type(value)
 
 
-def meet(a: Any, b: Any) -> tuple[Any, Any]:
-    """Where NumPy would raise for a Python integer that the other type cannot hold, it wraps."""
-    if type(a) is int and isinstance(b, np.integer):
-        return cast(a, b.dtype.name), b
-    return meet(b, a)[::-1] if type(b) is int and isinstance(a, np.integer) else (a, b)
-
-
 def operate(symbol: str, a: Any, b: Any) -> Any:
-    if symbol != "/":
-        a, b = meet(a, b)
     if not isinstance(a, np.generic) and not isinstance(b, np.generic):
         is_float = float in (type(a), type(b)) or symbol == "/"
         if is_float and symbol in ("/", "//", "%"):

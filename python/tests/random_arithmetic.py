@@ -49,6 +49,15 @@ def type_name(sample: Any) -> str:
     return f"np.{sample.dtype.name}" if isinstance(sample, np.generic) else type(sample).__name__
 
 
+def fitted(code: Code, other: Any) -> Code:
+    """A Python integer must fit the NumPy integer that it meets."""
+    if type(code.sample) is not int or not isinstance(other, np.integer) or other.dtype == np.int64:
+        return code
+    info = np.iinfo(other.dtype)
+    form = f"(({{}} & {min(info.max - info.min, 2**63 - 1)}) + {info.min})"
+    return Code(*both(form, code), 1)
+
+
 def edge_values(rng: random.Random, name: str, count: int) -> np.ndarray:
     dtype = np.dtype(name)
     if dtype.kind == "b":
@@ -116,6 +125,8 @@ class Writer:
             return code
         if name == "bool" or name.startswith(("np.float", "np.bool", "float")):
             return Code(*both(name + "({})", code), sample)
+        if type(code.sample) is int:  # A Python integer would have to fit, while NumPy's own wrap.
+            code = Code(*both("np.int64({})", code))
         return Code(*both(name + "({})", code, oracle=f"cast({{}}, {name.removeprefix('np.')!r})"), sample)
 
     def expression(self, depth: int) -> Code:
@@ -133,6 +144,7 @@ class Writer:
             a = self.leaf() if rng.random() < 0.8 else same("i", 1)
         if kind < 0.55:
             symbol = rng.choice(["+", "-", "*", "+", "-", "*", "/", "//", "%", "&", "|", "^", "<<", ">>"])
+            a, b = fitted(a, b.sample), fitted(b, a.sample)
             texts = both(f"({{}} {symbol} {{}})", a, b, oracle=f"operate({symbol!r}, {{}}, {{}})")
             return Code(*texts, operate(symbol, a.sample, b.sample))
         if kind < 0.65:

@@ -3,6 +3,7 @@
 import ast
 import doctest
 import importlib.util
+import runpy
 from pathlib import Path
 
 import pytest
@@ -53,3 +54,13 @@ def test_the_stub_has_the_names_of_the_extension():
     for name, node in definitions.items():
         if isinstance(node, ast.ClassDef):
             assert public(member.name for member in node.body) == public(dir(getattr(lockstep._native, name)))
+
+
+def test_an_error_code_has_one_meaning(tmp_path):
+    read_codes = runpy.run_path(str(MANUAL.parents[1] / "tools/error_docs.py"))["read_codes"]
+    assert read_codes()
+    (tmp_path / "python/lockstep").mkdir(parents=True)
+    (tmp_path / "python/lockstep/codes.py").write_text('ONE = "Y001"  # One\nTWO = "Y001"  # Another\n')
+    read_codes.__globals__["ROOT"] = tmp_path
+    with pytest.raises(SystemExit, match="Y001 TWO repeats Y001 ONE"):
+        read_codes()

@@ -264,3 +264,17 @@ def test_a_notebooks_kernel_runs_on_a_dask_worker():
         assert client.submit(notebook_kernel(), np.full(3, 4)).result() == 8
         with pytest.raises(IndexError, match="whose shape is"):
             client.submit(notebook_kernel(1), np.ones(3)).result()
+
+
+def test_a_captured_array_that_the_call_writes_is_refused(device):
+    table = np.float64([1, 2])
+    function = define("def f(a, b):\n a[0] = 9\n return G[0] + b[0]\n", G=table.copy())
+    kernel = lk.kernel(function).to(device)
+    assert kernel(table.copy(), table) == 2
+    function.__globals__["G"] = table  # It has the same values, so the kernel is not compiled again.
+    assert kernel(table.copy(), table) == 2
+    for call in (kernel, kernel.check):
+        for written in (table, table[::-1]):
+            with pytest.raises(lk.InputError, match=r"R006: the argument `a`.* the captured `G`"):
+                call(written, np.ones(1))
+    assert table.tolist() == [1, 2]

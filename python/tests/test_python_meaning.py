@@ -7,7 +7,7 @@ from typing import NamedTuple
 import ml_dtypes
 import numpy as np
 import pytest
-from comparing import assert_same_as_python
+from comparing import assert_same_as_python, define
 
 import lockstep as lk
 
@@ -514,3 +514,62 @@ def test_where_python_raises_the_result_is_the_languages():
     assert repr(found) == repr(
         (math.inf, -1, 0, math.inf, math.nan, 0, np.int32(2**31 - 1), np.float32(2), -(2**63))
     )
+
+
+def test_flags_accumulate(device):
+    @lk.kernel
+    def flags(a, limit):
+        some, every, most, late = False, True, np.False_, False
+        for i in lk.prange(len(a)):
+            some |= a[i] > limit
+            every &= a[i] > limit
+            most = max(most, a[i] > limit)
+            if i > limit:
+                late |= True
+        return some, every, most, late
+
+    for limit in (-1, 50, 100):
+        assert_same_as_python(flags, np.arange(100), limit, device=device)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "i2", "f2"])
+def test_the_extremes_of_a_narrow_type_accumulate(dtype, device):
+    @lk.kernel
+    def extremes(a):
+        least, most = a[0], 0
+        for i in lk.prange(len(a)):
+            least = min(least, a[i])
+            most = max(most, a[i])
+        return least, most
+
+    assert_same_as_python(extremes, RNG.integers(-99, 99, 300).astype(dtype), device=device)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "a[:] = b * 2",
+        "a[:] = -a * (n + 1) + b[:] ** 2 / len(b)",
+        "a[:] = np.where(b > 0, lk.sin(b), np.sqrt(abs(a))) + np.float32(n)",
+        "a[:] = np.clip(b, 0, None)",
+        "a += b * n",
+        "a[:] *= 3",
+    ],
+)
+def test_whole_arrays_are_assigned_by_element_at_any_size(statement):
+    kernel = lk.kernel(define(f"def f(a, b, n):\n {statement}\n"))
+    for shape in [(6,), (1000,), (0,), (100, 3), (5, 4, 4, 4)]:
+        assert_same_as_python(kernel, floats(*shape), floats(*shape), 3)
+
+
+def test_an_elementwise_assignment_keeps_numpys_rules(device):
+    @lk.kernel
+    def scale(a, b):
+        a[:] = a * a[0]
+        a += b
+
+    assert_same_as_python(scale, floats(1000), floats(1000), device=device)
+    with pytest.raises(AssertionError, match=r"the shape \(999,\) is assigned"):
+        scale.to(device)(floats(1000), floats(999))
+    with pytest.raises(lk.InputError, match="does not cast"):
+        scale(np.arange(1000), floats(1000))

@@ -240,3 +240,25 @@ def test_check_tests_the_promise_of_independence():
     assert "x[at[i] // n, 1] = i" in str(race) and x.tolist() == arguments()[2].tolist()
     (trap,) = kernel.check(a, b, x[:3], at, 1).findings
     assert trap.message == "the index 3 is outside axis 0 of `x`, whose shape is (3, 3), where i = 2"
+
+
+@pytest.mark.parametrize(
+    ("body", "fix"),
+    [
+        ("p = x[0] if n else x[1]\np[0] = 77", "write to the argument by its own name"),
+        ("f = False\nPARALLEL\n f = True", "give it another name, or accumulate with `f |= c`"),
+        ("f = False\nPARALLEL\n f |= i", "give it a condition"),
+        ("for i, j in lk.grid(x.shape): pass", "for a shape, write `lk.grid(*a.shape)`"),
+        ("o = np.zeros_like(a)\nPARALLEL\n o[i] = 1", "pass an output array"),
+        ("PARALLEL\n a[i] = b[i - 1]", "a computed index does not wrap"),
+    ],
+)
+def test_the_first_advice_is_what_works(body, fix):
+    with pytest.raises(lk.Error) as caught:
+        kernel_of(body)(*arguments())
+    assert caught.value.fix.startswith(fix)
+
+
+def test_a_long_array_is_not_made_in_a_kernel():
+    with pytest.raises(lk.InputError, match="pass an output array"):
+        kernel_of("o = np.zeros_like(a)")(np.zeros(1000), *arguments()[1:])

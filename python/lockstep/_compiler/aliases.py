@@ -130,13 +130,14 @@ def prepare_change(e: Emitter, box: Box, is_accumulated: bool = False) -> None:
         e.refuse(
             RACE,
             f"a parallel loop changes {name}, which was made outside it",
-            "make it inside the loop, or only add to it with `+=`.",
+            "pass an output array as an argument. Or make it inside the loop, or only add to it with `+=`.",
         )
     if box.is_callers or any(isinstance(source, Region) or source.is_callers for source in box.sources):
         e.refuse(
             STALE_ALIAS,
             f"{name} is changed in place, and may be a part of an argument or of a captured array",
-            "take a `.copy()` where it gets its name, or write to the argument by its own name.",
+            "write to the argument by its own name, as in `x[i if c else j] = v`. "
+            "Only if that is to stay as it is, take a `.copy()`.",
         )
     use(e, box)
     if box.variable is None:

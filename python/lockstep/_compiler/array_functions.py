@@ -8,7 +8,7 @@ import numpy as np
 
 from .._builtins import small
 from .._values import DType
-from . import algebra, aliases, arithmetic, ir, memory
+from . import algebra, aliases, arithmetic, ir, memory, views
 from .dtypes import BOOL, F64, MOST_SCALARS, Shape, Type, element_name
 from .emitter import Emitter
 from .handlers import HANDLERS, NONE, constant, count, dtype_from, handles, is_none, shape_from
@@ -16,6 +16,7 @@ from .ir import Array
 from .items import Item, Items, Static, Value, View
 from .positions import TOO_LARGE, TYPE_CONFLICT, UNSUPPORTED
 
+_PASS_OUTPUT = "pass an output array as an argument."
 _MOST_IN_REGISTERS = 32
 """A computed index into a value costs a choice for each element, so longer arrays lie in memory."""
 
@@ -35,7 +36,7 @@ def _filled(e: Emitter, type: Type, fill: Item | None) -> Item:
         e.refuse(
             TOO_LARGE,
             f"an array of the shape {type.shape} is made in a kernel",
-            "pass it as an argument. Inside a parallel loop, `np.zeros` may have up to 16 KiB.",
+            f"{_PASS_OUTPUT} Inside a parallel loop, `np.zeros` may have up to 16 KiB.",
         )
     if type.kind == "V" and fill is None:
         return Value(type, e.let(None, type.dtype, type.shape))
@@ -65,6 +66,8 @@ def _full(e: Emitter, shape: Item, fill_value: Item, dtype: Item = NONE) -> Item
 
 
 def _like(e: Emitter, a: Item, dtype: Item) -> Type:
+    if isinstance(a, View) and views.is_whole_array(a) and not views.is_small(a):
+        e.refuse(TOO_LARGE, f"an array like `{a.base.name}` is made in a kernel", _PASS_OUTPUT)
     type = memory.type_of(e, a)
     return Type(
         _optional_dtype(e, dtype, type.dtype),

@@ -72,6 +72,7 @@ class _Checker(Runner):
 def check(compiled: Specialization, leaves: Sequence[Any]) -> CheckReport:
     checker, arrays = _Checker(compiled, Device("reference")), leaves[: len(compiled.arrays)]
     checker.refuse_overlapping(arrays)
+    checker.refuse_captured(leaves)
     try:
         checker.run(*map(_copied, arrays, compiled.arrays), *leaves[len(arrays) :])
     except _Found as found:

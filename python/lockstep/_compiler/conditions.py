@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Sequence
 
 from . import arithmetic, ir, joins
-from .dtypes import TRUTH, joined
+from .dtypes import TRUTH, joined, may_overflow
 from .expressions import SYMBOLS, Expressions
 from .ir import Block, Effect
 from .items import Edge, Item, Items, Static, Value
@@ -83,7 +83,12 @@ class Conditions(Expressions):
         a, b = (edge.names[""] for edge in edges)
         if isinstance(a, Value) and isinstance(b, Value) and all(map(_is_pure, blocks)):
             type = joined(a.type, b.type)
-            if type and type.kind != "V":
+            # A side that needs a check must have it only where it is chosen.
+            if (
+                type
+                and type.kind != "V"
+                and not any(may_overflow(x.type, x.bounds, type.dtype) for x in (a, b))
+            ):
                 self.block += blocks[0] + blocks[1]
                 if type.kind == "b" and b.operand is condition.operand and a.type.kind == "b":
                     return self._logical("&&", condition, a, type.is_weak)

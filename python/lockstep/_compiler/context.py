@@ -59,6 +59,7 @@ class Message(NamedTuple):
     """What a `print` or an `assert` shows: text, and the type, conversion and format of each value."""
 
     pieces: tuple[str | tuple[Type, str, str], ...]
+    is_overflow: bool = False
 
 
 class Context:
@@ -115,11 +116,12 @@ class Context:
     def back_at(self, edge: Edge) -> Iterator[None]:
         """Writes at a point that the translation has passed, where later changes have not happened."""
         outer, self.elsewhere = self.elsewhere, (*edge.elsewhere, (edge.time, math.inf))
+        at, self.at = self.at, edge.at
         try:
             with self.writing(edge.block):
                 yield
         finally:
-            self.elsewhere = outer
+            self.elsewhere, self.at = outer, at
 
     def retry_loops_since(self, born: int, used: float = math.inf) -> None:
         """Starts again the outermost loop that began after `born`, if it began before `used`."""

@@ -115,6 +115,11 @@ def fits(bounds: Bounds, dtype: DType) -> bool:
     return least <= bounds[0] and bounds[1] <= most
 
 
+def may_overflow(source: Type, bounds: Bounds, dtype: DType) -> bool:
+    """Whether a Python integer within these bounds may not fit a NumPy type that it takes."""
+    return source.is_weak and source.kind == "i" and dtype.kind in "iu" and not fits(bounds, dtype)
+
+
 def union(*all_bounds: Bounds) -> Bounds:
     return min(bounds[0] for bounds in all_bounds), max(bounds[1] for bounds in all_bounds)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._values import DType, bfloat16
 from . import ir
-from .context import Access, Context
+from .context import Access, Context, Message
 from .dtypes import (
     BOOL,
     F16,
@@ -30,6 +30,7 @@ from .dtypes import (
     is_narrow,
     kind_of,
     limits,
+    may_overflow,
     storage_for,
     union,
     wrapped,
@@ -205,6 +206,27 @@ class Emitter(Context):
                 "convert the other operand to a type that holds it, such as `np.uint64`.",
             )
 
+    def check_fit(self, value: Value, dtype: DType) -> None:
+        """Fails the launch if an integer is outside the type. Only an end that its bounds pass is tested."""
+        least, most = limits(dtype)
+        if fits(value.bounds, dtype):
+            return
+        for number in self.scalars(value):
+            ends = (">=", least, number.bounds[0] < least), ("<=", most, number.bounds[1] > most)
+            tests = [
+                self.infix(symbol, number.operand, Literal(end, number.storage), (), BOOL)
+                for symbol, end, may_pass in ends
+                if may_pass
+            ]
+            if not tests:
+                continue
+            test = self.infix("&&", tests[0], tests[1], ()) if len(tests) == 2 else tests[0]
+            pieces = "the Python integer ", (INT, "", ""), f" is out of bounds for {dtype}"
+            self.messages.append(Message(pieces, is_overflow=True))
+            form = f'assert({{}}, "#{len(self.messages) - 1} {{{{}}}}", {{}})'
+            call = ir.Expression(form, [test, number.operand], self.at, effect=Effect.WRITES)
+            self.emit(ir.Perform(self.at, [call]))
+
     def wrap(self, operand: Operand, type: Type) -> Value:
         """The low bits of a result, or for a float the nearest value, in a type that may be narrow."""
         if type.kind == "f" and is_narrow(type.dtype):
@@ -220,7 +242,10 @@ class Emitter(Context):
         return self.value_of(self.pinned(operand), type)
 
     def cast(self, value: Value, dtype: DType, is_weak: bool = False) -> Value:
-        """As `astype`. The result is always a new object, and so never counts as a loop's variable."""
+        """As `astype`, but a Python integer must fit.
+
+        The result is always a new object, and so never counts as a loop's variable.
+        """
         source, type = value.type, Type(dtype, value.type.shape, is_weak)
         if "V" in (source.kind, type.kind):
             if source.kind != type.kind or source.dtype.descr != dtype.descr:
@@ -241,6 +266,8 @@ class Emitter(Context):
             is_kept = dtype.itemsize == 8 and value.storage.itemsize == 4
             operand = value.operand if is_kept else self.stored_as(value, storage_for(dtype, value.bounds))
             return Value(type, operand, value.bounds, value.formula)
+        if may_overflow(source, value.bounds, dtype):
+            self.check_fit(value, dtype)
         storage = I32 if is_narrow(dtype) and source.kind == "f" else storage_for(dtype)
         converted = Value(Type(storage, type.shape), self.stored_as(value, storage))
         return self.wrap(self.stored_as(converted, storage_for(dtype)), type)

@@ -32,7 +32,9 @@ class HostCode:
         self.written = {
             array for launch in plan.launches for array in inputs.arrays if array in launch.written
         }
-        scalars = list(self._numbers.values())
+        # A captured array is passed on only to be tested against those that are written.
+        self.captured = inputs.captured if self.written else {}
+        scalars = [*self._numbers.values(), *(f"g{k}" for k in range(len(self.captured)))]
         self._leaves = ", ".join([*(f"p{k}" for k in self._arrays.values()), *scalars])
         self._bound = ", ".join([*(f"p{k}, s{k}" for k in self._arrays.values()), *scalars])
         self.match = "\n".join(self._match(argument_count))
@@ -43,6 +45,7 @@ class HostCode:
         paths = [array.argument for array in self._arrays] + [
             scalar.argument for scalar in self._inputs.scalars
         ]
+        paths += self.captured
         yield f"def match({', '.join(f'a{k}' for k in range(argument_count))}):"
         yield " try:"
         yield f"  if {' and '.join(self._inputs.guards) or 'True'}:"
@@ -97,6 +100,8 @@ class HostCode:
         if arrays:
             yield " if is_auto and type(p0) is Buffer and (home := home_of(p0)):"
             yield f"  return home.run({self._leaves})"
+        if self.captured:
+            yield f" refuse_captured(({self._leaves}))"
         for scalar, type in self._inputs.scalars.items():
             name = self._numbers[scalar]
             if type == INT:

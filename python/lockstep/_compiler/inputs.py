@@ -60,6 +60,7 @@ class Inputs:
         self.guards: list[str] = []
         self.arrays: list[Array] = []
         self.scalars: dict[Variable, Type] = {}
+        self.captured: dict[str, str] = {}  # The path and the name of each array that is a constant.
 
     def name_for(self, value: object) -> str:
         if id(value) not in self._names:
@@ -126,6 +127,7 @@ class Inputs:
         if isinstance(value, np.ndarray):
             self._require_capturable(value, name)
             self._guard(path, f"is_same(@, {self.name_for(value.copy())})")
+            self.captured[path or self.name_for(value)] = name
         elif is_constant or isinstance(value, str | np.dtype | MethodType):
             self._guard(path, f"(@ is {self.name_for(value)} or is_same(@, {self.name_for(value)}))")
         elif isinstance(value, Random) or is_array_like(value):

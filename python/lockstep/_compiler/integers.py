@@ -215,4 +215,6 @@ def integer_extreme(e: Emitter, name: str, a: Value, b: Value, type: Type) -> Va
     result = e.call(name, [_exactly(e, a, storage), _exactly(e, b, storage)], type.shape)
     formula = e.operation(name + "({}, {})", (a, b), bounds)
     wide = e.value_of(result, Type(storage, type.shape), bounds, formula)
+    if a.type.is_weak or b.type.is_weak:
+        e.check_fit(wide, type.dtype)
     return e.cast(wide, type.dtype, type.is_weak)

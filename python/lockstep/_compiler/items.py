@@ -218,6 +218,7 @@ class Edge:
     block: Block
     time: int
     elsewhere: tuple[tuple[int, float], ...]
+    at: Position
 
 
 @dataclass(eq=False, slots=True)

@@ -169,7 +169,7 @@ def assign_on(e: Emitter, edge: Edge, forms: dict[str, Form], variables: dict[st
 
 
 def edge_here(e: Emitter, names: Names) -> Edge:
-    return Edge(dict(names), e.reserve(), e.tick(), e.elsewhere)
+    return Edge(dict(names), e.reserve(), e.tick(), e.elsewhere, e.at)
 
 
 def unassigned(name: str) -> Unusable:

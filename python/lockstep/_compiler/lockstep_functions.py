@@ -58,6 +58,12 @@ def _prange(
 @handles(loops.grid)
 def _grid(e: Emitter, *extents: Item, independent: Item | None = None, workgroup: Item = NONE) -> Item:
     ends = [extent.items if isinstance(extent, Items) else (extent,) for extent in extents]
+    if len(ends) == 1 and len(ends[0]) > 1:
+        e.refuse(
+            UNSUPPORTED,
+            "`grid` is given one tuple, which it would take for a start and a stop",
+            "for a shape, write `lk.grid(*a.shape)`. For one range, write `lk.prange(start, stop)`.",
+        )
     if not 1 <= len(ends) <= 3 or not all(1 <= len(end) <= 3 for end in ends):
         e.refuse(
             UNSUPPORTED,

@@ -178,6 +178,8 @@ def _where(e: Emitter, condition: Item, x: Item, y: Item) -> Item:
         if a.type.dtype == b.type.dtype
         else arithmetic.resolve(e, np.minimum, (a, b), "where")[2]
     )
+    if dtype.kind in "iu":  # Here alone, NumPy wraps a Python integer that does not fit.
+        a, b = (side if side.is_constant else e.cast(side, side.type.dtype) for side in (a, b))
     return arithmetic.choose(e, e.cast(test, BOOL), a, b, Type(dtype, (), is_weak))
 
 

@@ -317,7 +317,8 @@ def require_accumulable(e: Emitter, type: Type, addend: Type) -> None:
         e.refuse(
             TYPE_CONFLICT,
             f"the iterations of a parallel loop accumulate into {type}",
-            "accumulate into integers or floats of 32 or 64 bits.",
+            "accumulate into integers or floats of 32 or 64 bits."
+            + (" A flag in a variable takes `|=` and `&=`." if type.kind == "b" else ""),
         )
     if addend.kind == "V" or (addend.kind == "f" and type.kind != "f"):
         e.refuse(TYPE_CONFLICT, f"{addend} is accumulated into {type}", "convert it first, as with `int(x)`.")

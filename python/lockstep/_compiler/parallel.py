@@ -85,8 +85,8 @@ class ParallelLoops(Loops):
             frame.names = entry | {name: _being_accumulated(name) for name in totals}
             with self.writing([]) as before:
                 for name, total in totals.items():
-                    storage = storage_for(total.type.dtype)
-                    start = self.stored_as(self.cast(starts[name], total.type.dtype), storage)
+                    storage = storage_for(total.dtype)
+                    start = self.stored_as(self.cast(starts[name], total.dtype), storage)
                     total.variable = self.let(start, storage, total.type.shape)
                     total.variable.name, total.variable.is_mutable = name, True
             loop = ParallelLoop(self.tick(), self.at, space.is_independent, space.workgroup, accumulated)
@@ -116,7 +116,10 @@ class ParallelLoops(Loops):
         frame.names = entry | {name: _left_behind(name) for name in assigned_in(node) - outer}
         for name, total in totals.items():
             assert total.variable
-            frame.names[name] = memory.bind(self, self.value_of(total.variable, total.type), name)
+            value = self.value_of(total.variable, total.type._replace(dtype=total.dtype))
+            frame.names[name] = memory.bind(
+                self, self.cast(value, total.type.dtype, total.type.is_weak), name
+            )
 
     def _body(self, node: ast.For, space: Space, loop: ParallelLoop) -> None:
         loop.indices = [self._index(*pair) for pair in zip(space.ranges, loop.counters, strict=True)]

@@ -94,6 +94,8 @@ def _extreme(name: str, e: Emitter, first: Item, *others: Item) -> Item:
         )
     values = [scalar(e, item, f"`{name}`") for item in items]
     type = arithmetic.one_type(e, [value.type for value in values], f"the result of `{name}`")
+    if type.is_integral:  # Then a Python integer that loses need not fit the type.
+        values.sort(key=lambda value: value.type.is_weak)
     result = functools.reduce(lambda a, b: arithmetic.extreme(e, name, a, b, type, keeps_first=True), values)
     return e.cast(result, type.dtype, type.is_weak)
 

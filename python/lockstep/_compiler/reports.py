@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._check import Finding, Site
-from .._errors import Error
+from .._errors import BAD_NUMBER, Error, IntegerOverflowError
 from .context import Message
 from .dtypes import Shape
 from .ir import Array, IndexSite
@@ -20,6 +20,10 @@ _BAD_INDEX = re.compile(r"the index (-?\d+) is outside")
 _MESSAGE = re.compile(r"#\d+.*?(?=, where |, in invocation |$)")
 _INVOCATION = re.compile(r"invocation (\d+|\([\d, ]+\))")
 _ELEMENT = re.compile(r"element (\d+) of `([^`]+)`")
+_OVERFLOW_FIX = (
+    "widen the NumPy value that it meets, as with `int(x)`. To wrap, write `np.int64(n).astype(dtype)`."
+)
+_NEGATIVE_FIX = "a computed index does not wrap around as in Python. For that, write `a[k % len(a)]`."
 _FIXES = {
     "race": "let only one iteration write each element, or combine their values with `+=`, `min` or `max`.",
     "order": "remove any race, and let no result depend on which atomic comes first.",
@@ -67,12 +71,26 @@ class Failure(NamedTuple):
             return at, rendered(numbered[0], self.messages) + where
         return at, message
 
+    def _is_overflow(self, message: str) -> bool:
+        numbered = _MESSAGE.search(message)
+        return numbered is not None and self.messages[int(re.findall(r"\d+", numbered[0])[0])].is_overflow
+
+    def _fix(self, message: str, line: int, column: int) -> str | None:
+        """Where the kernel language's own does not help."""
+        index, site = _BAD_INDEX.match(message), self.origin(line, column, wants_index=True)
+        if index and int(index[1]) < 0 and isinstance(site, IndexSite) and not site.literal:
+            return _NEGATIVE_FIX
+        return _OVERFLOW_FIX if self._is_overflow(message) else None
+
     def error(self, error: Error) -> Error:
         """One without a place, such as a device's, stays as it is."""
         if not error.line:
             return error
         at, message = self._explained(error.message, error.line, error.column)
-        return located(type(error), error.code, at, message, error.fix)
+        fix = self._fix(error.message, error.line, error.column) or error.fix
+        if self._is_overflow(error.message):
+            return located(IntegerOverflowError, BAD_NUMBER, at, message, fix)
+        return located(type(error), error.code, at, message, fix)
 
     def finding(self, found: Finding) -> Finding:
         at, message = self._explained(found.message, found.site.line, found.site.column)
@@ -80,7 +98,10 @@ class Failure(NamedTuple):
         if found.kind != "trap":
             message = _ELEMENT.sub(self._element, _INVOCATION.sub(self._invocation, message))
             message = message.replace("invocations", "iterations")
-        message, fix = at.with_calls(message), _FIXES.get(found.kind, found.fix)
+        message = at.with_calls(message)
+        fix = self._fix(found.message, found.site.line, found.site.column) or _FIXES.get(
+            found.kind, found.fix
+        )
         if self.launch.workgroup and found.kind == "race":
             fix = f"within a workgroup, put `lk.barrier()` between them. Otherwise {fix}"
         report = at.excerpt(f"error {found.kind}", message) + (

@@ -162,6 +162,7 @@ class Runner:
             "pack_f32": struct.Struct("<f").pack,
             "pack_f64": struct.Struct("<d").pack,
             "read": (lambda cell, number: cell[0]) if self._is_host else self._read,
+            "refuse_captured": self.refuse_captured,
             "refuse_integer": _refuse_integer,
             "refuse_overlap": self._refuse_overlap,
             "result_of": _result_of,
@@ -226,6 +227,19 @@ class Runner:
 
     def _explain(self, error: Error, launch: int | None, variables: dict[str, Any]) -> Error:
         return error if launch is None or error.file else self._failure(launch, variables).error(error)
+
+    def refuse_captured(self, leaves: Sequence[Any]) -> None:
+        """A captured array is a constant in the code, which a write to its memory would not change."""
+        code = self._compiled.host_code
+        for array, value in zip(self._compiled.arrays, leaves, strict=False):
+            if not (code.captured and array in code.written and is_array_like(value)):
+                continue
+            written = _on_host(value, array)
+            for name, captured in zip(code.captured.values(), leaves[-len(code.captured) :], strict=True):
+                if _overlap(written, captured):
+                    message = f"the argument `{array.name}`, which the kernel writes, shares memory with"
+                    fix = f"read it as `{array.name}` in the kernel, or pass a `.copy()`."
+                    raise InputError(BOUND_TWICE, f"{message} the captured `{name}`", fix)
 
     def refuse_overlapping(self, arguments: Sequence[Any]) -> None:
         self._refuse_overlap(list(map(_on_host, arguments, self._compiled.arrays)))

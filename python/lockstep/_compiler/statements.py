@@ -6,16 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._builtins import whole_arrays
+from .._values import DType
 from . import aliases, arithmetic, ir, joins, memory, printing, views
-from .conditions import Conditions
-from .dtypes import I64, Type
+from .dtypes import I64, U32, Type
+from .elementwise import Elementwise
 from .expressions import SYMBOLS
 from .ir import Array, Block, Variable
 from .items import Box, Edge, Frame, Item, Items, Names, Selection, Static, Target, Value, View
 from .positions import RACE, TYPE_CONFLICT, Position
 
 _EXTREMES: list[tuple[object, str]] = [(min, "min"), (max, "max"), (np.minimum, "min"), (np.maximum, "max")]
+_LOGICAL = {"|": "max", "&": "min"}
 
 
 @dataclass
@@ -25,6 +26,11 @@ class Total:
     type: Type
     variable: Variable | None = None
     first: tuple[str, Position] | None = None
+
+    @property
+    def dtype(self) -> DType:
+        """The kernel language accumulates no booleans, so a flag is 0 or 1."""
+        return U32 if self.type.kind == "b" else self.type.dtype
 
 
 @dataclass
@@ -36,7 +42,7 @@ class Outer:
     totals: dict[str, Total]
 
 
-class Statements(Conditions):
+class Statements(Elementwise):
     outer: Outer | None = None
 
     def run(self, block: Sequence[ast.stmt]) -> bool:
@@ -84,10 +90,13 @@ class Statements(Conditions):
     def _name(self, name: str, item: Item, is_private: bool = False) -> None:
         if not is_private and (outer := self._outer_here()) and name in outer.names:
             assert self.parallel
+            total = outer.totals.get(name)
+            old = total.type if total else getattr(self.frame.names.get(name), "type", None)
+            forms = ("|= c", "&= c") if old and old.kind == "b" else ("+= v", f"= max({name}, v)")
             self.refuse(
                 RACE,
                 f"a parallel loop assigns `{name}`, which is a variable from outside it",
-                f"give it another name, or accumulate with `{name} += v` or `{name} = max({name}, v)`.",
+                f"give it another name, or accumulate with `{name} {forms[0]}` or `{name} {forms[1]}`.",
                 (self.frame.assigned_at[name], "it gets its value here")
                 if name in self.frame.assigned_at
                 else None,
@@ -114,7 +123,9 @@ class Statements(Conditions):
             is_array = isinstance(item, View) and views.is_whole_array(item)
             ranks = [len(views.layout_of(view)[1]) for view in (place, item) if isinstance(view, View)]
             if (is_array and ranks[0] == ranks[1]) or (isinstance(item, Value) and not item.type.shape):
-                self.invoke(Static(whole_arrays.assign), [place, item, self.constant(is_array)], {})
+                self.assign_each(
+                    place, [item] if is_array else [], lambda *found: found[0] if found else item
+                )
                 return
         memory.store(self, place, item)
 
@@ -171,6 +182,8 @@ class Statements(Conditions):
                 else:
                     memory.store(self, place, self.evaluate(node.value), "update")
                 return
+        if len(node.targets) == 1 and self.assigns_elementwise(node.targets[0], node.value):
+            return
         item = self.evaluate(node.value)
         if len(node.targets) > 1:
             item = memory.bind(self, item)
@@ -180,10 +193,16 @@ class Statements(Conditions):
     def _accumulate_total(self, name: str, symbol: str, node: ast.expr) -> bool:
         outer = self._outer_here()
         total = outer and outer.totals.get(name)
-        if not total or symbol not in memory.ACCUMULATIONS:
+        is_logical = total and total.type.kind == "b" and symbol in _LOGICAL
+        if not total or not (is_logical or symbol in memory.ACCUMULATIONS):
             return False
         assert self.parallel and total.variable
         addend = self.value(node)
+        if is_logical:
+            if addend.type.kind != "b":
+                message = f"the flag `{name}` is combined with {addend.type}"
+                self.refuse(TYPE_CONFLICT, message, "give it a condition, as in `x != 0`.")
+            symbol = _LOGICAL[symbol]
         if symbol in "+-":
             dtype = arithmetic.resolve(self, np.add, (Value(total.type, total.variable), addend), symbol)[2]
             is_weak = total.type.is_weak and addend.type.is_weak
@@ -198,7 +217,9 @@ class Statements(Conditions):
         if form.type != total.type:
             total.type = form.type
             self.retry_loops_since(self.parallel.born - 1)
-        memory.require_accumulable(self, total.type, addend.type)
+        # The least or the greatest of narrow values is the same in 32 bits.
+        if symbol in "+-" or total.type.kind == "V":
+            memory.require_accumulable(self, total.type, addend.type)
         kind = memory.ACCUMULATIONS[symbol]
         total.first = total.first or (kind, self.at)
         if total.first[0] != kind:
@@ -209,7 +230,7 @@ class Statements(Conditions):
                 (total.first[1], "the other way"),
             )
         memory.accumulation(
-            self, symbol, total.variable, self.broadcast(self.cast(addend, total.type.dtype), shape)
+            self, symbol, total.variable, self.broadcast(self.cast(addend, total.dtype), shape)
         )
         return True
 
@@ -241,18 +262,13 @@ class Statements(Conditions):
         if symbol in ("+", "-") and memory.accumulates(self, place):
             memory.accumulate(self, place, symbol, self.evaluate(node))
             return
+        if self.updates_elementwise(place, symbol, node):
+            return
         base = place.base.base if isinstance(place, Selection) else place.base
         if isinstance(base, Box):
             aliases.prepare_change(self, base)
         old = memory.settled(self, place)
-        new = memory.load(self, self.operate(symbol, old, self.evaluate(node)))
-        type = memory.type_of(self, old)
-        if type.shape and not np.can_cast(new.type.dtype, type.dtype, "same_kind"):
-            self.refuse(
-                TYPE_CONFLICT,
-                f"NumPy does not cast the result of `{symbol}=` from {new.type} to {type}",
-                "convert it with `.astype`, and assign with `=`.",
-            )
+        new = self.updated(old, symbol, self.evaluate(node))
         memory.store(self, place, new, "update" if symbol in ("+", "-") else "write")
 
     def _If(self, node: ast.If) -> bool:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from . import arithmetic, ir, joins, memory
 from .context import Message
 from .dtypes import RANDOM
+from .elementwise import Formula
 from .functions import handler_for, method_handler, unknown_function
 from .inputs import Inputs
 from .items import Closure, Frame, Item, Items, Method, Names, Static, Target, Value, View
@@ -52,6 +53,8 @@ class Translator(ParallelLoops):
             return self.inline(
                 callee.definition, outer.function, arguments, named, callee.defaults.get, outer
             )
+        if isinstance(callee, Static) and isinstance(callee.value, Formula):
+            return callee.value.of_elements(*arguments)
         if not isinstance(callee, Static) or not callable(function := callee.value):
             self.refuse(TYPE_CONFLICT, f"{memory.describe(callee)} is called", "call a function.")
         if callee.is_argument and isinstance(type(function).__call__, FunctionType):

@@ -1,6 +1,7 @@
 """Subscripts: which part of an array, a small array or a record they name."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -72,6 +73,11 @@ def type_of_view(e: Emitter, view: View) -> Type:
 
 def is_whole_array(view: View) -> bool:
     return isinstance(view.base, Array) and not view.steps
+
+
+def is_small(view: View) -> bool:
+    """Whether it can be one value, at the sizes of the call that is being compiled."""
+    return 0 < math.prod(axis.size for axis in layout_of(view)[1]) <= MOST_SCALARS
 
 
 def name_of_view(view: View) -> str:
