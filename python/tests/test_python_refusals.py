@@ -61,52 +61,52 @@ REFUSED = [
     ("Y023", "PARALLEL\n if a[i] > 1: break", "break", "`break` leaves"),
     ("Y023", "PARALLEL\n for k in range(2): return 1", "return", "`return` leaves"),
     ("Y023", "PARALLEL\n lk.atomic_add(at, 0, 1)", "lk.atomic", "independent=True"),
-    ("Y022", "PARALLEL\n old = x[i]\n x[i] += 1\n x[i] = old * 2", "old * 2", "`old` is a view"),
-    ("Y022", "x[0], x[1] = x[1], x[0]", "x[1] =", "may have been written there"),
-    ("Y022", "p = x[0]\nfor k in range(n):\n a[k] = p.sum()\n x[k] = 1", "p.sum", "`p` is a view"),
-    ("Y022", "u = x[0] * 2\nv = u\nv += 1\nx[1] = u", "x[1]", "`u` is used after it may have been changed"),
-    ("Y022", "p = x[0] if n else x[1]\np += 1", "p +=", "may be a part of an argument"),
+    ("Y030", "PARALLEL\n old = x[i]\n x[i] += 1\n x[i] = old * 2", "old * 2", "`old` is a view"),
+    ("Y030", "x[0], x[1] = x[1], x[0]", "x[1] =", "may have been written there"),
+    ("Y030", "p = x[0]\nfor k in range(n):\n a[k] = p.sum()\n x[k] = 1", "p.sum", "`p` is a view"),
+    ("Y030", "u = x[0] * 2\nv = u\nv += 1\nx[1] = u", "x[1]", "`u` is used after it may have been changed"),
+    ("Y030", "p = x[0] if n else x[1]\np += 1", "p +=", "may be a part of an argument"),
     (
-        "Y021",
+        "Y029",
         "t = a[0]\nif n:\n t = at[0]\nb[0] = t",
         "t = at",
         "is int32 on one path and float32 on another",
     ),
-    ("Y021", "t = a[0]\nfor k in range(n):\n t += np.float64(1)", "t +=", "float32 on one path and float64"),
-    ("Y021", "t = 0.5\nif n:\n t = at[0]\nb[0] = t", "t = at", "int32 on one path and Python float"),
-    ("Y021", "a[0] = min(a[1], at[0])", "min", "may be float32 or int32"),
-    ("Y021", "a[b[0]] = 1", "a[b", "an index is a float32"),
-    ("Y021", "a[0, 1] = 1", "a[0", "too many indices"),
-    ("Y021", "x[0] = x[1] + lk.vec(1, 2)", "x[1]", "cannot be broadcast"),
-    ("Y021", "if x[0] > 1: pass", "x[0]", "neither true nor false"),
-    ("Y021", "p, q = x[0]", "p, q", "3 values are unpacked into 2"),
-    ("Y021", "a[0] = a[1] << 1", "a[1]", "`<<` does not take float32"),
-    ("Y021", "at[0] = at[1] + 2**40", "at[1]", "out of bounds for int32"),
-    ("Y021", "v = np.zeros(3, np.int32)\nv += 0.5", "v +=", "does not cast"),
-    ("Y021", "PARALLEL\n at[0] += 0.5", "at[0]", "is accumulated into int32"),
-    ("Y021", "v = lk.vec(0, 0)\nv[0] = a[0]", "v[0]", "no dtype of its own"),
-    ("Y021", "lk.svd(x[0])", "lk.svd", "take a 2 x 2 or 3 x 3 matrix"),
+    ("Y029", "t = a[0]\nfor k in range(n):\n t += np.float64(1)", "t +=", "float32 on one path and float64"),
+    ("Y029", "t = 0.5\nif n:\n t = at[0]\nb[0] = t", "t = at", "int32 on one path and Python float"),
+    ("Y029", "a[0] = min(a[1], at[0])", "min", "may be float32 or int32"),
+    ("Y029", "a[b[0]] = 1", "a[b", "an index is a float32"),
+    ("Y029", "a[0, 1] = 1", "a[0", "too many indices"),
+    ("Y029", "x[0] = x[1] + lk.vec(1, 2)", "x[1]", "cannot be broadcast"),
+    ("Y029", "if x[0] > 1: pass", "x[0]", "neither true nor false"),
+    ("Y029", "p, q = x[0]", "p, q", "3 values are unpacked into 2"),
+    ("Y029", "a[0] = a[1] << 1", "a[1]", "`<<` does not take float32"),
+    ("Y029", "at[0] = at[1] + 2**40", "at[1]", "out of bounds for int32"),
+    ("Y029", "v = np.zeros(3, np.int32)\nv += 0.5", "v +=", "does not cast"),
+    ("Y029", "PARALLEL\n at[0] += 0.5", "at[0]", "is accumulated into int32"),
+    ("Y029", "v = lk.vec(0, 0)\nv[0] = a[0]", "v[0]", "no dtype of its own"),
+    ("Y029", "lk.svd(x[0])", "lk.svd", "take a 2 x 2 or 3 x 3 matrix"),
     ("Y025", "if n:\n t = 1\na[0] = t", "t", "may have no value"),
     ("Y025", "PARALLEL\n t = a[i]\nb[0] = t", "t", "parallel loop that has ended"),
     ("Y025", "a[0] = unknown", "unknown", "is not defined"),
     ("Y026", "v = np.ones((20, 20)) + np.eye(20)", "np.ones", "(20, 20)"),
-    ("Y020", "try:\n pass\nfinally:\n pass", "try", "cannot hold `try`"),
-    ("Y020", "raise ValueError", "raise", "cannot hold `raise`"),
-    ("Y020", "t = {1: 2}", "{", "cannot hold a dict"),
-    ("Y020", "t = 1j", "1j", "`complex`"),
-    ("Y020", "if (t := n): pass", "t :=", "`:=`"),
-    ("Y020", "t = [1]\nt.append(2)", "t.append", "has no `append`"),
-    ("Y020", "t = (1,) + (2,)", "(1,)", "applied to a tuple"),
-    ("Y020", "a[0] = np.median(x[0])", "np.median", "cannot call `median`"),
-    ("Y020", "a[0] = np.random.random()", "np.random", "cannot call `random`"),
-    ("Y020", "a[0] = x[0].sum(axis=0)", "x[0]", "does not fit"),
-    ("Y020", "v = np.zeros(n)", "np.zeros", "must be known when the kernel is compiled"),
-    ("Y020", "a[0] = sum(a[n:])", "n:", "no constant integers"),
-    ("Y020", "PARALLEL\n for j in lk.prange(3): pass", "for j", "inside another"),
-    ("Y020", "for k in range(n):\n a, b = b, a\n a[0] = 1", "a, b", "either of two arrays"),
-    ("Y020", "for k in range(n): pass\nelse: pass", "for", "the `else` of a loop"),
-    ("Y020", "def g(k): return g(k - 1) if k else 0\ng(n)", "g(k - 1)", "calls itself"),
-    ("Y020", "return a", "def", "returns a whole array"),
+    ("Y028", "try:\n pass\nfinally:\n pass", "try", "cannot hold `try`"),
+    ("Y028", "raise ValueError", "raise", "cannot hold `raise`"),
+    ("Y028", "t = {1: 2}", "{", "cannot hold a dict"),
+    ("Y028", "t = 1j", "1j", "`complex`"),
+    ("Y028", "if (t := n): pass", "t :=", "`:=`"),
+    ("Y028", "t = [1]\nt.append(2)", "t.append", "has no `append`"),
+    ("Y028", "t = (1,) + (2,)", "(1,)", "applied to a tuple"),
+    ("Y028", "a[0] = np.median(x[0])", "np.median", "cannot call `median`"),
+    ("Y028", "a[0] = np.random.random()", "np.random", "cannot call `random`"),
+    ("Y028", "a[0] = x[0].sum(axis=0)", "x[0]", "does not fit"),
+    ("Y028", "v = np.zeros(n)", "np.zeros", "must be known when the kernel is compiled"),
+    ("Y028", "a[0] = sum(a[n:])", "n:", "no constant integers"),
+    ("Y028", "PARALLEL\n for j in lk.prange(3): pass", "for j", "inside another"),
+    ("Y028", "for k in range(n):\n a, b = b, a\n a[0] = 1", "a, b", "either of two arrays"),
+    ("Y028", "for k in range(n): pass\nelse: pass", "for", "the `else` of a loop"),
+    ("Y028", "def g(k): return g(k - 1) if k else 0\ng(n)", "g(k - 1)", "calls itself"),
+    ("Y028", "return a", "def", "returns a whole array"),
 ]
 
 
@@ -161,7 +161,7 @@ def test_an_error_in_a_helper_names_its_file_and_its_calls():
 
 def test_a_captured_array_must_be_small_and_stay_as_it_is():
     assert "pass it to the kernel" in refusal("a[0] = big[n]", big=np.zeros(300)).fix
-    assert refusal("small[0] = 1", small=np.zeros(3)).code == "Y022"
+    assert refusal("small[0] = 1", small=np.zeros(3)).code == "Y030"
 
 
 def test_a_function_that_is_too_long_is_refused():
@@ -240,3 +240,25 @@ def test_check_tests_the_promise_of_independence():
     assert "x[at[i] // n, 1] = i" in str(race) and x.tolist() == arguments()[2].tolist()
     (trap,) = kernel.check(a, b, x[:3], at, 1).findings
     assert trap.message == "the index 3 is outside axis 0 of `x`, whose shape is (3, 3), where i = 2"
+
+
+@pytest.mark.parametrize(
+    ("body", "fix"),
+    [
+        ("p = x[0] if n else x[1]\np[0] = 77", "write to the argument by its own name"),
+        ("f = False\nPARALLEL\n f = True", "give it another name, or accumulate with `f |= c`"),
+        ("f = False\nPARALLEL\n f |= i", "give it a condition"),
+        ("for i, j in lk.grid(x.shape): pass", "for a shape, write `lk.grid(*a.shape)`"),
+        ("o = np.zeros_like(a)\nPARALLEL\n o[i] = 1", "pass an output array"),
+        ("PARALLEL\n a[i] = b[i - 1]", "a computed index does not wrap"),
+    ],
+)
+def test_the_first_advice_is_what_works(body, fix):
+    with pytest.raises(lk.Error) as caught:
+        kernel_of(body)(*arguments())
+    assert caught.value.fix.startswith(fix)
+
+
+def test_a_long_array_is_not_made_in_a_kernel():
+    with pytest.raises(lk.InputError, match="pass an output array"):
+        kernel_of("o = np.zeros_like(a)")(np.zeros(1000), *arguments()[1:])
