@@ -144,7 +144,7 @@ def test_out_may_overlap_the_values_as_in_numpy(device, block, read, written):
 @pytest.mark.parametrize(
     ("call", "code"),
     [
-        (lambda x: lockstep.sum(x.astype(np.uint8)), "R003"),
+        (lambda x: lockstep.sum(x.astype(np.int16)), "R003"),
         (lambda x: lockstep.prefix_sum(x > 0), "R003"),
         (lambda x: lockstep.sum(x.astype(complex)), "R003"),
         (lambda x: lockstep.sort(x.astype("datetime64[s]")), "R003"),

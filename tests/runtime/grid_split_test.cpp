@@ -6,6 +6,7 @@
 #include "conform/launch.h"
 #include "conform/programs/generate.h"
 #include "conform/random.h"
+#include "lower/deferred_writes.h"
 #include "runtime/fixtures.h"
 
 namespace lockstep::testing {
@@ -284,8 +285,10 @@ TEST(GridSplit, KeepsTheResultsAndTheValidityOfRandomPrograms) {
     const conform::Outcome expected = conform::run_trial(whole, trial);
     EXPECT_TRUE(expected.is_answer()) << expected.text;
     EXPECT_TRUE(conform::run_trial(splitting, trial) == expected) << print(trial.program);
-    EXPECT_EQ(code_of([&] { validate(lower::split_at_grid_barriers(trial.program).step); }), "no error")
-        << print(trial.program);
+    const Program plain = lower::has_deferred_writes(trial.program)
+                              ? lower::lower_deferred_writes(trial.program, lower::Spreading::Replicas).main
+                              : trial.program;
+    EXPECT_EQ(code_of([&] { validate(lower::split_at_grid_barriers(plain).step); }), "no error") << print(plain);
     ++compared;
   };
   for (u32 i = 0; i < 2000 && compared < 10; ++i) compare(conform::random_program(5, i));
