@@ -111,7 +111,9 @@ from ._neighbours import NeighbourGrid
 from ._partial_sum import PartialSum, partial_sum
 from ._python_kernel import PythonKernel, kernel
 from ._reach import UNREACHED, BatchReach, Dataflow, Reach
+from ._recording import Recording, record
 from ._reductions import argmax, argmin, dot, max, min, reduce, sum
+from ._routes import queued, synchronize
 from ._values import bfloat16
 
 __version__: str = _native.version
@@ -147,6 +149,7 @@ __all__ = [
     "PythonKernel",
     "Random",
     "Reach",
+    "Recording",
     "Reduction",
     "ScanMode",
     "SearchOptions",
@@ -218,6 +221,8 @@ __all__ = [
     "quat_multiply",
     "quat_rotate",
     "quat_to_matrix",
+    "queued",
+    "record",
     "reduce",
     "reduce_segments",
     "rsqrt",
@@ -240,6 +245,7 @@ __all__ = [
     "subgroup_xor",
     "sum",
     "svd",
+    "synchronize",
     "tan",
     "tanh",
     "unique",

@@ -7,10 +7,11 @@ from typing import Any, Literal, Protocol, TypeAlias
 import numpy as np
 
 from . import _libraries, _native
-from ._device import Buffer, Device
+from ._device import Buffer, Device, announce_write
 from ._dlpack import HOST, SupportsDLPack, space_of
 from ._errors import BOUND_TWICE, InputError
 from ._host import contiguous, host_array, is_on_gpu, needs_copy, wants_bytes
+from ._state import thread
 from ._values import U32, DType, HostArray, as_indices, bfloat16, may_overlap_itself, unwritable
 
 Elements: TypeAlias = HostArray | Buffer
@@ -83,6 +84,7 @@ class Call:
         self.is_resident |= separate.is_resident
         if isinstance(elements, Buffer):
             return self.copy(elements)
+        self.has_copies |= thread.recording is not None
         return elements if separate.has_copies else elements.copy()
 
     def read_indices(self, value: Any, what: str) -> Elements:
@@ -102,8 +104,8 @@ class Call:
         # Before the work, which may fail or be interrupted after it has written a part.
         if isinstance(value, Buffer):
             value._announce_write()
-        elif announce := _libraries.write_announcer(value):
-            announce()
+        else:
+            announce_write(_libraries.write_announcer(value))
         return elements
 
     def detour(self, storage: HostArray) -> HostArray:
@@ -122,6 +124,11 @@ class Call:
                         f"{other_name} and {name} share memory, which is written",
                         "give each its own memory.",
                     )
+
+    def start(self) -> None:
+        """After the arrays have been taken, and before a kernel is launched on them."""
+        if thread.recording is not None:
+            thread.recording._hold(self, self.has_copies)
 
     def finish(self) -> None:
         for step in self._after:

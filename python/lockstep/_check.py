@@ -7,7 +7,7 @@ from ._call import Call, device_for
 from ._device import Buffer, Device
 from ._errors import WRONG_TYPE, ArgumentTypeError
 from ._kernel import Into, Kernel, Program, as_native, grid_of
-from ._state import Stored
+from ._state import Stored, refuse_if_recording
 from ._values import LARGEST_U64, FilePath, brief, scalar_bits, whole
 
 
@@ -91,6 +91,7 @@ def check(
     source = program._program if isinstance(program, Kernel) else Program.read(program, options.kernel)
     if source.inputs and not inputs:
         return CheckReport(ran=False)
+    refuse_if_recording("`check`")
     given = source.match((), source.flattened(inputs))
     grid = grid_of(*options.grid) if options.grid else program._grid if isinstance(program, Kernel) else None
     values: list[Any] = [None] * len(source.parameters) + [grid]

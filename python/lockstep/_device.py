@@ -34,9 +34,9 @@ from ._errors import (
     InputError,
 )
 from ._gpu import SharedGpu
-from ._host import OwnArray, as_words, contiguous, host_array, is_on_gpu, wants_bytes
+from ._host import OwnArray, as_words, contiguous, host_array, is_on_gpu, needs_copy, wants_bytes
 from ._native import Algorithms, Memory
-from ._state import Resident
+from ._state import Resident, refuse_if_recording, thread
 from ._values import (
     DTYPES,
     U8,
@@ -71,6 +71,10 @@ def devices() -> list[DeviceInfo]:
 
 
 _open_devices: dict[Place, Device] = {}
+
+
+def open_gpus() -> set[SharedGpu]:
+    return {device._gpu for device in list(_open_devices.values()) if device._gpu}
 
 
 class Device:
@@ -157,7 +161,7 @@ class Device:
 
     def _copy_of(self, elements: HostArray | Buffer) -> Buffer:
         copy = self._empty(elements.size, elements.dtype)
-        copy._fill_from(elements)
+        copy._fill_from(elements, elements)
         return copy
 
     def _wrap(self, address: int, length: int, dtype: DType, owner: object, is_writable: bool) -> Buffer:
@@ -214,6 +218,7 @@ class Device:
 
         It first waits for interrupted launches, since a job's helper threads could not be interrupted there.
         """
+        refuse_if_recording("a building block, search or scan")
         if self._gpu and self._gpu.native.has_abandoned_work():
             self._gpu.native.finish_abandoned_work()
         return Device("cpu", self.threads) if self.name == "auto" else self
@@ -230,6 +235,13 @@ DeviceLike: TypeAlias = str | Device
 
 def as_device(device: DeviceLike) -> Device:
     return device if isinstance(device, Device) else Device(device)
+
+
+def announce_write(announce: Callable[[], object] | None) -> None:
+    if announce and thread.recording is not None:
+        thread.recording._announcers.append(announce)
+    elif announce:
+        announce()
 
 
 class _Origin:
@@ -325,6 +337,7 @@ class Buffer(OwnArray):
 
     def numpy(self) -> HostArray:
         """A copy of the elements on the host."""
+        refuse_if_recording("the reading of a buffer")
         self._settle()
         _native.require_host_memory(self.size * self.dtype.itemsize)
         array = np.empty(self.shape, self.dtype)
@@ -338,7 +351,7 @@ class Buffer(OwnArray):
         require_length(source.size, self.size, "the buffer")
         self._settle()
         self._announce_write()
-        self._fill_from(source)
+        self._fill_from(source, values)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> HostArray:
         if self._device._space == HOST:
@@ -383,6 +396,7 @@ class Buffer(OwnArray):
             self._settle()
             if self._device._gpu:
                 self._device._gpu.native.finish_abandoned_work()
+                self._device._gpu.native.order_before(stream or 1)
         is_versioned = max_version is not None and max_version[0] >= 1
         is_writable = lent._origin.is_writable
         if not (is_writable or is_versioned):
@@ -423,7 +437,11 @@ class Buffer(OwnArray):
         else:
             _native.mark_lent(self._memory)
 
-    def _fill_from(self, source: HostArray | Buffer) -> None:
+    def _fill_from(self, source: HostArray | Buffer, given: object) -> None:
+        if thread.recording is not None:
+            is_copy = isinstance(given, np.ndarray) and needs_copy(given)
+            thread.recording._hold((self, source), is_copy)
+            thread.recording._note(self._device, [self, given])
         if isinstance(source, Buffer):
             self._device._native.copy(self._memory, source._memory)
         elif self._record is None:
@@ -444,8 +462,7 @@ class Buffer(OwnArray):
             _native.wait_for_all_gpus()
 
     def _announce_write(self) -> None:
-        if self._origin.announce_write:
-            self._origin.announce_write()
+        announce_write(self._origin.announce_write)
 
     def _require_writable(self, what: str) -> None:
         if not self._origin.is_writable:

@@ -1,8 +1,8 @@
 """Memory of other libraries, and Lockstep's for them, through DLPack.
 
-Each call of Lockstep waits for its device, so a result is ready for any stream. That leaves three things to
-order. A GPU tensor that comes in is asked to make Lockstep's stream wait for its own. A pinned host tensor
-takes no stream, so all GPUs are waited for. And memory that stays shared may have the other library's work
+A GPU tensor that comes in is asked to make the call's stream wait for its own, and the stream of a library
+that takes a buffer waits for all queued calls. A pinned host tensor takes no stream, so all GPUs are waited
+for. And memory that stays shared may have the other library's work
 queued on it at any time, so its later uses, and its reuse, wait for the whole GPU.
 """
 
@@ -15,7 +15,7 @@ import numpy as np
 from . import _libraries, _native
 from ._errors import BAD_SLICE, WRONG_DEVICE, WRONG_TYPE, ArgumentTypeError, InputError
 from ._gpu import SharedGpu
-from ._values import DTYPES, U8, DType, HostArray, may_overlap_itself, type_number, unwritable
+from ._values import DTYPES, U8, U32, DType, HostArray, may_overlap_itself, type_number, unwritable
 
 # A kind of memory and an ordinal, as DLPack numbers them.
 Space: TypeAlias = tuple[int, int]
@@ -29,22 +29,22 @@ TYPE_CODES = {"i": 0, "u": 1, "f": 2, "V": 4, "b": 6}  # By `dtype.kind`, which 
 _DTYPE_OF = {(TYPE_CODES[dtype.kind], 8 * dtype.itemsize, 1): dtype for dtype in DTYPES[1:]}
 
 _RESTRIDE = b"""
-fn place(element: u32, origin: i64, shape: in u32[], strides: in i64[]) -> u32 {
+// `axes` has each one's length and stride. A negative stride wraps, and so does the sum.
+fn place(element: u32, origin: u32, axes: in u32[]) -> u32 {
   var (rest, at) = (element, origin);
-  for axis in 0..len(shape) {
-    at += i64(rest % shape[axis]) * strides[axis];
-    rest /= shape[axis];
+  for axis in 0..len(axes) step 2 {
+    at += rest % axes[axis] * axes[axis + 1];
+    rest /= axes[axis];
   }
-  return u32(at);
+  return at;
 }
 
-kernel pack<T>(wide: in T[], packed: inout T[], origin: i64, shape: in u32[], strides: in i64[]) {
-  packed[gid.x] = wide[place(gid.x, origin, shape, strides)];
+kernel pack<T>(wide: in T[], packed: inout T[], origin: u32, axes: in u32[]) {
+  packed[gid.x] = wide[place(gid.x, origin, axes)];
 }
 
-kernel unpack<T>(wide: inout T[], packed: in T[], origin: i64, shape: in u32[], strides: in i64[])
-    threads(len(packed)) {
-  if gid.x < len(packed) { wide[place(gid.x, origin, shape, strides)] = packed[gid.x]; }
+kernel unpack<T>(wide: inout T[], packed: in T[], origin: u32, axes: in u32[]) threads(len(packed)) {
+  if gid.x < len(packed) { wide[place(gid.x, origin, axes)] = packed[gid.x]; }
 }
 """
 
@@ -173,9 +173,9 @@ class Tensor:
         reaches = [(length - 1) * stride for length, stride in self._axes]
         origin = -sum(min(reach, 0) for reach in reaches)
         wide = device.wrap(bits, self.address - origin * width, sum(map(abs, reaches)) + 1)
-        shape, strides = zip(*self._axes, strict=True)
-        layout = [origin, np.array(shape, np.uint32), np.array(strides, np.int64)]
-        _restriding(device, direction, 8 * width).run([wide, packed.reinterpret(bits), *layout, None])
+        axes = device.empty(type_number(U32), 2 * len(self._axes))
+        _native.fill_like(axes, np.array(self._axes).astype(U32))
+        _restriding(device, direction, 8 * width).run([wide, packed.reinterpret(bits), origin, axes, None])
 
 
 class GpuTensor(Tensor):

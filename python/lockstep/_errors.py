@@ -11,6 +11,7 @@ BAD_MERGE = "Y005"  # Partial results that do not belong together
 NO_ELEMENTS = "Y006"  # A least or greatest element, or its position, where there is none
 REENTERED = "Y007"  # A call from a signal handler, on an object that the interrupted call is using
 PAST_THE_END = "Y008"  # An index past the end of an array or a set
+NOT_RECORDED = "Y009"  # A recording that is used before it is complete or has run, or that is opened twice
 ONLY_COMPILED = "Y027"  # A function for workgroups or subgroups, called under CPython
 
 # These are the C++ library's.
@@ -22,6 +23,7 @@ WRONG_DEVICE = "R005"
 BOUND_TWICE = "R006"
 BAD_SLICE = "R007"
 WRONG_SHAPE = "R014"
+NEEDS_THE_HOST = "R015"
 MALFORMED_GRAPH = "G001"
 NO_SUCH_NODE = "G003"
 NO_SUCH_LABEL = "G004"

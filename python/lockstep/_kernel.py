@@ -11,8 +11,10 @@ from . import _native
 from ._call import Call, Elements, Result, Use, device_for
 from ._device import Buffer, Device, DeviceLike, Place, as_device
 from ._errors import SURPLUS_ARGUMENT, WRONG_TYPE, ArgumentTypeError
+from ._routes import routed
 from ._shapes import ArrayForm, NativeShape, flatten, record_fields
-from ._state import Stored
+from ._state import Stored, thread
+from ._streams import library_of
 from ._values import (
     DTYPES,
     U8,
@@ -182,7 +184,8 @@ class Kernel(Stored):
         self._place = place
         self._grid = grid
         self._compiled = {} if compiled is None else compiled
-        self._plain_call: _native.PlainCall | None = None
+        self._plain_calls: tuple[_native.PlainCall, ...] = ()
+        self._followed: Device | None = None
 
     @property
     def name(self) -> str:
@@ -215,7 +218,7 @@ class Kernel(Stored):
         return Kernel(self._program, self._place, grid_of(x, y, z), self._compiled)
 
     def __call__(self, /, *inputs: object, **named: object) -> dict[str, Result]:
-        """Runs the kernel and waits. Gives each `out` and `inout` parameter under its name.
+        """Runs the kernel, and outside `queued` waits. Gives each `out` and `inout` parameter under its name.
 
         Inputs go by position or by name. Naming an `out` parameter gives it storage to write to. An `inout`
         parameter works on a copy, unless it is given a `Buffer` or `into(array)`.
@@ -223,26 +226,53 @@ class Kernel(Stored):
         program = self._program
         if program.records:
             named = program.flattened(named)
-        if program.vyre is None and not program.forms and not program.lists:
-            if self._plain_call is None:
-                self._plain_call = _native.PlainCall(
-                    self._compile(self.device), self.device, self.parameters, (np.ndarray, Buffer, Into)
-                )
-            if (results := self._plain_call(inputs, named, self._grid)) is not None:
+        for plain_call in self._plain_calls or self._prepare_plain_calls():
+            if (results := plain_call(inputs, named, self._grid)) is not None:
                 return results
         return self._convert_and_call(inputs, named)
 
     def __repr__(self) -> str:
         return f"<lockstep.Kernel {_shown(self._program.native.signature())} on {self._place[0]}>"
 
+    def _prepare_plain_calls(self) -> tuple[_native.PlainCall, ...]:
+        """For its own device, and before that for the GPU to which `auto` last followed an argument."""
+        program = self._program
+        if program.vyre is None and not program.forms and not program.lists:
+            self._plain_calls = tuple(
+                _native.PlainCall(
+                    self._compile(device),
+                    device,
+                    device._gpu.native if device._gpu else None,
+                    self.parameters,
+                    (arrays, Buffer, Into),
+                )
+                for device, arrays in [(self._followed, None), (self.device, np.ndarray)]
+                if device
+            )
+        return self._plain_calls
+
     def _convert_and_call(self, inputs: tuple[object, ...], named: dict[str, object]) -> dict[str, Result]:
         program = self._program
         given = program.match(inputs, named)
         in_place = program.unwrap_storage(given)
         device = device_for(self.device, given.values())
-        kernel = self._compile(device)
+        if device is not self.device and device is not self._followed:
+            self._followed, self._plain_calls = device, ()
+        arrays = [
+            given[name]
+            for _, name, kind, _, _ in program.rows
+            if kind != "scalar" and given.get(name) is not None
+        ]
+        if device._gpu:
+            for array in arrays:
+                library_of(array)  # So that the next call knows its type.
+        if thread.recording is None and not _native.queuing()[0]:
+            return self._launch(device, given, in_place)
+        with routed(device, arrays):
+            return self._launch(device, given, in_place)
 
-        call = Call(device)
+    def _launch(self, device: Device, given: dict[str, Any], in_place: list[str]) -> dict[str, Result]:
+        program, kernel, call = self._program, self._compile(device), Call(device)
         values: list[Any] = [None] * len(program.parameters) + [self._grid]
         shapes: dict[int, NativeShape | None] = {}
         own_storage = []
@@ -268,6 +298,7 @@ class Kernel(Stored):
                     own_storage.append(index)
         if call.has_copies:
             call.refuse_overlap()
+        call.start()
 
         lengths, extents = self._sizes(kernel, as_native(values, shapes))
         results = {}
@@ -285,6 +316,10 @@ class Kernel(Stored):
             results[name] = values[index]
             if form and index not in program.lists:
                 results[name] = form.result(values[index], tuple(extents[index]))
+        if thread.recording is not None:  # It takes only resident memory.
+            for index, _, kind, _, _ in program.rows:
+                if isinstance(values[index], np.ndarray):
+                    values[index] = call.memory(values[index], kind != "out", kind != "in")
         for index, memory in kernel.run(as_native(values, shapes)).items():
             results[program.parameters[index].name] = program.list_result(index, memory, device)
         call.finish()

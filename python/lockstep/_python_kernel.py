@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
+from . import _torch_operator
 from ._check import CheckReport
 from ._compiler import MISMATCH, sources
 from ._compiler.positions import NO_SOURCE
@@ -131,6 +132,18 @@ class PythonKernel(Stored, Generic[P, R]):
         from ._compiler.checking import check
 
         return check(*self._shared.specialized(self._shared.in_order(self._instance + arguments, named)))
+
+    def torch_operator(self, name: str, /, *arguments: P.args, **named: P.kwargs) -> Callable[..., Any]:
+        """Registers it with PyTorch as `name`, such as `"physics::step"`, and gives that operator.
+
+        The arguments are examples, which show what it writes and returns. Nothing is run.
+        """
+        shared, instance = self._shared, self._instance
+        given = zip(shared.signature.parameters, shared.in_order(instance + arguments, named), strict=True)
+        examples = dict(list(given)[len(instance) :])
+        return _torch_operator.register(
+            name, self, lambda values: shared.specialized(instance + values)[0], examples, len(instance)
+        )
 
     def __call__(self, /, *arguments: P.args, **named: P.kwargs) -> R:
         shared, device = self._shared, self._device or self.device

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, TypeVar
 
-from ._errors import BAD_PICKLE, REENTERED, InputError
+from ._errors import BAD_PICKLE, NEEDS_THE_HOST, REENTERED, InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -37,6 +37,22 @@ class Stored:
         self._restore(state[1])
 
 
+class _Thread(threading.local):
+    recording: Any = None  # The `Recording` whose block it is in.
+
+
+thread = _Thread()
+
+
+def refuse_if_recording(what: str) -> None:
+    if thread.recording is not None:
+        raise InputError(
+            NEEDS_THE_HOST,
+            f"{what} cannot be recorded, and the recorded calls before it have not run",
+            "move it out of the `with` block.",
+        )
+
+
 class Resident(Generic[T]):
     """A native object that is made at its first use, and at which threads take turns."""
 
@@ -48,8 +64,9 @@ class Resident(Generic[T]):
         _residents.add(self)
 
     def use(self, work: Callable[[T], R]) -> R:
-        thread = threading.get_ident()
-        if self._user == thread:
+        refuse_if_recording("a building block, search or scan")
+        user = threading.get_ident()
+        if self._user == user:
             raise InputError(
                 REENTERED,
                 "a signal handler uses an object that the call which it interrupted is using",
@@ -57,7 +74,7 @@ class Resident(Generic[T]):
             )
         with self._lock:
             try:
-                self._user = thread
+                self._user = user
                 if self._object is None:
                     self._object = self._make()
                 return work(self._object)

@@ -18,6 +18,10 @@ namespace nb = nanobind;
 void bind_devices(nb::module_& module);
 void bind_cuda(nb::module_& module);
 void bind_dlpack(nb::module_& module);
+void bind_routes(nb::module_& module);
+void bind_recorder(nb::module_& module);
+void bind_gpu_arguments(nb::module_& module);
+void bind_queued_call(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_plain_call(nb::module_& module);
 void bind_library(nb::module_& module);
@@ -81,9 +85,6 @@ inline Grid grid_of(nb::handle three) {
 }
 
 inline std::string string_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-
-/// Runs a kernel without the GIL, and gives what it prints to `printer`, or else to `sys.stdout`.
-Results run_printing(const Kernel& kernel, std::span<const Argument> arguments, nb::handle printer = Py_None);
 
 /// For a result that is about to be written in full.
 AnyBuffer allocate_unspecified(const Device& device, u8 type, u64 length);

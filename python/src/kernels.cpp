@@ -1,7 +1,6 @@
 // Programs, and the three things that are done with them: running, checking and the conformance suite.
 #include <lockstep/check.h>
 #include <lockstep/conform.h>
-#include <lockstep/printing.h>
 #include <lockstep/text.h>
 #include <lockstep/vyre.h>
 
@@ -10,8 +9,8 @@
 #include <atomic>
 #include <future>
 
-#include "binding.h"
 #include "ir/signature.h"
+#include "route.h"
 #include "runtime/binder.h"
 #include "support/files.h"
 #include "text/stored_source.h"
@@ -40,7 +39,7 @@ class CallArguments {
   CallArguments(const Program& program, const nb::list& values, bool copies_results = false) {
     const std::span<const Symbol> parameters = visible_parameters(program);
     arguments_.reserve(parameters.size() + 1);
-    arrays_.reserve(parameters.size());
+    for (std::size_t i = 0; i < parameters.size(); ++i) needs_names_ |= values[i].is_none();
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       const nb::object value = values[i];
       if (value.is_none()) continue;
@@ -58,10 +57,11 @@ class CallArguments {
  private:
   void add(const Symbol& parameter, nb::handle value, bool is_storage) {
     const auto give = [&](const Argument& argument) {
-      arguments_.push_back(named(parameter.name, argument));
+      arguments_.push_back(needs_names_ ? named(parameter.name, argument) : argument);
     };
     if (!parameter.is_buffer()) return give(Scalar{parameter.type, nb::cast<u64>(value)});
     if (nb::isinstance<AnyBuffer>(value)) return give(*nb::inst_ptr<AnyBuffer>(value));
+    arrays_.reserve(arguments_.capacity());
     const std::span bytes =
         arrays_.emplace_back(value, is_storage ? HostBytes::Use::Write : HostBytes::Use::Read).as();
     give(is_storage ? into({parameter.type, bytes}) : Argument(HostSpan(parameter.type, bytes)));
@@ -69,6 +69,7 @@ class CallArguments {
 
   std::vector<Argument> arguments_;
   std::vector<HostBytes> arrays_;
+  bool needs_names_ = false;
 };
 
 Program parse_valid(const std::optional<nb::bytes>& source, const nb::bytes& path,
@@ -188,10 +189,13 @@ std::string run_suite(const Device& device, bool is_full, u64 seed, const std::s
 }
 
 /// Gives each list under the number of its parameter: resident memory if that was passed, or else its bytes.
-nb::dict run_with_lists(const Kernel& kernel, const nb::list& values, nb::handle printer) {
-  const auto results = std::make_shared<Results>(
-      run_printing(kernel, CallArguments(kernel.program(), values).list(), printer));
+nb::dict run_with_lists(const Kernel& kernel, const nb::list& values, nb::handle context,
+                        nb::handle printer) {
+  std::optional<Results> found =
+      launch({kernel, CallArguments(kernel.program(), values).list(), values, context, printer});
   nb::dict lists;
+  if (!found || Signature::of(kernel.program()).lists.empty()) return lists;
+  const auto results = std::make_shared<Results>(std::move(*found));
   for (const SymbolId list : Signature::of(kernel.program()).lists) {
     const std::string& name = kernel.program().parameters()[list].name;
     const nb::object given = values[list];
@@ -209,25 +213,6 @@ nb::dict run_with_lists(const Kernel& kernel, const nb::list& values, nb::handle
 }
 
 }  // namespace
-
-Results run_printing(const Kernel& kernel, std::span<const Argument> arguments, nb::handle printer) {
-  if (!Signature::of(kernel.program()).log) return interruptibly([&] { return kernel.run(arguments); });
-  std::optional<Results> results;
-  std::string printed;
-  std::exception_ptr failure;
-  try {
-    const PrintTo keep([&](std::string_view text) { printed += text; });
-    results = interruptibly([&] { return kernel.run(arguments); });
-  } catch (const Error&) {
-    failure = std::current_exception();
-  }
-  if (!printed.empty() && printer.is_none())
-    nb::module_::import_("builtins").attr("print")(text_of(printed), nb::arg("end") = "");
-  else if (!printed.empty())
-    printer(text_of(printed));
-  if (failure) std::rethrow_exception(failure);
-  return std::move(*results);
-}
 
 void bind_kernels(nb::module_& module) {
   nb::class_<Program>(module, "Program")
@@ -257,7 +242,7 @@ void bind_kernels(nb::module_& module) {
           "compile", [](const Device& device, const Program& program) { return compile(device, program); },
           nb::call_guard<Interruptible>())
       .def("sizes", &sizes_of)
-      .def("run", &run_with_lists, nb::arg(), nb::arg().none() = nb::none());
+      .def("run", &run_with_lists, nb::arg(), nb::arg().none() = nb::none(), nb::arg().none() = nb::none());
 
   module.def("upgrade_source",
              [](const nb::bytes& source) { return text_of(text::upgrade_source(string_of(source))); });

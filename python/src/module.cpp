@@ -4,7 +4,7 @@
 #include <nanobind/ndarray.h>
 #include <unistd.h>
 
-#include "binding.h"
+#include "route.h"
 #include "runtime/checks.h"
 #include "runtime/state.h"
 #include "support/host_memory.h"
@@ -65,11 +65,16 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Error& error) {
     try {
       const SourceLocation& place = error.location();
-      const nb::object raised =
+      nb::object raised =
           nb::module_::import_("lockstep._errors")
               .attr("from_native")(text_of(error.code()), static_cast<int>(error.kind()),
                                    text_of(error.message()), text_of(error.fix()), text_of(place.file),
                                    place.line, place.column, text_of(error.what()));
+      const auto* const failure = dynamic_cast<const runtime::LaunchFailure*>(&error);
+      if (failure != nullptr && failure->context()) {
+        const nb::handle context = static_cast<const PyObject*>(failure->context().get());
+        raised = context[0](raised, context);
+      }
       PyErr_SetObject(raised.type().ptr(), raised.ptr());
     } catch (nb::python_error& interruption) {
       interruption.restore();
@@ -94,11 +99,13 @@ void bind_memory(nb::module_& module) {
       .def("reinterpret", [](const AnyBuffer& self, u8 type) { return self.reinterpret(type_from(type)); })
       .def("write",
            [](const AnyBuffer& self, nb::handle array) {
+             if (Route* route = Route::current(); route != nullptr && route->write(self, array)) return;
              const HostBytes from(array);
              const Interruptible released;
              self.write({self.type(), from.as()});
            })
       .def("read", [](const AnyBuffer& self, nb::handle array) {
+        if (Route* route = Route::current(); route != nullptr && route->read(array, self)) return;
         const HostBytes to(array, HostBytes::Use::Write);
         const Interruptible released;
         self.read({self.type(), to.as()});
@@ -127,19 +134,22 @@ void bind_devices(nb::module_& module) {
       .def_prop_ro("description", [](const Device& self) { return text_of(self.traits().description); })
       .def_prop_ro("shares_host_memory",
                    [](const Device& self) { return Access::state(self)->shares_host_memory; })
-      .def(
-          "zeros",
-          [](const Device& self, u8 type, u64 length) { return self.allocate(type_from(type), length); },
-          interruptible)
+      .def("zeros",
+           [](const Device& self, u8 type, u64 length) {
+             if (!Route::is_recording())
+               return interruptibly([&] { return self.allocate(type_from(type), length); });
+             const AnyBuffer buffer = interruptibly([&] { return allocate_unspecified(self, type, length); });
+             fill(buffer, {buffer.type(), 0});
+             return buffer;
+           })
       .def("empty", &allocate_unspecified, interruptible)
       .def("wrap", [](const Device& self, u8 type, u64 address,
                       u64 length) { return self.wrap(type_from(type), address, length); })
-      .def(
-          "copy",
-          [](const Device& self, const AnyBuffer& to, const AnyBuffer& from) {
-            CommandList(self).copy(to, from).submit();
-          },
-          interruptible);
+      .def("copy", [](const Device& self, const AnyBuffer& to, const AnyBuffer& from) {
+        if (Route* route = Route::current(); route != nullptr && route->copy(to, from)) return;
+        const Interruptible released;
+        CommandList(self).copy(to, from).submit();
+      });
 
   module.def("list_devices", [] {
     const std::vector<DeviceListing> listings = interruptibly(list_devices);
@@ -161,7 +171,11 @@ NB_MODULE(_native, module) {
   nb::register_exception_translator(translate);
   module.attr("version") = LOCKSTEP_VERSION;
   bind_devices(module);
+  bind_routes(module);
   bind_cuda(module);
+  bind_recorder(module);
+  bind_gpu_arguments(module);
+  bind_queued_call(module);
   bind_dlpack(module);
   bind_kernels(module);
   bind_plain_call(module);

@@ -2,7 +2,7 @@
 // as a small launch. Whatever else is given, and every mistake, is left to _kernel.py.
 #include <cmath>
 
-#include "binding.h"
+#include "gpu_arguments.h"
 #include "runtime/binder.h"
 #include "runtime/state.h"
 #include "support/host_memory.h"
@@ -23,10 +23,11 @@ std::optional<Scalar> plain_scalar(nb::handle value, Type type) {
 
 class PlainCall {
  public:
-  /// `parameters` has each one's name, kind and dtype. `types` are `ndarray`, `Buffer` and `Into`.
-  PlainCall(const Kernel& kernel, nb::object python_device, const nb::tuple& parameters,
+  /// `parameters` has each one's name, kind and dtype. `types` are `ndarray` or `None`, `Buffer` and `Into`.
+  PlainCall(const Kernel& kernel, nb::object python_device, const Cuda* gpu, const nb::tuple& parameters,
             const nb::tuple& types)
       : kernel_(kernel),
+        gpu_(gpu),
         device_(kernel.device()),
         python_device_(std::move(python_device)),
         array_type_(types[0]),
@@ -40,16 +41,28 @@ class PlainCall {
 
   /// The results, or `None` if nothing was run.
   nb::object operator()(const nb::tuple& inputs, const nb::dict& named, nb::handle grid) const {
+    if (Route::is_recording()) return nb::none();
     Frame frame(names_.size());
+    if (gpu_ != nullptr) frame.tensors.emplace(*gpu_);
     if (!grid.is_none()) frame.arguments.emplace_back(grid_of(grid));
     std::vector<u64> lengths;
     try {
       if (!bind_all(frame, inputs, named) || (frame.is_resident && frame.has_copy)) return nb::none();
+      if (!frame.is_resident && array_type_.is_none()) return nb::none();
       lengths = kernel_.shape(frame.arguments).lengths;
     } catch (const Error&) {
       return nb::none();
     }
 
+    std::optional<StreamRoute> route;
+    if (frame.tensors && frame.is_resident) {
+      if (is_queuing()) {
+        route.emplace(*gpu_, frame.tensors->stream());
+      } else if (frame.tensors->has_tensors()) {
+        interruptibly([&, stream = frame.tensors->stream()] { gpu_->wait_behind(stream); });
+      }
+      frame.tensors->announce_writes();
+    }
     nb::dict results;
     const std::span<const Symbol> parameters = kernel_.program().parameters();
     for (std::size_t i = 0; i < names_.size(); ++i) {
@@ -57,7 +70,7 @@ class PlainCall {
       if (!frame.values[i].is_valid()) provide(frame, i, lengths[i]);
       results[names_[i]] = frame.values[i];
     }
-    run_printing(kernel_, frame.arguments);
+    launch({kernel_, frame.arguments});
     return results;
   }
 
@@ -87,6 +100,7 @@ class PlainCall {
     std::vector<Argument> arguments;
     std::vector<HostBytes> arrays;
     std::vector<AnyBuffer> buffers;
+    std::optional<GpuArguments> tensors;
     bool is_resident = false;
     bool has_copy = false;
   };
@@ -128,8 +142,13 @@ class PlainCall {
         return false;
       if (parameter.is_result() && !origin.attr("announce_write").is_none()) return false;
       frame.add_buffer(parameter, reachable(nb::cast<AnyBuffer>(value.attr("_memory"))));
+    } else if (!value.type().is(array_type_)) {
+      if (!frame.tensors || (parameter.kind == SymbolKind::InOut && !is_in_place)) return false;
+      const std::optional<PlainTensor> tensor = frame.tensors->take(value, parameter.is_result());
+      if (!tensor || tensor->type != parameter.type) return false;
+      frame.add_buffer(parameter, device_.wrap(tensor->type, tensor->address, tensor->size));
     } else {
-      if (!value.type().is(array_type_) || !dtypes_[index].is(value.attr("dtype"))) return false;
+      if (!dtypes_[index].is(value.attr("dtype"))) return false;
       if (parameter.kind == SymbolKind::InOut && !is_in_place) {
         value = value.attr("copy")();
         frame.has_copy = true;
@@ -166,6 +185,7 @@ class PlainCall {
   }
 
   Kernel kernel_;
+  const Cuda* gpu_;  ///< Null for any other device. Python's device keeps it.
   Device device_;
   nb::object python_device_;
   nb::object array_type_;
@@ -179,7 +199,8 @@ class PlainCall {
 
 void bind_plain_call(nb::module_& module) {
   nb::class_<PlainCall>(module, "PlainCall")
-      .def(nb::init<const Kernel&, nb::object, const nb::tuple&, const nb::tuple&>())
+      .def(nb::init<const Kernel&, nb::object, const Cuda*, const nb::tuple&, const nb::tuple&>(), nb::arg(),
+           nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def("__call__", &PlainCall::operator(), nb::arg(), nb::arg(), nb::arg().none());
 }
 

@@ -11,78 +11,16 @@ import weakref
 
 import numpy as np
 import pytest
+from gpu_libraries import CuPy, Torch, needs_a_gpu
 from numpy.testing import assert_array_equal
 
 import lockstep
 
-pytestmark = pytest.mark.skipif(
-    not any(info.available and info.name == "cuda:0" for info in lockstep.devices()),
-    reason="there is no CUDA GPU",
-)
+pytestmark = needs_a_gpu
 
 ADD = "kernel add(a: in i32[], n: i32, sum: out i32[len(a)]) { sum[gid.x] = a[gid.x] + n; }"
 BUMP = "kernel bump(x: inout i32[]) { x[gid.x] += 1; }"
 LENGTH = 1 << 16
-CYCLES = 200_000_000  # About a tenth of a second.
-
-
-class Torch:
-    def __init__(self) -> None:
-        self.module = pytest.importorskip("torch")
-        self.side = self.module.cuda.Stream()
-
-    def array(self, values):
-        return self.module.tensor(values, device="cuda")
-
-    def host(self, tensor):
-        return tensor.cpu().numpy()
-
-    def address(self, tensor):
-        return tensor.data_ptr()
-
-    def on_side_stream(self):
-        return self.module.cuda.stream(self.side)
-
-    def delay(self):
-        self.module.cuda._sleep(CYCLES)
-
-    def side_is_busy(self):
-        return not self.side.query()
-
-    def wait(self):
-        self.module.cuda.synchronize()
-
-
-class CuPy:
-    def __init__(self) -> None:
-        self.module = pytest.importorskip("cupy")
-        self.side = self.module.cuda.Stream(non_blocking=True)
-        self.spin = self.module.RawKernel(
-            'extern "C" __global__ void spin(long long cycles) {'
-            "  long long start = clock64(); while (clock64() - start < cycles) {} }",
-            "spin",
-        )
-
-    def array(self, values):
-        return self.module.array(values)
-
-    def host(self, tensor):
-        return tensor.get()
-
-    def address(self, tensor):
-        return tensor.data.ptr
-
-    def on_side_stream(self):
-        return self.side
-
-    def delay(self):
-        self.spin((1,), (1,), (np.int64(CYCLES),))
-
-    def side_is_busy(self):
-        return not self.side.done
-
-    def wait(self):
-        self.module.cuda.Device().synchronize()
 
 
 @pytest.fixture(params=[Torch, CuPy])

@@ -18,6 +18,14 @@ struct Block {
   bool is_zero = false;
 };
 
+/// Where a launch gets its blocks, and leaves them for the next.
+class BlockSource {
+ public:
+  virtual ~BlockSource() = default;
+  virtual Block take(u64 bytes, bool is_zero) = 0;
+  virtual void keep(Block block) = 0;
+};
+
 class BlockCache {
  public:
   /// At least this many bytes, of a kept block whose `is_zero` is the one asked for, or else of a new one.
@@ -31,6 +39,18 @@ class BlockCache {
  private:
   std::mutex mutex_;
   std::vector<Block> blocks_;  // The oldest first.
+};
+
+/// The cache of a device.
+class CachedBlocks final : public BlockSource {
+ public:
+  explicit CachedBlocks(DeviceState& device) : device_(device) {}
+
+  Block take(u64 bytes, bool is_zero) override { return BlockCache::take(device_, bytes, is_zero); }
+  void keep(Block block) override { BlockCache::keep(device_, std::move(block)); }
+
+ private:
+  DeviceState& device_;
 };
 
 }  // namespace lockstep::runtime

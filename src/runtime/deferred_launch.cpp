@@ -22,8 +22,9 @@ void run_as_written(const KernelState& kernel, backend::Launch launch, const Lis
 class DeferredLaunch {
  public:
   DeferredLaunch(const KernelState& kernel, const backend::Launch& launch)
-      : deferred_(*kernel.deferred), device_(*kernel.device), launch_(launch) {
-    for (std::size_t i = 0; i < deferred_.channels.size(); ++i) planes_.emplace_back(kernel, i, launch);
+      : deferred_(*kernel.deferred), device_(*kernel.device), blocks_(device_), launch_(launch) {
+    for (std::size_t i = 0; i < deferred_.channels.size(); ++i)
+      planes_.emplace_back(kernel, i, launch, blocks_);
     for (std::size_t i = 0; i < deferred_.lists.size(); ++i) stages_.emplace_back(kernel, i, launch);
   }
 
@@ -45,7 +46,7 @@ class DeferredLaunch {
     // After a failure the planes may hold anything, and are freed instead.
     for (PlaneMemory& planes : planes_) planes.release();
     for (StageMemory& stage : stages_) stage.release();
-    for (auto& [input, copy] : saved_) BlockCache::keep(device_, std::move(copy));
+    for (auto& [input, copy] : saved_) blocks_.keep(std::move(copy));
   }
 
  private:
@@ -58,7 +59,7 @@ class DeferredLaunch {
   void save_inputs() {
     for (const SymbolId input : deferred_.lowered->changed_inputs) {
       const backend::Range& range = launch_.bindings[input].range;
-      const Block& copy = saved_.emplace_back(range, BlockCache::take(device_, range.bytes, false)).second;
+      const Block& copy = saved_.emplace_back(range, blocks_.take(range.bytes, false)).second;
       commands_.commands.emplace_back(backend::Copy{copy.range(0, range.bytes), range});
     }
   }
@@ -93,6 +94,7 @@ class DeferredLaunch {
 
   const DeferredKernel& deferred_;
   DeviceState& device_;
+  CachedBlocks blocks_;
   const backend::Launch& launch_;
   std::vector<PlaneMemory> planes_;
   std::vector<StageMemory> stages_;

@@ -13,8 +13,6 @@
 namespace lockstep::runtime {
 namespace {
 
-/// Up to here a launch gets every plane, so that it surely runs only once.
-constexpr u64 most_bytes_for_all_planes = u64{64} << 20;
 /// Of one plane in the copies of all threads.
 constexpr u64 most_bytes_of_copies = u64{256} << 20;
 /// Landing this many elements of a thread's copy costs what one locked add does.
@@ -27,8 +25,10 @@ constexpr u64 cache_line = 64;
 
 }  // namespace
 
-PlaneMemory::PlaneMemory(const KernelState& kernel, std::size_t channel, const backend::Launch& launch)
+PlaneMemory::PlaneMemory(const KernelState& kernel, std::size_t channel, const backend::Launch& launch,
+                         BlockSource& blocks, u64 most_bytes)
     : kernel_(kernel),
+      blocks_(blocks),
       channel_(kernel.deferred->lowered->channels[channel]),
       state_(kernel.deferred->channels[channel]),
       target_(launch.bindings[channel_.target]),
@@ -51,7 +51,7 @@ PlaneMemory::PlaneMemory(const KernelState& kernel, std::size_t channel, const b
         std::min<double>(adds / static_cast<double>(cells) / least_adds_of_a_replica, most_replicas));
     replica_bits_ = std::bit_width(std::max<u64>(std::min(useful, words_without_contention / cells), 1)) - 1;
   }
-  if (words() * copies_ * sizeof(u64) > most_bytes_for_all_planes)
+  if (words() * copies_ * sizeof(u64) > most_bytes)
     resident_ = channel_.usual_planes() | state_.wanted_planes;
 }
 
@@ -68,7 +68,7 @@ void PlaneMemory::take_planes() {
   std::string reason = "the limit is 32 GiB";
   try {
     if (words() * copies_ <= all_ones(Type::U32)) {
-      planes_ = BlockCache::take(*kernel_.device, bytes, true);
+      planes_ = blocks_.take(bytes, true);
       return;
     }
   } catch (const Error& error) {
@@ -94,7 +94,7 @@ void PlaneMemory::take_planes() {
 void PlaneMemory::prepare(Recording& recording) {
   take_planes();
   has_run_ = true;
-  if (!marks_.memory) marks_ = BlockCache::take(*kernel_.device, mark_bytes_ * copies_, false);
+  if (!marks_.memory) marks_ = blocks_.take(mark_bytes_ * copies_, false);
   const backend::Binding marks = mark_binding(mark_bytes_);
   recording.commands.emplace_back(backend::Fill{marks.range, 0, sizeof(u32)});
   std::vector<backend::Binding>& bindings = recording.call.bindings;
@@ -139,8 +139,8 @@ void PlaneMemory::record_landing(Recording& recording) {
 }
 
 void PlaneMemory::release() {
-  BlockCache::keep(*kernel_.device, std::move(planes_));
-  BlockCache::keep(*kernel_.device, std::move(marks_));
+  blocks_.keep(std::move(planes_));
+  blocks_.keep(std::move(marks_));
 }
 
 }  // namespace lockstep::runtime

@@ -8,7 +8,11 @@ namespace lockstep::runtime {
 
 class PlaneMemory {
  public:
-  PlaneMemory(const KernelState& kernel, std::size_t channel, const backend::Launch& launch);
+  static constexpr u64 most_bytes_for_all_planes = u64{64} << 20;
+
+  /// If all planes fit into `most_bytes`, the launch gets them, so that it surely runs only once.
+  PlaneMemory(const KernelState& kernel, std::size_t channel, const backend::Launch& launch,
+              BlockSource& blocks, u64 most_bytes = most_bytes_for_all_planes);
 
   /// False if every plane has memory.
   bool may_run_short() const { return resident_ != channel_.all_planes(); }
@@ -33,6 +37,7 @@ class PlaneMemory {
   void take_planes();
 
   const KernelState& kernel_;
+  BlockSource& blocks_;
   const lower::Channel& channel_;
   const DeferredKernel::ChannelState& state_;
   backend::Binding target_;

@@ -190,7 +190,11 @@ TEST_P(Stopping, AConditionMayLaunchAndChangeTheRoundingWithoutHarm) {
     std::fesetround(FE_UPWARD);
     return false;
   });
-  EXPECT_EQ(kernel.run(20'000).get<f32>("out"), whole);
+  // Other threads may finish both workgroups before this one looks again.
+  for (u32 attempt = 0; attempt < 100 && polls <= 1; ++attempt) {
+    polls = 0;
+    EXPECT_EQ(kernel.run(20'000).get<f32>("out"), whole);
+  }
   EXPECT_GT(polls, 1U);
 }
 

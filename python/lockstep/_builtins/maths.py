@@ -8,6 +8,7 @@ import numpy as np
 
 from .._errors import WRONG_TYPE, ArgumentTypeError
 from .._kernel import Kernel, compile
+from .._routes import unrecorded
 from .._values import DType
 from .small import WeakArray, is_weak, weakened
 
@@ -37,7 +38,7 @@ def _apply(name: str, *values: Any) -> Any:
         raise ArgumentTypeError(WRONG_TYPE, f"`{name}` does not take {given}", "pass integers or floats.")
     dtype = float_type([(np.asarray(x).dtype, is_weak(x)) for x in floats])
     wide = np.promote_types(dtype, np.float32)
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore"), unrecorded():
         operands = [np.asarray(value).astype(dtype).astype(wide) for value in floats]
         if name == "ldexp":
             operands.append(np.clip(np.asarray(values[1]).astype(np.int64), -(2**20), 2**20).astype(np.int32))

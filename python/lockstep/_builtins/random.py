@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from .._errors import BAD_OPTION, InputError
 from .._kernel import Kernel, compile, into
+from .._routes import unrecorded
 from .._state import Stored
 from .._values import LARGEST_U32, LARGEST_U64, brief, whole
 
@@ -71,4 +72,5 @@ class Random(Stored):
             self._state[name] = value
 
     def _draw(self, draw: str, element: str, bound: int = 0) -> Any:
-        return _kernel(draw, element)(into(self._state), bound)["drawn"][0]
+        with unrecorded():
+            return _kernel(draw, element)(into(self._state), bound)["drawn"][0]

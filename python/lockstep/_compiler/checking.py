@@ -13,6 +13,7 @@ from .._check import CheckReport, report_of
 from .._device import Buffer, Device
 from .._errors import Error
 from .._host import host_array, is_on_gpu
+from .._state import refuse_if_recording
 from .._values import DTYPES
 from .ir import Array
 from .runner import Runner, Specialization
@@ -48,28 +49,24 @@ def _on_host(value: Any) -> Any:
 
 
 class _Checker(Runner):
-    def _launcher(self, number: int) -> Callable[[list[Any]], Any]:
+    def _launcher(self, number: int) -> Callable[..., Any]:
         run, program = super()._launcher(number), self._compiled.programs[number]
 
-        def checked(values: list[Any]) -> Any:
+        def checked(values: list[Any], context: tuple[Any, ...], printer: object) -> Any:
             report = report_of(program, list(map(_on_host, values)))
             if not report.passed:
-                raise _Found(report)
-            return run(values)
+                findings = tuple(map(self._failure(context).finding, report.findings))
+                raise _Found(CheckReport(True, findings, report.omitted))
+            return run(values, context, printer)
 
         return checked
 
     def _print(self, text: str) -> None:
         pass
 
-    def _explain(self, error: Error, launch: int | None, variables: dict[str, Any]) -> Error:
-        if not isinstance(error, _Found) or launch is None:
-            return super()._explain(error, launch, variables)
-        findings = tuple(map(self._failure(launch, variables).finding, error.findings.findings))
-        return _Found(CheckReport(True, findings, error.findings.omitted))
-
 
 def check(compiled: Specialization, leaves: Sequence[Any]) -> CheckReport:
+    refuse_if_recording("`check`")
     checker, arrays = _Checker(compiled, Device("reference")), leaves[: len(compiled.arrays)]
     checker.refuse_overlapping(arrays)
     checker.refuse_captured(leaves)

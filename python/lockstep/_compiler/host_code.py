@@ -1,7 +1,8 @@
 """A plan as the source of Python functions, so that a warm call interprets nothing.
 
 `match` tests a call's arguments and gives the arrays and scalars in them. `run` takes those, and goes
-straight to `execute` if they lie as the kernels need them. That does the launches.
+straight to `execute` if they lie as the kernels need them. That does the launches, and `result` reads what
+they return. Each launch is given a context, from which its failure can be explained at any later time.
 """
 
 from collections.abc import Iterator
@@ -34,12 +35,13 @@ class HostCode:
         }
         # A captured array is passed on only to be tested against those that are written.
         self.captured = inputs.captured if self.written else {}
+        self.is_steered = False  # Whether the host reads a cell between the launches.
+        self.reads_result = False
         scalars = [*self._numbers.values(), *(f"g{k}" for k in range(len(self.captured)))]
         self._leaves = ", ".join([*(f"p{k}" for k in self._arrays.values()), *scalars])
         self._bound = ", ".join([*(f"p{k}, s{k}" for k in self._arrays.values()), *scalars])
         self.match = "\n".join(self._match(argument_count))
         self.source = "\n".join([*self._run(), *self._execute()])
-        self.starts = [[self.number(axis.start) for axis in launch.axes] for launch in plan.launches]
 
     def _match(self, argument_count: int) -> Iterator[str]:
         paths = [array.argument for array in self._arrays] + [
@@ -80,13 +82,18 @@ class HostCode:
 
     def _with_buffers(self) -> Iterator[str]:
         """Only for memory that is Lockstep's alone, with an allocation for each argument."""
-        tests = []
+        tests = ["not is_cuda"]
         for array, k in self._arrays.items():
             is_own = f"p{k}._origin.owner is None and not p{k}._origin.is_shared"
             tests += [*self._suits(array, "Buffer"), f"p{k}._device is device", is_own]
         yield f" if {' and '.join(tests)} and {self._are_distinct('p{}._origin')}:"
         yield from (f"  p{k} = p{k}._memory" for k in self._arrays.values())
         yield f"  return execute({self._bound})"
+
+    @property
+    def can_queue(self) -> bool:
+        """Whether plain tensors and buffers can be given to `execute` as they are."""
+        return not any(array.is_list or array.dtype.names for array in self._arrays)
 
     def _are_distinct(self, form: str) -> str:
         objects = [form.format(k) for k in self._arrays.values()]
@@ -95,7 +102,7 @@ class HostCode:
         return f"len({{{', '.join(f'id({text})' for text in objects)}}}) == {len(objects)}"
 
     def _run(self) -> Iterator[str]:
-        arrays = self._arrays
+        arrays, leaves = self._arrays, f"({self._leaves}{',' * bool(self._leaves)})"
         yield f"def run({self._leaves}):"
         if arrays:
             yield " if is_auto and type(p0) is Buffer and (home := home_of(p0)):"
@@ -110,26 +117,31 @@ class HostCode:
                 yield f" {name} = {name}.item()"
         if not any(array.is_list or array.dtype == bfloat16 for array in arrays):
             yield from self._with_numpy_arrays()
-            if arrays and not any(array.dtype.names for array in arrays):
+        if self.can_queue:
+            yield f" if queue and (found := queue({leaves})) is not NotImplemented:"
+            yield "  return found"
+            if arrays:
                 yield from self._with_buffers()
-        yield f" return convert_and_execute(({self._leaves}{',' * bool(self._leaves)}))"
+        yield f" return convert_and_execute({leaves})"
 
     def _execute(self) -> Iterator[str]:
         cells = "".join(f"c{k}, " for k in self._cells.values())
         yield f"def execute({self._bound}):"
         if cells:
-            yield " try: cells = spare_cells.pop()"
-            yield " except IndexError: cells = new_cells()"
+            yield " if is_lasting := has_lasting_route(): cells = lasting_cells()"
+            yield " else:"
+            yield "  try: cells = spare_cells.pop()"
+            yield "  except IndexError: cells = new_cells()"
             yield f" {cells} = cells"
-        yield " try:"
-        yield "  launch = None"
-        yield from self._steps(self._plan.steps, "  ")
-        yield " except Error as error:"
-        yield "  raise explain(error, launch, locals()) from None"
-        yield f" result = {self._result(self._plan.result)}"
+        yield from self._steps(self._plan.steps, " ")
+        result = self._result(self._plan.result)
+        if cells:
+            yield f" if is_lasting: return {'leave_result(cells)' if self.reads_result else result}"
+        yield f" found = {result}"
         if cells:
             yield " spare_cells.append(cells)"
-        yield " return result"
+        yield " return found"
+        yield f"def result(read, {cells}): return {result}"
 
     def _result(self, item: Item) -> str:
         name_for = self._inputs.name_for
@@ -145,7 +157,7 @@ class HostCode:
         if not isinstance(item, Value):
             return "None"
         if isinstance(item.operand, Variable):
-            number = self._cells[item.operand]
+            number, self.reads_result = self._cells[item.operand], True
             found = f"read(c{number}, {number})"
             if item.type.dtype == item.storage and not item.type.shape and item.type.kind != "V":
                 return f"{found}.item()" if item.type.is_weak else found
@@ -187,24 +199,32 @@ class HostCode:
     def _launch(self, launch: Launch) -> Iterator[str]:
         number = self._launches[launch]
         parameters = self._listing.kernels[number].parameters
-        call = f"k{number}([{''.join(f'{self._argument(launch, p)}, ' for p in parameters)}None])"
-        yield f"launch = {number}"
+        starts = [self.number(axis.start) for axis in launch.axes]
+        for k, start in enumerate(starts):
+            if not start.strip("()").isdigit():
+                starts[k] = f"b{k}"
+                yield f"b{k} = {start}"
+        values = "".join(f"{self._argument(launch, p, starts)}, " for p in parameters)
+        shapes = "".join(f"s{k}, " for k in self._arrays.values())
+        context = f"(explain, {number}, ({''.join(f'{start}, ' for start in starts)}), {shapes})"
+        call = f"k{number}([{values}None], {context}, print_text)"
         yield f"lists = {call}" if launch.appended else call
         for index, array in enumerate(parameters):
             if isinstance(array, Array) and array in launch.appended:
                 k = self._arrays[array]
                 yield f"p{k}, s{k} = grown(s{k}, lists[{index}])"
 
-    def _argument(self, launch: Launch, parameter: Parameter) -> str:
+    def _argument(self, launch: Launch, parameter: Parameter, starts: list[str]) -> str:
         if isinstance(parameter, Array):
             k, axes = self._arrays[parameter], parameter.outer_axes
-            return f"p{k}" if axes == 1 else f"(p{k}, (s{k}[:{axes}], None))"
+            extents = f"s{k}" if axes == len(parameter.shape) else f"s{k}[:{axes}]"
+            return f"p{k}" if axes == 1 else f"(p{k}, ({extents}, None))"
         if isinstance(parameter, Axis):
-            length = f"{self.number(parameter.stop)} - {self.number(parameter.start)}"
+            length = f"{self.number(parameter.stop)} - {starts[launch.axes.index(parameter)]}"
             length = (
                 length if parameter.step == 1 else f"({length} + {parameter.step - 1}) // {parameter.step}"
             )
-            return f"n if 0 <= (n := {length}) <= {LONGEST_AXIS} else iterations(n, launch)"
+            return f"n if 0 <= (n := {length}) <= {LONGEST_AXIS} else iterations(n, {self._launches[launch]})"
         if parameter not in launch.scalars:
             return f"c{self._cells[parameter]}"
         name, storage = self._numbers[parameter], parameter.storage
@@ -214,6 +234,7 @@ class HostCode:
 
     def number(self, number: Number) -> str:
         if isinstance(number, Variable):
+            self.is_steered = True
             return f"read(c{self._cells[number]}, {self._cells[number]}).item()"
         terms = [
             " * ".join(

@@ -47,11 +47,6 @@ class Launch:
     written: set[Array | Variable] = field(default_factory=set)
     appended: set[Array] = field(default_factory=set)
 
-    @property
-    def prints(self) -> bool:
-        calls = (node for statement in ir.statements_in(self.body) for node in statement.operands)
-        return any(isinstance(node, ir.Expression) and node.form.startswith("print") for node in calls)
-
 
 class Fill(NamedTuple):
     cell: Variable

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 import struct
 from collections.abc import Callable, Sequence
 from types import FunctionType
@@ -15,10 +16,12 @@ from .._builtins.small import WeakArray, is_weak
 from .._call import Call, Use, device_for
 from .._device import Buffer, Device
 from .._dlpack import HOST
-from .._errors import BAD_NUMBER, BOUND_TWICE, WRONG_SHAPE, Error, InputError
+from .._errors import BAD_NUMBER, BOUND_TWICE, NEEDS_THE_HOST, WRONG_SHAPE, Error, InputError
 from .._host import host_array, is_on_gpu
 from .._kernel import Program
-from .._values import U8, DType, bfloat16, brief
+from .._routes import routed
+from .._state import thread
+from .._values import DTYPES, U8, DType, HostArray, bfloat16, brief
 from . import MISMATCH
 from .arrays import describe_array, is_array_like
 from .dtypes import F32, LONGEST_AXIS, Shape, Type
@@ -49,6 +52,26 @@ def _result_of(found: Any, type: Type) -> Any:
     if not type.shape:
         return array.item() if type.is_weak else array[()]
     return array.view(WeakArray) if type.is_weak else array
+
+
+def _fill(cell: HostArray | _native.Memory, value: HostArray) -> None:
+    if isinstance(cell, np.ndarray):
+        cell[...] = value
+    else:
+        _native.fill_like(cell, value)
+
+
+def _fixed_extents(array: Array) -> list[int]:
+    return [size if axis in array.pinned else -1 for axis, size in enumerate(array.shape)]
+
+
+def _plain_buffer(device: Device, value: Any) -> tuple[_native.Memory, Shape] | None:
+    """Of a buffer of numbers that is this device's alone."""
+    if type(value) is not Buffer or value._device is not device or value._record is not None:
+        return None
+    return (
+        None if value._origin.owner is not None or value._origin.is_shared else (value._memory, value.shape)
+    )
 
 
 class _ListShape(tuple[int, ...]):
@@ -145,14 +168,19 @@ class Runner:
         self._is_host = device._space == HOST
         self._namespace: dict[str, Any] = specialization.objects | {
             "Buffer": Buffer,
-            "Error": Error,
             "device": device,
             "home_of": self._home_of,
             "is_auto": device.name == "auto",
             "convert_and_execute": self.convert_and_execute,
             "counting": _counting,
             "explain": self._explain,
-            "fill": np.copyto if self._is_host else lambda cell, value: cell.write(value),
+            "fill": _fill if self._is_host else _native.fill_like,
+            "has_lasting_route": _native.has_lasting_route,
+            "is_cuda": device._gpu is not None,
+            "lasting_cells": self._lasting_cells,
+            "leave_result": self._leave_result,
+            "print_text": self._print,
+            "queue": None,
             "from_bytes": int.from_bytes,
             "grown": self._grown,
             "is_host": self._is_host,
@@ -172,14 +200,22 @@ class Runner:
             self._namespace[f"k{number}"] = self._launcher(number)
         exec(specialization.code, self._namespace)
         self.run: Callable[..., Any] = self._namespace["run"]
+        if device._gpu and specialization.host_code.can_queue:
+            arrays = [
+                (DTYPES.index(array.dtype), _fixed_extents(array), array in specialization.host_code.written)
+                for array in specialization.arrays
+            ]
+            plain = functools.partial(_plain_buffer, device)
+            self._namespace["queue"] = _native.QueuedCall(
+                device._gpu.native, self._namespace["execute"], plain, arrays
+            ).run
 
-    def _launcher(self, number: int) -> Callable[[list[Any]], Any]:
+    def _launcher(self, number: int) -> Callable[..., Any]:
         compiled = self._compiled
         try:
-            run = _native.Kernel.compile(self._device._native, compiled.programs[number].native).run
+            return _native.Kernel.compile(self._device._native, compiled.programs[number].native).run
         except Error as error:
             raise compiled.failure(number).error(error) from None
-        return (lambda values: run(values, self._print)) if compiled.plan.launches[number].prints else run
 
     def _home_of(self, buffer: Buffer) -> "Runner | None":
         """`auto` follows a buffer, though not to the interpreter."""
@@ -190,14 +226,33 @@ class Runner:
         print("".join(rendered(line, self._compiled.messages) for line in text.splitlines()), end="")
 
     def _new_cells(self) -> list[Any]:
-        cells = [np.zeros((1, *cell.shape), cell.storage) for cell in self._compiled.plan.cells]
         if self._is_host:
-            return cells
-        words = map(self._compiled.word_of, self._compiled.plan.cells)
-        return [
-            self._device.upload(cell.reshape(-1).view(word))._memory
-            for cell, word in zip(cells, words, strict=True)
-        ]
+            return [np.zeros((1, *cell.shape), cell.storage) for cell in self._compiled.plan.cells]
+        return self._resident_cells()
+
+    def _resident_cells(self) -> list[_native.Memory]:
+        """Each is written before its value is used."""
+        cells = []
+        for cell in self._compiled.plan.cells:
+            word = self._compiled.word_of(cell)
+            words = math.prod(cell.shape) * cell.storage.itemsize // word.itemsize
+            cells.append(self._device._empty(words, word)._memory)
+        return cells
+
+    def _lasting_cells(self) -> list[_native.Memory]:
+        """For a recording or a CUDA graph, which keeps them."""
+        code = self._compiled.host_code
+        if code.is_steered:
+            raise _needs_the_host(
+                "chooses or sizes its parallel loops by its data",
+                "pass the number of steps and the sizes as arguments.",
+            )
+        if code.reads_result and thread.recording is None:
+            raise _needs_the_host("returns a value", "write the value to an array.")
+        return self._resident_cells()
+
+    def _leave_result(self, cells: list[_native.Memory]) -> None:
+        thread.recording._results.append(functools.partial(self._namespace["result"], self._read, *cells))
 
     def _read(self, memory: _native.Memory, number: int) -> Any:
         cell = self._compiled.plan.cells[number]
@@ -217,16 +272,15 @@ class Runner:
             raise refusal(TOO_LARGE, at, f"this loop has {count} iterations", "keep each extent below 2^31.")
         return 0
 
-    def _failure(self, launch: int, variables: dict[str, Any]) -> Failure:
-        compiled = self._compiled
-        starts = [eval(start, self._namespace, variables) for start in compiled.host_code.starts[launch]]
-        shapes = {array: tuple(variables[f"s{k}"]) for k, array in enumerate(compiled.arrays)}
-        return compiled.failure(launch)._replace(
+    def _failure(self, context: tuple[Any, ...]) -> Failure:
+        _, launch, starts, *extents = context
+        shapes = dict(zip(self._compiled.arrays, map(tuple, extents), strict=True))
+        return self._compiled.failure(launch)._replace(
             starts=starts, shape_of=lambda array: shapes.get(array, array.shape)
         )
 
-    def _explain(self, error: Error, launch: int | None, variables: dict[str, Any]) -> Error:
-        return error if launch is None or error.file else self._failure(launch, variables).error(error)
+    def _explain(self, error: Error, context: tuple[Any, ...]) -> Error:
+        return self._failure(context).error(error)
 
     def refuse_captured(self, leaves: Sequence[Any]) -> None:
         """A captured array is a constant in the code, which a write to its memory would not change."""
@@ -278,17 +332,32 @@ class Runner:
             return MISMATCH
         values = leaves[: len(shapes)]
         if (home := device_for(self._device, values)) is not self._device:
-            return compiled.on(home).convert_and_execute(leaves)
+            followed = compiled.on(home)
+            if shapes:  # The next call on that GPU need not come here.
+                self._namespace["queue"] = followed._namespace["queue"]
+            return followed.convert_and_execute(leaves)
         self.refuse_overlapping(values)
-        call = Call(self._device)
+        with routed(self._device, [value for value in values if not isinstance(value, List)]):
+            if any(array.is_list for array in compiled.arrays) and _native.has_lasting_route():
+                raise _needs_the_host("uses a list", "write the items to an array.")
+            return self._execute(values, shapes, leaves[len(shapes) :])
+
+    def _execute(self, values: Sequence[Any], shapes: list[Shape], scalars: Sequence[Any]) -> Any:
+        compiled, call = self._compiled, Call(self._device)
         bound: list[Any] = []
         for array, value, shape in zip(compiled.arrays, values, shapes, strict=True):
             bound += self._bind(call, array, value), _ListShape.of(value) if array.is_list else shape
         if call.is_resident and not self._is_host:
             self._refuse_overlap(bound[::2])
-        result = self._namespace["execute"](*bound, *leaves[len(shapes) :])
+        call.start()
+        result = self._namespace["execute"](*bound, *scalars)
         call.finish()
         return result
+
+
+def _needs_the_host(what: str, fix: str) -> InputError:
+    way = "recorded" if thread.recording is not None else "captured in a CUDA graph"
+    return InputError(NEEDS_THE_HOST, f"a kernel that {what} cannot be {way}", fix)
 
 
 def _on_host(value: Any, array: Array) -> Any:

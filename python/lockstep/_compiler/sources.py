@@ -115,7 +115,7 @@ def _find(code: CodeType, text: str, line: int) -> FunctionNode | None:
 
 def _is_same(loaded: CodeType, written: CodeType) -> bool:
     """A notebook compiles each statement alone, which changes instructions but no operator or operand."""
-    if loaded == written or any("@py_builtins" in code.co_names for code in codes_in(loaded)):
+    if loaded == written or any("@pytest_ar" in code.co_names for code in codes_in(loaded)):
         return True  # The second is a function whose asserts pytest has rewritten.
     return _operators_and_operands(loaded) == _operators_and_operands(written)
 

@@ -58,6 +58,7 @@ Allocator::Block Allocator::acquire(u64 bytes) {
 }
 
 std::optional<Allocator::Block> Allocator::take_idle(u64 bytes) {
+  if (NoReuse::applies()) return std::nullopt;
   const std::lock_guard lock(mutex_);
   const auto found = idle_.lower_bound(bytes);
   if (found == idle_.end() || found->first - bytes > bytes / 4) return std::nullopt;

@@ -1,6 +1,6 @@
 // Device memory. The driver takes up to milliseconds to allocate or free, so released blocks are kept for
-// reuse. Reuse needs no wait: whatever still uses a block is earlier on the one stream than its next user.
-// Only a block that was lent to another library is reused after a wait for all of the GPU's streams.
+// reuse. Reuse needs no wait: whatever still uses a block is earlier in the device's order than its next
+// user. Only a block that was lent to another library is reused after a wait for all of the GPU's streams.
 #pragma once
 
 #include <lockstep/backend.h>
@@ -18,6 +18,20 @@ class Allocator {
     Address address = 0;
     u64 bytes = 0;
     bool was_lent = false;  ///< Another library's streams may still use it.
+  };
+
+  /// While one lives, this thread gets only new blocks.
+  class NoReuse {
+   public:
+    NoReuse() { ++count_; }
+    NoReuse(const NoReuse&) = delete;
+    NoReuse& operator=(const NoReuse&) = delete;
+    ~NoReuse() { --count_; }
+
+    static bool applies() { return count_ != 0; }
+
+   private:
+    static inline thread_local u32 count_ = 0;
   };
 
   /// Keeps at most `idle_limit` bytes that nobody uses.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backends/cuda/executor.h"
+#include "backends/cuda/queue.h"
 #include "runtime/abandoned_work.h"
 #include "runtime/codes.h"
 #include "runtime/idle_memory.h"
@@ -110,7 +111,7 @@ class SideLane {
   template <class Move>
   void carry(const Move& move) {
     const std::lock_guard lock(turn_);
-    if (!stream_) stream_.emplace(device_);
+    if (!stream_) stream_.emplace(Context::of(device_));
     const Current current(stream_->context());
     stream_->context().finish_abandoned_work();
     if (!staging_) staging_.emplace(*stream_, threads_);
@@ -133,14 +134,16 @@ class CudaBackend final : public backend::Backend,
  public:
   CudaBackend(Gpu gpu, u32 threads)
       : gpu_(std::move(gpu)),
-        stream_(gpu_.handle),
+        stream_(Context::of(gpu_.handle)),
         allocator_(stream_, gpu_.traits.memory_bytes / 16),
         executor_(make_executor(threads)),
+        queue_(make_queue()),
         uploads_(gpu_.handle, threads),
         reads_(gpu_.handle, threads) {}
 
   const Traits& traits() const override { return gpu_.traits; }
   const Stream& stream() const { return stream_; }
+  Queue& queue() { return queue_; }
 
   std::vector<std::byte> compile(const Program& program) override {
     return assemble(stream_, program, emit_ptx(program, gpu_.architecture));
@@ -160,40 +163,44 @@ class CudaBackend final : public backend::Backend,
 
   void submit(std::span<const backend::Command> commands, backend::Receipt& receipt) override {
     const Current current(stream_.context());
-    if (runtime::SubmissionQueue* queue = queue_.find()) queue->wait_for_all();
+    if (runtime::SubmissionQueue* started = started_.find()) started->wait_for_all();
     run(commands, receipt);
   }
 
   std::unique_ptr<backend::Pending> start(std::span<const backend::Command> commands,
                                           backend::Receipt& receipt) override {
     const Current current(stream_.context());
-    const runtime::SubmissionQueue* queue = queue_.find();
+    const runtime::SubmissionQueue* started = started_.find();
     if (commands.size() <= most_commands_started_inline &&
-        std::ranges::all_of(commands, Executor::is_autonomous) && (queue == nullptr || queue->is_idle()) &&
-        !stream_.context().has_abandoned_work()) {
-      if (const std::unique_lock lock(executor_turn_, std::try_to_lock); lock) {
+        std::ranges::all_of(commands, Executor::is_autonomous) &&
+        (started == nullptr || started->is_idle()) && !stream_.context().has_abandoned_work()) {
+      if (const std::unique_lock lock(executor_turn_, std::try_to_lock); lock && queue_.is_way_clear()) {
+        queue_.make_way_for(commands);
         auto pending = std::make_unique<Enqueued>(stream_);
         executor_.enqueue(commands, pending->done());
         return pending;
       }
     }
-    return queue_.get().start([this, commands, &receipt] {
+    return started_.get().start([this, commands, &receipt] {
       const Current on_queue_thread(stream_.context());
       run(commands, receipt);
     });
   }
 
   void transfer(const backend::Upload& upload) override {
+    if (queue_.is_busy()) queue_.finish();
     const Address to = upload.to.memory->address() + upload.to.offset;
     uploads_.carry([&](Staging& staging) { staging.upload(to, {upload.from, upload.to.bytes}); });
   }
 
   void transfer(const backend::Read& read) override {
+    if (queue_.is_busy()) queue_.finish();
     const Address from = read.from.memory->address() + read.from.offset;
     reads_.carry([&](Staging& staging) { staging.read({read.to, read.from.bytes}, from); });
   }
 
   void release_idle_memory() override {
+    queue_.release_ended_graphs();
     allocator_.free_idle_blocks();
     stream_.context().release([&context = stream_.context()] { context.local_memory().shrink(); });
   }
@@ -206,9 +213,16 @@ class CudaBackend final : public backend::Backend,
     return {stream_, allocator_, threads};
   }
 
+  Queue make_queue() {
+    const Current current(stream_.context());
+    return {stream_, allocator_, executor_turn_};
+  }
+
   void run(std::span<const backend::Command> commands, backend::Receipt& receipt) {
     const std::lock_guard lock(executor_turn_);
+    queue_.make_way_for(commands);
     executor_.run(commands, receipt);
+    queue_.settle();
   }
 
   Gpu gpu_;
@@ -217,9 +231,10 @@ class CudaBackend final : public backend::Backend,
   backend::Memory address_space_;
   runtime::TurnLock executor_turn_;
   Executor executor_;
+  Queue queue_;
   SideLane uploads_;
   SideLane reads_;
-  PerProcess<runtime::SubmissionQueue> queue_;  ///< For started commands that need the host's help.
+  PerProcess<runtime::SubmissionQueue> started_;  ///< For started commands that need the host's help.
 };
 
 }  // namespace
@@ -251,6 +266,8 @@ std::unique_ptr<backend::Backend> make_backend(u32 index, const DeviceOptions& o
 const Stream& stream_of(const backend::Backend& gpu) {
   return dynamic_cast<const CudaBackend&>(gpu).stream();
 }
+
+Queue& queue_of(backend::Backend& gpu) { return dynamic_cast<CudaBackend&>(gpu).queue(); }
 
 void wait_for_all_gpus() {
   u32 count = 0;

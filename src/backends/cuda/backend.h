@@ -13,10 +13,12 @@ std::unique_ptr<backend::Backend> make_backend(u32 index, const DeviceOptions& o
 
 // For exchanging memory with other CUDA code in the process.
 
+class Queue;
 class Stream;
 
-/// The stream on which all of the back end's work runs. The back end must come from `make_backend`.
+/// The stream of all work that is waited for. The back end must come from `make_backend`.
 const Stream& stream_of(const backend::Backend& gpu);
+Queue& queue_of(backend::Backend& gpu);
 /// Waits for all streams of each GPU that some library of this process has started, and starts none.
 void wait_for_all_gpus();
 

@@ -7,25 +7,6 @@
 #include "backends/cuda/polling.h"
 
 namespace lockstep::cuda {
-namespace {
-
-/// While any thread captures a graph, the driver refuses calls such as `cuMemFree` and ends the capture,
-/// unless the calling thread has declared that its calls have nothing to do with it.
-class OutsideCapture {
- public:
-  explicit OutsideCapture(const Context& context) : current_(context) { driver_.swap_capture_mode(&mode_); }
-  OutsideCapture(const OutsideCapture&) = delete;
-  OutsideCapture& operator=(const OutsideCapture&) = delete;
-  ~OutsideCapture() { driver_.swap_capture_mode(&mode_); }
-
- private:
-  const Driver& driver_ = driver();
-  Current current_;
-  CaptureMode mode_ = CaptureMode::Relaxed;
-};
-
-}  // namespace
-
 Context::Context(int device) { check(driver().retain_context(&handle_, device), "create a context"); }
 
 Context& Context::of(int device) {

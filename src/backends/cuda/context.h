@@ -66,6 +66,21 @@ class Current {
   std::optional<ContextHandle> displaced_;
 };
 
+/// The same, for calls that have nothing to do with any graph. While a thread captures one, the driver
+/// otherwise refuses calls such as `cuMemFree`, and ends the capture.
+class OutsideCapture {
+ public:
+  explicit OutsideCapture(const Context& context) : current_(context) { driver_.swap_capture_mode(&mode_); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+  ~OutsideCapture() { driver_.swap_capture_mode(&mode_); }
+
+ private:
+  const Driver& driver_ = driver();
+  Current current_;
+  CaptureMode mode_ = CaptureMode::Relaxed;
+};
+
 /// A driver's object. Destroying it needs no current context.
 template <class Handle>
 class Owned {

@@ -79,7 +79,7 @@ void throw_failure(Status status, const char* action) {
   if (status >= Status::FirstOfCapture && status <= Status::LastOfCapture) {
     throw Error(codes::device_failed,
                 fmt::format("the GPU could not {} while a CUDA graph is being captured", action),
-                "call Lockstep before or after the capture: its calls wait, so no graph can hold them.");
+                "make this call before or after the capture, since it waits.");
   }
   throw Error(codes::device_failed, fmt::format("the GPU could not {}: {}", action, describe(status)),
               "check the GPU with `nvidia-smi`, and start the process again.");

@@ -16,24 +16,34 @@ using EventHandle = struct OpaqueEvent*;
 using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
 using LinkHandle = struct OpaqueLink*;
+using GraphHandle = struct OpaqueGraph*;
+using ExecutableGraphHandle = struct OpaqueExecutableGraph*;
+using UserObjectHandle = struct OpaqueUserObject*;
+
+/// The default stream that all threads share has two handles.
+inline bool is_default_stream(StreamHandle stream) { return reinterpret_cast<u64>(stream) <= 1; }
 
 enum class Status : int {
   Success = 0,
   OutOfMemory = 2,
   NotReady = 600,
   FirstOfCapture = 900,
+  CaptureInvalidated = 901,
   LastOfCapture = 908
 };
 enum class Attribute : int { Multiprocessors = 16, Major = 75, Minor = 76, CooperativeLaunch = 95 };
 enum class FunctionAttribute : int { LocalBytes = 3 };
 enum class Limit : int { StackBytes = 0 };
 enum class CaptureMode : int { Relaxed = 2 };
+enum class CaptureStatus : int { None = 0, Active = 1 };
 enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
 enum class JitInput : int { Ptx = 1 };
 
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_without_timing = 2;
 inline constexpr unsigned host_memory_mapped = 2;
+inline constexpr unsigned destructor_not_synchronized = 1;
+inline constexpr unsigned move_references = 1;
 
 // X(member, the driver's symbol, parameters...)
 // clang-format off
@@ -75,6 +85,16 @@ inline constexpr unsigned host_memory_mapped = 2;
   X(record_event,       cuEventRecord,                EventHandle, StreamHandle) \
   X(query_event,        cuEventQuery,                 EventHandle) \
   X(wait_for_event,     cuEventSynchronize,           EventHandle) \
+  X(make_stream_wait,   cuStreamWaitEvent,            StreamHandle, EventHandle, unsigned flags) \
+  X(capture_info,       cuStreamGetCaptureInfo_v2,    StreamHandle, CaptureStatus* status, u64* id, GraphHandle* graph, const void** nodes, std::size_t* node_count) \
+  X(begin_capture,      cuStreamBeginCapture_v2,      StreamHandle, CaptureMode mode) \
+  X(end_capture,        cuStreamEndCapture,           StreamHandle, GraphHandle* graph) \
+  X(destroy_graph,      cuGraphDestroy,               GraphHandle) \
+  X(instantiate_graph,  cuGraphInstantiateWithFlags,  ExecutableGraphHandle* executable, GraphHandle, u64 flags) \
+  X(launch_graph,       cuGraphLaunch,                ExecutableGraphHandle, StreamHandle) \
+  X(destroy_executable_graph, cuGraphExecDestroy,     ExecutableGraphHandle) \
+  X(create_user_object, cuUserObjectCreate,           UserObjectHandle* object, void* data, void (*destroy)(void*), unsigned references, unsigned flags) \
+  X(give_to_graph,      cuGraphRetainUserObject,      GraphHandle, UserObjectHandle, unsigned references, unsigned flags) \
   X(create_link,        cuLinkCreate_v2,              unsigned option_count, JitOption* options, void** values, LinkHandle* link) \
   X(add_to_link,        cuLinkAddData_v2,             LinkHandle, JitInput kind, void* data, std::size_t bytes, const char* name, unsigned option_count, JitOption* options, void** values) \
   X(complete_link,      cuLinkComplete,               LinkHandle, void** cubin, std::size_t* bytes) \

@@ -13,12 +13,6 @@ constexpr std::size_t most_letters = 256;
 /// Up to this size the driver puts the bytes themselves into its queue, which needs no staging and no wait.
 constexpr u64 largest_inline_upload = u64{64} << 10;
 
-Address address_of(const backend::Range& range) { return range.memory->address() + range.offset; }
-
-const Module& module_of(const backend::Launch& launch) {
-  return static_cast<const Module&>(*launch.executable);
-}
-
 bool overlap(const std::byte* a, u64 a_bytes, const std::byte* b, u64 b_bytes) {
   return std::less{}(a, b + b_bytes) && std::less{}(b, a + a_bytes);
 }
@@ -31,9 +25,8 @@ Executor::Executor(const Stream& stream, Allocator& allocator, u32 threads)
       mailbox_(stream, mailbox_bytes),
       trap_word_(stream, sizeof(u32)),
       barrier_word_(allocator, sizeof(u64)),
-      nowhere_(allocator, sizeof(u64)) {
+      nowhere_(allocator, 2 * sizeof(u64)) {
   letters_.reserve(most_letters);
-  std::ranges::transform(words_, arguments_.begin(), [](u64& word) { return &word; });
 }
 
 void Executor::run(std::span<const backend::Command> commands, backend::Receipt& receipt) {
@@ -72,28 +65,7 @@ void Executor::issue_all(std::span<const backend::Command> commands) {
   }
 }
 
-void Executor::issue(const backend::Fill& fill) {
-  const u64 bytes = fill.to.bytes;
-  if (bytes == 0) return;
-  const Address to = address_of(fill.to);
-  StreamHandle stream = stream_.handle();
-  const auto low = static_cast<u32>(fill.pattern);
-  const auto high = static_cast<u32>(fill.pattern >> 32);
-  if (fill.pattern_bytes == 1) {
-    check(cuda_.fill_8(to, static_cast<u8>(low), bytes, stream), "fill a buffer");
-  } else if (fill.pattern_bytes == 2) {
-    check(cuda_.fill_16(to, static_cast<u16>(low), bytes / 2, stream), "fill a buffer");
-  } else if (fill.pattern_bytes == 4 || low == high) {
-    check(cuda_.fill_32(to, low, bytes / 4, stream), "fill a buffer");
-  } else {
-    // The driver has no 64-bit fill, so one element is written and then doubled.
-    check(cuda_.fill_32(to, low, 1, stream), "fill a buffer");
-    check(cuda_.fill_32(to + 4, high, 1, stream), "fill a buffer");
-    for (u64 done = 8; done < bytes; done *= 2) {
-      check(cuda_.copy(to + done, to, std::min(done, bytes - done), stream), "fill a buffer");
-    }
-  }
-}
+void Executor::issue(const backend::Fill& fill) { cuda::issue(fill, stream_.handle()); }
 
 void Executor::issue(const backend::Upload& upload) {
   const u64 bytes = upload.to.bytes;
@@ -112,22 +84,14 @@ void Executor::issue(const backend::Upload& upload) {
 
 void Executor::issue(const backend::Launch& launch) {
   const Module& module = module_of(launch);
-  u64* word = words_.data();
-  for (u32 i = 0; i < launch.bindings.size(); ++i) {
-    const Symbol& parameter = module.parameters()[i];
-    const backend::Binding& binding = launch.bindings[i];
-    if (parameter.is_zeroed()) issue(backend::Fill{module.written_prefixes().to_zero(i, launch), 0, 1});
-    if (parameter.is_buffer())
-      *word++ = binding.range.bytes == 0 ? nowhere_.address() : address_of(binding.range);
-    *word++ = binding.value;
-  }
-  const TrailingArguments trailing = {.groups = {launch.groups.x, launch.groups.y, launch.groups.z},
-                                      .first_block = {},
-                                      .trap_address = trap_word_.device_address(),
-                                      .barrier_address = barrier_word_.address()};
-  std::memcpy(word, &trailing, sizeof trailing);
-  const std::span<u64, 3> first_block(word + offsetof(TrailingArguments, first_block) / sizeof(u64), 3);
-  module.launch(launch.groups, arguments_.data(), first_block);
+  const Address nowhere = nowhere_.address();
+  cuda::issue(launch, stream_.handle(),
+              {.nowhere = nowhere,
+               .control = {.trap_address = trap_word_.device_address(),
+                           .barrier_address = barrier_word_.address(),
+                           .halt_address = nowhere + sizeof(u64),
+                           .alarm_address = nowhere + sizeof(u64),
+                           .ticket = 0}});
   has_only_transfers_ = false;
   if (module.may_trap()) {
     unchecked_ = &module;
@@ -135,11 +99,7 @@ void Executor::issue(const backend::Launch& launch) {
   }
 }
 
-void Executor::issue(const backend::Copy& copy) {
-  if (copy.to.bytes == 0) return;
-  check(cuda_.copy(address_of(copy.to), address_of(copy.from), copy.to.bytes, stream_.handle()),
-        "copy a buffer");
-}
+void Executor::issue(const backend::Copy& copy) { cuda::issue(copy, stream_.handle()); }
 
 void Executor::issue(const backend::Read& read) {
   const u64 bytes = read.from.bytes;

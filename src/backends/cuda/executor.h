@@ -5,9 +5,8 @@
 #pragma once
 
 #include "backends/cuda/allocator.h"
-#include "backends/cuda/module.h"
+#include "backends/cuda/issue.h"
 #include "backends/cuda/staging.h"
-#include "lower/gpu_threads.h"
 
 namespace lockstep::cuda {
 
@@ -27,9 +26,6 @@ class Executor {
   void enqueue(std::span<const backend::Command> commands, const Event& done);
 
  private:
-  static constexpr std::size_t trailing_words = sizeof(TrailingArguments) / sizeof(u64);
-  static constexpr std::size_t most_words = 2 * lower::most_parameters + trailing_words;
-
   struct Letter {
     std::byte* to;
     const std::byte* from;  ///< In the mailbox.
@@ -56,7 +52,7 @@ class Executor {
   PinnedMemory mailbox_;
   PinnedMemory trap_word_;
   DeviceMemory barrier_word_;
-  DeviceMemory nowhere_;  ///< What an empty buffer points to.
+  DeviceMemory nowhere_;  ///< What an empty buffer points to, and a halt word that nobody reads.
 
   backend::Receipt* receipt_ = nullptr;
   std::vector<Letter> letters_;
@@ -65,9 +61,6 @@ class Executor {
   std::size_t letters_before_unchecked_ = 0;
   bool are_words_clear_ = false;
   bool has_only_transfers_ = false;  ///< Whether the stream is known to hold nothing that can take long.
-
-  std::array<u64, most_words> words_{};
-  std::array<void*, most_words> arguments_{};  ///< Points to each of the words.
 };
 
 }  // namespace lockstep::cuda

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 
+#include "ir/signature.h"
 #include "runtime/codes.h"
 #include "support/float_mode.h"
 
@@ -18,7 +19,7 @@ constexpr Extent largest_grid = {0x7FFF'FFFF, 0xFFFF, 0xFFFF};
 
 std::vector<std::byte> assemble(const Stream& stream, const Program& program, const Ptx& ptx) {
   const DefaultFloatMode for_the_drivers_compiler;
-  const Current current(stream.context());
+  const OutsideCapture outside(stream.context());
   // The driver keeps these three until the link is destroyed. It takes the log's size in place of a pointer.
   std::array<char, 4096> log{};
   std::array options = {JitOption::ErrorLog, JitOption::ErrorLogBytes};
@@ -53,6 +54,7 @@ Module::Module(const Stream& stream, u32 multiprocessors, bool may_cooperate, co
       parameters_(program_.parameters()),
       written_prefixes_(lower::WrittenPrefixes::take_from(code)),
       workgroup_(program.workgroup()),
+      log_(Signature::of(program).log),
       may_trap_(program.uses(Op::Trap)),
       is_cooperative_(program.has_grid_barrier()),
       may_cooperate_(may_cooperate),
@@ -62,7 +64,7 @@ Module::Module(const Stream& stream, u32 multiprocessors, bool may_cooperate, co
   // Copied because the driver reads it in place as an ELF file, which must be aligned.
   const std::vector<std::byte> cubin(code.begin() + sizeof shape_, code.end());
 
-  const Current current(stream.context());
+  const OutsideCapture outside(stream.context());
   check(driver().load_module(module_.receiver(), cubin.data()), "load the kernel");
   check(driver().find_function(&function_, module_.get(), entry_name), "load the kernel");
   int blocks = 0;
@@ -97,21 +99,25 @@ bool Module::keeps_grid_barriers(Extent groups) const {
          (may_cooperate_ && plane <= resident_blocks_ && plane * blocks.z <= resident_blocks_);
 }
 
-void Module::launch(Extent groups, void** arguments, std::span<u64, 3> first_block) const {
-  const auto queue = [&] { launch_blocks(shape_.blocks(groups, workgroup_), arguments, first_block); };
+void Module::launch(StreamHandle stream, Extent groups, void** arguments,
+                    std::span<u64, 3> first_block) const {
+  const auto queue = [&] {
+    launch_blocks(stream, shape_.blocks(groups, workgroup_), arguments, first_block);
+  };
   if (!has_large_stack_) return queue();
   stream_.context().local_memory().watch(queue);
 }
 
-void Module::launch_blocks(Extent blocks, void** arguments, std::span<u64, 3> first_block) const {
+void Module::launch_blocks(StreamHandle stream, Extent blocks, void** arguments,
+                           std::span<u64, 3> first_block) const {
   const Driver& cuda = driver();
   u64& x = first_block[0];
   u64& y = first_block[1];
   u64& z = first_block[2];
   if (is_cooperative_) {
     x = y = z = 0;
-    check(cuda.launch_cooperative(function_, blocks.x, blocks.y, blocks.z, shape_.threads, 1, 1, 0,
-                                  stream_.handle(), arguments),
+    check(cuda.launch_cooperative(function_, blocks.x, blocks.y, blocks.z, shape_.threads, 1, 1, 0, stream,
+                                  arguments),
           "launch the kernel");
     return;
   }
@@ -121,8 +127,8 @@ void Module::launch_blocks(Extent blocks, void** arguments, std::span<u64, 3> fi
   for (z = 0; z < blocks.z; z += largest_grid.z) {
     for (y = 0; y < blocks.y; y += largest_grid.y) {
       for (x = 0; x < blocks.x; x += largest_grid.x) {
-        check(cuda.launch(function_, part(0), part(1), part(2), shape_.threads, 1, 1, 0, stream_.handle(),
-                          arguments, nullptr),
+        check(cuda.launch(function_, part(0), part(1), part(2), shape_.threads, 1, 1, 0, stream, arguments,
+                          nullptr),
               "launch the kernel");
       }
     }

@@ -26,20 +26,24 @@ class Module final : public backend::Executable {
   const Program& program() const { return program_; }
   std::span<const Symbol> parameters() const { return parameters_; }
   const lower::WrittenPrefixes& written_prefixes() const { return written_prefixes_; }
+  std::optional<SymbolId> log() const { return log_; }
   bool may_trap() const { return may_trap_; }
+  bool may_fail() const { return may_trap_ || log_; }
 
   /// Queues the kernel, as several driver launches if the hardware's grid is too small. `arguments` point to
   /// the entry's words, among them those of `first_block`, which this sets.
-  void launch(Extent groups, void** arguments, std::span<u64, 3> first_block) const;
+  void launch(StreamHandle stream, Extent groups, void** arguments, std::span<u64, 3> first_block) const;
 
  private:
-  void launch_blocks(Extent blocks, void** arguments, std::span<u64, 3> first_block) const;
+  void launch_blocks(StreamHandle stream, Extent blocks, void** arguments,
+                     std::span<u64, 3> first_block) const;
 
   const Stream& stream_;
   Program program_;
   std::span<const Symbol> parameters_;
   lower::WrittenPrefixes written_prefixes_;
   Extent workgroup_;
+  std::optional<SymbolId> log_;
   bool may_trap_;
   bool is_cooperative_;
   bool may_cooperate_;  ///< Whether the GPU takes cooperative launches.

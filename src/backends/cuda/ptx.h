@@ -7,14 +7,24 @@ namespace lockstep::cuda {
 
 inline constexpr const char* entry_name = "lockstep_kernel";
 
+/// How a launch tells of a failure, and learns of an earlier one. All are addresses that it may write to.
+struct ControlArguments {
+  u64 trap_address;     ///< A zeroed `u32`; a trap stores its number plus 1.
+  u64 barrier_address;  ///< A zeroed `u64` in device memory, zero again after the launch. For grid barriers.
+  /// A `u64`. A trap or a failed check stores the ticket in its lower half. A launch that finds anything but
+  /// 0 or its ticket there sets the upper half, and does nothing else.
+  u64 halt_address;
+  u64 alarm_address;  ///< A `u32`, in which they store the ticket too.
+  u64 ticket;         ///< Below 2^32. With 0, the launch runs whatever the halt word holds.
+};
+
 /// The entry takes 64-bit words: for each buffer its address and its length in elements, for each scalar its
 /// bits, all in the program's order, and then these.
 struct TrailingArguments {
   std::array<u64, 3> groups;  ///< The workgroups of the whole launch.
   std::array<u64, 3>
-      first_block;      ///< Added to the block's index, for grids that take several driver launches.
-  u64 trap_address;     ///< A zeroed `u32`; a trap stores its number plus 1. Unused without traps.
-  u64 barrier_address;  ///< A zeroed `u64` in device memory, zero again after the launch. For grid barriers.
+      first_block;  ///< Added to the block's index, for grids that take several driver launches.
+  ControlArguments control;
 };
 
 /// Blocks are one-dimensional and use no dynamic shared memory.

@@ -6,6 +6,8 @@
 #include "backends/cuda/ptx_warp.h"
 #include "backends/llvm/memory.h"
 #include "backends/llvm/row_emitter.h"
+#include "ir/reports.h"
+#include "ir/signature.h"
 #include "lower/bounds.h"
 
 namespace lockstep::cuda {
@@ -51,13 +53,14 @@ class KernelEmitter : public codegen::RowEmitter {
         scalars_(program.symbols.size()) {}
 
   void emit_kernel() {
+    end_if_halted();
     bind_parameters();
     const bool has_shared_arrays = bind_other_symbols();
     const bool has_grid_barrier = program.uses(Op::GridBarrier);
     if (has_grid_barrier) {
       const Value blocks =
           ir.binary(LLVMMul, group_count(0), ir.binary(LLVMMul, group_count(1), group_count(2)));
-      barriers_.join_grid(trailing(offsetof(TrailingArguments, barrier_address)), blocks);
+      barriers_.join_grid(control(offsetof(ControlArguments, barrier_address)), blocks);
     }
     if (has_shared_arrays || has_grid_barrier) barriers_.wait_for_block();
     emit_rows();
@@ -94,6 +97,37 @@ class KernelEmitter : public codegen::RowEmitter {
   }
   Value as_pointer(Value address) {
     return LLVMBuildIntToPtr(ir.builder(), address, ir.pointer(global_space), "");
+  }
+
+  Value control(std::size_t offset) { return trailing(offsetof(TrailingArguments, control) + offset); }
+  void store_word(Value address, Value word) { LLVMSetVolatile(ir.store(word, as_pointer(address)), 1); }
+
+  void end_if_halted() {
+    const Value ticket = control(offsetof(ControlArguments, ticket));
+    const Value halt = control(offsetof(ControlArguments, halt_address));
+    const codegen::Block look = ir.add_block();
+    const codegen::Block end = ir.add_block();
+    const codegen::Block start = ir.add_block();
+    ir.branch(ir.compare(LLVMIntNE, ticket, u64{0}), look, start);
+    ir.enter(look);
+    const Value word = ir.load(ir.integer(64), as_pointer(halt));
+    ir.branch(ir.both(ir.compare(LLVMIntNE, word, u64{0}), ir.compare(LLVMIntNE, word, ticket)), end, start,
+              codegen::Odds::Unlikely);
+    ir.enter(end);
+    store_word(ir.add(halt, ir.wide(sizeof(u32))), ir.word(1));
+    LLVMBuildRetVoid(ir.builder());
+    ir.enter(start);
+  }
+
+  void halt_later_launches() {
+    const Value ticket = ir.resize(control(offsetof(ControlArguments, ticket)), 32);
+    store_word(control(offsetof(ControlArguments, halt_address)), ticket);
+    store_word(control(offsetof(ControlArguments, alarm_address)), ticket);
+  }
+
+  bool reports_failure(const Row& row) const {
+    return row.op == Op::AtomicMax && program.signature && program.signature->log == row.symbol() &&
+           program.constant(row.operands[0]).value_or(log_layout::failure) == log_layout::failure;
   }
 
   void bind_parameters() {
@@ -219,6 +253,9 @@ class KernelEmitter : public codegen::RowEmitter {
       return predicated_wide_load(ir, array, row.type, index, condition, is_in_bounds);
     if (array.kind == SymbolKind::Shared && size_of(array.element) == 8 && combining_op(row.op))
       return wide_shared_atomic(ir, array, row.op, index, operand(row, 1), condition);
+    if (reports_failure(row))
+      ir.when(ir.both(condition, ir.compare(LLVMIntEQ, index, u64{log_layout::failure})),
+              [&] { halt_later_launches(); });
     if (row.op != Op::Store)
       return codegen::atomic_if(ir, array, row.op, index, operand(row, 1), operand(row, 2), condition, true);
     // A branch around each store would put the interleaved invocations one after another.
@@ -234,8 +271,8 @@ class KernelEmitter : public codegen::RowEmitter {
 
   void trap(RowId id, const Row& row) override {
     ir.when(guard(id), [&] {
-      const Value slot = as_pointer(trailing(offsetof(TrailingArguments, trap_address)));
-      LLVMSetVolatile(ir.store(ir.word(row.immediate + 1), slot), 1);
+      store_word(control(offsetof(ControlArguments, trap_address)), ir.word(row.immediate + 1));
+      halt_later_launches();
     });
   }
 

@@ -20,7 +20,7 @@ void wait_or_abandon(const Stream& stream, const Query& query) {
 
 }  // namespace
 
-Stream::Stream(int device) : context_(Context::of(device)), stream_(context_, driver().destroy_stream) {
+Stream::Stream(Context& context) : context_(context), stream_(context_, driver().destroy_stream) {
   const Current current(context_);
   check(driver().create_stream(stream_.receiver(), stream_non_blocking), "create a stream");
 }

@@ -1,4 +1,4 @@
-// The one stream on which all of a device's work runs in order, and what lives in it.
+// A stream of Lockstep's own, and what lives in it.
 #pragma once
 
 #include "backends/cuda/context.h"
@@ -7,7 +7,7 @@ namespace lockstep::cuda {
 
 class Stream {
  public:
-  explicit Stream(int device);
+  explicit Stream(Context& context);
 
   Context& context() const { return context_; }
   StreamHandle handle() const { return stream_.get(); }
@@ -25,7 +25,14 @@ class Event {
   explicit Event(const Stream& stream);
 
   /// Moves the point to the end of all that has been queued.
-  void record() const { check(driver().record_event(event_.get(), stream_.handle()), "mark its progress"); }
+  void record() const { record_on(stream_.handle()); }
+  void record_on(StreamHandle stream) const {
+    check(driver().record_event(event_.get(), stream), "mark its progress");
+  }
+  /// What is queued on the stream from now on runs after the point.
+  void make_wait(StreamHandle stream) const {
+    check(driver().make_stream_wait(stream, event_.get(), 0), "order its streams");
+  }
   /// These return at once if nothing was recorded. After a failure the event counts as reached.
   bool is_reached() const { return driver().query_event(event_.get()) != Status::NotReady; }
   /// As `Stream::wait`.
