@@ -32,6 +32,17 @@ if(SLEEF AND OpenMP_FOUND)
   target_compile_options(lockstep-peer-sleef PRIVATE -O3 -march=native)
 endif()
 
+# One module serves AVX2 and AVX-512, since ISPC adds code that chooses between them.
+find_program(ISPC ispc)
+if(ISPC AND OpenMP_FOUND)
+  set(ispc_source ${CMAKE_CURRENT_SOURCE_DIR}/peers/ispc/kernels.ispc)
+  set(ispc_objects ispc.o ispc_avx2.o ispc_avx512skx.o)
+  add_custom_command(OUTPUT ${ispc_objects} DEPENDS ${ispc_source}
+    COMMAND ${ISPC} -O3 --pic --wno-perf --opt=disable-fma --target=avx2-i32x8,avx512skx-i32x16 ${ispc_source} -o ispc.o)
+  lockstep_peer(ispc OpenMP::OpenMP_CXX)
+  target_sources(lockstep-peer-ispc PRIVATE ${ispc_objects})
+endif()
+
 find_package(TBB CONFIG QUIET)
 if(TBB_FOUND)
   lockstep_peer(tbb TBB::tbb)
@@ -50,4 +61,5 @@ if(CMAKE_CUDA_COMPILER)
   enable_language(CUDA)
   lockstep_peer(cuda ${CMAKE_DL_LIBS})
   target_compile_options(lockstep-peer-cuda PRIVATE --fmad=false)
+  lockstep_peer(cuda_defaults)
 endif()

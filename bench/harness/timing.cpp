@@ -31,9 +31,8 @@ void wait_until_idle() {
   }
 }
 
-double median_seconds(const std::function<void()>& work) {
+double median_seconds(const std::function<void()>& work, double measured_seconds) {
   constexpr double warm_up_seconds = 0.03;
-  constexpr double measured_seconds = 0.2;
   constexpr std::size_t fewest_runs = 3;
   wait_until_idle();
   for (double spent = 0; spent < warm_up_seconds;) spent += seconds_of(work);

@@ -15,8 +15,8 @@ double median(std::vector<double> values);
 void wait_until_idle();
 
 /// Waits until idle, warms up, and then gives the median of at least three runs, and of as many more as fit
-/// in a fraction of a second.
-double median_seconds(const std::function<void()>& work);
+/// in `measured_seconds`.
+double median_seconds(const std::function<void()>& work, double measured_seconds = 0.2);
 
 /// For a peer: stores `median_seconds` of its work.
 Timer timer_into(double& seconds);
