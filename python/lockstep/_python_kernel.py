@@ -155,7 +155,7 @@ class PythonKernel(Stored, Generic[P, R]):
             shared.specializations
             and (leaves := (latest := shared.specializations[0]).match(*given)) is not None
         ):
-            result = latest.on(device).run(*leaves)
+            result = (latest.runners.get(device) or latest.on(device)).run(*leaves)
         if result is MISMATCH:
             found, leaves = shared.specialized(given)
             result = found.on(device).run(*leaves)

@@ -3,11 +3,12 @@
 None of them is imported here: whoever has such a tensor has imported its library.
 """
 
+import operator
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from . import _native
+from . import _libraries, _native
 from ._values import DTYPES, name_of
 
 _TYPE_NUMBERS = {name_of(dtype): number for number, dtype in enumerate(DTYPES)}
@@ -20,25 +21,33 @@ class TensorLibrary(NamedTuple):
     describe: Callable[[Any], tuple[int, int, int, tuple[int, ...]] | None]
     current_stream: Callable[[int], int]
     announce_writes: Callable[[Iterable[Any]], object] | None
+    exchange: object = None  # DLPack's table of C functions, which is much quicker than `describe`.
+    is_special: tuple[Callable[[Any], bool], ...] = ()  # If one holds, the tensor takes the general path.
 
 
 def _pytorch(torch: Any) -> TensorLibrary:
     numbers = {getattr(torch, name, None): number for name, number in _TYPE_NUMBERS.items()}
 
     def describe(tensor: Any) -> tuple[int, int, int, tuple[int, ...]] | None:
-        if not tensor.is_cuda or tensor.requires_grad or tensor.layout is not strided:
-            return None
-        if tensor.is_neg() or not tensor.is_contiguous():
+        if not tensor.is_cuda or tensor.layout is not torch.strided or not tensor.is_contiguous():
             return None
         return tensor.get_device(), tensor.data_ptr(), numbers.get(tensor.dtype, 0), tensor.shape
 
     def current_stream(ordinal: int) -> int:
         return int(torch.cuda.current_stream(ordinal).cuda_stream)
 
-    strided = torch.strided
-    # The public function builds a `Stream`, which takes longer than a launch.
-    quick_stream = getattr(torch._C, "_cuda_getCurrentRawStream", current_stream)
-    return TensorLibrary(describe, quick_stream, torch.autograd.graph.increment_version)
+    def announce_writes(tensors: Iterable[Any]) -> None:
+        for announce in filter(None, map(_libraries.write_announcer, tensors)):
+            announce()
+
+    # The public functions wrap these two, and take longer than a launch.
+    return TensorLibrary(
+        describe,
+        getattr(torch._C, "_cuda_getCurrentRawStream", current_stream),
+        torch._C._increment_version if torch.__version__ >= "2.6" else announce_writes,
+        getattr(torch.Tensor, "__dlpack_c_exchange_api__", None),
+        (operator.attrgetter("requires_grad"), torch.Tensor.is_neg),
+    )
 
 
 def _cupy(cupy: Any) -> TensorLibrary:

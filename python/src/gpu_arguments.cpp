@@ -1,10 +1,21 @@
 #include "gpu_arguments.h"
 
+#include <nanobind/ndarray.h>
+
 namespace lockstep::python {
 namespace {
 
 /// The fields of a `TensorLibrary`.
-enum Field : u8 { describe, current_stream, announce_write };
+enum Field : u8 { describe, current_stream, announce_write, exchange, is_special };
+
+/// DLPack's table of functions, in its first major version, as far as it is used here.
+struct Exchange {
+  u32 major;
+  u32 minor;
+  const Exchange* previous;
+  std::array<void*, 3> for_managed_tensors;
+  int (*view)(void* object, nb::dlpack::dltensor* tensor);  ///< May be null.
+};
 
 /// They last as long as the process.
 nb::handle libraries;
@@ -15,21 +26,58 @@ thread_local std::optional<u64> chosen_stream;
 
 nb::handle item(nb::handle tuple, std::size_t index) { return PyTuple_GET_ITEM(tuple.ptr(), index); }
 
+Type type_of(nb::dlpack::dtype element) {
+  constexpr std::array<std::pair<Type, u8>, 13> codes = {{{Type::F32, 2}, {Type::I32, 0}, {Type::F64, 2}, {Type::I64, 0},
+      {Type::U8, 1}, {Type::Bool, 6}, {Type::U32, 1}, {Type::U64, 1}, {Type::I8, 0}, {Type::U16, 1}, {Type::I16, 0}, {Type::F16, 2}, {Type::BF16, 4}}};
+  for (const auto& [type, code] : codes) {
+    if (element.code == code && element.bits == 8 * size_of(type) && element.lanes == 1) return type;
+  }
+  return Type::Void;
+}
+
+std::optional<PlainTensor> through_exchange(const Exchange& table, nb::handle value, int ordinal) {
+  nb::dlpack::dltensor view;
+  if (table.view(value.ptr(), &view) != 0) {
+    PyErr_Clear();
+    return std::nullopt;
+  }
+  if (view.device.device_type != nb::device::cuda::value || view.device.device_id != ordinal) return std::nullopt;
+  PlainTensor tensor{reinterpret_cast<u64>(view.data) + view.byte_offset, type_of(view.dtype), nb::steal(PyTuple_New(view.ndim)), 1};
+  for (i32 axis = view.ndim; axis-- > 0; tensor.size *= view.shape[axis]) {
+    if (view.strides != nullptr && view.shape[axis] != 1 && view.strides[axis] != static_cast<i64>(tensor.size)) return std::nullopt;
+    PyTuple_SET_ITEM(tensor.shape.ptr(), axis, PyLong_FromLongLong(view.shape[axis]));
+  }
+  return tensor;
+}
+
+std::optional<PlainTensor> through_python(nb::handle library, nb::handle value, int ordinal) {
+  const nb::object found = item(library, describe)(value);
+  if (found.is_none() || nb::cast<int>(item(found, 0)) != ordinal) return std::nullopt;
+  PlainTensor tensor{nb::cast<u64>(item(found, 1)), type_from(nb::cast<u8>(item(found, 2))), nb::borrow(item(found, 3)), 1};
+  for (Py_ssize_t axis = 0; axis < PyTuple_GET_SIZE(tensor.shape.ptr()); ++axis)
+    tensor.size *= nb::cast<u64>(item(tensor.shape, axis));
+  return tensor;
+}
+
+std::optional<PlainTensor> look_at(nb::handle library, nb::handle value, int ordinal) {
+  const nb::handle tests = item(library, is_special);
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tests.ptr()); ++i) {
+    if (!item(tests, i)(value).is(Py_False)) return std::nullopt;
+  }
+  const nb::handle capsule = item(library, exchange);
+  const auto* table = capsule.is_none() ? nullptr : static_cast<const Exchange*>(nb::borrow<nb::capsule>(capsule).data());
+  while (table != nullptr && table->major != 1) table = table->previous;
+  return table != nullptr && table->view != nullptr ? through_exchange(*table, value, ordinal) : through_python(library, value, ordinal);
+}
+
 }  // namespace
 
 std::optional<PlainTensor> GpuArguments::take(nb::handle value, bool is_written) {
   const nb::handle library = PyDict_GetItem(libraries.ptr(), value.type().ptr());
   if (!library.is_valid()) return std::nullopt;
-  const nb::object found = item(library, describe)(value);
-  if (found.is_none() || nb::cast<int>(item(found, 0)) != gpu_.ordinal()) return std::nullopt;
-  PlainTensor tensor{nb::cast<u64>(item(found, 1)), type_from(nb::cast<u8>(item(found, 2))),
-                     nb::borrow(item(found, 3)), 1};
-  for (Py_ssize_t axis = 0; axis < PyTuple_GET_SIZE(tensor.shape.ptr()); ++axis)
-    tensor.size *= nb::cast<u64>(item(tensor.shape, axis));
-  const bool can_wrap =
-      tensor.type != Type::Void && tensor.size <= all_ones(Type::U32) &&
-      (tensor.size == 0 || (tensor.address != 0 && tensor.address % size_of(tensor.type) == 0));
-  if (!can_wrap) return std::nullopt;
+  std::optional<PlainTensor> tensor = look_at(library, value, gpu_.ordinal());
+  if (!tensor || tensor->type == Type::Void || tensor->size > all_ones(Type::U32)) return std::nullopt;
+  if (tensor->size != 0 && (tensor->address == 0 || tensor->address % size_of(tensor->type) != 0)) return std::nullopt;
 
   if (!library.is(library_)) {
     nb::object stream = item(library, current_stream)(gpu_.ordinal());

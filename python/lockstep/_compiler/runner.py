@@ -105,7 +105,7 @@ class Specialization:
         self.objects = translation.inputs.objects
         exec(self.host_code.match, self.objects)
         self.match: Callable[..., tuple[Any, ...] | None] = self.objects["match"]
-        self._runners: dict[Device, Runner] = {}
+        self.runners: dict[Device, Runner] = {}
 
     def failure(self, launch: int) -> Failure:
         return Failure(self.listing, self.messages, self.plan.launches[launch], self.listing.kernels[launch])
@@ -155,9 +155,9 @@ class Specialization:
         return shapes
 
     def on(self, device: Device) -> "Runner":
-        if device not in self._runners:
-            self._runners[device] = Runner(self, device)
-        return self._runners[device]
+        if device not in self.runners:
+            self.runners[device] = Runner(self, device)
+        return self.runners[device]
 
 
 class Runner:
