@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
+import blocks
 import cluster
 import example_data
 import example_kernels
@@ -22,6 +23,9 @@ import lockstep
 WORKLOADS: dict[str, tuple[list[str], Callable[[Run], None]]] = {
     "overheads/call": (["cpu"], overheads.call),
     "overheads/import": (["cpu"], overheads.import_time),
+    "blocks/matmul": (["cpu", "cuda"], blocks.matmul),
+    "blocks/sort-on-cpu": (["cpu"], blocks.sort_on_cpu),
+    **{f"blocks/{name}": (["cuda"], partial(blocks.on_gpu, name)) for name in blocks.ON_GPU},
     "graphs/batch": (["cpu", "cuda"], searches.against_scipy),
     "cluster/scaling": (["cpu"], cluster.scaling),
     **{

@@ -13,6 +13,7 @@ import example_data
 import numpy as np
 from example_data import Size
 from harness import median_seconds, require_correct, wait_until_idle
+from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,19 @@ def measure(module: str, device: str, threads: int, name: str, size: Size, answe
     )
     wait_until_idle()
     return Measured(seconds, has_same_bytes)
+
+
+def random_factors(dtype: str, extents: tuple[int, ...]) -> tuple[NDArray[Any], NDArray[Any]]:
+    batch, rows, terms, columns = extents
+    draw = functools.partial(np.random.default_rng(1).random, dtype=np.float32)
+    return draw((batch, rows, terms)).astype(dtype), draw((batch, terms, columns)).astype(dtype)
+
+
+def multiply(dtype: str, extents: tuple[int, ...]) -> float:
+    """The seconds of NumPy's matrix product."""
+    seconds = median_seconds(functools.partial(np.matmul, *random_factors(dtype, extents)))
+    wait_until_idle()
+    return seconds
 
 
 def simulate(

@@ -1,4 +1,4 @@
-// The maths functions against CUDA's own, and on the CPU against glibc's for f32 and SLEEF's for f64.
+// The maths functions against CUDA's own, and on the CPU against SLEEF's.
 #include "peers/maths.h"
 
 #include <fmt/core.h>
@@ -133,12 +133,12 @@ void measure_maths(const Run& run, u64 count, const Peer& peer) {
   }
 }
 
+// On the CPU the arrays are short, so that memory does not hide the arithmetic.
 const Registration narrow_functions("maths/f32", {"cpu", "cuda"}, [](const Run& run) {
   if (run.on_gpu()) return measure_maths<f32, u32>(run, 1 << 28, {"cuda", "CUDA C++", 0.5});
-  measure_maths<f32, u32>(run, 1 << 24, {"openmp", "glibc", 1});
+  measure_maths<f32, u32>(run, 1 << 20, {"sleef", "SLEEF", 0.8});
 });
 
-// On the CPU the arrays are short, so that memory does not hide the arithmetic.
 const Registration wide_functions("maths/f64", {"cpu", "cuda"}, [](const Run& run) {
   if (run.on_gpu()) return measure_maths<f64, u64>(run, 1 << 27, {"cuda", "CUDA C++", 0.7});
   measure_maths<f64, u64>(run, 1 << 20, {"sleef", "SLEEF", 0.8});

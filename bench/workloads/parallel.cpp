@@ -1,4 +1,4 @@
-// The parallel building blocks on `u32`, against CUB on a GPU, and against OpenMP and TBB on the CPU.
+// The parallel building blocks on `u32`, against CUB on a GPU, and against OpenMP and Highway on the CPU.
 #include "peers/parallel.h"
 
 #include <fmt/core.h>
@@ -60,9 +60,9 @@ void compare(const Run& run, Algorithms& algorithms, const Problem& problem, u32
   const u64 room = problem.has_one_result ? 1 : count;
   Row row{
       .workload = fmt::format("{} 2^{}{}", problem.name, log_count, with_transfers ? ", with transfers" : ""),
-      .peer = run.on_gpu()                  ? "CUB"
-              : problem.cpu_module == "tbb" ? "std::sort, TBB"
-                                            : "OpenMP"};
+      .peer = run.on_gpu()                      ? "CUB"
+              : problem.cpu_module == "highway" ? "Highway"
+                                                : "OpenMP"};
   if (is_target) row.least_ratio = run.on_gpu() ? problem.gpu_ratio : problem.cpu_ratio;
   {
     const Resident resident{run.device.upload(values), run.device.upload(data.flags()),
@@ -228,9 +228,9 @@ u64 fingerprint(Results keys) {
 const Registration sort =
     registered("sort", {.name = "sort",
                         .entry = "parallel_sort",
-                        .cpu_module = "tbb",
+                        .cpu_module = "highway",
                         .gpu_ratio = 0.7,
-                        .cpu_ratio = 3,
+                        .cpu_ratio = 0.7,
                         .scratch_share = 1.1,
                         .record = [](Algorithms& algorithms, CommandList& list,
                                      const Resident& on) { algorithms.sort(list, on.values, on.results); },

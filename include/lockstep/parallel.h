@@ -22,6 +22,8 @@ inline constexpr u64 max_set_words = max_length / 32;
 inline constexpr u32 no_index = ~u32{0};
 /// The length of the total that `add_exactly` keeps.
 inline constexpr u32 exact_total_words = 70;
+/// `matmul` adds its terms in blocks of this many.
+inline constexpr u32 product_block = 512;
 
 /// Resident elements: all of a buffer, or as many of its first ones as `count` says when the commands run.
 struct Input {
@@ -41,6 +43,16 @@ struct Axis {
   u32 length;
   u32 inner = 1;  ///< The product of the extents behind it.
 };
+
+/// How a factor of `matmul` lies in its buffer. Its last two axes are rows and columns, and any others form a
+/// batch. With only one axis it is a row on the left and a column on the right.
+struct Layout {
+  std::vector<u32> shape;
+  std::vector<u32> strides = {};  ///< In elements. Without them, the factor fills its buffer in C order.
+};
+
+/// The shape of a product, by NumPy's rules. Throws if there is none.
+std::vector<u32> product_shape(const Layout& a, const Layout& b);
 
 class Engine;
 struct Tuning;
@@ -80,6 +92,11 @@ class Algorithms {
   /// The `Sum` of the products `a[i] * b[i]`, each of which is computed in the result's type.
   void dot(CommandList& list, const AnyBuffer& a, const AnyBuffer& b, const AnyBuffer& result);
   void dot(CommandList& list, const AnyBuffer& a, const AnyBuffer& b, Axis axis, const AnyBuffer& results);
+
+  /// The matrix product of `f32` or `f64`, in C order. The terms of each `product_block` are added by `fma`,
+  /// and then the blocks' sums, both from 0 and in order.
+  void matmul(CommandList& list, const AnyBuffer& a, const Layout& a_layout, const AnyBuffer& b,
+              const Layout& b_layout, const AnyBuffer& product);
 
   /// A float sum in parts: `total` starts as `exact_total_words` zeros. Totals of several devices may be
   /// added word by word. `result` is an `f32` or an `f64`, whichever the values were.
@@ -158,6 +175,8 @@ class Algorithms {
     dot(job.list, job.input(a), job.input(b), job.single(type_of<ElementOf<Array>>));
     return job.run<ElementOf<Array>>();
   }
+  void matmul(HostSpan a, const Layout& a_layout, HostSpan b, const Layout& b_layout,
+              WritableHostSpan product);
   u32 argmin(HostSpan values);
   u32 argmax(HostSpan values);
 

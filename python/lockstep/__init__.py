@@ -107,6 +107,7 @@ from ._graph import Graph, SearchOptions
 from ._indexed import gather, scatter, scatter_add
 from ._kernel import Kernel, Parameter, compile, into, load_vyre
 from ._matcher import Matcher, Pattern, ScanMode
+from ._matmul import matmul
 from ._neighbours import NeighbourGrid
 from ._partial_sum import PartialSum, partial_sum
 from ._python_kernel import PythonKernel, kernel
@@ -206,6 +207,7 @@ __all__ = [
     "log2",
     "log10",
     "mat",
+    "matmul",
     "max",
     "min",
     "partial_sum",

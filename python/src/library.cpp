@@ -1,6 +1,7 @@
 // The building blocks and graphs. Python lets one thread at a time use each of these objects.
 #include <lockstep/graph.h>
 #include <lockstep/parallel.h>
+#include <nanobind/stl/vector.h>
 
 #include "binding.h"
 #include "formats/graph/names.h"
@@ -42,9 +43,12 @@ void sort_keys(Algorithms& algorithms, Memory keys, Memory sorted) {
 
 void bind_blocks(nb::module_& module) {
   using parallel::Axis;
+  using parallel::Layout;
   using parallel::Prefix;
   using parallel::Reduction;
   module.attr("exact_total_words") = parallel::exact_total_words;
+  nb::class_<Layout>(module, "Layout").def(nb::init<std::vector<u32>, std::vector<u32>>());
+  module.def("product_shape", &parallel::product_shape);
   nb::class_<Algorithms> blocks(module, "Algorithms");
   blocks.def(nb::init<const Device&>());
   blocks.def("release_scratch", &Algorithms::release_scratch, nb::call_guard<WithoutGil>());
@@ -62,6 +66,8 @@ void bind_blocks(nb::module_& module) {
   LOCKSTEP_BLOCK("argmax_axis", argmax(list, values, Axis{length, inner}, Words(results)),
                  Memory values, u32 length, u32 inner, Memory results);
   LOCKSTEP_BLOCK("dot", dot(list, a, b, Axis{length, inner}, results), Memory a, Memory b, u32 length, u32 inner, Memory results);
+  LOCKSTEP_BLOCK("matmul", matmul(list, a, a_layout, b, b_layout, product),
+                 Memory a, const Layout& a_layout, Memory b, const Layout& b_layout, Memory product);
   LOCKSTEP_BLOCK("add_exactly", add_exactly(list, values, Buffer<i64>(total)), Memory values, Memory total);
   LOCKSTEP_BLOCK("round_total", round_total(list, Buffer<i64>(total), result), Memory total, Memory result);
   LOCKSTEP_BLOCK("prefix_sum", prefix_sum(list, values, sums, is_exclusive ? Prefix::Exclusive : Prefix::Inclusive),

@@ -47,18 +47,39 @@ def run_histogram(data, counts):
 
 
 @njit(fastmath={"contract"})
-def multiply_row(row, b, sums):
-    sums[:] = 0
-    for k, factor in enumerate(row):
-        for j in range(len(sums)):
-            sums[j] += factor * b[k, j]
+def multiply_tile(a, b, c):
+    """Each pass over a row takes four terms for four rows, so that the loads do not bound the speed."""
+    for i in range(0, len(a), 4):
+        c0, c1, c2, c3 = c[i], c[i + 1], c[i + 2], c[i + 3]
+        for k in range(0, len(b), 4):
+            a0, a1, a2, a3 = four(a[i], k), four(a[i + 1], k), four(a[i + 2], k), four(a[i + 3], k)
+            for j in range(len(c0)):
+                column = b[k, j], b[k + 1, j], b[k + 2, j], b[k + 3, j]
+                c0[j], c1[j] = add_terms(c0[j], a0, column), add_terms(c1[j], a1, column)
+                c2[j], c3[j] = add_terms(c2[j], a2, column), add_terms(c3[j], a3, column)
+
+
+@njit(inline="always")
+def four(row, k):
+    return row[k], row[k + 1], row[k + 2], row[k + 3]
+
+
+@njit(inline="always")
+def add_terms(total, row, column):
+    return total + row[0] * column[0] + row[1] * column[1] + row[2] * column[2] + row[3] * column[3]
 
 
 @njit(parallel=True)
 def run_matmul(a, b, c):
-    """Written out, since `a @ b` would be NumPy's row again."""
-    for i in prange(len(a)):
-        multiply_row(a[i], b, c[i])
+    """Written out, since `a @ b` would be NumPy's row again. For sides that are multiples of the tile."""
+    height, width, depth = 64, min(c.shape[1], 512), 64
+    across = c.shape[1] // width
+    for tile in prange(len(c) // height * across):
+        top, left = tile // across * height, tile % across * width
+        sums = np.zeros((height, width), np.float32)
+        for k in range(0, len(b), depth):
+            multiply_tile(a[top : top + height, k : k + depth], b[k : k + depth, left : left + width].copy(), sums)
+        c[top : top + height, left : left + width] = sums
 
 
 @njit(parallel=True)

@@ -98,14 +98,15 @@ def run_histogram(data, counts):
 
 @ti.kernel
 def matmul_on_cpu(a: Matrix, b: Matrix, c: Matrix):
-    ti.loop_config(block_dim=1)
-    for i in range(c.shape[0]):
-        for j in range(c.shape[1]):
-            c[i, j] = 0.0
+    # A tile of 4 x 16 sums stays in registers. For sides that are multiples of the tile.
+    ti.loop_config(block_dim=16)
+    for across, down in ti.ndrange(c.shape[1] // 16, c.shape[0] // 4):
+        sums = ti.Matrix.zero(ti.f32, 4, 16)
         for k in range(a.shape[1]):
-            factor = a[i, k]
-            for j in range(c.shape[1]):
-                c[i, j] = c[i, j] + factor * b[k, j]  # `+=` would be atomic.
+            for i, j in ti.static(ti.ndrange(4, 16)):
+                sums[i, j] += a[down * 4 + i, k] * b[k, across * 16 + j]
+        for i, j in ti.static(ti.ndrange(4, 16)):
+            c[down * 4 + i, across * 16 + j] = sums[i, j]
 
 
 @ti.kernel

@@ -17,7 +17,7 @@ constexpr u32 fewest_lookups = 8;
 bool is_lookup(Value instruction) {
   return LLVMGetInstructionOpcode(instruction) == LLVMExtractElement &&
          LLVMIsConstant(LLVMGetOperand(instruction, 1)) == 0 &&
-         Ir::lanes_of(LLVMGetOperand(instruction, 0)) == subgroup_size;
+         Ir::lanes_of(LLVMGetOperand(instruction, 0)) >= fewest_lookups;
 }
 
 class LookupRewriter {

@@ -83,7 +83,8 @@ u32 choose_width(const lower::Region<Ssa>& region, VectorUnit unit) {
   const u32 invocations = code.workgroup_invocations();
   if (invocations == 1 || region.runs_once) return 1;
   const auto is_subgroup_op = [](Op op) { return info(op).group == OpGroup::Subgroup; };
-  if (std::any_of(code.rows.ops.begin(), code.rows.ops.end(), is_subgroup_op)) return subgroup_size;
+  if (std::any_of(code.rows.ops.begin(), code.rows.ops.end(), is_subgroup_op))
+    return std::min(std::bit_ceil(invocations), subgroup_size);
 
   // A vector that stays within one row of the workgroup has consecutive ids.
   const u32 row_alignment = u32{1} << std::countr_zero(code.workgroup.x);

@@ -389,6 +389,68 @@ void add_accumulations(Table& table) {
       });
 }
 
+/// Both factors lie in the data, where they may overlap. The input that this adds has the extents and strides
+/// of the left one's four axes, and then of the right one's.
+void add_factors(ValueList& inputs, Random& random) {
+  const auto length = static_cast<u32>(inputs[0].size());
+  // Rows, columns and terms, so that the kernel for each shape of result meets its edges and those of a
+  // block.
+  const auto [rows, columns, terms] = random.one_of<std::array<u32, 3>>(
+      {{3, 1, 1100}, {1, 131, 20}, {131, 1, 20}, {13, 11, 515}, {35, 37, 9}, {2, 3, 0}});
+  const std::array batch = {random.one_of({1U, 1U, 2U}), random.one_of({1U, 2U})};
+  std::vector<u32> numbers;
+  for (const std::array<u32, 2> matrix : {std::array{rows, terms}, std::array{terms, columns}}) {
+    const std::array shape = {random.percent(70) ? batch[0] : 1, random.percent(70) ? batch[1] : 1, matrix[0],
+                              matrix[1]};
+    std::array<u32, 4> strides{};
+    u32 room = length - 1;
+    for (const u32 axis : random.percent(50) ? std::array{3U, 2U, 1U, 0U} : std::array{2U, 3U, 0U, 1U}) {
+      if (shape[axis] <= 1 || length == 0) continue;
+      const u32 longest = room / (shape[axis] - 1);
+      strides[axis] =
+          room == length - 1 && random.percent(80) ? std::min(longest, 1U) : longest - longest / 2;
+      room -= strides[axis] * (shape[axis] - 1);
+    }
+    numbers.insert(numbers.end(), shape.begin(), shape.end());
+    numbers.insert(numbers.end(), strides.begin(), strides.end());
+  }
+  if (length == 0) numbers[3] = numbers[10] = 0;
+  inputs.push_back(Values::of(numbers));
+}
+
+struct Factors {
+  explicit Factors(std::span<const u32> numbers) {
+    const auto four = [&](std::size_t first) { return std::vector(&numbers[first], &numbers[first] + 4); };
+    a = {four(0), four(4)};
+    b = {four(8), four(12)};
+    shape = {std::max(a.shape[0], b.shape[0]), std::max(a.shape[1], b.shape[1]), a.shape[2], b.shape[3]};
+  }
+
+  parallel::Layout a;
+  parallel::Layout b;
+  std::vector<u32> shape;
+};
+
+void add_products(Table& table) {
+  table.add(
+      "matmul", {Type::F32, Type::F64}, {Type::F32, Type::F64}, add_factors,
+      [](const ValueList& in) -> ValueList {
+        const Factors factors(elements_of<u32>(in[2]));
+        const auto product = [&](auto data) {
+          return Values::of(serial::matmul(data, factors.a, data, factors.b, factors.shape));
+        };
+        return {in[0].type == Type::F32 ? product(elements_of<f32>(in[0]))
+                                        : product(elements_of<f64>(in[0]))};
+      },
+      [](Call& call) {
+        const Factors factors(call.words(2).read());
+        const AnyBuffer data = call.input(0);
+        const std::vector<u32>& shape = factors.shape;
+        call.algorithms.matmul(call.list, data, factors.a, data, factors.b,
+                               call.result(u64{shape[0]} * shape[1] * shape[2] * shape[3]));
+      });
+}
+
 void add_bitsets(Table& table) {
   const auto add_second_set = [](ValueList& in, Random& random) {
     const bool is_superset = random.percent(60);
@@ -454,7 +516,8 @@ void add_bitsets(Table& table) {
 
 std::vector<ParallelCheck> parallel_checks() {
   Table table;
-  for (const auto add : {add_reductions, add_scans, add_sorts, add_indexed, add_accumulations, add_bitsets})
+  for (const auto add :
+       {add_reductions, add_scans, add_sorts, add_indexed, add_accumulations, add_products, add_bitsets})
     add(table);
   return std::move(table.checks);
 }

@@ -11,6 +11,7 @@ inline constexpr ErrorCode too_many_elements{"L002", ErrorKind::BadInput, "More 
 inline constexpr ErrorCode bad_segments{"L003", ErrorKind::BadInput, "Segment offsets that fall, or that lie past the end"};
 inline constexpr ErrorCode bad_bins{"L004", ErrorKind::BadInput, "A histogram whose bins have no finite start or no positive width"};
 inline constexpr ErrorCode bad_axis{"L005", ErrorKind::BadInput, "An axis that does not fit the numbers of values and results"};
+inline constexpr ErrorCode bad_factors{"L006", ErrorKind::BadInput, "Factors whose shapes have no matrix product, or do not fit their elements"};
 // clang-format on
 
 }  // namespace lockstep::codes

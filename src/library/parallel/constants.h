@@ -26,10 +26,16 @@ namespace region {
 enum : u8 { OnlyFirst = 1, OnlySecond = 2, Both = 4 };
 }  // namespace region
 
-/// The `.lk` files of this folder, with these constants.
 /// The most elements that one invocation of axes.lk combines.
 inline constexpr u32 axis_run = 256;
 
+/// A CPU deals a long list of keys into this many buckets, by a table of this many bins.
+inline constexpr u32 sort_buckets = 256;
+inline constexpr u32 sort_bins = 65536;
+/// The numbers by which sort_split.lk finds a key's bin.
+inline constexpr u32 bin_parameters = 3;
+
+/// The `.lk` files of this folder, with these constants.
 kit::Library kernel_library();
 
 }  // namespace lockstep::parallel

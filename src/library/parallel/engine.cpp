@@ -11,10 +11,18 @@ namespace lockstep::parallel {
 
 Tuning::Tuning(const Traits& traits, Schedule schedule)
     : is_for_gpu(kit::is_for_gpu(traits, schedule)),
+      compute_units(traits.compute_units),
+      vector_bytes(traits.target.find("+avx512bw") == std::string::npos ? 32 : 64),
       // Each compute unit gets several shares, so that a slow or late unit delays little of the work.
       most_shares(traits.compute_units * (is_for_gpu ? 32 : 4)),
       least_share(is_for_gpu ? 4096 : 32768),
-      streaming(is_for_gpu ? TileShape{8, 16} : TileShape{1, 4}) {}
+      streaming(is_for_gpu ? TileShape{8, 16} : TileShape{1, 4}) {
+  // A driver that imitates a GPU takes many seconds to compile a large tile, and gains nothing from it.
+  if (traits.is_software) {
+    f32_tiles.fill({8, 8, 4, 4, 1, 100});
+    f64_tiles = f32_tiles;
+  }
+}
 
 u32 Engine::shares(u64 length, u32 cost) const {
   return std::min(tiles_for(length * cost, tuning.least_share), tuning.most_shares);

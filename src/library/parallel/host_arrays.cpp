@@ -92,6 +92,13 @@ void Algorithms::reduce(Reduction reduction, HostSpan values, Axis axis, Writabl
   job.run();
 }
 
+void Algorithms::matmul(HostSpan a, const Layout& a_layout, HostSpan b, const Layout& b_layout,
+                        WritableHostSpan product) {
+  Job job(device());
+  matmul(job.list, job.input(a), a_layout, job.input(b), b_layout, job.output(product));
+  job.run();
+}
+
 void Algorithms::sort(WritableHostSpan keys) {
   const Unstoppable runs_to_its_end;  // Half a sort would lose some of the keys.
   Job job(device());

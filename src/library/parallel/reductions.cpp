@@ -16,12 +16,17 @@ Type working_type(Reduction reduction, Type type) {
                                                                                       : unsigned_type(type);
 }
 
+TileShape shape_of_exact_sum(const Tuning& tuning, Type type) {
+  TileShape shape = tuning.is_for_gpu ? tuning.streaming.holding(type) : TileShape{1, 1};
+  if (type == Type::F32) shape.subgroups = std::min(shape.subgroups, most_subgroups_with_bins);
+  return shape;
+}
+
 void record_exact_add(Engine& engine, CommandList& list, const Input& values, const AnyBuffer& total) {
   const Type type = values.elements.type();
   const u64 length = values.elements.size();
   const bool is_for_gpu = engine.tuning.is_for_gpu;
-  TileShape shape = is_for_gpu ? engine.tuning.streaming.holding(type) : TileShape{1, 1};
-  if (type == Type::F32) shape.subgroups = std::min(shape.subgroups, most_subgroups_with_bins);
+  const TileShape shape = shape_of_exact_sum(engine.tuning, type);
   const u64 longest_share = (u64{1} << exact_term_bits) * shape.subgroups * subgroup_size;
   const Grid grid{std::max(engine.shares(length), tiles_for(length, longest_share))};
   if (type == Type::F64) {
@@ -42,6 +47,23 @@ void record_rounding(Engine& engine, CommandList& list, const AnyBuffer& total, 
   Launch(engine.kernels.get("exact_sum.lk", "round_total", {result.type(), unsigned_type(result.type())}),
          {{"total", total}, {"result", result}})
       .record(list);
+}
+
+void record_exact_sum(Engine& engine, CommandList& list, const Input& values, const AnyBuffer& result) {
+  const Type type = result.type();
+  if (engine.tuning.is_for_gpu && values.elements.size() <= 2 * u64{engine.tuning.least_share}) {
+    const TileShape shape = shape_of_exact_sum(engine.tuning, type);
+    const AnyBuffer terms = type == Type::F32 ? as_bits(values.elements) : values.elements;
+    Launch(engine.kernels.get("exact_sum.lk", "sum_alone",
+                              {type, unsigned_type(type), terms.type(), shape.subgroups, shape.rows}),
+           {{"values", terms}, {"count", count_of(values)}, {"result", result}})
+        .record(list);
+    return;
+  }
+  const Buffer<i64> total(engine.scratch.take(Scratch::Small, Type::I64, exact_total_words));
+  list.fill(total, 0);
+  record_exact_add(engine, list, values, total);
+  record_rounding(engine, list, total, result);
 }
 
 void find_extreme(Engine& engine, CommandList& list, const Input& values, const Buffer<u32>& position,
@@ -88,10 +110,7 @@ void Algorithms::reduce(CommandList& list, Reduction reduction, const Input& val
                        {{"the result", result}});
 
   if (is_float(result.type()) && reduction == Reduction::Sum) {
-    const Buffer<i64> total(engine.scratch.take(Scratch::Small, Type::I64, exact_total_words));
-    list.fill(total, 0);
-    record_exact_add(engine, list, values, total);
-    record_rounding(engine, list, total, result);
+    record_exact_sum(engine, list, values, result);
     return;
   }
   const Type type = working_type(reduction, result.type());

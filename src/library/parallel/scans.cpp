@@ -1,8 +1,28 @@
-// Records the launches of prefix_sum.lk, pairwise_scan.lk and compact.lk.
+// Records the launches of prefix_sum.lk, pairwise_scan.lk, pairwise_sweep.lk and compact.lk.
 #include "library/parallel/engine.h"
 
 namespace lockstep::parallel {
 namespace {
+
+void sweep_floats(Engine& engine, CommandList& list, const Input& values, bool is_inclusive,
+                  const AnyBuffer& sums) {
+  const Type type = sums.type();
+  const TileShape shape = engine.tuning.float_scan.holding(type);
+  const u32 tiles = tiles_for(sums.size(), shape.size());
+  // No tile follows the last, so it needs no node.
+  const u32 nodes = tiles - 1 + (tiles - 1) / (subgroup_size - 1);
+  const u32 words = size_of(type) / status_value_bytes;
+  Launch(engine.kernels.get("pairwise_sweep.lk", "sweep_tiles",
+                            {type, unsigned_type(type), shape.subgroups, shape.rows}),
+         {{"values", values.elements},
+          {"count", count_of(values)},
+          {"is_inclusive", is_inclusive},
+          {"polls", engine.tuning.polls},
+          {"tiles", tiles},
+          {"results", sums},
+          {"status", engine.scratch.take(Scratch::Status, Type::U64, u64{nodes} * words)}})
+      .record(list);
+}
 
 void scan_floats(Engine& engine, CommandList& list, const Input& values, bool is_inclusive,
                  const AnyBuffer& sums) {
@@ -113,8 +133,9 @@ void Algorithms::prefix_sum(CommandList& list, const Input& values, const AnyBuf
   require_shape({"the result", sums}, values.elements.type(), values.elements.size());
   engine_->check_buffers(list, {{"the input", values.elements}, {"its count", count_of(values)}},
                          {{"the result", sums}});
-  (is_float(sums.type()) ? scan_floats : scan_integers)(*engine_, list, values, prefix == Prefix::Inclusive,
-                                                        sums);
+  const auto for_floats = engine_->tuning.is_for_gpu ? sweep_floats : scan_floats;
+  (is_float(sums.type()) ? for_floats : scan_integers)(*engine_, list, values, prefix == Prefix::Inclusive,
+                                                       sums);
 }
 
 void Algorithms::compact(CommandList& list, const Input& values, const AnyBuffer& flags,

@@ -2,6 +2,7 @@
 // kernels, and are there to check them.
 #pragma once
 
+#include <lockstep/bytes.h>
 #include <lockstep/parallel.h>
 
 #include <algorithm>
@@ -192,6 +193,49 @@ void scatter(std::span<const T> values, std::span<const u32> indices, std::span<
   for (std::size_t i = 0; i < indices.size(); ++i) {
     if (indices[i] < target.size()) target[indices[i]] = values[i];
   }
+}
+
+/// An element of a matrix product, from its row and its column.
+template <class T>
+T product_element(std::span<const T> row, std::span<const T> column) {
+  std::vector<T> sums(ceil_divide(row.size(), product_block));
+  for (std::size_t k = 0; k < row.size(); ++k)
+    sums[k / product_block] = std::fma(row[k], column[k], sums[k / product_block]);
+  return canonical(std::accumulate(sums.begin(), sums.end(), T{0}));
+}
+
+/// The element of the factor at these indices, of which the last few count. An axis of one element takes any.
+template <class T>
+T element_at(std::span<const T> factor, const Layout& layout, std::span<const u32> indices) {
+  u64 at = 0;
+  for (std::size_t axis = 0; axis < layout.shape.size(); ++axis) {
+    const u64 index = indices.last(layout.shape.size())[axis] % layout.shape[axis];
+    at = layout.strides.empty() ? at * layout.shape[axis] + index : at + index * layout.strides[axis];
+  }
+  return factor[at];
+}
+
+/// Both factors have two axes or more, and `shape` is their product's.
+template <class T>
+std::vector<T> matmul(std::span<const T> a, const Layout& a_layout, std::span<const T> b,
+                      const Layout& b_layout, const std::vector<u32>& shape) {
+  const std::size_t last = shape.size() - 1;
+  std::vector<T> product(std::accumulate(shape.begin(), shape.end(), u64{1}, std::multiplies()));
+  std::vector<T> row(a_layout.shape.back());
+  std::vector<T> column(row.size());
+  std::vector<u32> in_a(shape.size());
+  for (std::size_t element = 0; element < product.size(); ++element) {
+    for (std::size_t axis = shape.size(), rest = element; axis-- > 0; rest /= shape[axis])
+      in_a[axis] = static_cast<u32>(rest % shape[axis]);
+    std::vector<u32> in_b = in_a;
+    for (u32 k = 0; k < row.size(); ++k) {
+      in_a[last] = in_b[last - 1] = k;
+      row[k] = element_at(a, a_layout, in_a);
+      column[k] = element_at(b, b_layout, in_b);
+    }
+    product[element] = product_element<T>(row, column);
+  }
+  return product;
 }
 
 std::vector<u32> combine_sets(SetOperation operation, std::span<const u32> a, std::span<const u32> b);

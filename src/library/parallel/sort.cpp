@@ -1,6 +1,7 @@
-// Records the launches of the radix sort: sort_tiles.lk on a GPU, and sort_shares.lk on a CPU.
+// Records the launches of the radix sort: sort_tiles.lk on a GPU, and sort_shares.lk for pairs on a CPU.
 #include <algorithm>
 
+#include "library/parallel/bucket_sort.h"
 #include "library/parallel/engine.h"
 
 namespace lockstep::parallel {
@@ -80,7 +81,7 @@ class Sorter {
     const Tuning& tuning = engine_.tuning;
     const u32 shares = engine_.shares(input_.keys.size(), scalar_cost);
     const u32 threads = std::min(engine_.device.traits().compute_units, shares);
-    const u32 element_bytes = size_of(key_type_) + (has_values() ? size_of(input_.values.type()) : 0);
+    const u32 element_bytes = size_of(key_type_) + size_of(input_.values.type());
     const u32 longest_run = tuning.staged_bytes / radix / element_bytes;
     const auto slots = static_cast<u32>(input_.keys.size() / radix / tuning.elements_for_a_slot);
     const u32 staged_shares = std::clamp(slots / longest_run / threads * threads, threads, shares);
@@ -97,12 +98,11 @@ class Sorter {
     const auto [shares, run] = plan_staging();
     const u64 slots = u64{shares} * radix * run;
     const u64 key_bytes = slots * size_of(key);
-    const u64 value_bytes = has_values() ? slots * size_of(value) : 0;
+    const u64 value_bytes = slots * size_of(value);
     const AnyBuffer staging = engine_.scratch.take(Scratch::Status, Type::U8, key_bytes + value_bytes);
     const AnyBuffer counts = engine_.scratch.take(Scratch::Small, Type::U32, u64{shares} * radix);
     const Kernel& counter = engine_.kernels.get("sort_shares.lk", "count_digits", {key_type_, key});
-    const Kernel& dealer =
-        engine_.kernels.get("sort_shares.lk", "deal_by_digit", {key_type_, key, value, has_values()});
+    const Kernel& dealer = engine_.kernels.get("sort_shares.lk", "deal_by_digit", {key_type_, key, value});
     for (u32 pass = 0; pass < passes(); ++pass) {
       Launch(
           counter,
@@ -148,6 +148,10 @@ void sort_columns(Engine& engine, CommandList& list, const Input& keys, const An
        {"the count", count}},
       {{"the list of sorted keys", sorted_keys}, {"the list of sorted values", sorted_values}});
   if (sorted_keys.empty()) return;
+  if (!engine.tuning.is_for_gpu && values.empty()) {
+    sort_in_buckets(engine, list, keys.elements, count, sorted_keys);
+    return;
+  }
   Sorter(engine, list, sorted_keys.type(), count, {as_bits(keys.elements), as_bits(values)},
          {as_bits(sorted_keys), as_bits(sorted_values)})
       .record();
