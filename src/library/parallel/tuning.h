@@ -56,13 +56,11 @@ struct Tuning {
   /// A CPU thread's sort gathers this much in its cache, as far as the input's length pays for the slots.
   u32 staged_bytes = 272 << 10;
   u32 elements_for_a_slot = 12;
-  /// From these lengths on, a CPU first deals keys without values into buckets: with one thread, and with
-  /// more.
+  /// From these lengths on, one CPU thread, or several, first deal keys without values into buckets.
   u32 least_split_alone = 1 << 18;
   u32 least_split = 1 << 16;
   u32 sample_length = 4096;
-  /// A CPU's sorting network usually takes this many rows of one vector, and at most this many keys of 32
-  /// bits.
+  /// A CPU's sorting network usually takes this many vectors of 32-bit keys, and at most this many keys.
   u32 network_rows = 32;
   u32 longest_network = 4096;
 
