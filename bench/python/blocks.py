@@ -68,7 +68,7 @@ def sort_on_cpu(run: Run) -> None:
 
 
 def on_gpu(name: str, run: Run) -> None:
-    """Both sides take PyTorch's tensors. A single result comes to the host, and any other is new on the GPU."""
+    """Both sides take PyTorch's tensors. A single result comes to the host, and others stay."""
     torch = pytorch()
     block = getattr(lockstep, name)
     for dtype in ("float32", "int32"):
@@ -113,5 +113,7 @@ def matmul(run: Run) -> None:
             if torch:
                 row.theirs = awaited(torch, partial(torch.matmul, *factors))
             elif not run.on_gpu:
-                row.theirs = process_of("in_numpy", run).submit(peer_process.multiply, dtype, extents).result()
+                row.theirs = (
+                    process_of("in_numpy", run).submit(peer_process.multiply, dtype, extents).result()
+                )
             run.add(row)

@@ -65,8 +65,9 @@ def measure(module: str, device: str, threads: int, name: str, size: Size, answe
 
 def random_factors(dtype: str, extents: tuple[int, ...]) -> tuple[NDArray[Any], NDArray[Any]]:
     batch, rows, terms, columns = extents
-    draw = functools.partial(np.random.default_rng(1).random, dtype=np.float32)
-    return draw((batch, rows, terms)).astype(dtype), draw((batch, terms, columns)).astype(dtype)
+    random = np.random.default_rng(1)
+    a, b = random.random((batch, rows, terms)), random.random((batch, terms, columns))
+    return a.astype(dtype), b.astype(dtype)
 
 
 def multiply(dtype: str, extents: tuple[int, ...]) -> float:

@@ -82,7 +82,10 @@ def test_a_row_depends_on_neither_the_batch_nor_the_device(device, dtype):
     same(lockstep.matmul(a[:20], b[:, 5], device=device), product[:20, 5])
     same(lockstep.matmul(b.T[:9], a[:14].T, device=device), product[:14, :9].T)
     if device != "reference":
-        same(lockstep.matmul(a.reshape(3, 50, -1), np.stack([b] * 3), device=device), product.reshape(3, 50, -1))
+        same(
+            lockstep.matmul(a.reshape(3, 50, -1), np.stack([b] * 3), device=device),
+            product.reshape(3, 50, -1),
+        )
 
 
 def test_a_zero_is_positive_and_a_nan_stays_in_its_row(device):

@@ -78,7 +78,9 @@ def run_matmul(a, b, c):
         top, left = tile // across * height, tile % across * width
         sums = np.zeros((height, width), np.float32)
         for k in range(0, len(b), depth):
-            multiply_tile(a[top : top + height, k : k + depth], b[k : k + depth, left : left + width].copy(), sums)
+            multiply_tile(
+                a[top : top + height, k : k + depth], b[k : k + depth, left : left + width].copy(), sums
+            )
         c[top : top + height, left : left + width] = sums
 
 
