@@ -1,5 +1,5 @@
-// Records the launches of the matrix product: product_tiles.lk on a GPU, product_panels.lk on a CPU, and
-// products.lk on both.
+// Records the launches of the matrix product: product_tiles.lk on a GPU, product_panels.lk and
+// product_vectors.lk on a CPU, and products.lk on both.
 #include <algorithm>
 
 #include "library/parallel/product_shapes.h"
@@ -86,18 +86,30 @@ class Multiplier {
            result_.size() * blocks <= room;
   }
 
-  void multiply(const AnyBuffer& c) {
-    const u64 area = u64{shape_.rows} * shape_.columns;
-    if (!tuning_.is_for_gpu) {
-      area* std::min(shape_.terms, 16U) <= 64 ? multiply_elements(c) : multiply_panels(c);
-      return;
+  void multiply(const AnyBuffer& c) { tuning_.is_for_gpu ? multiply_on_gpu(c) : multiply_on_cpu(c); }
+
+  u64 area() const { return u64{shape_.rows} * shape_.columns; }
+  u32 vector_length() const { return tuning_.vector_bytes / size_of(type_); }
+
+  void multiply_on_cpu(const AnyBuffer& c) {
+    if (area() * std::min(shape_.terms, 16U) <= 32) {
+      multiply_elements(c);
+    } else if (shape_.columns == 1 && a_.term_stride == 1) {
+      multiply_rows(c);
+    } else if (shape_.rows == 1 && b_.line_stride == 1 && shape_.columns >= 8 * vector_length()) {
+      multiply_columns(c);
+    } else {
+      multiply_panels(c);
     }
+  }
+
+  void multiply_on_gpu(const AnyBuffer& c) {
     // There the invocations of a subgroup read adjacent elements without the help of shared memory.
     const bool is_coalesced =
         (shape_.rows <= 2 && b_.line_stride == 1) || (shape_.columns == 1 && a_.line_stride == 1);
     const ProductTile tile = fastest_tile();
     const bool fits_launch = tiles_of(tile.height(), tile.width()) * tile.down * tile.across <= max_length;
-    area <= 128 || is_coalesced || !fits_launch ? multiply_elements(c) : multiply_tiles(tile, c);
+    area() <= 128 || is_coalesced || !fits_launch ? multiply_elements(c) : multiply_tiles(tile, c);
   }
 
   /// In one matrix.
@@ -127,6 +139,23 @@ class Multiplier {
         .record(list_);
   }
 
+  void multiply_rows(const AnyBuffer& c) {
+    const u32 each = tiles_for(tuning_.least_share / 4, shape_.terms / shape_.splits);
+    Launch(engine_.kernels.get("product_vectors.lk", "multiply_rows", {type_}),
+           {{"a", a_}, {"b", b_}, {"shape", shape_}, {"each", each}, {"c", c}})
+        .record(list_);
+  }
+
+  void multiply_columns(const AnyBuffer& c) {
+    const u32 widest = 8192 / size_of(type_);
+    const u32 pieces =
+        std::max(tiles_for(shape_.columns, widest), tiles_for(tuning_.compute_units, shape_.parts));
+    const u32 width = piece_of(shape_.columns, pieces, 8 * vector_length());
+    Launch(engine_.kernels.get("product_vectors.lk", "multiply_columns", {type_, vector_length(), widest}),
+           {{"a", a_}, {"b", b_}, {"shape", shape_}, {"width", width}, {"c", c}})
+        .record(list_);
+  }
+
   /// Tiles as large as the cache allows, and then smaller until each thread has a few.
   Tiling choose_tiling(u32 threads, u32 strip, u32 panel) const {
     const u32 widest = std::max(tuning_.panel_bytes / product_block / size_of(type_) / panel, 1U) * panel;
@@ -146,7 +175,7 @@ class Multiplier {
   }
 
   void multiply_panels(const AnyBuffer& c) {
-    const u32 vector = tuning_.vector_bytes / size_of(type_);
+    const u32 vector = vector_length();
     // The sums take three quarters of the registers, of which the wider vectors have twice as many. A single
     // vector has as many rows as fit into shared memory.
     const bool is_narrow = shape_.columns <= vector;
