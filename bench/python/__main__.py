@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import partial
 
 import blocks
+import calls
 import cluster
 import example_data
 import example_kernels
@@ -22,6 +23,10 @@ import lockstep
 
 WORKLOADS: dict[str, tuple[list[str], Callable[[Run], None]]] = {
     "overheads/call": (["cpu"], overheads.call),
+    "calls/warm": (["cpu", "cuda"], calls.warm),
+    "calls/replay": (["cuda"], calls.replay),
+    "calls/twins": (["cpu", "cuda"], calls.twins),
+    "calls/first": (["cpu"], calls.first),
     "overheads/import": (["cpu"], overheads.import_time),
     "blocks/matmul": (["cpu", "cuda"], blocks.matmul),
     "blocks/sort-on-cpu": (["cpu"], blocks.sort_on_cpu),

@@ -168,7 +168,11 @@ def time_ours(case: Case, device: lockstep.Device) -> tuple[float, dict[str, Arr
             is_returned = name in ("price", "error")
             state[name] = values.copy() if is_returned else device.upload(values).reshape(values.shape)
 
-    seconds = median_seconds(lambda: case.advance(device, *state.values(), *case.numbers), reset)
+    def work() -> None:
+        case.advance(device, *state.values(), *case.numbers)
+        lockstep.synchronize()
+
+    seconds = median_seconds(work, reset)
     return seconds, {name: np.array(array) for name, array in state.items()}
 
 
