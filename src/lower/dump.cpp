@@ -109,7 +109,7 @@ struct RowPrinter {
     note(has(id, mark::in_bounds), "in bounds");
     note(has(id, mark::unmasked), "unmasked");
     note(has(id, mark::unrolled), "unroll");
-    note(has(id, mark::overlapped), "overlap");
+    note(has(id, mark::rolled), "no unrolling");
     note(is_bare_instruction(row), "bare");
     note(is_rarely_run(row), "rarely run");
     if (shapes == nullptr || row.type == Type::Void) return text;

@@ -6,6 +6,7 @@
 #include "lower/bounds.h"
 #include "lower/failures.h"
 #include "lower/interior.h"
+#include "lower/overlap.h"
 #include "lower/predicate.h"
 #include "lower/regions.h"
 #include "lower/unrolling.h"
@@ -112,15 +113,15 @@ ThreadProgram lower_for_gpu(Source source, const GpuPlan& plan, const PassLog& l
   mark_loops_to_unroll(ssa, most_rows_of_any_unrolled_loop);
   log.after("unroll", ssa);
 
-  mark_loops_to_overlap(ssa);
-  log.after("overlap", ssa);
-
   ThreadProgram thread = describe_threads(ssa, plan);
   if (has_subgroup_ops(ssa)) ssa = end_surplus_lanes(std::move(ssa), subgroup_size);
   log.after("pad-subgroups", ssa);
 
   thread.code = predicate_as_needed(std::move(ssa), plan, thread.threads);
   log.after("predicate", thread.code);
+
+  if (!plan.cuts_loops) thread.code = overlap_iterations(thread.code);
+  log.after("overlap", thread.code);
 
   if (plan.streams())
     thread.code = interleave_invocations(thread.code, streaming_invocations / streaming_threads);

@@ -11,7 +11,6 @@ constexpr u32 longest_array_in_registers = 128;
 constexpr u64 most_unrolled_rows = 8192;
 constexpr u64 few_passes = 32;
 constexpr u64 most_added_rows = 32768;
-constexpr u32 most_overlapped_rows = 64;
 
 }  // namespace
 
@@ -42,6 +41,10 @@ void mark_loops_to_unroll(Ssa& program, u32 most_rows) {
     return (rows.ops[id] == Op::Loop && passes[id] == 0) || is_barrier(rows.ops[id]) ||
            is_rarely_run(rows[id]);
   });
+  // Only once such a loop is unrolled can its loads be joined, which saves much of its work.
+  const RowCounter shared_loads(rows.size(), [&](RowId id) {
+    return rows.ops[id] == Op::Load && program.symbol_of(id).kind == SymbolKind::Shared;
+  });
   std::vector<u64> sizes = {0};  // Of each open loop's body, once the loops in it are unrolled.
   u64 added_rows = 0;
   for (RowId id = 0; id < rows.size(); ++id) {
@@ -53,7 +56,8 @@ void mark_loops_to_unroll(Ssa& program, u32 most_rows) {
     const u64 body = sizes.back();
     const u64 unrolled = std::min(passes[loop], most_unrolled_rows) * body;
     const bool gains = feeds_index[loop] ? unrolled <= most_unrolled_rows
-                                         : passes[loop] <= few_passes && unrolled <= most_rows &&
+                                         : passes[loop] <= few_passes &&
+                                               unrolled <= most_rows * (shared_loads.any(loop, id) ? 2 : 1) &&
                                                !obstacles.any(loop + 1, id);
     const bool unrolls = passes[loop] != 0 && gains && added_rows <= most_added_rows;
     sizes.pop_back();
@@ -61,27 +65,6 @@ void mark_loops_to_unroll(Ssa& program, u32 most_rows) {
     if (!unrolls) continue;
     rows.marks[loop] |= mark::unrolled;
     added_rows += unrolled - body;
-  }
-}
-
-void mark_loops_to_overlap(Ssa& program) {
-  Rows& rows = program.rows;
-  const Structure structure(rows);
-  const RowCounter loads(rows.size(), [&](RowId id) {
-    return (rows.ops[id] == Op::Load || rows.ops[id] == Op::LoadWide) && program.symbol_of(id).is_buffer();
-  });
-  const RowCounter obstacles(rows.size(), [&](RowId id) {
-    const Op op = rows.ops[id];
-    return op == Op::Loop || is_jump(op) || is_barrier(op) || info(op).group == OpGroup::Subgroup;
-  });
-  for (RowId id = 0; id < rows.size(); ++id) {
-    if ((rows.marks[id] & mark::counter) == 0) continue;
-    const RowId loop = structure.parent(id);
-    const RowId body = structure.end_of(id + 2);  // The counter's test comes first.
-    const RowId end = structure.end_of(loop);
-    if (end - body <= most_overlapped_rows && loads.any(body, end) && !obstacles.any(body, end)) {
-      rows.marks[loop] |= mark::overlapped;
-    }
   }
 }
 

@@ -7,8 +7,8 @@
 namespace lockstep {
 
 namespace mark {
-inline constexpr u8 unrolled = 64;     ///< On a `Loop`: unroll it fully.
-inline constexpr u8 overlapped = 128;  ///< On a `Loop`: unroll it by a factor of `overlapped_passes`.
+inline constexpr u8 unrolled = 64;  ///< On a `Loop`: unroll it fully.
+inline constexpr u8 rolled = 128;   ///< On a `Loop`: leave it as it is.
 }  // namespace mark
 
 namespace lower {
@@ -17,12 +17,6 @@ namespace lower {
 /// its indices become constants. Also marks any other loop of few iterations that has at most `most_rows`
 /// once it is unrolled.
 void mark_loops_to_unroll(Ssa& program, u32 most_rows = 0);
-
-inline constexpr u32 overlapped_passes = 4;
-
-/// Marks a short loop that loads from a buffer. A GPU thread issues its instructions in order, so the loads
-/// of several iterations are in flight together only if the loop is unrolled.
-void mark_loops_to_overlap(Ssa& program);
 
 }  // namespace lower
 }  // namespace lockstep

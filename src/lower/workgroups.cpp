@@ -55,6 +55,20 @@ Predicated interleave_invocations(const Predicated& code, u32 factor) {
 
   std::vector<RowId> guards;
   std::vector<std::vector<RowId>> new_row(factor, std::vector<RowId>(in.rows.size()));
+  const auto write_copy = [&](RowId id, u32 copy) {
+    Row row = in.rows[id];
+    for (std::size_t i = 0; i < row.operand_count(); ++i) row.operands[i] = new_row[copy][row.operands[i]];
+    if (info(row.op).group == OpGroup::Variable) row.immediate += u64{copy} * symbol_count;
+    if (row.op == Op::GlobalId && row.immediate == 0) {
+      const RowId first =
+          out.append(Op::Mul, {out.append(Op::GroupId), out.append_constant(Type::U32, in.workgroup.x)});
+      const RowId own = out.append(Op::Add, {first, out.append(Op::LocalId)});
+      row = {Op::Add, Type::U32, {own, out.append_constant(Type::U32, u64{copy} * threads), no_row}};
+    }
+    new_row[copy][id] = out.rows.append(row, in.rows.positions[id], in.rows.marks[id]);
+    guards.resize(out.rows.size(), no_row);
+    if (code.guards[id] != no_row) guards.back() = new_row[copy][code.guards[id]];
+  };
   for (RowId id = 0; id < in.rows.size(); ++id) {
     if (in.rows.ops[id] == Op::If) {
       const RowId mask = in.rows.operands[0][id];
@@ -67,20 +81,17 @@ Predicated interleave_invocations(const Predicated& code, u32 factor) {
       out.append(Op::End);
       continue;
     }
-    for (u32 copy = 0; copy < factor; ++copy) {
-      Row row = in.rows[id];
-      for (std::size_t i = 0; i < row.operand_count(); ++i) row.operands[i] = new_row[copy][row.operands[i]];
-      if (info(row.op).group == OpGroup::Variable) row.immediate += u64{copy} * symbol_count;
-      if (row.op == Op::GlobalId && row.immediate == 0) {
-        const RowId first =
-            out.append(Op::Mul, {out.append(Op::GroupId), out.append_constant(Type::U32, in.workgroup.x)});
-        const RowId own = out.append(Op::Add, {first, out.append(Op::LocalId)});
-        row = {Op::Add, Type::U32, {own, out.append_constant(Type::U32, u64{copy} * threads), no_row}};
-      }
-      new_row[copy][id] = out.rows.append(row, in.rows.positions[id], in.rows.marks[id]);
-      guards.resize(out.rows.size(), no_row);
-      if (code.guards[id] != no_row) guards.back() = new_row[copy][code.guards[id]];
+    // An invocation's stores stay together, so that neighbouring ones can be joined.
+    RowId last = id;
+    for (RowId next = id + 1; in.rows.ops[id] == Op::Store && next < in.rows.size(); ++next) {
+      const Op op = in.rows.ops[next];
+      if (op == Op::Store) last = next;
+      if (op != Op::Store && (is_access(op) || info(op).group == OpGroup::Control)) break;
     }
+    for (u32 copy = 0; copy < factor; ++copy) {
+      for (RowId row = id; row <= last; ++row) write_copy(row, copy);
+    }
+    id = last;
   }
   return with_guards(std::move(out), std::move(guards));
 }

@@ -10,6 +10,7 @@
 #include "lower/grid_split.h"
 #include "runtime/block_cache.h"
 #include "runtime/kernel_cache.h"
+#include "runtime/lazy.h"
 #include "runtime/table_cache.h"
 
 namespace lockstep::runtime {
@@ -57,30 +58,6 @@ struct Allocation {
   /// does, in bytes.
   std::shared_ptr<std::atomic<u64>> list_end{};
   u64 list_room = 0;
-};
-
-/// An object that one of the threads that need it makes, and that then stays.
-template <class T>
-class Lazy {
- public:
-  Lazy() = default;
-  Lazy(const Lazy&) = delete;
-  Lazy& operator=(const Lazy&) = delete;
-  ~Lazy() { delete find(); }
-
-  T* find() const { return object_.load(std::memory_order_acquire); }
-
-  /// Threads do not wait for each other here, so a `fork` can leave no lock behind.
-  template <class Make>
-  T& get(const Make& make) {
-    T* seen = find();
-    if (seen != nullptr) return *seen;
-    std::unique_ptr<T> made(new T(make()));
-    return object_.compare_exchange_strong(seen, made.get()) ? *made.release() : *seen;
-  }
-
- private:
-  std::atomic<T*> object_ = nullptr;
 };
 
 struct KernelState {

@@ -42,6 +42,32 @@ TEST(AbsentGpu, IsAnErrorOfTheDevice) {
   EXPECT_EQ(code_of([] { open_device("cuda:999"); }), codes::device_unavailable.id);
 }
 
+TEST_P(Gpu, VectorsMayLieAtAnyElement) {
+  const Kernel kernel =
+      load(R"(kernel turn(a: in vec<u32, 4>[], b: out vec<u32, 4>[len(a)]) over(i < len(a)) {
+    b[i] = [a[i].y, a[i].z, a[i].w, a[i].x];
+  })");
+  const Buffer<u32> from = device().upload(distinct_words(12));
+  for (const auto& [read, written] : {std::pair(0U, 0U), {1, 0}, {0, 2}, {3, 3}, {4, 4}}) {
+    const Buffer<u32> to = device().allocate<u32>(12).slice(written, 8);
+    kernel.run(from.slice(read, 8), to);
+    EXPECT_THAT(to.read(),
+                ElementsAre(read + 2, read + 3, read + 4, read + 1, read + 6, read + 7, read + 8, read + 5));
+  }
+}
+
+TEST_P(Gpu, IndicesMayHaveTheirHighestBitSet) {
+  constexpr u32 middle = u32{1} << 31;
+  if (device().traits().is_software || device().traits().memory_bytes < u64{4} * middle)
+    GTEST_SKIP() << "too little memory";
+  const Kernel kernel = load(R"(kernel around(at: u32, a: inout u8[]) workgroup(1) threads(1) {
+    (a[at - 1], a[at], a[at + 1]) = (1, 2, 3);
+  })");
+  const Buffer<u8> bytes = device().allocate<u8>(u64{middle} + 8);
+  kernel.run(middle, bytes);
+  EXPECT_THAT(bytes.slice(middle - 2, 5).read(), ElementsAre(0, 1, 2, 3, 0));
+}
+
 // The sizes lie around those at which a transfer changes its route or its number of pieces.
 TEST_P(Gpu, TransfersKeepEveryByteAndTouchNoOther) {
   constexpr u64 kib = 1024;

@@ -151,8 +151,8 @@ class CudaBackend final : public backend::Backend,
 
   std::unique_ptr<backend::Executable> load(const Program& program,
                                             std::span<const std::byte> code) override {
-    return std::make_unique<Module>(stream_, gpu_.traits.compute_units, gpu_.launches_cooperatively, program,
-                                    code);
+    const Hardware hardware{gpu_.architecture, gpu_.traits.compute_units, gpu_.launches_cooperatively};
+    return std::make_unique<Module>(stream_, hardware, program, code);
   }
 
   std::unique_ptr<backend::Memory> allocate(u64 bytes) override {

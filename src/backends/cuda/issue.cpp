@@ -43,7 +43,7 @@ void issue(const backend::Launch& launch, StreamHandle stream, const LaunchMemor
   std::array<void*, most_words> arguments;
   // NOLINTEND(cppcoreguidelines-pro-type-member-init)
 
-  const Module& module = module_of(launch);
+  const Module& module = module_of(launch).version_for(launch.bindings);
   u64* word = words.data();
   for (u32 i = 0; i < launch.bindings.size(); ++i) {
     const Symbol& parameter = module.parameters()[i];

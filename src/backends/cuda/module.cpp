@@ -8,12 +8,21 @@
 
 #include "ir/signature.h"
 #include "runtime/codes.h"
+#include "runtime/interruption.h"
 #include "support/float_mode.h"
+#include "support/fork.h"
 
 namespace lockstep::cuda {
 namespace {
 
 constexpr Extent largest_grid = {0x7FFF'FFFF, 0xFFFF, 0xFFFF};
+
+/// It has no padding, so that equal code has equal bytes.
+struct Header {
+  BlockShape shape;
+  u64 has_short_buffers = 0;
+  std::bitset<256> is_aligned;
+};
 
 }  // namespace
 
@@ -40,14 +49,15 @@ std::vector<std::byte> assemble(const Stream& stream, const Program& program, co
         "update the driver, or use the device `cpu`. `lockstep emit --target ptx` prints the code.");
   }
 
-  std::vector<std::byte> code(sizeof ptx.shape + cubin_bytes);
-  std::memcpy(code.data(), &ptx.shape, sizeof ptx.shape);
-  std::memcpy(code.data() + sizeof ptx.shape, cubin, cubin_bytes);
+  const Header header{ptx.shape, ptx.assumptions.has_short_buffers, ptx.assumptions.is_aligned};
+  std::vector<std::byte> code(sizeof header + cubin_bytes);
+  std::memcpy(code.data(), &header, sizeof header);
+  std::memcpy(code.data() + sizeof header, cubin, cubin_bytes);
   lower::WrittenPrefixes(program).append_to(code);
   return code;
 }
 
-Module::Module(const Stream& stream, u32 multiprocessors, bool may_cooperate, const Program& program,
+Module::Module(const Stream& stream, const Hardware& hardware, const Program& program,
                std::span<const std::byte> code)
     : stream_(stream),
       program_(program),
@@ -57,12 +67,15 @@ Module::Module(const Stream& stream, u32 multiprocessors, bool may_cooperate, co
       log_(Signature::of(program).log),
       may_trap_(program.uses(Op::Trap)),
       is_cooperative_(program.has_grid_barrier()),
-      may_cooperate_(may_cooperate),
+      hardware_(hardware),
       module_(stream.context(), driver().unload_module) {
-  if (code.size() <= sizeof shape_) throw InternalError("a CUDA kernel has no code");
-  std::memcpy(static_cast<void*>(&shape_), code.data(), sizeof shape_);
+  Header header;
+  if (code.size() <= sizeof header) throw InternalError("a CUDA kernel has no code");
+  std::memcpy(static_cast<void*>(&header), code.data(), sizeof header);
+  shape_ = header.shape;
+  assumptions_ = {header.has_short_buffers != 0, header.is_aligned};
   // Copied because the driver reads it in place as an ELF file, which must be aligned.
-  const std::vector<std::byte> cubin(code.begin() + sizeof shape_, code.end());
+  const std::vector<std::byte> cubin(code.begin() + sizeof header, code.end());
 
   const OutsideCapture outside(stream.context());
   check(driver().load_module(module_.receiver(), cubin.data()), "load the kernel");
@@ -75,7 +88,7 @@ Module::Module(const Stream& stream, u32 multiprocessors, bool may_cooperate, co
                             program.name()),
                 "make the workgroup smaller, or use the device `cpu`.");
   }
-  resident_blocks_ = static_cast<u32>(blocks) * multiprocessors;
+  resident_blocks_ = static_cast<u32>(blocks) * hardware.multiprocessors;
   int local_bytes = 0;
   check(driver().function_attribute(&local_bytes, FunctionAttribute::LocalBytes, function_),
         "load the kernel");
@@ -96,7 +109,24 @@ bool Module::keeps_grid_barriers(Extent groups) const {
   const Extent blocks = shape_.blocks(groups, workgroup_);
   const u64 plane = u64{blocks.x} * blocks.y;
   return !is_cooperative_ ||
-         (may_cooperate_ && plane <= resident_blocks_ && plane * blocks.z <= resident_blocks_);
+         (hardware_.may_cooperate && plane <= resident_blocks_ && plane * blocks.z <= resident_blocks_);
+}
+
+const Module& Module::version_for(std::span<const backend::Binding> bindings) const {
+  bool holds = true;
+  for (std::size_t i = 0; assumptions_.has_short_buffers && i < bindings.size(); ++i) {
+    const backend::Range& range = bindings[i].range;
+    if (range.bytes == 0 || range.memory == nullptr) continue;
+    holds &= bindings[i].value <= longest_short_buffer;
+    holds &= !assumptions_.is_aligned[i] || (range.memory->address() + range.offset) % widest_access == 0;
+  }
+  if (holds) return *this;
+  return *without_assumptions_.get([&] {
+    const ForkDelay delay;
+    const runtime::Interruption::Shield shield;
+    const Ptx ptx = emit_ptx(program_, hardware_.architecture, {}, false);
+    return std::make_unique<const Module>(stream_, hardware_, program_, assemble(stream_, program_, ptx));
+  });
 }
 
 void Module::launch(StreamHandle stream, Extent groups, void** arguments,

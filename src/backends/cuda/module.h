@@ -6,17 +6,24 @@
 #include "backends/cuda/ptx.h"
 #include "backends/cuda/stream.h"
 #include "lower/written_prefix.h"
+#include "runtime/lazy.h"
 
 namespace lockstep::cuda {
 
-/// The block shape, the driver's machine code for the program's PTX, and its written prefixes. Loading that
-/// again compiles nothing.
+/// The block shape, the assumptions, the driver's machine code for the program's PTX, and its written
+/// prefixes. Loading that again compiles nothing.
 std::vector<std::byte> assemble(const Stream& stream, const Program& program, const Ptx& ptx);
+
+struct Hardware {
+  u32 architecture;
+  u32 multiprocessors;
+  bool may_cooperate;  ///< Whether it takes cooperative launches.
+};
 
 class Module final : public backend::Executable {
  public:
   /// `code` is the result of `assemble`.
-  Module(const Stream& stream, u32 multiprocessors, bool may_cooperate, const Program& program,
+  Module(const Stream& stream, const Hardware& hardware, const Program& program,
          std::span<const std::byte> code);
   ~Module() override;
 
@@ -29,6 +36,9 @@ class Module final : public backend::Executable {
   std::optional<SymbolId> log() const { return log_; }
   bool may_trap() const { return may_trap_; }
   bool may_fail() const { return may_trap_ || log_; }
+
+  /// This one if its assumptions hold, or else one without any, which is compiled when it is first needed.
+  const Module& version_for(std::span<const backend::Binding> bindings) const;
 
   /// Queues the kernel, as several driver launches if the hardware's grid is too small. `arguments` point to
   /// the entry's words, among them those of `first_block`, which this sets.
@@ -46,8 +56,10 @@ class Module final : public backend::Executable {
   std::optional<SymbolId> log_;
   bool may_trap_;
   bool is_cooperative_;
-  bool may_cooperate_;  ///< Whether the GPU takes cooperative launches.
+  Hardware hardware_;
   BlockShape shape_;
+  Assumptions assumptions_;
+  mutable runtime::Lazy<std::unique_ptr<const Module>> without_assumptions_;
   Owned<ModuleHandle> module_;
   FunctionHandle function_ = nullptr;
   u32 resident_blocks_ = 0;

@@ -1,8 +1,12 @@
 #include "backends/cuda/ptx.h"
 
+#include <algorithm>
+
+#include "backends/cuda/addresses.h"
 #include "backends/cuda/nvptx_faults.h"
 #include "backends/cuda/ptx_kernel.h"
 #include "backends/cuda/ptxas_faults.h"
+#include "backends/cuda/wide_accesses.h"
 #include "backends/llvm/target.h"
 #include "lower/flatten.h"
 #include "lower/gpu_threads.h"
@@ -36,9 +40,18 @@ u32 count_lasting_loops(const Rows& rows) {
   return loops;
 }
 
+std::bitset<256> parameters_at(const Program& program, std::span<const u32> words) {
+  static_assert(lower::most_parameters <= 256);
+  std::bitset<256> found;
+  for (u32 i = 0, word = 0; i < program.parameters().size();
+       word += program.parameters()[i++].is_buffer() ? 2 : 1)
+    found[i] = std::ranges::count(words, word) != 0;
+  return found;
+}
+
 }  // namespace
 
-Ptx emit_ptx(const Program& program, u32 architecture, const lower::PassLog& log) {
+Ptx emit_ptx(const Program& program, u32 architecture, const lower::PassLog& log, bool may_assume) {
   const DefaultFloatMode for_constant_folding;
   lower::Source source(program.data());
   log.after("source", source);
@@ -62,18 +75,28 @@ Ptx emit_ptx(const Program& program, u32 architecture, const lower::PassLog& log
   codegen::Target target(
       ir, processor,
       thread.code.program.rows.size() > most_tuned_rows ? LLVMCodeGenLevelNone : LLVMCodeGenLevelDefault);
-  emit_kernel(ir, thread, architecture);
+  // The grid of a cooperative launch must suit the code, so there can be only one version of that.
+  Assumptions assumptions{.has_short_buffers = may_assume && !program.has_grid_barrier(), .is_aligned = {}};
+  emit_kernel(ir, thread, architecture, assumptions.has_short_buffers);
   log.after("llvm-ir", ir);
 
-  has_many_loops ? target.optimize_without_loop_passes() : target.optimize();
+  has_many_loops ? target.optimize_without_loop_passes() : target.optimize([&] { split_addresses(ir); });
   log.after("llvm-optimize", ir);
+
+  split_addresses(ir);
+  widen_indices(ir);
+  target.merge_equal_values();
+  log.after("split-addresses", ir);
+
+  if (assumptions.has_short_buffers) assumptions.is_aligned = parameters_at(program, join_accesses(ir));
+  log.after("join-accesses", ir);
 
   avoid_nvptx_faults(ir);
   log.after("nvptx-faults", ir);
 
   std::string text = avoid_ptxas_faults(target.emit(LLVMAssemblyFile));
   log.after_codegen(text);
-  return {std::move(text), {thread.threads, plan.merged_invocations}};
+  return {std::move(text), {thread.threads, plan.merged_invocations}, assumptions};
 }
 
 }  // namespace lockstep::cuda

@@ -1,6 +1,8 @@
 // Programs as PTX, and how to launch the result. Needs no GPU.
 #pragma once
 
+#include <bitset>
+
 #include "lower/pass_log.h"
 
 namespace lockstep::cuda {
@@ -42,14 +44,25 @@ struct BlockShape {
   }
 };
 
+/// What the code takes for granted. A launch for which that does not hold needs the code without assumptions.
+struct Assumptions {
+  bool has_short_buffers = false;  ///< None is longer than `longest_short_buffer`.
+  std::bitset<256> is_aligned;  ///< For each parameter, whether it starts at a multiple of `widest_access`.
+};
+
 struct Ptx {
   std::string text;
   BlockShape shape;
+  Assumptions assumptions;
 };
 
 inline constexpr u32 oldest_architecture = 70;
+inline constexpr u32 widest_access = 16;  ///< In bytes.
+/// In elements. `addresses.h` gives the reason.
+inline constexpr u32 longest_short_buffer = (u32{1} << 31) - (1 << 20);
 
 /// The pass list for CUDA. `architecture` is a compute capability such as 90. The program must be valid.
-Ptx emit_ptx(const Program& program, u32 architecture, const lower::PassLog& log = {});
+Ptx emit_ptx(const Program& program, u32 architecture, const lower::PassLog& log = {},
+             bool may_assume = true);
 
 }  // namespace lockstep::cuda

@@ -1,5 +1,6 @@
 #include "backends/cuda/ptx_kernel.h"
 
+#include "backends/cuda/addresses.h"
 #include "backends/cuda/ptx.h"
 #include "backends/cuda/ptx_barriers.h"
 #include "backends/cuda/ptx_memory.h"
@@ -41,11 +42,12 @@ bool needs_register_limit(const ProgramData& program) {
 
 class KernelEmitter : public codegen::RowEmitter {
  public:
-  KernelEmitter(Ir& target, const lower::ThreadProgram& thread, u32 architecture)
+  KernelEmitter(Ir& target, const lower::ThreadProgram& thread, u32 architecture, bool has_short_buffers)
       : RowEmitter(target, thread.code.program),
         guards_(thread.code.guards),
         threads_(thread.threads),
         is_interleaved_(thread.is_interleaved),
+        has_short_buffers_(has_short_buffers),
         architecture_(architecture),
         thread_(open_kernel()),
         barriers_(target, {thread_, threads_, thread.may_lose_threads}),
@@ -138,6 +140,7 @@ class KernelEmitter : public codegen::RowEmitter {
       if (symbol.is_buffer()) {
         arrays_[id] =
             codegen::make_array(ir, symbol, id, as_pointer(first), ir.resize(ir.parameter(next++), 32));
+        if (has_short_buffers_) arrays_[id].widen = short_index;
       } else {
         scalars_[id] = ir.bitcast(ir.resize(first, bit_width(symbol.type)), ir.type(symbol.type));
       }
@@ -258,8 +261,11 @@ class KernelEmitter : public codegen::RowEmitter {
               [&] { halt_later_launches(); });
     if (row.op != Op::Store)
       return codegen::atomic_if(ir, array, row.op, index, operand(row, 1), operand(row, 2), condition, true);
-    // A branch around each store would put the interleaved invocations one after another.
-    const bool is_predicated = is_interleaved_ && condition != nullptr && array.is_buffer();
+    // LLVM would sink the loads that a store needs into a branch around it, and so put them one after
+    // another.
+    const bool is_predicated =
+        condition != nullptr &&
+        (array.is_buffer() || (array.kind == SymbolKind::Shared && guard(id) != nullptr));
     (is_predicated ? predicated_store : codegen::store_if)(ir, array, index, operand(row, 1), condition);
     return nullptr;
   }
@@ -290,6 +296,7 @@ class KernelEmitter : public codegen::RowEmitter {
   const std::vector<RowId>& guards_;
   u32 threads_;
   bool is_interleaved_;
+  bool has_short_buffers_;
   u32 architecture_;
   u32 first_trailing_ = 0;
   u32 seams_ = 0;
@@ -301,8 +308,8 @@ class KernelEmitter : public codegen::RowEmitter {
 
 }  // namespace
 
-void emit_kernel(Ir& ir, const lower::ThreadProgram& program, u32 architecture) {
-  KernelEmitter(ir, program, architecture).emit_kernel();
+void emit_kernel(Ir& ir, const lower::ThreadProgram& program, u32 architecture, bool has_short_buffers) {
+  KernelEmitter(ir, program, architecture, has_short_buffers).emit_kernel();
 }
 
 }  // namespace lockstep::cuda

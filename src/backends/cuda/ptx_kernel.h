@@ -6,6 +6,7 @@
 
 namespace lockstep::cuda {
 
-void emit_kernel(codegen::Ir& ir, const lower::ThreadProgram& program, u32 architecture);
+void emit_kernel(codegen::Ir& ir, const lower::ThreadProgram& program, u32 architecture,
+                 bool has_short_buffers);
 
 }  // namespace lockstep::cuda

@@ -55,7 +55,9 @@ Value add_table(Ir& ir, const Symbol& table, u32 address_space) {
 }
 
 Value address_of(Ir& ir, const Array& array, Value index) {
-  return ir.offset(array.base, ir.type(array.element), ir.resize(index, 64));
+  const bool is_plain = array.widen == nullptr || LLVMIsConstant(index) != 0;
+  return ir.offset(array.base, ir.type(array.element),
+                   is_plain ? ir.resize(index, 64) : array.widen(ir, index));
 }
 
 Value tagged(Ir& ir, const Array& array, Value instruction) {

@@ -15,6 +15,8 @@ struct Array {
   Value alias_tag = nullptr;
   /// Whether no other thread touches it, so that its atomics need no lock. Null: never.
   Value is_exclusive = nullptr;
+  /// Makes 64 bits of an index. Null: by zero extension.
+  Value (*widen)(Ir& ir, Value index) = nullptr;
 
   bool is_buffer() const { return kind <= SymbolKind::Scratch; }
   bool is_read_only() const { return kind == SymbolKind::In || kind == SymbolKind::Table; }

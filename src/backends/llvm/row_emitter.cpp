@@ -105,8 +105,8 @@ void RowEmitter::close() {
     const u8 marks = program.rows.marks[range.opener];
     if ((marks & mark::unrolled) != 0) {
       ir.hint_loop(onward, "llvm.loop.unroll.full");
-    } else if ((marks & mark::overlapped) != 0) {
-      ir.hint_loop(onward, "llvm.loop.unroll.count", lower::overlapped_passes);
+    } else if ((marks & mark::rolled) != 0) {
+      ir.hint_loop(onward, "llvm.loop.unroll.disable");
     }
   }
   if (is_loop) loops_.pop_back();

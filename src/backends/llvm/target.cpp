@@ -8,15 +8,18 @@
 #include <algorithm>
 #include <mutex>
 #include <unordered_map>
+#include <utility>
 
 namespace lockstep::codegen {
 namespace {
 
 // The IR comes with its calls inlined and its vectors chosen, so few of `-O2`'s passes find work in it.
-constexpr std::string_view common_passes =
-    "sroa<modify-cfg>,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
+constexpr std::string_view first_passes = "sroa<modify-cfg>,early-cse<memssa>,";
+constexpr std::string_view loop_passes =
+    "simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm<allowspeculation>,simple-loop-unswitch),"
-    "loop(indvars,loop-deletion,loop-unroll-full),sroa<modify-cfg>,correlated-propagation,simplifycfg,"
+    "loop(indvars,loop-deletion,loop-unroll-full),sroa<modify-cfg>,correlated-propagation,simplifycfg,";
+constexpr std::string_view cleaning_passes =
     "early-cse<memssa>,instcombine<no-verify-fixpoint>,loop-mssa(licm<allowspeculation>),";
 constexpr std::string_view cpu_passes = "adce,simplifycfg";
 constexpr std::string_view gpu_passes =
@@ -116,9 +119,17 @@ Target::~Target() {
   LLVMDisposeTargetMachine(machine_);
 }
 
-void Target::optimize() {
+void Target::optimize(const std::function<void()>& before_combining) {
   const bool seeks_dead_stores = is_gpu_ || most_stores_in_a_function(ir_) <= most_compared_stores;
-  run_passes("function(" + std::string(common_passes) + (seeks_dead_stores ? "dse," : "") +
+  std::string passes = "function(";
+  for (const std::string_view part : {first_passes, loop_passes}) {
+    passes += part;
+    if (!before_combining) continue;
+    passes.back() = ')';
+    run_passes(std::exchange(passes, "function("));
+    before_combining();
+  }
+  run_passes(passes + std::string(cleaning_passes) + (seeks_dead_stores ? "dse," : "") +
              std::string(is_gpu_ ? gpu_passes : cpu_passes) + "),globaldce");
 }
 
@@ -127,6 +138,8 @@ void Target::optimize_without_loop_passes() {
 }
 
 void Target::remove_dead_code() { run_passes("function(adce)"); }
+
+void Target::merge_equal_values() { run_passes("function(early-cse,dce),globaldce"); }
 
 void Target::run_passes(const std::string& passes) {
   if (const auto fault = find_fault(ir_)) throw InternalError("generated invalid LLVM IR: " + *fault);

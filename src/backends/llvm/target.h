@@ -25,10 +25,12 @@ class Target {
   Target& operator=(const Target&) = delete;
   ~Target();
 
-  void optimize();
+  /// The function is called wherever sums may have become visible, before LLVM turns them into other forms.
+  void optimize(const std::function<void()>& before_combining = {});
   /// Leaves out the passes whose time grows with the square of the number of loops in a function.
   void optimize_without_loop_passes();
   void remove_dead_code();
+  void merge_equal_values();
   std::string emit(LLVMCodeGenFileType kind);
 
  private:

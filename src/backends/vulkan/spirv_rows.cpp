@@ -16,8 +16,7 @@ constexpr u32 most_exits_of_an_unrolled_loop = 4;
 Words loop_control(u8 marks, u32 exits) {
   if (exits > most_exits_of_an_unrolled_loop) return {raw(spv::LoopControlMask::DontUnroll)};
   if ((marks & mark::unrolled) != 0) return {raw(spv::LoopControlMask::Unroll)};
-  if ((marks & mark::overlapped) != 0)
-    return {raw(spv::LoopControlMask::PartialCount), lower::overlapped_passes};
+  if ((marks & mark::rolled) != 0) return {raw(spv::LoopControlMask::DontUnroll)};
   return {0};
 }
 
