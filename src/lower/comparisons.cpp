@@ -20,9 +20,9 @@ Comparison as_order(const Row& comparison, bool outcome) {
   return is_less == outcome ? Comparison{a, b, is_strict} : Comparison{b, a, is_strict};
 }
 
-Implied<Outcome> implied_outcomes(const ProgramData& program, RowId condition, bool outcome) {
+Implied implied_outcomes(const ProgramData& program, RowId condition, bool outcome) {
   constexpr u32 most_terms = 32;
-  Implied<Outcome> result;
+  Implied result;
   std::vector<Outcome> pending = {{condition, outcome}};
   for (u32 terms = 0; !pending.empty() && terms < most_terms; ++terms) {
     const auto [id, is_true] = pending.back();
@@ -38,20 +38,6 @@ Implied<Outcome> implied_outcomes(const ProgramData& program, RowId condition, b
     }
   }
   result.are_sufficient = pending.empty();
-  return result;
-}
-
-Implied<Comparison> implied_comparisons(const ProgramData& program, RowId condition, bool outcome) {
-  const Implied<Outcome> outcomes = implied_outcomes(program, condition, outcome);
-  Implied<Comparison> result{.are_sufficient = outcomes.are_sufficient};
-  for (const auto [id, is_true] : outcomes.all) {
-    const Row row = program.rows[id];
-    if (is_order(row.op) && program.rows.types[row.operands[0]] == Type::U32) {
-      result.all.push_back(as_order(row, is_true));
-    } else {
-      result.are_sufficient = false;
-    }
-  }
   return result;
 }
 

@@ -16,9 +16,8 @@ struct Comparison {
   bool is_strict;
 };
 
-template <class Fact>
 struct Implied {
-  std::vector<Fact> all;
+  std::vector<Outcome> all;
   bool are_sufficient = true;  ///< If all of them hold, the condition has the outcome.
 };
 
@@ -28,9 +27,6 @@ bool is_integer_comparison(const ProgramData& program, RowId id);
 Comparison as_order(const Row& comparison, bool outcome);
 
 /// What the parts of `condition` must be if it is `outcome`.
-Implied<Outcome> implied_outcomes(const ProgramData& program, RowId condition, bool outcome);
-
-/// Those of them that order two `u32` values.
-Implied<Comparison> implied_comparisons(const ProgramData& program, RowId condition, bool outcome);
+Implied implied_outcomes(const ProgramData& program, RowId condition, bool outcome);
 
 }  // namespace lockstep::lower

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "lower/comparisons.h"
+#include "lower/counted_loops.h"
 #include "lower/op_ranges.h"
 
 namespace lockstep::lower {
@@ -210,6 +211,12 @@ std::vector<LinearForm> RangeAnalysis::consequences(const Row& comparison, bool 
   }
   const auto [smaller, larger, is_strict] = as_order(comparison, outcome);
   std::vector<LinearForm> forms = inequalities(smaller, larger, is_strict);
+  if (const auto steps = as_stepped_count(program, larger); steps && steps->is_exact && is_strict) {
+    const std::optional<u64> stride = program.constant(steps->stride);
+    std::optional<LinearForm> room = values.exact(steps->high).plus(-1).plus(-1, values.exact(steps->low));
+    if (room && stride) room = room->plus(-Wide{*stride}, values.exact(smaller));
+    if (room && stride) forms.push_back(*room);
+  }
   // `sub_sat(len(a), start) >= span` is how a kernel asks, without wrapping, whether a whole tile is there.
   const Row difference = rows_[larger];
   if (difference.op != Op::SubSat || is_signed(difference.type)) return forms;

@@ -1,178 +1,231 @@
 #include "lower/written_prefix.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <utility>
 
-#include "ir/ssa.h"
-#include "ir/structure.h"
-#include "lower/comparisons.h"
-#include "lower/failures.h"
+#include "ir/evaluate.h"
 #include "lower/folding.h"
 
 namespace lockstep::lower {
 namespace {
 
-using Pattern = WrittenPrefixes::Pattern;
+using Kind = DigitConstraint::Kind;
+using Numbers = std::array<u32, most_launch_values>;
 
-bool is_launch_value(const Row& row) {
-  return row.op == Op::Const || row.op == Op::Scalar || row.op == Op::Len;
-}
-bool is_global_id(const Row& row, u64 axis) { return row.op == Op::GlobalId && row.immediate == axis; }
+constexpr u64 all_indices = u64{1} << 32;
 
-u64 value_of(const Row& row, const backend::Launch& launch) {
-  return row.op == Op::Const ? row.immediate : launch.bindings[row.symbol()].value;
-}
+/// The multiples of `step` below `count * step`.
+struct Progression {
+  u64 step;
+  u64 count;
+};
 
-// Adds the limits on ids under which the `if` goes this way. False if it takes more than such limits.
-bool add_limits(const ProgramData& program, RowId if_row, bool outcome, Pattern& pattern) {
-  const Implied<Comparison> facts = implied_comparisons(program, program.rows.operands[0][if_row], outcome);
-  return facts.are_sufficient && std::all_of(facts.all.begin(), facts.all.end(), [&](const Comparison& fact) {
-           const Row id = program.rows[fact.smaller];
-           const Row limit = program.rows[fact.larger];
-           if (!(is_global_id(id, 0) || is_global_id(id, 1)) || !is_launch_value(limit)) return false;
-           pattern.limits[id.immediate].push_back(limit);
-           return true;
-         });
-}
-
-bool match_index(const Rows& rows, const Row& index, Pattern& pattern) {
-  if (is_global_id(index, 0)) return true;
-  if (index.op != Op::Add) return false;
-  const std::size_t x_side = is_global_id(rows[index.operands[0]], 0) ? 0 : 1;
-  const Row product = rows[index.operands[1 - x_side]];
-  if (!is_global_id(rows[index.operands[x_side]], 0) || product.op != Op::Mul) return false;
-  const std::size_t y_side = is_global_id(rows[product.operands[0]], 1) ? 0 : 1;
-  pattern.pitch = rows[product.operands[1 - y_side]];
-  return is_global_id(rows[product.operands[y_side]], 1) && is_launch_value(*pattern.pitch);
-}
-
-// The stored form is a stack of words: the reader pops them in the opposite order to that of the writer.
-void push(std::vector<std::byte>& code, u64 word) {
-  code.resize(code.size() + sizeof word);
-  std::memcpy(code.data() + code.size() - sizeof word, &word, sizeof word);
-}
-
-u64 pop(std::span<const std::byte>& code) {
-  u64 word = 0;
-  if (code.size() < sizeof word) throw InternalError("a compiled kernel is cut short");
-  std::memcpy(&word, code.last(sizeof word).data(), sizeof word);
-  code = code.first(code.size() - sizeof word);
-  return word;
-}
-
-void push_values(std::vector<std::byte>& code, std::span<const Row> values) {
-  for (std::size_t i = values.size(); i-- > 0;) {
-    push(code, values[i].immediate);
-    push(code, static_cast<u64>(values[i].op));
+/// The numbers below the result are sums of one term from each progression.
+u64 gapless_sums(std::span<Progression> progressions) {
+  std::ranges::sort(progressions, {}, &Progression::step);
+  u64 end = 1;
+  for (const auto [step, count] : progressions) {
+    if (step <= end) end = std::min(end + step * (count - 1), all_indices);
   }
-  push(code, values.size());
+  return end;
 }
 
-std::vector<Row> pop_values(std::span<const std::byte>& code) {
-  std::vector<Row> values;
-  for (u64 left = pop(code); left > 0; --left)
-    values.push_back({.op = static_cast<Op>(pop(code)), .type = Type::U32, .immediate = pop(code)});
-  return values;
+/// One group of stores in one launch. Each constraint joins its digits into one, until only the index is
+/// left.
+class Coverage {
+ public:
+  Coverage(const SureStores& stores, const Numbers& numbers, Extent workgroup, Extent groups)
+      : stores_(stores), numbers_(numbers) {
+    const u32 lanes = lanes_in_a_row(workgroup);
+    counts_ = {lanes, workgroup.x / lanes, workgroup.y, workgroup.z, groups.x, groups.y, groups.z};
+    std::fill(counts_.begin() + digit::outermost_loop, counts_.end(), all_indices);
+    for (u32 i = 0; i <= stores.constraint_count; ++i) {
+      const DigitForm& form = i < stores.constraint_count ? stores.constraints[i].form : stores.index;
+      std::ranges::transform(form.factors, factors_[i].begin(), [&](ValueId id) { return numbers[id]; });
+    }
+  }
+
+  u64 written_elements() {
+    if (std::ranges::count(counts_, 0) != 0) return 0;
+    for (u32 i = 0; i < stores_.constraint_count; ++i) {
+      if (!apply(i)) return 0;
+    }
+    std::array<u32, SureStores::most_bases> storage{};
+    std::span bases(storage.data(), stores_.base_count);
+    std::ranges::transform(stores_.bases.begin(), stores_.bases.begin() + std::ssize(bases), bases.begin(),
+                           [&](ValueId id) { return numbers_[id]; });
+    std::ranges::sort(bases);
+    if (bases[0] != 0) return 0;
+    gather(factors_[stores_.constraint_count]);
+    while (bases.size() > 1) bases = without_first_progression(bases);
+    return gapless_sums({progressions_.data(), progression_count_});
+  }
+
+ private:
+  using Factors = std::array<u32, digit::count>;
+
+  bool moves(const Factors& factors, u32 place) const { return factors[place] != 0 && counts_[place] > 1; }
+
+  void gather(const Factors& factors, u32 unit = 1) {
+    progression_count_ = 0;
+    for (u32 place = 0; place < digit::count; ++place) {
+      if (moves(factors, place))
+        progressions_[progression_count_++] = {factors[place] / unit, counts_[place]};
+    }
+  }
+
+  /// Leaves the starts of those runs of bases that repeat the first run.
+  std::span<u32> without_first_progression(std::span<u32> bases) {
+    const u64 step = bases[1];
+    const auto run_from = [&](std::size_t first, std::size_t longest) {
+      std::size_t length = 1;
+      while (length < longest && first + length < bases.size() &&
+             bases[first + length] == bases[first] + length * step)
+        ++length;
+      return length;
+    };
+    const std::size_t length = run_from(0, bases.size());
+    progressions_[progression_count_++] = {step, length};
+    std::size_t kept = 0;
+    while (kept * length < bases.size() && run_from(kept * length, length) == length) {
+      bases[kept] = bases[kept * length];
+      ++kept;
+    }
+    return bases.first(kept);
+  }
+
+  /// Makes one digit of those that a constraint has. It takes the place of the one with the least factor.
+  /// False if a later form tells them apart.
+  bool join(u32 constraint, u32 least) {
+    const Factors own = factors_[constraint];
+    for (u32 place = 0; place < digit::count; ++place) {
+      if (!moves(own, place)) continue;
+      if (own[place] % own[least] != 0) return false;
+      for (u32 later = constraint + 1; later <= stores_.constraint_count; ++later) {
+        if (factors_[later][place] != factors_[later][least] * (own[place] / own[least])) return false;
+      }
+    }
+    gather(own, own[least]);
+    for (u32 place = 0; place < digit::count; ++place) {
+      if (moves(own, place)) counts_[place] = 1;
+    }
+    counts_[least] = gapless_sums({progressions_.data(), progression_count_});
+    return true;
+  }
+
+  bool apply(u32 number) {
+    const DigitConstraint& constraint = stores_.constraints[number];
+    const Factors& own = factors_[number];
+    const u32 base = numbers_[constraint.form.base];
+    const u32 limit = numbers_[constraint.limit];
+    const bool divides = constraint.kind == Kind::Divides || constraint.kind == Kind::DividesByPowerOfTwo;
+    if (base >= limit || (constraint.kind != Kind::Below && limit >= all_indices / 2)) return false;
+    u32 least = digit::count;
+    for (u32 place = 0; place < digit::count; ++place) {
+      if (moves(own, place) && (least == digit::count || own[place] < own[least])) least = place;
+    }
+    if (least == digit::count) return !divides;
+    if (!join(number, least)) return false;
+    if (!divides) {
+      counts_[least] = std::min<u64>(counts_[least], (limit - base - 1) / own[least] + 1);
+      return true;
+    }
+
+    if (base != 0 || own[least] != 1) return false;
+    if (constraint.kind == Kind::DividesByPowerOfTwo && !std::has_single_bit(limit)) return false;
+    // A signed division gives the same below this.
+    const u64 dividends = std::min(std::exchange(counts_[least], 1), all_indices / 2);
+    counts_[constraint.quotient] = std::max<u64>(dividends / limit, 1);
+    counts_[constraint.quotient + 1] = std::min<u64>(dividends, limit);
+    for (u32 later = number + 1; later <= stores_.constraint_count; ++later) {
+      factors_[later][constraint.quotient] += factors_[later][least] * limit;
+      factors_[later][constraint.quotient + 1] += factors_[later][least];
+    }
+    return true;
+  }
+
+  const SureStores& stores_;
+  const Numbers& numbers_;
+  std::array<u64, digit::count> counts_{};
+  std::array<Factors, SureStores::most_constraints + 1>
+      factors_;  // Of each constraint, and then of the index.
+  std::array<Progression, digit::count + SureStores::most_bases> progressions_;
+  std::size_t progression_count_ = 0;
+};
+
+u32 number_of(const LaunchValue& value, const Numbers& earlier, const backend::Launch& launch) {
+  if (value.op == Op::Const) return value.immediate;
+  if (value.op == Op::GroupCount) return launch.groups[value.immediate];
+  if (value.op == Op::Scalar || value.op == Op::Len)
+    return static_cast<u32>(launch.bindings[value.immediate].value);
+  return static_cast<u32>(
+      evaluate(value.op, value.type, value.type, earlier[value.left], earlier[value.right], 0));
+}
+
+// The stored form is a stack: the reader pops its items in the opposite order to that of the writer.
+template <class Item>
+void push(std::vector<std::byte>& code, const Item& item) {
+  static_assert(std::has_unique_object_representations_v<Item>);
+  code.resize(code.size() + sizeof item);
+  std::memcpy(code.data() + code.size() - sizeof item, &item, sizeof item);
+}
+
+template <class Item>
+void pop(std::span<const std::byte>& code, Item& item) {
+  if (code.size() < sizeof item) throw InternalError("a compiled kernel is cut short");
+  std::memcpy(&item, code.last(sizeof item).data(), sizeof item);
+  code = code.first(code.size() - sizeof item);
+}
+
+template <class Item>
+void push_all(std::vector<std::byte>& code, const std::vector<Item>& items) {
+  for (std::size_t i = items.size(); i-- > 0;) push(code, items[i]);
+  push(code, u64{items.size()});
+}
+
+template <class Item>
+void pop_all(std::span<const std::byte>& code, std::vector<Item>& items) {
+  u64 left = 0;
+  for (pop(code, left); left > 0; --left) pop(code, items.emplace_back());
 }
 
 }  // namespace
 
-WrittenPrefixes::WrittenPrefixes(const Program& program)
-    : workgroup_(program.workgroup()), patterns_(program.parameters().size()) {
-  const auto parameters = program.parameters();
-  if (std::none_of(parameters.begin(), parameters.end(), [](const Symbol& p) { return p.is_zeroed(); }))
-    return;
+WrittenPrefixes::WrittenPrefixes(const Program& program) : workgroup_(program.workgroup()) {
+  if (std::ranges::none_of(program.parameters(), &Symbol::is_zeroed)) return;
   Ssa ssa = to_ssa(program.data());
-  // An index such as `i64(gid.x)` shows as a plain id only once it has been narrowed.
+  // A test of an index such as `i64(gid.x)` shows as one of 32 bits only once it has been narrowed.
   if (ssa.uses(Op::Convert)) ssa = fold(ssa, RangeAnalysis(ssa).run());
-  const Rows& rows = ssa.rows;
-  const Structure structure(rows);
-  const std::vector<bool> is_failure = find_failures(ssa, structure);
-  // After a trap or a failure the buffers are unspecified, so only other returns can leave elements
-  // unwritten.
-  const RowCounter returns(rows.size(), [&](RowId id) {
-    if (rows.ops[id] != Op::Return || (id > 0 && rows.ops[id - 1] == Op::Trap)) return false;
-    return structure.parent(id) == no_row || !is_failure[structure.parent(id)];
-  });
-
-  // Follows the one path that every invocation within the limits takes.
-  constexpr std::size_t most_limits = 16;
-  Pattern path;
-  for (RowId id = 0; id < rows.size() && path.limits[0].size() + path.limits[1].size() < most_limits; ++id) {
-    const Row row = rows[id];
-    if (row.op == Op::Store && row.symbol() < patterns_.size() && !patterns_[row.symbol()]) {
-      Pattern pattern = path;
-      if (match_index(rows, rows[row.operands[0]], pattern)) patterns_[row.symbol()] = std::move(pattern);
-    }
-    if (is_jump(row.op)) break;
-    if (row.op == Op::Else) id = structure.end_of(structure.parent(id));
-    if (is_failure[id]) id = structure.end_of(id);
-    if (!opens_range(rows.ops[id])) continue;
-
-    const RowId end = structure.end_of(id);
-    Pattern taken = path;
-    Pattern skipped = path;
-    if (row.op == Op::If && add_limits(ssa, id, true, taken)) {
-      path = std::move(taken);
-    } else if (row.op == Op::If && add_limits(ssa, id, false, skipped)) {
-      path = std::move(skipped);
-      id = std::min(structure.else_of(id), end);
-    } else if (returns.any(id, end)) {
-      break;
-    } else {
-      id = end;
-    }
-  }
-
-  for (RowId id = 0; id < rows.size(); ++id) {
-    const Row row = rows[id];
-    if (is_access(row.op) && row.op != Op::Store && row.symbol() < patterns_.size())
-      patterns_[row.symbol()].reset();
-  }
+  sure_ = find_sure_stores(ssa);
 }
 
 void WrittenPrefixes::append_to(std::vector<std::byte>& code) const {
-  for (std::size_t i = patterns_.size(); i-- > 0;) {
-    const std::optional<Pattern>& pattern = patterns_[i];
-    if (pattern) {
-      push_values(code, pattern->pitch ? std::span(&*pattern->pitch, 1) : std::span<const Row>());
-      push_values(code, pattern->limits[1]);
-      push_values(code, pattern->limits[0]);
-    }
-    push(code, pattern ? 1 : 0);
-  }
-  push(code, patterns_.size());
-  for (const u32 size : {workgroup_.z, workgroup_.y, workgroup_.x}) push(code, size);
+  push_all(code, sure_.stores);
+  push_all(code, sure_.values);
+  push(code, workgroup_);
 }
 
 WrittenPrefixes WrittenPrefixes::take_from(std::span<const std::byte>& code) {
   WrittenPrefixes prefixes;
-  for (u32* size : {&prefixes.workgroup_.x, &prefixes.workgroup_.y, &prefixes.workgroup_.z})
-    *size = static_cast<u32>(pop(code));
-  for (u64 left = pop(code); left > 0; --left) {
-    std::optional<Pattern>& pattern = prefixes.patterns_.emplace_back();
-    if (pop(code) == 0) continue;
-    for (std::vector<Row>& limits : pattern.emplace().limits) limits = pop_values(code);
-    for (const Row& pitch : pop_values(code)) pattern->pitch = pitch;
-  }
+  pop(code, prefixes.workgroup_);
+  pop_all(code, prefixes.sure_.values);
+  pop_all(code, prefixes.sure_.stores);
   return prefixes;
 }
 
 backend::Range WrittenPrefixes::to_zero(u32 parameter, const backend::Launch& launch) const {
   const backend::Binding& buffer = launch.bindings[parameter];
-  const std::optional<Pattern>& pattern = patterns_[parameter];
-  if (!pattern || buffer.value == 0) return buffer.range;
-
-  std::array<u64, 2> covered{};
-  for (std::size_t axis = 0; axis < covered.size(); ++axis) {
-    covered[axis] = u64{launch.groups[axis]} * workgroup_[axis];
-    for (const Row& limit : pattern->limits[axis])
-      covered[axis] = std::min(covered[axis], value_of(limit, launch));
-  }
-  u64 elements = covered[1] == 0 || launch.groups.z == 0 ? 0 : covered[0];
-  if (pattern->pitch) {
-    const u64 pitch = value_of(*pattern->pitch, launch);
-    if (elements >= pitch) elements = pitch * covered[1];
+  if (buffer.value == 0 || std::ranges::count(sure_.stores, parameter, &SureStores::parameter) == 0)
+    return buffer.range;
+  Numbers numbers;
+  for (std::size_t i = 0; i < sure_.values.size(); ++i)
+    numbers[i] = number_of(sure_.values[i], numbers, launch);
+  u64 elements = 0;
+  for (const SureStores& stores : sure_.stores) {
+    if (stores.parameter == parameter && elements < buffer.value)
+      elements = std::max(elements, Coverage(stores, numbers, workgroup_, launch.groups).written_elements());
   }
   const u64 written = std::min(elements, buffer.value) * (buffer.range.bytes / buffer.value);
   return {buffer.range.memory, buffer.range.offset + written, buffer.range.bytes - written};

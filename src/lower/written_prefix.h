@@ -1,9 +1,11 @@
 // Finds the elements of `out` and `scratch` buffers that a launch writes before anything can read them, so
-// that back ends zero only the rest. The analysis needs SSA form, so its result is kept with the compiled
-// code, and a kernel from the cache loads without it.
+// that back ends zero only the rest. The stores are found once (`lower/sure_stores.h`) and kept with the
+// compiled code. At each launch the host puts in the sizes, and sees how far the indices count without a gap.
 #pragma once
 
 #include <lockstep/backend.h>
+
+#include "lower/sure_stores.h"
 
 namespace lockstep::lower {
 
@@ -18,18 +20,11 @@ class WrittenPrefixes {
   /// The part of a zeroed parameter's buffer that this launch may leave unwritten. Allocates nothing.
   backend::Range to_zero(u32 parameter, const backend::Launch& launch) const;
 
-  /// A store to `gid.x`, or to `gid.y * pitch + gid.x`, by every invocation whose ids are below the limits.
-  /// The pitch and the limits are `Const`, `Scalar` or `Len` rows.
-  struct Pattern {
-    std::optional<Row> pitch;
-    std::array<std::vector<Row>, 2> limits;
-  };
-
  private:
   WrittenPrefixes() = default;
 
   Extent workgroup_;
-  std::vector<std::optional<Pattern>> patterns_;
+  StoresOfLaunch sure_;
 };
 
 }  // namespace lockstep::lower

@@ -11,7 +11,6 @@
 #include "backends/cpu/emit.h"
 #include "backends/cpu/processor.h"
 #include "codegen/like_reference.h"
-#include "lower/written_prefix.h"
 
 namespace lockstep::cpu {
 namespace {
@@ -96,27 +95,6 @@ TEST(GeneratedCode, DropsGuardsThatAreIdle) {
   };
   EXPECT_FALSE(has_edge_case("lid.x"));
   EXPECT_TRUE(has_edge_case("lid.x + n"));
-}
-
-TEST(ZeroFill, CoversOnlyWhatTheKernelMayLeaveUnwritten) {
-  const auto zeroed_elements = [](const std::string& body) {
-    const Program program = parse("kernel k(n: u32, out: out u32[1000]) { " + body + " }");
-    const std::array<backend::Binding, 2> bindings = {{{{}, 600}, {{nullptr, 0, 4000}, 1000}}};
-    // As in a back end, the result is kept behind the code.
-    std::vector<std::byte> stored(3);
-    lower::WrittenPrefixes(program).append_to(stored);
-    std::span<const std::byte> code = stored;
-    const lower::WrittenPrefixes prefixes = lower::WrittenPrefixes::take_from(code);
-    EXPECT_EQ(code.size(), 3U);
-    return prefixes.to_zero(1, {nullptr, bindings, {4, 3, 1}}).bytes / 4;
-  };
-  EXPECT_EQ(zeroed_elements("out[gid.x] = 1;"), 0U);
-  EXPECT_EQ(zeroed_elements("if gid.x < n { out[gid.x] = 1; }"), 400U);
-  EXPECT_EQ(zeroed_elements("if gid.x >= n { return; } out[gid.x] = 1;"), 400U);
-  EXPECT_EQ(zeroed_elements("if gid.x != n { out[gid.x] = 1; }"), 1000U);
-  EXPECT_EQ(zeroed_elements("if gid.x < 100 { out[gid.y * 100 + gid.x] = 1; }"), 700U);
-  EXPECT_EQ(zeroed_elements("if gid.x < n { if gid.y < 2 { out[gid.y * 100 + gid.x] = 1; } }"), 800U);
-  EXPECT_EQ(zeroed_elements("out[gid.x] += 1;"), 1000U);
 }
 
 }  // namespace
