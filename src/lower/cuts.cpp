@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/ssa.h"
+#include "lower/peeling.h"
 
 namespace lockstep::lower {
 namespace {
@@ -69,6 +70,24 @@ class StridedLoops {
 
 }  // namespace
 
+std::vector<bool> find_strided_loops(const Ssa& program, const Structure& structure, const Shapes& shapes) {
+  const Rows& rows = program.rows;
+  std::vector<bool> strides(rows.size());
+  if (program.workgroup.x <= subgroup_size) return strides;
+  // Any loop can be cut, since invocations that leave it can wait. An `if` must go one way for all.
+  std::vector<bool> can_cut(rows.size());
+  const StridedLoops strided(program, structure, shapes);
+  for (RowId id = 0; id < rows.size(); ++id) {
+    const RowId parent = structure.parent(id);
+    can_cut[id] =
+        (parent == no_row || can_cut[parent]) &&
+        (rows.ops[id] != Op::If || shapes.values[rows.operands[0][id]].is_uniform(Scope::Workgroup));
+    if (strided.strides_through_buffer(id) && can_cut[structure.loop_around(id)])
+      strides[structure.loop_around(id)] = true;
+  }
+  return strides;
+}
+
 std::vector<bool> choose_cuts(const Ssa& program, const Structure& structure, const Shapes& shapes) {
   const Rows& rows = program.rows;
   std::vector<bool> is_cut(rows.size());
@@ -81,19 +100,10 @@ std::vector<bool> choose_cuts(const Ssa& program, const Structure& structure, co
     }
   };
 
-  // Any loop can be cut, since invocations that leave it can wait. An `if` must go one way for all.
-  std::vector<bool> can_cut(rows.size());
-  const StridedLoops strided(program, structure, shapes);
+  // What is left of a peeled loop has too few iterations to gain.
+  const std::vector<bool> strides = find_strided_loops(program, structure, shapes);
   for (RowId id = 0; id < rows.size(); ++id) {
-    const RowId parent = structure.parent(id);
-    can_cut[id] =
-        (parent == no_row || can_cut[parent]) &&
-        (rows.ops[id] != Op::If || shapes.values[rows.operands[0][id]].is_uniform(Scope::Workgroup));
-    if (is_barrier(rows.ops[id])) cut(id);
-    if (program.workgroup.x > subgroup_size && strided.strides_through_buffer(id) &&
-        can_cut[structure.loop_around(id)]) {
-      cut(structure.loop_around(id));
-    }
+    if (is_barrier(rows.ops[id]) || (strides[id] && !is_peelable(program, structure, shapes, id))) cut(id);
   }
 
   const RowCounter cuts(rows.size(), [&](RowId id) { return is_cut[id]; });

@@ -9,6 +9,9 @@
 
 namespace lockstep::lower {
 
+/// For each row, whether it is a loop that strides through a buffer, and that can be cut.
+std::vector<bool> find_strided_loops(const Ssa& program, const Structure& structure, const Shapes& shapes);
+
 /// For each row, whether it is a split point.
 std::vector<bool> choose_cuts(const Ssa& program, const Structure& structure, const Shapes& shapes);
 

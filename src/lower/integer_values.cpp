@@ -41,7 +41,8 @@ void IntegerValues::note_stability(RowId id, RowId also) {
   if (!may_be_rebuilt_) return;
   const Row row = program_.rows[id];
   const bool is_load = row.op == Op::Load || row.op == Op::LoadWide;
-  const bool is_pure = info(row.op).is_pure || (is_load && program_.symbol_of(id).is_read_only());
+  const bool is_pure =
+      info(row.op).is_pure || row.op == Op::FirstLane || (is_load && program_.symbol_of(id).is_read_only());
   is_stable_[id] = also != no_row
                        ? is_stable_[also]
                        : is_pure && std::ranges::all_of(std::span(row.operands).first(row.operand_count()),

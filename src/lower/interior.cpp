@@ -4,8 +4,11 @@
 #include <set>
 
 #include "ir/rewriter.h"
+#include "lower/bounds.h"
 #include "lower/comparisons.h"
 #include "lower/folding.h"
+#include "lower/regions.h"
+#include "lower/straightening.h"
 
 namespace lockstep::lower {
 namespace {
@@ -25,28 +28,39 @@ using Sum = std::vector<std::pair<RowId, i32>>;
 struct InteriorTest {
   std::map<Sum, Wide> nonnegative;  ///< The least constant for each sum.
   std::set<RowId> wide_values;      ///< These must be small enough to test.
+  std::vector<RowId> conditions;    ///< These must be true.
 };
 
 class Guesser : public RangeAnalysis {
  public:
   Guesser(const Ssa& code, const Shapes& shapes)
-      : RangeAnalysis(code), rows_(code.rows), guesses_(rows_.size()), is_early_(rows_.size()) {
+      : RangeAnalysis(code),
+        rows_(code.rows),
+        guesses_(rows_.size()),
+        is_early_(rows_.size()),
+        shapes_(shapes) {
     const RowCounter accesses(rows_.size(), [&](RowId id) { return is_access(rows_.ops[id]); });
+    std::vector<bool> needs_only_sources(rows_.size());
     for (RowId id = 0; id < rows_.size(); ++id) {
       const Row row = rows_[id];
       const auto is_early_and_uniform = [&](RowId operand) {
         return is_early_[operand] && shapes.values[operand].is_uniform();
       };
-      is_early_[id] =
-          info(row.op).is_pure && row.op != Op::LocalId && row.op != Op::Lane &&
-          !shapes.values[id].is_varying() &&
-          std::ranges::all_of(std::span(row.operands).first(row.operand_count()), is_early_and_uniform);
+      const std::span operands = std::span(row.operands).first(row.operand_count());
+      needs_only_sources[id] =
+          (info(row.op).is_pure || row.op == Op::FirstLane) &&
+          std::ranges::all_of(operands, [&](RowId operand) { return needs_only_sources[operand]; });
+      is_early_[id] = needs_only_sources[id] && row.op != Op::LocalId && row.op != Op::Lane &&
+                      !shapes.values[id].is_varying() &&
+                      (row.op == Op::FirstLane || std::ranges::all_of(operands, is_early_and_uniform));
       if (row.op == Op::If) guess_branch(id, accesses);
     }
     for (RowId id = rows_.size(); id-- > 0;) pass_on_interest(id);
   }
 
   InteriorTest test;
+  std::map<SymbolId, RowId> lengths;    ///< The test may cover the accesses to these buffers.
+  std::vector<RowId> covered_accesses;  ///< In bounds for all lanes, even the inactive ones.
 
  private:
   struct Guess {
@@ -102,13 +116,43 @@ class Guesser : public RangeAnalysis {
         return false;
       const bool is_expected = purpose == Purpose::NoWrap || guesses_[for_row].is_for_check;
       if (!is_expected && !holds_in_interior(form, *early, for_row)) return false;
-      Wide& constant = test.nonnegative.try_emplace(sum, early->constant).first->second;
-      constant = std::min(constant, early->constant);
+      require(sum, early->constant);
     }
     for (const auto& [row, factor] : sum) {
       if (size_of(rows_.types[row]) == 8) test.wide_values.insert(row);
     }
     return true;
+  }
+
+  // The ends of all such accesses are tested together, in place of one test at each.
+  void visit_access(RowId id) override {
+    const Row row = rows_[id];
+    const auto length = lengths.find(row.symbol());
+    if (length == lengths.end() || (row.op != Op::Load && row.op != Op::Store)) return;
+    // A buffer that a launch's flag keeps out of use may be empty.
+    for (RowId range = structure.parent(id); range != no_row; range = structure.parent(range)) {
+      if (rows_.ops[range] == Op::If && shapes_.values[rows_.operands[0][range]].is_uniform(Scope::Grid))
+        return;
+    }
+    const LinearForm index = values.modulo_width(row.operands[0]);
+    Sum rising;
+    Sum falling = {{length->second, 1}};
+    for (const auto [unknown, factor] : index.terms()) {
+      const RowId term = values.unknown(unknown).row;
+      if (term == no_row || !is_early_[term] || size_of(rows_.types[term]) != 4 ||
+          std::abs(factor) > largest_tested_factor)
+        return;
+      rising.emplace_back(term, factor);
+      falling.emplace_back(term, -factor);
+    }
+    require(rising, index.constant);
+    require(falling, -1 - index.constant);
+    covered_accesses.push_back(id);
+  }
+
+  void require(const Sum& sum, Wide constant) {
+    Wide& least = test.nonnegative.try_emplace(sum, constant).first->second;
+    least = std::min(least, constant);
   }
 
   /// A form that is no greater, of values that the start of the region can compute.
@@ -161,12 +205,14 @@ class Guesser : public RangeAnalysis {
   const Rows& rows_;
   std::vector<Guess> guesses_;
   std::vector<bool> is_early_;  // It needs only sources, and is `gid.x` or the same in all lanes.
+  const Shapes& shapes_;
 };
 
 /// Writes the test at the start of `pass.out`, and gives whether it fails.
 RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes, u32 width) {
   std::vector<bool> is_needed(pass.in.rows.size());
   for (const RowId id : test.wide_values) is_needed[id] = true;
+  for (const RowId id : test.conditions) is_needed[id] = true;
   for (const auto& [sum, constant] : test.nonnegative) {
     for (const auto& [id, factor] : sum) is_needed[id] = true;
   }
@@ -200,13 +246,22 @@ RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes,
     const RowId worst = out.append(Op::Add, {first, number(to_worst_lane)});
     return out.append(Op::Add, {total, out.append(Op::Mul, {worst, number(factor)})});
   };
-  // Of the sums with the same ids only the least matters, and LLVM finds that once for all vectors.
+  std::vector<bool> moves_along_row(pass.in.rows.size());
+  for (RowId id = 0; id < pass.in.rows.size(); ++id) {
+    const Row row = pass.in.rows[id];
+    moves_along_row[id] =
+        info(row.op).group == OpGroup::Source
+            ? !shapes.values[id].is_uniform(Scope::Grid) && (row.immediate == 0 || pass.in.workgroup.y > 1)
+            : std::ranges::any_of(std::span(row.operands).first(row.operand_count()),
+                                  [&](RowId operand) { return moves_along_row[operand]; });
+  }
+  // Of the sums with the same ids only the least matters, and LLVM finds that once for a row of vectors.
   std::map<Sum, RowId> least_rest;
   for (const auto& [sum, constant] : test.nonnegative) {
     Sum ids;
     RowId rest = number(constant);
     for (const auto& [id, factor] : sum) {
-      if (shapes.values[id].is_uniform(Scope::Grid)) {
+      if (!moves_along_row[id]) {
         rest = plus_term(rest, id, factor);
       } else {
         ids.emplace_back(id, factor);
@@ -219,7 +274,10 @@ RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes,
     for (const auto& [id, factor] : ids) total = plus_term(total, id, factor);
     require(total);
   }
-  return out.append(Op::Lt, {signs, number(0)});
+  RowId fails = out.append(Op::Lt, {signs, number(0)});
+  for (const RowId id : test.conditions)
+    fails = out.append(Op::Or, {fails, out.append(Op::Not, {pass.new_row[id]})});
+  return fails;
 }
 
 /// A rough measure of what a vector loses to masks and gathers.
@@ -229,7 +287,8 @@ u32 count_obstacles(const Ssa& code, const Shapes& shapes) {
     const Op op = code.rows.ops[id];
     if (op != Op::If && !is_access(op)) continue;
     const RowId operand = code.rows.operands[0][id];
-    if (shapes.values[operand].is_varying()) ++count;
+    // A gather costs more than a mask.
+    if (shapes.values[operand].is_varying()) count += op == Op::If ? 1 : 2;
     if (code.rows.ops[operand] == Op::Unlikely) ++count;
   }
   return count;
@@ -243,12 +302,14 @@ u32 count_checks_in_loops(const Ssa& code) {
   return count;
 }
 
-/// Gives the interior variables of its own, and lists the originals of those in `copied_variables`.
-Ssa both_versions(const Ssa& code, const Ssa& interior, const InteriorTest& test, const Shapes& shapes,
-                  u32 width, std::vector<SymbolId>& copied_variables) {
-  Rewriter pass(code);
+/// Gives the interior variables of its own, and lists the originals of those in `copied_variables`. The test
+/// and the shapes refer to the rows of `guessed`, which has the symbols of `code`.
+Ssa both_versions(const Ssa& code, const Ssa& guessed, const Ssa& interior, const InteriorTest& test,
+                  const Shapes& shapes, u32 width, std::vector<SymbolId>& copied_variables) {
+  Rewriter test_pass(guessed);
+  test_pass.out.append(Op::If, {write_test(test_pass, test, shapes, width)});
+  Rewriter pass(code, std::move(test_pass.out));
   ProgramData& out = pass.out;
-  out.append(Op::If, {write_test(pass, test, shapes, width)});
   for (RowId id = 0; id < code.rows.size(); ++id) pass.copy(id);
   out.append(Op::Else);
   const RowId start = out.rows.size();
@@ -275,15 +336,27 @@ Ssa both_versions(const Ssa& code, const Ssa& interior, const InteriorTest& test
 void add_interior_version(Region<Ssa>& region) {
   const Ssa& code = region.code;
   if (region.width == 1 || code.rows.size() > most_doubled_rows) return;
-  const Shapes shapes = shapes_in_vector(code, region.width);
   // One mask, as from `if gid.x < n`, costs less than the time to compile a second version.
-  const u32 obstacles = count_obstacles(code, shapes);
+  const u32 obstacles = count_obstacles(code, shapes_in_vector(code, region.width));
   if (obstacles < 2) return;
-  Guesser guesser(code, shapes);
-  const Ssa interior = fold(code, guesser.run());
+  Straightened straight = straighten_indices(code, region.width);
+  std::map<SymbolId, RowId> lengths;
+  for (SymbolId id = 0; id < code.symbols.size(); ++id) {
+    if (code.symbols[id].is_buffer()) lengths[id] = straight.code.append(Op::Len, {}, id);
+  }
+  const Shapes shapes = shapes_in_vector(straight.code, region.width);
+  Guesser guesser(straight.code, shapes);
+  guesser.test.conditions = straight.guesses;
+  guesser.lengths = std::move(lengths);
+  const std::vector<RowFinding> findings = guesser.run();
+  for (const RowId id : guesser.covered_accesses)
+    straight.code.rows.marks[id] |=
+        mark::in_bounds | (straight.code.rows.ops[id] == Op::Load ? mark::unmasked : 0);
+  const Ssa interior = fold(straight.code, findings);
   if (count_obstacles(interior, shapes_in_vector(interior, region.width)) + 2 > obstacles) return;
   std::vector<SymbolId> copied_variables;
-  region.code = both_versions(code, interior, guesser.test, shapes, region.width, copied_variables);
+  region.code =
+      both_versions(code, straight.code, interior, guesser.test, shapes, region.width, copied_variables);
   for (const SymbolId variable : copied_variables) region.origin.push_back(SymbolId{region.origin[variable]});
 }
 
@@ -297,7 +370,7 @@ void add_interior_version(Ssa& thread) {
   const Ssa interior = fold(thread, guesser.run());
   if (count_checks_in_loops(interior) == checks) return;
   std::vector<SymbolId> copied_variables;
-  thread = both_versions(thread, interior, guesser.test, one_lane, 1, copied_variables);
+  thread = both_versions(thread, thread, interior, guesser.test, one_lane, 1, copied_variables);
 }
 
 }  // namespace lockstep::lower

@@ -52,6 +52,7 @@ void RangeAnalysis::visit(RowId id) {
   RowFinding& finding = findings_[id];
   values.note_stability(id, is_counter(id) ? first_value(id) : no_row);
   if (is_access(row.op)) finding.is_in_bounds = is_in_bounds(row);
+  if (is_access(row.op)) visit_access(id);
   if (finding.is_analysed) define(id, row);
 
   const bool ends_loop = row.op == Op::End && rows_.ops[structure.parent(id)] == Op::Loop;

@@ -39,6 +39,8 @@ class RangeAnalysis {
   virtual std::optional<bool> guessed_outcome(RowId /*comparison*/) const { return std::nullopt; }
   /// Whether the form may be taken as at least 0 for the sake of this row, though the facts do not prove it.
   virtual bool suppose(const LinearForm& /*form*/, RowId /*for_row*/, Purpose /*purpose*/) { return false; }
+  /// Called for each access, once its index is defined.
+  virtual void visit_access(RowId /*access*/) {}
 
   const Ssa& program;
   const Structure structure;

@@ -237,7 +237,7 @@ Regions<Predicated> predicate_regions(Regions<Ssa> regions) {
   Regions<Predicated> result{std::move(regions.skeleton), {}};
   for (Region<Ssa>& region : regions.regions) {
     result.regions.push_back({in_lanes(std::move(region.code), region.width), std::move(region.origin),
-                              region.runs_once, region.width});
+                              region.runs_once, region.width, region.needed_invocations});
   }
   return result;
 }

@@ -9,7 +9,7 @@
 namespace lockstep {
 
 namespace mark {
-inline constexpr u8 unmasked = 32;  ///< A store that inactive lanes may make too.
+inline constexpr u8 unmasked = 32;  ///< A load or a store that inactive lanes may make too.
 }
 
 namespace lower {

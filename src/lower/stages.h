@@ -35,6 +35,8 @@ struct Region {
   std::vector<SymbolId> origin;  ///< For each of its symbols, the same symbol in the skeleton.
   bool runs_once = false;        ///< Every invocation would do the same, so only one runs it.
   u32 width = 1;                 ///< How many invocations run side by side in a vector.
+  /// A `Scalar` of the skeleton. Once an invocation has set it, those from that number on need not run.
+  std::optional<SymbolId> needed_invocations{};
 };
 
 /// The control flow around the regions, which runs once for the whole workgroup and starts each with a

@@ -100,7 +100,8 @@ void check_rows(const ProgramData& program, const Extensions& extensions) {
     }
     require(op != Op::For, id, "is a `for`, which SSA construction removes");
     require(!has(mark::in_bounds) || is_access(op), id, "is marked as in bounds, but is no access");
-    require(!has(mark::unmasked) || op == Op::Store, id, "is marked as unmasked, but is no store");
+    require(!has(mark::unmasked) || op == Op::Store || op == Op::Load, id,
+            "is marked as unmasked, but is no store or load");
     require(!has(mark::unrolled | mark::overlapped) || op == Op::Loop, id,
             "is to be unrolled, but is no loop");
     require(!has(mark::merge) || op == Op::Get, id, "is marked as a phi, but reads no variable");

@@ -7,14 +7,18 @@
 
 namespace lockstep::lower {
 
-bool can_merge_workgroups(const Source& program) {
-  if (program.workgroup.y != 1 || program.workgroup.z != 1 || program.threads.resident) return false;
+bool ignores_its_workgroup(const Source& program) {
+  if (program.threads.resident) return false;
   for (RowId id = 0; id < program.rows.size(); ++id) {
     const Op op = program.rows.ops[id];
     if (is_barrier(op) || info(op).group == OpGroup::Subgroup) return false;
     if (is_access(op) && program.symbol_of(id).kind == SymbolKind::Shared) return false;
   }
   return true;
+}
+
+bool can_merge_workgroups(const Source& program) {
+  return program.workgroup.y == 1 && program.workgroup.z == 1 && ignores_its_workgroup(program);
 }
 
 Source merge_workgroups(const Source& program, u32 size) {

@@ -8,7 +8,10 @@
 
 namespace lockstep::lower {
 
-/// Whether invocations share nothing with their workgroup, which lies along x alone.
+/// Whether invocations share nothing with their workgroup.
+bool ignores_its_workgroup(const Source& program);
+
+/// The same, for a workgroup that lies along x alone.
 bool can_merge_workgroups(const Source& program);
 
 /// The same invocations in workgroups of `size`, a power of two. `groups` still counts the workgroups as

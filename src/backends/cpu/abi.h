@@ -1,7 +1,7 @@
 // How the host calls generated code, and what that code calls back.
 #pragma once
 
-#include <lockstep/types.h>
+#include <lockstep/program.h>
 
 namespace lockstep::cpu {
 
@@ -37,9 +37,11 @@ struct Argument {
   u64 is_exclusive;    ///< Of a buffer that may have copies: no other thread updates it.
 };
 
-/// Runs the workgroups from `first_x` up to `end_x` of one row. With grid barriers that is one workgroup,
-/// which owns the workspace for the whole launch, and runs up to its next barrier.
-using Entry = void (*)(LaunchHeader* header, std::byte* workspace, u32 first_x, u32 end_x, u32 y, u32 z);
+/// Runs the workgroups from `first_x` up to `end_x` in the rows from `first_y` up to `end_y`. With grid
+/// barriers that is one workgroup, which owns the workspace for the whole launch, and runs up to its next
+/// barrier.
+using Entry = void (*)(LaunchHeader* header, std::byte* workspace, u32 first_x, u32 end_x, u32 first_y,
+                       u32 end_y, u32 z);
 
 /// With grid barriers, the workspace starts with a `u32` that says where to resume.
 inline constexpr u32 not_started = 0;
@@ -54,9 +56,9 @@ constexpr u64 aligned(u64 bytes) {
 /// What the host must know of the code.
 struct CodeFacts {
   u64 workspace_bytes = 0;
-  u64 workgroup_fuel = 0;      ///< What the host spends for each workgroup, beside what its long loops spend.
-  u32 merged_invocations = 0;  ///< If not 0, `first_x` and `end_x` count runs of this many invocations.
-  u32 is_resumable = 0;        ///< It has grid barriers that can be reached.
+  u64 workgroup_fuel = 0;  ///< What the host spends for each workgroup, beside what its long loops spend.
+  Extent workgroup;        ///< The one that the code runs, which may differ from the one that was written.
+  u32 is_resumable = 0;    ///< It has grid barriers that can be reached.
 };
 
 }  // namespace lockstep::cpu

@@ -3,6 +3,7 @@
 #include <lockstep/bytes.h>
 
 #include "backends/cpu/accumulators.h"
+#include "backends/cpu/gathers.h"
 #include "backends/cpu/lane_lookups.h"
 #include "backends/cpu/loop_invariants.h"
 #include "backends/cpu/pieces.h"
@@ -13,7 +14,10 @@
 #include "backends/llvm/target.h"
 #include "lower/bounds.h"
 #include "lower/interior.h"
+#include "lower/leading_invocations.h"
+#include "lower/peeling.h"
 #include "lower/regions.h"
+#include "lower/row_order.h"
 #include "lower/unrolling.h"
 #include "lower/workgroups.h"
 #include "support/float_mode.h"
@@ -39,8 +43,14 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
   lower::Source source(program.data());
   log.after("source", source);
 
-  const bool merges = gains_from_merging(source);
-  if (merges) source = lower::merge_workgroups(source, merged_workgroup);
+  const bool runs_rows = lower::gains_from_row_order(source);
+  if (runs_rows) source = lower::split_workgroups_into_rows(source);
+  log.after("row-order", source);
+
+  // A row may be short, so its workgroups grow only to the widest vector, unless vectors must take turns.
+  const u32 merged = runs_rows && !lower::updates_in_place(source) ? subgroup_size : merged_workgroup;
+  if (runs_rows ? source.workgroup.x % merged != 0 : gains_from_merging(source))
+    source = lower::merge_workgroups(source, merged);
   log.after("merge-workgroups", source);
 
   Ssa ssa = to_ssa(source);
@@ -52,11 +62,20 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
   lower::mark_loops_to_unroll(ssa);
   log.after("unroll", ssa);
 
+  ssa = lower::peel_for_workgroup(std::move(ssa));
+  log.after("peel-workgroup", ssa);
+
   lower::Regions<Ssa> regions = lower::cut_into_regions(ssa);
   log.after("regions", regions);
 
   for (lower::Region<Ssa>& region : regions.regions) region.width = choose_width(region, unit);
   log.after("widths", regions);
+
+  lower::limit_to_leading_invocations(regions);
+  log.after("leading-invocations", regions);
+
+  for (lower::Region<Ssa>& region : regions.regions) lower::peel_for_vector(region);
+  log.after("peel-vector", regions);
 
   for (lower::Region<Ssa>& region : regions.regions) lower::add_interior_version(region);
   log.after("interior", regions);
@@ -82,6 +101,9 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
   load_looked_up_lanes(ir);
   log.after("lane-lookups", ir);
 
+  load_gathered_lanes(ir, unit);
+  log.after("gathers", ir);
+
   if (!unit.has_masks) {
     widen_masks(ir);
     target.remove_dead_code();
@@ -96,8 +118,7 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
 
   const u64 zeroing_cost = frame.workspace_bytes() / workspace_alignment;
   const CodeFacts facts{checked_round_up(frame.workspace_bytes() + shared_by_pieces, workspace_alignment),
-                        1 + unpaid_cost + zeroing_cost, merges ? merged_workgroup : 0,
-                        frame.is_resumable() ? 1U : 0U};
+                        1 + unpaid_cost + zeroing_cost, source.workgroup, frame.is_resumable() ? 1U : 0U};
   if (output == Output::LlvmIr) return {facts, ir.text()};
   std::string code = target.emit(output == Output::Assembly ? LLVMAssemblyFile : LLVMObjectFile);
   log.after_codegen(code);

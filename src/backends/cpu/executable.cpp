@@ -87,12 +87,10 @@ class Executable::Run {
         launch_(launch),
         pool_(pool),
         parameters_(kernel.program_.parameters()),
-        group_size_(kernel.facts_.merged_invocations != 0 ? kernel.facts_.merged_invocations
-                                                          : kernel.program_.data().workgroup_invocations()),
-        row_(kernel.facts_.merged_invocations != 0
-                 ? ceil_divide(u64{launch.groups.x} * kernel.program_.workgroup().x, group_size_)
-                 : launch.groups.x),
-        groups_(checked_multiply(row_ * launch.groups.y, launch.groups.z, "the number of workgroups")),
+        group_size_(kernel.facts_.workgroup.x * kernel.facts_.workgroup.y * kernel.facts_.workgroup.z),
+        row_(groups_along(0)),
+        rows_in_plane_(groups_along(1)),
+        groups_(checked_multiply(row_ * rows_in_plane_, groups_along(2), "the number of workgroups")),
         grain_(kernel.has_loops_ ? 1 : std::max(invocations_of_a_grain / group_size_, 1U)),
         workers_(groups_ <= grain_ ? 1 : pool.size()),
         worker_bytes_(copy_offset(parameters_.size())),
@@ -118,13 +116,17 @@ class Executable::Run {
   }
 
  private:
+  u64 groups_along(u32 axis) const {
+    const u32 written = kernel_.program_.workgroup()[axis];
+    const u32 size = kernel_.facts_.workgroup[axis];
+    return size == written ? launch_.groups[axis] : ceil_divide(u64{launch_.groups[axis]} * written, size);
+  }
+
   void run_at_once() {
     const u64 most_in_a_call = std::max<u64>(full_fuel / kernel_.facts_.workgroup_fuel, 1);
     const auto body = [&](u64 begin, u64 end, u32 worker) {
       while (begin < end && !is_abandoned()) {
-        const u64 count = std::min({end - begin, row_ - begin % row_, most_in_a_call});
-        call(worker, workspace(worker), begin, count);
-        begin += count;
+        begin += call(worker, workspace(worker), begin, std::min(end - begin, most_in_a_call));
       }
     };
     if (!kernel_.has_loops_ || workers_ == 1) return pool_.parallel_for(groups_, body, hints(false));
@@ -162,12 +164,16 @@ class Executable::Run {
     return Clock::now() - start > long_loop;
   }
 
-  void call(u32 worker, std::byte* workspace, u64 first, u64 count) {
+  /// Runs a part of one row, or whole rows of one plane. Gives the number of workgroups that ran.
+  u64 call(u32 worker, std::byte* workspace, u64 first, u64 most) {
     const u64 x = first % row_;
-    const u64 plane = first / row_;
-    kernel_.code_.entry()(&header_of(worker), workspace, x, x + count, plane % launch_.groups.y,
-                          plane / launch_.groups.y);
-    spend(worker, call_cost + count * kernel_.facts_.workgroup_fuel);
+    const u64 y = first / row_ % rows_in_plane_;
+    const u64 length = std::min(most, row_ - x);
+    const u64 rows = length == row_ ? std::min(most / row_, rows_in_plane_ - y) : 1;
+    kernel_.code_.entry()(&header_of(worker), workspace, x, x + length, y, y + rows,
+                          first / row_ / rows_in_plane_);
+    spend(worker, call_cost + rows * length * kernel_.facts_.workgroup_fuel);
+    return rows * length;
   }
 
   LoopHints hints(bool is_long) const {
@@ -275,6 +281,7 @@ class Executable::Run {
   std::span<const Symbol> parameters_;
   u32 group_size_;
   u64 row_;
+  u64 rows_in_plane_;
   u64 groups_;
   u64 grain_;
   u32 workers_;

@@ -1,6 +1,7 @@
 #include "backends/cpu/frame.h"
 
 #include "backends/cpu/abi.h"
+#include "backends/cpu/adjacent_accesses.h"
 
 namespace lockstep::cpu {
 namespace {
@@ -19,14 +20,14 @@ Frame::Frame(Ir& ir, const lower::Skeleton& skeleton, const std::vector<std::opt
       arrays_(skeleton.symbols.size()),
       scalars_(arrays_.size()) {
   const codegen::IrType word = ir.integer(32);
-  ir.open_function(entry_name, nullptr, {ir.pointer(), ir.pointer(), word, word, word, word});
+  ir.open_function(entry_name, nullptr, {ir.pointer(), ir.pointer(), word, word, word, word, word});
   for (const u32 pointer : {1, 2}) LLVMAddAttributeAtIndex(ir.function(), pointer, ir.attribute("noalias"));
   LLVMAddAttributeAtIndex(ir.function(), 2, ir.attribute("align", workspace_alignment));
   ir.set_attribute("min-legal-vector-width", std::to_string(32 * unit.lanes));
   ir.set_attribute("prefer-vector-width", std::to_string(32 * unit.lanes));
 
   for (u32 axis = 0; axis < 3; ++axis) group_counts[axis] = header_field(word, axis * sizeof(u64));
-  group_ids = {ir.parameter(2), ir.parameter(4), ir.parameter(5)};
+  group_ids = {ir.parameter(2), ir.parameter(4), ir.parameter(6)};
   trap_ = header_field(ir.pointer(), offsetof(LaunchHeader, trap));
   load_at_edge = header_field(ir.pointer(), offsetof(LaunchHeader, load_at_edge));
   store_at_edge = header_field(ir.pointer(), offsetof(LaunchHeader, store_at_edge));
@@ -104,6 +105,20 @@ Frame::LocalArray Frame::local_array(SymbolId id, u32 width, Value first) {
   const Value block = ir_.binary(LLVMMul, ir_.binary(LLVMSub, first, lane), length);
   array.base = codegen::address_of(ir_, array, ir_.add(block, lane));
   return {array, subgroup_size};
+}
+
+Value Frame::item_buffer() {
+  if (item_buffer_ == nullptr)
+    item_buffer_ = ir_.slot(LLVMArrayType2(ir_.integer(64), most_stores_in_a_group * subgroup_size), 64);
+  return item_buffer_;
+}
+
+Value Frame::room_of_a_loop_nest(u32 which, u64 bytes) {
+  if (which == nest_offsets_.size()) {
+    nest_offsets_.push_back(workspace_bytes_);
+    workspace_bytes_ = aligned(workspace_bytes_ + bytes);
+  }
+  return ir_.offset(workspace(), nest_offsets_[which]);
 }
 
 Value Frame::read_scalar(SymbolId id) {

@@ -39,6 +39,10 @@ class Frame {
 
   /// Stack memory for one vector, to take it apart or put it together. `which` is below 4.
   Value lane_buffer(u32 which) const { return lane_buffers_.at(which); }
+  /// The same for the vectors of a group of stores.
+  Value item_buffer();
+  /// Workspace that every nest of loops may use in turn. Each `which` is always asked for with one size.
+  Value room_of_a_loop_nest(u32 which, u64 bytes);
 
   /// Whether the workgroup stops at grid barriers, and keeps all its state in the workspace.
   bool is_resumable() const { return is_resumable_; }
@@ -49,6 +53,7 @@ class Frame {
   const VectorUnit unit;
   std::array<Value, 3> group_counts{};
   std::array<Value, 3> group_ids{};
+  std::vector<u32> phases;  ///< For each symbol: see `shared_layout.h`.
   Value load_at_edge;
   Value store_at_edge;
 
@@ -67,6 +72,8 @@ class Frame {
   std::vector<Array> arrays_;
   std::vector<Value> scalars_;  // A parameter's value, or the address of a workgroup's.
   std::array<Value, 4> lane_buffers_{};
+  std::vector<u64> nest_offsets_;
+  Value item_buffer_ = nullptr;  // Made at its first use.
 };
 
 }  // namespace lockstep::cpu

@@ -20,11 +20,19 @@ Fuel::Fuel(codegen::Ir& ir, const codegen::Processor& processor)
 Value Fuel::fuel_in_header() { return ir_.offset(ir_.parameter(0), offsetof(LaunchHeader, fuel)); }
 
 // In this form it is one subtraction, whose borrow decides the branch.
-void Fuel::spend(u64 amount) {
+Fuel::Payment Fuel::spend(u64 amount) {
   const u64 price = std::min(amount, full_fuel);
   const Value left = ir_.load(ir_.integer(64), left_);
-  ir_.store(ir_.binary(LLVMSub, left, price), left_);
-  ir_.when(ir_.compare(LLVMIntULT, left, price), [&] { poll_and_refill(); }, Odds::Unlikely);
+  const Value rest = ir_.binary(LLVMSub, left, price);
+  ir_.store(rest, left_);
+  const Value runs_out = ir_.compare(LLVMIntULT, left, price);
+  ir_.when(runs_out, [&] { poll_and_refill(); }, Odds::Unlikely);
+  return {rest, runs_out};
+}
+
+void Fuel::set_price(const Payment& payment, u64 amount) {
+  for (const Value instruction : payment)
+    LLVMSetOperand(instruction, 1, ir_.wide(std::min(amount, full_fuel)));
 }
 
 // However rare a call is, LLVM keeps no value in a register that it destroys, and spills in the hot part of

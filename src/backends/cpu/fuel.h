@@ -14,8 +14,12 @@ class Fuel {
   /// Takes over what the header holds.
   Fuel(codegen::Ir& ir, const codegen::Processor& processor);
 
+  /// The instructions that hold a price.
+  using Payment = std::array<codegen::Value, 2>;
+
   /// If less than that is left, polls, and returns from the function if the launch is to stop.
-  void spend(u64 amount);
+  Payment spend(u64 amount);
+  void set_price(const Payment& payment, u64 amount);
 
   /// Hands the rest back to the header, and returns from the function.
   void save_and_return();

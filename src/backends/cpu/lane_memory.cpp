@@ -15,9 +15,6 @@ using codegen::tagged;
 
 namespace {
 
-// Loading the whole stretch and picking from it beats a gather while it takes this few vectors.
-constexpr u64 most_vectors_of_a_strided_load = 4;
-
 u32 bytes_of(IrType item) { return Ir::bits_of(LLVMGetPoison(item)) / 8; }
 
 }  // namespace
@@ -91,23 +88,44 @@ Value LaneMemory::load_wide(const LaneAccess& access, Type result) {
       [&] { return read_at_edge(access, item); }, Odds::Likely);
 }
 
+std::array<Value, 2> LaneMemory::load_pair(const Array& array, Value indices) {
+  const IrType word = ir_.type(array.element);
+  const Value next = ir_.binary(LLVMAdd, indices, 1);
+  const Value is_inside = access_condition(ir_, array, indices, nullptr, false);
+  const Value is_torn = ir_.binary(LLVMXor, is_inside, access_condition(ir_, array, next, nullptr, false));
+  const auto together = [&] {
+    return ir_.bitcast(gather({array, indices}, ir_.integer(64)), LLVMVectorType(word, 2 * width_));
+  };
+  const auto apart = [&] {
+    const Value lower = read_at_edge({array, indices}, word);
+    return ir_.shuffle(lower, read_at_edge({array, next}, word), 2 * width_,
+                       [&](u32 i) { return i % 2 * width_ + i / 2; });
+  };
+  const Value is_whole =
+      ir_.both(ir_.compare(LLVMIntUGT, array.length, 1), ir_.invert(any_lane(ir_, is_torn)));
+  const Value both = ir_.choose(is_whole, together, apart, Odds::Likely);
+  const auto part = [&](u32 which) {
+    return ir_.shuffle(both, both, width_, [&](u32 i) { return 2 * i + which; });
+  };
+  return {part(0), part(1)};
+}
+
 // An item is one element, or several bytes.
 Value LaneMemory::read(const LaneAccess& access, IrType item) {
   const u32 elements = bytes_of(item) / size_of(access.array.element);
   if (Ir::lanes_of(access.index) == 0 && access.stride <= most_vectors_of_a_strided_load * elements) {
     return read_strided(access, item, elements);
   }
-  const Value starts_inside = active_in_bounds(access);
-  if (elements == 1 || (access.is_in_bounds && access.mask == nullptr))
-    return gather(access, item, starts_inside);
+  if (elements == 1 || (access.is_in_bounds && access.mask == nullptr)) return gather(access, item);
 
+  const Value starts_inside = active_in_bounds(access);
   const Value last_start = ir_.binary(LLVMSub, access.array.length, elements);
   const Value overhangs = ir_.compare(LLVMIntUGT, spread(access.index, access.stride), spread(last_start));
   const Value is_whole = ir_.both(ir_.compare(LLVMIntUGE, access.array.length, elements),
                                   ir_.invert(any_lane(ir_, ir_.both(starts_inside, overhangs))));
   return ir_.choose(
-      is_whole, [&] { return gather(access, item, starts_inside); },
-      [&] { return read_at_edge(access, item); }, Odds::Likely);
+      is_whole, [&] { return gather(access, item); }, [&] { return read_at_edge(access, item); },
+      Odds::Likely);
 }
 
 Value LaneMemory::read_strided(const LaneAccess& access, IrType item, u32 elements) {
@@ -128,10 +146,18 @@ Value LaneMemory::read_strided(const LaneAccess& access, IrType item, u32 elemen
       spans_inside(access, span), whole, [&] { return read_at_edge(access, item); }, Odds::Likely);
 }
 
-// The other lanes read element 0, so that a processor without gathers needs no branch for each lane.
-Value LaneMemory::gather(const LaneAccess& access, IrType item, Value is_inside) {
+// Every lane reads some element, so that a processor without gathers needs no branch for each. Inactive lanes
+// take the first, since their own might miss the caches.
+Value LaneMemory::gather(const LaneAccess& access, IrType item) {
   const Array& array = access.array;
-  const Value indices = ir_.or_zero(is_inside, spread(access.index, access.stride));
+  const Value wanted = spread(access.index, access.stride);
+  Value indices = ir_.or_zero(access.mask, wanted);
+  // The minimum also keeps LLVM from applying the mask to indices of 64 bits.
+  if (!access.is_in_bounds || (access.mask != nullptr && array.is_buffer())) {
+    const Value last =
+        ir_.intrinsic("usub.sat", {array.length, ir_.word(bytes_of(item) / size_of(array.element))});
+    indices = ir_.intrinsic("umin", {indices, spread(last)});
+  }
   // x86 gathers take twice as many signed 32-bit indices as 64-bit ones.
   const Value addresses =
       ir_.offset(array.base, ir_.type(array.element), ir_.resize(indices, 64, !array.is_buffer()));
@@ -139,7 +165,8 @@ Value LaneMemory::gather(const LaneAccess& access, IrType item, Value is_inside)
   const Value gathered = ir_.intrinsic(
       "masked.gather", {result, LLVMTypeOf(addresses)},
       {addresses, ir_.word(size_of(array.element)), spread(ir_.truth(true)), LLVMGetPoison(result)});
-  return ir_.or_zero(is_inside, tagged(ir_, array, gathered));
+  return ir_.or_zero(access_condition(ir_, array, wanted, nullptr, access.is_in_bounds),
+                     tagged(ir_, array, gathered));
 }
 
 void LaneMemory::store(const LaneAccess& access, Value value) {
@@ -164,9 +191,7 @@ void LaneMemory::store_consecutive(const LaneAccess& access, Value elements) {
     return nullptr;
   };
   const auto masked = [&] {
-    tagged(ir_, array,
-           ir_.intrinsic("masked.store", {LLVMTypeOf(elements), ir_.pointer()},
-                         {elements, address, ir_.word(size), access.mask}));
+    store_masked(access, elements, address);
     return nullptr;
   };
   const auto at_edge = [&] {
@@ -188,13 +213,60 @@ void LaneMemory::store_consecutive(const LaneAccess& access, Value elements) {
   ir_.choose(spans_inside(access, width_), inside, at_edge, Odds::Likely);
 }
 
+// Without mask registers a masked store may take forty operations, whatever its mask. So each register's
+// worth of lanes first looks whether it needs one.
+void LaneMemory::store_masked(const LaneAccess& access, Value elements, Value address) {
+  const Array& array = access.array;
+  const u32 size = size_of(array.element);
+  const auto masked = [&](Value part, Value at, Value mask) {
+    tagged(
+        ir_, array,
+        ir_.intrinsic("masked.store", {LLVMTypeOf(part), ir_.pointer()}, {part, at, ir_.word(size), mask}));
+    return nullptr;
+  };
+  const u32 lanes = 4 * frame_.unit.lanes / size;
+  if (frame_.unit.has_masks || lanes >= width_) {
+    masked(elements, address, access.mask);
+    return;
+  }
+  const Value bits = mask_bits(ir_, access.mask);
+  for (u32 first = 0; first < width_; first += lanes) {
+    const auto part_of = [&](Value vector) {
+      return ir_.shuffle(vector, vector, lanes, [&](u32 i) { return first + i; });
+    };
+    const Value at = ir_.offset(address, u64{first} * size);
+    const u64 all = ((u64{1} << lanes) - 1) << first;
+    const Value own = ir_.binary(LLVMAnd, bits, all);
+    const auto plain = [&] {
+      tagged(ir_, array, ir_.store(part_of(elements), at, size));
+      return nullptr;
+    };
+    const auto every_other_or = [&](u32 parity, const std::function<Value()>& otherwise) {
+      const auto one_by_one = [&] {
+        for (u32 lane = first + parity; lane < first + lanes; lane += 2)
+          tagged(ir_, array,
+                 ir_.store(ir_.lane(elements, ir_.word(lane)), ir_.offset(address, u64{lane} * size), size));
+        return nullptr;
+      };
+      constexpr u64 even_lanes = 0x55555555;
+      return ir_.choose(ir_.compare(LLVMIntEQ, own, all & (even_lanes << parity)), one_by_one, otherwise);
+    };
+    ir_.when(ir_.compare(LLVMIntNE, own, u64{0}), [&] {
+      ir_.choose(ir_.compare(LLVMIntEQ, own, all), plain, [&] {
+        const auto general = [&] { return masked(part_of(elements), at, part_of(access.mask)); };
+        if (!access.may_alternate) return general();
+        every_other_or(0, [&] { return every_other_or(1, general); });
+        return nullptr;
+      });
+    });
+  }
+}
+
 void LaneMemory::scatter(const LaneAccess& access, Value value) {
   const Array& array = access.array;
   if (!frame_.unit.has_masks || size_of(array.element) < 4) {
-    for_each_lane(access, value, nullptr, false, [&](Value index, Value a, Value) {
-      codegen::store_if(ir_, array, index, a, nullptr);
-      return nullptr;
-    });
+    scatter_items(access, codegen::to_element(ir_, array.element, value, array.is_buffer()),
+                  active_in_bounds(access));
     return;
   }
   const Value elements = codegen::to_element(ir_, array.element, value, array.is_buffer());
@@ -204,6 +276,94 @@ void LaneMemory::scatter(const LaneAccess& access, Value value) {
          ir_.intrinsic("masked.scatter", {LLVMTypeOf(elements), LLVMTypeOf(addresses)},
                        {elements, addresses, ir_.word(size_of(array.element)),
                         mask != nullptr ? mask : spread(ir_.truth(true))}));
+}
+
+Value LaneMemory::interleaved(const Array& array, std::span<const Value> parts) {
+  const auto count = static_cast<u32>(parts.size());
+  std::vector<Value> joined;
+  for (u32 i = 0; i < std::bit_ceil(count); ++i)
+    joined.push_back(
+        codegen::to_element(ir_, array.element, parts[std::min(i, count - 1)], array.is_buffer()));
+  for (u32 lanes = 2 * width_; joined.size() > 1; lanes *= 2) {
+    for (std::size_t i = 0; i < joined.size(); i += 2)
+      joined[i / 2] = ir_.shuffle(joined[i], joined[i + 1], lanes, [](u32 lane) { return lane; });
+    joined.resize(joined.size() / 2);
+  }
+  return ir_.shuffle(joined[0], joined[0], count * width_,
+                     [&](u32 i) { return i % count * width_ + i / count; });
+}
+
+void LaneMemory::store_parts(const LaneAccess& access, std::span<const Value> parts) {
+  const Array& array = access.array;
+  const Value items = interleaved(array, parts);
+  const Value indices = spread(access.index, access.stride);
+  const auto one_by_one = [&] {
+    for (u32 i = 0; i < parts.size(); ++i) {
+      ir_.store(codegen::to_element(ir_, array.element, parts[i], array.is_buffer()), frame_.lane_buffer(1),
+                64);
+      call_at_edge(frame_.store_at_edge, {array, ir_.binary(LLVMAdd, indices, i), 0, access.mask},
+                   ir_.type(array.element));
+    }
+    return nullptr;
+  };
+  const auto scattered = [&] {
+    Value is_inside = nullptr;
+    if (!access.is_in_bounds) {
+      const Value starts = ir_.intrinsic("usub.sat", {array.length, ir_.word(parts.size() - 1)});
+      const Value overhangs = ir_.both(access.mask, ir_.compare(LLVMIntUGE, indices, spread(starts)));
+      is_inside = ir_.invert(any_lane(ir_, overhangs));
+    }
+    const auto whole_items = [&] {
+      scatter_items(access, items, access.mask);
+      return nullptr;
+    };
+    return ir_.choose(is_inside, whole_items, one_by_one, Odds::Likely);
+  };
+  if (Ir::lanes_of(access.index) != 0 || access.stride != parts.size()) {
+    scattered();
+    return;
+  }
+  const auto consecutive = [&] {
+    tagged(ir_, array,
+           ir_.store(items, codegen::address_of(ir_, array, access.index), size_of(array.element)));
+    return nullptr;
+  };
+  const Value end = ir_.binary(LLVMAdd, ir_.resize(access.index, 64), Ir::lanes_of(items));
+  const Value fits = ir_.compare(LLVMIntULE, end, ir_.resize(array.length, 64));
+  ir_.choose(ir_.both(all_lanes(ir_, access.mask), fits), consecutive, scattered, Odds::Likely);
+}
+
+// Each lane's item is one or more elements. They pass through memory, which costs less than extracting them.
+void LaneMemory::scatter_items(const LaneAccess& access, Value items, Value lanes) {
+  const Array& array = access.array;
+  const u32 size = size_of(array.element);
+  const u32 elements = Ir::lanes_of(items) / width_;
+  const Value table = elements == 1 ? frame_.lane_buffer(1) : frame_.item_buffer();
+  const IrType item = ir_.integer(8 * size * elements);
+  ir_.store(spread(access.index, access.stride), frame_.lane_buffer(0), 64);
+  ir_.store(items, table, 64);
+  const auto store_lane = [&](Value lane) {
+    const Value place = ir_.resize(lane, 64);
+    const Value index = ir_.load(ir_.integer(32), ir_.offset(frame_.lane_buffer(0), ir_.integer(32), place));
+    const Value bits =
+        ir_.load(item, ir_.offset(table, ir_.integer(8), ir_.binary(LLVMMul, place, size * elements)), size);
+    for (const Value load : {index, bits}) LLVMSetVolatile(load, 1);
+    tagged(ir_, array, ir_.store(bits, address_of(ir_, array, index), size));
+  };
+  if (lanes != nullptr) return for_each_bit(mask_bits(ir_, lanes), store_lane);
+  for (u32 lane = 0; lane < width_; ++lane) store_lane(ir_.word(lane));
+}
+
+void LaneMemory::for_each_bit(Value bits, const std::function<void(Value lane)>& body) {
+  ir_.when(ir_.compare(LLVMIntNE, bits, u64{0}), [&] {
+    const Value backward = ir_.repeat(bits, [&](Value remaining, Value& again) {
+      body(ir_.intrinsic("cttz", {remaining, ir_.truth(true)}));
+      const Value rest = ir_.binary(LLVMAnd, remaining, ir_.binary(LLVMSub, remaining, 1));
+      again = ir_.compare(LLVMIntNE, rest, u64{0});
+      return rest;
+    });
+    ir_.hint_loop(backward, "llvm.loop.unroll.disable");
+  });
 }
 
 Value LaneMemory::for_each_lane(const LaneAccess& access, Value a, Value b, bool has_result,
@@ -245,19 +405,21 @@ Value LaneMemory::for_each_lane(const LaneAccess& access, Value a, Value b, bool
       run(ir_.word(lane + 1), ir_.resize(ir_.binary(LLVMLShr, indices, 32), 32));
     }
   } else {
-    const Value active = mask_bits(ir_, mask != nullptr ? mask : spread(ir_.truth(true)));
-    ir_.when(ir_.compare(LLVMIntNE, active, u64{0}), [&] {
-      const Value backward = ir_.repeat(active, [&](Value remaining, Value& again) {
-        const Value lane = ir_.intrinsic("cttz", {remaining, ir_.truth(true)});
-        run(lane, fetch(0, ir_.integer(32), lane));
-        const Value rest = ir_.binary(LLVMAnd, remaining, ir_.binary(LLVMSub, remaining, 1));
-        again = ir_.compare(LLVMIntNE, rest, u64{0});
-        return rest;
-      });
-      ir_.hint_loop(backward, "llvm.loop.unroll.disable");
-    });
+    for_each_bit(mask_bits(ir_, mask != nullptr ? mask : spread(ir_.truth(true))),
+                 [&](Value lane) { run(lane, fetch(0, ir_.integer(32), lane)); });
   }
   return has_result ? ir_.load(LLVMVectorType(element, width_), results, 64) : nullptr;
+}
+
+void LaneMemory::prefetch_stream(const LaneAccess& access, bool is_for_writing) {
+  constexpr u64 line = 64;
+  constexpr u64 bytes_ahead = 256;
+  const Value start = address_of(ir_, access.array, access.index);
+  for (u64 offset = 0; offset < access.stride * width_ * size_of(access.array.element); offset += line) {
+    ir_.intrinsic("prefetch", {ir_.pointer()},
+                  {ir_.offset(start, bytes_ahead + offset), ir_.word(is_for_writing ? 1 : 0), ir_.word(3),
+                   ir_.word(1)});
+  }
 }
 
 // A locked update holds up the next, so without this their cache misses would come one after another.

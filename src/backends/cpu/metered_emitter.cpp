@@ -44,15 +44,42 @@ u64 MeteredEmitter::pay_unless_short(u64 cost, u64 iterations) {
   return cost;  // An iteration that leaves the loop does not get here.
 }
 
+// Every iteration that repeats must pass it.
+RowId MeteredEmitter::place_of_toll(RowId loop) const {
+  const Rows& rows = program.rows;
+  RowId place = loop + 1;
+  for (RowId id = loop + 1; rows.ops[id] != Op::End && rows.ops[id] != Op::Loop && !is_jump(rows.ops[id]);
+       ++id) {
+    if (is_access(rows.ops[id])) break;
+    if (rows.ops[id] != Op::If) continue;
+    const RowId end = structure_.end_of(id);
+    if (std::find(rows.ops.begin() + id, rows.ops.begin() + end, Op::Continue) != rows.ops.begin() + end)
+      break;
+    place = end + 1;
+    if (rows.ops[end - 1] == Op::Break) break;
+    id = end;
+  }
+  return place;
+}
+
 void MeteredEmitter::before_row(RowId id) {
-  if (program.rows.ops[id] == Op::Loop) costs_.push_back(0);
+  if (!tolls_.empty() && tolls_.back().place == id && !tolls_.back().payment)
+    tolls_.back().payment = fuel_.spend(1);
+  if (program.rows.ops[id] == Op::Loop) {
+    costs_.push_back(0);
+    // Most loops with a known bound turn out to be short.
+    tolls_.push_back({most_iterations_[id] == unbounded ? place_of_toll(id) : no_row});
+  }
   add_cost(cost_of(id));
 }
 
 void MeteredEmitter::end_iteration(RowId loop) {
   const u64 cost = costs_.back();
+  const Toll toll = tolls_.back();
   costs_.pop_back();
-  add_cost(pay_unless_short(cost, most_iterations_[loop]));
+  tolls_.pop_back();
+  if (toll.payment) fuel_.set_price(*toll.payment, cost);
+  add_cost(toll.payment ? cost : pay_unless_short(cost, most_iterations_[loop]));
 }
 
 u32 MeteredEmitter::copies_of_body(RowId loop) const {

@@ -1,7 +1,9 @@
 // Makes loops spend fuel, so that every long launch polls the host, at little cost to the loops themselves:
 //
 // - A loop that is known to be short spends nothing. Its whole cost is added to that of the code around it.
-// - Any other loop pays at the end of each iteration, with a subtraction and a branch.
+// - Any other loop pays for each iteration with a subtraction and a branch. It does so right after the test
+// at its
+//   head: LLVM would sink the body's arithmetic below a later branch, away from its loads, and spill.
 // - A tight loop on vectors is unrolled, so that several iterations share these. Scalar loops are not: most
 //   have few iterations, and lose more to mispredicted branches than they gain.
 #pragma once
@@ -26,8 +28,16 @@ class MeteredEmitter : public codegen::RowEmitter {
 
   void add_cost(u64 cost) { costs_.back() += cost; }
 
- private:
   void before_row(RowId id) override;
+
+ private:
+  /// A loop's payment for one iteration, whose price is known only at its end.
+  struct Toll {
+    RowId place;
+    std::optional<Fuel::Payment> payment{};
+  };
+
+  RowId place_of_toll(RowId loop) const;
   void end_iteration(RowId loop) override;
   u32 copies_of_body(RowId loop) const override;
 
@@ -38,6 +48,7 @@ class MeteredEmitter : public codegen::RowEmitter {
   u32 units_of_a_row_;
   Structure structure_;
   std::vector<u64> most_iterations_;
+  std::vector<Toll> tolls_;
   std::vector<u64> costs_ = {0};  ///< Of the rows outside loops, and of an iteration of each open loop.
 };
 

@@ -2,14 +2,20 @@
 
 #include <lockstep/bytes.h>
 
+#include <algorithm>
 #include <map>
 
+#include "backends/cpu/adjacent_accesses.h"
 #include "backends/cpu/lanes.h"
 #include "backends/cpu/local_arrays.h"
+#include "backends/cpu/lookahead.h"
 #include "backends/cpu/metered_emitter.h"
+#include "backends/cpu/phased_arrays.h"
+#include "backends/cpu/repeated_gathers.h"
 #include "backends/llvm/arithmetic.h"
 #include "ir/ssa.h"
 #include "lower/bounds.h"
+#include "lower/row_order.h"
 
 namespace lockstep::cpu {
 namespace {
@@ -20,15 +26,21 @@ class RegionEmitter : public MeteredEmitter {
   RegionEmitter(Ir& target, Frame& frame, const lower::Region<lower::Predicated>& region)
       : MeteredEmitter(target, region.code.program, frame.fuel(), region.width),
         frame_(frame),
+        region_(region),
         origin_(region.origin),
         code_(region.code),
         width_(region.width),
         memory_(target, frame, width_),
         is_used_(find_used_rows(program)),
+        adjacent_(find_adjacent_accesses(code_)),
+        repeated_(target, frame, code_, width_),
         variables_(program.symbols.size()),
         scalars_(program.symbols.size()) {
     for (RowId id = 0; id < program.rows.size(); ++id) {
       const Row row = program.rows[id];
+      tests_parity_ |= (row.op == Op::And || row.op == Op::RemUnchecked) && is_integer(row.type) &&
+                       code_.shapes[row.operands[0]].stride == 1 &&
+                       program.constant(row.operands[1]) == (row.op == Op::And ? 1U : 2U);
       if (row.op == Op::Scalar) scalars_[row.symbol()] = frame.read_scalar(origin_[row.symbol()]);
       if (row.op != Op::Get || variables_[row.symbol()] != nullptr) continue;
       const codegen::IrType type = ir.type(row.type);
@@ -42,6 +54,8 @@ class RegionEmitter : public MeteredEmitter {
       if (program.symbols[id].kind == SymbolKind::Local)
         locals_[id] = frame_.local_array(origin_[id], width_, first_);
     }
+    if (width_ == 1 && !region_.runs_once)
+      prefetch_ahead(ir, frame_, region_, [&](RowId id) { return source(id, program.rows[id]); });
     emit_rows();
   }
 
@@ -105,12 +119,56 @@ class RegionEmitter : public MeteredEmitter {
     const auto local = locals_.find(row.symbol());
     if (local != locals_.end()) return access_local(id, row, local->second);
     const LaneAccess at = describe(id, row, frame_.array(origin_[row.symbol()]));
-    if (row.op == Op::Load) return shaped(id, memory_.load(at));
+    if (const u32 phases = frame_.phases[origin_[row.symbol()]]; phases > 1) {
+      PhasedArray array(ir, memory_, width_, phases, program.symbols[row.symbol()].length);
+      if (row.op == Op::Load) return shaped(id, array.load(at));
+      array.store(at, narrowest(row, 1));
+      return nullptr;
+    }
+    if (adjacent_.stream_heads.contains(id)) memory_.prefetch_stream(at, row.op == Op::Store);
+    if (row.op == Op::Load) return shaped(id, load(id, at));
     if (row.op == Op::LoadWide) return shaped(id, memory_.load_wide(at, row.type));
     if (row.op != Op::Store)
       return shaped(id, memory_.atomic(at, row.op, narrowest(row, 1), narrowest(row, 2), is_used_[id]));
-    memory_.store(at, narrowest(row, 1));
+    const auto group = adjacent_.store_groups.find(id);
+    if (group == adjacent_.store_groups.end()) memory_.store(at, narrowest(row, 1));
+    if (group != adjacent_.store_groups.end() && id == std::ranges::max(group->second))
+      store_group(group->second);
     return nullptr;
+  }
+
+  void before_row(RowId id) override {
+    if (program.rows.ops[id] == Op::Loop) repeated_.forget_those_of(id);
+    MeteredEmitter::before_row(id);
+  }
+
+  Value load(RowId id, const LaneAccess& at) {
+    const auto pair = adjacent_.load_pairs.find(id);
+    if (pair != adjacent_.load_pairs.end()) {
+      const auto [lower, higher] = pair->second;
+      if (id == std::max(lower, higher)) return values[id];
+      const Value indices = memory_.spread(at.index, at.stride);
+      const auto [first, second] =
+          memory_.load_pair(at.array, id == lower ? indices : ir.binary(LLVMSub, indices, 1));
+      values[lower] = first;
+      values[higher] = second;
+      return values[id];
+    }
+    const RowId counter = repeated_.counter_of(id);
+    if (counter == no_row) return memory_.load(at);
+    return repeated_.recall_or(id, values[counter],
+                               [&] { return memory_.load({at.array, at.index, at.stride}); });
+  }
+
+  void store_group(const std::vector<RowId>& stores) {
+    const Row first = program.rows[stores[0]];
+    LaneAccess at = describe(stores[0], first, frame_.array(origin_[first.symbol()]));
+    std::vector<Value> parts;
+    for (const RowId id : stores) {
+      at.is_in_bounds &= (program.rows.marks[id] & mark::in_bounds) != 0;
+      parts.push_back(lanes(program.rows[id], 1));
+    }
+    memory_.store_parts(at, parts);
   }
 
   Value access_local(RowId id, const Row& row, const Frame::LocalArray& local) {
@@ -124,8 +182,12 @@ class RegionEmitter : public MeteredEmitter {
 
   LaneAccess describe(RowId id, const Row& row, const Array& array) {
     const u8 marks = program.rows.marks[id];
-    return {array, operand(row, 0), code_.shapes[row.operands[0]].stride,
-            (marks & mark::unmasked) != 0 ? nullptr : mask(id), (marks & mark::in_bounds) != 0};
+    return {array,
+            operand(row, 0),
+            code_.shapes[row.operands[0]].stride,
+            (marks & mark::unmasked) != 0 ? nullptr : mask(id),
+            (marks & mark::in_bounds) != 0,
+            tests_parity_};
   }
 
   Value subgroup(RowId id, const Row& row) override {
@@ -137,16 +199,26 @@ class RegionEmitter : public MeteredEmitter {
   void barrier(const Row& /*row*/) override { throw InternalError("a barrier inside a region"); }
 
   Frame& frame_;
+  const lower::Region<lower::Predicated>& region_;
   const std::vector<SymbolId>& origin_;
   const lower::Predicated& code_;
   u32 width_;
   LaneMemory memory_;
   std::vector<bool> is_used_;
+  AdjacentAccesses adjacent_;
+  RepeatedGathers repeated_;
   std::vector<Value> variables_;
   std::vector<Value> scalars_;
   std::map<SymbolId, Frame::LocalArray> locals_;
+  bool tests_parity_ = false;
   Value first_ = nullptr;
 };
+
+Value even_vectors_first(Ir& ir, Value position, u32 width, u32 invocations) {
+  const Value twice = ir.add(position, position);
+  return ir.select(ir.compare(LLVMIntULT, twice, invocations), twice,
+                   ir.binary(LLVMSub, twice, invocations - width));
+}
 
 }  // namespace
 
@@ -159,9 +231,18 @@ u64 emit_region(Ir& ir, Frame& frame, const lower::Region<lower::Predicated>& re
     return emitter.unpaid_cost();
   }
   u64 cost = 0;
-  const Value backward = ir.count(ir.word(0), ir.word(invocations), width, [&](Value first) {
-    emitter.emit_from(first);
+  const std::optional<SymbolId> needed = region.needed_invocations;
+  // A load that overlaps part of the previous vector's store would wait until that has reached the cache.
+  const bool alternates =
+      !needed && width > 1 && invocations % (8 * width) == 0 && lower::updates_in_place(region.code.program);
+  if (needed) frame.write_scalar(*needed, ir.word(invocations));
+  const Value backward = ir.repeat(ir.word(0), [&](Value first, Value& again) {
+    emitter.emit_from(alternates ? even_vectors_first(ir, first, width, invocations) : first);
     cost = emitter.pay_unless_short(emitter.unpaid_cost(), ceil_divide(invocations, width));
+    const Value next = LLVMBuildNUWAdd(ir.builder(), first, ir.word(width), "");
+    again = ir.compare(LLVMIntULT, next, invocations);
+    if (needed) again = ir.both(again, ir.compare(LLVMIntULT, next, frame.read_scalar(*needed)));
+    return next;
   });
   ir.hint_loop(backward, "llvm.loop.unroll.disable");
   return cost;

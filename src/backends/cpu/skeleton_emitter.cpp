@@ -3,6 +3,7 @@
 #include "backends/cpu/abi.h"
 #include "backends/cpu/metered_emitter.h"
 #include "backends/cpu/region_emitter.h"
+#include "backends/cpu/shared_layout.h"
 
 namespace lockstep::cpu {
 namespace {
@@ -12,11 +13,14 @@ class SkeletonEmitter : public MeteredEmitter {
   SkeletonEmitter(Ir& target, Frame& frame, const lower::Regions<lower::Predicated>& regions)
       : MeteredEmitter(target, regions.skeleton, frame.fuel(), 1), frame_(frame), regions_(regions) {}
 
-  void emit_row_of_workgroups() {
-    ir.count(ir.parameter(2), ir.parameter(3), 1, [&](Value x) {
-      frame_.group_ids[0] = x;
-      frame_.zero_shared_arrays();
-      emit_rows();
+  void emit_rows_of_workgroups() {
+    ir.count(ir.parameter(4), ir.parameter(5), 1, [&](Value y) {
+      frame_.group_ids[1] = y;
+      ir.count(ir.parameter(2), ir.parameter(3), 1, [&](Value x) {
+        frame_.group_ids[0] = x;
+        frame_.zero_shared_arrays();
+        emit_rows();
+      });
     });
     frame_.fuel().save_and_return();
   }
@@ -63,8 +67,9 @@ class SkeletonEmitter : public MeteredEmitter {
 }  // namespace
 
 u64 emit_skeleton(Ir& ir, Frame& frame, const lower::Regions<lower::Predicated>& regions) {
+  frame.phases = choose_phases(regions);
   SkeletonEmitter emitter(ir, frame, regions);
-  frame.is_resumable() ? emitter.emit_resumable_workgroup() : emitter.emit_row_of_workgroups();
+  frame.is_resumable() ? emitter.emit_resumable_workgroup() : emitter.emit_rows_of_workgroups();
   return emitter.unpaid_cost();
 }
 

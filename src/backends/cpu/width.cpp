@@ -26,6 +26,8 @@ struct Estimate {
   bool has_local_array_in_loop = false;
 };
 
+u32 registers_of(Type type) { return size_of(type) == 8 ? 2 : 1; }
+
 // As in `if lid.x == 0`, which only one lane of a vector enters.
 bool admits_one_lane(const ProgramData& code, const Shapes& shapes, const Row& row) {
   if (row.op != Op::If || code.rows[row.operands[0]].op != Op::Eq) return false;
@@ -35,7 +37,7 @@ bool admits_one_lane(const ProgramData& code, const Shapes& shapes, const Row& r
   return !a.is_varying() && !b.is_varying() && a.stride != b.stride;
 }
 
-Estimate estimate(const Ssa& code, u32 lanes) {
+Estimate estimate(const Ssa& code, u32 lanes, VectorUnit unit) {
   const Shapes shapes = shapes_in_vector(code, lanes);
   const Structure structure(code.rows);
   Estimate total;
@@ -55,6 +57,10 @@ Estimate estimate(const Ssa& code, u32 lanes) {
     if (row.op == Op::Loop) ++loops;
     if (row.op == Op::End && open.back() == Op::Loop) --loops;
     if (row.op == Op::End) open.pop_back();
+    const double weight = std::pow(passes_of_a_loop, std::min(loops, 4U));
+    const bool is_divergent = loops > 0 && shapes.control[id] == Scope::Invocation;
+    if (row.op == Op::Set && is_divergent && !unit.has_masks && shapes.merges_apart[row.symbol()])
+      total.as_vector += weight * idle_lanes_factor * registers_of(code.symbol_of(id).type);
     if (!is_access(row.op) && info(row.op).group != OpGroup::Arithmetic) continue;
 
     double scalar = 1;
@@ -67,8 +73,6 @@ Estimate estimate(const Ssa& code, u32 lanes) {
       vector = is_whole ? access_cost : lane_access_cost * lanes;
       total.has_local_array_in_loop |= loops > 0 && code.symbol_of(id).kind == SymbolKind::Local;
     }
-    const double weight = std::pow(passes_of_a_loop, std::min(loops, 4U));
-    const bool is_divergent = loops > 0 && shapes.control[id] == Scope::Invocation;
     total.as_scalars += weight * scalar * (alone_from != 0 ? 1 : lanes);
     total.as_vector += weight * vector * (is_divergent ? idle_lanes_factor : 1);
     if (size_of(row.type) == 8 && shapes.values[id].is_varying()) total.on_wide_values += weight;
@@ -90,7 +94,7 @@ u32 choose_width(const lower::Region<Ssa>& region, VectorUnit unit) {
   const bool keeps_to_rows = invocations != code.workgroup.x && row_alignment >= 4;
   const u32 widest = std::min(keeps_to_rows ? row_alignment : std::bit_ceil(invocations), subgroup_size);
   const u32 native = std::min(unit.lanes, widest);
-  const Estimate cost = estimate(code, native);
+  const Estimate cost = estimate(code, native, unit);
   if (cost.as_scalars < cost.as_vector) return 1;
 
   // Two registers a value hide the latency of a chain of operations, as long as there are enough of them.
