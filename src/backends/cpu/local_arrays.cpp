@@ -34,7 +34,10 @@ void LocalArrayLanes::zero(u32 length) {
 }
 
 Value LocalArrayLanes::load(const LaneAccess& access) {
-  if (!access.is_uniform()) return memory_.load(flattened(access));
+  if (!access.is_uniform()) {
+    const LaneAccess flat = flattened(access);
+    return ir_.or_zero(access.is_in_bounds ? nullptr : flat.mask, memory_.load(flat));
+  }
   const Value is_inside = codegen::access_condition(ir_, array_, access.index, nullptr, access.is_in_bounds);
   const Value row = tagged(
       ir_, array_, ir_.load(row_type(), row_address(access.index, is_inside), size_of(array_.element)));
