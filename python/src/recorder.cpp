@@ -108,11 +108,15 @@ class Recorder final : public Route {
                   "make its calls themselves in the capture.");
     }
     gpu.throw_known_failure();
-    if (std::exchange(may_be_graph_, false) && is_all_on(gpu.device())) graph_ = capture(gpu);
+    if (std::exchange(may_be_graph_, false) && is_all_on(gpu.device())) graph_ = capture(gpu, 1);
     if (!graph_) gpu.queue().follow(stream);
-    for (u64 pass = 0; graph_ && pass < times && !gpu.queue().has_failed(); ++pass) {
+    const u64 batch = steps_of_a_batch / std::max<std::size_t>(steps_.size(), 1);
+    if (graph_ && !batch_ && batch > 1 && times >= 4 * batch) batch_ = capture(gpu, batch);
+    while (graph_ && times != 0 && !gpu.queue().has_failed()) {
       runtime::Interruption::poll();
-      gpu.queue().replay(*graph_, stream);
+      const bool takes_batch = batch_ && times >= batch;
+      gpu.queue().replay(takes_batch ? *batch_ : *graph_, stream);
+      times -= takes_batch ? batch : 1;
     }
     gpu.throw_known_failure();
     return graph_ != nullptr;
@@ -142,6 +146,8 @@ class Recorder final : public Route {
   }
 
  private:
+  static constexpr std::size_t steps_of_a_batch = 64;
+
   struct Reporter {
     runtime::LaunchContext context;
     nb::object printer;
@@ -165,10 +171,13 @@ class Recorder final : public Route {
   }
 
   /// Null if a step needs the host, or if there is no memory for the worst case of its sums.
-  std::unique_ptr<cuda::Graph> capture(const Cuda& gpu) const {
+  std::unique_ptr<cuda::Graph> capture(const Cuda& gpu, u64 passes) const {
     try {
-      return gpu.queue().capture(launches_, [&](LaunchQueue& queue) {
-        return std::ranges::all_of(steps_, [&](const auto& step) { return step(queue); });
+      return gpu.queue().capture(launches_ * passes, graph_.get(), [&](LaunchQueue& queue) {
+        for (u64 i = 0; i < passes * steps_.size(); ++i) {
+ if (!steps_[i % steps_.size()](queue)) return false;
+}
+ return true;
       });
     } catch (const Error& error) {
       if (error.code() != codes::out_of_device_memory.id) throw;
@@ -183,6 +192,7 @@ class Recorder final : public Route {
   std::size_t launches_ = 0;
   bool may_be_graph_ = true;
   std::unique_ptr<cuda::Graph> graph_;
+  std::unique_ptr<cuda::Graph> batch_;  // Several passes, since the start of a graph costs more than a launch in it.
 };
 
 }  // namespace

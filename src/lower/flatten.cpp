@@ -4,6 +4,7 @@
 #include "ir/structure.h"
 #include "lower/predicate.h"
 #include "lower/speculation.h"
+#include "lower/unrolling.h"
 
 namespace lockstep::lower {
 namespace {
@@ -43,7 +44,8 @@ Predicated flatten_short_branches(const Predicated& code) {
   });
   const auto is_short = [&](RowId opener) {
     const RowId end = structure.end_of(opener);
-    return end - opener <= most_flattened_rows && loads.any(opener, end) && !obstacles.any(opener, end);
+    const bool is_in_a_copy = (in.rows.marks[opener] & mark::unrolled) != 0;
+    return (end - opener <= most_flattened_rows || is_in_a_copy) && loads.any(opener, end) && !obstacles.any(opener, end);
   };
 
   Rewriter pass(in);

@@ -18,6 +18,10 @@ namespace {
 constexpr u32 smallest_block = 128;
 constexpr u32 most_streaming_rows = 256;
 constexpr u32 streaming_threads = 256;
+// Each keeps its index and its outcome in registers until the end.
+constexpr u32 most_streaming_checks = 4;
+constexpr u32 stacked_rows = 4;
+constexpr u32 most_rows_to_stack = 800;
 // Constant offsets cost a GPU nothing, and let it join neighbouring loads from shared memory.
 constexpr u32 most_rows_of_any_unrolled_loop = 8000;
 
@@ -25,7 +29,8 @@ bool is_streaming(const Source& source) {
   const auto rules_out = [](Op op) { return is_loop(op) || op == Op::DeclareArray || op == Op::Trap; };
   return std::ranges::none_of(source.rows.ops, rules_out) &&
          source.rows.size() <=
-             most_streaming_rows + std::min(count_failure_rows(source), most_streaming_rows);
+             most_streaming_rows + std::min(count_failure_rows(source), most_streaming_rows) &&
+ std::ranges::count(find_failures(source, Structure(source.rows)), true) <= most_streaming_checks;
 }
 
 bool has_subgroup_ops(const Ssa& ssa) {
@@ -99,6 +104,11 @@ ThreadProgram lower_for_gpu(Source source, const GpuPlan& plan, const PassLog& l
   if (plan.merged_invocations != 0) source = merge_workgroups(source, plan.merged_invocations);
   log.after("merge-workgroups", source);
 
+  const bool stacks = plan.may_stack_rows && can_stack_rows(source) &&
+ source.rows.size() - count_failure_rows(source) <= most_rows_to_stack;
+  if (stacks) source = stack_rows(source, stacked_rows);
+  log.after("stack-rows", source);
+
   Ssa ssa = to_ssa(source);
   log.after("ssa", ssa);
 
@@ -107,13 +117,14 @@ ThreadProgram lower_for_gpu(Source source, const GpuPlan& plan, const PassLog& l
   ssa = remove_settled_checks(std::move(ssa), may_be_cut ? MarksAccesses::No : MarksAccesses::Yes);
   log.after("bounds", ssa);
 
-  add_interior_version(ssa);
+  add_interior_version(ssa, stacks);
   log.after("interior", ssa);
 
   mark_loops_to_unroll(ssa, most_rows_of_any_unrolled_loop);
   log.after("unroll", ssa);
 
   ThreadProgram thread = describe_threads(ssa, plan);
+  if (stacks) thread.stacked_rows = stacked_rows;
   if (has_subgroup_ops(ssa)) ssa = end_surplus_lanes(std::move(ssa), subgroup_size);
   log.after("pad-subgroups", ssa);
 

@@ -23,6 +23,7 @@ struct GpuPlan {
   u32 merged_invocations = 0;       ///< The result of the function of that name, or 0 not to merge.
   bool has_subgroups_of_32 = true;  ///< Otherwise subgroup ops go through shared memory and barriers.
   bool needs_every_thread_at_barriers = false;
+  bool may_stack_rows = true;
   bool cuts_loops = false;  ///< The driver may end a long loop early.
 
   bool streams() const { return merged_invocations == streaming_invocations; }
@@ -32,6 +33,7 @@ struct GpuPlan {
 struct ThreadProgram {
   Predicated code;
   u32 threads = 0;  ///< Of a block. With subgroup ops it is a whole number of subgroups.
+  u32 stacked_rows = 1;  ///< A block takes this many workgroups along y.
   bool has_native_subgroups = false;
   bool may_lose_threads = false;        ///< Some threads may end while others go on to a barrier.
   bool barriers_order_buffers = false;  ///< A writable buffer may be accessed before a barrier.

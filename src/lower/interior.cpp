@@ -1,6 +1,7 @@
 #include "lower/interior.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "ir/rewriter.h"
@@ -16,6 +17,8 @@ namespace {
 constexpr u32 most_doubled_rows = 4000;
 /// A bound on `gid` below this picks out a few invocations, and is no border.
 constexpr Wide smallest_border = 32;
+/// A test that allows for a larger value of something unknown would always fail.
+constexpr Wide largest_plausible_limit = Wide{1} << 16;
 /// The test computes in `i64`. With these limits it cannot overflow.
 constexpr Wide largest_tested_value = Wide{1} << 33;
 constexpr Wide largest_tested_factor = Wide{1} << 20;
@@ -33,7 +36,8 @@ struct InteriorTest {
 
 class Guesser : public RangeAnalysis {
  public:
-  Guesser(const Ssa& code, const Shapes& shapes)
+  /// The test will stand before the row `start`, which is in no range, and may use the values before that.
+  Guesser(const Ssa& code, const Shapes& shapes, RowId start = 0)
       : RangeAnalysis(code),
         rows_(code.rows),
         guesses_(rows_.size()),
@@ -53,9 +57,11 @@ class Guesser : public RangeAnalysis {
       is_early_[id] = needs_only_sources[id] && row.op != Op::LocalId && row.op != Op::Lane &&
                       !shapes.values[id].is_varying() &&
                       (row.op == Op::FirstLane || std::ranges::all_of(operands, is_early_and_uniform));
-      if (row.op == Op::If) guess_branch(id, accesses);
+      if (id < start) is_early_[id] = needs_only_sources[id] = structure.parent(id) == no_row;
+      if (row.op == Op::If && id >= start) guess_branch(id, accesses);
     }
-    for (RowId id = rows_.size(); id-- > 0;) pass_on_interest(id);
+    for (RowId id = rows_.size(); id-- > start;) pass_on_interest(id);
+    std::fill_n(guesses_.begin(), start, Guess{});
   }
 
   InteriorTest test;
@@ -69,13 +75,13 @@ class Guesser : public RangeAnalysis {
     bool is_of_interest = false;  // A guess or an index depends on the row.
   };
 
-  // The likely arm is the one that does not end the invocation, or else the one with more work in memory.
+  // The likely arm is the one that does not end the invocation or the iteration, or else the one with more work in memory.
   void guess_branch(RowId id, const RowCounter& accesses) {
     const RowId end = structure.end_of(id);
     const RowId middle = std::min(structure.else_of(id), end);
     const Op last = rows_.ops[middle - 1];
-    if (last == Op::Break || last == Op::Continue) return;
-    const bool is_taken = last != Op::Return && accesses.count(id, middle) >= accesses.count(middle, end);
+    if (last == Op::Break) return;
+    const bool is_taken = last != Op::Return && last != Op::Continue && accesses.count(id, middle) >= accesses.count(middle, end);
     const RowId condition = rows_.operands[0][id];
     for (const auto [part, is_true] : implied_outcomes(program, condition, is_taken).all)
       guesses_[part] = {is_true, rows_.ops[condition] == Op::Unlikely, true};
@@ -164,8 +170,11 @@ class Guesser : public RangeAnalysis {
       if (row != no_row && is_early_[row]) continue;
       const Range range = facts.range_of(unknown);
       LinearForm limit{factor > 0 ? range.low : range.high};
-      if (const auto counter = counters.find(unknown); counter != counters.end())
+      if (const auto counter = counters.find(unknown); counter != counters.end()) {
         limit = factor > 0 ? counter->second.first : counter->second.last;
+      } else if (limit.constant > largest_plausible_limit || limit.constant < -largest_plausible_limit) {
+        return std::nullopt;
+      }
       std::optional<LinearForm> next = form.plus(-factor, LinearForm::of(unknown));
       if (next) next = next->plus(factor, limit);
       if (!next) return std::nullopt;
@@ -208,8 +217,8 @@ class Guesser : public RangeAnalysis {
   const Shapes& shapes_;
 };
 
-/// Writes the test at the start of `pass.out`, and gives whether it fails.
-RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes, u32 width) {
+/// Appends the test to `pass.out`, which has the rows before `start` already, and gives whether it fails.
+RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes, u32 width, RowId start = 0) {
   std::vector<bool> is_needed(pass.in.rows.size());
   for (const RowId id : test.wide_values) is_needed[id] = true;
   for (const RowId id : test.conditions) is_needed[id] = true;
@@ -220,7 +229,7 @@ RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes,
     const Row row = pass.in.rows[id];
     for (std::size_t i = 0; is_needed[id] && i < row.operand_count(); ++i) is_needed[row.operands[i]] = true;
   }
-  for (RowId id = 0; id < pass.in.rows.size(); ++id) {
+  for (RowId id = start; id < pass.in.rows.size(); ++id) {
     if (is_needed[id]) pass.copy(id);
   }
 
@@ -294,12 +303,62 @@ u32 count_obstacles(const Ssa& code, const Shapes& shapes) {
   return count;
 }
 
-u32 count_checks_in_loops(const Ssa& code) {
+/// Those that a guess has not settled.
+u32 count_branches_in_loops(const Ssa& code, bool only_checks) {
   const Structure structure(code.rows);
   u32 count = 0;
-  for (RowId id = 0; id < code.rows.size(); ++id)
-    count += code.rows.ops[id] == Op::Unlikely && structure.loop_around(id) != no_row ? 1 : 0;
+  for (RowId id = 0; id < code.rows.size(); ++id) {
+    if (code.rows.ops[id] != Op::If || structure.loop_around(id) == no_row) continue;
+    const Op condition = code.rows.ops[code.rows.operands[0][id]];
+    count += condition == Op::Unlikely || (!only_checks && condition != Op::Const) ? 1 : 0;
+  }
   return count;
+}
+
+/// Where the first statement starts that has a check in a loop, or 0.
+RowId start_of_checked_loop(const Ssa& code) {
+  const Structure structure(code.rows);
+  for (RowId id = 0; id < code.rows.size(); ++id) {
+    if (code.rows.ops[id] != Op::Unlikely || structure.loop_around(id) == no_row) continue;
+    while (structure.parent(id) != no_row) id = structure.parent(id);
+    while (id != 0 && code.rows.ops[id - 1] == Op::Declare) --id;
+    return id;
+  }
+  return 0;
+}
+
+/// The rows from `start` on, as they are and by the findings.
+Ssa both_versions_of_rest(const Ssa& code, RowId start, const InteriorTest& test, const Shapes& shapes,
+                          std::span<const RowFinding> findings) {
+  Rewriter pass(code);
+  ProgramData& out = pass.out;
+  std::vector<SymbolId> variables(code.symbols.size());
+  std::iota(variables.begin(), variables.end(), 0);
+  std::vector<bool> is_shared(code.symbols.size());
+  for (RowId id = 0; id < start; ++id) {
+    pass.copy(id);
+    if (info(code.rows.ops[id]).has_symbol) is_shared[code.rows.immediates[id]] = true;
+  }
+  out.append(Op::If, {write_test(pass, test, shapes, 1, start)});
+  for (RowId id = start; id < code.rows.size(); ++id) pass.copy(id);
+  out.append(Op::Else);
+
+  std::vector<RowFinding> moved(out.rows.size());
+  for (RowId id = start; id < code.rows.size(); ++id) {
+    Row row = pass.translated(id);
+    if (info(row.op).group == OpGroup::Variable && !is_shared[row.symbol()]) {
+      SymbolId& own = variables[row.symbol()];
+      if (own == row.symbol()) own = out.add_symbol(code.symbol_of(id));
+      row.immediate = own;
+    }
+    const u8 marks = code.rows.marks[id] | (findings[id].is_in_bounds ? mark::in_bounds : 0);
+    pass.new_row[id] = out.rows.append(row, code.rows.positions[id], marks);
+    RowFinding& finding = moved.emplace_back(findings[id]);
+    if (finding.same_as != no_row) finding.same_as = pass.new_row[finding.same_as];
+  }
+  out.append(Op::End);
+  moved.emplace_back();
+  return fold(Ssa(std::move(out)), moved);
 }
 
 /// Gives the interior variables of its own, and lists the originals of those in `copied_variables`. The test
@@ -360,17 +419,17 @@ void add_interior_version(Region<Ssa>& region) {
   for (const SymbolId variable : copied_variables) region.origin.push_back(SymbolId{region.origin[variable]});
 }
 
-void add_interior_version(Ssa& thread) {
+void add_interior_version(Ssa& thread, bool has_stacked_rows) {
   const auto needs_company = [](Op op) { return is_barrier(op) || info(op).group == OpGroup::Subgroup; };
   if (thread.rows.size() > most_doubled_rows || std::ranges::any_of(thread.rows.ops, needs_company)) return;
-  const u32 checks = count_checks_in_loops(thread);
-  if (checks == 0) return;
+  const u32 branches = count_branches_in_loops(thread, !has_stacked_rows);
+  if (branches == 0) return;
+  const RowId start = start_of_checked_loop(thread);
   const Shapes one_lane{.values = std::vector(thread.rows.size(), Shape{Scope::Lanes})};
-  Guesser guesser(thread, one_lane);
-  const Ssa interior = fold(thread, guesser.run());
-  if (count_checks_in_loops(interior) == checks) return;
-  std::vector<SymbolId> copied_variables;
-  thread = both_versions(thread, thread, interior, guesser.test, one_lane, 1, copied_variables);
+  Guesser guesser(thread, one_lane, start);
+  const std::vector<RowFinding> findings = guesser.run();
+  Ssa both = both_versions_of_rest(thread, start, guesser.test, one_lane, findings);
+  if (count_branches_in_loops(both, !has_stacked_rows) < 2 * branches) thread = std::move(both);
 }
 
 }  // namespace lockstep::lower

@@ -21,6 +21,7 @@ struct ShortLoop {
   RowId test;  ///< The `if` that leaves the loop.
   u32 rows;
   bool has_checks;
+  bool has_effects;
 };
 
 class Overlapping : Rewriter {
@@ -35,7 +36,10 @@ class Overlapping : Rewriter {
     for (RowId id = 0; id < in.rows.size(); ++id) {
       const std::optional<ShortLoop> loop =
           out.rows.size() - id < most_added_rows ? short_loop_at(id) : std::nullopt;
-      if (loop) write_groups(*loop);
+      if (loop) {
+        write_groups(*loop);
+        if (!loop->has_effects) write_rest(*loop);
+      }
       const RowId copied = copy_guarded(id);
       if (loop) out.rows.marks[copied] |= mark::rolled;
     }
@@ -55,9 +59,8 @@ class Overlapping : Rewriter {
         in.rows.ops[structure_.end_of(comparison + 1) - 1] != Op::Break)
       return std::nullopt;
 
-    ShortLoop loop{opener, counter, test.operands[1], comparison + 1, 0, false};
+    ShortLoop loop{opener, counter, test.operands[1], comparison + 1, 0, false, false};
     bool loads = false;
-    bool has_effects = false;
     for (RowId id = structure_.end_of(loop.test) + 1; id < structure_.end_of(opener); ++id) {
       const Op op = in.rows.ops[id];
       if (is_failure_[id]) {
@@ -70,11 +73,11 @@ class Overlapping : Rewriter {
         return std::nullopt;
       const bool is_load = op == Op::Load || op == Op::LoadWide;
       loads |= is_load && (in.symbol_of(id).is_buffer() || in.symbol_of(id).kind == SymbolKind::Shared);
-      has_effects |= (is_access(op) && !is_load) || op == Op::Trap || op == Op::DeclareArray;
+      loop.has_effects |= (is_access(op) && !is_load) || op == Op::Trap || op == Op::DeclareArray;
       if (op != Op::Const && op != Op::Set && op != Op::Not && op != Op::Unlikely) ++loop.rows;
       if (loop.rows > most_rows_of_a_body) return std::nullopt;
     }
-    return loads && !(loop.has_checks && has_effects) ? std::optional(loop) : std::nullopt;
+    return loads && !(loop.has_checks && loop.has_effects) ? std::optional(loop) : std::nullopt;
   }
 
   RowId copy_guarded(RowId id) {
@@ -96,12 +99,38 @@ class Overlapping : Rewriter {
     out.append(Op::Set, {out.append_constant(Type::Bool, 0)}, has_failed);
     for (u32 copy = 0; copy < group; ++copy) write_iteration(loop, has_failed);
     if (loop.has_checks) {
-      out.append(Op::If, {out.append(Op::Unlikely, {out.append(Op::Get, {}, has_failed)})});
-      for (const RowId value : before) out.append(Op::Set, {value}, out.rows.immediates[value]);
+      take_back_if(has_failed, before);
       out.append(Op::Break);
       out.append(Op::End);
     }
     out.append(Op::End);
+  }
+
+  /// Many loops are shorter than a group. `flatten` turns the inner branches into guards.
+  void write_rest(const ShortLoop& loop) {
+    const SymbolId has_failed = add_variable(Type::Bool);
+    const auto open_if_more = [&] { return out.append(Op::If, {out.append(Op::Lt, {new_row[loop.counter], new_row[loop.limit]})}); };
+    const std::vector<RowId> before = read_variables(loop);
+    open_if_more();
+    out.append(Op::Set, {out.append_constant(Type::Bool, 0)}, has_failed);
+    write_iteration(loop, has_failed);
+    for (u32 copy = 2; copy < group; ++copy) {
+      read_variables(loop);
+      out.rows.marks[open_if_more()] |= mark::unrolled;
+      write_iteration(loop, has_failed);
+      out.append(Op::End);
+    }
+    if (loop.has_checks) {
+      take_back_if(has_failed, before);
+      out.append(Op::End);
+    }
+    out.append(Op::End);
+  }
+
+  /// Leaves the `if` open.
+  void take_back_if(SymbolId has_failed, std::span<const RowId> values) {
+    out.append(Op::If, {out.append(Op::Unlikely, {out.append(Op::Get, {}, has_failed)})});
+    for (const RowId value : values) out.append(Op::Set, {value}, out.rows.immediates[value]);
   }
 
   std::vector<RowId> read_variables(const ShortLoop& loop) {
@@ -125,6 +154,7 @@ class Overlapping : Rewriter {
         continue;
       }
       const RowId copied = copy_guarded(id);
+      if (in.rows.ops[id] == Op::If) out.rows.marks[copied] |= mark::unrolled;
       // What a check has proved no longer holds.
       if (is_behind_a_check && is_access(in.rows.ops[id])) out.rows.marks[copied] &= ~mark::in_bounds;
     }

@@ -102,7 +102,7 @@ void check_rows(const ProgramData& program, const Extensions& extensions) {
     require(!has(mark::in_bounds) || is_access(op), id, "is marked as in bounds, but is no access");
     require(!has(mark::unmasked) || op == Op::Store || op == Op::Load, id,
             "is marked as unmasked, but is no store or load");
-    require(!has(mark::unrolled | mark::rolled) || op == Op::Loop, id,
+    require(!has(mark::unrolled | mark::rolled) || op == Op::Loop || op == Op::If, id,
             "is to be unrolled, but is no loop");
     require(!has(mark::merge) || op == Op::Get, id, "is marked as a phi, but reads no variable");
     require(!has(mark::counter) || has(mark::merge), id, "is marked as a loop counter, but is no phi");

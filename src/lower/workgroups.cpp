@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/rewriter.h"
+#include "lower/failures.h"
 #include "lower/predicate.h"
 
 namespace lockstep::lower {
@@ -45,6 +46,53 @@ Source merge_workgroups(const Source& program, u32 size) {
         p.append(Op::Mul, {p.append(Op::GroupCount), p.append_constant(Type::U32, written_size)});
     return p.append(Op::Ge, {p.append(Op::GlobalId), invocations});
   }));
+}
+
+bool can_stack_rows(const Source& program) {
+  if (program.workgroup.y == 1 || program.threads.resident) return false;
+  for (RowId id = 0; id < program.rows.size(); ++id) {
+    const Row row = program.rows[id];
+    const bool knows_its_neighbours = row.op == Op::Lane || is_barrier(row.op) || info(row.op).group == OpGroup::Subgroup ||
+                                      (is_access(row.op) && program.symbol_of(id).kind == SymbolKind::Shared);
+    if (knows_its_neighbours || is_loop(row.op) || row.op == Op::DeclareArray) return false;
+  }
+  return true;
+}
+
+Source stack_rows(const Source& program, u32 factor) {
+  Rewriter pass(program);
+  ProgramData& out = pass.out;
+  const auto constant = [&](u32 value) { return out.append_constant(Type::U32, value); };
+  const auto leave_if = [&](RowId condition, Op jump) {
+    out.append(Op::If, {condition});
+    out.append(jump);
+    out.append(Op::End);
+  };
+  const RowId height = constant(program.workgroup.y);
+  const RowId rows = out.append(Op::Mul, {out.append(Op::GroupCount, {}, 1), height});
+  const RowId stack = out.append(Op::GlobalId, {}, 1);
+  // After this the first row cannot wrap around.
+  leave_if(out.append(Op::Gt, {stack, constant(~u32{0} / factor)}), Op::Return);
+  const RowId first = out.append(Op::Mul, {stack, constant(factor)});
+  const RowId y = out.append(Op::Add, {first, out.append(Op::For, {constant(0), constant(factor)})});
+  leave_if(out.append(Op::Ge, {y, rows}), Op::Continue);
+
+  const Structure structure(program.rows);
+  const std::vector<bool> is_failure = find_failures(program, structure);
+  for (RowId id = 0; id < program.rows.size(); ++id) {
+    const Row row = program.rows[id];
+    const bool is_id = row.op == Op::GlobalId || row.op == Op::LocalId || row.op == Op::GroupId;
+    if (is_id && row.immediate == 1) {
+      pass.new_row[id] = row.op == Op::GlobalId ? y : out.append(row.op == Op::GroupId ? Op::Div : Op::Rem, {y, height});
+    } else if (row.op == Op::Return && (structure.parent(id) == no_row || !is_failure[structure.parent(id)])) {
+      // After a failure the later rows do not matter, since theirs would not be the first.
+      out.append(Op::Continue);
+    } else {
+      pass.copy(id);
+    }
+  }
+  out.append(Op::End);
+  return Source(std::move(out));
 }
 
 Predicated interleave_invocations(const Predicated& code, u32 factor) {

@@ -4,6 +4,7 @@
 #include "runtime/codes.h"
 #include "runtime/idle_memory.h"
 #include "runtime/interruption.h"
+#include "runtime/log.h"
 #include "runtime/receipt.h"
 #include "support/codes.h"
 #include "support/fork.h"
@@ -26,6 +27,7 @@ DeviceState::DeviceState(std::unique_ptr<backend::Backend> opened, const DeviceO
     : backend(required(std::move(opened))),
       address_space(backend->address_space()),
       shares_host_memory(address_space != nullptr && backend->shares_host_memory()),
+      watches_logs(dynamic_cast<WatchesLogs*>(backend.get()) != nullptr),
       options(options),
       kernels(options),
       tables(options.table_cache_bytes) {}

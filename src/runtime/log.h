@@ -5,6 +5,13 @@
 
 namespace lockstep::runtime {
 
+/// What a back end also derives from if it has a log of its own for launches that do not print. Those come with
+/// no memory for theirs, and it treats their failures as traps.
+class WatchesLogs {
+ public:
+  virtual ~WatchesLogs() = default;
+};
+
 /// Throws V021 if the program has a log, and the launch more invocations than the log can number.
 void check_grid_for_log(const Program& program, Extent groups);
 

@@ -42,6 +42,7 @@ struct DeviceState {
   std::unique_ptr<backend::Backend> backend;
   backend::Memory* address_space;
   bool shares_host_memory;
+  bool watches_logs;
   DeviceOptions options;
   KernelCache kernels;
   TableCache tables;

@@ -9,6 +9,7 @@
 #include "runtime/abandoned_work.h"
 #include "runtime/codes.h"
 #include "runtime/idle_memory.h"
+#include "runtime/log.h"
 #include "runtime/side_transfers.h"
 #include "runtime/submission_queue.h"
 #include "runtime/turn_lock.h"
@@ -130,14 +131,15 @@ class SideLane {
 class CudaBackend final : public backend::Backend,
                           public runtime::SideTransfers,
                           public runtime::KeepsIdleMemory,
-                          public runtime::AbandonsWork {
+                          public runtime::AbandonsWork,
+ public runtime::WatchesLogs {
  public:
   CudaBackend(Gpu gpu, u32 threads)
       : gpu_(std::move(gpu)),
         stream_(Context::of(gpu_.handle)),
         allocator_(stream_, gpu_.traits.memory_bytes / 16),
-        executor_(make_executor(threads)),
         queue_(make_queue()),
+        executor_(make_executor(threads)),
         uploads_(gpu_.handle, threads),
         reads_(gpu_.handle, threads) {}
 
@@ -175,7 +177,6 @@ class CudaBackend final : public backend::Backend,
         std::ranges::all_of(commands, Executor::is_autonomous) &&
         (started == nullptr || started->is_idle()) && !stream_.context().has_abandoned_work()) {
       if (const std::unique_lock lock(executor_turn_, std::try_to_lock); lock && queue_.is_way_clear()) {
-        queue_.make_way_for(commands);
         auto pending = std::make_unique<Enqueued>(stream_);
         executor_.enqueue(commands, pending->done());
         return pending;
@@ -210,7 +211,7 @@ class CudaBackend final : public backend::Backend,
  private:
   Executor make_executor(u32 threads) {
     const Current current(stream_.context());
-    return {stream_, allocator_, threads};
+    return {stream_, allocator_, queue_, threads};
   }
 
   Queue make_queue() {
@@ -220,9 +221,7 @@ class CudaBackend final : public backend::Backend,
 
   void run(std::span<const backend::Command> commands, backend::Receipt& receipt) {
     const std::lock_guard lock(executor_turn_);
-    queue_.make_way_for(commands);
     executor_.run(commands, receipt);
-    queue_.settle();
   }
 
   Gpu gpu_;
@@ -230,8 +229,8 @@ class CudaBackend final : public backend::Backend,
   Allocator allocator_;
   backend::Memory address_space_;
   runtime::TurnLock executor_turn_;
-  Executor executor_;
   Queue queue_;
+  Executor executor_;
   SideLane uploads_;
   SideLane reads_;
   PerProcess<runtime::SubmissionQueue> started_;  ///< For started commands that need the host's help.

@@ -43,9 +43,11 @@ runtime::Block Capture::take(u64 bytes, bool is_zero) {
   const auto suits = [&](const runtime::Block& block) {
     return block.is_zero == is_zero && block.bytes >= bytes;
   };
-  if (const auto found = std::ranges::find_if(idle_blocks_, suits); found != idle_blocks_.end()) {
+  std::vector<runtime::Block>& idle = *means_.idle_blocks;
+  if (const auto found = std::ranges::find_if(idle, suits); found != idle.end()) {
     runtime::Block block = std::move(*found);
-    idle_blocks_.erase(found);
+    idle.erase(found);
+    hold(block.memory);
     return block;
   }
   runtime::Block block{std::make_shared<DeviceMemory>(means_.allocator, bytes), bytes, is_zero};
@@ -56,7 +58,7 @@ runtime::Block Capture::take(u64 bytes, bool is_zero) {
 }
 
 void Capture::keep(runtime::Block block) {
-  if (block.bytes != 0) idle_blocks_.push_back(std::move(block));
+  if (block.bytes != 0) means_.idle_blocks->push_back(std::move(block));
 }
 
 void Capture::hold(std::shared_ptr<const void> used) { held_.insert(std::move(used)); }

@@ -23,6 +23,8 @@ class Capture final : public runtime::LaunchQueue {
     const Stream& helper;
     std::shared_ptr<const Lane> lane;
     bool needs_seal;
+    /// Graphs that run in the device's order may share these.
+    std::shared_ptr<std::vector<runtime::Block>> idle_blocks = std::make_shared<std::vector<runtime::Block>>();
   };
 
   /// Needs the context current.
@@ -51,7 +53,6 @@ class Capture final : public runtime::LaunchQueue {
   Means means_;
   std::shared_ptr<std::atomic<bool>> has_ended_ = std::make_shared<std::atomic<bool>>(false);
   std::set<std::shared_ptr<const void>> held_;
-  std::vector<runtime::Block> idle_blocks_;
 
   mutable std::mutex mutex_;  // For what other threads look at.
   std::set<const backend::Memory*> memories_;

@@ -1,11 +1,12 @@
 // Turns commands into work on the stream, with as few waits as their meaning allows.
 //
 // Small reads land in a pinned mailbox and are handed over after the one wait at the end. A launch that may
-// trap is waited for only if something other than small reads follows it, since that must then be skipped.
+// trap is waited for only if something other than small reads follows it, since that must then be skipped. One
+// that has checks goes through the queue, so that later launches skip themselves.
 #pragma once
 
 #include "backends/cuda/allocator.h"
-#include "backends/cuda/issue.h"
+#include "backends/cuda/queue.h"
 #include "backends/cuda/staging.h"
 
 namespace lockstep::cuda {
@@ -14,7 +15,7 @@ namespace lockstep::cuda {
 class Executor {
  public:
   /// `threads` bounds those that copy large transfers.
-  Executor(const Stream& stream, Allocator& allocator, u32 threads);
+  Executor(const Stream& stream, Allocator& allocator, Queue& queue, u32 threads);
 
   /// As `Backend::submit`. Unless it is interrupted, the GPU has finished with the commands however it ends.
   /// The GPU never writes to the caller's host memory itself.
@@ -39,7 +40,9 @@ class Executor {
   void issue(const backend::Read& read);
   void issue_all(std::span<const backend::Command> commands);
 
-  /// Waits, delivers the reads in the mailbox, and throws if a launch trapped.
+  /// Whether the command might have an effect after the failure of an earlier one.
+  bool must_wait_before(const backend::Command& command) const;
+  /// Waits, delivers the reads in the mailbox, and throws if a launch failed.
   void settle();
   /// Forgets the undelivered reads after a failure, and waits unless the failure was an interruption.
   void give_up() noexcept;
@@ -47,6 +50,7 @@ class Executor {
   void recover();
 
   const Stream& stream_;
+  Queue& queue_;
   const Driver& cuda_ = driver();
   Staging staging_;
   PinnedMemory mailbox_;
@@ -58,7 +62,7 @@ class Executor {
   std::vector<Letter> letters_;
   u64 mailbox_used_ = 0;
   const Module* unchecked_ = nullptr;  ///< The last launch, if it may trap and has not been waited for.
-  std::size_t letters_before_unchecked_ = 0;
+  std::size_t letters_before_unchecked_ = 0;  ///< Or before the first launch in the queue that may fail.
   bool are_words_clear_ = false;
   bool has_only_transfers_ = false;  ///< Whether the stream is known to hold nothing that can take long.
 };

@@ -16,6 +16,7 @@ struct Suspect {
   Program program;
   Extent groups;
   runtime::LaunchContext context;
+  bool is_awaited = false;  ///< Its failure belongs to the call that waits for it.
 };
 
 /// Use it with the context current.

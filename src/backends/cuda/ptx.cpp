@@ -96,7 +96,7 @@ Ptx emit_ptx(const Program& program, u32 architecture, const lower::PassLog& log
 
   std::string text = avoid_ptxas_faults(target.emit(LLVMAssemblyFile));
   log.after_codegen(text);
-  return {std::move(text), {thread.threads, plan.merged_invocations}, assumptions};
+  return {std::move(text), {thread.threads, plan.merged_invocations, thread.stacked_rows}, assumptions};
 }
 
 }  // namespace lockstep::cuda

@@ -34,9 +34,11 @@ struct BlockShape {
   u32 threads = 0;
   u32 merged_invocations =
       0;  ///< If not 0, a block runs this many invocations along x, whatever their workgroups.
+  u64 stacked_rows = 1;  ///< A block takes this many workgroups along y.
 
   /// The blocks that run a grid of workgroups.
   Extent blocks(Extent groups, Extent workgroup) const {
+    groups.y = static_cast<u32>((groups.y + stacked_rows - 1) / stacked_rows);
     if (merged_invocations == 0) return groups;
     const u64 invocations = u64{groups.x} * workgroup.x;
     return {static_cast<u32>((invocations + merged_invocations - 1) / merged_invocations), groups.y,

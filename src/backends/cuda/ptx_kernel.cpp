@@ -10,6 +10,7 @@
 #include "ir/reports.h"
 #include "ir/signature.h"
 #include "lower/bounds.h"
+#include "lower/unrolling.h"
 
 namespace lockstep::cuda {
 namespace {
@@ -40,6 +41,16 @@ bool needs_register_limit(const ProgramData& program) {
   return has_call && loaded_bytes <= most_loaded_bytes;
 }
 
+// Whether it surely ends soon, whatever it loads, and can change nothing but buffers.
+bool is_short(const ProgramData& program) {
+  constexpr u32 most_rows = 2000;
+  for (RowId id = 0; id < program.rows.size(); ++id) {
+    const Op op = program.rows.ops[id];
+    if (op == Op::Loop ? (program.rows.marks[id] & mark::unrolled) == 0 : is_barrier(op) || op == Op::Trap) return false;
+  }
+  return program.rows.size() <= most_rows;
+}
+
 class KernelEmitter : public codegen::RowEmitter {
  public:
   KernelEmitter(Ir& target, const lower::ThreadProgram& thread, u32 architecture, bool has_short_buffers)
@@ -55,7 +66,7 @@ class KernelEmitter : public codegen::RowEmitter {
         scalars_(program.symbols.size()) {}
 
   void emit_kernel() {
-    end_if_halted();
+    look_at_halt_word();
     bind_parameters();
     const bool has_shared_arrays = bind_other_symbols();
     const bool has_grid_barrier = program.uses(Op::GridBarrier);
@@ -67,6 +78,7 @@ class KernelEmitter : public codegen::RowEmitter {
     if (has_shared_arrays || has_grid_barrier) barriers_.wait_for_block();
     emit_rows();
     if (has_grid_barrier) barriers_.leave_grid();
+    if (may_run_ != nullptr) ir.when(ir.invert(may_run_), [&] { seal_halt_word(); }, codegen::Odds::Unlikely);
     LLVMBuildRetVoid(ir.builder());
   }
 
@@ -104,21 +116,28 @@ class KernelEmitter : public codegen::RowEmitter {
   Value control(std::size_t offset) { return trailing(offsetof(TrailingArguments, control) + offset); }
   void store_word(Value address, Value word) { LLVMSetVolatile(ir.store(word, as_pointer(address)), 1); }
 
-  void end_if_halted() {
+  // The load takes as long as one of the kernel's own. So a short kernel goes on meanwhile, and guards its effects.
+  void look_at_halt_word() {
     const Value ticket = control(offsetof(ControlArguments, ticket));
-    const Value halt = control(offsetof(ControlArguments, halt_address));
-    const codegen::Block look = ir.add_block();
+    const Value address = as_pointer(control(offsetof(ControlArguments, halt_address)));
+    const Value word = ir.assembly("mov.b64 $0, 0; @$2 ld.global.nc.b64 $0, [$1];", "=&l,l,b", ir.integer(64),
+                                   {address, ir.compare(LLVMIntNE, ticket, u64{0})}, Ir::Effects::ReadsConstants);
+    const Value may_run = ir.binary(LLVMOr, ir.compare(LLVMIntEQ, word, u64{0}), ir.compare(LLVMIntEQ, word, ticket));
+    if (is_short(program)) {
+      may_run_ = may_run;
+      return;
+    }
     const codegen::Block end = ir.add_block();
     const codegen::Block start = ir.add_block();
-    ir.branch(ir.compare(LLVMIntNE, ticket, u64{0}), look, start);
-    ir.enter(look);
-    const Value word = ir.load(ir.integer(64), as_pointer(halt));
-    ir.branch(ir.both(ir.compare(LLVMIntNE, word, u64{0}), ir.compare(LLVMIntNE, word, ticket)), end, start,
-              codegen::Odds::Unlikely);
+    ir.branch(may_run, start, end, codegen::Odds::Likely);
     ir.enter(end);
-    store_word(ir.add(halt, ir.wide(sizeof(u32))), ir.word(1));
+    seal_halt_word();
     LLVMBuildRetVoid(ir.builder());
     ir.enter(start);
+  }
+
+  void seal_halt_word() {
+    store_word(ir.add(control(offsetof(ControlArguments, halt_address)), ir.wide(sizeof(u32))), ir.word(1));
   }
 
   void halt_later_launches() {
@@ -247,7 +266,8 @@ class KernelEmitter : public codegen::RowEmitter {
     }
     const Value index = operand(row, 0);
     const bool is_in_bounds = (program.rows.marks[id] & mark::in_bounds) != 0;
-    const Value condition = codegen::access_condition(ir, array, index, guard(id), is_in_bounds);
+    Value condition = codegen::access_condition(ir, array, index, guard(id), is_in_bounds);
+    if (array.is_buffer() && writes_memory(row.op)) condition = ir.both(condition, may_run_);
     // A local array stays in registers only if the index stays a constant, whatever the guard.
     const Value inside = codegen::access_condition(ir, array, index, nullptr, false);
     if (row.op == Op::Load)
@@ -300,6 +320,7 @@ class KernelEmitter : public codegen::RowEmitter {
   u32 architecture_;
   u32 first_trailing_ = 0;
   u32 seams_ = 0;
+  Value may_run_ = nullptr;  // Null once that is certain.
   Value thread_;
   Barriers barriers_;
   std::vector<Array> arrays_;

@@ -68,6 +68,7 @@ void Queue::add(StreamHandle stream, std::span<const backend::Command> commands,
                 const runtime::LaunchContext& context, bool may_halt) {
   const Current current(own_.context());
   const std::lock_guard lock(turn_);
+  if (has_abandoned_) wait_and_settle();
   if (may_halt && suspects_.size() >= most_new_suspects) {
     end_of_older_suspects_.wait();
     if (is_raised(own_alarm)) wait_and_settle();
@@ -87,6 +88,13 @@ void Queue::add(StreamHandle stream, std::span<const backend::Command> commands,
     throw;
   }
   leave();
+}
+
+void Queue::add_awaited(const backend::Launch& launch) {
+  const Lane& shared = *lane();
+  const u32 ticket = new_ticket(launch, nullptr);
+  if (module_of(launch).may_fail()) suspects_.back().is_awaited = true;
+  shared.issue(launch, own_.handle(), ticket);
 }
 
 u32 Queue::new_ticket(const backend::Launch& launch, const runtime::LaunchContext& context) {
@@ -122,7 +130,7 @@ Capture* Queue::capture_on(StreamHandle stream) {
   return captures_.back().get();
 }
 
-std::unique_ptr<Graph> Queue::capture(std::size_t launches,
+std::unique_ptr<Graph> Queue::capture(std::size_t launches, const Graph* sibling,
                                       const std::function<bool(runtime::LaunchQueue&)>& describe) {
   const char* action = "capture a graph";
   const Driver& cuda = driver();
@@ -130,6 +138,8 @@ std::unique_ptr<Graph> Queue::capture(std::size_t launches,
   const CapturingThread capturing(context);
   const Stream stream(context);
   Owned<GraphHandle> captured(context, cuda.destroy_graph);
+  auto graph = std::make_unique<Graph>(context);
+  graph->idle_blocks_ = sibling != nullptr ? sibling->idle_blocks_ : std::make_shared<std::vector<runtime::Block>>();
   check(cuda.begin_capture(stream.handle(), CaptureMode::Relaxed), action);
   bool is_whole = false;
   try {
@@ -139,7 +149,7 @@ std::unique_ptr<Graph> Queue::capture(std::size_t launches,
     std::unique_lock lock(turn_);
     drop_ended_captures();
     Capture& capture = *captures_.emplace_back(
-        std::make_unique<Capture>(source, Capture::Means{allocator_, helper(), lane(), launches == 1}));
+        std::make_unique<Capture>(source, Capture::Means{allocator_, helper(), lane(), launches == 1, graph->idle_blocks_}));
     lock.unlock();
     is_whole = describe(capture);
   } catch (...) {
@@ -148,7 +158,6 @@ std::unique_ptr<Graph> Queue::capture(std::size_t launches,
   }
   check(cuda.end_capture(stream.handle(), captured.receiver()), action);
   if (!is_whole) return nullptr;
-  auto graph = std::make_unique<Graph>(context);
   check(cuda.instantiate_graph(graph->executable_.receiver(), captured.get(), 0), action);
   return graph;
 }
@@ -156,6 +165,7 @@ std::unique_ptr<Graph> Queue::capture(std::size_t launches,
 void Queue::replay(const Graph& graph, StreamHandle stream) {
   const Current current(own_.context());
   const std::lock_guard lock(turn_);
+  if (has_abandoned_) wait_and_settle();
   enter(stream);
   may_fail_ = true;
   const Status status = driver().launch_graph(graph.executable_.get(), stream);
@@ -189,7 +199,7 @@ void Queue::make_way_for(std::span<const backend::Command> commands) {
   const auto is_read = [](const backend::Command& command) {
     return std::holds_alternative<backend::Read>(command);
   };
-  if ((may_fail_ || has_failed()) && !std::ranges::all_of(commands, is_read)) wait_and_settle();
+  if (has_abandoned_ || ((may_fail_ || has_failed()) && !std::ranges::all_of(commands, is_read))) wait_and_settle();
   enter(own_.handle());
 }
 
@@ -197,10 +207,11 @@ void Queue::settle() {
   tail_.reset();
   is_busy_.store(false, std::memory_order_relaxed);
   may_fail_ = false;
+  const bool skips_awaited = std::exchange(has_abandoned_, false);
   auto* const alarms = reinterpret_cast<u32*>(alarms_.data());
   if (is_raised(own_alarm)) {
     alarms[own_alarm] = 0;
-    if (const std::optional<Lane::Report> report = lane_->take_report()) throw_failure(*report);
+    if (const std::optional<Lane::Report> report = lane_->take_report()) throw_failure(*report, skips_awaited);
   }
   suspects_.clear();
   older_suspects_.clear();
@@ -213,17 +224,20 @@ void Queue::settle() {
       // Other graphs may have failed too.
       const auto has_own_lane = [&](const auto& other) { return &other->lane() != lane_.get(); };
       if (std::ranges::count_if(captures_, has_own_lane) > 1) alarms[graphs_alarm] = 1;
-      throw_failure(*report);
+      throw_failure(*report, false);
     }
   }
   drop_ended_captures();
 }
 
-void Queue::throw_failure(const Lane::Report& report) {
+void Queue::throw_failure(const Lane::Report& report, bool skips_awaited) {
   const std::array queued = {std::exchange(suspects_, {}), std::exchange(older_suspects_, {})};
   for (const std::vector<Suspect>& suspects : queued) {
     const auto found = std::ranges::find(suspects, report.ticket, &Suspect::ticket);
-    if (found != suspects.end()) throw report.failure_of(*found);
+    if (found == suspects.end()) continue;
+    if (!found->is_awaited) throw report.failure_of(*found);
+    if (skips_awaited) return;
+    throw Error(report.failure_of(*found));  // NOLINT(cppcoreguidelines-slicing)
   }
   for (const std::unique_ptr<Capture>& capture : captures_) {
     if (const Suspect* found = capture->find(report.ticket)) throw report.failure_of(*found);

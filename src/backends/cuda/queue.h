@@ -19,6 +19,7 @@ class Graph {
   friend class Queue;
 
   Owned<ExecutableGraphHandle> executable_;
+  std::shared_ptr<std::vector<runtime::Block>> idle_blocks_;
 };
 
 /// Any thread may use it. What throws a failure throws it once, as a `runtime::LaunchFailure`.
@@ -38,13 +39,15 @@ class Queue {
   /// Puts all that is on the stream before the device's later work, and all its earlier work before the rest.
   void follow(StreamHandle stream);
 
-  /// Null if `describe` gives false. `launches` is the number that it will add.
-  std::unique_ptr<Graph> capture(std::size_t launches,
+  /// Null if `describe` gives false. `launches` is the number that it will add. The graph shares the memory of `sibling`, if that is not null.
+  std::unique_ptr<Graph> capture(std::size_t launches, const Graph* sibling,
                                  const std::function<bool(runtime::LaunchQueue&)>& describe);
   void replay(const Graph& graph, StreamHandle stream);
 
   /// Whether a launch is known to have failed. It asks nothing of the driver.
-  bool has_failed() const { return is_raised(own_alarm) || is_raised(graphs_alarm); }
+  bool has_own_failure() const { return is_raised(own_alarm); }
+  /// The same, or that one in another library's graph is.
+  bool has_failed() const { return has_own_failure() || is_raised(graphs_alarm); }
   /// Whether anything has been queued that nobody has waited for.
   bool is_busy() const { return is_busy_; }
   /// Waits for all that was queued, and for other libraries' graphs that hold launches. Throws a failure.
@@ -57,6 +60,12 @@ class Queue {
   void make_way_for(std::span<const backend::Command> commands);
   /// Whether `make_way_for` would return at once.
   bool is_way_clear() const { return !may_fail_ && captures_.empty(); }
+  /// Whether a launch has been added since the last wait that may fail.
+  bool may_fail() const { return may_fail_; }
+  /// Adds a launch of the caller that holds the turn. Its failure is thrown as a plain `Error`.
+  void add_awaited(const backend::Launch& launch);
+  /// That caller has given up, so nobody is to hear of those failures.
+  void abandon_awaited() noexcept { has_abandoned_ = may_fail_; }
   /// After a wait for that stream. Throws a failure.
   void settle();
 
@@ -72,7 +81,7 @@ class Queue {
   void leave();
   void wait_and_settle();
   u32 new_ticket(const backend::Launch& launch, const runtime::LaunchContext& context);
-  [[noreturn]] void throw_failure(const Lane::Report& report);
+  void throw_failure(const Lane::Report& report, bool skips_awaited);
   void drop_ended_captures();
 
   const Stream& own_;
@@ -87,6 +96,7 @@ class Queue {
   bool is_end_recorded_ = false;
   std::atomic<bool> is_busy_ = false;
   bool may_fail_ = false;
+  bool has_abandoned_ = false;
 
   u32 last_ticket_ = 0;
   std::vector<Suspect> suspects_;

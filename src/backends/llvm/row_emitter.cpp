@@ -102,7 +102,7 @@ void RowEmitter::close() {
     ir.enter(range.next);
     if (is_loop) end_iteration(range.opener);
     const Value onward = ir.jump(is_loop ? range.head : range.after);
-    const u8 marks = program.rows.marks[range.opener];
+    const u8 marks = is_loop ? program.rows.marks[range.opener] : 0;
     if ((marks & mark::unrolled) != 0) {
       ir.hint_loop(onward, "llvm.loop.unroll.full");
     } else if ((marks & mark::rolled) != 0) {

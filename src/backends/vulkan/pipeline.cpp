@@ -160,6 +160,7 @@ Extent Pipeline::blocks(Extent groups) const {
   const u32 merged = facts_.merged_invocations;
   if (merged != 0)
     groups.x = static_cast<u32>((u64{groups.x} * program_.workgroup().x + merged - 1) / merged);
+  groups.y = static_cast<u32>((u64{groups.y} + facts_.stacked_rows - 1) / facts_.stacked_rows);
   return groups;
 }
 

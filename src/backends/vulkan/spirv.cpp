@@ -39,6 +39,7 @@ Shader emit_spirv(const Program& program, const Profile& profile, const lower::P
   const lower::GpuPlan plan{.merged_invocations = profile.is_hardware ? lower::merged_invocations(source) : 0,
                             .has_subgroups_of_32 = profile.has_subgroups_of_32,
                             .needs_every_thread_at_barriers = true,
+                            .may_stack_rows = profile.is_hardware,
                             .cuts_loops = profile.cuts_loops};
   // Streaming code has no branches before its last load, so it would always make both runs.
   if (profile.is_hardware && !plan.streams())
@@ -58,6 +59,7 @@ Shader emit_spirv(const Program& program, const Profile& profile, const lower::P
 
   Shader shader = emit_kernel(thread, profile);
   shader.facts.merged_invocations = plan.merged_invocations;
+  shader.facts.stacked_rows = thread.stacked_rows;
   log.after_codegen({reinterpret_cast<const char*>(shader.words.data()), shader.words.size() * sizeof(u32)});
   return shader;
 }
