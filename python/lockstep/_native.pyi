@@ -70,14 +70,10 @@ class Recorder(Route):
 
 class QueuedCall:
     def __init__(
-        self,
-        gpu: Cuda,
-        execute: Callable[..., Any],
-        plain_buffer: Callable[[Any], object],
-        arrays: list[Any],
-        /,
+        self, gpu: Cuda, functions: tuple[Any, ...], arrays: list[Any], sources: object, /
     ) -> None: ...
     def run(self, leaves: tuple[Any, ...], /) -> Any: ...
+    def repeat(self, arguments: tuple[Any, ...], /) -> bool: ...
 
 def replace_route(route: Route | None, /) -> Route | None: ...
 def has_lasting_route() -> bool: ...

@@ -20,7 +20,7 @@ from ._state import Stored
 from ._values import brief
 
 if TYPE_CHECKING:
-    from ._compiler.runner import Specialization
+    from ._compiler.runner import Runner, Specialization
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")
@@ -37,6 +37,7 @@ class _Function:
         self.function = function
         self.signature = inspect.signature(function, follow_wrapped=False)
         self.specializations: list[Specialization] = []  # The one that was used last comes first.
+        self.runners: dict[Device | None, Runner] = {}  # Of that one.
         code = function.__code__
         self.count = -1 if code.co_kwonlyargcount else code.co_argcount
         # Pickle finds a function by its name, which `@kernel` takes from it. This one keeps a name that leads
@@ -77,6 +78,8 @@ class _Function:
                     f"an attribute that `{self.function.__name__}` reads gives another object each time",
                     "pass its value as an argument.",
                 )
+        if self.specializations[:1] != [found]:
+            self.runners = {}
         others = [other for other in self.specializations if other is not found]
         self.specializations = [found, *others[: _MOST_SPECIALIZATIONS - 1]]
         return found, leaves
@@ -124,7 +127,9 @@ class PythonKernel(Stored, Generic[P, R]):
 
     def to(self, device: DeviceLike) -> PythonKernel[P, R]:
         """The same kernel on another device."""
-        moved: PythonKernel[P, R] = PythonKernel(self._shared, as_device(device)._place, self._instance)
+        home = as_device(device)
+        moved: PythonKernel[P, R] = PythonKernel(self._shared, home._place, self._instance)
+        moved._device = home
         return moved._named()
 
     def check(self, /, *arguments: P.args, **named: P.kwargs) -> CheckReport:
@@ -146,19 +151,19 @@ class PythonKernel(Stored, Generic[P, R]):
         )
 
     def __call__(self, /, *arguments: P.args, **named: P.kwargs) -> R:
-        shared, device = self._shared, self._device or self.device
-        given = self._instance + arguments
+        shared, given = self._shared, self._instance + arguments
         if named or len(given) != shared.count:
             given = shared.in_order(given, named)
         result: Any = MISMATCH
-        if (
-            shared.specializations
-            and (leaves := (latest := shared.specializations[0]).match(*given)) is not None
-        ):
-            result = (latest.runners.get(device) or latest.on(device)).run(*leaves)
+        if runner := shared.runners.get(self._device):
+            if runner.repeat and runner.repeat(given):
+                return None  # type: ignore[return-value]
+            if (leaves := runner.match(*given)) is not None:
+                result = runner.run(*leaves)
         if result is MISMATCH:
             found, leaves = shared.specialized(given)
-            result = found.on(device).run(*leaves)
+            runner = shared.runners[self._device or self.device] = found.on(self.device)
+            result = runner.run(*leaves)
         return result  # type: ignore[no-any-return]
 
     @overload

@@ -11,14 +11,13 @@ from typing import Any, NamedTuple
 from . import _libraries, _native
 from ._values import DTYPES, name_of
 
-_TYPE_NUMBERS = {name_of(dtype): number for number, dtype in enumerate(DTYPES)}
-
 
 class TensorLibrary(NamedTuple):
     """The extension calls these too, for each tensor of a call."""
 
-    # Of a contiguous tensor on a GPU: the GPU's ordinal, the address, the number of the type, and the shape.
-    describe: Callable[[Any], tuple[int, int, int, tuple[int, ...]] | None]
+    # Whether it is contiguous and on a GPU, and then the GPU's ordinal, the address, the dtype and the shape.
+    describe: Callable[[Any], tuple[Any, ...]]
+    type_numbers: dict[Any, int]
     current_stream: Callable[[int], int]
     announce_writes: Callable[[Iterable[Any]], object] | None
     exchange: object = None  # DLPack's table of C functions, which is much quicker than `describe`.
@@ -26,12 +25,10 @@ class TensorLibrary(NamedTuple):
 
 
 def _pytorch(torch: Any) -> TensorLibrary:
-    numbers = {getattr(torch, name, None): number for name, number in _TYPE_NUMBERS.items()}
-
-    def describe(tensor: Any) -> tuple[int, int, int, tuple[int, ...]] | None:
-        if not tensor.is_cuda or tensor.layout is not torch.strided or not tensor.is_contiguous():
-            return None
-        return tensor.get_device(), tensor.data_ptr(), numbers.get(tensor.dtype, 0), tensor.shape
+    def describe(tensor: Any) -> tuple[Any, ...]:
+        if not tensor.is_cuda or tensor.layout is not torch.strided:
+            return (False,)
+        return tensor.is_contiguous(), tensor.get_device(), tensor.data_ptr(), tensor.dtype, tensor.shape
 
     def current_stream(ordinal: int) -> int:
         return int(torch.cuda.current_stream(ordinal).cuda_stream)
@@ -43,6 +40,7 @@ def _pytorch(torch: Any) -> TensorLibrary:
     # The public functions wrap these two, and take longer than a launch.
     return TensorLibrary(
         describe,
+        {getattr(torch, name_of(dtype), None): number for number, dtype in enumerate(DTYPES)},
         getattr(torch._C, "_cuda_getCurrentRawStream", current_stream),
         torch._C._increment_version if torch.__version__ >= "2.6" else announce_writes,
         getattr(torch.Tensor, "__dlpack_c_exchange_api__", None),
@@ -51,16 +49,13 @@ def _pytorch(torch: Any) -> TensorLibrary:
 
 
 def _cupy(cupy: Any) -> TensorLibrary:
-    numbers = {dtype: number for number, dtype in enumerate(DTYPES)}
     get_current_stream = cupy.cuda.get_current_stream
-
-    def describe(array: Any) -> tuple[int, int, int, tuple[int, ...]] | None:
-        if not array.flags.c_contiguous:
-            return None
-        memory = array.data
-        return memory.device_id, memory.ptr, numbers.get(array.dtype, 0), array.shape
-
-    return TensorLibrary(describe, lambda ordinal: get_current_stream(ordinal).ptr, None)
+    return TensorLibrary(
+        operator.attrgetter("flags.c_contiguous", "data.device_id", "data.ptr", "dtype", "shape"),
+        {dtype: number for number, dtype in enumerate(DTYPES)},
+        lambda ordinal: get_current_stream(ordinal).ptr,
+        None,
+    )
 
 
 _MAKERS = {"torch": ("Tensor", _pytorch), "cupy": ("ndarray", _cupy)}

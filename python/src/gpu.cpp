@@ -101,6 +101,7 @@ void StreamRoute::close() noexcept {
 bool StreamRoute::launch(const LaunchRequest& request) {
   const runtime::KernelState& kernel = *Access::state(request.kernel);
   if (kernel.device != Access::state(gpu_.device())) return false;
+  if (observer) observer(request);
   const bool needs_context = Signature::of(kernel.program).log.has_value();
   const runtime::LaunchContext context = needs_context ? shared(request.context) : nullptr;
   const Interruptible released;
@@ -110,6 +111,16 @@ bool StreamRoute::launch(const LaunchRequest& request) {
   gpu_.queue().follow(stream_);
   return false;
 }
+
+void StreamRoute::launch_again(const runtime::PreparedLaunch& launch, std::span<const backend::Binding> bindings, const runtime::LaunchContext& context) {
+  const std::shared_ptr<const runtime::KernelState>& kernel = Access::state(launch.kernel);
+  const backend::Command command = backend::Launch{kernel->executable.get(), bindings, launch.groups};
+  const Interruptible released;
+  if (capture_ != nullptr) capture_->hold(kernel);
+  target().add({&command, 1}, context);
+}
+
+void StreamRoute::hold_in_graph(const AnyBuffer& buffer) { target().hold(Access::allocation(buffer)); }
 
 bool StreamRoute::is_here(const AnyBuffer& buffer) const {
   return !buffer.empty() && Access::allocation(buffer)->device == Access::state(gpu_.device());

@@ -6,7 +6,7 @@ namespace lockstep::python {
 namespace {
 
 /// The fields of a `TensorLibrary`.
-enum Field : u8 { describe, current_stream, announce_write, exchange, is_special };
+enum Field : u8 { describe, type_numbers, current_stream, announce_write, exchange, is_special };
 
 /// DLPack's table of functions, in its first major version, as far as it is used here.
 struct Exchange {
@@ -42,20 +42,22 @@ std::optional<PlainTensor> through_exchange(const Exchange& table, nb::handle va
     return std::nullopt;
   }
   if (view.device.device_type != nb::device::cuda::value || view.device.device_id != ordinal) return std::nullopt;
-  PlainTensor tensor{reinterpret_cast<u64>(view.data) + view.byte_offset, type_of(view.dtype), nb::steal(PyTuple_New(view.ndim)), 1};
-  for (i32 axis = view.ndim; axis-- > 0; tensor.size *= view.shape[axis]) {
-    if (view.strides != nullptr && view.shape[axis] != 1 && view.strides[axis] != static_cast<i64>(tensor.size)) return std::nullopt;
-    PyTuple_SET_ITEM(tensor.shape.ptr(), axis, PyLong_FromLongLong(view.shape[axis]));
+  i64 stride = 1;
+  for (i32 axis = view.ndim; view.strides != nullptr && axis-- > 0; stride *= view.shape[axis]) {
+    if (view.shape[axis] != 1 && view.strides[axis] != stride) return std::nullopt;
   }
+  PlainTensor tensor{.address = reinterpret_cast<u64>(view.data) + view.byte_offset, .type = type_of(view.dtype)};
+  for (const i64 extent : std::span(view.shape, view.ndim)) tensor.add_axis(extent);
   return tensor;
 }
 
 std::optional<PlainTensor> through_python(nb::handle library, nb::handle value, int ordinal) {
   const nb::object found = item(library, describe)(value);
-  if (found.is_none() || nb::cast<int>(item(found, 0)) != ordinal) return std::nullopt;
-  PlainTensor tensor{nb::cast<u64>(item(found, 1)), type_from(nb::cast<u8>(item(found, 2))), nb::borrow(item(found, 3)), 1};
-  for (Py_ssize_t axis = 0; axis < PyTuple_GET_SIZE(tensor.shape.ptr()); ++axis)
-    tensor.size *= nb::cast<u64>(item(tensor.shape, axis));
+  if (!item(found, 0).is(Py_True) || nb::cast<int>(item(found, 1)) != ordinal) return std::nullopt;
+  const nb::handle number = PyDict_GetItem(item(library, type_numbers).ptr(), item(found, 3).ptr());
+  if (!number.is_valid()) return std::nullopt;
+  PlainTensor tensor{.address = nb::cast<u64>(item(found, 2)), .type = type_from(nb::cast<u8>(number))};
+  tensor.set_shape(item(found, 4));
   return tensor;
 }
 
@@ -71,6 +73,22 @@ std::optional<PlainTensor> look_at(nb::handle library, nb::handle value, int ord
 }
 
 }  // namespace
+
+void PlainTensor::add_axis(i64 extent) {
+  if (axes < extents.size()) extents[axes] = extent;
+  ++axes;
+  size *= extent;
+}
+
+void PlainTensor::set_shape(nb::handle tuple) {
+  for (Py_ssize_t axis = 0; axis < PyTuple_GET_SIZE(tuple.ptr()); ++axis) add_axis(nb::cast<i64>(item(tuple, axis)));
+}
+
+nb::tuple PlainTensor::shape() const {
+  const auto tuple = nb::steal<nb::tuple>(PyTuple_New(static_cast<Py_ssize_t>(axes)));
+  for (std::size_t axis = 0; axis < axes; ++axis) PyTuple_SET_ITEM(tuple.ptr(), axis, PyLong_FromLongLong(extents[axis]));
+  return tuple;
+}
 
 std::optional<PlainTensor> GpuArguments::take(nb::handle value, bool is_written) {
   const nb::handle library = PyDict_GetItem(libraries.ptr(), value.type().ptr());

@@ -7,10 +7,16 @@
 namespace lockstep::python {
 
 struct PlainTensor {
-  u64 address;
-  Type type;
-  nb::object shape;  ///< A tuple.
-  u64 size;
+  void add_axis(i64 extent);
+  void set_shape(nb::handle tuple);
+  nb::tuple shape() const;
+
+  u64 address = 0;
+  Type type = Type::Void;
+  u64 size = 1;
+  std::size_t axes = 0;
+  std::array<i64, ArrayShape::max_axes> extents{};  ///< Of the first axes.
+  nb::object buffer{};                              ///< The `Memory`, if it is Lockstep's own.
 };
 
 class GpuArguments {

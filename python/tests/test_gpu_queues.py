@@ -56,6 +56,24 @@ def test_a_call_takes_its_place_in_the_current_stream_and_does_not_wait(library,
     assert (buffer.numpy()[0], library.host(whole)[0]) == ((2, 0) if layout == "buffer" else (0, 42))
 
 
+def test_a_repeated_call_sees_each_change(library):
+    @lk.kernel
+    def shift(source, target, by, first):
+        for i in lk.prange(first, len(target)):
+            target[i] = source[i] + by
+
+    a, b = (library.array(np.zeros(4, np.float32)) for _ in range(2))
+    buffer, expected = lk.Device("cuda").zeros(4, np.float32), np.zeros((3, 4), np.float32)
+    turns = [(0, 1, 1.0, 0), (1, 0, 2.0, 0), (0, 2, 4.0, 0), (2, 1, 8.0, 0), (1, 0, 16.0, 2), (0, 1, 32.0, 2)]
+    for length in (4, 3):
+        for source, target, by, first in turns:
+            shift([a, b, buffer][source][:length], [a, b, buffer][target][:length], by, first)
+            shift.python(expected[source, :length], expected[target, :length], by, first)
+    assert [library.host(a).tolist(), library.host(b).tolist(), buffer.numpy().tolist()] == expected.tolist()
+    with pytest.raises(lk.InputError, match="share memory"):
+        shift(a[:3], a[1:], 1.0, 2)
+
+
 def test_sums_are_queued_too(library):
     x = library.array(np.float32([1, 3, 4]))
     for is_warm in (False, True):

@@ -89,6 +89,17 @@ Obstacle queue_launch(const Kernel& handle, std::span<const Argument> arguments,
   return Obstacle::None;
 }
 
+std::optional<PreparedLaunch> prepare_launch(const Kernel& handle, std::span<const Argument> arguments) {
+  const KernelState& kernel = *Access::state(handle);
+  const auto is_scratch = [](const Symbol& parameter) { return parameter.kind == SymbolKind::Scratch; };
+  if (kernel.deferred || std::ranges::any_of(visible_parameters(kernel.program), is_scratch)) return std::nullopt;
+  thread_local Call call;
+  call.match(kernel.program, arguments, kernel.resident_groups);
+  call.bind(kernel.program, *kernel.device);
+  if (find_obstacle(kernel, call) != Obstacle::None) return std::nullopt;
+  return PreparedLaunch{handle, call.bindings, call.groups};
+}
+
 void queue_fill(const AnyBuffer& to, Scalar element, LaunchQueue& queue) {
   const backend::Command fill = backend::Fill{Access::range(to), element.bits, size_of(to.type())};
   queue.hold(Access::allocation(to));

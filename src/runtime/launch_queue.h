@@ -41,6 +41,16 @@ enum class Obstacle : u8 { None, HostMemory, Prints, Appends, Splits, MayNeedMem
 Obstacle queue_launch(const Kernel& kernel, std::span<const Argument> arguments, LaunchQueue& queue,
                       const LaunchContext& context);
 
+/// A launch that is one command, and needs no memory but its arguments'. It does not keep those.
+struct PreparedLaunch {
+  Kernel kernel;
+  std::vector<backend::Binding> bindings;
+  Extent groups;
+};
+
+/// Nothing for any other launch.
+std::optional<PreparedLaunch> prepare_launch(const Kernel& kernel, std::span<const Argument> arguments);
+
 /// The buffers are of the queue's device, and suit each other.
 void queue_fill(const AnyBuffer& to, Scalar element, LaunchQueue& queue);
 void queue_copy(const AnyBuffer& to, const AnyBuffer& from, LaunchQueue& queue);

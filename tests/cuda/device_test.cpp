@@ -68,6 +68,27 @@ TEST_P(Gpu, IndicesMayHaveTheirHighestBitSet) {
   EXPECT_THAT(bytes.slice(middle - 2, 5).read(), ElementsAre(0, 1, 2, 3, 0));
 }
 
+TEST_P(Gpu, AFailedCheckKeepsEarlierReadsAndSkipsLaterCommands) {
+  const Kernel look = load("kernel look(at: u32, a: inout u32[]) over(i < 1) { a[at] += 1; }");
+  const Kernel sparse = load("kernel sparse(out: out u32[2]) over(i < 1) { out[1] = 5; }");
+  const Buffer<u32> counts = device().upload(distinct_words(2));
+  const Buffer<u32> later = device().upload(distinct_words(2, 7));
+  for (const bool ends_with_a_fill : {false, true}) {
+    std::array<u32, 2> before{};
+    std::array<u32, 2> after{};
+    CommandList list(device());
+    list.fill(counts, 0).launch(look, 0, counts).launch(look, 1, counts).read(before, counts);
+    list.launch(look, 2, counts).launch(look, 0, later).launch(adder(), 1, later);
+    if (ends_with_a_fill) list.launch(sparse, later);
+    list.read(after, later);
+    EXPECT_EQ(code_of([&] { list.submit(); }), codes::bad_index.id);
+    EXPECT_EQ(code_of([&] { list.start().wait(); }), codes::bad_index.id);
+    EXPECT_THAT(before, ElementsAre(1, 1));
+    EXPECT_THAT(after, ElementsAre(0, 0));
+    EXPECT_THAT(later.read(), ElementsAre(7, 8));
+  }
+}
+
 // The sizes lie around those at which a transfer changes its route or its number of pieces.
 TEST_P(Gpu, TransfersKeepEveryByteAndTouchNoOther) {
   constexpr u64 kib = 1024;

@@ -117,7 +117,7 @@ TEST(Verifier, ChecksTheRulesOfSsaForm) {
   expect_fault(ssa(), "no `return` follows", [](Ssa& s) { s.append(Op::Trap); });
   expect_fault(ssa(), "block goes on", [](Ssa& s) { s.rows.ops[first(s, Op::Barrier)] = Op::Return; });
   expect_fault(ssa(), "is no access", [](Ssa& s) { s.rows.marks[0] = mark::in_bounds; });
-  expect_fault(ssa(), "is no loop", [](Ssa& s) { s.rows.marks[first(s, Op::If)] = mark::unrolled; });
+  expect_fault(ssa(), "is no loop", [](Ssa& s) { s.rows.marks[0] = mark::unrolled; });
   expect_fault(ssa(), "out of range", [](Ssa& s) { s.append(Op::Ballot, {first(s, Op::Eq)}, 1); });
 }
 

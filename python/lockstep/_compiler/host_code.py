@@ -95,6 +95,27 @@ class HostCode:
         """Whether plain tensors and buffers can be given to `execute` as they are."""
         return not any(array.is_list or array.dtype.names for array in self._arrays)
 
+    def sources(self) -> tuple[tuple[int | None, ...], ...] | None:
+        """For each parameter of each launch, its place among the leaves if it is an array or a float.
+
+        None unless a call does nothing but launch.
+        """
+        if self._cells or self.captured or isinstance(self._plan.result, Items | Value):
+            return None
+        leaves: list[Parameter] = [*self._arrays, *self._inputs.scalars]
+        places = {
+            leaf: k
+            for k, leaf in enumerate(leaves)
+            if not isinstance(leaf, Variable) or leaf.storage.kind == "f"
+        }
+        return tuple(
+            tuple(
+                None if isinstance(parameter, Axis) else places.get(parameter)
+                for parameter in kernel.parameters
+            )
+            for kernel in self._listing.kernels
+        )
+
     def _are_distinct(self, form: str) -> str:
         objects = [form.format(k) for k in self._arrays.values()]
         if len(objects) == 2:

@@ -105,7 +105,7 @@ class Specialization:
         self.objects = translation.inputs.objects
         exec(self.host_code.match, self.objects)
         self.match: Callable[..., tuple[Any, ...] | None] = self.objects["match"]
-        self.runners: dict[Device, Runner] = {}
+        self._runners: dict[Device, Runner] = {}
 
     def failure(self, launch: int) -> Failure:
         return Failure(self.listing, self.messages, self.plan.launches[launch], self.listing.kernels[launch])
@@ -155,16 +155,16 @@ class Specialization:
         return shapes
 
     def on(self, device: Device) -> "Runner":
-        if device not in self.runners:
-            self.runners[device] = Runner(self, device)
-        return self.runners[device]
+        if device not in self._runners:
+            self._runners[device] = Runner(self, device)
+        return self._runners[device]
 
 
 class Runner:
     """The namespace in which a specialization's host code runs on one device."""
 
     def __init__(self, specialization: Specialization, device: Device) -> None:
-        self._compiled, self._device = specialization, device
+        self._compiled, self._device, self.match = specialization, device, specialization.match
         self._is_host = device._space == HOST
         self._namespace: dict[str, Any] = specialization.objects | {
             "Buffer": Buffer,
@@ -200,15 +200,20 @@ class Runner:
             self._namespace[f"k{number}"] = self._launcher(number)
         exec(specialization.code, self._namespace)
         self.run: Callable[..., Any] = self._namespace["run"]
+        self.repeat: Callable[[tuple[Any, ...]], bool] | None = None
         if device._gpu and specialization.host_code.can_queue:
             arrays = [
                 (DTYPES.index(array.dtype), _fixed_extents(array), array in specialization.host_code.written)
                 for array in specialization.arrays
             ]
-            plain = functools.partial(_plain_buffer, device)
-            self._namespace["queue"] = _native.QueuedCall(
-                device._gpu.native, self._namespace["execute"], plain, arrays
-            ).run
+            functions = (
+                specialization.match,
+                self._namespace["execute"],
+                functools.partial(_plain_buffer, device),
+            )
+            sources = specialization.host_code.sources()
+            queued = _native.QueuedCall(device._gpu.native, functions, arrays, sources)
+            self._namespace["queue"], self.repeat = queued.run, queued.repeat if sources else None
 
     def _launcher(self, number: int) -> Callable[..., Any]:
         compiled = self._compiled
@@ -220,7 +225,11 @@ class Runner:
     def _home_of(self, buffer: Buffer) -> "Runner | None":
         """`auto` follows a buffer, though not to the interpreter."""
         home = buffer._device
-        return None if home._place[0] in ("auto", "reference") else self._compiled.on(home)
+        if home._place[0] in ("auto", "reference"):
+            return None
+        followed = self._compiled.on(home)
+        self.repeat = followed.repeat
+        return followed
 
     def _print(self, text: str) -> None:
         print("".join(rendered(line, self._compiled.messages) for line in text.splitlines()), end="")
@@ -334,7 +343,7 @@ class Runner:
         if (home := device_for(self._device, values)) is not self._device:
             followed = compiled.on(home)
             if shapes:  # The next call on that GPU need not come here.
-                self._namespace["queue"] = followed._namespace["queue"]
+                self._namespace["queue"], self.repeat = followed._namespace["queue"], followed.repeat
             return followed.convert_and_execute(leaves)
         self.refuse_overlapping(values)
         with routed(self._device, [value for value in values if not isinstance(value, List)]):

@@ -78,7 +78,7 @@ class KernelEmitter : public codegen::RowEmitter {
     if (has_shared_arrays || has_grid_barrier) barriers_.wait_for_block();
     emit_rows();
     if (has_grid_barrier) barriers_.leave_grid();
-    if (may_run_ != nullptr) ir.when(ir.invert(may_run_), [&] { seal_halt_word(); }, codegen::Odds::Unlikely);
+    if (halt_word_ != nullptr) ir.when(ir.invert(may_run(halt_word_)), [&] { seal_halt_word(); }, codegen::Odds::Unlikely);
     LLVMBuildRetVoid(ir.builder());
   }
 
@@ -122,18 +122,23 @@ class KernelEmitter : public codegen::RowEmitter {
     const Value address = as_pointer(control(offsetof(ControlArguments, halt_address)));
     const Value word = ir.assembly("mov.b64 $0, 0; @$2 ld.global.nc.b64 $0, [$1];", "=&l,l,b", ir.integer(64),
                                    {address, ir.compare(LLVMIntNE, ticket, u64{0})}, Ir::Effects::ReadsConstants);
-    const Value may_run = ir.binary(LLVMOr, ir.compare(LLVMIntEQ, word, u64{0}), ir.compare(LLVMIntEQ, word, ticket));
     if (is_short(program)) {
-      may_run_ = may_run;
+      halt_word_ = word;
       return;
     }
     const codegen::Block end = ir.add_block();
     const codegen::Block start = ir.add_block();
-    ir.branch(may_run, start, end, codegen::Odds::Likely);
+    ir.branch(may_run(word), start, end, codegen::Odds::Likely);
     ir.enter(end);
     seal_halt_word();
     LLVMBuildRetVoid(ir.builder());
     ir.enter(start);
+  }
+
+  Value may_run(Value word) {
+    if (word == nullptr) return nullptr;
+    const Value ticket = control(offsetof(ControlArguments, ticket));
+    return ir.binary(LLVMOr, ir.compare(LLVMIntEQ, word, u64{0}), ir.compare(LLVMIntEQ, word, ticket));
   }
 
   void seal_halt_word() {
@@ -267,7 +272,7 @@ class KernelEmitter : public codegen::RowEmitter {
     const Value index = operand(row, 0);
     const bool is_in_bounds = (program.rows.marks[id] & mark::in_bounds) != 0;
     Value condition = codegen::access_condition(ir, array, index, guard(id), is_in_bounds);
-    if (array.is_buffer() && writes_memory(row.op)) condition = ir.both(condition, may_run_);
+    if (array.is_buffer() && writes_memory(row.op)) condition = ir.both(condition, may_run(halt_word_));
     // A local array stays in registers only if the index stays a constant, whatever the guard.
     const Value inside = codegen::access_condition(ir, array, index, nullptr, false);
     if (row.op == Op::Load)
@@ -320,7 +325,7 @@ class KernelEmitter : public codegen::RowEmitter {
   u32 architecture_;
   u32 first_trailing_ = 0;
   u32 seams_ = 0;
-  Value may_run_ = nullptr;  // Null once that is certain.
+  Value halt_word_ = nullptr;  // Null if the kernel has looked at it already.
   Value thread_;
   Barriers barriers_;
   std::vector<Array> arrays_;
