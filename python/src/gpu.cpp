@@ -112,7 +112,9 @@ bool StreamRoute::launch(const LaunchRequest& request) {
   return false;
 }
 
-void StreamRoute::launch_again(const runtime::PreparedLaunch& launch, std::span<const backend::Binding> bindings, const runtime::LaunchContext& context) {
+void StreamRoute::launch_again(const runtime::PreparedLaunch& launch,
+                               std::span<const backend::Binding> bindings,
+                               const runtime::LaunchContext& context) {
   const std::shared_ptr<const runtime::KernelState>& kernel = Access::state(launch.kernel);
   const backend::Command command = backend::Launch{kernel->executable.get(), bindings, launch.groups};
   const Interruptible released;

@@ -46,7 +46,8 @@ class StreamRoute final : public Route, runtime::LaunchQueue {
   bool copy(const AnyBuffer& to, const AnyBuffer& from) override;
 
   /// With other buffers of the same lengths, and other floats.
-  void launch_again(const runtime::PreparedLaunch& launch, std::span<const backend::Binding> bindings, const runtime::LaunchContext& context);
+  void launch_again(const runtime::PreparedLaunch& launch, std::span<const backend::Binding> bindings,
+                    const runtime::LaunchContext& context);
   void hold_in_graph(const AnyBuffer& buffer);
 
   std::function<void(const LaunchRequest&)> observer;  ///< If there is one, it sees each launch first.

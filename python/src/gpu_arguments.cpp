@@ -27,8 +27,19 @@ thread_local std::optional<u64> chosen_stream;
 nb::handle item(nb::handle tuple, std::size_t index) { return PyTuple_GET_ITEM(tuple.ptr(), index); }
 
 Type type_of(nb::dlpack::dtype element) {
-  constexpr std::array<std::pair<Type, u8>, 13> codes = {{{Type::F32, 2}, {Type::I32, 0}, {Type::F64, 2}, {Type::I64, 0},
-      {Type::U8, 1}, {Type::Bool, 6}, {Type::U32, 1}, {Type::U64, 1}, {Type::I8, 0}, {Type::U16, 1}, {Type::I16, 0}, {Type::F16, 2}, {Type::BF16, 4}}};
+  constexpr std::array<std::pair<Type, u8>, 13> codes = {{{Type::F32, 2},
+                                                          {Type::I32, 0},
+                                                          {Type::F64, 2},
+                                                          {Type::I64, 0},
+                                                          {Type::U8, 1},
+                                                          {Type::Bool, 6},
+                                                          {Type::U32, 1},
+                                                          {Type::U64, 1},
+                                                          {Type::I8, 0},
+                                                          {Type::U16, 1},
+                                                          {Type::I16, 0},
+                                                          {Type::F16, 2},
+                                                          {Type::BF16, 4}}};
   for (const auto& [type, code] : codes) {
     if (element.code == code && element.bits == 8 * size_of(type) && element.lanes == 1) return type;
   }
@@ -41,12 +52,14 @@ std::optional<PlainTensor> through_exchange(const Exchange& table, nb::handle va
     PyErr_Clear();
     return std::nullopt;
   }
-  if (view.device.device_type != nb::device::cuda::value || view.device.device_id != ordinal) return std::nullopt;
+  if (view.device.device_type != nb::device::cuda::value || view.device.device_id != ordinal)
+    return std::nullopt;
   i64 stride = 1;
   for (i32 axis = view.ndim; view.strides != nullptr && axis-- > 0; stride *= view.shape[axis]) {
     if (view.shape[axis] != 1 && view.strides[axis] != stride) return std::nullopt;
   }
-  PlainTensor tensor{.address = reinterpret_cast<u64>(view.data) + view.byte_offset, .type = type_of(view.dtype)};
+  PlainTensor tensor{.address = reinterpret_cast<u64>(view.data) + view.byte_offset,
+                     .type = type_of(view.dtype)};
   for (const i64 extent : std::span(view.shape, view.ndim)) tensor.add_axis(extent);
   return tensor;
 }
@@ -67,9 +80,11 @@ std::optional<PlainTensor> look_at(nb::handle library, nb::handle value, int ord
     if (!item(tests, i)(value).is(Py_False)) return std::nullopt;
   }
   const nb::handle capsule = item(library, exchange);
-  const auto* table = capsule.is_none() ? nullptr : static_cast<const Exchange*>(nb::borrow<nb::capsule>(capsule).data());
+  const auto* table =
+      capsule.is_none() ? nullptr : static_cast<const Exchange*>(nb::borrow<nb::capsule>(capsule).data());
   while (table != nullptr && table->major != 1) table = table->previous;
-  return table != nullptr && table->view != nullptr ? through_exchange(*table, value, ordinal) : through_python(library, value, ordinal);
+  return table != nullptr && table->view != nullptr ? through_exchange(*table, value, ordinal)
+                                                    : through_python(library, value, ordinal);
 }
 
 }  // namespace
@@ -81,12 +96,14 @@ void PlainTensor::add_axis(i64 extent) {
 }
 
 void PlainTensor::set_shape(nb::handle tuple) {
-  for (Py_ssize_t axis = 0; axis < PyTuple_GET_SIZE(tuple.ptr()); ++axis) add_axis(nb::cast<i64>(item(tuple, axis)));
+  for (Py_ssize_t axis = 0; axis < PyTuple_GET_SIZE(tuple.ptr()); ++axis)
+    add_axis(nb::cast<i64>(item(tuple, axis)));
 }
 
 nb::tuple PlainTensor::shape() const {
   const auto tuple = nb::steal<nb::tuple>(PyTuple_New(static_cast<Py_ssize_t>(axes)));
-  for (std::size_t axis = 0; axis < axes; ++axis) PyTuple_SET_ITEM(tuple.ptr(), axis, PyLong_FromLongLong(extents[axis]));
+  for (std::size_t axis = 0; axis < axes; ++axis)
+    PyTuple_SET_ITEM(tuple.ptr(), axis, PyLong_FromLongLong(extents[axis]));
   return tuple;
 }
 
@@ -95,7 +112,8 @@ std::optional<PlainTensor> GpuArguments::take(nb::handle value, bool is_written)
   if (!library.is_valid()) return std::nullopt;
   std::optional<PlainTensor> tensor = look_at(library, value, gpu_.ordinal());
   if (!tensor || tensor->type == Type::Void || tensor->size > all_ones(Type::U32)) return std::nullopt;
-  if (tensor->size != 0 && (tensor->address == 0 || tensor->address % size_of(tensor->type) != 0)) return std::nullopt;
+  if (tensor->size != 0 && (tensor->address == 0 || tensor->address % size_of(tensor->type) != 0))
+    return std::nullopt;
 
   if (!library.is(library_)) {
     nb::object stream = item(library, current_stream)(gpu_.ordinal());

@@ -15,7 +15,8 @@ std::optional<Scalar> plain_scalar(nb::handle value, Type type) {
   if (i64 number = 0; PyLong_CheckExact(value.ptr()) && nb::try_cast(value, number)) {
     constexpr i64 exact = 1 << 24;  // Either type of float holds these.
     if (!is_float(type) || number < -exact || number > exact) return Scalar{Type::I64, pack_scalar(number)};
-    return Scalar{type, type == Type::F32 ? pack_scalar(static_cast<f32>(number)) : pack_scalar(static_cast<f64>(number))};
+    return Scalar{type, type == Type::F32 ? pack_scalar(static_cast<f32>(number))
+                                          : pack_scalar(static_cast<f64>(number))};
   }
   if (!PyFloat_Check(value.ptr())) return std::nullopt;  // NumPy's float64 is one too.
   const f64 number = PyFloat_AsDouble(value.ptr());

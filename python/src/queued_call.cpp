@@ -1,5 +1,5 @@
-// A call of a Python kernel whose arrays all lie on the GPU as its launches need them. Whatever else is given,
-// and every mistake, is left to runner.py.
+// A call of a Python kernel whose arrays all lie on the GPU as its launches need them. Whatever else is
+// given, and every mistake, is left to runner.py.
 //
 // The launches of a simple kernel depend only on its shapes and integers. While those stay the same, a call
 // puts its addresses and floats into the last launches and queues them again, with no Python in between.
@@ -19,7 +19,8 @@ struct Expected {
   bool suits(const PlainTensor& array) const {
     if (array.type != type || array.axes != extents.size()) return false;
     for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-      if (extents[axis] < 0 ? array.extents[axis] > std::numeric_limits<i32>::max() : array.extents[axis] != extents[axis])
+      if (extents[axis] < 0 ? array.extents[axis] > std::numeric_limits<i32>::max()
+                            : array.extents[axis] != extents[axis])
         return false;
     }
     return true;
@@ -41,10 +42,14 @@ struct Pattern {
 
 class QueuedCall {
  public:
-  /// For each array, `arrays` has its type, its extents and whether it is written. `sources` is `None` unless the
-  /// kernel only launches. Then it has those of a `Pattern::Launch` for each launch of the plan.
+  /// For each array, `arrays` has its type, its extents and whether it is written. `sources` is `None` unless
+  /// the kernel only launches. Then it has those of a `Pattern::Launch` for each launch of the plan.
   QueuedCall(const Cuda& gpu, const nb::tuple& functions, const nb::list& arrays, nb::object sources)
-      : gpu_(gpu), match_(functions[0]), execute_(functions[1]), plain_buffer_(functions[2]), sources_(std::move(sources)) {
+      : gpu_(gpu),
+        match_(functions[0]),
+        execute_(functions[1]),
+        plain_buffer_(functions[2]),
+        sources_(std::move(sources)) {
     for (const nb::handle array : arrays) {
       arrays_.push_back({type_from(nb::cast<u8>(array[0])), nb::cast<bool>(array[2])});
       for (const nb::handle extent : array[1]) arrays_.back().extents.push_back(nb::cast<i64>(extent));
@@ -59,7 +64,8 @@ class QueuedCall {
     nb::list bound;
     for (const PlainTensor& array : arrays) {
       const Type word = array.type == Type::Bool ? Type::U8 : array.type;
-      bound.append(array.buffer.is_valid() ? array.buffer : nb::cast(gpu_.device().wrap(word, array.address, array.size)));
+      bound.append(array.buffer.is_valid() ? array.buffer
+                                           : nb::cast(gpu_.device().wrap(word, array.address, array.size)));
       bound.append(array.shape());
     }
     for (std::size_t i = arrays.size(); i < leaves.size(); ++i) bound.append(leaves[i]);
@@ -85,7 +91,8 @@ class QueuedCall {
     if (!leaves.is_valid()) throw nb::python_error();
     GpuArguments tensors(gpu_);
     std::vector<PlainTensor> arrays;
-    if (leaves.is_none() || !take_all(tensors, leaves, arrays) || !fits(*pattern, leaves, arrays)) return false;
+    if (leaves.is_none() || !take_all(tensors, leaves, arrays) || !fits(*pattern, leaves, arrays))
+      return false;
 
     StreamRoute route(gpu_, tensors.stream());
     tensors.announce_writes();
@@ -127,13 +134,16 @@ class QueuedCall {
     const nb::object found = plain_buffer_(value);
     if (found.is_none()) return std::nullopt;
     const auto& buffer = nb::cast<const AnyBuffer&>(item(found, 0));
-    PlainTensor array{.address = buffer.address(), .type = buffer.type(), .buffer = nb::borrow(item(found, 0))};
+    PlainTensor array{
+        .address = buffer.address(), .type = buffer.type(), .buffer = nb::borrow(item(found, 0))};
     array.set_shape(item(found, 1));
     return array;
   }
 
   bool has_written_overlap(std::span<const PlainTensor> arrays) const {
-    const auto end_of = [](const PlainTensor& array) { return array.address + array.size * size_of(array.type); };
+    const auto end_of = [](const PlainTensor& array) {
+      return array.address + array.size * size_of(array.type);
+    };
     for (std::size_t i = 0; i < arrays.size(); ++i) {
       for (std::size_t other = 0; arrays_[i].is_written && other < arrays.size(); ++other) {
         const u64 begin = std::max(arrays[i].address, arrays[other].address);
@@ -145,7 +155,8 @@ class QueuedCall {
 
   nb::tuple without_arrays_and_floats(const nb::tuple& leaves) const {
     nb::list kept;
-    for (const nb::handle leaf : leaves) kept.append(kept.size() >= arrays_.size() && PyLong_Check(leaf.ptr()) ? leaf : nb::handle(Py_None));
+    for (const nb::handle leaf : leaves)
+      kept.append(kept.size() >= arrays_.size() && PyLong_Check(leaf.ptr()) ? leaf : nb::handle(Py_None));
     return nb::tuple(kept);
   }
 
@@ -153,7 +164,8 @@ class QueuedCall {
   void note(const LaunchRequest& request, std::shared_ptr<Pattern>& pattern) const {
     constexpr std::size_t most_launches = 16;
     if (!pattern) return;
-    std::optional<runtime::PreparedLaunch> prepared = runtime::prepare_launch(request.kernel, request.arguments);
+    std::optional<runtime::PreparedLaunch> prepared =
+        runtime::prepare_launch(request.kernel, request.arguments);
     if (!prepared || pattern->launches.size() == most_launches) return pattern.reset();
     const nb::handle sources = item(sources_, nb::cast<std::size_t>(item(request.context, 1)));
     pattern->launches.push_back({std::move(*prepared), shared(request.context), sources});
@@ -162,7 +174,8 @@ class QueuedCall {
   static bool fits(const Pattern& pattern, nb::handle leaves, std::span<const PlainTensor> arrays) {
     for (std::size_t i = 0; i < pattern.leaves.size(); ++i) {
       const nb::handle known = item(pattern.leaves, i);
-      if (i < arrays.size() ? arrays[i].extents != pattern.arrays[i].extents : !known.is_none() && !known.equal(item(leaves, i)))
+      if (i < arrays.size() ? arrays[i].extents != pattern.arrays[i].extents
+                            : !known.is_none() && !known.equal(item(leaves, i)))
         return false;
     }
     return true;
@@ -170,7 +183,8 @@ class QueuedCall {
 
   backend::Range range_of(const PlainTensor& array) const {
     if (array.buffer.is_valid()) return runtime::Access::range(*nb::inst_ptr<AnyBuffer>(array.buffer));
-    return {runtime::Access::state(gpu_.device())->address_space, array.address, array.size * size_of(array.type)};
+    return {runtime::Access::state(gpu_.device())->address_space, array.address,
+            array.size * size_of(array.type)};
   }
 
   static void hold_buffers(StreamRoute& route, std::span<const PlainTensor> arrays) {
@@ -192,7 +206,8 @@ class QueuedCall {
 
 void bind_queued_call(nb::module_& module) {
   nb::class_<QueuedCall>(module, "QueuedCall")
-      .def(nb::init<const Cuda&, const nb::tuple&, const nb::list&, nb::object>(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none())
+      .def(nb::init<const Cuda&, const nb::tuple&, const nb::list&, nb::object>(), nb::arg(), nb::arg(),
+           nb::arg(), nb::arg().none())
       .def("run", &QueuedCall::run)
       .def("repeat", &QueuedCall::repeat);
 }

@@ -175,9 +175,9 @@ class Recorder final : public Route {
     try {
       return gpu.queue().capture(launches_ * passes, graph_.get(), [&](LaunchQueue& queue) {
         for (u64 i = 0; i < passes * steps_.size(); ++i) {
- if (!steps_[i % steps_.size()](queue)) return false;
-}
- return true;
+          if (!steps_[i % steps_.size()](queue)) return false;
+        }
+        return true;
       });
     } catch (const Error& error) {
       if (error.code() != codes::out_of_device_memory.id) throw;
@@ -192,7 +192,8 @@ class Recorder final : public Route {
   std::size_t launches_ = 0;
   bool may_be_graph_ = true;
   std::unique_ptr<cuda::Graph> graph_;
-  std::unique_ptr<cuda::Graph> batch_;  // Several passes, since the start of a graph costs more than a launch in it.
+  std::unique_ptr<cuda::Graph>
+      batch_;  // Several passes, since the start of a graph costs more than a launch in it.
 };
 
 }  // namespace

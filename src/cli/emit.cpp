@@ -54,7 +54,7 @@ Program program_for_back_end(const Options& options) {
   Program program = load_program(options);
   if (!lower::has_deferred_writes(program)) return program;
   const bool is_cpu = options.text("--target") == "llvm";
-  return lower::lower_deferred_writes(program, is_cpu ? lower::Spreading::Copies : lower::Spreading::Replicas)
+  return lower::lower_deferred_writes(program, is_cpu ? lower::Spreading::Queues : lower::Spreading::Replicas)
       .main;
 }
 

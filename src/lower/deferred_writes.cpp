@@ -16,8 +16,6 @@
 namespace lockstep::lower {
 namespace {
 
-/// Starts a plane at 2^-20, for both widths, so that the magnitudes up to 2^12 share one.
-constexpr u32 exponent_offset = 21;
 constexpr u32 special_planes = 4;
 constexpr double guessed_passes = 32;
 /// A longer item becomes several chunks, since each of its words is a parameter of the chunk's kernel.
@@ -50,7 +48,7 @@ Program channel_kernel(const Channel& channel, const std::string& file, std::str
                            {"MIN", Op::AccumulateMin},
                            {"BITS", bit_width(channel.type)},
                            {"FRACTION_BITS", format.fraction_bits},
-                           {"EXPONENT_OFFSET", exponent_offset},
+                           {"EXPONENT_OFFSET", Channel::exponent_offset},
                            {"VALUE_PLANES", format.value_planes},
                            {"GROUP", format.group},
                            {"CARRIES", format.carry_bit()},
@@ -101,13 +99,23 @@ class Lowering : Rewriter {
     return std::ranges::find(lists_, in.rows[id].symbol(), &List::target) - lists_.begin();
   }
 
+  // Lanes that all add to one element, such as a total, combine their addends, which beats a queue.
   void find_channels() {
+    std::vector<bool> is_same_for_all(in.rows.size());
     for (RowId id = 0; id < in.rows.size(); ++id) {
       const Row row = in.rows[id];
+      is_same_for_all[id] = row.op == Op::Const || row.op == Op::Scalar || row.op == Op::Len ||
+                            (info(row.op).group == OpGroup::Arithmetic &&
+                             std::ranges::all_of(std::span(row.operands).first(row.operand_count()),
+                                                 [&](RowId operand) { return is_same_for_all[operand]; }));
       if (!is_accumulation(row.op)) continue;
       if (channel_of(id) == channels_.size())
         channels_.push_back({row.symbol(), in.symbol_of(id).type, row.op, in.operand_type(row)});
-      channels_[channel_of(id)].adds_of_an_invocation += is_in_loop(id) ? guessed_passes : 1;
+      Channel& channel = channels_[channel_of(id)];
+      channel.adds_of_an_invocation += is_in_loop(id) ? guessed_passes : 1;
+      channel.is_queued |= spreading_ == Spreading::Queues && channel.is_float_sum() &&
+                           channel.type == Type::F32 && size_of(channel.word) == 4 &&
+                           !is_same_for_all[row.operands[0]];
     }
   }
 
@@ -153,11 +161,19 @@ class Lowering : Rewriter {
       const SymbolId planes = add(channel.target, role("planes"), SymbolKind::InOut, Type::U64);
       const SymbolId marks = add(channel.target, role("marks"), SymbolKind::InOut, Type::U8);
       out.symbols[planes].may_have_copies = out.symbols[marks].may_have_copies =
-          spreading_ == Spreading::Copies;
+          spreading_ != Spreading::Replicas;
       channel_symbols_.push_back(
           {channel.target, planes, marks,
            add(channel.target, role("resident"), SymbolKind::Scalar, channel.mask_type()),
            add(channel.target, role("replica_bits"), SymbolKind::Scalar, Type::U32)});
+      if (channel.is_queued) {
+        add(channel.target, "number", SymbolKind::Scalar, Type::U32);
+        const SymbolId queue = add(channel.target, "queue", SymbolKind::InOut, Type::U32);
+        out.symbols[queue].may_have_copies = true;
+        channel_symbols_.back() = {queue};
+        accumulations_.emplace_back();
+        continue;
+      }
       accumulations_.push_back(
           {channel_kernel(channel, "lower/accumulate.lk", "accumulation", "", spreading_).data()});
     }
@@ -177,6 +193,12 @@ class Lowering : Rewriter {
   void accumulate(RowId id) {
     const Row row = translated(id);
     const std::size_t channel = channel_of(id);
+    if (channels_[channel].is_queued) {
+      const RowId bits = out.append(Op::Bitcast, {row.operands[1]}, 0, Type::U32, in.rows.positions[id]);
+      out.append(Op::AtomicAdd, {row.operands[0], bits}, channel_symbols_[channel][0], Type::Void,
+                 in.rows.positions[id]);
+      return;
+    }
     splice(accumulations_[channel], std::span(row.operands).first(2), channel_symbols_[channel], id);
   }
 

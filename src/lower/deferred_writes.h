@@ -10,6 +10,7 @@ namespace lockstep::lower {
 /// How the accumulations of a launch avoid waiting for each other.
 enum class Spreading : u8 {
   Copies,    ///< Each of a CPU's threads may have its own planes.
+  Queues,    ///< The same, and the back end takes sums of `f32` as `is_sum_queue` describes.
   Replicas,  ///< Each word may have replicas, among which the invocations choose.
 };
 
@@ -17,6 +18,8 @@ enum class Spreading : u8 {
 struct Channel {
   /// The elements that share a row of marks. It is also the workgroup of `landing_kernel`.
   static constexpr u32 block = 256;
+  /// Starts a plane at 2^-20, for both widths, so that the magnitudes up to 2^12 share one.
+  static constexpr u32 exponent_offset = 21;
 
   bool is_float_sum() const { return op == Op::Accumulate && is_float(type); }
   /// Of a mask of planes.
@@ -33,7 +36,14 @@ struct Channel {
   Op op;
   Type type;
   double adds_of_an_invocation = 0;  ///< A guess.
+  bool is_queued = false;
 };
+
+/// Such a parameter has no memory, and is as long as its channel's target. An `atomic_add` on it stands for
+/// the accumulation of the `f32` with those bits. The channel's other parameters come just before it.
+inline bool is_sum_queue(const Symbol& parameter) {
+  return parameter.may_have_copies && parameter.type == Type::U32;
+}
 
 /// The appends to one buffer.
 struct List {
@@ -47,9 +57,9 @@ struct List {
 };
 
 struct DeferredWrites {
-  /// After the source's parameters it has, for each channel, the planes, the marks, the resident mask and the
-  /// replica bits. Then it has, for each list, the words, the units, the counters, the shard bits and the
-  /// words of a shard.
+  /// After the source's parameters it has, for each channel, the planes, the marks, the resident mask, the
+  /// replica bits, and perhaps the target's number and a queue. Then it has, for each list, the words, the
+  /// units, the counters, the shard bits and the words of a shard.
   Program main;
   std::vector<Channel> channels;
   std::vector<List> lists;

@@ -45,7 +45,8 @@ Predicated flatten_short_branches(const Predicated& code) {
   const auto is_short = [&](RowId opener) {
     const RowId end = structure.end_of(opener);
     const bool is_in_a_copy = (in.rows.marks[opener] & mark::unrolled) != 0;
-    return (end - opener <= most_flattened_rows || is_in_a_copy) && loads.any(opener, end) && !obstacles.any(opener, end);
+    return (end - opener <= most_flattened_rows || is_in_a_copy) && loads.any(opener, end) &&
+           !obstacles.any(opener, end);
   };
 
   Rewriter pass(in);

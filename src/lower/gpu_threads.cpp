@@ -30,7 +30,7 @@ bool is_streaming(const Source& source) {
   return std::ranges::none_of(source.rows.ops, rules_out) &&
          source.rows.size() <=
              most_streaming_rows + std::min(count_failure_rows(source), most_streaming_rows) &&
- std::ranges::count(find_failures(source, Structure(source.rows)), true) <= most_streaming_checks;
+         std::ranges::count(find_failures(source, Structure(source.rows)), true) <= most_streaming_checks;
 }
 
 bool has_subgroup_ops(const Ssa& ssa) {
@@ -105,7 +105,7 @@ ThreadProgram lower_for_gpu(Source source, const GpuPlan& plan, const PassLog& l
   log.after("merge-workgroups", source);
 
   const bool stacks = plan.may_stack_rows && can_stack_rows(source) &&
- source.rows.size() - count_failure_rows(source) <= most_rows_to_stack;
+                      source.rows.size() - count_failure_rows(source) <= most_rows_to_stack;
   if (stacks) source = stack_rows(source, stacked_rows);
   log.after("stack-rows", source);
 

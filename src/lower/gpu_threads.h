@@ -32,7 +32,7 @@ struct GpuPlan {
 /// What each thread of a block runs.
 struct ThreadProgram {
   Predicated code;
-  u32 threads = 0;  ///< Of a block. With subgroup ops it is a whole number of subgroups.
+  u32 threads = 0;       ///< Of a block. With subgroup ops it is a whole number of subgroups.
   u32 stacked_rows = 1;  ///< A block takes this many workgroups along y.
   bool has_native_subgroups = false;
   bool may_lose_threads = false;        ///< Some threads may end while others go on to a barrier.

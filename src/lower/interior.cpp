@@ -75,13 +75,15 @@ class Guesser : public RangeAnalysis {
     bool is_of_interest = false;  // A guess or an index depends on the row.
   };
 
-  // The likely arm is the one that does not end the invocation or the iteration, or else the one with more work in memory.
+  // The likely arm is the one that does not end the invocation or the iteration, or else the one with more
+  // work in memory.
   void guess_branch(RowId id, const RowCounter& accesses) {
     const RowId end = structure.end_of(id);
     const RowId middle = std::min(structure.else_of(id), end);
     const Op last = rows_.ops[middle - 1];
     if (last == Op::Break) return;
-    const bool is_taken = last != Op::Return && last != Op::Continue && accesses.count(id, middle) >= accesses.count(middle, end);
+    const bool is_taken = last != Op::Return && last != Op::Continue &&
+                          accesses.count(id, middle) >= accesses.count(middle, end);
     const RowId condition = rows_.operands[0][id];
     for (const auto [part, is_true] : implied_outcomes(program, condition, is_taken).all)
       guesses_[part] = {is_true, rows_.ops[condition] == Op::Unlikely, true};

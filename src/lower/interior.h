@@ -16,8 +16,9 @@ namespace lockstep::lower {
 void add_interior_version(Region<Ssa>& region);
 
 /// For a GPU's thread, whose branches are cheap. It gets a second version only if that takes a check out of a
-/// loop, or any branch out of the loop over stacked rows. There it would keep the loads of several iterations from being in flight together.
-/// The test stands just before that loop, so it may use what the thread has loaded until then.
+/// loop, or any branch out of the loop over stacked rows. There it would keep the loads of several iterations
+/// from being in flight together. The test stands just before that loop, so it may use what the thread has
+/// loaded until then.
 void add_interior_version(Ssa& thread, bool has_stacked_rows);
 
 }  // namespace lockstep::lower

@@ -109,7 +109,9 @@ class Overlapping : Rewriter {
   /// Many loops are shorter than a group. `flatten` turns the inner branches into guards.
   void write_rest(const ShortLoop& loop) {
     const SymbolId has_failed = add_variable(Type::Bool);
-    const auto open_if_more = [&] { return out.append(Op::If, {out.append(Op::Lt, {new_row[loop.counter], new_row[loop.limit]})}); };
+    const auto open_if_more = [&] {
+      return out.append(Op::If, {out.append(Op::Lt, {new_row[loop.counter], new_row[loop.limit]})});
+    };
     const std::vector<RowId> before = read_variables(loop);
     open_if_more();
     out.append(Op::Set, {out.append_constant(Type::Bool, 0)}, has_failed);

@@ -2,8 +2,8 @@
 // iterations are in flight together only if no branch stands between them.
 //
 // A loop that takes several iterations at a time is put before the original, which finishes the rest. If the
-// loop only computes, the rest is one group too, and the checks just note whether one has failed. The original then starts again at
-// that group of iterations, and reports the failure.
+// loop only computes, the rest is one group too, and the checks just note whether one has failed. The
+// original then starts again at that group of iterations, and reports the failure.
 #pragma once
 
 #include "lower/stages.h"

@@ -119,7 +119,10 @@ SymbolId RegionWriter::local(SymbolId symbol) {
   const auto [entry, is_new] = new_symbol_.try_emplace(symbol, out_.symbols.size());
   if (is_new) {
     const Symbol& origin = skeleton_.symbols[symbol];
-    out_.add_symbol({.kind = origin.kind, .type = origin.type, .length = origin.length});
+    out_.add_symbol({.kind = origin.kind,
+                     .type = origin.type,
+                     .length = origin.length,
+                     .may_have_copies = origin.may_have_copies});
     region_.origin.push_back(symbol);
   }
   return entry->second;

@@ -7,8 +7,9 @@
 namespace lockstep {
 
 namespace mark {
-inline constexpr u8 unrolled = 64;  ///< On a `Loop`: unroll it fully. On an `If`: it stands in such a copy, so flatten it.
-inline constexpr u8 rolled = 128;   ///< On a `Loop`: leave it as it is.
+inline constexpr u8 unrolled =
+    64;  ///< On a `Loop`: unroll it fully. On an `If`: it stands in such a copy, so flatten it.
+inline constexpr u8 rolled = 128;  ///< On a `Loop`: leave it as it is.
 }  // namespace mark
 
 namespace lower {

@@ -52,7 +52,8 @@ bool can_stack_rows(const Source& program) {
   if (program.workgroup.y == 1 || program.threads.resident) return false;
   for (RowId id = 0; id < program.rows.size(); ++id) {
     const Row row = program.rows[id];
-    const bool knows_its_neighbours = row.op == Op::Lane || is_barrier(row.op) || info(row.op).group == OpGroup::Subgroup ||
+    const bool knows_its_neighbours = row.op == Op::Lane || is_barrier(row.op) ||
+                                      info(row.op).group == OpGroup::Subgroup ||
                                       (is_access(row.op) && program.symbol_of(id).kind == SymbolKind::Shared);
     if (knows_its_neighbours || is_loop(row.op) || row.op == Op::DeclareArray) return false;
   }
@@ -83,8 +84,10 @@ Source stack_rows(const Source& program, u32 factor) {
     const Row row = program.rows[id];
     const bool is_id = row.op == Op::GlobalId || row.op == Op::LocalId || row.op == Op::GroupId;
     if (is_id && row.immediate == 1) {
-      pass.new_row[id] = row.op == Op::GlobalId ? y : out.append(row.op == Op::GroupId ? Op::Div : Op::Rem, {y, height});
-    } else if (row.op == Op::Return && (structure.parent(id) == no_row || !is_failure[structure.parent(id)])) {
+      pass.new_row[id] =
+          row.op == Op::GlobalId ? y : out.append(row.op == Op::GroupId ? Op::Div : Op::Rem, {y, height});
+    } else if (row.op == Op::Return &&
+               (structure.parent(id) == no_row || !is_failure[structure.parent(id)])) {
       // After a failure the later rows do not matter, since theirs would not be the first.
       out.append(Op::Continue);
     } else {

@@ -21,8 +21,9 @@ Source merge_workgroups(const Source& program, u32 size);
 /// Whether invocations share nothing with their workgroup, which has several rows, and run no loop.
 bool can_stack_rows(const Source& program);
 
-/// Gives each invocation the work of `factor` neighbours along y, in a loop. They share the arithmetic on x, and
-/// in a stencil many loads. `groups` still counts the workgroups as written; the back end launches that many fewer.
+/// Gives each invocation the work of `factor` neighbours along y, in a loop. They share the arithmetic on x,
+/// and in a stencil many loads. `groups` still counts the workgroups as written; the back end launches that
+/// many fewer.
 Source stack_rows(const Source& program, u32 factor);
 
 /// Thread coarsening: gives each thread `factor` invocations of a workgroup, row by row, so that their loads

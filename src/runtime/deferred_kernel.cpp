@@ -15,6 +15,7 @@ DeferredKernel::DeferredKernel(const std::shared_ptr<DeviceState>& device, const
     return;
   }
   if (device->backend->traits().kind == DeviceKind::Cpu) spreading = lower::Spreading::Copies;
+  if (dynamic_cast<HasSumQueues*>(device->backend.get()) != nullptr) spreading = lower::Spreading::Queues;
   lowered = lower::lower_deferred_writes(program, spreading);
   main = std::make_unique<const KernelState>(device, lowered->main, always_splits);
   for (const lower::Channel& channel : lowered->channels)

@@ -19,6 +19,12 @@ class RunsDeferredWrites {
   virtual AppendedBytes launch_as_written(const backend::Launch& launch) = 0;
 };
 
+/// What a back end also derives from if it takes `lower::Spreading::Queues`.
+class HasSumQueues {
+ public:
+  virtual ~HasSumQueues() = default;
+};
+
 struct DeferredKernel {
   using Code = std::unique_ptr<backend::Executable>;
 

@@ -92,7 +92,8 @@ Obstacle queue_launch(const Kernel& handle, std::span<const Argument> arguments,
 std::optional<PreparedLaunch> prepare_launch(const Kernel& handle, std::span<const Argument> arguments) {
   const KernelState& kernel = *Access::state(handle);
   const auto is_scratch = [](const Symbol& parameter) { return parameter.kind == SymbolKind::Scratch; };
-  if (kernel.deferred || std::ranges::any_of(visible_parameters(kernel.program), is_scratch)) return std::nullopt;
+  if (kernel.deferred || std::ranges::any_of(visible_parameters(kernel.program), is_scratch))
+    return std::nullopt;
   thread_local Call call;
   call.match(kernel.program, arguments, kernel.resident_groups);
   call.bind(kernel.program, *kernel.device);

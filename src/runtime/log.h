@@ -5,8 +5,8 @@
 
 namespace lockstep::runtime {
 
-/// What a back end also derives from if it has a log of its own for launches that do not print. Those come with
-/// no memory for theirs, and it treats their failures as traps.
+/// What a back end also derives from if it has a log of its own for launches that do not print. Those come
+/// with no memory for theirs, and it treats their failures as traps.
 class WatchesLogs {
  public:
   virtual ~WatchesLogs() = default;

@@ -41,7 +41,7 @@ PlaneMemory::PlaneMemory(const KernelState& kernel, std::size_t channel, const b
                           ? HUGE_VAL
                           : channel_.adds_of_an_invocation * launch.groups.x * launch.groups.y *
                                 launch.groups.z * kernel.program.data().workgroup_invocations();
-  if (kernel.deferred->spreading == lower::Spreading::Copies) {
+  if (kernel.deferred->spreading != lower::Spreading::Replicas) {
     const u32 threads = kernel.device->backend->traits().compute_units;
     if (cells * threads * sizeof(u64) <= most_bytes_of_copies &&
         static_cast<double>(cells * threads) <= adds * elements_for_one_lock)
@@ -99,6 +99,7 @@ void PlaneMemory::prepare(Recording& recording) {
   recording.commands.emplace_back(backend::Fill{marks.range, 0, sizeof(u32)});
   std::vector<backend::Binding>& bindings = recording.call.bindings;
   bindings.insert(bindings.end(), {plane_binding(words()), marks, {{}, resident_}, {{}, replica_bits_}});
+  if (channel_.is_queued) bindings.insert(bindings.end(), {{{}, channel_.target}, {{}, target_.value}});
 }
 
 void PlaneMemory::record_report(Recording& recording) {

@@ -37,7 +37,8 @@ void Recording::add_launch(const KernelState& kernel) {
     prepare_split(*this, kernel);
     add_split_launches(*this, kernel);
   } else {
-    const std::optional<SymbolId> log = kernel.device->watches_logs ? Signature::of(kernel.program).log : std::nullopt;
+    const std::optional<SymbolId> log =
+        kernel.device->watches_logs ? Signature::of(kernel.program).log : std::nullopt;
     const bool is_watched = log && call.bindings[*log].value <= log_layout::first_line;
     if (is_watched) call.bindings[*log].range = {};
     add_single_launch(*kernel.executable);

@@ -118,7 +118,7 @@ void StageMemory::record_gathering(Recording& recording, const ListRoom& list_ro
   const u64 elements = appended_words_ / (size_of(list_.word) == 8 ? 2 : 1);
   const backend::Range room = list_room(list_.target, elements);
   if (elements == 0) return;
-  const bool is_cpu = kernel_.deferred->spreading == lower::Spreading::Copies;
+  const bool is_cpu = kernel_.deferred->spreading != lower::Spreading::Replicas;
   const u64 share = is_cpu ? subgroup_size : std::clamp<u64>(units_ / gathering_subgroups, 1, subgroup_size);
   recording.call.bindings = {{room, elements}, word_binding(), unit_binding(), block_binding(), {{}, share}};
   recording.call.groups = {

@@ -288,7 +288,8 @@ TEST(GridSplit, KeepsTheResultsAndTheValidityOfRandomPrograms) {
     const Program plain = lower::has_deferred_writes(trial.program)
                               ? lower::lower_deferred_writes(trial.program, lower::Spreading::Replicas).main
                               : trial.program;
-    EXPECT_EQ(code_of([&] { validate(lower::split_at_grid_barriers(plain).step); }), "no error") << print(plain);
+    EXPECT_EQ(code_of([&] { validate(lower::split_at_grid_barriers(plain).step); }), "no error")
+        << print(plain);
     ++compared;
   };
   for (u32 i = 0; i < 2000 && compared < 10; ++i) compare(conform::random_program(5, i));

@@ -7,6 +7,7 @@
 #include "backends/cpu/emit.h"
 #include "backends/cpu/executable.h"
 #include "backends/cpu/processor.h"
+#include "runtime/deferred_kernel.h"
 #include "runtime/host_backend.h"
 #include "runtime/write_turn.h"
 #include "support/host_memory.h"
@@ -15,7 +16,7 @@ namespace lockstep::cpu {
 namespace {
 
 // Its code is the `CodeFacts`, an object file, and the `WrittenPrefixes`.
-class CpuBackend final : public runtime::HostBackend {
+class CpuBackend final : public runtime::HostBackend, public runtime::HasSumQueues {
  public:
   CpuBackend(const codegen::Processor& processor, const DeviceOptions& options)
       : HostBackend(options.threads),

@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "backends/cpu/accumulators.h"
+#include "backends/cpu/sum_queue.h"
+#include "lower/deferred_writes.h"
 #include "runtime/codes.h"
 #include "runtime/host_backend.h"
 #include "runtime/interruption.h"
@@ -106,6 +108,7 @@ class Executable::Run {
     if (interruption_) std::rethrow_exception(interruption_);
     if (const u32 trap = trap_.load(std::memory_order_relaxed); trap != 0)
       throw kernel_.program_.trap_error(trap - 1);
+    flush_queues();
     for (u32 worker = 1; worker < workers_; ++worker) {
       for (u32 id = 0; has_started(worker) && id < parameters_.size(); ++id) {
         if (!is_copied(id)) continue;
@@ -116,6 +119,15 @@ class Executable::Run {
   }
 
  private:
+  void flush_queues() const {
+    for (u32 id = 0; id < parameters_.size(); ++id) {
+      for (u32 worker = 0; lower::is_sum_queue(parameters_[id]) && worker < workers_; ++worker) {
+        if (has_started(worker))
+          SumQueue::flush(reinterpret_cast<SumQueue*>(worker_memory(worker) + copy_offset(id)));
+      }
+    }
+  }
+
   u64 groups_along(u32 axis) const {
     const u32 written = kernel_.program_.workgroup()[axis];
     const u32 size = kernel_.facts_.workgroup[axis];
@@ -241,6 +253,9 @@ class Executable::Run {
       const bool has_copies = parameters_[id].may_have_copies && binding.range.bytes >= bytes * workers_;
       if (has_copies) address += worker * bytes;
       arguments[id] = {address, binding.value, workers_ == 1 || has_copies || is_copied(id) ? 1U : 0U};
+      if (!lower::is_sum_queue(parameters_[id])) continue;
+      arguments[id].address = worker_memory(worker) + copy_offset(id);
+      new (arguments[id].address) SumQueue(&arguments[id], arguments[arguments[id - 1].value].address);
     }
     *memory_.at(worker) = std::byte{1};
   }
@@ -258,8 +273,10 @@ class Executable::Run {
 
   u64 copy_offset(u32 parameter) const {
     u64 offset = aligned(sizeof(LaunchHeader) + parameters_.size() * sizeof(Argument));
-    for (u32 id = 0; id < parameter; ++id)
-      offset += is_copied(id) ? aligned(launch_.bindings[id].range.bytes) : 0;
+    for (u32 id = 0; id < parameter; ++id) {
+      if (is_copied(id)) offset += aligned(launch_.bindings[id].range.bytes);
+      if (lower::is_sum_queue(parameters_[id])) offset += aligned(sizeof(SumQueue));
+    }
     return offset;
   }
 

@@ -34,6 +34,8 @@ class LaneMemory {
   /// Stores the vectors to adjacent elements, from the access's index on.
   void store_parts(const LaneAccess& access, std::span<const Value> parts);
   Value atomic(const LaneAccess& access, Op op, Value a, Value b, bool is_result_used);
+  /// The access is to a `SumQueue`.
+  void enqueue(const LaneAccess& access, Value addends);
   /// Asks for the lines that the next workgroups along the row will reach.
   void prefetch_stream(const LaneAccess& access, bool is_for_writing);
 

@@ -15,6 +15,7 @@
 #include "backends/llvm/arithmetic.h"
 #include "ir/ssa.h"
 #include "lower/bounds.h"
+#include "lower/deferred_writes.h"
 #include "lower/row_order.h"
 
 namespace lockstep::cpu {
@@ -119,6 +120,10 @@ class RegionEmitter : public MeteredEmitter {
     const auto local = locals_.find(row.symbol());
     if (local != locals_.end()) return access_local(id, row, local->second);
     const LaneAccess at = describe(id, row, frame_.array(origin_[row.symbol()]));
+    if (lower::is_sum_queue(program.symbols[row.symbol()])) {
+      memory_.enqueue(at, narrowest(row, 1));
+      return nullptr;
+    }
     if (const u32 phases = frame_.phases[origin_[row.symbol()]]; phases > 1) {
       PhasedArray array(ir, memory_, width_, phases, program.symbols[row.symbol()].length);
       if (row.op == Op::Load) return shaped(id, array.load(at));

@@ -6,6 +6,7 @@
 
 #include "ir/shapes.h"
 #include "ir/structure.h"
+#include "lower/deferred_writes.h"
 
 namespace lockstep::cpu {
 namespace {
@@ -70,7 +71,7 @@ Estimate estimate(const Ssa& code, u32 lanes, VectorUnit unit) {
       const bool is_plain = info(row.op).group == OpGroup::Memory;
       const bool is_whole = is_plain ? !index.is_varying() && index.stride <= 8 : index.is_uniform();
       scalar = access_cost;
-      vector = is_whole ? access_cost : lane_access_cost * lanes;
+      vector = is_whole || lower::is_sum_queue(code.symbol_of(id)) ? access_cost : lane_access_cost * lanes;
       total.has_local_array_in_loop |= loops > 0 && code.symbol_of(id).kind == SymbolKind::Local;
     }
     total.as_scalars += weight * scalar * (alone_from != 0 ? 1 : lanes);

@@ -132,7 +132,7 @@ class CudaBackend final : public backend::Backend,
                           public runtime::SideTransfers,
                           public runtime::KeepsIdleMemory,
                           public runtime::AbandonsWork,
- public runtime::WatchesLogs {
+                          public runtime::WatchesLogs {
  public:
   CudaBackend(Gpu gpu, u32 threads)
       : gpu_(std::move(gpu)),

@@ -24,7 +24,8 @@ class Capture final : public runtime::LaunchQueue {
     std::shared_ptr<const Lane> lane;
     bool needs_seal;
     /// Graphs that run in the device's order may share these.
-    std::shared_ptr<std::vector<runtime::Block>> idle_blocks = std::make_shared<std::vector<runtime::Block>>();
+    std::shared_ptr<std::vector<runtime::Block>> idle_blocks =
+        std::make_shared<std::vector<runtime::Block>>();
   };
 
   /// Needs the context current.

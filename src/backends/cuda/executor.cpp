@@ -50,7 +50,8 @@ void Executor::run(std::span<const backend::Command> commands, backend::Receipt&
 }
 
 bool Executor::is_autonomous(const backend::Command& command) {
-  if (const auto* launch = std::get_if<backend::Launch>(&command)) return !module_of(*launch).may_trap() && !is_watched(*launch);
+  if (const auto* launch = std::get_if<backend::Launch>(&command))
+    return !module_of(*launch).may_trap() && !is_watched(*launch);
   return std::holds_alternative<backend::Fill>(command) || std::holds_alternative<backend::Copy>(command);
 }
 

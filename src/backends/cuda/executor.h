@@ -1,8 +1,8 @@
 // Turns commands into work on the stream, with as few waits as their meaning allows.
 //
 // Small reads land in a pinned mailbox and are handed over after the one wait at the end. A launch that may
-// trap is waited for only if something other than small reads follows it, since that must then be skipped. One
-// that has checks goes through the queue, so that later launches skip themselves.
+// trap is waited for only if something other than small reads follows it, since that must then be skipped.
+// One that has checks goes through the queue, so that later launches skip themselves.
 #pragma once
 
 #include "backends/cuda/allocator.h"

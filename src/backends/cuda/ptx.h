@@ -33,7 +33,7 @@ struct TrailingArguments {
 struct BlockShape {
   u32 threads = 0;
   u32 merged_invocations =
-      0;  ///< If not 0, a block runs this many invocations along x, whatever their workgroups.
+      0;                 ///< If not 0, a block runs this many invocations along x, whatever their workgroups.
   u64 stacked_rows = 1;  ///< A block takes this many workgroups along y.
 
   /// The blocks that run a grid of workgroups.

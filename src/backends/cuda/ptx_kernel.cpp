@@ -46,7 +46,8 @@ bool is_short(const ProgramData& program) {
   constexpr u32 most_rows = 2000;
   for (RowId id = 0; id < program.rows.size(); ++id) {
     const Op op = program.rows.ops[id];
-    if (op == Op::Loop ? (program.rows.marks[id] & mark::unrolled) == 0 : is_barrier(op) || op == Op::Trap) return false;
+    if (op == Op::Loop ? (program.rows.marks[id] & mark::unrolled) == 0 : is_barrier(op) || op == Op::Trap)
+      return false;
   }
   return program.rows.size() <= most_rows;
 }
@@ -78,7 +79,8 @@ class KernelEmitter : public codegen::RowEmitter {
     if (has_shared_arrays || has_grid_barrier) barriers_.wait_for_block();
     emit_rows();
     if (has_grid_barrier) barriers_.leave_grid();
-    if (halt_word_ != nullptr) ir.when(ir.invert(may_run(halt_word_)), [&] { seal_halt_word(); }, codegen::Odds::Unlikely);
+    if (halt_word_ != nullptr)
+      ir.when(ir.invert(may_run(halt_word_)), [&] { seal_halt_word(); }, codegen::Odds::Unlikely);
     LLVMBuildRetVoid(ir.builder());
   }
 
@@ -116,12 +118,14 @@ class KernelEmitter : public codegen::RowEmitter {
   Value control(std::size_t offset) { return trailing(offsetof(TrailingArguments, control) + offset); }
   void store_word(Value address, Value word) { LLVMSetVolatile(ir.store(word, as_pointer(address)), 1); }
 
-  // The load takes as long as one of the kernel's own. So a short kernel goes on meanwhile, and guards its effects.
+  // The load takes as long as one of the kernel's own. So a short kernel goes on meanwhile, and guards its
+  // effects.
   void look_at_halt_word() {
     const Value ticket = control(offsetof(ControlArguments, ticket));
     const Value address = as_pointer(control(offsetof(ControlArguments, halt_address)));
-    const Value word = ir.assembly("mov.b64 $0, 0; @$2 ld.global.nc.b64 $0, [$1];", "=&l,l,b", ir.integer(64),
-                                   {address, ir.compare(LLVMIntNE, ticket, u64{0})}, Ir::Effects::ReadsConstants);
+    const Value word =
+        ir.assembly("mov.b64 $0, 0; @$2 ld.global.nc.b64 $0, [$1];", "=&l,l,b", ir.integer(64),
+                    {address, ir.compare(LLVMIntNE, ticket, u64{0})}, Ir::Effects::ReadsConstants);
     if (is_short(program)) {
       halt_word_ = word;
       return;

@@ -139,7 +139,8 @@ std::unique_ptr<Graph> Queue::capture(std::size_t launches, const Graph* sibling
   const Stream stream(context);
   Owned<GraphHandle> captured(context, cuda.destroy_graph);
   auto graph = std::make_unique<Graph>(context);
-  graph->idle_blocks_ = sibling != nullptr ? sibling->idle_blocks_ : std::make_shared<std::vector<runtime::Block>>();
+  graph->idle_blocks_ =
+      sibling != nullptr ? sibling->idle_blocks_ : std::make_shared<std::vector<runtime::Block>>();
   check(cuda.begin_capture(stream.handle(), CaptureMode::Relaxed), action);
   bool is_whole = false;
   try {
@@ -148,8 +149,8 @@ std::unique_ptr<Graph> Queue::capture(std::size_t launches, const Graph* sibling
     check(cuda.capture_info(source.stream, &status, &source.id, &source.graph, nullptr, nullptr), action);
     std::unique_lock lock(turn_);
     drop_ended_captures();
-    Capture& capture = *captures_.emplace_back(
-        std::make_unique<Capture>(source, Capture::Means{allocator_, helper(), lane(), launches == 1, graph->idle_blocks_}));
+    Capture& capture = *captures_.emplace_back(std::make_unique<Capture>(
+        source, Capture::Means{allocator_, helper(), lane(), launches == 1, graph->idle_blocks_}));
     lock.unlock();
     is_whole = describe(capture);
   } catch (...) {
@@ -199,7 +200,8 @@ void Queue::make_way_for(std::span<const backend::Command> commands) {
   const auto is_read = [](const backend::Command& command) {
     return std::holds_alternative<backend::Read>(command);
   };
-  if (has_abandoned_ || ((may_fail_ || has_failed()) && !std::ranges::all_of(commands, is_read))) wait_and_settle();
+  if (has_abandoned_ || ((may_fail_ || has_failed()) && !std::ranges::all_of(commands, is_read)))
+    wait_and_settle();
   enter(own_.handle());
 }
 
@@ -211,7 +213,8 @@ void Queue::settle() {
   auto* const alarms = reinterpret_cast<u32*>(alarms_.data());
   if (is_raised(own_alarm)) {
     alarms[own_alarm] = 0;
-    if (const std::optional<Lane::Report> report = lane_->take_report()) throw_failure(*report, skips_awaited);
+    if (const std::optional<Lane::Report> report = lane_->take_report())
+      throw_failure(*report, skips_awaited);
   }
   suspects_.clear();
   older_suspects_.clear();

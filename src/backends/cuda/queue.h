@@ -39,7 +39,8 @@ class Queue {
   /// Puts all that is on the stream before the device's later work, and all its earlier work before the rest.
   void follow(StreamHandle stream);
 
-  /// Null if `describe` gives false. `launches` is the number that it will add. The graph shares the memory of `sibling`, if that is not null.
+  /// Null if `describe` gives false. `launches` is the number that it will add. The graph shares the memory
+  /// of `sibling`, if that is not null.
   std::unique_ptr<Graph> capture(std::size_t launches, const Graph* sibling,
                                  const std::function<bool(runtime::LaunchQueue&)>& describe);
   void replay(const Graph& graph, StreamHandle stream);

@@ -41,7 +41,7 @@ Tables pack_tables(const ProgramData& program);
 struct ShaderFacts {
   u32 threads = 0;
   u32 merged_invocations = 0;  ///< If not 0, a block runs this many along x, whatever their workgroups.
-  u32 stacked_rows = 1;  ///< A block takes this many workgroups along y.
+  u32 stacked_rows = 1;        ///< A block takes this many workgroups along y.
   u32 shared_bytes = 0;
   /// If not 0, each thread of a dispatch keeps its local arrays in so many bytes of a pool in device memory.
   /// Such a dispatch has one dimension.
