@@ -19,6 +19,7 @@ from ._errors import (
     InputError,
     TrapError,
 )
+from ._plain_blocks import learn_from, plain
 from ._values import U32, DType, choice, name_of, require_length, scalar_bits, whole
 
 Reduction: TypeAlias = Literal["sum", "min", "max", "and", "or", "xor"]
@@ -35,6 +36,7 @@ class Job(Call):
 
     def __init__(self, device: DeviceLike, *arguments: object) -> None:
         super().__init__(device_for(as_device(device), arguments)._fixed())
+        learn_from(self.device, arguments)
 
     def numbers(self, value: object, what: str = "`values`") -> Elements:
         return self.require_numbers(self.read(value, what), what)
@@ -137,6 +139,9 @@ def prefix_sum(
 
     Floats are added pairwise.
     """
+    if out is None and (given := plain(values, device)):
+        memory, is_exclusive = given.memory, bool(exclusive)
+        return given.array((memory.size,), lambda blocks, sums: blocks.prefix_sum(memory, sums, is_exclusive))
     job = Job(device, values, out)
     elements = job.numbers(values)
     result, memory = job.output_for(elements, out)
@@ -236,6 +241,9 @@ def sort(keys: Buffer, *, device: DeviceLike = ...) -> Buffer: ...
 def sort(keys: Values, *, out: Values | None = ..., device: DeviceLike = ...) -> Result: ...
 def sort(keys: Values, *, out: Values | None = None, device: DeviceLike = "auto") -> Result:
     """The keys in ascending order, with -0 before +0 and NaNs last. `out=keys` sorts in place."""
+    if out is None and (given := plain(keys, device)):
+        memory = given.memory
+        return given.array((memory.size,), lambda blocks, ordered: blocks.sort(memory, ordered))
     job = Job(device, keys, out)
     elements = job.numbers(keys, "`keys`")
     result, memory = job.output_for(elements, out, may_coincide=True)

@@ -1,5 +1,6 @@
 """The matrix product."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from ._device import Buffer, DeviceLike
 from ._dlpack import HOST
 from ._errors import WRONG_SHAPE, WRONG_TYPE, ArgumentTypeError, InputError
 from ._host import contiguous, host_array, is_on_gpu
+from ._plain_blocks import Plain, Shape, plain
 from ._values import DType, HostArray, name_of, native_dtype, require_dtype, whole
 
 _LONGEST_SPAN = 2**32 - 2**20
@@ -84,12 +86,36 @@ def _storage(job: Job, out: Any, shape: tuple[int, ...], factors: tuple[_Factor,
     return storage
 
 
+def _agree(a: Plain, b: Plain) -> bool:
+    """Whether they are matrices of one float type and place, whose product is of the same kind as both."""
+    is_alike = a.device is b.device and type(a.owner) is type(b.owner) and a.dtype is b.dtype
+    return (
+        is_alike
+        and a.dtype.kind == "f"
+        and len(a.shape) + len(b.shape) > 2
+        and a.memory.size * b.memory.size > 0
+    )
+
+
+@functools.lru_cache(256)
+def _layouts(a: Shape, b: Shape) -> tuple[_native.Layout, _native.Layout, Shape]:
+    left, right = _native.Layout(a, ()), _native.Layout(b, ())
+    return left, right, tuple(_native.product_shape(left, right))
+
+
+def _multiply_plain(a: Plain, b: Plain) -> Result:
+    left, right, shape = _layouts(a.shape, b.shape)
+    return a.array(shape, lambda blocks, c: blocks.matmul(a.memory, left, b.memory, right, c), b.owner)
+
+
 def matmul(a: Values, b: Values, *, out: Values | None = None, device: DeviceLike = "auto") -> Result:
     """`a @ b` for float32 or float64, with NumPy's rules for vectors and batches.
 
     An element's bytes depend only on its row and its column. Each 512 terms are added by fused multiply-adds,
     and then those sums, both from 0 and in order.
     """
+    if out is None and (first := plain(a, device)) and (second := plain(b, device)) and _agree(first, second):
+        return _multiply_plain(first, second)
     job = Job(device, a, b, out)
     left, right = _factor(job, a, "`a`"), _factor(job, b, "`b`")
     require_dtype(right.elements.dtype, left.elements.dtype, "`b`")

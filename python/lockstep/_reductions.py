@@ -1,5 +1,6 @@
 """Reductions of a whole array, or along some of its axes."""
 
+import functools
 import itertools
 import math
 import operator
@@ -16,6 +17,7 @@ from ._device import Buffer, DeviceLike
 from ._errors import NO_ELEMENTS, WRONG_SHAPE, WRONG_TYPE, ArgumentTypeError, InputError
 from ._helper_kernels import widened_bytes, with_axes_swapped
 from ._host import host_array, is_on_gpu
+from ._plain_blocks import Plain, plain
 from ._values import U8, U32, DType, brief, choice, require_dtype
 
 Axes: TypeAlias = int | tuple[int, ...]
@@ -81,6 +83,7 @@ class _Split(NamedTuple):
         return (result if isinstance(result, np.ndarray) else result.numpy())[0]
 
 
+@functools.cache
 def dtype_of_sum(dtype: DType) -> DType:
     """Integers are added in 64 bits, as NumPy adds them."""
     return np.dtype(f"{dtype.kind}8") if dtype.kind in "iu" else dtype
@@ -91,6 +94,11 @@ def _reduce(job: Job, elements: Elements, op: Reduction, split: _Split, dtype: D
         return job.reduce(elements, op, dtype)
     number = choice(op, "op", REDUCTIONS)
     return split.run(job, _native.Algorithms.reduce_axis, dtype, number, split.memory(job, elements))
+
+
+def _reduce_plain(given: Plain, op: Reduction, dtype: DType) -> Any:
+    number = REDUCTIONS.index(op) if type(op) is str and op in REDUCTIONS else choice(op, "op", REDUCTIONS)
+    return given.single(_native.Algorithms.reduce, dtype, number, given.memory)
 
 
 def _start(
@@ -130,6 +138,8 @@ def reduce(
 
     An integer sum wraps in that type, and no values give the operation's identity.
     """
+    if axis is None and not keepdims and (given := plain(values, device)):
+        return _reduce_plain(given, op, given.dtype)
     job, elements, split = _start(values, axis, keepdims, device)
     return _reduce(job, elements, op, split, elements.dtype)
 
@@ -144,6 +154,8 @@ def sum(
     values: Values, axis: Axes | None = None, *, keepdims: bool = False, device: DeviceLike = "auto"
 ) -> Any:
     """The sum: of floats exact and rounded once, of integers in 64 bits, and of booleans a count."""
+    if axis is None and not keepdims and (given := plain(values, device)):
+        return _reduce_plain(given, "sum", dtype_of_sum(given.dtype))
     job = Job(device, values)
     elements = _terms(job, values)
     split = _Split.of(shape_of(values, elements), axis, keepdims)
@@ -173,6 +185,8 @@ def dot(
 
 
 def _extreme(values: Values, op: Reduction, axis: Axes | None, keepdims: bool, device: DeviceLike) -> Any:
+    if axis is None and not keepdims and (given := plain(values, device)) and given.memory.size:
+        return _reduce_plain(given, op, given.dtype)
     job, elements, split = _start(values, axis, keepdims, device)
     fix = f'test its size first, or use `reduce(values, "{op}")`, which gives the identity.'
     _require_elements(split, op, fix)
@@ -206,6 +220,8 @@ def max(
 
 
 def _position(name: str, values: Values, axis: Axes | None, keepdims: bool, device: DeviceLike) -> Any:
+    if axis is None and not keepdims and (given := plain(values, device)) and given.memory.size:
+        return int(given.single(getattr(_native.Algorithms, name), U32, given.memory))
     job, elements, split = _start(values, axis, keepdims, device)
     _require_elements(split, "position to give", "test its size first.")
     if split.result_shape:

@@ -24,6 +24,7 @@ void bind_gpu_arguments(nb::module_& module);
 void bind_queued_call(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_plain_call(nb::module_& module);
+void bind_plain_blocks(nb::module_& module);
 void bind_library(nb::module_& module);
 void bind_matcher(nb::module_& module);
 

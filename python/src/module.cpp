@@ -179,6 +179,7 @@ NB_MODULE(_native, module) {
   bind_dlpack(module);
   bind_kernels(module);
   bind_plain_call(module);
+  bind_plain_blocks(module);
   bind_library(module);
   bind_matcher(module);
 }

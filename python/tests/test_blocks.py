@@ -242,3 +242,22 @@ def test_a_partial_sum_far_past_the_largest_float_is_infinite(sign):
 def test_partial_sums_of_other_dtypes_do_not_merge():
     with pytest.raises(lockstep.InputError, match="Y005"):
         lockstep.PartialSum("f4") + lockstep.PartialSum("f8")
+
+
+@pytest.mark.parametrize("name", ["torch", "cupy"])
+def test_tensors_give_the_same_once_their_library_is_known(device, name):
+    """The first call takes the general path, and later ones the plain one."""
+    if not device.startswith("cuda"):
+        pytest.skip("needs a CUDA GPU")
+    x = numbers(np.float32, 64 * 64).reshape(64, 64)
+    tensor = pytest.importorskip(name).from_dlpack(lockstep.Device(device).upload(x).reshape(x.shape))
+    for _ in range(2):
+        for block in (lockstep.sum, lockstep.max, lockstep.argmin, lockstep.prefix_sum, lockstep.sort):
+            same(block(tensor + 1), np.asarray(block(x + 1)))
+        same(lockstep.matmul(tensor + 1, tensor), (x + 1) @ x)
+
+
+def test_a_scalar_result_outlasts_the_next_call(device):
+    first = lockstep.sum(lockstep.Device(device).upload(np.float32([1, 2])))
+    second = lockstep.sum(lockstep.Device(device).upload(np.float32([5, 2])))
+    assert (first, second) == (3, 7)

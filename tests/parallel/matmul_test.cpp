@@ -33,17 +33,19 @@ LOCKSTEP_ON_EVERY_DEVICE(Matmul);
 TEST_P(Matmul, EveryTileOfAGpuIsRight) {
   const Traits& traits = device().traits();
   if (traits.kind == DeviceKind::Cpu || traits.is_software) GTEST_SKIP() << "they take long to compile here";
-  for (std::size_t i = 0; i < 3; ++i) {
-    Tuning tuning(traits, Schedule::Gpu);
-    tuning.busy_product = 0;
-    tuning.f32_tiles.fill(ProductTile(tuning.f32_tiles[i]));
-    tuning.f64_tiles.fill(ProductTile(tuning.f64_tiles[i]));
-    Algorithms algorithms = tuning.on(device());
-    const u32 rows = tuning.f32_tiles[0].height() + 2;
-    expect_product<f32>(algorithms, rows, 9, 131);
-    expect_product<f64>(algorithms, rows, 9, 131);
-    expect_product<f32>(algorithms, 20, product_block + 3, 21);
-  }
+  const Tuning usual(traits, Schedule::Gpu);
+  const auto run_each = [&]<class T>(T /*element*/, const std::vector<ProductTile>& tiles) {
+    for (const ProductTile& tile : tiles) {
+      Tuning tuning = usual;
+      tuning.busy_product = 0;
+      tuning.f32_tiles = tuning.f64_tiles = {tile};
+      Algorithms algorithms = tuning.on(device());
+      expect_product<T>(algorithms, tile.height() + 2, 9, tile.width() + 3);
+      expect_product<T>(algorithms, 20, product_block + 3, 21);
+    }
+  };
+  run_each(f32{}, usual.f32_tiles);
+  run_each(f64{}, usual.f64_tiles);
 }
 
 TEST(MatmulOnACpu, EveryPanelIsRight) {

@@ -18,6 +18,11 @@ Value shuffle(Ir& ir, Value vector, Value source) {
   const Value is_present = ir.compare(LLVMIntULT, source, lanes);
   const Value wrapped = ir.binary(LLVMAnd, source, lanes - 1);
   if (Ir::lanes_of(source) == 0) return ir.or_zero(is_present, ir.lane(vector, wrapped));
+  if (LLVMIsAConstantDataVector(wrapped) != nullptr) {
+    return ir.or_zero(is_present, ir.shuffle(vector, vector, lanes, [&](u32 i) {
+      return static_cast<u32>(LLVMConstIntGetZExtValue(LLVMGetAggregateElement(wrapped, i)));
+    }));
+  }
 
   // Where the sources turn out to be constants, LLVM makes one permutation of this.
   Value result = LLVMGetPoison(LLVMTypeOf(vector));

@@ -55,9 +55,8 @@ class BucketSorter {
         list_(list),
         rank_(size_of(key) == 4 ? Type::I32 : Type::I64),
         code_(code_of(key, rank_)),
-        // Wider vectors of 32 bits compare no more keys in a cycle, and need more shuffles.
-        vector_(std::min(tuning_.vector_bytes / size_of(key), 8U)),
-        window_(std::max(tuning_.network_rows * 4 / size_of(key), least_network_rows) * vector_) {}
+        vector_(tuning_.vector_bytes / size_of(key)),
+        window_(std::max({tuning_.network_rows * 4 / size_of(key), least_network_rows, vector_}) * vector_) {}
 
   void record(const AnyBuffer& keys, const Buffer<u32>& count, const AnyBuffer& sorted) {
     const u64 length = keys.size();
@@ -135,7 +134,11 @@ class BucketSorter {
         .record(list_);
     sort_alone(sample, Buffer<u32>(), sample, ends.slice(0, 1), room);
     Launch(engine_.kernels.get("sort_split.lk", "plan_buckets", {rank_, word}),
-           {{"code", code_}, {"sample", sample}, {"numbers", ends.slice(0, 1)}, {"plan", plan}})
+           {{"code", code_},
+            {"sample", sample},
+            {"numbers", ends.slice(0, 1)},
+            {"may_search", threads > 1},
+            {"plan", plan}})
         .record(list_);
 
     const AnyBuffer copy = room.spare.slice(0, engine_.is_same_memory(sorted, keys) ? length : 0);

@@ -28,7 +28,9 @@ void record_exact_add(Engine& engine, CommandList& list, const Input& values, co
   const bool is_for_gpu = engine.tuning.is_for_gpu;
   const TileShape shape = shape_of_exact_sum(engine.tuning, type);
   const u64 longest_share = (u64{1} << exact_term_bits) * shape.subgroups * subgroup_size;
-  const Grid grid{std::max(engine.shares(length), tiles_for(length, longest_share))};
+  // On a GPU a share ends with many shuffles and atomics, so fewer than usual are faster.
+  const u32 shares = std::min(engine.shares(length), engine.tuning.compute_units * 8);
+  const Grid grid{std::max(shares, tiles_for(length, longest_share))};
   if (type == Type::F64) {
     Launch(engine.kernels.get("exact_sum.lk", "add_in_pairs", {shape.subgroups, shape.rows}),
            {{"values", values.elements}, {"count", count_of(values)}, {"total", total}})

@@ -48,7 +48,7 @@ struct Tuning {
   // These were the fastest on Hopper. With larger workgroups, fewer tiles are in flight while others look
   // back.
   TileShape scan = {4, 32};
-  TileShape float_scan = {8, 32};  ///< Powers of two.
+  TileShape float_scan = {4, 32};  ///< Powers of two.
   TileShape compaction = {8, 24};  ///< At most 32 rows.
   u32 sort_rows = 18;              ///< At most 22 fit into shared memory.
   u32 sort_window = 4;
@@ -61,11 +61,11 @@ struct Tuning {
   u32 least_split = 1 << 16;
   u32 sample_length = 4096;
   /// A CPU's sorting network usually takes this many vectors of 32-bit keys, and at most this many keys.
-  u32 network_rows = 32;
+  u32 network_rows = vector_bytes;
   u32 longest_network = 4096;
 
-  std::array<ProductTile, 3> f32_tiles = {{{16, 8, 8, 16, 1, 100}, {8, 8, 8, 8, 1, 80}, {8, 8, 4, 4, 4, 45}}};
-  std::array<ProductTile, 3> f64_tiles = {{{16, 8, 8, 8, 1, 100}, {16, 8, 4, 8, 1, 80}, {8, 8, 4, 4, 2, 50}}};
+  std::vector<ProductTile> f32_tiles = {{16, 8, 8, 16, 1, 100}, {16, 8, 4, 8, 2, 85}, {8, 8, 4, 4, 4, 60}};
+  std::vector<ProductTile> f64_tiles = {{16, 8, 4, 8, 1, 100}, {8, 8, 4, 4, 2, 70}};
   u32 busy_product = compute_units * (is_for_gpu ? 8192 : 1024);  ///< A smaller result is split by its terms.
   u32 panel_bytes = 512 << 10;       ///< A CPU thread keeps this much of the right factor in its cache.
   u32 least_product_work = 1 << 20;  ///< The multiplications that pay for waking a CPU thread.
