@@ -65,7 +65,12 @@ class Plain:
     def single(self, block: Block, dtype: DType, *arguments: object) -> Any:
         """What `block(*arguments, result)` writes to a result of one element."""
         memory, element = _slots(self.device)[dtype]
-        return self._use(lambda algorithms: (block(algorithms, *arguments, memory), element[0])[1])
+
+        def work(algorithms: _native.Algorithms) -> Any:
+            block(algorithms, *arguments, memory)
+            return element[0]  # Before another thread has its turn.
+
+        return self._use(work)
 
     def array(
         self, shape: Shape, work: Callable[[_native.Algorithms, Memory], None], other: object = None

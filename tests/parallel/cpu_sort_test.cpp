@@ -2,7 +2,9 @@
 #include <algorithm>
 #include <random>
 
+#include "backends/cpu/emit.h"
 #include "helpers/devices.h"
+#include "library/parallel/constants.h"
 #include "library/parallel/serial.h"
 #include "library/parallel/tuning.h"
 
@@ -54,6 +56,15 @@ TEST(CpuSort, TakesAnyDistributionWithEitherWidthOfVector) {
       expect_sorted<i64, u64>(algorithms, length);
     }
   }
+}
+
+// The back end cuts a longer kernel into functions, and the loops in those run several times slower.
+TEST(CpuKernels, WithHotLoopsStayInOnePiece) {
+  kit::KernelSet kernels(testing::opened_device("reference"), kernel_library());
+  for (const Kernel& kernel :
+       {kernels.get("sort_buckets.lk", "sort_buckets", {Type::I32, Type::U32, 16U, 1024U, 4096U}),
+        kernels.get("product_panels.lk", "multiply_panels", {Type::F32, 16U, 6U, 4U})})
+    EXPECT_EQ(cpu::emit_llvm(kernel.program()).find("@piece"), std::string::npos) << kernel.program().name();
 }
 
 }  // namespace

@@ -18,7 +18,10 @@ Tuning::Tuning(const Traits& traits, Schedule schedule)
       least_share(is_for_gpu ? 4096 : 32768),
       streaming(is_for_gpu ? TileShape{8, 16} : TileShape{1, 4}) {
   // A driver that imitates a GPU takes many seconds to compile a large tile, and gains nothing from it.
-  if (traits.is_software) f32_tiles = f64_tiles = {{8, 8, 4, 4, 1, 100}};
+  if (traits.is_software) {
+    f32_tiles = f64_tiles = {{8, 8, 4, 4, 1, 100}};
+    product_burst = 2;
+  }
 }
 
 u32 Engine::shares(u64 length, u32 cost) const {

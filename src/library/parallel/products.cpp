@@ -73,7 +73,7 @@ class Multiplier {
     shape_.parts *= blocks;
     const AnyBuffer sums = engine_.scratch.take(Scratch::Column, type_, result_.size() * blocks);
     multiply(sums);
-    Launch(engine_.kernels.get("products.lk", "add_blocks", {type_}),
+    Launch(engine_.kernels.get("products.lk", "add_blocks", {type_, 2 * tuning_.product_burst}),
            {{"sums", sums}, {"splits", blocks}, {"area", shape_.rows * shape_.columns}, {"c", result_}})
         .record(list_);
   }
@@ -118,7 +118,7 @@ class Multiplier {
   }
 
   void multiply_elements(const AnyBuffer& c) {
-    Launch(engine_.kernels.get("products.lk", "multiply_elements", {type_}),
+    Launch(engine_.kernels.get("products.lk", "multiply_elements", {type_, tuning_.product_burst}),
            {{"a", a_}, {"b", b_}, {"shape", shape_}, {"c", c}})
         .record(list_);
   }

@@ -67,6 +67,7 @@ struct Tuning {
   std::vector<ProductTile> f32_tiles = {{16, 8, 8, 16, 1, 100}, {16, 8, 4, 8, 2, 85}, {8, 8, 4, 4, 4, 60}};
   std::vector<ProductTile> f64_tiles = {{16, 8, 4, 8, 1, 100}, {8, 8, 4, 4, 2, 70}};
   u32 busy_product = compute_units * (is_for_gpu ? 8192 : 1024);  ///< A smaller result is split by its terms.
+  u32 product_burst = is_for_gpu ? 16 : 1;  ///< The loads that an invocation with one element has in flight.
   u32 panel_bytes = 512 << 10;       ///< A CPU thread keeps this much of the right factor in its cache.
   u32 least_product_work = 1 << 20;  ///< The multiplications that pay for waking a CPU thread.
 };
