@@ -19,7 +19,8 @@ Tuning::Tuning(const Traits& traits, Schedule schedule)
       streaming(is_for_gpu ? TileShape{8, 16} : TileShape{1, 4}) {
   // A driver that imitates a GPU takes many seconds to compile a large tile, and gains nothing from it.
   if (traits.is_software) {
-    f32_tiles = f64_tiles = {{8, 8, 4, 4, 1, 100}};
+    f32_tiles = {{8, 8, 4, 4, 1, 100}};
+    f64_tiles = {{8, 8, 2, 2, 1, 100}};
     product_burst = 2;
   }
 }
