@@ -1,12 +1,11 @@
 #include "lower/interior.h"
 
 #include <algorithm>
-#include <set>
 
 #include "ir/rewriter.h"
 #include "lower/bounds.h"
-#include "lower/comparisons.h"
 #include "lower/folding.h"
+#include "lower/interior_guesses.h"
 #include "lower/regions.h"
 #include "lower/straightening.h"
 
@@ -14,199 +13,6 @@ namespace lockstep::lower {
 namespace {
 
 constexpr u32 most_doubled_rows = 4000;
-/// A bound on `gid` below this picks out a few invocations, and is no border.
-constexpr Wide smallest_border = 32;
-/// The test computes in `i64`. With these limits it cannot overflow.
-constexpr Wide largest_tested_value = Wide{1} << 33;
-constexpr Wide largest_tested_factor = Wide{1} << 20;
-constexpr Wide largest_tested_constant = Wide{1} << 60;
-
-/// Rows with their factors.
-using Sum = std::vector<std::pair<RowId, i32>>;
-
-/// What a vector must show to run the second version.
-struct InteriorTest {
-  std::map<Sum, Wide> nonnegative;  ///< The least constant for each sum.
-  std::set<RowId> wide_values;      ///< These must be small enough to test.
-  std::vector<RowId> conditions;    ///< These must be true.
-};
-
-class Guesser : public RangeAnalysis {
- public:
-  Guesser(const Ssa& code, const Shapes& shapes)
-      : RangeAnalysis(code),
-        rows_(code.rows),
-        guesses_(rows_.size()),
-        is_early_(rows_.size()),
-        shapes_(shapes) {
-    const RowCounter accesses(rows_.size(), [&](RowId id) { return is_access(rows_.ops[id]); });
-    std::vector<bool> needs_only_sources(rows_.size());
-    for (RowId id = 0; id < rows_.size(); ++id) {
-      const Row row = rows_[id];
-      const auto is_early_and_uniform = [&](RowId operand) {
-        return is_early_[operand] && shapes.values[operand].is_uniform();
-      };
-      const std::span operands = std::span(row.operands).first(row.operand_count());
-      needs_only_sources[id] =
-          (info(row.op).is_pure || row.op == Op::FirstLane) &&
-          std::ranges::all_of(operands, [&](RowId operand) { return needs_only_sources[operand]; });
-      is_early_[id] = needs_only_sources[id] && row.op != Op::LocalId && row.op != Op::Lane &&
-                      !shapes.values[id].is_varying() &&
-                      (row.op == Op::FirstLane || std::ranges::all_of(operands, is_early_and_uniform));
-      if (row.op == Op::If) guess_branch(id, accesses);
-    }
-    for (RowId id = rows_.size(); id-- > 0;) pass_on_interest(id);
-  }
-
-  InteriorTest test;
-  std::map<SymbolId, RowId> lengths;    ///< The test may cover the accesses to these buffers.
-  std::vector<RowId> covered_accesses;  ///< In bounds for all lanes, even the inactive ones.
-
- private:
-  struct Guess {
-    std::optional<bool> outcome;
-    bool is_for_check = false;
-    bool is_of_interest = false;  // A guess or an index depends on the row.
-  };
-
-  // The likely arm is the one that does not end the invocation, or else the one with more work in memory.
-  void guess_branch(RowId id, const RowCounter& accesses) {
-    const RowId end = structure.end_of(id);
-    const RowId middle = std::min(structure.else_of(id), end);
-    const Op last = rows_.ops[middle - 1];
-    if (last == Op::Break || last == Op::Continue) return;
-    const bool is_taken = last != Op::Return && accesses.count(id, middle) >= accesses.count(middle, end);
-    const RowId condition = rows_.operands[0][id];
-    for (const auto [part, is_true] : implied_outcomes(program, condition, is_taken).all)
-      guesses_[part] = {is_true, rows_.ops[condition] == Op::Unlikely, true};
-  }
-
-  void pass_on_interest(RowId id) {
-    const Row row = rows_[id];
-    if (is_access(row.op)) guesses_[row.operands[0]].is_of_interest = true;
-    const bool keeps_order = row.op == Op::Add || row.op == Op::Sub || row.op == Op::Mul ||
-                             row.op == Op::Convert || row.op == Op::Min || row.op == Op::Max ||
-                             row.op == Op::Clamp;
-    if (!guesses_[id].is_of_interest || !(keeps_order || guesses_[id].outcome)) return;
-    for (std::size_t i = 0; i < row.operand_count(); ++i) guesses_[row.operands[i]].is_of_interest = true;
-  }
-
-  std::optional<bool> guessed_outcome(RowId comparison) const override {
-    return guesses_[comparison].outcome;
-  }
-
-  bool suppose(const LinearForm& form, RowId for_row, Purpose purpose) override {
-    const std::optional<LinearForm> early =
-        guesses_[for_row].is_of_interest ? in_early_values(form) : std::nullopt;
-    if (!early) return false;
-    Sum sum;
-    Range range{early->constant, early->constant};
-    for (const auto [unknown, factor] : early->terms()) {
-      const RowId row = values.unknown(unknown).row;
-      const Range whole = Range::of(rows_.types[row]);
-      const Wide low = std::max(whole.low, -largest_tested_value);
-      const Wide high = std::min(whole.high, largest_tested_value);
-      range = {range.low + factor * (factor > 0 ? low : high),
-               range.high + factor * (factor > 0 ? high : low)};
-      if (std::abs(factor) > largest_tested_factor) return false;
-      sum.emplace_back(row, factor);
-    }
-    if (range.low < 0) {
-      if (facts.range_of(*early).high < 0 || range.high < 0 || early->constant > largest_tested_constant)
-        return false;
-      const bool is_expected = purpose == Purpose::NoWrap || guesses_[for_row].is_for_check;
-      if (!is_expected && !holds_in_interior(form, *early, for_row)) return false;
-      require(sum, early->constant);
-    }
-    for (const auto& [row, factor] : sum) {
-      if (size_of(rows_.types[row]) == 8) test.wide_values.insert(row);
-    }
-    return true;
-  }
-
-  // The ends of all such accesses are tested together, in place of one test at each.
-  void visit_access(RowId id) override {
-    const Row row = rows_[id];
-    const auto length = lengths.find(row.symbol());
-    if (length == lengths.end() || (row.op != Op::Load && row.op != Op::Store)) return;
-    // A buffer that a launch's flag keeps out of use may be empty.
-    for (RowId range = structure.parent(id); range != no_row; range = structure.parent(range)) {
-      if (rows_.ops[range] == Op::If && shapes_.values[rows_.operands[0][range]].is_uniform(Scope::Grid))
-        return;
-    }
-    const LinearForm index = values.modulo_width(row.operands[0]);
-    Sum rising;
-    Sum falling = {{length->second, 1}};
-    for (const auto [unknown, factor] : index.terms()) {
-      const RowId term = values.unknown(unknown).row;
-      if (term == no_row || !is_early_[term] || size_of(rows_.types[term]) != 4 ||
-          std::abs(factor) > largest_tested_factor)
-        return;
-      rising.emplace_back(term, factor);
-      falling.emplace_back(term, -factor);
-    }
-    require(rising, index.constant);
-    require(falling, -1 - index.constant);
-    covered_accesses.push_back(id);
-  }
-
-  void require(const Sum& sum, Wide constant) {
-    Wide& least = test.nonnegative.try_emplace(sum, constant).first->second;
-    least = std::min(least, constant);
-  }
-
-  /// A form that is no greater, of values that the start of the region can compute.
-  std::optional<LinearForm> in_early_values(LinearForm form) const {
-    // A counter's limits have only earlier unknowns, so this ends.
-    for (u32 i = form.size; i-- > 0;) {
-      const auto [unknown, factor] = form.slots[i];
-      const RowId row = values.unknown(unknown).row;
-      if (row != no_row && is_early_[row]) continue;
-      const Range range = facts.range_of(unknown);
-      LinearForm limit{factor > 0 ? range.low : range.high};
-      if (const auto counter = counters.find(unknown); counter != counters.end())
-        limit = factor > 0 ? counter->second.first : counter->second.last;
-      std::optional<LinearForm> next = form.plus(-factor, LinearForm::of(unknown));
-      if (next) next = next->plus(factor, limit);
-      if (!next) return std::nullopt;
-      form = *next;
-      i = form.size;
-    }
-    return form;
-  }
-
-  /// Whether it keeps `gid` or a counter away from one end of its range, which most of a launch does.
-  bool holds_in_interior(const LinearForm& form, const LinearForm& early, RowId for_row) const {
-    u32 rising = 0;
-    u32 falling = 0;
-    for (const auto [unknown, factor] : early.terms()) {
-      if (depends_on_position(values.unknown(unknown).row)) ++(factor > 0 ? rising : falling);
-    }
-    const bool has_extent = rising + falling < early.size;
-    if (rising != 0 && falling != 0) return false;
-    if (falling != 0) return has_extent || early.constant >= smallest_border;
-    if (early.constant >= Range::of(Type::I32).high) return true;
-    // In `min(gid.x, n)` and `gid.x != n`, the interior lies below `n`.
-    const Op op = rows_.ops[for_row];
-    const bool could_go_either_way = op == Op::Min || op == Op::Max || op == Op::Eq || op == Op::Ne;
-    if (rising != 0)
-      return (!has_extent || !could_go_either_way) && (has_extent || early.constant > -smallest_border);
-    return std::ranges::any_of(form.terms(), [&](const LinearForm::Term& term) {
-      return term.factor < 0 && counters.contains(term.unknown);
-    });
-  }
-
-  bool depends_on_position(RowId id) const {
-    const Row row = rows_[id];
-    if (row.op != Op::Mul) return row.op == Op::GlobalId;
-    return rows_.ops[row.operands[0]] == Op::GlobalId || rows_.ops[row.operands[1]] == Op::GlobalId;
-  }
-
-  const Rows& rows_;
-  std::vector<Guess> guesses_;
-  std::vector<bool> is_early_;  // It needs only sources, and is `gid.x` or the same in all lanes.
-  const Shapes& shapes_;
-};
 
 /// Writes the test at the start of `pass.out`, and gives whether it fails.
 RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes, u32 width) {
@@ -302,13 +108,43 @@ u32 count_checks_in_loops(const Ssa& code) {
   return count;
 }
 
-/// Gives the interior variables of its own, and lists the originals of those in `copied_variables`. The test
-/// and the shapes refer to the rows of `guessed`, which has the symbols of `code`.
-Ssa both_versions(const Ssa& code, const Ssa& guessed, const Ssa& interior, const InteriorTest& test,
-                  const Shapes& shapes, u32 width, std::vector<SymbolId>& copied_variables) {
-  Rewriter test_pass(guessed);
-  test_pass.out.append(Op::If, {write_test(test_pass, test, shapes, width)});
-  Rewriter pass(code, std::move(test_pass.out));
+/// A test, with the code and the shapes that it refers to.
+struct Round {
+  Ssa code;
+  Shapes shapes;
+  InteriorTest test;
+};
+
+/// Gives the code that is left where the round's test passes.
+Ssa guess_round(const Ssa& code, u32 width, Round& round) {
+  Straightened straight = straighten_indices(code, width);
+  round.code = std::move(straight.code);
+  std::map<SymbolId, RowId> lengths;
+  for (SymbolId id = 0; id < code.symbols.size(); ++id) {
+    if (code.symbols[id].is_buffer()) lengths[id] = round.code.append(Op::Len, {}, id);
+  }
+  round.shapes = shapes_in_vector(round.code, width);
+  InteriorGuesses guesses = guess_for_vector(round.code, round.shapes, lengths);
+  round.test = std::move(guesses.test);
+  round.test.conditions = std::move(straight.guesses);
+  for (const RowId id : guesses.covered_accesses)
+    round.code.rows.marks[id] |= mark::in_bounds | (round.code.rows.ops[id] == Op::Load ? mark::unmasked : 0);
+  return fold(round.code, guesses.findings);
+}
+
+/// Gives the interior variables of its own, and lists the originals of those in `copied_variables`.
+Ssa both_versions(const Ssa& code, const Ssa& interior, std::span<const Round> rounds, u32 width,
+                  std::vector<SymbolId>& copied_variables) {
+  ProgramData start_of_both = code.without_rows();
+  RowId fails = no_row;
+  for (const Round& round : rounds) {
+    Rewriter test_pass(round.code, std::move(start_of_both));
+    const RowId own = write_test(test_pass, round.test, round.shapes, width);
+    fails = fails == no_row ? own : test_pass.out.append(Op::Or, {fails, own});
+    start_of_both = std::move(test_pass.out);
+  }
+  start_of_both.append(Op::If, {fails});
+  Rewriter pass(code, std::move(start_of_both));
   ProgramData& out = pass.out;
   for (RowId id = 0; id < code.rows.size(); ++id) pass.copy(id);
   out.append(Op::Else);
@@ -339,24 +175,24 @@ void add_interior_version(Region<Ssa>& region) {
   // One mask, as from `if gid.x < n`, costs less than the time to compile a second version.
   const u32 obstacles = count_obstacles(code, shapes_in_vector(code, region.width));
   if (obstacles < 2) return;
-  Straightened straight = straighten_indices(code, region.width);
-  std::map<SymbolId, RowId> lengths;
-  for (SymbolId id = 0; id < code.symbols.size(); ++id) {
-    if (code.symbols[id].is_buffer()) lengths[id] = straight.code.append(Op::Len, {}, id);
+  // An index that was chosen by a branch shows its form only once that is gone, so a second round may find
+  // more.
+  constexpr u32 most_rounds = 2;
+  std::vector<Round> rounds;
+  Ssa interior = code;
+  u32 left = obstacles;
+  while (rounds.size() < most_rounds && left != 0) {
+    Round round;
+    Ssa next = guess_round(interior, region.width, round);
+    const u32 still_left = count_obstacles(next, shapes_in_vector(next, region.width));
+    if (still_left >= left) break;
+    rounds.push_back(std::move(round));
+    interior = std::move(next);
+    left = still_left;
   }
-  const Shapes shapes = shapes_in_vector(straight.code, region.width);
-  Guesser guesser(straight.code, shapes);
-  guesser.test.conditions = straight.guesses;
-  guesser.lengths = std::move(lengths);
-  const std::vector<RowFinding> findings = guesser.run();
-  for (const RowId id : guesser.covered_accesses)
-    straight.code.rows.marks[id] |=
-        mark::in_bounds | (straight.code.rows.ops[id] == Op::Load ? mark::unmasked : 0);
-  const Ssa interior = fold(straight.code, findings);
-  if (count_obstacles(interior, shapes_in_vector(interior, region.width)) + 2 > obstacles) return;
+  if (left + 2 > obstacles) return;
   std::vector<SymbolId> copied_variables;
-  region.code =
-      both_versions(code, straight.code, interior, guesser.test, shapes, region.width, copied_variables);
+  region.code = both_versions(code, interior, rounds, region.width, copied_variables);
   for (const SymbolId variable : copied_variables) region.origin.push_back(SymbolId{region.origin[variable]});
 }
 
@@ -366,11 +202,12 @@ void add_interior_version(Ssa& thread) {
   const u32 checks = count_checks_in_loops(thread);
   if (checks == 0) return;
   const Shapes one_lane{.values = std::vector(thread.rows.size(), Shape{Scope::Lanes})};
-  Guesser guesser(thread, one_lane);
-  const Ssa interior = fold(thread, guesser.run());
+  const InteriorGuesses guesses = guess_for_thread(thread, one_lane);
+  const Ssa interior = fold(thread, guesses.findings);
   if (count_checks_in_loops(interior) == checks) return;
   std::vector<SymbolId> copied_variables;
-  thread = both_versions(thread, thread, interior, guesser.test, one_lane, 1, copied_variables);
+  thread =
+      both_versions(thread, interior, std::array{Round{thread, one_lane, guesses.test}}, 1, copied_variables);
 }
 
 }  // namespace lockstep::lower

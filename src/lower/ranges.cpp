@@ -79,6 +79,8 @@ void RangeAnalysis::define(RowId id, const Row& row) {
       finding.outcome = false;
     } else if (guess && has_outcome(row, *guess, id)) {
       finding.outcome = guess;
+    } else if (guess && may_go_either_way(id) && has_outcome(row, !*guess, id)) {
+      finding.outcome = !*guess;
     } else {
       finding.fits_u32 = fits_u32(row);
     }

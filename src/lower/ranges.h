@@ -37,6 +37,8 @@ class RangeAnalysis {
 
   /// A subclass may guess a comparison's outcome, and answer for the inequalities that the guess needs.
   virtual std::optional<bool> guessed_outcome(RowId /*comparison*/) const { return std::nullopt; }
+  /// Whether to try the opposite, if that guess cannot be had.
+  virtual bool may_go_either_way(RowId /*comparison*/) const { return false; }
   /// Whether the form may be taken as at least 0 for the sake of this row, though the facts do not prove it.
   virtual bool suppose(const LinearForm& /*form*/, RowId /*for_row*/, Purpose /*purpose*/) { return false; }
   /// Called for each access, once its index is defined.

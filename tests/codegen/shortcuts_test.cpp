@@ -53,6 +53,55 @@ TEST_P(Shortcuts, RowsKeepTheirIds) {
   }
 }
 
+TEST_P(Shortcuts, AxesThatTradePlacesKeepTheirIds) {
+  const std::string ids =
+      "lane + 32 * (lid.x + 8 * (lid.y + 16 * (lid.z + 8 * (wid.x + 9 * (wid.y + 9 * (wid.z + 9 * (groups.x "
+      "+ 3 * groups.y)))))))";
+  check("workgroup(5, 3, 2) threads(7, n, 2)",
+        "if gid.y < n { out[(gid.x * 2 + gid.z) * n + gid.y] = " + ids + "; }", {1, 70});
+  check("workgroup(2, 3, 8) threads(3, 4, n)",
+        "if gid.z < n { for k in 0..n { out[(gid.x * 6 + gid.y) * n + gid.z] += a[k * n + gid.z] + " + ids +
+            "; } }",
+        {1, 45});
+}
+
+TEST_P(Shortcuts, IndicesThatABranchChooses) {
+  check("over(i < 9, j < n)", R"(
+    var sum = a[i * n + select(j == 0, n - 1, j - 1)];
+    for d in -2..3 {
+      var k = i32(j) + d;
+      if k < 0 { k = -k; } else if k >= i32(n) { k = 2 * i32(n) - 2 - k; }
+      if i32(i) + d < 0 { continue; }
+      sum = sum * 3 + a[(i + 1) * n + u32(k)];
+    }
+    out[i * n + j] = sum;)",
+        {3, 64, 150});
+}
+
+TEST_P(Shortcuts, MasksOfEveryKind) {
+  for (const std::string test :
+       {"gid.x % 64 >= n && gid.x % 64 < 2 * n + 1", "(gid.x + n) % 2 == 0", "a[gid.x] % 8 < n"})
+    check("", "if " + test + " { out[gid.x] = a[gid.x]; }", {0, 1, 3, 4, 7, 13, 20});
+}
+
+TEST_P(Shortcuts, ScalarLoopsBeforeASubgroupOp) {
+  check("workgroup(96)", R"(
+    var at = a[gid.x];
+    var steps = 0;
+    while at % 4 != 0 && steps < 9 { at = a[at % 2000]; steps += 1; }
+    if steps == n { return; }
+    out[gid.x] = subgroup_add(steps) + at;)",
+        {0, 2, 99});
+}
+
+TEST_P(Shortcuts, ScalarExtremesOfZerosAndNans) {
+  check("workgroup(1) threads(64)", R"(
+    const VALUES: f32[] = [0.0, -0.0, 1.0, -1.0, inf, -inf, nan, 1.0];
+    let (x, y) = (VALUES[(gid.x + n) % 8], VALUES[gid.x / 8]);
+    for k in 0..n + 1 { out[2 * gid.x] = bitcast<u32>(min(x, y)); out[2 * gid.x + 1] = bitcast<u32>(max(x, y)); })",
+        {0});
+}
+
 TEST_P(Shortcuts, IndicesThatWrapOrDivide) {
   for (const std::string index :
        {"gid.x % n", "gid.x / n", "(gid.x + n - 1) % n", "(gid.x - 40) % n",

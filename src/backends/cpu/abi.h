@@ -58,7 +58,9 @@ struct CodeFacts {
   u64 workspace_bytes = 0;
   u64 workgroup_fuel = 0;  ///< What the host spends for each workgroup, beside what its long loops spend.
   Extent workgroup;        ///< The one that the code runs, which may differ from the one that was written.
+  u32 row_axis = 0;        ///< The written axis that has traded places with x.
   u32 is_resumable = 0;    ///< It has grid barriers that can be reached.
+  u32 padding = 0;
 };
 
 }  // namespace lockstep::cpu

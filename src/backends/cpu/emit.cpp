@@ -18,6 +18,7 @@
 #include "lower/peeling.h"
 #include "lower/regions.h"
 #include "lower/row_order.h"
+#include "lower/store_merging.h"
 #include "lower/unrolling.h"
 #include "lower/workgroups.h"
 #include "support/float_mode.h"
@@ -43,21 +44,28 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
   lower::Source source(program.data());
   log.after("source", source);
 
-  const bool runs_rows = lower::gains_from_row_order(source);
-  if (runs_rows) source = lower::split_workgroups_into_rows(source);
+  const lower::Walk walk = lower::choose_walk(source);
+  source = lower::follow_walk(std::move(source), walk);
   log.after("row-order", source);
 
   // A row may be short, so its workgroups grow only to the widest vector, unless vectors must take turns.
-  const u32 merged = runs_rows && !lower::updates_in_place(source) ? subgroup_size : merged_workgroup;
-  if (runs_rows ? source.workgroup.x % merged != 0 : gains_from_merging(source))
+  const u32 merged =
+      walk.splits_workgroups && !lower::updates_in_place(source) ? subgroup_size : merged_workgroup;
+  if (walk.splits_workgroups ? source.workgroup.x % merged != 0 : gains_from_merging(source))
     source = lower::merge_workgroups(source, merged);
   log.after("merge-workgroups", source);
 
   Ssa ssa = to_ssa(source);
   log.after("ssa", ssa);
 
+  ssa = set_scalar_loops_apart(std::move(ssa), unit);
+  log.after("scalar-loops", ssa);
+
   ssa = lower::remove_settled_checks(std::move(ssa));
   log.after("bounds", ssa);
+
+  ssa = lower::merge_stores(std::move(ssa));
+  log.after("merge-stores", ssa);
 
   lower::mark_loops_to_unroll(ssa);
   log.after("unroll", ssa);
@@ -118,7 +126,8 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
 
   const u64 zeroing_cost = frame.workspace_bytes() / workspace_alignment;
   const CodeFacts facts{checked_round_up(frame.workspace_bytes() + shared_by_pieces, workspace_alignment),
-                        1 + unpaid_cost + zeroing_cost, source.workgroup, frame.is_resumable() ? 1U : 0U};
+                        1 + unpaid_cost + zeroing_cost, source.workgroup, walk.row_axis,
+                        frame.is_resumable() ? 1U : 0U};
   if (output == Output::LlvmIr) return {facts, ir.text()};
   std::string code = target.emit(output == Output::Assembly ? LLVMAssemblyFile : LLVMObjectFile);
   log.after_codegen(code);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "backends/cpu/accumulators.h"
+#include "lower/row_order.h"
 #include "runtime/codes.h"
 #include "runtime/host_backend.h"
 #include "runtime/interruption.h"
@@ -87,6 +88,7 @@ class Executable::Run {
         launch_(launch),
         pool_(pool),
         parameters_(kernel.program_.parameters()),
+        walk_{kernel.facts_.row_axis},
         group_size_(kernel.facts_.workgroup.x * kernel.facts_.workgroup.y * kernel.facts_.workgroup.z),
         row_(groups_along(0)),
         rows_in_plane_(groups_along(1)),
@@ -117,9 +119,10 @@ class Executable::Run {
 
  private:
   u64 groups_along(u32 axis) const {
-    const u32 written = kernel_.program_.workgroup()[axis];
+    const u32 written = walk_.reordered(kernel_.program_.workgroup())[axis];
     const u32 size = kernel_.facts_.workgroup[axis];
-    return size == written ? launch_.groups[axis] : ceil_divide(u64{launch_.groups[axis]} * written, size);
+    const u64 groups = walk_.reordered(launch_.groups)[axis];
+    return size == written ? groups : ceil_divide(groups * written, size);
   }
 
   void run_at_once() {
@@ -219,7 +222,7 @@ class Executable::Run {
 
   void start(u32 worker) {
     alignas(8) static std::array<std::byte, 8> stand_in{};
-    const Extent groups = launch_.groups;
+    const Extent groups = walk_.reordered(launch_.groups);
     auto* header = new (worker_memory(worker)) LaunchHeader{{groups.x, groups.y, groups.z},
                                                             reinterpret_cast<u32*>(&trap_),
                                                             load_at_edge,
@@ -279,6 +282,7 @@ class Executable::Run {
   const backend::Launch& launch_;
   ThreadPool& pool_;
   std::span<const Symbol> parameters_;
+  lower::Walk walk_;
   u32 group_size_;
   u64 row_;
   u64 rows_in_plane_;

@@ -22,8 +22,10 @@ codegen::Processor host_processor() {
 }
 
 VectorUnit vector_unit_of(const codegen::Processor& processor) {
-  if (processor.has("avx512bw")) return {16, true};
-  return {processor.has("avx2") ? 8U : 4U, false};
+  if (processor.has("avx512bw")) return {16, true, true};
+  // AMD's masked store takes some forty operations.
+  return {processor.has("avx2") ? 8U : 4U, false,
+          processor.has("avx2") && !processor.name.starts_with("znver")};
 }
 
 }  // namespace lockstep::cpu

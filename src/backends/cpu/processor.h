@@ -14,8 +14,9 @@ codegen::Processor without_miscompiled_features(codegen::Processor processor);
 codegen::Processor host_processor();
 
 struct VectorUnit {
-  u32 lanes = 4;           ///< Of 32 bits, in one register.
-  bool has_masks = false;  ///< Masks have registers of their own, and masked stores are cheap.
+  u32 lanes = 4;                     ///< Of 32 bits, in one register.
+  bool has_masks = false;            ///< Masks have registers of their own, and masked stores are cheap.
+  bool stores_masked_words = false;  ///< An instruction does that in a few cycles.
 };
 
 VectorUnit vector_unit_of(const codegen::Processor& processor);

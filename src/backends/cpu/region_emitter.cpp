@@ -95,9 +95,24 @@ class RegionEmitter : public MeteredEmitter {
   }
 
   Value compute(RowId id, const Row& row) override {
+    if (width_ == 1 && (row.op == Op::Min || row.op == Op::Max) && is_float(row.type))
+      return scalar_extreme(id, row);
     if (!is_varying(id)) return RowEmitter::compute(id, row);
     const Value first = row.op == Op::Select ? narrowest(row, 0) : lanes(row, 0);
     return codegen::arithmetic(ir, row, program.operand_type(row), first, lanes(row, 1), lanes(row, 2));
+  }
+
+  // Only a NaN or two zeros need more than one instruction, and one comparison rules out both. With a
+  // constant operand, equal values may be common, and LLVM drops most of the rest anyway.
+  Value scalar_extreme(RowId id, const Row& row) {
+    const Value a = operand(row, 0);
+    const Value b = operand(row, 1);
+    const auto exact = [&] { return RowEmitter::compute(id, row); };
+    if (LLVMIsConstant(a) != 0 || LLVMIsConstant(b) != 0) return exact();
+    const auto plain = [&] {
+      return ir.select(ir.compare(row.op == Op::Min ? LLVMRealOLT : LLVMRealOGT, a, b), a, b);
+    };
+    return ir.choose(ir.compare(LLVMRealONE, a, b), plain, exact, codegen::Odds::Likely);
   }
 
   Value variable(RowId id, const Row& row) override {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "ir/rewriter.h"
 #include "ir/shapes.h"
 #include "ir/structure.h"
 
@@ -17,16 +18,26 @@ constexpr double passes_of_a_loop = 8;
 constexpr double idle_lanes_factor = 2.5;  // Where lanes leave a loop at different times.
 
 constexpr u32 most_rows_for_two_registers = 1500;
+constexpr u32 most_rows_for_four_registers = 200;
 
 struct Estimate {
   double as_scalars = 0;
   double as_vector = 0;
   double on_wide_values = 0;
   u32 likely_rows = 0;
+  u32 most_carried_values = 0;  // From one iteration of a loop to the next, and not the same in all lanes.
+  bool is_regular = true;       // It has no gather, and no loop that lanes leave one by one.
   bool has_local_array_in_loop = false;
 };
 
 u32 registers_of(Type type) { return size_of(type) == 8 ? 2 : 1; }
+
+u32 carried_values(const Ssa& code, const Shapes& shapes, RowId loop) {
+  u32 count = 0;
+  for (RowId id = loop + 1; (code.rows.marks[id] & mark::merge) != 0; ++id)
+    count += shapes.values[id].is_varying() ? registers_of(code.rows.types[id]) : 0;
+  return count;
+}
 
 // As in `if lid.x == 0`, which only one lane of a vector enters.
 bool admits_one_lane(const ProgramData& code, const Shapes& shapes, const Row& row) {
@@ -37,14 +48,14 @@ bool admits_one_lane(const ProgramData& code, const Shapes& shapes, const Row& r
   return !a.is_varying() && !b.is_varying() && a.stride != b.stride;
 }
 
-Estimate estimate(const Ssa& code, u32 lanes, VectorUnit unit) {
+Estimate estimate(const Ssa& code, u32 lanes, VectorUnit unit, RowId end) {
   const Shapes shapes = shapes_in_vector(code, lanes);
   const Structure structure(code.rows);
   Estimate total;
   std::vector<Op> open;
   u32 loops = 0;
   std::size_t alone_from = 0;  // The depth of the arm that one lane runs, or 0.
-  for (RowId id = 0; id < code.rows.size(); ++id) {
+  for (RowId id = 0; id < end; ++id) {
     const Row row = code.rows[id];
     if (row.op == Op::If && code.rows.ops[row.operands[0]] == Op::Unlikely) {
       id = structure.end_of(id);
@@ -55,6 +66,9 @@ Estimate estimate(const Ssa& code, u32 lanes, VectorUnit unit) {
     if (alone_from == 0 && admits_one_lane(code, shapes, row)) alone_from = open.size();
     if ((row.op == Op::Else || row.op == Op::End) && alone_from == open.size()) alone_from = 0;
     if (row.op == Op::Loop) ++loops;
+    if (row.op == Op::Loop)
+      total.most_carried_values = std::max(total.most_carried_values, carried_values(code, shapes, id));
+    total.is_regular &= row.op != Op::Break || shapes.jump[id] != Scope::Invocation;
     if (row.op == Op::End && open.back() == Op::Loop) --loops;
     if (row.op == Op::End) open.pop_back();
     const double weight = std::pow(passes_of_a_loop, std::min(loops, 4U));
@@ -69,6 +83,7 @@ Estimate estimate(const Ssa& code, u32 lanes, VectorUnit unit) {
       const Shape& index = shapes.values[row.operands[0]];
       const bool is_plain = info(row.op).group == OpGroup::Memory;
       const bool is_whole = is_plain ? !index.is_varying() && index.stride <= 8 : index.is_uniform();
+      total.is_regular &= is_whole;
       scalar = access_cost;
       vector = is_whole ? access_cost : lane_access_cost * lanes;
       total.has_local_array_in_loop |= loops > 0 && code.symbol_of(id).kind == SymbolKind::Local;
@@ -82,6 +97,24 @@ Estimate estimate(const Ssa& code, u32 lanes, VectorUnit unit) {
 
 }  // namespace
 
+Ssa set_scalar_loops_apart(Ssa program, VectorUnit unit) {
+  const std::vector<Op>& ops = program.rows.ops;
+  const auto meets_others = [](Op op) { return is_barrier(op) || info(op).group == OpGroup::Subgroup; };
+  const auto first = std::ranges::find_if(ops, meets_others);
+  const auto meeting = static_cast<RowId>(first - ops.begin());
+  if (first == ops.end() || is_barrier(*first) || program.rows.depths[meeting] != 0 ||
+      std::find(ops.begin(), first, Op::Loop) == first || program.workgroup_invocations() < subgroup_size)
+    return program;
+  const Estimate cost = estimate(program, unit.lanes, unit, meeting);
+  if (cost.as_scalars >= cost.as_vector) return program;
+  Rewriter pass(program);
+  for (RowId id = 0; id < program.rows.size(); ++id) {
+    if (id == meeting) pass.out.append(Op::Barrier);
+    pass.copy(id);
+  }
+  return Ssa(std::move(pass.out));
+}
+
 u32 choose_width(const lower::Region<Ssa>& region, VectorUnit unit) {
   const Ssa& code = region.code;
   const u32 invocations = code.workgroup_invocations();
@@ -94,13 +127,16 @@ u32 choose_width(const lower::Region<Ssa>& region, VectorUnit unit) {
   const bool keeps_to_rows = invocations != code.workgroup.x && row_alignment >= 4;
   const u32 widest = std::min(keeps_to_rows ? row_alignment : std::bit_ceil(invocations), subgroup_size);
   const u32 native = std::min(unit.lanes, widest);
-  const Estimate cost = estimate(code, native, unit);
+  const Estimate cost = estimate(code, native, unit, code.rows.size());
   if (cost.as_scalars < cost.as_vector) return 1;
 
   // Two registers a value hide the latency of a chain of operations, as long as there are enough of them.
   const bool is_short_of_registers = cost.has_local_array_in_loop || 4 * cost.on_wide_values > cost.as_vector;
   if (is_short_of_registers || cost.likely_rows > most_rows_for_two_registers) return native;
-  return std::min(2 * native, widest);
+  // A short loop that only adds to one sum waits for each addition, and has registers for four.
+  const bool is_one_chain =
+      cost.most_carried_values == 1 && cost.is_regular && cost.likely_rows <= most_rows_for_four_registers;
+  return std::min((is_one_chain ? 4 : 2) * native, widest);
 }
 
 }  // namespace lockstep::cpu

@@ -8,6 +8,10 @@
 
 namespace lockstep::cpu {
 
+/// Puts a barrier before the first subgroup op, if the loops before that run better as scalar code. They then
+/// have a region of their own, which the op does not widen.
+Ssa set_scalar_loops_apart(Ssa program, VectorUnit unit);
+
 /// A power of two up to 32. 1 is scalar code.
 u32 choose_width(const lower::Region<Ssa>& region, VectorUnit unit);
 
