@@ -12,12 +12,10 @@ import pytest
 import lockstep
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs/python.md"
-KERNELS = MANUAL.with_name("python-kernels.md")
+PAGES = [MANUAL.with_stem(name) for name in ("python", "python-kernels", "queued-calls", "tutorial")]
 
 
-@pytest.mark.parametrize(
-    "page", [MANUAL, KERNELS, MANUAL.with_name("tutorial.md")], ids=lambda page: page.stem
-)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_the_examples(page, monkeypatch):
     monkeypatch.chdir(page.parents[1])
     has_gpu = any(info.available and info.name == "cuda:0" for info in lockstep.devices())
@@ -47,7 +45,7 @@ def test_the_docstring():
 
 
 def test_all_that_is_public_is_documented():
-    manual = MANUAL.read_text(encoding="utf-8") + KERNELS.read_text(encoding="utf-8")
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     for module in (lockstep, lockstep.bitset):
         for name in module.__all__:
             member = getattr(module, name)
