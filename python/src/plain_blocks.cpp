@@ -13,7 +13,7 @@ nb::object borrow_tensor(const Cuda& gpu, nb::handle value) {
   const std::optional<PlainTensor> tensor = arguments.take(value, false);
   if (!tensor || tensor->type == Type::Bool) return nb::none();
   interruptibly([&, stream = arguments.stream()] { gpu.wait_behind(stream); });
-  return nb::make_tuple(gpu.device().wrap(tensor->type, tensor->address, tensor->size), tensor->shape);
+  return nb::make_tuple(gpu.device().wrap(tensor->type, tensor->address, tensor->size), tensor->shape());
 }
 
 /// Eight bytes of the host that a kernel can write, as an array and as the address that the GPU has for them.
