@@ -27,6 +27,7 @@ struct Estimate {
   u32 likely_rows = 0;
   u32 most_carried_values = 0;  // From one iteration of a loop to the next, and not the same in all lanes.
   bool is_regular = true;       // It has no gather, and no loop that lanes leave one by one.
+  bool has_nested_loops = false;
   bool has_local_array_in_loop = false;
 };
 
@@ -66,6 +67,7 @@ Estimate estimate(const Ssa& code, u32 lanes, VectorUnit unit, RowId end) {
     if (alone_from == 0 && admits_one_lane(code, shapes, row)) alone_from = open.size();
     if ((row.op == Op::Else || row.op == Op::End) && alone_from == open.size()) alone_from = 0;
     if (row.op == Op::Loop) ++loops;
+    total.has_nested_loops |= loops > 1;
     if (row.op == Op::Loop)
       total.most_carried_values = std::max(total.most_carried_values, carried_values(code, shapes, id));
     total.is_regular &= row.op != Op::Break || shapes.jump[id] != Scope::Invocation;
@@ -133,9 +135,9 @@ u32 choose_width(const lower::Region<Ssa>& region, VectorUnit unit) {
   // Two registers a value hide the latency of a chain of operations, as long as there are enough of them.
   const bool is_short_of_registers = cost.has_local_array_in_loop || 4 * cost.on_wide_values > cost.as_vector;
   if (is_short_of_registers || cost.likely_rows > most_rows_for_two_registers) return native;
-  // A short loop that only adds to one sum waits for each addition, and has registers for four.
-  const bool is_one_chain =
-      cost.most_carried_values == 1 && cost.is_regular && cost.likely_rows <= most_rows_for_four_registers;
+  // A convolution adds many terms to one sum, waits for each addition, and has registers for four.
+  const bool is_one_chain = cost.has_nested_loops && cost.most_carried_values == 1 && cost.is_regular &&
+                            cost.likely_rows <= most_rows_for_four_registers;
   return std::min((is_one_chain ? 4 : 2) * native, widest);
 }
 
