@@ -20,6 +20,7 @@
 #include "lower/row_order.h"
 #include "lower/store_merging.h"
 #include "lower/unrolling.h"
+#include "lower/unseen_nans.h"
 #include "lower/workgroups.h"
 #include "support/float_mode.h"
 
@@ -63,6 +64,9 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
 
   ssa = lower::remove_settled_checks(std::move(ssa));
   log.after("bounds", ssa);
+
+  lower::drop_unseen_nan_fixups(ssa);
+  log.after("unseen-nans", ssa);
 
   ssa = lower::merge_stores(std::move(ssa));
   log.after("merge-stores", ssa);
