@@ -107,11 +107,14 @@ from ._graph import Graph, SearchOptions
 from ._indexed import gather, scatter, scatter_add
 from ._kernel import Kernel, Parameter, compile, into, load_vyre
 from ._matcher import Matcher, Pattern, ScanMode
+from ._matmul import matmul
 from ._neighbours import NeighbourGrid
 from ._partial_sum import PartialSum, partial_sum
 from ._python_kernel import PythonKernel, kernel
 from ._reach import UNREACHED, BatchReach, Dataflow, Reach
+from ._recording import Recording, record
 from ._reductions import argmax, argmin, dot, max, min, reduce, sum
+from ._routes import queued, synchronize
 from ._values import bfloat16
 
 __version__: str = _native.version
@@ -147,6 +150,7 @@ __all__ = [
     "PythonKernel",
     "Random",
     "Reach",
+    "Recording",
     "Reduction",
     "ScanMode",
     "SearchOptions",
@@ -206,6 +210,7 @@ __all__ = [
     "log2",
     "log10",
     "mat",
+    "matmul",
     "max",
     "min",
     "partial_sum",
@@ -218,6 +223,8 @@ __all__ = [
     "quat_multiply",
     "quat_rotate",
     "quat_to_matrix",
+    "queued",
+    "record",
     "reduce",
     "reduce_segments",
     "rsqrt",
@@ -240,6 +247,7 @@ __all__ = [
     "subgroup_xor",
     "sum",
     "svd",
+    "synchronize",
     "tan",
     "tanh",
     "unique",

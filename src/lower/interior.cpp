@@ -1,6 +1,7 @@
 #include "lower/interior.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "ir/rewriter.h"
 #include "lower/bounds.h"
@@ -14,8 +15,8 @@ namespace {
 
 constexpr u32 most_doubled_rows = 4000;
 
-/// Writes the test at the start of `pass.out`, and gives whether it fails.
-RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes, u32 width) {
+/// Appends the test to `pass.out`, which has the rows before `start` already, and gives whether it fails.
+RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes, u32 width, RowId start = 0) {
   std::vector<bool> is_needed(pass.in.rows.size());
   for (const RowId id : test.wide_values) is_needed[id] = true;
   for (const RowId id : test.conditions) is_needed[id] = true;
@@ -26,7 +27,7 @@ RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes,
     const Row row = pass.in.rows[id];
     for (std::size_t i = 0; is_needed[id] && i < row.operand_count(); ++i) is_needed[row.operands[i]] = true;
   }
-  for (RowId id = 0; id < pass.in.rows.size(); ++id) {
+  for (RowId id = start; id < pass.in.rows.size(); ++id) {
     if (is_needed[id]) pass.copy(id);
   }
 
@@ -100,12 +101,62 @@ u32 count_obstacles(const Ssa& code, const Shapes& shapes) {
   return count;
 }
 
-u32 count_checks_in_loops(const Ssa& code) {
+/// Those that a guess has not settled.
+u32 count_branches_in_loops(const Ssa& code, bool only_checks) {
   const Structure structure(code.rows);
   u32 count = 0;
-  for (RowId id = 0; id < code.rows.size(); ++id)
-    count += code.rows.ops[id] == Op::Unlikely && structure.loop_around(id) != no_row ? 1 : 0;
+  for (RowId id = 0; id < code.rows.size(); ++id) {
+    if (code.rows.ops[id] != Op::If || structure.loop_around(id) == no_row) continue;
+    const Op condition = code.rows.ops[code.rows.operands[0][id]];
+    count += condition == Op::Unlikely || (!only_checks && condition != Op::Const) ? 1 : 0;
+  }
   return count;
+}
+
+/// Where the first statement starts that has a check in a loop, or 0.
+RowId start_of_checked_loop(const Ssa& code) {
+  const Structure structure(code.rows);
+  for (RowId id = 0; id < code.rows.size(); ++id) {
+    if (code.rows.ops[id] != Op::Unlikely || structure.loop_around(id) == no_row) continue;
+    while (structure.parent(id) != no_row) id = structure.parent(id);
+    while (id != 0 && code.rows.ops[id - 1] == Op::Declare) --id;
+    return id;
+  }
+  return 0;
+}
+
+/// The rows from `start` on, as they are and by the findings.
+Ssa both_versions_of_rest(const Ssa& code, RowId start, const InteriorTest& test, const Shapes& shapes,
+                          std::span<const RowFinding> findings) {
+  Rewriter pass(code);
+  ProgramData& out = pass.out;
+  std::vector<SymbolId> variables(code.symbols.size());
+  std::iota(variables.begin(), variables.end(), 0);
+  std::vector<bool> is_shared(code.symbols.size());
+  for (RowId id = 0; id < start; ++id) {
+    pass.copy(id);
+    if (info(code.rows.ops[id]).has_symbol) is_shared[code.rows.immediates[id]] = true;
+  }
+  out.append(Op::If, {write_test(pass, test, shapes, 1, start)});
+  for (RowId id = start; id < code.rows.size(); ++id) pass.copy(id);
+  out.append(Op::Else);
+
+  std::vector<RowFinding> moved(out.rows.size());
+  for (RowId id = start; id < code.rows.size(); ++id) {
+    Row row = pass.translated(id);
+    if (info(row.op).group == OpGroup::Variable && !is_shared[row.symbol()]) {
+      SymbolId& own = variables[row.symbol()];
+      if (own == row.symbol()) own = out.add_symbol(code.symbol_of(id));
+      row.immediate = own;
+    }
+    const u8 marks = code.rows.marks[id] | (findings[id].is_in_bounds ? mark::in_bounds : 0);
+    pass.new_row[id] = out.rows.append(row, code.rows.positions[id], marks);
+    RowFinding& finding = moved.emplace_back(findings[id]);
+    if (finding.same_as != no_row) finding.same_as = pass.new_row[finding.same_as];
+  }
+  out.append(Op::End);
+  moved.emplace_back();
+  return fold(Ssa(std::move(out)), moved);
 }
 
 /// A test, with the code and the shapes that it refers to.
@@ -196,18 +247,16 @@ void add_interior_version(Region<Ssa>& region) {
   for (const SymbolId variable : copied_variables) region.origin.push_back(SymbolId{region.origin[variable]});
 }
 
-void add_interior_version(Ssa& thread) {
+void add_interior_version(Ssa& thread, bool has_stacked_rows) {
   const auto needs_company = [](Op op) { return is_barrier(op) || info(op).group == OpGroup::Subgroup; };
   if (thread.rows.size() > most_doubled_rows || std::ranges::any_of(thread.rows.ops, needs_company)) return;
-  const u32 checks = count_checks_in_loops(thread);
-  if (checks == 0) return;
+  const u32 branches = count_branches_in_loops(thread, !has_stacked_rows);
+  if (branches == 0) return;
+  const RowId start = start_of_checked_loop(thread);
   const Shapes one_lane{.values = std::vector(thread.rows.size(), Shape{Scope::Lanes})};
-  const InteriorGuesses guesses = guess_for_thread(thread, one_lane);
-  const Ssa interior = fold(thread, guesses.findings);
-  if (count_checks_in_loops(interior) == checks) return;
-  std::vector<SymbolId> copied_variables;
-  thread =
-      both_versions(thread, interior, std::array{Round{thread, one_lane, guesses.test}}, 1, copied_variables);
+  const InteriorGuesses guesses = guess_for_thread(thread, one_lane, start);
+  Ssa both = both_versions_of_rest(thread, start, guesses.test, one_lane, guesses.findings);
+  if (count_branches_in_loops(both, !has_stacked_rows) < 2 * branches) thread = std::move(both);
 }
 
 }  // namespace lockstep::lower

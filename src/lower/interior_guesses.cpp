@@ -11,13 +11,15 @@ namespace {
 
 /// A bound on `gid` below this picks out a few invocations, and is no border.
 constexpr Wide smallest_border = 32;
+/// A test that allows for a larger value of something unknown would always fail.
+constexpr Wide largest_plausible_limit = Wide{1} << 16;
 /// With these limits, too, the test cannot overflow.
 constexpr Wide largest_tested_factor = Wide{1} << 20;
 constexpr Wide largest_tested_constant = Wide{1} << 60;
 
 class Guesser : public RangeAnalysis {
  public:
-  Guesser(const Ssa& code, const Shapes& shapes, const std::map<SymbolId, RowId>* lengths)
+  Guesser(const Ssa& code, const Shapes& shapes, const std::map<SymbolId, RowId>* lengths, RowId start)
       : RangeAnalysis(code),
         rows_(code.rows),
         guesses_(rows_.size()),
@@ -38,9 +40,11 @@ class Guesser : public RangeAnalysis {
       is_early_[id] = needs_only_sources[id] && row.op != Op::LocalId && row.op != Op::Lane &&
                       !shapes.values[id].is_varying() &&
                       (row.op == Op::FirstLane || std::ranges::all_of(operands, is_early_and_uniform));
-      if (row.op == Op::If) guess_branch(id, accesses);
+      if (id < start) is_early_[id] = needs_only_sources[id] = structure.parent(id) == no_row;
+      if (row.op == Op::If && id >= start) guess_branch(id, accesses);
     }
-    for (RowId id = rows_.size(); id-- > 0;) pass_on_interest(id);
+    for (RowId id = rows_.size(); id-- > start;) pass_on_interest(id);
+    std::fill_n(guesses_.begin(), start, Guess{});
   }
 
   InteriorGuesses guess() {
@@ -56,12 +60,12 @@ class Guesser : public RangeAnalysis {
     bool goes_either_way = false;  // It may have whichever outcome suits the interior.
   };
 
-  // The likely arm is the one that does not end the invocation, or else the one with more work in memory.
+  // The likely arm is the one that does not end the invocation or the iteration, or else the one with more work in memory.
   void guess_branch(RowId id, const RowCounter& accesses) {
     const RowId end = structure.end_of(id);
     const RowId middle = std::min(structure.else_of(id), end);
     const Op last = rows_.ops[middle - 1];
-    if (last == Op::Break || (last == Op::Continue && lengths_ == nullptr)) return;
+    if (last == Op::Break) return;
     if (!is_jump(last) && accesses.count(id, middle) == accesses.count(middle, end) && lengths_ != nullptr)
       return guess_either_way(rows_.operands[0][id], 0);
     const bool is_taken = !is_jump(last) && accesses.count(id, middle) >= accesses.count(middle, end);
@@ -171,8 +175,11 @@ class Guesser : public RangeAnalysis {
       if (row != no_row && is_early_[row]) continue;
       const Range range = facts.range_of(unknown);
       LinearForm limit{factor > 0 ? range.low : range.high};
-      if (const auto counter = counters.find(unknown); counter != counters.end())
+      if (const auto counter = counters.find(unknown); counter != counters.end()) {
         limit = factor > 0 ? counter->second.first : counter->second.last;
+      } else if (limit.constant > largest_plausible_limit || limit.constant < -largest_plausible_limit) {
+        return std::nullopt;
+      }
       std::optional<LinearForm> next = form.plus(-factor, LinearForm::of(unknown));
       if (next) next = next->plus(factor, limit);
       if (!next) return std::nullopt;
@@ -221,13 +228,13 @@ class Guesser : public RangeAnalysis {
 
 }  // namespace
 
-InteriorGuesses guess_for_thread(const Ssa& code, const Shapes& shapes) {
-  return Guesser(code, shapes, nullptr).guess();
+InteriorGuesses guess_for_thread(const Ssa& code, const Shapes& shapes, RowId start) {
+  return Guesser(code, shapes, nullptr, start).guess();
 }
 
 InteriorGuesses guess_for_vector(const Ssa& code, const Shapes& shapes,
                                  const std::map<SymbolId, RowId>& lengths) {
-  return Guesser(code, shapes, &lengths).guess();
+  return Guesser(code, shapes, &lengths, 0).guess();
 }
 
 }  // namespace lockstep::lower

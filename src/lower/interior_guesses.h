@@ -28,8 +28,9 @@ struct InteriorGuesses {
   std::vector<RowId> covered_accesses;  ///< In bounds for all lanes, even the inactive ones.
 };
 
-/// For a GPU's thread: only the arms with the most work are guessed.
-InteriorGuesses guess_for_thread(const Ssa& code, const Shapes& shapes);
+/// For a GPU's thread: only the arms with the most work are guessed. The test will stand before the row
+/// `start`, which is in no range, and may use the values before that.
+InteriorGuesses guess_for_thread(const Ssa& code, const Shapes& shapes, RowId start);
 
 /// `lengths` has the `Len` row of each buffer.
 InteriorGuesses guess_for_vector(const Ssa& code, const Shapes& shapes,

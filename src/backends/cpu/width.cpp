@@ -7,6 +7,7 @@
 #include "ir/rewriter.h"
 #include "ir/shapes.h"
 #include "ir/structure.h"
+#include "lower/deferred_writes.h"
 
 namespace lockstep::cpu {
 namespace {
@@ -87,7 +88,7 @@ Estimate estimate(const Ssa& code, u32 lanes, VectorUnit unit, RowId end) {
       const bool is_whole = is_plain ? !index.is_varying() && index.stride <= 8 : index.is_uniform();
       total.is_regular &= is_whole;
       scalar = access_cost;
-      vector = is_whole ? access_cost : lane_access_cost * lanes;
+      vector = is_whole || lower::is_sum_queue(code.symbol_of(id)) ? access_cost : lane_access_cost * lanes;
       total.has_local_array_in_loop |= loops > 0 && code.symbol_of(id).kind == SymbolKind::Local;
     }
     total.as_scalars += weight * scalar * (alone_from != 0 ? 1 : lanes);
@@ -122,7 +123,8 @@ u32 choose_width(const lower::Region<Ssa>& region, VectorUnit unit) {
   const u32 invocations = code.workgroup_invocations();
   if (invocations == 1 || region.runs_once) return 1;
   const auto is_subgroup_op = [](Op op) { return info(op).group == OpGroup::Subgroup; };
-  if (std::any_of(code.rows.ops.begin(), code.rows.ops.end(), is_subgroup_op)) return subgroup_size;
+  if (std::any_of(code.rows.ops.begin(), code.rows.ops.end(), is_subgroup_op))
+    return std::min(std::bit_ceil(invocations), subgroup_size);
 
   // A vector that stays within one row of the workgroup has consecutive ids.
   const u32 row_alignment = u32{1} << std::countr_zero(code.workgroup.x);

@@ -2,12 +2,12 @@
 //
 // Small reads land in a pinned mailbox and are handed over after the one wait at the end. A launch that may
 // trap is waited for only if something other than small reads follows it, since that must then be skipped.
+// One that has checks goes through the queue, so that later launches skip themselves.
 #pragma once
 
 #include "backends/cuda/allocator.h"
-#include "backends/cuda/module.h"
+#include "backends/cuda/queue.h"
 #include "backends/cuda/staging.h"
-#include "lower/gpu_threads.h"
 
 namespace lockstep::cuda {
 
@@ -15,7 +15,7 @@ namespace lockstep::cuda {
 class Executor {
  public:
   /// `threads` bounds those that copy large transfers.
-  Executor(const Stream& stream, Allocator& allocator, u32 threads);
+  Executor(const Stream& stream, Allocator& allocator, Queue& queue, u32 threads);
 
   /// As `Backend::submit`. Unless it is interrupted, the GPU has finished with the commands however it ends.
   /// The GPU never writes to the caller's host memory itself.
@@ -27,9 +27,6 @@ class Executor {
   void enqueue(std::span<const backend::Command> commands, const Event& done);
 
  private:
-  static constexpr std::size_t trailing_words = sizeof(TrailingArguments) / sizeof(u64);
-  static constexpr std::size_t most_words = 2 * lower::most_parameters + trailing_words;
-
   struct Letter {
     std::byte* to;
     const std::byte* from;  ///< In the mailbox.
@@ -43,7 +40,9 @@ class Executor {
   void issue(const backend::Read& read);
   void issue_all(std::span<const backend::Command> commands);
 
-  /// Waits, delivers the reads in the mailbox, and throws if a launch trapped.
+  /// Whether the command might have an effect after the failure of an earlier one.
+  bool must_wait_before(const backend::Command& command) const;
+  /// Waits, delivers the reads in the mailbox, and throws if a launch failed.
   void settle();
   /// Forgets the undelivered reads after a failure, and waits unless the failure was an interruption.
   void give_up() noexcept;
@@ -51,23 +50,21 @@ class Executor {
   void recover();
 
   const Stream& stream_;
+  Queue& queue_;
   const Driver& cuda_ = driver();
   Staging staging_;
   PinnedMemory mailbox_;
   PinnedMemory trap_word_;
   DeviceMemory barrier_word_;
-  DeviceMemory nowhere_;  ///< What an empty buffer points to.
+  DeviceMemory nowhere_;  ///< What an empty buffer points to, and a halt word that nobody reads.
 
   backend::Receipt* receipt_ = nullptr;
   std::vector<Letter> letters_;
   u64 mailbox_used_ = 0;
   const Module* unchecked_ = nullptr;  ///< The last launch, if it may trap and has not been waited for.
-  std::size_t letters_before_unchecked_ = 0;
+  std::size_t letters_before_unchecked_ = 0;  ///< Or before the first launch in the queue that may fail.
   bool are_words_clear_ = false;
   bool has_only_transfers_ = false;  ///< Whether the stream is known to hold nothing that can take long.
-
-  std::array<u64, most_words> words_{};
-  std::array<void*, most_words> arguments_{};  ///< Points to each of the words.
 };
 
 }  // namespace lockstep::cuda

@@ -1,12 +1,16 @@
 #include "backends/cuda/ptx_kernel.h"
 
+#include "backends/cuda/addresses.h"
 #include "backends/cuda/ptx.h"
 #include "backends/cuda/ptx_barriers.h"
 #include "backends/cuda/ptx_memory.h"
 #include "backends/cuda/ptx_warp.h"
 #include "backends/llvm/memory.h"
 #include "backends/llvm/row_emitter.h"
+#include "ir/reports.h"
+#include "ir/signature.h"
 #include "lower/bounds.h"
+#include "lower/unrolling.h"
 
 namespace lockstep::cuda {
 namespace {
@@ -37,13 +41,25 @@ bool needs_register_limit(const ProgramData& program) {
   return has_call && loaded_bytes <= most_loaded_bytes;
 }
 
+// Whether it surely ends soon, whatever it loads, and can change nothing but buffers.
+bool is_short(const ProgramData& program) {
+  constexpr u32 most_rows = 2000;
+  for (RowId id = 0; id < program.rows.size(); ++id) {
+    const Op op = program.rows.ops[id];
+    if (op == Op::Loop ? (program.rows.marks[id] & mark::unrolled) == 0 : is_barrier(op) || op == Op::Trap)
+      return false;
+  }
+  return program.rows.size() <= most_rows;
+}
+
 class KernelEmitter : public codegen::RowEmitter {
  public:
-  KernelEmitter(Ir& target, const lower::ThreadProgram& thread, u32 architecture)
+  KernelEmitter(Ir& target, const lower::ThreadProgram& thread, u32 architecture, bool has_short_buffers)
       : RowEmitter(target, thread.code.program),
         guards_(thread.code.guards),
         threads_(thread.threads),
         is_interleaved_(thread.is_interleaved),
+        has_short_buffers_(has_short_buffers),
         architecture_(architecture),
         thread_(open_kernel()),
         barriers_(target, {thread_, threads_, thread.may_lose_threads}),
@@ -51,17 +67,20 @@ class KernelEmitter : public codegen::RowEmitter {
         scalars_(program.symbols.size()) {}
 
   void emit_kernel() {
+    look_at_halt_word();
     bind_parameters();
     const bool has_shared_arrays = bind_other_symbols();
     const bool has_grid_barrier = program.uses(Op::GridBarrier);
     if (has_grid_barrier) {
       const Value blocks =
           ir.binary(LLVMMul, group_count(0), ir.binary(LLVMMul, group_count(1), group_count(2)));
-      barriers_.join_grid(trailing(offsetof(TrailingArguments, barrier_address)), blocks);
+      barriers_.join_grid(control(offsetof(ControlArguments, barrier_address)), blocks);
     }
     if (has_shared_arrays || has_grid_barrier) barriers_.wait_for_block();
     emit_rows();
     if (has_grid_barrier) barriers_.leave_grid();
+    if (halt_word_ != nullptr)
+      ir.when(ir.invert(may_run(halt_word_)), [&] { seal_halt_word(); }, codegen::Odds::Unlikely);
     LLVMBuildRetVoid(ir.builder());
   }
 
@@ -96,6 +115,51 @@ class KernelEmitter : public codegen::RowEmitter {
     return LLVMBuildIntToPtr(ir.builder(), address, ir.pointer(global_space), "");
   }
 
+  Value control(std::size_t offset) { return trailing(offsetof(TrailingArguments, control) + offset); }
+  void store_word(Value address, Value word) { LLVMSetVolatile(ir.store(word, as_pointer(address)), 1); }
+
+  // The load takes as long as one of the kernel's own. So a short kernel goes on meanwhile, and guards its
+  // effects.
+  void look_at_halt_word() {
+    const Value ticket = control(offsetof(ControlArguments, ticket));
+    const Value address = as_pointer(control(offsetof(ControlArguments, halt_address)));
+    const Value word =
+        ir.assembly("mov.b64 $0, 0; @$2 ld.global.nc.b64 $0, [$1];", "=&l,l,b", ir.integer(64),
+                    {address, ir.compare(LLVMIntNE, ticket, u64{0})}, Ir::Effects::ReadsConstants);
+    if (is_short(program)) {
+      halt_word_ = word;
+      return;
+    }
+    const codegen::Block end = ir.add_block();
+    const codegen::Block start = ir.add_block();
+    ir.branch(may_run(word), start, end, codegen::Odds::Likely);
+    ir.enter(end);
+    seal_halt_word();
+    LLVMBuildRetVoid(ir.builder());
+    ir.enter(start);
+  }
+
+  Value may_run(Value word) {
+    if (word == nullptr) return nullptr;
+    const Value ticket = control(offsetof(ControlArguments, ticket));
+    return ir.binary(LLVMOr, ir.compare(LLVMIntEQ, word, u64{0}), ir.compare(LLVMIntEQ, word, ticket));
+  }
+
+  void seal_halt_word() {
+    store_word(ir.add(control(offsetof(ControlArguments, halt_address)), ir.wide(sizeof(u32))), ir.word(1));
+  }
+
+  void halt_later_launches() {
+    const Value ticket = ir.resize(control(offsetof(ControlArguments, ticket)), 32);
+    store_word(control(offsetof(ControlArguments, halt_address)), ticket);
+    store_word(control(offsetof(ControlArguments, alarm_address)), ticket);
+  }
+
+  bool reports_failure(const Row& row) const {
+    return row.op == Op::AtomicMax && program.signature && program.signature->log == row.symbol() &&
+           program.constant(row.operands[0]).value_or(log_layout::failure) == log_layout::failure;
+  }
+
   void bind_parameters() {
     u32 next = 0;
     for (SymbolId id = 0; next < first_trailing_; ++id) {
@@ -104,6 +168,7 @@ class KernelEmitter : public codegen::RowEmitter {
       if (symbol.is_buffer()) {
         arrays_[id] =
             codegen::make_array(ir, symbol, id, as_pointer(first), ir.resize(ir.parameter(next++), 32));
+        if (has_short_buffers_) arrays_[id].widen = short_index;
       } else {
         scalars_[id] = ir.bitcast(ir.resize(first, bit_width(symbol.type)), ir.type(symbol.type));
       }
@@ -210,7 +275,8 @@ class KernelEmitter : public codegen::RowEmitter {
     }
     const Value index = operand(row, 0);
     const bool is_in_bounds = (program.rows.marks[id] & mark::in_bounds) != 0;
-    const Value condition = codegen::access_condition(ir, array, index, guard(id), is_in_bounds);
+    Value condition = codegen::access_condition(ir, array, index, guard(id), is_in_bounds);
+    if (array.is_buffer() && writes_memory(row.op)) condition = ir.both(condition, may_run(halt_word_));
     // A local array stays in registers only if the index stays a constant, whatever the guard.
     const Value inside = codegen::access_condition(ir, array, index, nullptr, false);
     if (row.op == Op::Load)
@@ -219,10 +285,16 @@ class KernelEmitter : public codegen::RowEmitter {
       return predicated_wide_load(ir, array, row.type, index, condition, is_in_bounds);
     if (array.kind == SymbolKind::Shared && size_of(array.element) == 8 && combining_op(row.op))
       return wide_shared_atomic(ir, array, row.op, index, operand(row, 1), condition);
+    if (reports_failure(row))
+      ir.when(ir.both(condition, ir.compare(LLVMIntEQ, index, u64{log_layout::failure})),
+              [&] { halt_later_launches(); });
     if (row.op != Op::Store)
       return codegen::atomic_if(ir, array, row.op, index, operand(row, 1), operand(row, 2), condition, true);
-    // A branch around each store would put the interleaved invocations one after another.
-    const bool is_predicated = is_interleaved_ && condition != nullptr && array.is_buffer();
+    // LLVM would sink the loads that a store needs into a branch around it, and so put them one after
+    // another.
+    const bool is_predicated =
+        condition != nullptr &&
+        (array.is_buffer() || (array.kind == SymbolKind::Shared && guard(id) != nullptr));
     (is_predicated ? predicated_store : codegen::store_if)(ir, array, index, operand(row, 1), condition);
     return nullptr;
   }
@@ -234,8 +306,8 @@ class KernelEmitter : public codegen::RowEmitter {
 
   void trap(RowId id, const Row& row) override {
     ir.when(guard(id), [&] {
-      const Value slot = as_pointer(trailing(offsetof(TrailingArguments, trap_address)));
-      LLVMSetVolatile(ir.store(ir.word(row.immediate + 1), slot), 1);
+      store_word(control(offsetof(ControlArguments, trap_address)), ir.word(row.immediate + 1));
+      halt_later_launches();
     });
   }
 
@@ -253,9 +325,11 @@ class KernelEmitter : public codegen::RowEmitter {
   const std::vector<RowId>& guards_;
   u32 threads_;
   bool is_interleaved_;
+  bool has_short_buffers_;
   u32 architecture_;
   u32 first_trailing_ = 0;
   u32 seams_ = 0;
+  Value halt_word_ = nullptr;  // Null if the kernel has looked at it already.
   Value thread_;
   Barriers barriers_;
   std::vector<Array> arrays_;
@@ -264,8 +338,8 @@ class KernelEmitter : public codegen::RowEmitter {
 
 }  // namespace
 
-void emit_kernel(Ir& ir, const lower::ThreadProgram& program, u32 architecture) {
-  KernelEmitter(ir, program, architecture).emit_kernel();
+void emit_kernel(Ir& ir, const lower::ThreadProgram& program, u32 architecture, bool has_short_buffers) {
+  KernelEmitter(ir, program, architecture, has_short_buffers).emit_kernel();
 }
 
 }  // namespace lockstep::cuda
