@@ -10,6 +10,7 @@
 #include "lower/predicate.h"
 #include "lower/regions.h"
 #include "lower/unrolling.h"
+#include "lower/unseen_nans.h"
 #include "lower/workgroups.h"
 
 namespace lockstep::lower {
@@ -116,6 +117,9 @@ ThreadProgram lower_for_gpu(Source source, const GpuPlan& plan, const PassLog& l
   const bool may_be_cut = plan.cuts_loops && ssa.uses(Op::Loop);
   ssa = remove_settled_checks(std::move(ssa), may_be_cut ? MarksAccesses::No : MarksAccesses::Yes);
   log.after("bounds", ssa);
+
+  if (plan.trusts_nans) drop_unseen_nan_fixups(ssa);
+  log.after("unseen-nans", ssa);
 
   add_interior_version(ssa, stacks);
   log.after("interior", ssa);

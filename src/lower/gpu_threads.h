@@ -25,6 +25,7 @@ struct GpuPlan {
   bool needs_every_thread_at_barriers = false;
   bool may_stack_rows = true;
   bool cuts_loops = false;  ///< The driver may end a long loop early.
+  bool trusts_nans = true;  ///< Every float op of a NaN gives a NaN, whatever the driver does to the code.
 
   bool streams() const { return merged_invocations == streaming_invocations; }
 };

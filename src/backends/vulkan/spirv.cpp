@@ -40,7 +40,8 @@ Shader emit_spirv(const Program& program, const Profile& profile, const lower::P
                             .has_subgroups_of_32 = profile.has_subgroups_of_32,
                             .needs_every_thread_at_barriers = true,
                             .may_stack_rows = profile.is_hardware,
-                            .cuts_loops = profile.cuts_loops};
+                            .cuts_loops = profile.cuts_loops,
+                            .trusts_nans = false};
   // Streaming code has no branches before its last load, so it would always make both runs.
   if (profile.is_hardware && !plan.streams())
     source = lower::speculate_on_subnormals(source, profile.floats.f32);
