@@ -63,7 +63,8 @@ def test_the_stub_has_the_names_of_the_extension():
     assert {*definitions, "version", "exact_total_words"} == public(dir(lockstep._native))
     for name, node in definitions.items():
         if isinstance(node, ast.ClassDef):
-            assert public(member.name for member in node.body) == public(dir(getattr(lockstep._native, name)))
+            members = (member.name for member in node.body if isinstance(member, ast.FunctionDef))
+            assert public(members) == public(dir(getattr(lockstep._native, name)))
 
 
 def test_an_error_code_has_one_meaning(tmp_path):
