@@ -18,6 +18,8 @@ nb::object borrow_tensor(const Cuda& gpu, nb::handle value) {
 
 /// Eight bytes of the host that a kernel can write, as an array and as the address that the GPU has for them.
 nb::tuple mapped_word(const Cuda& gpu) {
+  // The driver may wait for running kernels before it pins memory, and that wait cannot be interrupted.
+  interruptibly([&] { gpu.context().finish_abandoned_work(); });
   const cuda::Current current(gpu.context());
   const cuda::Stream& stream = cuda::stream_of(*runtime::Access::state(gpu.device())->backend);
   const auto word = std::make_shared<cuda::PinnedMemory>(stream, sizeof(u64));

@@ -2,11 +2,24 @@
 
 #include "ir/reports.h"
 #include "ir/signature.h"
+#include "runtime/deferred_kernel.h"
 #include "runtime/deferred_launch.h"
 #include "runtime/log.h"
 #include "runtime/split_launch.h"
 
 namespace lockstep::runtime {
+namespace {
+
+/// The log of the call, if the back end uses its own instead. The call's is then neither cleared nor written.
+std::optional<SymbolId> watched_log(const KernelState& kernel, const Call& call) {
+  if (!kernel.device->watches_logs) return std::nullopt;
+  const std::optional<SymbolId> log = Signature::of(kernel.program).log;
+  const KernelState& launched = kernel.deferred ? *kernel.deferred->main : kernel;
+  const bool prints = log && call.bindings[*log].value > log_layout::first_line;
+  return prints || launched.splits(call.groups) ? std::nullopt : log;
+}
+
+}  // namespace
 
 backend::Range BlockPool::borrow(DeviceState& device, u64 bytes) {
   if (bytes == 0) return {};
@@ -29,6 +42,8 @@ backend::Range BlockPool::borrow(DeviceState& device, u64 bytes) {
 }
 
 void Recording::add_launch(const KernelState& kernel) {
+  const std::optional<SymbolId> watched = watched_log(kernel, call);
+  if (watched) call.bindings[*watched].range = {};
   if (kernel.deferred) {
     steered.push_back({commands.size(), &kernel});
     bindings.insert(bindings.end(), call.bindings.begin(), call.bindings.end());
@@ -37,14 +52,9 @@ void Recording::add_launch(const KernelState& kernel) {
     prepare_split(*this, kernel);
     add_split_launches(*this, kernel);
   } else {
-    const std::optional<SymbolId> log =
-        kernel.device->watches_logs ? Signature::of(kernel.program).log : std::nullopt;
-    const bool is_watched = log && call.bindings[*log].value <= log_layout::first_line;
-    if (is_watched) call.bindings[*log].range = {};
     add_single_launch(*kernel.executable);
-    if (is_watched) return;
   }
-  if (!call.shapes.empty()) add_log_read(kernel.program);
+  if (!watched && !call.shapes.empty()) add_log_read(kernel.program);
 }
 
 void Recording::add_log_read(const Program& program) {

@@ -324,6 +324,25 @@ TEST_P(Accumulate, RunsInCommandListsAndAfterATrap) {
   EXPECT_THAT(found, ElementsAre(513));
 }
 
+TEST_P(Accumulate, ReportsOnlyItsOwnBadIndicesInUsedMemory) {
+  const Kernel kernel = device().load(parse(R"(
+      kernel add(cells: in u32[], total: inout f32[]) over(i < len(cells)) {
+        accumulate(total[cells[i]], 0.5);
+      })"));
+  const Buffer<f32> total = device().upload(std::vector<f32>{0, 0});
+  const Buffer<u32> cells = device().upload(std::vector<u32>{1, 1, 0});
+  {
+    std::vector<Buffer<u32>> litter;
+    litter.reserve(64);
+    for (u32 size = 1; size <= 64; ++size) litter.push_back(device().upload(std::vector<u32>(size, ~0U)));
+  }
+  CommandList list(device());
+  list.launch(kernel, cells, total).submit();
+  EXPECT_THAT(total.read(), ElementsAre(0.5, 1));
+  cells.write(std::vector<u32>{1, 2, 0});
+  EXPECT_EQ(code_of([&] { list.submit(); }), "T003");
+}
+
 TEST(AccumulateMemory, RunningOutLeavesEverythingUnchanged) {
   const Kernel kernel = opened_device("cpu").load(parse(R"(
       kernel wide(runs: inout u32[], small: inout f64[], large: inout f64[]) threads(2048) {
