@@ -28,8 +28,8 @@ SMOOTH = """kernel smooth(x: in f32[], n: u32, y: inout f32[]) workgroup(32, 8) 
   let at = (gid.y + 1) * n + gid.x + 1;
   if gid.x < n - 2 && gid.y < n - 2 { y[at] = 0.25 * (x[at - n] + x[at + n] + x[at - 1] + x[at + 1]); }
 }"""
-MULTIPLY = """kernel multiply(starts: in i32[], columns: in i32[], values: in f32[], x: in f32[], y: inout f32[])
-    threads(len(y)) {
+MULTIPLY = """kernel multiply(starts: in i32[], columns: in i32[], values: in f32[], x: in f32[],
+    y: inout f32[]) threads(len(y)) {
   var sum: f32 = 0;
   for k in u32(starts[gid.x])..u32(starts[gid.x + 1]) { sum += values[k] * x[u32(columns[k])]; }
   y[gid.x] = sum;

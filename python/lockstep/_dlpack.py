@@ -105,6 +105,7 @@ class Tensor:
     """Another library's tensor, which that library keeps in place while this lives."""
 
     def __init__(self, source: Any, what: str) -> None:
+        source = _libraries.untracked(source, what)
         self.is_copy = _libraries.is_negated_view(source)
         self.is_pinned = source.__dlpack_device__()[0] == _PINNED_HOST
         if self.is_pinned:

@@ -36,6 +36,24 @@ def is_negated_view(value: Any) -> bool:
     return _torch_of(value) is not None and bool(value.is_neg())
 
 
+def untracked(value: Any, what: str) -> Any:
+    """PyTorch exports no tensor that requires a gradient, even where it would record none."""
+    torch = _torch_of(value)
+    if torch is None or not value.requires_grad:
+        return value
+    if torch.is_grad_enabled():
+        raise gradient_refusal(f"{what} is given a tensor that requires a gradient")
+    return value.detach()
+
+
+def gradient_refusal(problem: str) -> ArgumentTypeError:
+    return ArgumentTypeError(
+        WRONG_TYPE,
+        f"{problem}, and Lockstep computes none",
+        "call it under `torch.no_grad()` or in a `torch.autograd.Function`, or pass `tensor.detach()`.",
+    )
+
+
 def gpu_chosen(value: Any) -> AbstractContextManager[object]:
     """PyTorch remembers a current GPU of its own, and exports only tensors of that one."""
     torch = _torch_of(value)

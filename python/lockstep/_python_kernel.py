@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterator
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
-from . import _torch_operator
+import numpy as np
+
+from . import _native, _torch_operator
 from ._check import CheckReport
 from ._compiler import MISMATCH, sources
 from ._compiler.positions import NO_SOURCE
@@ -28,6 +30,19 @@ R = TypeVar("R")
 Owner = TypeVar("Owner")
 
 _MOST_SPECIALIZATIONS = 64
+
+
+def _scalar_if_no_axes(value: Any) -> Any:
+    if (
+        not hasattr(type(value), "__dlpack__")
+        or isinstance(value, np.generic)
+        or getattr(value, "ndim", 1) != 0
+    ):
+        return value
+    from ._compiler.arrays import describe_array
+
+    dtype = describe_array(value, "an argument")[0]
+    return value if dtype.kind == "V" else dtype.type(value.item())
 
 
 class _Function:
@@ -67,6 +82,8 @@ class _Function:
         # Most of the compiler is loaded only here, so that importing the package stays quick.
         from ._compiler.runner import Specialization
 
+        if not _native.has_lasting_route():  # A replay would not see a later value.
+            arguments = tuple(map(_scalar_if_no_axes, arguments))
         for found in self.specializations:
             if (leaves := found.match(*arguments)) is not None and found.shapes_of(leaves) is not None:
                 break
@@ -151,6 +168,10 @@ class PythonKernel(Stored, Generic[P, R]):
         )
 
     def __call__(self, /, *arguments: P.args, **named: P.kwargs) -> R:
+        # `torch.compile` cannot trace a call, so it must break its graph here.
+        if "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
+            untraced: Callable[..., R] = sys.modules["torch"].compiler.disable(self.__call__)
+            return untraced(*arguments, **named)
         shared, given = self._shared, self._instance + arguments
         if named or len(given) != shared.count:
             given = shared.in_order(given, named)

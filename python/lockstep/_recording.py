@@ -59,15 +59,18 @@ class Recording:
         try:
             for announce in self._announcers:
                 announce()
-            self._has_run |= times > 0
+            has_run, self._has_run = self._has_run or times > 0, False
             self._replay(times)
+            self._has_run = has_run
         finally:
             self._turn.release()
 
     def results(self) -> list[Any]:
         """What the calls of Python kernels that compute a result gave in the last pass. It waits for that."""
         if not self._has_run:
-            raise InputError(NOT_RECORDED, "this recording has not run yet", "call `run` first.")
+            raise InputError(
+                NOT_RECORDED, "this recording has not run yet, or its last run failed", "call `run` first."
+            )
         return [result() for result in self._results]
 
     def _replay(self, times: int) -> None:

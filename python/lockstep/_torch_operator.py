@@ -9,12 +9,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._errors import WRONG_TYPE, ArgumentTypeError
+from ._libraries import gradient_refusal
+from ._state import refuse_if_recording
 from ._values import brief, name_of
 
 if TYPE_CHECKING:
     from ._compiler.runner import Specialization
 
 _SCALARS = {bool: "bool", int: "SymInt", float: "float"}
+
+# PyTorch frees an operator whose name is registered again, and would crash at its next call.
+_latest: dict[str, Callable[..., Any]] = {}
 
 
 def _written(compiled: Specialization) -> set[str | None]:
@@ -44,6 +49,10 @@ def register(
 ) -> Callable[..., Any]:
     """The examples are the function's arguments from `first_position` on."""
     torch = importlib.import_module("torch")
+    if not all(map(str.isidentifier, str(name).split("::"))) or str(name).count("::") != 1:
+        raise ArgumentTypeError(
+            WRONG_TYPE, f"{brief(name)} is no name for an operator", 'write it like `"physics::step"`.'
+        )
     for parameter, value in examples.items():
         if not isinstance(value, torch.Tensor) and type(value) not in _SCALARS:
             raise ArgumentTypeError(
@@ -59,6 +68,8 @@ def register(
     written, results = _written(first), _results(first)
 
     def run(*arguments: Any) -> Any:
+        if results:
+            refuse_if_recording("an operator that returns a value")
         plain = detached(arguments)
         compiled = specialize(plain)
         if compiled is not first and not (_written(compiled) <= written and _results(compiled) == results):
@@ -98,5 +109,17 @@ def register(
         name, run, mutates_args=mutated, schema=f"({parameters}) -> {returned}"
     )
     operator.register_fake(describe)
-    registered: Callable[..., Any] = operator
-    return registered
+    _latest[name] = operator
+
+    def call(*arguments: Any, **named: Any) -> Any:
+        # Autograd would go on as if the written tensors still had their old values.
+        if mutated and torch.is_grad_enabled():
+            for value in (*arguments, *named.values()):
+                if isinstance(value, torch.Tensor) and value.requires_grad:
+                    problem = f"`{name}` is given a tensor that requires a gradient"
+                    if torch.compiler.is_dynamo_compiling():  # It can show only Python's own exceptions.
+                        raise RuntimeError(f"{problem}: call it under `torch.no_grad()`")
+                    raise gradient_refusal(problem)
+        return _latest[name](*arguments, **named)
+
+    return call

@@ -112,7 +112,6 @@ def test_a_written_array_may_overlap_nothing(device):
     ("value", "message"),
     [
         ([1.0], "is a list"),
-        (np.zeros(()), "0 axes"),
         (np.zeros((1,) * 5), "5 axes"),
         (np.zeros(1, complex), "elements of complex128"),
         (np.zeros(1, "u1,f4"), "fields of uint8"),

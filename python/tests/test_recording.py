@@ -140,6 +140,32 @@ def test_a_failure_ends_the_replay_and_names_its_line(device):
     assert (found.numpy().tolist(), later.numpy().tolist()) == ([0, 6, 6], [3])
 
 
+def test_a_failed_run_leaves_no_results():
+    @lk.kernel
+    def element(table, at):
+        return table[at[0]]
+
+    at = np.int32([0])
+    with lk.record() as steps:
+        element(np.int32([5]), at)
+    steps.run()
+    at[0] = 1
+    with pytest.raises(IndexError):
+        steps.run()
+    with pytest.raises(lk.InputError, match="last run failed"):
+        steps.results()
+
+
+def test_an_array_with_no_axes_is_a_scalar_except_in_a_recording():
+    @lk.kernel
+    def twice(x):
+        return 2 * x
+
+    assert repr(twice(np.array(1.5, np.float32))) == "np.float32(3.0)"
+    with pytest.raises(lk.Error, match="0 axes"), lk.record():
+        twice(np.array(1.5, np.float32))
+
+
 def test_a_single_launch_stops_at_its_first_failure(device):
     @lk.kernel
     def climb(n):

@@ -23,8 +23,10 @@ def registered(kernel, *examples):
 
 def test_an_operator_passes_the_checks_of_pytorch(place):
     arguments = (*(torch.tensor(array, device=place) for array in network()), 0.01)
-    operator = registered(relax, *arguments)
-    assert set(torch.library.opcheck(operator, arguments).values()) == {"SUCCESS"}
+    relax.torch_operator("lockstep_tests::relax", *arguments)
+    assert set(torch.library.opcheck(torch.ops.lockstep_tests.relax.default, arguments).values()) == {
+        "SUCCESS"
+    }
 
 
 @pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
@@ -83,3 +85,57 @@ def test_what_pytorch_cannot_be_told_is_refused():
     operator = registered(either, torch.zeros(1), torch.zeros(1))
     with pytest.raises(lk.ArgumentTypeError, match="writes other tensors"):
         operator(torch.zeros(1, 1), torch.zeros(1))
+
+
+@lk.kernel
+def scale(x, factor):
+    for i in lk.prange(len(x)):
+        x[i] *= factor
+
+
+@pytest.mark.parametrize("is_operator", [False, True])
+def test_a_write_under_autograd_is_refused(place, is_operator):
+    weights = torch.ones(2, device=place, requires_grad=True)
+    call = registered(scale, weights, 2.0) if is_operator else scale
+    with pytest.raises(lk.ArgumentTypeError, match="requires a gradient"):
+        call(weights + 1, 2.0)
+    with torch.no_grad():
+        call(weights, 3.0)
+    assert weights.tolist() == [3, 3]
+
+
+def test_an_autograd_function_gives_it_a_gradient(place):
+    weights = torch.ones(2, device=place, requires_grad=True)
+    operator = registered(scale, weights, 2.0)
+
+    def doubled(x):
+        y = x.clone()
+        operator(y, 2.0)
+        return y
+
+    class Double(torch.autograd.Function):
+        forward = staticmethod(lambda _, x: doubled(x))
+        backward = staticmethod(lambda _, gradient: doubled(gradient))
+
+    Double.apply(weights).sum().backward()
+    assert weights.grad.tolist() == [2, 2]
+
+
+def test_a_plain_call_breaks_the_graph_and_takes_a_tensor_with_no_axes(place):
+    @torch.compile(backend="aot_eager")
+    def scaled(x):
+        y = x + 1
+        scale(y, x.sum())
+        return y + 1
+
+    assert scaled(torch.ones(3, device=place)).tolist() == [7, 7, 7]
+
+
+def test_an_old_handle_calls_what_has_its_name_now():
+    x = torch.ones(1)
+    old = count.torch_operator("lockstep_tests::replaced", x)
+    scale.torch_operator("lockstep_tests::replaced", x, 2.0)
+    old(x, 5.0)
+    assert x.item() == 5
+    with pytest.raises(lk.ArgumentTypeError, match="physics::step"):
+        count.torch_operator("replaced", x)
