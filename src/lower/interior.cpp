@@ -127,7 +127,7 @@ RowId start_of_checked_loop(const Ssa& code) {
 
 /// The rows from `start` on, as they are and by the findings.
 Ssa both_versions_of_rest(const Ssa& code, RowId start, const InteriorTest& test, const Shapes& shapes,
-                          std::span<const RowFinding> findings) {
+                          std::span<const RowFinding> findings, std::vector<SymbolId>& copied_variables) {
   Rewriter pass(code);
   ProgramData& out = pass.out;
   std::vector<SymbolId> variables(code.symbols.size());
@@ -146,7 +146,10 @@ Ssa both_versions_of_rest(const Ssa& code, RowId start, const InteriorTest& test
     Row row = pass.translated(id);
     if (info(row.op).group == OpGroup::Variable && !is_shared[row.symbol()]) {
       SymbolId& own = variables[row.symbol()];
-      if (own == row.symbol()) own = out.add_symbol(code.symbol_of(id));
+      if (own == row.symbol()) {
+        own = out.add_symbol(code.symbol_of(id));
+        copied_variables.push_back(row.symbol());
+      }
       row.immediate = own;
     }
     const u8 marks = code.rows.marks[id] | (findings[id].is_in_bounds ? mark::in_bounds : 0);
@@ -218,14 +221,13 @@ Ssa both_versions(const Ssa& code, const Ssa& interior, std::span<const Round> r
   return Ssa(std::move(out));
 }
 
-}  // namespace
-
-void add_interior_version(Region<Ssa>& region) {
+/// Gives the originals of the variables that it has added.
+std::vector<SymbolId> add_version_for_vector(Region<Ssa>& region) {
   const Ssa& code = region.code;
-  if (region.width == 1 || code.rows.size() > most_doubled_rows) return;
+  if (code.rows.size() > most_doubled_rows) return {};
   // One mask, as from `if gid.x < n`, costs less than the time to compile a second version.
   const u32 obstacles = count_obstacles(code, shapes_in_vector(code, region.width));
-  if (obstacles < 2) return;
+  if (obstacles < 2) return {};
   // An index that was chosen by a branch shows its form only once that is gone, so a second round may find
   // more.
   constexpr u32 most_rounds = 2;
@@ -241,22 +243,39 @@ void add_interior_version(Region<Ssa>& region) {
     interior = std::move(next);
     left = still_left;
   }
-  if (left + 2 > obstacles) return;
+  if (left + 2 > obstacles) return {};
   std::vector<SymbolId> copied_variables;
   region.code = both_versions(code, interior, rounds, region.width, copied_variables);
+  return copied_variables;
+}
+
+/// Likewise.
+std::vector<SymbolId> add_version_for_thread(Ssa& thread, bool has_stacked_rows) {
+  const auto needs_company = [](Op op) { return is_barrier(op) || info(op).group == OpGroup::Subgroup; };
+  if (thread.rows.size() > most_doubled_rows || std::ranges::any_of(thread.rows.ops, needs_company))
+    return {};
+  const u32 branches = count_branches_in_loops(thread, !has_stacked_rows);
+  if (branches == 0) return {};
+  const RowId start = start_of_checked_loop(thread);
+  const Shapes one_lane{.values = std::vector(thread.rows.size(), Shape{Scope::Lanes})};
+  const InteriorGuesses guesses = guess_for_thread(thread, one_lane, start);
+  std::vector<SymbolId> copied_variables;
+  Ssa both = both_versions_of_rest(thread, start, guesses.test, one_lane, guesses.findings, copied_variables);
+  if (count_branches_in_loops(both, !has_stacked_rows) >= 2 * branches) return {};
+  thread = std::move(both);
+  return copied_variables;
+}
+
+}  // namespace
+
+void add_interior_version(Region<Ssa>& region) {
+  const std::vector<SymbolId> copied_variables =
+      region.width == 1 ? add_version_for_thread(region.code, false) : add_version_for_vector(region);
   for (const SymbolId variable : copied_variables) region.origin.push_back(SymbolId{region.origin[variable]});
 }
 
 void add_interior_version(Ssa& thread, bool has_stacked_rows) {
-  const auto needs_company = [](Op op) { return is_barrier(op) || info(op).group == OpGroup::Subgroup; };
-  if (thread.rows.size() > most_doubled_rows || std::ranges::any_of(thread.rows.ops, needs_company)) return;
-  const u32 branches = count_branches_in_loops(thread, !has_stacked_rows);
-  if (branches == 0) return;
-  const RowId start = start_of_checked_loop(thread);
-  const Shapes one_lane{.values = std::vector(thread.rows.size(), Shape{Scope::Lanes})};
-  const InteriorGuesses guesses = guess_for_thread(thread, one_lane, start);
-  Ssa both = both_versions_of_rest(thread, start, guesses.test, one_lane, guesses.findings);
-  if (count_branches_in_loops(both, !has_stacked_rows) < 2 * branches) thread = std::move(both);
+  add_version_for_thread(thread, has_stacked_rows);
 }
 
 }  // namespace lockstep::lower

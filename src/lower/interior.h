@@ -12,7 +12,8 @@
 
 namespace lockstep::lower {
 
-/// The region must have its width. It stays as it is if there is little to gain.
+/// The region must have its width. It stays as it is if there is little to gain. Scalar code is treated as a
+/// thread is.
 void add_interior_version(Region<Ssa>& region);
 
 /// For a GPU's thread, whose branches are cheap. It gets a second version only if that takes a check out of a

@@ -60,7 +60,8 @@ class Guesser : public RangeAnalysis {
     bool goes_either_way = false;  // It may have whichever outcome suits the interior.
   };
 
-  // The likely arm is the one that does not end the invocation or the iteration, or else the one with more work in memory.
+  // The likely arm is the one that does not end the invocation or the iteration, or else the one with more
+  // work in memory.
   void guess_branch(RowId id, const RowCounter& accesses) {
     const RowId end = structure.end_of(id);
     const RowId middle = std::min(structure.else_of(id), end);
