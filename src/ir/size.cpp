@@ -114,6 +114,8 @@ bool is_length(const ExactInteger& size) {
 
 constexpr std::string_view axis_names = "xyz";
 
+}  // namespace
+
 u32 threads_on_axis(const Program& program, std::size_t axis, std::span<const backend::Binding> bindings) {
   const std::vector<SizeExpression>& axes = program.threads().axes;
   if (axis < axes.size()) {
@@ -128,8 +130,6 @@ u32 threads_on_axis(const Program& program, std::size_t axis, std::span<const ba
   }
   return static_cast<u32>(longest);
 }
-
-}  // namespace
 
 SizeExpression extract_size(const ProgramData& program, RowId id) {
   return SizeExtractor(program, id).extract();

@@ -29,6 +29,9 @@ Program with_stated_launch(const Program& program);
 /// The elements of an `out` or `scratch` parameter. Only the bindings of inputs are read.
 u32 buffer_length(const Program& program, u32 parameter, std::span<const backend::Binding> bindings);
 
+/// What `threads` or `over` asks for, before it is rounded up to workgroups. It must not be `resident`.
+u32 threads_on_axis(const Program& program, std::size_t axis, std::span<const backend::Binding> bindings);
+
 /// The workgroups of a launch whose caller names no grid. Every buffer's length must be bound by now.
 /// `resident_groups` is the answer for `threads(resident)`.
 Extent default_grid(const Program& program, std::span<const backend::Binding> bindings, u32 resident_groups);

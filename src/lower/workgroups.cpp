@@ -8,7 +8,7 @@
 
 namespace lockstep::lower {
 
-bool ignores_its_workgroup(const Source& program) {
+bool ignores_its_workgroup(const ProgramData& program) {
   if (program.threads.resident) return false;
   for (RowId id = 0; id < program.rows.size(); ++id) {
     const Op op = program.rows.ops[id];

@@ -9,7 +9,7 @@
 namespace lockstep::lower {
 
 /// Whether invocations share nothing with their workgroup.
-bool ignores_its_workgroup(const Source& program);
+bool ignores_its_workgroup(const ProgramData& program);
 
 /// The same, for a workgroup that lies along x alone.
 bool can_merge_workgroups(const Source& program);

@@ -11,6 +11,7 @@ namespace lockstep::lower {
 
 class WrittenPrefixes {
  public:
+  WrittenPrefixes() = default;
   explicit WrittenPrefixes(const Program& program);
 
   void append_to(std::vector<std::byte>& code) const;
@@ -21,8 +22,6 @@ class WrittenPrefixes {
   backend::Range to_zero(u32 parameter, const backend::Launch& launch) const;
 
  private:
-  WrittenPrefixes() = default;
-
   Extent workgroup_;
   StoresOfLaunch sure_;
 };

@@ -60,7 +60,7 @@ struct CodeFacts {
   Extent workgroup;        ///< The one that the code runs, which may differ from the one that was written.
   u32 row_axis = 0;        ///< The written axis that has traded places with x.
   u32 is_resumable = 0;    ///< It has grid barriers that can be reached.
-  u32 padding = 0;
+  u32 holds_a_row = 0;     ///< One workgroup holds a whole row of the launch.
 };
 
 }  // namespace lockstep::cpu

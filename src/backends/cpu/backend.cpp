@@ -48,8 +48,8 @@ class CpuBackend final : public runtime::HostBackend, public runtime::HasSumQueu
     lower::WrittenPrefixes prefixes = lower::WrittenPrefixes::take_from(code);
     CodeFacts facts;
     std::memcpy(&facts, code.data(), sizeof facts);
-    return std::make_unique<Executable>(program, facts, std::move(prefixes), code.subspan(sizeof facts),
-                                        pool().size());
+    return std::make_unique<Executable>(program, facts, code.subspan(sizeof facts), std::move(prefixes),
+                                        pool().size(), processor_);
   }
 
  private:

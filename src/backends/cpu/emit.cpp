@@ -39,7 +39,7 @@ bool gains_from_merging(const lower::Source& source) {
 
 // The pass list for the CPU.
 ObjectCode compile(const Program& program, const codegen::Processor& processor, Output output,
-                   const lower::PassLog& log) {
+                   const lower::PassLog& log, u32 short_row = 0) {
   const DefaultFloatMode for_constant_folding;
   const VectorUnit unit = vector_unit_of(processor);
   lower::Source source(program.data());
@@ -52,8 +52,11 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
   // A row may be short, so its workgroups grow only to the widest vector, unless vectors must take turns.
   const u32 merged =
       walk.splits_workgroups && !lower::updates_in_place(source) ? subgroup_size : merged_workgroup;
-  if (walk.splits_workgroups ? source.workgroup.x % merged != 0 : gains_from_merging(source))
+  if (short_row != 0) {
+    source = lower::merge_workgroups(source, short_row);
+  } else if (walk.splits_workgroups ? source.workgroup.x % merged != 0 : gains_from_merging(source)) {
     source = lower::merge_workgroups(source, merged);
+  }
   log.after("merge-workgroups", source);
 
   Ssa ssa = to_ssa(source);
@@ -130,8 +133,11 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
 
   const u64 zeroing_cost = frame.workspace_bytes() / workspace_alignment;
   const CodeFacts facts{checked_round_up(frame.workspace_bytes() + shared_by_pieces, workspace_alignment),
-                        1 + unpaid_cost + zeroing_cost, source.workgroup, walk.row_axis,
-                        frame.is_resumable() ? 1U : 0U};
+                        1 + unpaid_cost + zeroing_cost,
+                        source.workgroup,
+                        walk.row_axis,
+                        frame.is_resumable() ? 1U : 0U,
+                        short_row != 0 ? 1U : 0U};
   if (output == Output::LlvmIr) return {facts, ir.text()};
   std::string code = target.emit(output == Output::Assembly ? LLVMAssemblyFile : LLVMObjectFile);
   log.after_codegen(code);
@@ -140,8 +146,8 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
 
 }  // namespace
 
-ObjectCode emit_object(const Program& program, const codegen::Processor& processor) {
-  return compile(program, processor, Output::ObjectFile, {});
+ObjectCode emit_object(const Program& program, const codegen::Processor& processor, u32 short_row) {
+  return compile(program, processor, Output::ObjectFile, {}, short_row);
 }
 
 std::string emit_llvm(const Program& program) {

@@ -12,8 +12,8 @@ struct ObjectCode {
   std::string object_file;
 };
 
-/// The program must be valid.
-ObjectCode emit_object(const Program& program, const codegen::Processor& processor);
+/// The program must be valid. With a `short_row`, the code is for launches whose rows are no longer.
+ObjectCode emit_object(const Program& program, const codegen::Processor& processor, u32 short_row = 0);
 
 /// The optimized LLVM IR for this machine.
 std::string emit_llvm(const Program& program);

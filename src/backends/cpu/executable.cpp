@@ -92,7 +92,7 @@ class Executable::Run {
         parameters_(kernel.program_.parameters()),
         walk_{kernel.facts_.row_axis},
         group_size_(kernel.facts_.workgroup.x * kernel.facts_.workgroup.y * kernel.facts_.workgroup.z),
-        row_(groups_along(0)),
+        row_(kernel.facts_.holds_a_row != 0 ? 1 : groups_along(0)),
         rows_in_plane_(groups_along(1)),
         groups_(checked_multiply(row_ * rows_in_plane_, groups_along(2), "the number of workgroups")),
         grain_(kernel.has_loops_ ? 1 : std::max(invocations_of_a_grain / group_size_, 1U)),
@@ -315,19 +315,30 @@ class Executable::Run {
   std::function<void()> while_waiting_ = [this] { poll_as_caller(this); };
 };
 
-Executable::Executable(const Program& program, CodeFacts facts, lower::WrittenPrefixes written_prefixes,
-                       std::span<const std::byte> object_file, u32 threads)
+Executable::Executable(const Program& program, CodeFacts facts, std::span<const std::byte> object_file)
     : program_(program),
       facts_(facts),
       code_(object_file),
-      threads_(threads),
-      written_prefixes_(std::move(written_prefixes)),
       accumulators_(find_accumulators(program.data())),
       has_loops_(program.uses(Op::Loop) || program.uses(Op::For)),
       last_run_was_long_(program.threads().resident) {}
 
+Executable::Executable(const Program& program, CodeFacts facts, std::span<const std::byte> object_file,
+                       lower::WrittenPrefixes written_prefixes, u32 threads,
+                       const codegen::Processor& processor)
+    : Executable(program, facts, object_file) {
+  threads_ = threads;
+  written_prefixes_ = std::move(written_prefixes);
+  short_rows_ = ShortRows::of(program, facts, processor);
+}
+
 void Executable::run(const backend::Launch& launch, ThreadPool& pool) const {
+  const u32 room = short_rows_ ? short_rows_->room_for_row(launch) : 0;
+  const Executable* version = room == 0 ? this : short_rows_->version_for(room);
+  if (version != nullptr) return Run(*version, launch, pool).execute();
+  const Clock::time_point start = Clock::now();
   Run(*this, launch, pool).execute();
+  short_rows_->add_time(room, Clock::now() - start);
 }
 
 }  // namespace lockstep::cpu

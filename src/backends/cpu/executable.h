@@ -4,6 +4,7 @@
 #include <lockstep/backend.h>
 
 #include "backends/cpu/loaded_code.h"
+#include "backends/cpu/short_rows.h"
 #include "lower/written_prefix.h"
 #include "support/thread_pool.h"
 
@@ -11,14 +12,18 @@ namespace lockstep::cpu {
 
 class Executable final : public backend::Executable {
  public:
-  Executable(const Program& program, CodeFacts facts, lower::WrittenPrefixes written_prefixes,
-             std::span<const std::byte> object_file, u32 threads);
+  Executable(const Program& program, CodeFacts facts, std::span<const std::byte> object_file,
+             lower::WrittenPrefixes written_prefixes, u32 threads, const codegen::Processor& processor);
+  /// One of `ShortRows`, which can only `run`.
+  Executable(const Program& program, CodeFacts facts, std::span<const std::byte> object_file);
 
   u32 resident_groups() const override { return threads_; }
   bool keeps_grid_barriers(Extent /*groups*/) const override { return true; }
 
   const Program& program() const { return program_; }
   const lower::WrittenPrefixes& written_prefixes() const { return written_prefixes_; }
+  /// May be null.
+  const ShortRows* short_rows() const { return short_rows_.get(); }
 
   /// The buffers have been zeroed. Throws for a trap or an interruption.
   void run(const backend::Launch& launch, ThreadPool& pool) const;
@@ -29,11 +34,12 @@ class Executable final : public backend::Executable {
   Program program_;
   CodeFacts facts_;
   LoadedCode code_;
-  u32 threads_;
+  u32 threads_ = 1;
   lower::WrittenPrefixes written_prefixes_;
   std::vector<std::optional<Op>> accumulators_;
   bool has_loops_;
   mutable std::atomic<bool> last_run_was_long_;
+  std::unique_ptr<ShortRows> short_rows_;
 };
 
 }  // namespace lockstep::cpu

@@ -1,5 +1,6 @@
 #include "backends/cpu/loaded_code.h"
 
+#include <llvm-c/LLJIT.h>
 #include <llvm-c/Object.h>
 #include <lockstep/error.h>
 
@@ -69,6 +70,8 @@ LLVMOrcLLJITBuilderRef linker_builder() {
 }
 
 }  // namespace
+
+void LoadedCode::Unload::operator()(LLVMOrcLLJITRef jit) const { LLVMConsumeError(LLVMOrcDisposeLLJIT(jit)); }
 
 LoadedCode::LoadedCode(std::span<const std::byte> object_file) {
   codegen::register_targets();

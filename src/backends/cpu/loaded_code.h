@@ -1,13 +1,13 @@
 // An object file, linked into this process.
 #pragma once
 
-#include <llvm-c/LLJIT.h>
-
 #include <memory>
 #include <span>
 #include <string>
 
 #include "backends/cpu/abi.h"
+
+struct LLVMOrcOpaqueLLJIT;
 
 namespace lockstep::cpu {
 
@@ -21,7 +21,7 @@ class LoadedCode {
 
  private:
   struct Unload {
-    void operator()(LLVMOrcLLJITRef jit) const { LLVMConsumeError(LLVMOrcDisposeLLJIT(jit)); }
+    void operator()(LLVMOrcOpaqueLLJIT* jit) const;
   };
 
   std::string link_error_;
