@@ -82,8 +82,10 @@ double share_of_differences(std::span<const std::byte> ours, std::span<const std
   const u64 count = ours.size() / sizeof(T);
   constexpr u64 samples = 1001;
   double typical = 0;
-  for (u64 i = 0; i < samples; ++i)
-    typical += std::abs(static_cast<double>(b[i * count / samples])) / samples;
+  for (u64 i = 0; i < samples; ++i) {
+    const u64 place = i * count / samples;
+    typical += std::abs(static_cast<double>(b[place])) / samples;
+  }
   const double allowed = tolerance * typical;
   std::atomic<u64> differences = 0;
   in_parallel(count, [&](u64 begin, u64 end) {

@@ -101,7 +101,7 @@ class Recorder final : public Route {
 
   /// Queues the passes if the GPU can run them by itself. Otherwise it only puts the stream's work first.
   bool queue(const Cuda& gpu, nb::handle number, u64 times) {
-    const cuda::StreamHandle stream = gpu.stream(number);
+    cuda::StreamHandle stream = gpu.stream(number);
     const Interruptible released;
     if (gpu.queue().capture_on(stream) != nullptr) {
       throw Error(codes::needs_the_host, "a recording cannot run while a CUDA graph is being captured",

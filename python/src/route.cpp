@@ -99,7 +99,7 @@ void print_with(nb::handle printer, std::string_view text) {
 }
 
 void bind_routes(nb::module_& module) {
-  nb::class_<Route>(module, "Route");
+  const nb::class_<Route> opaque(module, "Route");
   module.def("replace_route", &Route::replace, nb::arg().none(), nb::rv_policy::reference);
   module.def("has_lasting_route",
              [] { return Route::current() != nullptr && Route::current()->kind() != Route::Kind::Queued; });

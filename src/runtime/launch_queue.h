@@ -38,7 +38,7 @@ class LaunchQueue : public BlockSource {
 enum class Obstacle : u8 { None, HostMemory, Prints, Appends, Splits, MayNeedMemory };
 
 /// Checks the arguments as `Kernel::run` does. Nothing is queued if there is an obstacle.
-Obstacle queue_launch(const Kernel& kernel, std::span<const Argument> arguments, LaunchQueue& queue,
+Obstacle queue_launch(const Kernel& handle, std::span<const Argument> arguments, LaunchQueue& queue,
                       const LaunchContext& context);
 
 /// A launch that is one command, and needs no memory but its arguments'. It does not keep those.
@@ -49,7 +49,7 @@ struct PreparedLaunch {
 };
 
 /// Nothing for any other launch.
-std::optional<PreparedLaunch> prepare_launch(const Kernel& kernel, std::span<const Argument> arguments);
+std::optional<PreparedLaunch> prepare_launch(const Kernel& handle, std::span<const Argument> arguments);
 
 /// The buffers are of the queue's device, and suit each other.
 void queue_fill(const AnyBuffer& to, Scalar element, LaunchQueue& queue);

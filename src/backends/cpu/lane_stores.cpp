@@ -140,10 +140,9 @@ void LaneMemory::scatter(const LaneAccess& access, Value value) {
 
 Value LaneMemory::interleaved(const Array& array, std::span<const Value> parts) {
   const auto count = static_cast<u32>(parts.size());
-  std::vector<Value> joined;
-  for (u32 i = 0; i < std::bit_ceil(count); ++i)
-    joined.push_back(
-        codegen::to_element(ir_, array.element, parts[std::min(i, count - 1)], array.is_buffer()));
+  std::vector<Value> joined(std::bit_ceil(count));
+  for (u32 i = 0; i < joined.size(); ++i)
+    joined[i] = codegen::to_element(ir_, array.element, parts[std::min(i, count - 1)], array.is_buffer());
   for (u32 lanes = 2 * width_; joined.size() > 1; lanes *= 2) {
     for (std::size_t i = 0; i < joined.size(); i += 2)
       joined[i / 2] = ir_.shuffle(joined[i], joined[i + 1], lanes, [](u32 lane) { return lane; });

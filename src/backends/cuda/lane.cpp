@@ -8,7 +8,7 @@ namespace lockstep::cuda {
 namespace {
 
 /// The words that launches write all the time have cache lines of their own.
-struct Words {
+struct Words {  // NOLINT(clang-analyzer-optin.performance.Padding)
   u32 ticket;
   u32 seal;
   u32 trap;

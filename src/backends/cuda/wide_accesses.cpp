@@ -134,10 +134,9 @@ class Joiner {
   static bool has_effects(Value call) {
     const Value callee = LLVMGetCalledValue(call);
     const unsigned memory = LLVMGetEnumAttributeKindForName("memory", 6);
-    const LLVMAttributeRef found =
-        LLVMIsAFunction(callee) != nullptr
-            ? LLVMGetEnumAttributeAtIndex(callee, LLVMAttributeFunctionIndex, memory)
-            : LLVMGetCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, memory);
+    LLVMAttributeRef found = LLVMIsAFunction(callee) != nullptr
+                                 ? LLVMGetEnumAttributeAtIndex(callee, LLVMAttributeFunctionIndex, memory)
+                                 : LLVMGetCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, memory);
     return found == nullptr || LLVMGetEnumAttributeValue(found) != 0;
   }
 
@@ -169,6 +168,7 @@ class Joiner {
 
   void replace(const Address& address, i64 offset, const std::vector<Member>& members) {
     std::vector<GlobalAccess> accesses;
+    accesses.reserve(members.size());
     for (const Member& member : members) accesses.push_back(member.access);
     const auto [earliest, latest] = std::ranges::minmax(members, {}, &Member::position);
     LLVMPositionBuilderBefore(ir_.builder(),
