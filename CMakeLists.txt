@@ -32,7 +32,9 @@ target_compile_definitions(lockstep PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}
 target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_include_directories(lockstep SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${LOCKSTEP_XXHASH_INCLUDE_DIR}
   $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(lockstep PRIVATE LLVM fmt::fmt Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
+target_link_libraries(lockstep PRIVATE LLVM fmt::fmt Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS}
+  ${LOCKSTEP_CGRAPH_LIBRARY} $<LINK_ONLY:LibXml2::LibXml2>)
+set_source_files_properties(src/formats/graph/graphml.cpp PROPERTIES COMPILE_OPTIONS -isystem${LIBXML2_INCLUDE_DIR})
 
 if(LOCKSTEP_BUILD_CLI)
   find_package(CLI11 REQUIRED)

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
+import analyses
 import blocks
 import calls
 import cluster
@@ -32,6 +33,9 @@ WORKLOADS: dict[str, tuple[list[str], Callable[[Run], None]]] = {
     "blocks/sort-on-cpu": (["cpu"], blocks.sort_on_cpu),
     **{f"blocks/{name}": (["cuda"], partial(blocks.on_gpu, name)) for name in blocks.ON_GPU},
     "graphs/batch": (["cpu", "cuda"], searches.against_scipy),
+    **{f"graphs/{name}": (["cpu"], partial(analyses.compare, name)) for name in analyses.GRAPHS},
+    "graphs/chains": (["cpu"], analyses.chains),
+    "graphs/ten-nodes": (["cpu"], analyses.ten_nodes),
     "cluster/scaling": (["cpu"], cluster.scaling),
     **{
         f"examples/{name}": (["cpu", "cuda"], partial(example_kernels.compare, name))

@@ -19,14 +19,16 @@ inline constexpr u64 graph_size = 4'000'000'000;
 struct Csr {
   std::span<const u32> offsets;
   std::span<const u32> targets;
-  std::span<const u32> labels;  ///< One for each edge, or none.
+  std::span<const u32> labels;        ///< One for each edge, or none.
+  std::span<const f64> weights = {};  ///< Likewise.
 };
 
 /// Edge i leads from `sources[i]` to `targets[i]`. It owns nothing.
 struct EdgeList {
   std::span<const u32> sources;
   std::span<const u32> targets;
-  std::span<const u32> labels;  ///< One for each edge, or none.
+  std::span<const u32> labels;        ///< One for each edge, or none.
+  std::span<const f64> weights = {};  ///< Likewise.
 };
 
 struct AdjacencyOptions {
@@ -42,7 +44,7 @@ struct AdjacencyAccess;
 class Adjacency {
  public:
   /// These throw `Error` for lengths that do not fit, an edge to no node, or a graph past the limits.
-  /// Loops and parallel edges are kept.
+  /// Loops and parallel edges are kept. Weights are checked only by the searches that use them.
   static Adjacency from_edges(u64 nodes, const EdgeList& edges, const AdjacencyOptions& options = {});
   static Adjacency from_csr(const Csr& outgoing, const AdjacencyOptions& options = {});
 

@@ -1,4 +1,5 @@
-// Reachability and fixpoints on a graph that stays on a device. Every result is the same on every device.
+// Searches, components, orders and fixpoints on a graph that stays on a device. Every result is the same on
+// every device.
 //
 // A set of nodes is a bitset: node i is bit i % 32 of word i / 32.
 #pragma once
@@ -34,6 +35,12 @@ struct SearchOptions {
   Subgraph within;
 };
 
+/// The options of a call that takes no bound on its hops.
+struct Traversal {
+  Direction direction = Direction::Forward;
+  Subgraph within;
+};
+
 struct ReachSummary {
   u32 reached = 0;         ///< With the seeds.
   u32 hops = 0;            ///< The greatest distance reached.
@@ -66,8 +73,10 @@ struct DataflowProblem {
   std::span<const u32> kill;
   Direction direction = Direction::Forward;
   Meet meet = Meet::Union;
-  std::vector<u32> entries;  ///< No fact holds before these, nor before a node that the flow cannot enter.
-  Subgraph within;           ///< Nothing flows into or out of a node to avoid.
+  /// No fact holds before these, nor before a node that no edge enters. An intersection that has entries
+  /// avoids the nodes that they do not reach.
+  std::vector<u32> entries;
+  Subgraph within;  ///< Nothing flows into or out of a node to avoid.
 };
 
 /// Laid out like `gen`. "Before" is in the direction of the flow.
@@ -75,6 +84,24 @@ struct DataflowSolution {
   std::vector<u32> before;
   std::vector<u32> after;
   friend bool operator==(const DataflowSolution&, const DataflowSolution&) = default;
+};
+
+/// The graph of the strong components.
+struct Condensation {
+  std::vector<u32> components;   ///< For each node, the node of `adjacency` that holds it.
+  std::vector<u32> first_nodes;  ///< For each node of `adjacency`, the least node in it. They ascend.
+  Adjacency adjacency;           ///< It has no loops, repeats, labels or weights, and its rows ascend.
+};
+
+/// An `EdgeList` on a device. Its columns have 32- or 64-bit integers, and the weights may be such floats
+/// too.
+struct ResidentEdges {
+  AnyBuffer sources;
+  AnyBuffer targets;
+  AnyBuffer labels = {};
+  AnyBuffer weights = {};
+  std::optional<u64> nodes = {};  ///< Unset: one more than the greatest that occurs.
+  bool undirected = false;
 };
 
 /// Copies share the resident arrays. Calls from several threads take turns. Each throws `Error` for a node
@@ -87,8 +114,14 @@ class Graph {
   /// On the CPU nothing is copied.
   Graph(const Device& device, const Adjacency& adjacency);
 
+  /// Builds the rows on the device, as `Adjacency::from_edges` would on the host. It keeps none of the
+  /// buffers.
+  static Graph from_edges(const Device& device, const ResidentEdges& edges);
+
   const Device& device() const;
   u32 node_count() const;
+  /// The rows of a graph that was built on its device are fetched at the first call.
+  Adjacency adjacency() const;
 
   Reach reach(Seeds seeds, const SearchOptions& options = {}) const;
   /// `reach` without fetching the set.
@@ -107,9 +140,40 @@ class Graph {
   /// the path has the least.
   std::vector<u32> shortest_path(Seeds seeds, u32 target, const SearchOptions& options = {}) const;
 
+  /// One path for each target, from one search.
+  std::vector<std::vector<u32>> shortest_paths(Seeds seeds, std::span<const u32> targets,
+                                               const SearchOptions& options = {}) const;
+
+  /// Each node's least sum of weights along a path from a seed, added in the path's order, or infinity. This
+  /// and the next three throw `Error` unless every edge has a weight of 0 or more.
+  std::vector<f64> weighted_distances(Seeds seeds, const Traversal& traversal = {}) const;
+  void weighted_distances(const Buffer<f64>& to, Seeds seeds, const Traversal& traversal = {}) const;
+
+  /// A path along which each node is reached at its weighted distance, or none. Of those it has the fewest
+  /// edges, and then the least nodes as in `shortest_path`.
+  std::vector<u32> cheapest_path(Seeds seeds, u32 target, const Traversal& traversal = {}) const;
+  std::vector<std::vector<u32>> cheapest_paths(Seeds seeds, std::span<const u32> targets,
+                                               const Traversal& traversal = {}) const;
+
   /// For each node, the least node that is joined to it by edges in either direction. A node to avoid is
   /// alone.
   std::vector<u32> components(const Subgraph& within = {}) const;
+
+  /// For each node, the least node that it reaches and that reaches it. A node to avoid is alone.
+  std::vector<u32> strong_components(const Subgraph& within = {}) const;
+  void strong_components(const Buffer<u32>& to, const Subgraph& within = {}) const;
+  /// Its edges lead in the direction of the traversal.
+  Condensation condensation(const Traversal& traversal = {}) const;
+
+  /// The nodes by level, and in a level by number. A node's level is the length of the longest path to it.
+  /// Throws `Error`, showing what `find_cycle` gives, if there is no such order.
+  std::vector<u32> topological_order(const Traversal& traversal = {}) const;
+  /// The nodes of one cycle, from its least on, or none.
+  std::vector<u32> find_cycle(const Traversal& traversal = {}) const;
+
+  /// For each node, the last other node that lies on every path from the root to it. The root has itself, and
+  /// a node without a path has `unreached`. Backward, these are post-dominators.
+  std::vector<u32> dominators(u32 root, const Traversal& traversal = {}) const;
 
   DataflowSolution dataflow(const DataflowProblem& problem) const;
 

@@ -1,4 +1,4 @@
-// Graph files, and the ids that they use. docs/graphs.md describes the formats.
+// Graph files, and the ids that they use. docs/graph-files.md describes the formats.
 #pragma once
 
 #include <lockstep/adjacency.h>
@@ -14,8 +14,8 @@ namespace formats {
 struct NamesAccess;
 }
 
-/// What a file calls its nodes, or its labels. They are numbered in ascending order: of value if they are
-/// numbers, and else of bytes. Copies share the contents.
+/// What a file calls its nodes, or its labels. Those of a text are numbered in ascending order: of value if
+/// they are numbers, and else of bytes. A saved graph keeps the order that it had. Copies share the contents.
 class Names {
  public:
   u32 size() const { return size_; }
@@ -35,6 +35,7 @@ class Names {
   std::span<const u64> ends_;  // Of each name in `text_`.
   std::string_view text_;
   std::shared_ptr<const void> owner_;
+  std::shared_ptr<const std::vector<u32>> ascending_;  // The indices by name. Null if they are in that order.
 };
 
 struct TableColumn {
@@ -50,6 +51,7 @@ struct TableColumns {
   std::optional<TableColumn>
       direction;         ///< Gephi's `Type`, which says of each edge whether it is undirected.
   char separator = ' ';  ///< A space stands for any run of spaces and tabs.
+  std::optional<TableColumn> weight = {};  ///< If weights were read.
 };
 
 struct GraphFile {
@@ -62,7 +64,7 @@ struct GraphFile {
   std::shared_ptr<const Audience> audience;
 };
 
-enum class GraphFormat : u8 { Detect, Edges, Csv, Tsv, MatrixMarket, Dimacs, Metis };
+enum class GraphFormat : u8 { Detect, Edges, Csv, Tsv, MatrixMarket, Dimacs, Metis, Dot, GraphMl };
 
 struct ReadProgress {
   u64 bytes = 0;
@@ -85,6 +87,13 @@ struct GraphFileOptions {
   /// Whether double quotes enclose a field. Unset: they do, and a TSV with `"a"` and `a` is refused.
   std::optional<bool> quotes;
   bool ignore_counts = false;  ///< Do not check the counts in SNAP's or KONECT's comments.
+  bool weights = false;        ///< Read each edge's weight too, which must be a number of 0 or more.
+  /// Without `labels`, read them all the same if the file plainly has some. An edge may then lack one.
+  bool evident_labels = false;
+  /// The column, by its name or its number from 1, or the attribute in DOT and GraphML. Empty: detect it.
+  std::string label_from;
+  std::string weight_from;
+  std::string name_from;  ///< In DOT and GraphML, the attribute that names the nodes in place of their ids.
 };
 
 /// Reads any of the formats, gzipped or not, or opens a saved graph. Throws `Error`, with the line, for
@@ -94,12 +103,19 @@ GraphFile read_graph(const std::string& path, const GraphFileOptions& options = 
 /// Writes the binary form, which `read_graph` opens without parsing. Replaces no file but a saved graph.
 void save_graph(const std::string& path, const GraphFile& graph);
 
-/// The nodes or labels in a list such as `A,B`, `A B` or `"Paris, TX";B`. These throw `Error`, naming it, for
-/// one that the file does not have. In what is no label as it stands, `*` matches any text: `load_*`.
-std::vector<u32> find_nodes(const GraphFile& graph, std::string_view list);
-std::vector<u32> find_labels(const GraphFile& graph, std::string_view list);
+/// Is told of a name that the graph does not have, which is then skipped.
+using MissingName = std::function<void(std::string_view name)>;
+
+/// The nodes or labels in a list such as `A,B`, `A B` or `"Paris, TX";B`. In what is no name as it stands,
+/// `*` matches any text: `load_*`. Without `on_missing`, these throw `Error` for one that the file does not
+/// have.
+std::vector<u32> find_nodes(const GraphFile& graph, std::string_view list,
+                            const MissingName& on_missing = {});
+std::vector<u32> find_labels(const GraphFile& graph, std::string_view list,
+                             const MissingName& on_missing = {});
 
 /// Reads one list of nodes from each line that is neither blank nor a comment.
-std::vector<std::vector<u32>> read_queries(const std::string& path, const GraphFile& graph);
+std::vector<std::vector<u32>> read_queries(const std::string& path, const GraphFile& graph,
+                                           const MissingName& on_missing = {});
 
 }  // namespace lockstep

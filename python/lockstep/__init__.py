@@ -111,7 +111,7 @@ from ._matmul import matmul
 from ._neighbours import NeighbourGrid
 from ._partial_sum import PartialSum, partial_sum
 from ._python_kernel import PythonKernel, kernel
-from ._reach import UNREACHED, BatchReach, Dataflow, Reach
+from ._reach import UNREACHED, BatchReach, Dataflow, Edges, Reach
 from ._recording import Recording, record
 from ._reductions import argmax, argmin, dot, max, min, reduce, sum
 from ._routes import queued, synchronize
@@ -133,6 +133,7 @@ __all__ = [
     "DeviceError",
     "DeviceInfo",
     "DeviceLike",
+    "Edges",
     "Error",
     "FailedAssertionError",
     "Finding",

@@ -12,6 +12,7 @@ NO_ELEMENTS = "Y006"  # A least or greatest element, or its position, where ther
 REENTERED = "Y007"  # A call from a signal handler, on an object that the interrupted call is using
 PAST_THE_END = "Y008"  # An index past the end of an array or a set
 NOT_RECORDED = "Y009"  # A recording that is used before it is complete or has run, or that is opened twice
+UNSAVED_ID = "Y040"  # An id of a node or a label that a saved graph cannot hold
 ONLY_COMPILED = "Y027"  # A function for workgroups or subgroups, called under CPython
 
 # These are the C++ library's.
@@ -27,6 +28,8 @@ NEEDS_THE_HOST = "R015"
 MALFORMED_GRAPH = "G001"
 NO_SUCH_NODE = "G003"
 NO_SUCH_LABEL = "G004"
+HAS_CYCLE = "G006"
+BAD_WEIGHT = "G007"
 BAD_SEGMENTS = "L003"
 
 

@@ -1,179 +1,69 @@
-"""Reachability and fixpoints on a graph that stays on a device."""
+"""Searches, components, orders and fixpoints on a graph that stays on a device."""
 
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial
-from typing import Any, Literal, NamedTuple, Self, TypedDict, Unpack
+from typing import Any, Literal, Self, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
+from . import _graph_contents, _native
 from ._device import Device, DeviceLike, Place, as_device
 from ._errors import (
-    BAD_NUMBER,
     BAD_OPTION,
-    MALFORMED_GRAPH,
-    NO_SUCH_LABEL,
+    BAD_WEIGHT,
+    HAS_CYCLE,
     SURPLUS_ARGUMENT,
-    WRONG_LENGTH,
     WRONG_TYPE,
     ArgumentTypeError,
     InputError,
 )
-from ._host import host_array
-from ._ids import Ids, IdValues
-from ._reach import BatchReach, Dataflow, Reach, unpacked
+from ._facts import read_facts
+from ._graph_contents import NO_WEIGHTS, NO_WORDS, Contents, EdgeColumns, home_of, weight_error
+from ._ids import Ids
+from ._reach import BatchReach, Dataflow, Edges, Reach
 from ._state import Resident, Stored
-from ._values import (
-    LARGEST_U32,
-    U32,
-    FilePath,
-    HostArray,
-    as_indices,
-    brief,
-    choice,
-    path_bytes,
-    require_dtype,
-    whole,
-)
+from ._values import LARGEST_U32, FilePath, HostArray, as_indices, brief, choice, path_bytes, whole
 
-_FORMATS = (None, "edges", "csv", "tsv", "mtx", "dimacs", "metis")
+_FORMATS = (None, "edges", "csv", "tsv", "mtx", "dimacs", "metis", "dot", "graphml")
 _SEPARATORS = (None, ",", ";", "|", ":", " ", "\t")
-_NO_LABELS: NDArray[np.uint32] = np.empty(0, np.uint32)
+_MOST_SHOWN = 20  # Of the nodes of a cycle.
+
+_Query = Callable[[_native.Graph, NDArray[np.uint32], "_native.Search"], HostArray]
 
 
-class SearchOptions(TypedDict, total=False):
-    """The keywords of a search.
+class Traversal(TypedDict, total=False):
+    """The keywords that say which edges a call follows.
 
-    `backward` follows edges from target to source. `max_hops` bounds the steps. `labels` keeps only the edges
-    with one of these; in what is no label as it stands, `*` matches any text. No edge enters a node to
-    `avoid`, though a search may start at one.
+    `backward` follows edges from target to source. `labels` keeps only the edges with one of these. No edge
+    enters a node to `avoid`, though a search may start at one. In text that is no label or node as it stands,
+    `*` matches any text.
     """
 
     backward: bool
-    max_hops: int | None
     labels: object
     avoid: object
 
 
-class _Contents(NamedTuple):
-    adjacency: _native.Adjacency
-    nodes: Ids
-    labels: Ids
-    edge_count: int
-    columns: tuple[str | int, ...] | None = None
+class SearchOptions(Traversal, total=False):
+    """The keywords of a search. `max_hops` bounds its steps."""
+
+    max_hops: int | None
 
 
-def _place_graph(place: Place, adjacency: _native.Adjacency) -> _native.Graph:
-    return _native.Graph.place(Device(*place)._fixed()._native, adjacency)
+def _place_graph(place: Place, contents: Contents) -> _native.Graph:
+    if isinstance(contents.rows, _native.Graph):
+        return contents.rows
+    return _native.Graph.place(Device(*place)._fixed()._native, contents.rows)
 
 
-def _numbered(labels: Iterable[Hashable]) -> tuple[NDArray[np.uint32], Ids]:
-    """Each edge's label as a number, and the labels."""
-    if isinstance(labels, np.ndarray) and labels.dtype != object:
-        distinct, numbers = np.unique(labels.reshape(-1), return_inverse=True)
-        return numbers.astype(np.uint32), Ids(distinct.tolist(), "label")
-    seen: dict[Hashable, int] = {}
-    try:
-        numbered = np.fromiter((seen.setdefault(label, len(seen)) for label in labels), np.uint32)
-    except TypeError as error:
-        raise ArgumentTypeError(
-            WRONG_TYPE, f"`labels` cannot be read: {error}", "give each edge a number or a string."
-        ) from None
-    return numbered, Ids(list(seen), "label")
-
-
-def _as_keywords(fix: str) -> list[str]:
-    """The keywords of `Graph.from_file` for the command's flags that a fix names."""
-    keywords = []
-    for flags in re.findall(r"`(--[^`]*)`", fix):
-        for negation, name, value in re.findall(r"--(no-)?([a-z-]+)(?: '?([^-' ][^' ]*))?", flags):
-            if name in ("columns", "format", "separator"):
-                shown = f"({value.replace(',', ', ')})" if name == "columns" else repr(value)
-                keywords.append(f"`{name}={shown if value else '...'}`")
-            else:
-                keywords.append(f"`{name.replace('-', '_')}={not negation}`")
-    return keywords
-
-
-def _ends_array(ends: object, what: str) -> HostArray:
-    """A list of strings stays a list of objects, and one with an address past 2^63 becomes `uint64`."""
-    if not isinstance(ends, list | tuple) or not ends:
-        return host_array(ends, what, U32)
-    if isinstance(ends[0], str):
-        return np.array(ends, object)
-    is_large = any(isinstance(end, int | np.uint64) and end >= 2**63 for end in ends)
-    return host_array(ends, what, np.dtype(np.uint64 if is_large else np.int64))
-
-
-def _positions(ends: HostArray, what: str) -> NDArray[np.uint32]:
-    if ends.dtype.kind in "iu" and ends.size and not 0 <= int(ends.min()) <= int(ends.max()) <= LARGEST_U32:
-        stray = ends.min() if ends.min() < 0 else ends.max()
-        raise InputError(
-            BAD_NUMBER,
-            f"{what} numbers the nodes from 0, and cannot hold {stray}",
-            "pass `sparse_ids=True` to take as nodes the integers that occur.",
-        )
-    return as_indices(ends, what)
-
-
-def _ranked(starts: HostArray, ends: HostArray) -> tuple[HostArray, HostArray, IdValues]:
-    """Replaces each integer by its rank among those that occur."""
-    both = [array.reshape(-1) for array in (starts, ends) if array.size]
-    if not both:
-        return _NO_LABELS, _NO_LABELS, range(0)
-    is_large = max(int(array.max()) for array in both) >= 2**63
-    if is_large and min(int(array.min()) for array in both) < 0:
-        raise InputError(
-            BAD_NUMBER, "some ids are negative, and others are 2^63 or more", "give both columns one type."
-        )
-    joined = np.concatenate(both, dtype=np.uint64 if is_large else np.int64, casting="unsafe")
-    ids, ranks = np.unique(joined, return_inverse=True)
-    numbers = as_indices(ranks, "the ids")
-    return numbers[: starts.size], numbers[starts.size :], ids
-
-
-def _numbered_ends(
-    sources: object, targets: object, sparse_ids: bool
-) -> tuple[HostArray, HostArray, IdValues | None]:
-    """The numbers of the edges' ends, and the ids of the nodes unless those numbers are the ids."""
-    columns = {"`sources`": sources, "`targets`": targets}
-    arrays = [_ends_array(ends, what) for what, ends in columns.items()]
-    if sparse_ids and all(array.dtype.kind in "iu" or not array.size for array in arrays):
-        return _ranked(*arrays)
-    if all(array.dtype.kind not in "OUT" for array in arrays):
-        starts, ends = map(_positions, arrays, columns)
-        return starts, ends, None
-    lists = [array.reshape(-1).tolist() for array in arrays]
-    for stray in (end for column in lists for end in column if not isinstance(end, str)):
-        raise ArgumentTypeError(
-            WRONG_TYPE,
-            f"an edge ends in the {type(stray).__name__} {brief(stray)}, in a column that is not of integers",
-            "make all ends strings, or all integers, and drop the rows that lack one.",
-        )
-    names = sorted({*lists[0], *lists[1]})
-    number = {name: position for position, name in enumerate(names)}
-    starts, ends = (np.fromiter(map(number.__getitem__, column), np.uint32, len(column)) for column in lists)
-    return starts, ends, names
-
-
-def _packed_facts(facts: object, what: str, nodes: int) -> tuple[NDArray[np.uint32], int]:
-    array = host_array(facts, what, np.dtype(bool))
-    require_dtype(array.dtype, np.dtype(bool), what)
-    if array.ndim != 2 or len(array) != nodes:
-        raise InputError(
-            WRONG_LENGTH,
-            f"{what} has the shape {array.shape}",
-            f"pass {nodes} rows, with a column for each fact.",
-        )
-    words = np.zeros((nodes, -(-array.shape[1] // 32)), np.uint32)
-    packed = np.packbits(array, axis=1, bitorder="little")
-    words.view(np.uint8)[:, : packed.shape[1]] = packed
-    return words, array.shape[1]
+def _field(option: object) -> bytes:
+    """The column or attribute of an option that may also be just true or false."""
+    is_flag = isinstance(option, bool | np.bool_ | None)
+    return b"" if is_flag else str(option).encode(errors="surrogateescape")
 
 
 class Graph(Stored):
@@ -183,7 +73,7 @@ class Graph(Stored):
     `nodes`. Seeds are one id, several, or a boolean mask. Calls from several threads take turns.
     """
 
-    _contents: _Contents
+    _contents: Contents
     _place: Place
     _resident: Resident[_native.Graph]
 
@@ -207,15 +97,16 @@ class Graph(Stored):
         cls,
         path: FilePath,
         *,
-        format: Literal["edges", "csv", "tsv", "mtx", "dimacs", "metis"] | None = None,
+        format: Literal["edges", "csv", "tsv", "mtx", "dimacs", "metis", "dot", "graphml"] | None = None,
         header: bool | None = None,
         columns: Iterable[str | int] = (),
         separator: str | None = None,
         comments: bool | None = None,
         quotes: bool | None = None,
         ignore_counts: bool = False,
-        names: bool = False,
-        labels: bool = False,
+        names: bool | str = False,
+        labels: bool | str | int = False,
+        weights: bool | str | int = False,
         undirected: bool = False,
         device: DeviceLike = "auto",
     ) -> Self:
@@ -225,7 +116,8 @@ class Graph(Stored):
         the target and perhaps the label: names in the header, or numbers from 1. `comments=False` reads lines
         that start with `#` or `%` as edges, and `quotes=False` keeps double quotes in names; `True` settles
         a doubt the other way. `ignore_counts` reads a file that does not hold what its comments declare. With
-        `names` the ids are text even where they look like numbers, and with `labels` the labels are read.
+        `names` the ids are text even where they look like numbers; in DOT and GraphML it may name an attribute
+        to take in their place. `labels` and `weights` read those, and may name their column or attribute.
         """
         place = as_device(device)._place
         if isinstance(columns, str | bytes) or not isinstance(columns, Iterable):
@@ -240,24 +132,19 @@ class Graph(Stored):
             "ignore_counts": ignore_counts,
             "names": names,
             "labels": labels,
+            "weights": weights,
             "undirected": undirected,
         }
         options: dict[str, object] = {
             "format": choice(format, "format", _FORMATS),
             "columns": [str(column).encode(errors="surrogateescape") for column in columns],
             "separator": separator,
+            "label_from": _field(labels),
+            "weight_from": _field(weights),
+            "name_from": _field(names if isinstance(names, str) else None),
             **{name: None if flag is None else bool(flag) for name, flag in flags.items()},
         }
-        try:
-            adjacency, nodes, kinds, edges, taken = _native.read_graph(path_bytes(path), options)
-        except InputError as error:
-            if keywords := _as_keywords(error.fix):
-                error.add_note(f"In `Graph.from_file`: {', '.join(keywords)}.")
-            raise
-        # `columns=` would take a name like "0" for a number.
-        shown = tuple(name if name and not name.isdigit() else number for number, name in taken)
-        ids = Ids.of_file(nodes, "node"), Ids.of_file(kinds, "label")
-        return cls._of(_Contents(adjacency, *ids, edges, shown or None), place)
+        return cls._of(_graph_contents.of_file(path, options), place)
 
     @classmethod
     def from_edges(
@@ -268,91 +155,49 @@ class Graph(Stored):
         node_count: int | None = None,
         sparse_ids: bool = False,
         labels: Iterable[Hashable] | None = None,
+        weights: object = None,
         undirected: bool = False,
         device: DeviceLike = "auto",
     ) -> Self:
-        """Edge i leads from `sources[i]` to `targets[i]`, and may have `labels[i]`.
+        """Edge i leads from `sources[i]` to `targets[i]`, and may have `labels[i]` and `weights[i]`.
 
         With integers, the nodes are 0 up to `node_count`, by default one more than the greatest that occurs.
         With `sparse_ids`, or with strings, they are the ids that occur, in ascending order, as a file's are.
+        If both ends are in buffers or tensors on a GPU, the graph is built and stays there.
         """
-        place = as_device(device)._place
-        starts, ends, ids = _numbered_ends(sources, targets, bool(sparse_ids))
-        numbers, kinds = _numbered(() if labels is None else labels)
-        if len(ends) != len(starts) or (labels is not None and len(numbers) != len(starts)):
-            raise InputError(
-                MALFORMED_GRAPH,
-                f"there are {len(starts)} sources, {len(ends)} targets and {len(numbers)} labels",
-                "give each edge a source and a target, and all or none a label.",
-            )
-        if ids is not None and node_count is not None:
-            raise InputError(BAD_OPTION, "`node_count` is given for names or sparse ids", "leave it out.")
-        if node_count is None:
-            count = int(max(starts.max(), ends.max())) + 1 if len(starts) else 0
+        chosen, home = as_device(device), home_of(sources)
+        columns = EdgeColumns(sources, targets, labels, weights)
+        if home is not None and chosen.name == "auto":
+            chosen = home
+        if home is chosen and home_of(targets) is home and not sparse_ids:
+            contents = _graph_contents.of_resident_edges(chosen, columns, node_count, bool(undirected))
         else:
-            count = whole(node_count, "node_count")
-        adjacency = _native.Adjacency.from_edges(count, (starts, ends, numbers), bool(undirected))
-        nodes = Ids(range(count) if ids is None else ids, "node")
-        return cls._of(_Contents(adjacency, nodes, kinds, len(starts)), place)
+            contents = _graph_contents.of_edges(columns, node_count, bool(sparse_ids), bool(undirected))
+        return cls._of(contents, chosen._place)
 
     @classmethod
-    def from_scipy(cls, matrix: Any, *, undirected: bool = False, device: DeviceLike = "auto") -> Self:
-        """Each stored entry `[i, j]` of a square sparse matrix is an edge from i to j, whatever its value."""
-        place = as_device(device)._place
-        if not hasattr(matrix, "tocsr"):
-            raise ArgumentTypeError(
-                WRONG_TYPE,
-                f"the {type(matrix).__name__} is no sparse matrix",
-                "pass `scipy.sparse.csr_array(matrix)`.",
-            )
-        if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
-            raise InputError(
-                MALFORMED_GRAPH,
-                f"the matrix has the shape {matrix.shape}, so one number would name two nodes",
-                "pass a square matrix.",
-            )
-        rows = matrix.tocsr(copy=matrix.format == "bsr")
-        if matrix.format == "bsr":
-            rows.eliminate_zeros()  # They only fill its blocks.
-        arrays = (
-            as_indices(rows.indptr, "`indptr`"),
-            as_indices(rows.indices[: rows.nnz], "`indices`"),
-            _NO_LABELS,
-        )
-        adjacency = _native.Adjacency.from_rows(arrays, bool(undirected))
-        return cls._of(
-            _Contents(adjacency, Ids(range(rows.shape[0]), "node"), Ids([], "label"), rows.nnz), place
-        )
+    def from_scipy(
+        cls, matrix: Any, *, weights: bool = True, undirected: bool = False, device: DeviceLike = "auto"
+    ) -> Self:
+        """Each stored entry `[i, j]` of a square sparse matrix is an edge from i to j, whatever its value.
 
-    @classmethod
-    def from_networkx(cls, graph: Any, *, label: str | None = None, device: DeviceLike = "auto") -> Self:
-        """The ids are the graph's nodes, in its order.
-
-        `label` names the edge attribute that holds the labels.
+        The value is its weight. `weights=False` saves the memory of those.
         """
-        if not hasattr(graph, "is_directed"):
-            raise ArgumentTypeError(
-                WRONG_TYPE, f"the {type(graph).__name__} is no NetworkX graph", "use `Graph(x)`."
-            )
-        nodes = list(graph)
-        number = {node: position for position, node in enumerate(nodes)}
-        ends = np.fromiter((number[node] for edge in graph.edges() for node in edge), np.uint32).reshape(
-            -1, 2
-        )
-        labels = None if label is None else [edge[2] for edge in graph.edges(data=label)]
-        if labels and all(one is None for one in labels):
-            raise InputError(
-                NO_SUCH_LABEL, f"no edge has the attribute {brief(label)}", "name one that they have."
-            )
-        numbered = cls.from_edges(
-            ends[:, 0],
-            ends[:, 1],
-            node_count=len(nodes),
-            labels=labels,
-            undirected=not graph.is_directed(),
-            device=device,
-        )
-        return cls._of(numbered._contents._replace(nodes=Ids(nodes, "node")), numbered._place)
+        place = as_device(device)._place
+        return cls._of(_graph_contents.of_scipy(matrix, bool(weights), bool(undirected)), place)
+
+    @classmethod
+    def from_networkx(
+        cls,
+        graph: Any,
+        *,
+        label: str | None = None,
+        weight: str | None = "weight",
+        device: DeviceLike = "auto",
+    ) -> Self:
+        """The ids are the graph's nodes, in its order. `label` and `weight` name attributes of its edges."""
+        place = as_device(device)._place
+        return cls._of(_graph_contents.of_networkx(graph, label, weight), place)
 
     @property
     def node_count(self) -> int:
@@ -387,7 +232,19 @@ class Graph(Stored):
     def to(self, device: DeviceLike) -> Self:
         """The same graph on another device. The host's arrays are shared."""
         place = as_device(device)._place
-        return self if place == self._place else self._of(self._contents, place)
+        if place == self._place:
+            return self
+        return self._of(self._contents._replace(rows=self._contents.adjacency), place)
+
+    def edges(self) -> Edges:
+        """The edges, in the order of their sources. An undirected one comes once, from its first node."""
+        return self._contents.edges()
+
+    def save(self, path: FilePath) -> None:
+        """Writes the binary form, which `Graph(path)` and the command open. It replaces only a saved graph."""
+        contents = self._contents
+        ids = contents.nodes.for_file(), contents.labels.for_file()
+        _native.save_graph(path_bytes(path), contents.adjacency, *ids, contents.edge_count, contents.readers)
 
     def reach(self, seeds: object, **options: Unpack[SearchOptions]) -> Reach:
         """The nodes that can be reached from the seeds."""
@@ -406,27 +263,95 @@ class Graph(Stored):
         """`reach_batch` without the sets."""
         return self._batch(queries, options, wants_sets=False)
 
-    def distances(self, seeds: object, **options: Unpack[SearchOptions]) -> NDArray[np.uint32]:
-        """Each node's hops from the nearest seed, or `UNREACHED`."""
-        start, search = self._contents.nodes.numbers_of(seeds), self._search(options)
-        return self._resident.use(lambda graph: graph.distances(start, search)).view(np.uint32)
+    @overload
+    def distances(
+        self, seeds: object, *, weighted: Literal[False] = False, **options: Unpack[SearchOptions]
+    ) -> NDArray[np.uint32]: ...
+    @overload
+    def distances(
+        self, seeds: object, *, weighted: Literal[True], **options: Unpack[SearchOptions]
+    ) -> NDArray[np.float64]: ...
+    def distances(
+        self, seeds: object, *, weighted: bool = False, **options: Unpack[SearchOptions]
+    ) -> HostArray:
+        """Each node's hops from the nearest seed, or `UNREACHED`.
+
+        With `weighted`, its least sum of weights along a path, or infinity.
+        """
+        start = self._contents.nodes.numbers_of(seeds)
+        if weighted:
+            return self._ask_by_weight(_native.Graph.weighted_distances, start, options).view(np.float64)
+        return self._ask(_native.Graph.distances, start, self._search(options))
 
     def shortest_path(
-        self, seeds: object, target: object, **options: Unpack[SearchOptions]
+        self, seeds: object, target: object, *, weighted: bool = False, **options: Unpack[SearchOptions]
     ) -> list[Any] | None:
         """The ids from a seed to the target, or `None`.
 
-        Of the nodes that could precede one, it has the first.
+        With `weighted` it has the least sum of weights, and of such paths the fewest edges. Of the nodes that
+        could precede one, it has the first.
         """
         ids = self._contents.nodes
-        start, end, search = ids.numbers_of(seeds), ids.require(target), self._search(options)
-        path = self._resident.use(lambda graph: graph.shortest_path(start, end, search)).view(np.uint32)
+        ends = np.concatenate((ids.numbers_of(seeds), np.array([ids.require(target)], np.uint32)))
+        if weighted:
+            path = self._ask_by_weight(_native.Graph.cheapest_path, ends, options)
+        else:
+            path = self._ask(_native.Graph.shortest_path, ends, self._search(options))
         return list(ids.array[path].tolist()) or None
 
-    def components(self, *, labels: object = None, avoid: object = None) -> NDArray[np.uint32]:
-        """For each node, the position of the first that edges join to it in either direction."""
-        search = self._search({"labels": labels, "avoid": avoid})
-        return self._resident.use(lambda graph: graph.components(search)).view(np.uint32)
+    def components(self, *, strong: bool = False, **options: Unpack[Traversal]) -> NDArray[np.uint32]:
+        """For each node, the position of the first that edges join to it in either direction.
+
+        With `strong`, that of the first which it reaches and which reaches it. A node to avoid is alone.
+        """
+        query = _native.Graph.strong_components if strong else _native.Graph.components
+        return self._ask(query, NO_WORDS, self._traversal(options))
+
+    def condensation(self, **options: Unpack[Traversal]) -> Self:
+        """The graph of the strong components, each of which has the id of its first node.
+
+        It has no loops, repeated edges, labels or weights.
+        """
+        search = self._traversal(options)
+        adjacency, first_nodes = self._resident.use(lambda graph: graph.condensation(search))
+        nodes = self._contents.nodes.subset(first_nodes.view(np.uint32))
+        edge_count = adjacency.rows()[1].view(np.uint32).size
+        contents = Contents(adjacency, nodes, Ids([], "label"), edge_count, readers=self._contents.readers)
+        return self._of(contents, self._place)
+
+    def topological_order(self, **options: Unpack[Traversal]) -> NDArray[np.uint32]:
+        """The positions of the nodes by level, and in a level by position.
+
+        A node's level is the length of the longest path to it. A cycle is an error that shows `find_cycle`.
+        """
+        try:
+            return self._ask(_native.Graph.topological_order, NO_WORDS, self._traversal(options))
+        except InputError as error:
+            if error.code != HAS_CYCLE:
+                raise
+        cycle = self.find_cycle(**options) or []
+        shown = [brief(node) for node in cycle[:_MOST_SHOWN]]
+        if len(cycle) > _MOST_SHOWN:
+            shown.append(f"({len(cycle) - _MOST_SHOWN} more)")
+        arrow = " <- " if options.get("backward") else " -> "
+        raise InputError(
+            HAS_CYCLE,
+            f"the graph has a cycle, and so no order: {arrow.join([*shown, shown[0]])}",
+            "break it with `avoid` or `labels`, or order `graph.condensation()`.",
+        )
+
+    def find_cycle(self, **options: Unpack[Traversal]) -> list[Any] | None:
+        """The ids along one cycle, from its first node on, or `None`."""
+        cycle = self._ask(_native.Graph.find_cycle, NO_WORDS, self._traversal(options))
+        return list(self.nodes[cycle].tolist()) or None
+
+    def dominators(self, root: object, **options: Unpack[Traversal]) -> NDArray[np.uint32]:
+        """For each node, the position of the last other node that lies on every path from the root to it.
+
+        The root has its own, and a node without a path has `UNREACHED`. Backward, these are post-dominators.
+        """
+        start = np.array([self._contents.nodes.require(root)], np.uint32)
+        return self._ask(_native.Graph.dominators, start, self._traversal(options))
 
     def dataflow(
         self,
@@ -442,52 +367,47 @@ class Graph(Stored):
         """Solves `after = gen | (before & ~kill)`, where `before` is the meet of `after` where the flow comes
         from.
 
-        `gen` and `kill` are booleans, with a row for each node and a column for each fact. No fact holds
-        before the `entries`. A union gives the least solution, and an intersection the greatest.
+        `gen` and `kill` have a row for each node: booleans with a column for each fact, or words of `uint32`
+        or `uint64` with a bit for each. No fact holds before the `entries`. A union gives the least solution,
+        and an intersection the greatest, in which the nodes that the entries do not reach take no part.
         """
-        generated, facts = _packed_facts(gen, "`gen`", self.node_count)
-        killed, killed_facts = _packed_facts(kill, "`kill`", self.node_count)
-        if killed_facts != facts:
-            raise InputError(
-                WRONG_LENGTH,
-                f"`gen` has {facts} facts, and `kill` {killed_facts}",
-                "give both the same shape.",
-            )
+        facts = read_facts(gen, kill, self.node_count)
         intersects = bool(choice(meet, "meet", ("union", "intersection")))
         starts = self._some_nodes(entries)
         search = self._search({"backward": backward, "labels": labels, "avoid": avoid})
         solution = self._resident.use(
-            lambda graph: graph.dataflow(facts, generated, killed, intersects, starts, search)
+            lambda graph: graph.dataflow(facts.fact_count, facts.gen, facts.kill, intersects, starts, search)
         )
-        return Dataflow(
-            *(unpacked(part.view(np.uint32).reshape(generated.shape), facts) for part in solution)
-        )
+        return Dataflow(*map(facts.laid_out, solution))
 
     def __contains__(self, node: object) -> bool:
         return self._contents.nodes.number_of(node) is not None
 
     def __repr__(self) -> str:
-        adjacency = self._contents.adjacency
-        is_mixed = adjacency.rows()[1].view(np.uint32).size > self.edge_count
-        kind = (
-            "undirected" if adjacency.is_undirected else "directed and undirected" if is_mixed else "directed"
-        )
+        rows = self._contents.rows
+        if isinstance(rows, _native.Graph):
+            kind = "resident"  # Printing must not fetch the rows.
+        elif rows.is_undirected:
+            kind = "undirected"
+        else:
+            is_mixed = rows.rows()[1].view(np.uint32).size > self.edge_count
+            kind = "directed and undirected" if is_mixed else "directed"
         size = f"{self.node_count} nodes and {self.edge_count} {kind} edges"
         return f"<lockstep.Graph of {size} on {self._place[0]}>"
 
     @classmethod
-    def _of(cls, contents: _Contents, place: Place) -> Self:
+    def _of(cls, contents: Contents, place: Place) -> Self:
         graph = cls.__new__(cls)
         graph._adopt(contents, place)
         return graph
 
-    def _adopt(self, contents: _Contents, place: Place) -> None:
+    def _adopt(self, contents: Contents, place: Place) -> None:
         self._contents = contents
         self._place = place
-        self._resident = Resident(partial(_place_graph, place, contents.adjacency))
+        self._resident = Resident(partial(_place_graph, place, contents))
 
     def _some_nodes(self, nodes: object) -> NDArray[np.uint32]:
-        return self._contents.nodes.numbers_of([] if nodes is None else nodes)
+        return NO_WORDS if nodes is None else self._contents.nodes.numbers_of(nodes)
 
     def _search(self, options: SearchOptions) -> _native.Search:
         for stray in options.keys() - SearchOptions.__optional_keys__:
@@ -504,6 +424,30 @@ class Graph(Stored):
             self._some_nodes(options.get("avoid")),
         )
 
+    def _traversal(self, options: Traversal) -> _native.Search:
+        for stray in options.keys() - Traversal.__optional_keys__:
+            raise ArgumentTypeError(
+                SURPLUS_ARGUMENT,
+                f"this call has no option {brief(stray)}",
+                "use `backward`, `labels` or `avoid`.",
+            )
+        return self._search({**options})
+
+    def _ask(self, query: _Query, nodes: NDArray[np.uint32], search: _native.Search) -> NDArray[np.uint32]:
+        return self._resident.use(lambda graph: query(graph, nodes, search)).view(np.uint32)
+
+    def _ask_by_weight(self, query: _Query, nodes: NDArray[np.uint32], options: SearchOptions) -> HostArray:
+        if options.get("max_hops") is not None:
+            raise InputError(
+                BAD_OPTION, "a weighted search has no bound on its hops", "leave out `max_hops`."
+            )
+        try:
+            return self._ask(query, nodes, self._search(options))
+        except InputError as error:
+            if error.code != BAD_WEIGHT:
+                raise
+        raise weight_error(self.edges())
+
     def _batch(self, queries: Iterable[object], options: SearchOptions, wants_sets: bool) -> BatchReach:
         if isinstance(queries, str | bytes) or not isinstance(queries, Iterable):
             raise ArgumentTypeError(
@@ -516,22 +460,25 @@ class Graph(Stored):
         return BatchReach(reached, hops, changed != 0, converged != 0, bits, self.node_count)
 
     def _saved(self) -> dict[str, Any]:
-        adjacency, nodes, labels, edge_count, columns = self._contents
+        contents = self._contents
+        *rows, weights = contents.adjacency.rows()
         return {
-            "rows": tuple(array.view(np.uint32) for array in adjacency.rows()),
-            "undirected": adjacency.is_undirected,
-            "nodes": nodes.values,
-            "labels": labels.values,
-            "edge_count": edge_count,
-            "columns": columns,
+            "rows": tuple(array.view(np.uint32) for array in rows),
+            "weights": weights.view(np.float64),
+            "undirected": contents.adjacency.is_undirected,
+            "nodes": contents.nodes.values,
+            "labels": contents.labels.values,
+            "edge_count": contents.edge_count,
+            "columns": contents.columns,
             "device": self._place,
         }
 
     def _restore(self, saved: dict[str, Any]) -> None:
-        rows = tuple(as_indices(array, "a pickled graph") for array in saved["rows"])
+        weights = np.require(saved.get("weights", NO_WEIGHTS), np.float64, ["C", "A"])
+        rows = (*(as_indices(array, "a pickled graph") for array in saved["rows"]), weights)
         native = _native.Adjacency
         adjacency = (
             native.from_undirected_rows(rows) if saved["undirected"] else native.from_rows(rows, False)
         )
         ids = Ids(saved["nodes"], "node"), Ids(saved["labels"], "label")
-        self._adopt(_Contents(adjacency, *ids, saved["edge_count"], saved.get("columns")), saved["device"])
+        self._adopt(Contents(adjacency, *ids, saved["edge_count"], saved.get("columns")), saved["device"])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._errors import NO_SUCH_LABEL, NO_SUCH_NODE, InputError
+from ._errors import NO_SUCH_LABEL, NO_SUCH_NODE, UNSAVED_ID, InputError
 from ._host import host_array
 from ._values import HostArray, brief, require_length
 
@@ -44,7 +44,32 @@ class Ids:
         if isinstance(native, list):
             return Ids(native, word)
         numbers = native.view(np.uint64)
+        if np.any(numbers[1:] < numbers[:-1]):
+            return Ids(numbers.tolist(), word)
         return Ids(numbers.view(np.int64) if numbers[-1] < 2**63 else numbers, word)
+
+    def for_file(self) -> HostArray | list[bytes]:
+        """As a saved graph has them: all whole numbers from 0, or all text."""
+        values = self.array
+        if values.dtype != object and not np.any(values < 0):
+            return values.astype(np.uint64)
+        has_text = isinstance(values[0], str)
+        for one in values:
+            is_number = isinstance(one, int | np.integer) and not _is_bool(one) and 0 <= int(one) < 2**64
+            if not (isinstance(one, str) if has_text else is_number):
+                raise InputError(
+                    UNSAVED_ID,
+                    f"the {self._word} {brief(one)} cannot be saved",
+                    f"make all {self._word}s text, or all whole numbers from 0; or pickle the graph.",
+                )
+        if has_text:
+            return [one.encode(errors="surrogateescape") for one in values]
+        return np.fromiter(map(int, values), np.uint64, len(values))
+
+    def subset(self, numbers: NDArray[np.uint32]) -> "Ids":
+        """The numbers ascend."""
+        values = self.array[numbers]
+        return Ids(values.tolist() if isinstance(self.values, list) else values, self._word)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -106,8 +131,8 @@ class Ids:
                 return self._numbers_of_array(wanted)
         elif isinstance(wanted, str | bytes) or not isinstance(wanted, Iterable) or self._is_one_id(wanted):
             wanted = (wanted,)
-        if self._word == "label":
-            wanted = [label for one in wanted for label in self._matching(one) or [one]]
+        if isinstance(self.values, list):
+            wanted = [match for one in wanted for match in self._matching(one) or [one]]
         return np.array([self.require(one) for one in wanted], np.uint32)
 
     def _numbers_of_mask(self, mask: HostArray, index: object) -> NDArray[np.uint32]:

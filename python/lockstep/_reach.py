@@ -15,7 +15,7 @@ from ._state import Stored
 from ._values import HostArray
 
 UNREACHED = 2**32 - 1
-"""The distance of a node that a search did not reach."""
+"""The distance, or the dominator, of a node that a search did not reach."""
 
 
 def unpacked(words: HostArray, count: int) -> NDArray[np.bool_]:
@@ -121,7 +121,16 @@ class BatchReach(Stored):
 
 
 class Dataflow(NamedTuple):
-    """The facts that hold before and after each node, in the direction of the flow."""
+    """The facts that hold before and after each node, in the direction of the flow, laid out like `gen`."""
 
-    before: NDArray[np.bool_]
-    after: NDArray[np.bool_]
+    before: HostArray
+    after: HostArray
+
+
+class Edges(NamedTuple):
+    """A graph's edges by the ids of their ends. `labels` and `weights` are `None` where it has none."""
+
+    sources: HostArray
+    targets: HostArray
+    labels: HostArray | None
+    weights: NDArray[np.float64] | None

@@ -1,12 +1,9 @@
-// The building blocks and graphs. Python lets one thread at a time use each of these objects.
-#include <lockstep/graph.h>
+// The building blocks. Python lets one thread at a time use each of these objects.
 #include <lockstep/parallel.h>
 #include <nanobind/stl/vector.h>
 
 #include "binding.h"
-#include "formats/graph/names.h"
-#include "formats/graph/wildcards.h"
-#include "library/graph/adjacency.h"
+#include "graphs.h"
 #include "runtime/state.h"
 
 namespace lockstep::python {
@@ -99,177 +96,11 @@ void bind_blocks(nb::module_& module) {
   // clang-format on
 }
 
-std::vector<u32> words_of(nb::handle array) { return unpack<u32>(HostBytes(array).as()); }
-
-/// Keeps the arrays of `Csr` or `EdgeList` in place.
-struct ThreeArrays {
-  explicit ThreeArrays(const nb::tuple& arrays) : first(arrays[0]), second(arrays[1]), labels(arrays[2]) {}
-  template <class Arrays>
-  Arrays as() const {
-    return {first.as<u32>(), second.as<u32>(), labels.as<u32>()};
-  }
-
-  HostBytes first;
-  HostBytes second;
-  HostBytes labels;
-};
-
-/// The rows of an undirected graph hold each edge both ways already.
-Adjacency from_undirected_rows(const Csr& given) {
-  const auto copy = [](std::span<const u32> array) { return std::vector(array.begin(), array.end()); };
-  const auto kept = std::make_shared<std::array<std::vector<u32>, 3>>(
-      std::array{copy(given.offsets), copy(given.targets), copy(given.labels)});
-  const Csr rows{(*kept)[0], (*kept)[1], (*kept)[2]};
-  ThreadPool pool(0);
-  graph::check_csr(rows, pool);
-  return graph::AdjacencyAccess::adopt(rows, rows, kept);
-}
-
-/// A list of text, an array of numbers, or only the count of the numbers from 1.
-nb::object ids_of(const Names& names) {
-  const formats::NameArrays arrays = formats::NamesAccess::arrays_of(names);
-  if (!arrays.numbers.empty())
-    return array_over(std::as_bytes(arrays.numbers), std::make_shared<Names>(names));
-  if (names.are_numbers()) return nb::int_(names.size());
-  nb::list list;
-  for (u32 index = 0; index < names.size(); ++index) list.append(text_of(names[index]));
-  return list;
-}
-
-/// The number and the name of the source's, the target's and perhaps the label's column.
-nb::list columns_of(const GraphFile& file) {
-  nb::list list;
-  if (!file.columns) return list;
-  for (const std::optional<TableColumn>& column :
-       {std::optional(file.columns->source), std::optional(file.columns->target), file.columns->label}) {
-    if (column) list.append(nb::make_tuple(column->number, text_of(column->name)));
-  }
-  return list;
-}
-
-/// `given` has the members of `GraphFileOptions` by name.
-nb::tuple read_graph_file(const nb::bytes& path, const nb::dict& given) {
-  const auto flag = [&](const char* name) {
-    return given[name].is_none() ? std::nullopt : std::optional(nb::cast<bool>(given[name]));
-  };
-  GraphFileOptions options{.format = GraphFormat{nb::cast<u8>(given["format"])},
-                           .header = flag("header"),
-                           .names = flag("names") == true,
-                           .labels = flag("labels") == true,
-                           .undirected = flag("undirected") == true,
-                           .progress = [](const ReadProgress&) { runtime::Interruption::poll(); },
-                           .comments = flag("comments"),
-                           .quotes = flag("quotes"),
-                           .ignore_counts = flag("ignore_counts") == true};
-  for (const nb::handle column : nb::cast<nb::list>(given["columns"]))
-    options.columns.push_back(string_of(nb::cast<nb::bytes>(column)));
-  if (!given["separator"].is_none()) options.separator = *nb::cast<nb::str>(given["separator"]).c_str();
-  const GraphFile file = interruptibly([&, name = string_of(path)] { return read_graph(name, options); });
-  return nb::make_tuple(file.adjacency, ids_of(file.nodes), ids_of(file.labels), file.listed_edges,
-                        columns_of(file));
-}
-
-void bind_adjacency(nb::module_& module) {
-  nb::class_<Adjacency>(module, "Adjacency")
-      .def_static("from_edges",
-                  [](u64 nodes, const nb::tuple& edges, bool undirected) {
-                    const ThreeArrays arrays(edges);
-                    const WithoutGil released;
-                    return Adjacency::from_edges(nodes, arrays.as<EdgeList>(), {.undirected = undirected});
-                  })
-      .def_static("from_rows",
-                  [](const nb::tuple& rows, bool undirected) {
-                    const ThreeArrays arrays(rows);
-                    const WithoutGil released;
-                    return Adjacency::from_csr(arrays.as<Csr>(), {.undirected = undirected});
-                  })
-      .def_static("from_undirected_rows",
-                  [](const nb::tuple& rows) {
-                    const ThreeArrays arrays(rows);
-                    const WithoutGil released;
-                    return from_undirected_rows(arrays.as<Csr>());
-                  })
-      .def_prop_ro("is_undirected", &Adjacency::is_undirected)
-      .def("rows", [](const Adjacency& self) {
-        const auto owner = std::make_shared<Adjacency>(self);
-        const auto view = [&](std::span<const u32> array) { return array_over(std::as_bytes(array), owner); };
-        const Csr& rows = self.outgoing();
-        return nb::make_tuple(view(rows.offsets), view(rows.targets), view(rows.labels));
-      });
-  module.def("read_graph", &read_graph_file);
-  module.def("matches_wildcards", [](const nb::bytes& pattern, const nb::bytes& name) {
-    return formats::matches_wildcards({pattern.c_str(), pattern.size()}, {name.c_str(), name.size()});
-  });
-}
-
-/// From whether it goes backward, the most hops, the labels or `None`, and the nodes to avoid.
-SearchOptions options_of(const nb::tuple& search) {
-  return {.direction = nb::cast<bool>(search[0]) ? Direction::Backward : Direction::Forward,
-          .max_hops = nb::cast<u32>(search[1]),
-          .within = {.labels = search[2].is_none() ? std::nullopt : std::optional(words_of(search[2])),
-                     .avoid = words_of(search[3])}};
-}
-
-nb::tuple reach_batch(const Graph& graph, const nb::list& seeds, const nb::tuple& search, bool wants_sets) {
-  std::vector<std::vector<u32>> queries;
-  for (const nb::handle query : seeds) queries.push_back(words_of(query));
-  BatchReach batch = interruptibly([&, options = options_of(search)] {
-    return wants_sets ? graph.reach_batch(queries, options) : BatchReach{graph.count_batch(queries, options)};
-  });
-  std::vector<u32> summaries;
-  for (const ReachSummary& one : batch.summaries)
-    summaries.insert(summaries.end(), {one.reached, one.hops, one.changed, one.converged});
-  return nb::make_tuple(array_of(std::move(summaries)), array_of(std::move(batch.frontier_out)));
-}
-
-nb::tuple solve_dataflow(const Graph& graph, u32 facts, nb::handle gen, nb::handle kill, bool intersects,
-                         nb::handle entries, const nb::tuple& search) {
-  const HostBytes generated(gen);
-  const HostBytes killed(kill);
-  const SearchOptions options = options_of(search);
-  const DataflowProblem problem{.facts = facts,
-                                .gen = generated.as<u32>(),
-                                .kill = killed.as<u32>(),
-                                .direction = options.direction,
-                                .meet = intersects ? Meet::Intersection : Meet::Union,
-                                .entries = words_of(entries),
-                                .within = options.within};
-  DataflowSolution solution = interruptibly([&] { return graph.dataflow(problem); });
-  return nb::make_tuple(array_of(std::move(solution.before)), array_of(std::move(solution.after)));
-}
-
-void bind_graph(nb::module_& module) {
-  nb::class_<Graph>(module, "Graph")
-      .def_static(
-          "place", [](const Device& device, const Adjacency& adjacency) { return Graph(device, adjacency); },
-          nb::call_guard<Interruptible>())
-      .def("reach_batch", &reach_batch)
-      .def("distances",
-           [](const Graph& self, nb::handle seeds, const nb::tuple& search) {
-             return array_of(interruptibly([&, from = words_of(seeds), options = options_of(search)] {
-               return self.distances(from, options);
-             }));
-           })
-      .def("shortest_path",
-           [](const Graph& self, nb::handle seeds, u32 target, const nb::tuple& search) {
-             return array_of(interruptibly([&, from = words_of(seeds), options = options_of(search)] {
-               return self.shortest_path(from, target, options);
-             }));
-           })
-      .def("components",
-           [](const Graph& self, const nb::tuple& search) {
-             return array_of(interruptibly(
-                 [&, options = options_of(search)] { return self.components(options.within); }));
-           })
-      .def("dataflow", &solve_dataflow);
-}
-
 }  // namespace
 
 void bind_library(nb::module_& module) {
   bind_blocks(module);
-  bind_adjacency(module);
-  bind_graph(module);
+  bind_graphs(module);
 }
 
 }  // namespace lockstep::python

@@ -243,7 +243,7 @@ def test_graphs_without_nodes_or_edges():
         (lambda g: Graph.from_edges([1.5], [1], sparse_ids=True), "1.5"),
         (lambda g: Graph.from_file("absent.csv", separator="ab"), "`separator`"),
         (lambda g: Graph.from_edges(np.array([0.0]), [1]), "takes integers"),
-        (lambda g: Graph.from_edges([0, 1], [1]), "2 sources, 1 targets"),
+        (lambda g: Graph.from_edges([0, 1], [1]), "2 sources and 1 targets"),
         (lambda g: Graph.from_edges([0], [5], node_count=3), "G001"),
         (lambda g: Graph.from_edges([0], [2**32 - 1]), "G002"),
         (lambda g: Graph(scipy.sparse.csr_array((2, 3))), r"\(2, 3\)"),

@@ -29,8 +29,8 @@ class Reach : public ShellTest {
 
 TEST_F(Reach, PrintsInTheFilesOwnIds) {
   EXPECT_EQ(output_of("lockstep reach calls.csv --from main --to alloc --list"),
-            "6 nodes, 6 directed edges, from column `caller` to `callee`\n"
-            "from main: 5 reached within 3 hops\npath: main -> init -> alloc\n"
+            "6 nodes, 6 directed edges, from column `caller` to `callee`, labels in `kind`\n"
+            "from main: 5 reached within 3 hops\npath: main -> init -> alloc\n  labels: direct, virtual\n"
             "main\t0\ninit\t1\nparse\t1\nalloc\t2\nabort, loudly\t3\n");
   write("sparse.txt", "18446744073709551615 10\n10 9\n18446744073709551615 9\n");
   EXPECT_EQ(json_of("sparse.txt --from 18446744073709551615 --list --device reference")

@@ -30,6 +30,12 @@ TEST_F(Stored, GraphsKeepTheirNamesLabelsAndDirections) {
               EndsWith("path: 4000000000000 -> 20 -> 10\n"));
 }
 
+TEST_F(Stored, AGraphKeepsItsWeightsAndTheOrderOfItsNodes) {
+  EXPECT_THAT(output_of("lockstep reach weighted-2.graph --from alloc --to main --backward --weighted"),
+              EndsWith("path: alloc <- init <- main\n  labels: virtual, direct\n  cost: 0.75\n"));
+  EXPECT_EQ(output_of("lockstep order weighted-2.graph 2>/dev/null"), "main\nparse\ninit\nalloc\n");
+}
+
 TEST_F(Stored, AMatcherFindsEachOfItsPatterns) {
   write("t", "ushers KEY_12aB\nx a long literal of many bytes y\n");
   EXPECT_EQ(output_of("lockstep scan --load patterns-4.matcher t"), R"(t:1:3: he: he

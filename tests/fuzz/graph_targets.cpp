@@ -15,7 +15,7 @@
 namespace lockstep::fuzz {
 namespace {
 
-// The bits of the first byte. Those above them are the format.
+// The bits of the first byte. Those above them are the format. `has_header` alone asks for weights.
 constexpr u8 has_labels = 1;
 constexpr u8 has_names = 2;
 constexpr u8 is_undirected = 4;
@@ -29,7 +29,8 @@ GraphFileOptions graph_options(u8 bits) {
           .names = (bits & has_names) != 0,
           .labels = (bits & has_labels) != 0,
           .undirected = (bits & is_undirected) != 0,
-          .threads = 1};
+          .threads = 1,
+          .weights = (bits & (says_header | has_header)) == has_header};
 }
 
 Seeds graph_seeds() {
@@ -45,8 +46,11 @@ Seeds graph_seeds() {
            "p edge 3 2\ne 1 2\ne 2 3\n",
            "% x\n3 2\n2\n1 3\n2\n",
            "3 2 111 2\n1 5 5 2 8\n1 5 5 1 8 3 9\n1 5 5 2 9\n",
+           "<graphml><key id='d' attr.name='weight'><default>2</default></key><graph><node id='a'/><node "
+           "id='b'/>"
+           "<edge source='a' target='b' directed='false'><data key='d'>1</data></edge></graph></graphml>",
        }) {
-    for (const int options : {0, +has_labels, has_names | is_undirected, has_labels | 6 << 5})
+    for (const int options : {0, +has_labels, +has_header, has_names | is_undirected, has_labels | 6 << 5})
       seeds.push_back(static_cast<char>(options) + std::string(text));
   }
   gzFile packed = gzopen(scratch_path("graph.gz").c_str(), "wb0");
@@ -66,6 +70,8 @@ void use(const GraphFile& graph) {
             "the offsets fit the edges");
     for (const u32 target : rows.targets) require(target < nodes, "an edge leads to a node");
     for (const u32 label : rows.labels) require(label < graph.labels.size(), "a label has a name");
+    require(rows.weights.empty() || rows.weights.size() == rows.targets.size(),
+            "each edge has a weight, or none");
   }
   if (nodes == 0) return;
   for (const Direction direction : {Direction::Forward, Direction::Backward})
@@ -123,7 +129,7 @@ Seeds saved_graph_seeds() {
 /// As src/formats/graph/saved_graph.cpp lays it out, for sections of up to 1 MiB.
 std::string with_graph_checksum(std::string file) {
   constexpr u64 checksum_at = 24;
-  constexpr u64 header_bytes = 128;
+  constexpr u64 header_bytes = 192;
   constexpr u64 alignment = 64;
   if (file.size() < header_bytes) return file;
   const std::span<const std::byte> bytes = bytes_of(file);
@@ -146,7 +152,7 @@ bool check_saved_graph(std::string_view input) {
   const std::optional<GraphFile> graph = unless_refused([&] { return read_graph(path, {.threads = 1}); });
   if (!graph) return false;
   use(*graph);
-  finds_its_names(*graph);  // Forged names may be out of order, and then are only not found.
+  finds_its_names(*graph);  // Forged names may repeat, and then only one of them is found.
   return true;
 }
 

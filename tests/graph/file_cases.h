@@ -17,13 +17,14 @@ inline std::multiset<std::string> arcs_of(const GraphFile& file, bool incoming) 
     for (u32 edge = rows.offsets[node]; edge < rows.offsets[node + 1]; ++edge) {
       const u32 other = rows.targets[edge];
       arcs.insert(file.nodes[incoming ? other : node] + ">" + file.nodes[incoming ? node : other] +
-                  (rows.labels.empty() ? "" : "/" + file.labels[rows.labels[edge]]));
+                  (rows.labels.empty() ? "" : "/" + file.labels[rows.labels[edge]]) +
+                  (rows.weights.empty() ? "" : fmt::format("={}", rows.weights[edge])));
     }
   }
   return arcs;
 }
 
-// "NODES EDGES: A>B/LABEL ..."
+// "NODES EDGES: A>B/LABEL=WEIGHT ..."
 inline std::string describe(const GraphFile& file) {
   const std::multiset<std::string> arcs = arcs_of(file, false);
   EXPECT_EQ(arcs, arcs_of(file, true));

@@ -22,6 +22,14 @@ class GraphKernels : public ::testing::TestWithParam<u32> {
     EXPECT_TRUE(report.passed()) << describe(report.findings.front());
   }
 
+  void expect_clean(std::string_view file, std::string_view name, std::vector<Argument> arguments) {
+    const CheckReport report =
+        check(kernels_.get(file, name, {GetParam(), graph::Filter::ByLabel}).program(), arguments);
+    // These kernels leave lists in no fixed order, which the checker sees as another result.
+    for (const Finding& finding : report.findings)
+      EXPECT_NE(finding.kind, Finding::Kind::Race) << describe(finding);
+  }
+
   std::vector<Argument> view_and(std::initializer_list<Argument> rest) const {
     const Csr& along = adjacency_.outgoing();
     const Csr& against = adjacency_.incoming();
@@ -77,7 +85,8 @@ TEST_P(GraphKernels, FindPathsComponentsAndFixpointsWithoutRaces) {
     allowed_ = some_labels;
     expect_clean(KernelName::Components, view_and({16U}));
     expect_clean(KernelName::Dataflow,
-                 view_and({Words{1}, gen, kill, 2U, shape == 1, GetParam() == 1 ? 0U : 1U}));
+                 view_and({Words{1}, gen, kill, 2U, shape == 1, GetParam() == 1 ? 0U : 1U, 1000U, ~u64{0},
+                           Words(gen.size())}));
 
     const Csr& against = adjacency_.incoming();
     const Words distances = graph::serial::distances(adjacency_, against.targets.first(1));
@@ -87,6 +96,20 @@ TEST_P(GraphKernels, FindPathsComponentsAndFixpointsWithoutRaces) {
     }
     allowed_.assign(3, ~0U);
     expect_clean(KernelName::Path, view_and({distances, farthest, distances[farthest]}));
+  }
+}
+
+TEST_P(GraphKernels, FindStrongComponentsLevelsAndCostsWithoutRaces) {
+  const Words none(nodes);
+  const std::vector<u64> room(4 * u64{nodes});
+  adjacency_ = random_.layered(nodes, 60);
+  expect_clean("trim.lk", "trim", view_and({8U, avoided_}));
+  expect_clean("contraction.lk", "find_classes", view_and({avoided_, 16U, none, none, none, none}));
+  if (GetParam() != 1) expect_clean("order.lk", "levels_in_steps", view_and({100U, none, none, room}));
+  for (const u32 alone_entries : {0U, 4U}) {
+    expect_clean("stepping.lk", "cheapest_paths",
+                 view_and({adjacency_.outgoing().weights, std::vector<u64>(nodes), room, Words{3, 70, 3}, 0.1,
+                           9U, 1000U, ~u64{0}, 8U, alone_entries, room}));
   }
 }
 

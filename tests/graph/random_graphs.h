@@ -3,6 +3,7 @@
 
 #include <lockstep/graph.h>
 
+#include <numeric>
 #include <random>
 
 #include "library/graph/schedule.h"
@@ -38,8 +39,35 @@ class RandomGraphs {
       add(below(nodes / 2 + 1), hubs[i % 8 == 0 ? 0 : 1]);
     }
     for (u32 node = 0; node < nodes && shape == 2; ++node) add(node, (node + nodes / 12 + below(3)) % nodes);
-    return Adjacency::from_edges(nodes, {sources, targets, some(sources.size(), label_count)},
-                                 {.undirected = below(4) == 0});
+    return Adjacency::from_edges(
+        nodes, {sources, targets, some(sources.size(), label_count), weights(sources.size())},
+        {.undirected = below(4) == 0});
+  }
+
+  /// Edges that lead up in a hidden order, and `returning` ones that lead a little way back. So there are
+  /// small cycles with paths between them. Of the weights, some are 0 and some too small to change a sum.
+  Adjacency layered(u32 nodes, u32 returning) {
+    std::vector<u32> ids(nodes);
+    std::iota(ids.begin(), ids.end(), 0);
+    std::ranges::shuffle(ids, random_);
+    std::vector<u32> sources;
+    std::vector<u32> targets;
+    for (u32 edge = 0; edge < 2 * nodes + returning; ++edge) {
+      const u32 low = edge % 5 == 0 ? 0 : below(nodes);
+      const u32 high = low + 1 + below(low == 0 ? nodes : 3);
+      if (high >= nodes) continue;
+      sources.push_back(ids[edge < returning ? high : low]);
+      targets.push_back(ids[edge < returning ? low : high]);
+    }
+    return Adjacency::from_edges(
+        nodes, {sources, targets, some(sources.size(), label_count), weights(sources.size())});
+  }
+
+  std::vector<f64> weights(u64 count) {
+    constexpr std::array<f64, 8> usual = {0, 1e-30, 0.1, 0.2, 0.3, 1, 2, 70};
+    std::vector<f64> values(count);
+    for (f64& value : values) value = usual[below(usual.size())];
+    return values;
   }
 
   Subgraph subgraph(u32 nodes, bool by_label) {
@@ -78,7 +106,8 @@ inline std::vector<graph::Schedule> forced_schedules(u32 group) {
                            .pull_factor = pull_factor,
                            .batch_pull_factor = pull_factor,
                            .chunk_keys = chunk_keys,
-                           .batch_bytes = 1 << 30};
+                           .batch_bytes = 1 << 30,
+                           .most_rounds = thin_edges == 0 ? 3U : 1000U};
   };
   return {with(6, 24, 4, 100), with(all, all, 0, 50), with(0, all, 0, 50), with(0, 0, 0, 50),
           with(0, 0, all, 37)};

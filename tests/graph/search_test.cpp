@@ -1,33 +1,13 @@
 #include <numeric>
 
 #include "graph/files.h"
-#include "graph/random_graphs.h"
-#include "helpers/devices.h"
-#include "library/graph/engine.h"
-#include "library/graph/serial.h"
+#include "graph/graph_test.h"
 
 namespace lockstep::testing {
 namespace {
 
-namespace serial = graph::serial;
-
-// Both schedules run on every device.
-constexpr std::array<u32, 2> group_sizes = {1, 64};
-
-class Graphs : public DeviceTest {
+class Graphs : public GraphTest {
  protected:
-  static std::shared_ptr<graph::Kernels> kernels() {
-    static std::map<std::string, std::shared_ptr<graph::Kernels>> loaded;
-    if (!loaded.contains(GetParam())) loaded[GetParam()] = std::make_shared<graph::Kernels>(device());
-    return loaded[GetParam()];
-  }
-
-  // With one workgroup a thread, a GPU would have thousands.
-  static Graph scheduled(const Adjacency& adjacency, graph::Schedule schedule) {
-    if (device().traits().kind == DeviceKind::Gpu) schedule.groups = is_software(device()) ? 3 : 7;
-    return graph::GraphAccess::make(adjacency, kernels(), schedule);
-  }
-
   template <class Check>
   static void on_random_graphs(std::initializer_list<u32> sizes, const Check& check) {
     for (const u32 group : group_sizes) {
@@ -232,6 +212,15 @@ TEST_P(Graphs, FindTheDefinitionsThatReachAndTheExpressionsAvailableAroundALoop)
   EXPECT_EQ(graph.dataflow({3, gen, kill}).before, (std::vector<u32>{0, 0b111, 0b111, 0b111}));
   EXPECT_EQ(graph.dataflow({3, gen, kill, Direction::Forward, Meet::Intersection}).before,
             (std::vector<u32>{0, 0b010, 0b010, 0b010}));
+}
+
+TEST_P(Graphs, KeepWhatTheEntriesDoNotReachOutOfAnIntersection) {
+  // Node 0 makes the fact. Node 2, and the cycle of 3 and 4, which kills it, lead to node 1 as well.
+  const Graph graph(device(), with_kind_one(5, {{0, 1}, {2, 1}, {3, 4}, {4, 3}, {4, 1}}));
+  const std::vector<u32> gen = {1, 0, 0, 0, 0};
+  const std::vector<u32> kill = {0, 0, 0, 0, 1};
+  EXPECT_EQ(graph.dataflow({1, gen, kill, Direction::Forward, Meet::Intersection, {0}}).before,
+            (std::vector<u32>{0, 1, 0, 0, 0}));
 }
 
 TEST_P(Graphs, RunTheDevicesOwnScheduleOnALargerGraph) {

@@ -134,4 +134,13 @@ u32 find_label(const Row& header, const Ends& ends) {
   return label;
 }
 
+bool names_label(std::string_view name) {
+  return is_among(" label type kind relation predicate :type ", column_word(name));
+}
+
+std::optional<u32> find_weight(const Row& header) {
+  const std::optional<u32> named = find_column(header, " weight ");
+  return named ? named : find_column(header, " cost distance length ");
+}
+
 }  // namespace lockstep::formats

@@ -1,4 +1,4 @@
-// What the names in a table's header say of its columns. docs/graphs.md lists the same words.
+// What the names in a table's header say of its columns. docs/graph-files.md lists the same words.
 #pragma once
 
 #include "formats/graph/table_rows.h"
@@ -25,5 +25,11 @@ std::optional<Ends> find_ends(const Row& header);
 
 /// The column named `label`, or else the first that is neither an end nor a row's name.
 u32 find_label(const Row& header, const Ends& ends);
+
+/// Whether a column's name says that it has labels.
+bool names_label(std::string_view name);
+
+/// The column named `weight`, or else the first with a name like `cost`.
+std::optional<u32> find_weight(const Row& header);
 
 }  // namespace lockstep::formats

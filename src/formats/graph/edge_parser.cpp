@@ -6,7 +6,9 @@
 #include <bit>
 #include <cstring>
 
+#include "formats/graph/weights.h"
 #include "formats/number.h"
+#include "library/graph/codes.h"
 #include "support/text.h"
 
 namespace lockstep::formats {
@@ -38,13 +40,16 @@ inline const char* read_id(const char* at, u64& value) {
 
 }  // namespace
 
-EdgeParser::EdgeParser(const Layout& layout, NameCollector& names, NameCollector* labels)
+EdgeParser::EdgeParser(const Layout& layout, const GraphFileOptions& options, NameCollector& names,
+                       NameCollector* labels)
     : layout_(layout),
       names_(names),
       labels_(labels),
-      has_plain_edges_(!layout.has_names && labels == nullptr && layout.format != GraphFormat::Metis &&
-                       !layout.direction_column && layout.source_column <= 1 &&
-                       layout.target_column == layout.source_column + 1) {}
+      needs_labels_(options.labels),
+      reads_weights_(options.weights),
+      has_plain_edges_(!layout.has_names && labels == nullptr && !reads_weights_ &&
+                       layout.format != GraphFormat::Metis && !layout.direction_column &&
+                       layout.source_column <= 1 && layout.target_column == layout.source_column + 1) {}
 
 Stretch EdgeParser::parse(std::string_view text) {
   stretch_ = {};
@@ -167,6 +172,7 @@ void EdgeParser::parse_edge() {
     if (fields_.is_quoted(layout_.target_column)) stretch_.quoted_ends.push_back(targets_.back());
   }
   if (labels_ != nullptr) add_label(fields_[layout_.label_column]);
+  if (reads_weights_) add_weight(fields_[layout_.weight_column]);
 }
 
 void EdgeParser::refuse_missing_end() const {
@@ -188,7 +194,7 @@ void EdgeParser::refuse_missing_end() const {
 // Between blanks the comment is gone already. Between other separators a name may hold blanks and `#`.
 void EdgeParser::check_end_comment() const {
   for (const u32 column :
-       {layout_.source_column, layout_.target_column, labels_ != nullptr ? layout_.label_column : 0}) {
+       {layout_.source_column, layout_.target_column, needs_labels_ ? layout_.label_column : 0}) {
     if (column == 0 || fields_[column].find(end_comment_mark) == std::string_view::npos ||
         fields_.is_quoted(column))
       continue;
@@ -237,6 +243,7 @@ void EdgeParser::parse_metis_row() {
     sources_.push_back(stretch_.rows);
     targets_.push_back(parse_end(fields_[i]));
     if (labels_ != nullptr) add_label(layout_.fields_per_neighbour == 2 ? fields_[i + 1] : "");
+    if (reads_weights_) add_weight(layout_.fields_per_neighbour == 2 ? fields_[i + 1] : "");
   }
   ++stretch_.rows;
 }
@@ -294,11 +301,20 @@ u64 EdgeParser::parse_end(std::string_view field) {
 }
 
 void EdgeParser::add_label(std::string_view field) {
-  if (field.empty())
+  if (field.empty() && needs_labels_)
     fail("this edge has no label", fmt::format("give every edge one in column {}, name another column with "
                                                "`--columns`, or leave out `--labels`.",
                                                layout_.label_column + 1));
   label_names_.push_back(field);
+}
+
+void EdgeParser::add_weight(std::string_view field) {
+  const std::optional<f64> weight = read_weight(field);
+  if (!weight) {
+    throw BadLine{stretch_.lines, std::string(line_.substr(0, 1000)), "this edge " + weight_fault(field),
+                  std::string(weight_fix), &codes::bad_weight};
+  }
+  stretch_.weights.push_back(*weight);
 }
 
 void EdgeParser::fail(std::string message, std::string fix) const {

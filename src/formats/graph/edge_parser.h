@@ -1,6 +1,7 @@
 // Turns a stretch of whole lines into edges. Threads parse different stretches at once.
 #pragma once
 
+#include "formats/graph/codes.h"
 #include "formats/graph/layout.h"
 #include "formats/graph/names.h"
 
@@ -22,6 +23,7 @@ struct Stretch {
   std::vector<u32> ends;       ///< All the sources, then all the targets.
   std::vector<u64> wide_ends;  ///< In place of `ends`, if one needs more than 32 bits.
   std::vector<u32> labels;
+  std::vector<f64> weights;
   std::vector<u32> undirected_edges;  ///< Those that their own rows call undirected.
   std::vector<u32> quoted_ends;       ///< A copy of each end that stood in quotes, if the layout doubts them.
   std::vector<DoubtfulLine> doubtful_lines;
@@ -38,12 +40,14 @@ struct BadLine {
   std::string text;
   std::string message;
   std::string fix;
+  const ErrorCode* code = &codes::bad_graph_line;
 };
 
 class EdgeParser {
  public:
   /// Without `labels`, the label's column is ignored.
-  EdgeParser(const Layout& layout, NameCollector& names, NameCollector* labels);
+  EdgeParser(const Layout& layout, const GraphFileOptions& options, NameCollector& names,
+             NameCollector* labels);
 
   /// `text` is part of a block of `LineBlocks`.
   Stretch parse(std::string_view text);
@@ -61,11 +65,14 @@ class EdgeParser {
   [[noreturn]] void refuse_width() const;
   u64 parse_end(std::string_view field);
   void add_label(std::string_view field);
+  void add_weight(std::string_view field);
   [[noreturn]] void fail(std::string message, std::string fix) const;
 
   const Layout& layout_;
   NameCollector& names_;
   NameCollector* labels_;
+  bool needs_labels_;
+  bool reads_weights_;
   bool has_plain_edges_;
 
   Fields fields_;

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "formats/graph/codes.h"
 #include "formats/graph/table_rows.h"
@@ -73,14 +74,10 @@ std::vector<TextFormat> text_formats() {
        {"p tw [0-9]*", "p tww [0-9]*", "p td [0-9]*", "p tdp [0-9]*", "p cep [0-9]*", "p ds [0-9]*",
         "p hs [0-9]*", "p ocr [0-9]*"}},
       {"DIMACS CNF", " .cnf ", {"p cnf [0-9]*", "p wcnf [0-9]*"}},
-      {"GraphML", " .graphml ", {"<graphml*", "<[?!]*<graphml*"}},
       {"GEXF", " .gexf ", {"<gexf*", "<[?!]*<gexf*"}},
       {"HTML", " .html ", {"<!doctype html*", "<html[ >]*"}},
       {"XML", " .xml .xgmml .owl .rdf ", {"<\\?xml*"}},
       {"GML", " .gml ", {"graph \\[*", "graph\\[*", "creator *graph \\[*"}},
-      {"DOT",
-       " .dot .gv ",
-       {"digraph{*", "digraph *{*", "graph{*", "graph *{ *", "graph *{*--*", "strict *graph*{*"}},
       {"Mermaid", " .mmd ", {"graph *-->*", "flowchart *-->*"}},
       {"JSON",
        " .json .jsonl .ndjson .cyjs ",
@@ -96,6 +93,37 @@ std::vector<TextFormat> text_formats() {
       {"LGL", " .lgl ", {}},
       {"adjacency list", " .adjlist ", {}},
   };
+}
+
+/// The first rows that are no comments, as the globs of `TextFormat` see them.
+struct Opening {
+  const Line* first;
+  std::string text;
+
+  bool matches(const std::vector<const char*>& globs) const {
+    return std::ranges::any_of(globs, [&](const char* glob) { return fnmatch(glob, text.c_str(), 0) == 0; });
+  }
+};
+
+Opening opening_of(std::span<const Line> lines) {
+  constexpr std::size_t opening_bytes = 1000;
+  const Line* first = nullptr;
+  std::string opening;
+  bool is_in_comment = false;
+  for (const Line& line : lines) {
+    const std::string_view text = trim(line.text);
+    const bool is_skipped = is_in_comment || text.starts_with("/*");
+    is_in_comment = is_skipped && text.find("*/") == std::string_view::npos;
+    if (is_skipped || text.empty() || is_comment(text) || text.starts_with("//") || text == "c" ||
+        text.starts_with("c "))
+      continue;
+    if (first == nullptr) first = &line;
+    for (const char c : lower_case(text.substr(0, opening_bytes)) + ' ') {
+      if (!is_blank(c) || !opening.ends_with(' ')) opening += is_blank(c) ? ' ' : c;
+    }
+    if (opening.size() >= opening_bytes) break;
+  }
+  return {first, opening};
 }
 
 Error foreign(std::string_view name, SourceLocation location) {
@@ -127,28 +155,32 @@ void refuse_binary_formats(InputStream& input) {
 }
 
 void refuse_foreign_text(const FileStart& start) {
-  constexpr std::size_t opening_bytes = 1000;
-  const Line* first = nullptr;
-  std::string opening;
-  bool is_in_comment = false;
-  for (const Line& line : start.lines) {
-    const std::string_view text = trim(line.text);
-    const bool is_skipped = is_in_comment || text.starts_with("/*");
-    is_in_comment = is_skipped && text.find("*/") == std::string_view::npos;
-    if (is_skipped || text.empty() || is_comment(text) || text.starts_with("//") || text == "c" ||
-        text.starts_with("c "))
-      continue;
-    if (first == nullptr) first = &line;
-    for (const char c : lower_case(text.substr(0, opening_bytes)) + ' ') {
-      if (!is_blank(c) || !opening.ends_with(' ')) opening += is_blank(c) ? ' ' : c;
-    }
-    if (opening.size() >= opening_bytes) break;
-  }
-  const auto matches = [&](const char* glob) { return fnmatch(glob, opening.c_str(), 0) == 0; };
+  const Opening opening = opening_of(start.lines);
   for (const TextFormat& format : text_formats()) {
-    if (std::ranges::any_of(format.openings, matches)) throw foreign(format.name, start.locate(*first));
+    if (opening.matches(format.openings)) throw foreign(format.name, start.locate(*opening.first));
   }
   refuse_multiline_adjacency_list(start);
+}
+
+std::string ending_of(const std::string& path) {
+  const std::filesystem::path name = lower_case(path);
+  return (name.extension() == ".gz" ? name.stem() : name).extension();
+}
+
+GraphFormat detect_markup(InputStream& input, bool goes_by_ending) {
+  std::string_view text = input.peek(64 << 10);
+  std::vector<Line> lines;
+  for (std::string_view rest = text; !rest.empty();) lines.push_back({take_line(rest)});
+  const Opening opening = opening_of(lines);
+  if (opening.matches({"<graphml[ >]*"}) ||
+      (opening.matches({"<[?!]*"}) && text.find("<graphml") != text.npos))
+    return GraphFormat::GraphMl;
+  if (opening.matches({"digraph{*", "digraph *{*", "digraph\"*{*", "graph{*", "graph *{ *", "graph *{*--*",
+                       "strict *graph*{*"}))
+    return GraphFormat::Dot;
+  const std::string ending = goes_by_ending ? ending_of(input.path()) : "";
+  if (ending == ".dot" || ending == ".gv") return GraphFormat::Dot;
+  return ending == ".graphml" ? GraphFormat::GraphMl : GraphFormat::Detect;
 }
 
 void refuse_foreign_ending(const std::string& path, std::string_view ending) {

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 
 #include "formats/graph/codes.h"
@@ -87,7 +86,7 @@ const Line* matrix_market_banner(const FileStart& start) {
   return banner == start.lines.end() ? nullptr : &*banner;
 }
 
-Layout matrix_market_layout(const FileStart& start) {
+Layout matrix_market_layout(const FileStart& start, bool reads_weights) {
   constexpr std::string_view example =
       "a first line such as `%%MatrixMarket matrix coordinate pattern general`";
   const Line* banner = matrix_market_banner(start);
@@ -100,6 +99,12 @@ Layout matrix_market_layout(const FileStart& start) {
   layout.is_undirected = words[4] == "symmetric" || words[4] == "skew-symmetric" || words[4] == "hermitian";
   if (!layout.is_undirected && words[4] != "general") {
     throw bad_header(start, banner, fmt::format("{} is no kind of symmetry", in_quotes(words[4])), example);
+  }
+  if (reads_weights && (words[3] == "pattern" || words[3] == "complex" || words[4] == "skew-symmetric")) {
+    throw Error(
+        codes::bad_weight,
+        fmt::format("a `{}` matrix has no weights of 0 or more", words[words[4] == "skew-symmetric" ? 4 : 3]),
+        "give a `real` or `integer` one, or read it without weights.", start.locate(*banner));
   }
 
   const Line* size_line = row_after(start, banner->number);
@@ -141,6 +146,7 @@ Layout dimacs_layout(const FileStart& start) {
                 .source_column = 1,
                 .target_column = 2,
                 .label_column = 3,
+                .weight_column = 3,
                 .least_fields = 3,
                 .edge_letter = is_undirected ? 'e' : 'a'};
   announce(layout, start, *problem, words[2], words[3]);
@@ -214,8 +220,7 @@ GraphFormat detect_format(const FileStart& start, const GraphFileOptions& option
   if (matrix_market_banner(start) != nullptr) return GraphFormat::MatrixMarket;
   refuse_foreign_text(start);
   if (dimacs_problem(start) != nullptr) return GraphFormat::Dimacs;
-  std::filesystem::path name = lower_case(start.path);
-  const std::string ending = (name.extension() == ".gz" ? name.stem() : name).extension();
+  const std::string ending = ending_of(start.path);
   if (options.columns.empty()) refuse_foreign_ending(start.path, ending);
   if (ending == ".mtx") return GraphFormat::MatrixMarket;
   if (ending == ".gr") return GraphFormat::Dimacs;
@@ -266,11 +271,11 @@ Layout detect_layout(const std::string& path, std::string_view text, bool is_who
       options.format == GraphFormat::Detect ? detect_format(start, options) : options.format;
   const bool is_table =
       format != GraphFormat::MatrixMarket && format != GraphFormat::Dimacs && format != GraphFormat::Metis;
-  if (!is_table && !options.columns.empty()) {
+  if (!is_table && !(options.columns.empty() && options.label_from.empty() && options.weight_from.empty())) {
     throw Error(codes::bad_columns, "only the columns of an edge list can be chosen",
-                "leave out `--columns`, or give `--format edges` if this is one.", {.file = path});
+                "leave out the choice of columns, or give `--format edges` if this is one.", {.file = path});
   }
-  if (format == GraphFormat::MatrixMarket) return matrix_market_layout(start);
+  if (format == GraphFormat::MatrixMarket) return matrix_market_layout(start, options.weights);
   if (format == GraphFormat::Dimacs) return dimacs_layout(start);
   if (format == GraphFormat::Metis) return metis_layout(start);
   Layout layout = detect_table_layout(start, options);

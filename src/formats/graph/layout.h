@@ -53,6 +53,8 @@ struct Layout {
   u32 source_column = 0;
   u32 target_column = 1;
   u32 label_column = 2;
+  u32 weight_column = 2;
+  bool has_evident_labels = false;
   std::optional<u32> direction_column;  ///< Gephi's `Type`.
   bool has_dictionaries = false;        ///< NetworkX's, in the third column and on.
   std::vector<std::string> column_names;

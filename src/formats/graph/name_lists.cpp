@@ -2,11 +2,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "formats/graph/codes.h"
 #include "formats/graph/fields.h"
 #include "formats/graph/input_stream.h"
+#include "formats/graph/names.h"
 #include "formats/graph/wildcards.h"
 #include "formats/number.h"
 #include "library/graph/codes.h"
@@ -19,16 +19,16 @@ struct Kind {
   const ErrorCode& code;
   std::string_view word;
   std::string_view fix_if_none;
-  bool takes_wildcards = false;
 };
 constexpr Kind node_kind{codes::no_such_node, "node", "give a graph file with an edge in it."};
 constexpr Kind label_kind{codes::no_such_label, "label",
-                          "it has no labels at all; save it again with `--keep-labels`.", true};
+                          "it has no labels at all; save it again with `--keep-labels`."};
 
 class ListReader {
  public:
-  ListReader(const Names& names, const Kind& kind, SourceLocation location = {})
-      : names_(names), kind_(kind), location_(std::move(location)) {}
+  ListReader(const Names& names, const Kind& kind, const MissingName& on_missing,
+             SourceLocation location = {})
+      : names_(names), kind_(kind), on_missing_(on_missing), location_(std::move(location)) {}
 
   // Text that is a name is never split, so names with separators seldom need quotes.
   void add(std::string_view text) {
@@ -45,11 +45,12 @@ class ListReader {
       }
       return;
     }
-    if (has_closed_quotes) throw unknown(text);
+    if (has_closed_quotes) return miss(text);
     throw Error(codes::bad_name_list, fmt::format("{} has a quote that is not closed", in_quotes(text)),
                 "close it, and write a quote within a name as `\"\"`.", location_);
   }
 
+  bool has_read_a_name() const { return has_missed_ || !found_.empty(); }
   std::vector<u32> take() { return std::move(found_); }
 
  private:
@@ -60,12 +61,18 @@ class ListReader {
   }
 
   void add_matching(std::string_view wanted) {
-    if (!kind_.takes_wildcards || wanted.find('*') == std::string_view::npos) throw unknown(wanted);
+    if (wanted.find('*') == std::string_view::npos) return miss(wanted);
     const std::size_t before = found_.size();
     for (u32 index = 0; index < names_.size(); ++index) {
       if (formats::matches_wildcards(wanted, names_[index])) found_.push_back(index);
     }
-    if (found_.size() == before) throw unknown(wanted);
+    if (found_.size() == before) miss(wanted);
+  }
+
+  void miss(std::string_view name) {
+    if (!on_missing_) throw unknown(name);
+    on_missing_(name);
+    has_missed_ = true;
   }
 
   Error unknown(std::string_view name) const {
@@ -82,18 +89,20 @@ class ListReader {
 
   const Names& names_;
   const Kind& kind_;
+  const MissingName& on_missing_;
   SourceLocation location_;
   std::vector<u32> found_;
+  bool has_missed_ = false;
 };
 
-std::vector<u32> find_all(const Names& names, const Kind& kind, std::string_view list) {
-  ListReader reader(names, kind);
+std::vector<u32> find_all(const Names& names, const Kind& kind, std::string_view list,
+                          const MissingName& on_missing) {
+  ListReader reader(names, kind, on_missing);
   for (std::string_view rest = list; !rest.empty();) {
     const std::string_view line = formats::take_line(rest);
     reader.add(!names.are_numbers() && names.find(line) ? line : formats::trim(line));
   }
-  std::vector<u32> found = reader.take();
-  if (!found.empty()) return found;
+  if (reader.has_read_a_name()) return reader.take();
   throw Error(codes::bad_name_list, fmt::format("the list {} names no {}", in_quotes(list), kind.word),
               "give one or more, separated by commas.");
 }
@@ -104,23 +113,21 @@ bool is_query_comment(std::string_view line, const Names& nodes) {
   const std::string_view first = line.substr(0, line.find_first_of("\t;, "));
   if (nodes.find(first) || nodes.find(line)) return false;
   if (nodes.are_numbers() || first.find_first_not_of(line[0]) == std::string_view::npos) return true;
-  const auto indices = std::views::iota(u32{0}, nodes.size());
-  const auto marked =
-      std::ranges::lower_bound(indices, std::string(1, line[0]), {}, [&](u32 index) { return nodes[index]; });
-  return marked == indices.end() || !nodes[*marked].starts_with(line[0]);
+  return !formats::NamesAccess::has_prefix(nodes, line.substr(0, 1));
 }
 
 }  // namespace
 
-std::vector<u32> find_nodes(const GraphFile& graph, std::string_view list) {
-  return find_all(graph.nodes, node_kind, list);
+std::vector<u32> find_nodes(const GraphFile& graph, std::string_view list, const MissingName& on_missing) {
+  return find_all(graph.nodes, node_kind, list, on_missing);
 }
 
-std::vector<u32> find_labels(const GraphFile& graph, std::string_view list) {
-  return find_all(graph.labels, label_kind, list);
+std::vector<u32> find_labels(const GraphFile& graph, std::string_view list, const MissingName& on_missing) {
+  return find_all(graph.labels, label_kind, list, on_missing);
 }
 
-std::vector<std::vector<u32>> read_queries(const std::string& path, const GraphFile& graph) {
+std::vector<std::vector<u32>> read_queries(const std::string& path, const GraphFile& graph,
+                                           const MissingName& on_missing) {
   formats::InputStream input(path);
   formats::LineBlocks blocks(input, 1 << 20);
   std::vector<std::vector<u32>> queries;
@@ -130,9 +137,9 @@ std::vector<std::vector<u32>> read_queries(const std::string& path, const GraphF
       const std::string_view line = formats::trim(formats::take_line(block));
       ++number;
       if (is_query_comment(line, graph.nodes)) continue;
-      ListReader reader(graph.nodes, node_kind, formats::line_location(path, number, line));
+      ListReader reader(graph.nodes, node_kind, on_missing, formats::line_location(path, number, line));
       reader.add(line);
-      if (std::vector<u32> seeds = reader.take(); !seeds.empty()) queries.push_back(std::move(seeds));
+      if (reader.has_read_a_name()) queries.push_back(reader.take());
     }
   }
   if (!queries.empty()) return queries;

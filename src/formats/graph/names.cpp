@@ -23,10 +23,12 @@ std::string Names::operator[](u32 index) const {
 
 std::optional<u32> Names::find(std::string_view name) const {
   const auto search = [this](const auto& key, const auto& key_at) -> std::optional<u32> {
-    const auto indices = std::views::iota(u32{0}, size_);
-    const auto found = std::ranges::lower_bound(indices, key, {}, key_at);
-    if (found == indices.end() || key_at(*found) != key) return std::nullopt;
-    return *found;
+    const auto index_at = [this](u32 rank) { return ascending_ ? (*ascending_)[rank] : rank; };
+    const auto ranks = std::views::iota(u32{0}, size_);
+    const auto found =
+        std::ranges::lower_bound(ranks, key, {}, [&](u32 rank) { return key_at(index_at(rank)); });
+    if (found == ranks.end() || key_at(index_at(*found)) != key) return std::nullopt;
+    return index_at(*found);
   };
   if (!are_numbers()) return search(name, [this](u32 index) { return text_at(index); });
   const std::optional<u64> number = formats::numeric_id(name);
@@ -35,6 +37,14 @@ std::optional<u32> Names::find(std::string_view name) const {
 }
 
 namespace formats {
+namespace {
+
+struct TextStorage {
+  std::vector<u64> ends;
+  std::string text;
+};
+
+}  // namespace
 
 Names NamesAccess::adopt(const NameArrays& arrays, std::shared_ptr<const void> owner) {
   Names names;
@@ -43,11 +53,42 @@ Names NamesAccess::adopt(const NameArrays& arrays, std::shared_ptr<const void> o
   names.ends_ = arrays.ends;
   names.text_ = arrays.text;
   names.owner_ = std::move(owner);
+  const auto index_unless_sorted = [&](const auto& key_at) {
+    const auto indices = std::views::iota(u32{0}, names.size_);
+    if (std::ranges::is_sorted(indices, {}, key_at)) return;
+    std::vector<u32> ascending(indices.begin(), indices.end());
+    std::ranges::sort(ascending, {}, key_at);
+    names.ascending_ = std::make_shared<const std::vector<u32>>(std::move(ascending));
+  };
+  if (!arrays.ends.empty()) {
+    index_unless_sorted([&](u32 index) { return names.text_at(index); });
+  } else if (!arrays.numbers.empty()) {
+    index_unless_sorted([&](u32 index) { return arrays.numbers[index]; });
+  }
   return names;
+}
+
+Names NamesAccess::of(std::vector<u64> numbers) {
+  const auto kept = std::make_shared<const std::vector<u64>>(std::move(numbers));
+  return adopt({.size = static_cast<u32>(kept->size()), .numbers = *kept}, kept);
+}
+
+Names NamesAccess::of(std::span<const std::string> texts) {
+  const auto storage = std::make_shared<TextStorage>();
+  for (const std::string& text : texts) storage->ends.push_back((storage->text += text).size());
+  return adopt({.size = static_cast<u32>(texts.size()), .ends = storage->ends, .text = storage->text},
+               storage);
 }
 
 NameArrays NamesAccess::arrays_of(const Names& names) {
   return {names.size_, names.numbers_, names.ends_, names.text_};
+}
+
+bool NamesAccess::has_prefix(const Names& names, std::string_view prefix) {
+  const auto start_at = [&](u32 rank) {
+    return names.text_at(names.ascending_ ? (*names.ascending_)[rank] : rank).substr(0, prefix.size());
+  };
+  return std::ranges::binary_search(std::views::iota(u32{0}, names.size_), prefix, {}, start_at);
 }
 
 void NameCollector::Shard::grow() {
@@ -134,11 +175,7 @@ NameCollector::Sorted NameCollector::sort(ThreadPool& pool) && {
     offer_head(index);
   }
 
-  struct Storage {
-    std::vector<u64> ends;
-    std::string text;
-  };
-  const auto storage = std::make_shared<Storage>();
+  const auto storage = std::make_shared<TextStorage>();
   storage->ends.reserve(count);
   storage->text.reserve(text_bytes);
   std::vector<u32> index_of_ticket(longest * shard_count);

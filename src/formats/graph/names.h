@@ -20,7 +20,12 @@ struct NameArrays {
 
 struct NamesAccess {
   static Names adopt(const NameArrays& arrays, std::shared_ptr<const void> owner);
+  /// These keep the order.
+  static Names of(std::vector<u64> numbers);
+  static Names of(std::span<const std::string> texts);
   static NameArrays arrays_of(const Names& names);
+  /// Whether one of these names, which are text, starts so.
+  static bool has_prefix(const Names& names, std::string_view prefix);
 };
 
 /// Names that lie one after another.

@@ -1,10 +1,50 @@
 #include "formats/graph/codes.h"
+#include "formats/graph/foreign_formats.h"
+#include "formats/graph/markup_graph.h"
 #include "formats/graph/saved_graph.h"
 #include "formats/graph/text_graph.h"
+#include "library/graph/codes.h"
 #include "support/audience.h"
 #include "support/text.h"
 
 namespace lockstep {
+namespace {
+
+GraphFile read_unsaved(formats::InputStream& input, const GraphFileOptions& options, ThreadPool& pool) {
+  const GraphFormat format = options.format == GraphFormat::Detect
+                                 ? formats::detect_markup(input, options.columns.empty())
+                                 : options.format;
+  if (format != GraphFormat::Dot && format != GraphFormat::GraphMl) {
+    if (options.name_from.empty()) return formats::read_text_graph(input, options, pool);
+    throw Error(codes::bad_columns, "only the nodes of DOT and GraphML have attributes to be named by",
+                "leave out `--name-from`.", {.file = input.path()});
+  }
+  if (!options.columns.empty()) {
+    throw Error(codes::bad_columns, "DOT and GraphML have no columns to choose",
+                "name an attribute with `--label-from`, or give `--format edges` if this is a table.",
+                {.file = input.path()});
+  }
+  formats::MarkupGraph graph(input.path(), options);
+  format == GraphFormat::Dot ? formats::read_dot(input, graph) : formats::read_graphml(input, graph);
+  return std::move(graph).finish(pool);
+}
+
+GraphFile read_saved(formats::InputStream& input, const GraphFileOptions& options, ThreadPool& pool) {
+  if (!options.columns.empty() || !(options.label_from + options.weight_from + options.name_from).empty()) {
+    throw Error(codes::bad_columns, "a saved graph has no columns or attributes to choose",
+                "leave that out, or give it with the original file.", {.file = input.path()});
+  }
+  GraphFile file = formats::open_saved_graph(input, pool);
+  if (options.weights &&
+      file.adjacency.outgoing().weights.size() != file.adjacency.outgoing().targets.size()) {
+    throw Error(codes::bad_weight, "the saved graph has no weights",
+                "save it again from the original file, with `--weighted`.", {.file = input.path()});
+  }
+  if (options.undirected) file.adjacency = file.adjacency.undirected(options.threads);
+  return file;
+}
+
+}  // namespace
 
 GraphFile read_graph(const std::string& path, const GraphFileOptions& options) {
   if (const char separator = options.separator.value_or(',');
@@ -15,14 +55,8 @@ GraphFile read_graph(const std::string& path, const GraphFileOptions& options) {
   formats::InputStream input(path);
   const auto audience = std::make_shared<const Audience>(Audience::of_file(path));
   ThreadPool pool(options.threads);
-  const bool is_saved = input.starts_with(formats::saved_graph_signature);
-  if (is_saved && !options.columns.empty()) {
-    throw Error(codes::bad_columns, "a saved graph has no columns to choose",
-                "leave out `--columns`, or give it with the original file.", {.file = path});
-  }
-  GraphFile file =
-      is_saved ? formats::open_saved_graph(input, pool) : formats::read_text_graph(input, options, pool);
-  if (is_saved && options.undirected) file.adjacency = file.adjacency.undirected(options.threads);
+  GraphFile file = input.starts_with(formats::saved_graph_signature) ? read_saved(input, options, pool)
+                                                                     : read_unsaved(input, options, pool);
   file.audience = audience;
   return file;
 }

@@ -16,12 +16,20 @@
 namespace lockstep::formats {
 namespace {
 
-constexpr u32 current_version = 1;
+constexpr u32 current_version = 2;
 constexpr u64 alignment = 64;
 
-// The outgoing and the incoming rows, and the names of nodes and of labels, have three arrays each.
-enum Part : u8 { Outgoing = 0, Incoming = 3, NodeNames = 6, LabelNames = 9 };
-using Sections = std::array<std::span<const std::byte>, 12>;
+// The outgoing and the incoming rows, and the names of nodes and of labels, have three arrays each. Then come
+// the weights of both rows, and sections that are still empty.
+enum Part : u8 {
+  Outgoing = 0,
+  Incoming = 3,
+  NodeNames = 6,
+  LabelNames = 9,
+  OutgoingWeights = 12,
+  IncomingWeights
+};
+using Sections = std::array<std::span<const std::byte>, 20>;
 
 // Little-endian. An undirected graph has no incoming rows.
 struct Header {
@@ -34,12 +42,18 @@ struct Header {
 };
 static_assert(sizeof(Header) % alignment == 0 && std::has_unique_object_representations_v<Header>);
 
+// The header of version 1 ends before the weights.
+std::size_t header_bytes(u32 version) {
+  return version == 1 ? offsetof(Header, section_bytes) + OutgoingWeights * sizeof(u64) : sizeof(Header);
+}
+
 u64 padding_after(u64 bytes) { return -bytes % alignment; }
 
 u64 checksum_of(Header header, const Sections& sections, ThreadPool& pool) {
   constexpr u64 run_bytes = 1 << 20;
   header.checksum = 0;
-  std::vector<std::span<const std::byte>> runs = {std::as_bytes(std::span(&header, 1))};
+  std::vector<std::span<const std::byte>> runs = {
+      std::as_bytes(std::span(&header, 1)).first(header_bytes(header.version))};
   for (const std::span<const std::byte> section : sections) {
     for (u64 at = 0; at < section.size(); at += run_bytes) {
       runs.push_back(section.subspan(at, std::min(run_bytes, section.size() - at)));
@@ -81,7 +95,8 @@ class SavedGraphReader {
     const Csr outgoing = rows(Outgoing, header.label_count);
     const Csr incoming = sections_[Incoming].empty() ? outgoing : rows(Incoming, header.label_count);
     require(incoming.offsets.size() == outgoing.offsets.size() &&
-            incoming.targets.size() == outgoing.targets.size());
+            incoming.targets.size() == outgoing.targets.size() &&
+            incoming.weights.size() == outgoing.weights.size());
     const Adjacency adjacency = graph::AdjacencyAccess::adopt(outgoing, incoming, owner_);
     return {adjacency, names(NodeNames, adjacency.node_count()), names(LabelNames, header.label_count),
             header.listed_edges};
@@ -106,10 +121,12 @@ class SavedGraphReader {
 
   Header read_header() {
     Header header{};
-    std::memcpy(&header, take(sizeof header).data(), sizeof header);
-    if (header.version != current_version) {
-      throw refusal(
-          fmt::format("has version {}, and this Lockstep reads version {}", header.version, current_version));
+    std::memcpy(&header, bytes_.data(), std::min(bytes_.size(), sizeof header));
+    take(header_bytes(header.version == current_version ? current_version : 1));
+    if (header.version == 1) std::ranges::fill(std::span(header.section_bytes).subspan(OutgoingWeights), 0);
+    if (header.version == 0 || header.version > current_version) {
+      throw refusal(fmt::format("has version {}, and this Lockstep reads versions up to {}", header.version,
+                                current_version));
     }
     for (std::size_t i = 0; i < sections_.size(); ++i) {
       sections_[i] = take(header.section_bytes[i]);
@@ -126,7 +143,8 @@ class SavedGraphReader {
   }
 
   Csr rows(Part part, u32 label_count) const {
-    const Csr rows{array<u32>(part), array<u32>(part + 1), array<u32>(part + 2)};
+    const Csr rows{array<u32>(part), array<u32>(part + 1), array<u32>(part + 2),
+                   array<f64>(part == Outgoing ? OutgoingWeights : IncomingWeights)};
     try {
       graph::check_csr(rows, pool_);
     } catch (const Error& error) {
@@ -172,6 +190,7 @@ void lockstep::save_graph(const std::string& path, const GraphFile& graph) {
   };
   const auto add_rows = [&](Part part, const Csr& rows) {
     add(part, rows.offsets, rows.targets, rows.labels);
+    sections[part == Outgoing ? OutgoingWeights : IncomingWeights] = std::as_bytes(rows.weights);
   };
   const auto add_names = [&](Part part, const NameArrays& names) {
     add(part, names.numbers, names.ends, std::span(names.text));

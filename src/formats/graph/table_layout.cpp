@@ -1,9 +1,11 @@
-// Applies the rule of docs/graphs.md to a table's first rows: its separator, its header, its columns, and
-// the kind of its ids, in that order. What the rule leaves open is refused with the option that settles it.
+// Applies the rule of docs/graph-files.md to a table's first rows: its separator, its header, its columns,
+// and the kind of its ids, in that order. What the rule leaves open is refused with the option that settles
+// it.
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "formats/graph/attribute_columns.h"
 #include "formats/graph/codes.h"
 #include "formats/graph/column_names.h"
 #include "formats/graph/lookalikes.h"
@@ -35,6 +37,7 @@ class TableReader {
     refuse_stray_lines(start_, has_header(), rows_, options_);
     layout_.has_dictionaries = has_dictionaries(rows_);
     choose_columns();
+    choose_attribute_columns(layout_, start_, header_, rows_, options_);
     if (options_.labels && layout_.has_dictionaries) refuse_cut_dictionaries(start_, rows_);
     layout_.has_names = options_.names || ids_are_names();
     if (!rows_.empty() && !layout_.has_dictionaries) limit_fields();

@@ -30,13 +30,14 @@ u64 mix(u64 first, u64 second) {
   return bits ^ (bits >> 32);
 }
 
-TableColumns columns_of(const Layout& layout, bool has_labels) {
+TableColumns columns_of(const Layout& layout, bool has_labels, bool has_weights) {
   const auto column = [&](u32 index) {
     const std::vector<std::string>& names = layout.column_names;
     return TableColumn{index + 1, index < names.size() ? names[index] : ""};
   };
   TableColumns columns{column(layout.source_column), column(layout.target_column)};
   if (has_labels) columns.label = column(layout.label_column);
+  if (has_weights) columns.weight = column(layout.weight_column);
   if (layout.direction_column) columns.direction = column(*layout.direction_column);
   columns.separator = layout.dialect.separator;
   return columns;
@@ -51,6 +52,7 @@ Stretch reversed_edges(const Stretch& stretch) {
     reversed.ends[i] = stretch.ends[stretch.edge_count() + edge];
     reversed.ends[count + i] = stretch.ends[edge];
     if (!stretch.labels.empty()) reversed.labels.push_back(stretch.labels[edge]);
+    if (!stretch.weights.empty()) reversed.weights.push_back(stretch.weights[edge]);
   }
   return reversed;
 }
@@ -89,22 +91,27 @@ class TextGraphReader {
     std::vector<EdgeList> lists;
     for (const Stretch& stretch : stretches_) {
       const std::span<const u32> ends = stretch.ends;
-      lists.push_back({ends.first(ends.size() / 2), ends.last(ends.size() / 2), stretch.labels});
+      lists.push_back(
+          {ends.first(ends.size() / 2), ends.last(ends.size() / 2), stretch.labels, stretch.weights});
     }
     GraphFile file{graph::build_adjacency(nodes.size(), lists, is_undirected, pool_), std::move(nodes),
                    std::move(labels), layout_.announced ? layout_.announced->edges : edges_};
     if (layout_.announced) return file;
     if (layout_.declared) check_declared_counts(*layout_.declared, file);
     check_first_edge(layout_, file);
-    file.columns = columns_of(layout_, options_.labels);
+    file.columns = columns_of(layout_, reads_labels(), options_.weights);
     return file;
   }
 
  private:
+  bool reads_labels() const {
+    return options_.labels || (options_.evident_labels && layout_.has_evident_labels);
+  }
+
   // One task reads the next block, and so inflates it, while the others parse this one.
   void parse_from(std::string_view block) {
-    std::vector<EdgeParser> parsers(pool_.size(),
-                                    {layout_, node_names_, options_.labels ? &label_names_ : nullptr});
+    std::vector<EdgeParser> parsers(
+        pool_.size(), {layout_, options_, node_names_, reads_labels() ? &label_names_ : nullptr});
     do {
       const std::vector<std::string_view> parts = cut_at_lines(block, sizes_.stretch_bytes);
       std::vector<Stretch> parsed(parts.size());
@@ -131,7 +138,7 @@ class TextGraphReader {
 
   void keep(Stretch stretch, const std::optional<BadLine>& fault) {
     if (fault) {
-      throw Error(codes::bad_graph_line, fault->message, fault->fix,
+      throw Error(*fault->code, fault->message, fault->fix,
                   line_location(input_.path(), lines_ + fault->line_in_stretch + 1, fault->text));
     }
     for (const DoubtfulLine& line : std::exchange(stretch.doubtful_lines, {})) {
@@ -205,10 +212,12 @@ class TextGraphReader {
         loops += source == target ? 1 : 0;
         if (source > target) continue;
         if (options_.labels) stretch.labels[sources.size()] = stretch.labels[i];
+        if (options_.weights) stretch.weights[sources.size()] = stretch.weights[i];
         sources.push_back(static_cast<u32>(source));
         targets.push_back(target);
       }
       if (options_.labels) stretch.labels.resize(sources.size());
+      if (options_.weights) stretch.weights.resize(sources.size());
       stretch.ends = std::vector<u32>(2 * sources.size());
       std::ranges::copy(targets, std::ranges::copy(sources, stretch.ends.begin()).out);
       node_before += stretch.rows;

@@ -1,4 +1,4 @@
-// Wildcards in the name of a label, for the command line, C++ and Python.
+// Wildcards in the name of a node or a label, for the command line, C++ and Python.
 #pragma once
 
 #include <string_view>

@@ -43,13 +43,16 @@ class RowSorter {
         bucket_starts_(buckets_ + 1) {
     u64 edges = 0;
     u64 labels = 0;
+    u64 weights = 0;
     for (const EdgeList& list : lists_) {
       edges += list.sources.size();
       labels += list.labels.size();
+      weights += list.weights.size();
     }
     offsets_ = arrays.add<u32>(nodes + 1);
     targets_ = arrays.add<u32>(edges);
     labels_ = arrays.add<u32>(labels);
+    weights_ = arrays.add<f64>(weights);
     rows_in_bucket_ = temporaries_.add<u16>(edges);
   }
 
@@ -61,17 +64,23 @@ class RowSorter {
     place_buckets();
     for_each_list([&](const EdgeList& list, u32* cursors) { scatter(list, cursors); });
 
-    std::vector<std::vector<u32>> copies(pool_.size());
+    std::vector<Copies> copies(pool_.size());
     const auto sort_buckets = [&](u64 first, u64 last, u32 worker) {
       for (u64 bucket = first; bucket < last; ++bucket) sort_bucket(bucket, copies[worker]);
     };
     pool_.parallel_for(buckets_, sort_buckets);
     offsets_[nodes_] = static_cast<u32>(targets_.size());
-    return {offsets_, targets_, labels_};
+    return {offsets_, targets_, labels_, weights_};
   }
 
  private:
   static constexpr u64 wanted_buckets = 256;
+
+  /// One thread's copies of a bucket's columns.
+  struct Copies {
+    std::vector<u32> words;
+    std::vector<f64> weights;
+  };
 
   // A team is a run of lists with its own cursor in each bucket.
   template <class Visit>
@@ -105,10 +114,11 @@ class RowSorter {
       rows_in_bucket_[at] = static_cast<u16>(source & row_mask);
       targets_[at] = list.targets[i];
       if (!labels_.empty()) labels_[at] = list.labels[i];
+      if (!weights_.empty()) weights_[at] = list.weights[i];
     }
   }
 
-  void sort_bucket(u64 bucket, std::vector<u32>& copy) const {
+  void sort_bucket(u64 bucket, Copies& copies) const {
     const u64 first_node = bucket << shift_;
     const std::span<u32> offsets =
         offsets_.subspan(first_node, std::min(nodes_ - first_node, u64{1} << shift_));
@@ -117,12 +127,15 @@ class RowSorter {
     for (const u16 row : rows) ++offsets[row];
     std::exclusive_scan(offsets.begin(), offsets.end(), offsets.begin(), start);
 
-    for (const std::span<u32> column : {targets_, labels_}) {
-      if (column.empty()) continue;
+    const auto sort_column = [&](auto column, auto& copy) {
+      if (column.empty() || rows.empty()) return;
       std::vector<u32> cursors(offsets.begin(), offsets.end());
       copy.assign(column.begin() + start, column.begin() + bucket_starts_[bucket + 1]);
       for (std::size_t i = 0; i < rows.size(); ++i) column[cursors[rows[i]]++] = copy[i];
-    }
+    };
+    sort_column(targets_, copies.words);
+    sort_column(labels_, copies.words);
+    sort_column(weights_, copies.weights);
   }
 
   std::vector<EdgeList> lists_;
@@ -137,32 +150,26 @@ class RowSorter {
   std::span<u32> offsets_;
   std::span<u32> targets_;
   std::span<u32> labels_;
+  std::span<f64> weights_;
   std::span<u16> rows_in_bucket_;
 };
 
-Error malformed(std::string message) {
-  return {
-      codes::malformed_graph, std::move(message),
-      "give offsets that rise from 0 to the number of edges, ends below the number of nodes, and one label "
-      "or kind for each edge."};
-}
-
 void check_ends(std::span<const u32> ends, u64 nodes, ThreadPool& pool) {
   if (const std::optional<u64> edge = first_out_of_range(ends, nodes, pool)) {
-    throw malformed(fmt::format("edge {} names node {}, but there are {} nodes", *edge, ends[*edge], nodes));
+    throw malformed_graph(
+        fmt::format("edge {} names node {}, but there are {} nodes", *edge, ends[*edge], nodes));
   }
 }
 
-void check_label_count(u64 labels, u64 edges) {
-  if (labels != 0 && labels != edges) throw malformed(fmt::format("{} edges have {} labels", edges, labels));
-}
+// Asking how many threads there are costs more than a small graph does.
+u32 threads_for(u64 size, u32 wanted) { return size < edges_per_list / 16 ? 1 : wanted; }
 
 Adjacency build_from_one_list(u64 nodes, const EdgeList& edges, bool undirected, ThreadPool& pool) {
   std::vector<EdgeList> lists;
   for (u64 first = 0; first < edges.sources.size(); first += edges_per_list) {
     const u64 count = std::min(edges_per_list, edges.sources.size() - first);
-    lists.push_back({edges.sources.subspan(first, count), edges.targets.subspan(first, count),
-                     edges.labels.empty() ? edges.labels : edges.labels.subspan(first, count)});
+    const auto part = [&](auto column) { return column.empty() ? column : column.subspan(first, count); };
+    lists.push_back({part(edges.sources), part(edges.targets), part(edges.labels), part(edges.weights)});
   }
   return build_adjacency(nodes, lists, undirected, pool);
 }
@@ -175,10 +182,25 @@ Adjacency build_from_rows(const Csr& rows, bool undirected, ThreadPool& pool) {
       std::fill(sources.begin() + rows.offsets[node], sources.begin() + rows.offsets[node + 1], node);
     }
   });
-  return build_from_one_list(rows.offsets.size() - 1, {sources, rows.targets, rows.labels}, undirected, pool);
+  return build_from_one_list(rows.offsets.size() - 1, {sources, rows.targets, rows.labels, rows.weights},
+                             undirected, pool);
 }
 
 }  // namespace
+
+Error malformed_graph(std::string message) {
+  return {codes::malformed_graph, std::move(message),
+          "give offsets that rise from 0 to the number of edges, ends below the number of nodes, and any "
+          "labels or "
+          "weights for each edge."};
+}
+
+void check_column_lengths(u64 edges, u64 labels, u64 weights) {
+  if (labels != 0 && labels != edges)
+    throw malformed_graph(fmt::format("{} edges have {} labels", edges, labels));
+  if (weights != 0 && weights != edges)
+    throw malformed_graph(fmt::format("{} edges have {} weights", edges, weights));
+}
 
 void check_graph_size(u64 nodes, u64 arcs) {
   if (nodes <= limits::graph_nodes && arcs <= limits::graph_size - nodes) return;
@@ -207,17 +229,17 @@ std::optional<u64> first_out_of_range(std::span<const u32> values, u64 bound, Th
 
 void check_csr(const Csr& rows, ThreadPool& pool) {
   const std::span<const u32> offsets = rows.offsets;
-  if (offsets.empty()) throw malformed("there are no offsets; even a graph without nodes has one");
+  if (offsets.empty()) throw malformed_graph("there are no offsets; even a graph without nodes has one");
   check_graph_size(offsets.size() - 1, rows.targets.size());
   if (offsets.front() != 0 || offsets.back() != rows.targets.size()) {
-    throw malformed(fmt::format("the offsets run from {} to {}, but there are {} edges", offsets.front(),
-                                offsets.back(), rows.targets.size()));
+    throw malformed_graph(fmt::format("the offsets run from {} to {}, but there are {} edges",
+                                      offsets.front(), offsets.back(), rows.targets.size()));
   }
   if (const auto fall = std::ranges::is_sorted_until(offsets); fall != offsets.end()) {
-    throw malformed(
+    throw malformed_graph(
         fmt::format("offset {} is {}, less than the {} before it", fall - offsets.begin(), *fall, fall[-1]));
   }
-  check_label_count(rows.labels.size(), rows.targets.size());
+  check_column_lengths(rows.targets.size(), rows.labels.size(), rows.weights.size());
   check_ends(rows.targets, offsets.size() - 1, pool);
 }
 
@@ -225,14 +247,14 @@ Adjacency build_adjacency(u64 nodes, std::span<const EdgeList> lists, bool undir
   std::vector<EdgeList> forward(lists.begin(), lists.end());
   std::vector<EdgeList> backward;
   u64 edges = 0;
-  u64 labels = 0;
+  u64 attribute_bytes = 0;
   for (const EdgeList& list : lists) {
-    (undirected ? forward : backward).push_back({list.targets, list.sources, list.labels});
+    (undirected ? forward : backward).push_back({list.targets, list.sources, list.labels, list.weights});
     edges += list.sources.size();
-    labels += list.labels.size();
+    attribute_bytes += list.labels.size_bytes() + list.weights.size_bytes();
   }
   check_graph_size(nodes, undirected ? 2 * edges : edges);
-  require_host_memory(2 * (sizeof(u32) * (nodes + edges + labels) + sizeof(u16) * edges));
+  require_host_memory(2 * (sizeof(u32) * (nodes + edges) + sizeof(u16) * edges + attribute_bytes));
 
   const auto arrays = std::make_shared<Arrays>();
   const Csr outgoing = RowSorter(nodes, std::move(forward), *arrays, pool).sort();
@@ -246,18 +268,18 @@ namespace lockstep {
 
 Adjacency Adjacency::from_edges(u64 nodes, const EdgeList& edges, const AdjacencyOptions& options) {
   if (edges.sources.size() != edges.targets.size()) {
-    throw graph::malformed(
+    throw graph::malformed_graph(
         fmt::format("there are {} sources and {} targets", edges.sources.size(), edges.targets.size()));
   }
-  ThreadPool pool(options.threads);
-  graph::check_label_count(edges.labels.size(), edges.sources.size());
+  ThreadPool pool(graph::threads_for(nodes + edges.sources.size(), options.threads));
+  graph::check_column_lengths(edges.sources.size(), edges.labels.size(), edges.weights.size());
   graph::check_ends(edges.sources, nodes, pool);
   graph::check_ends(edges.targets, nodes, pool);
   return graph::build_from_one_list(nodes, edges, options.undirected, pool);
 }
 
 Adjacency Adjacency::from_csr(const Csr& outgoing, const AdjacencyOptions& options) {
-  ThreadPool pool(options.threads);
+  ThreadPool pool(graph::threads_for(outgoing.offsets.size() + outgoing.targets.size(), options.threads));
   graph::check_csr(outgoing, pool);
   return graph::build_from_rows(outgoing, options.undirected, pool);
 }

@@ -14,6 +14,12 @@ struct AdjacencyAccess {
   }
 };
 
+/// G001.
+Error malformed_graph(std::string message);
+
+/// Throws G001 unless each edge or none has a label, and likewise a weight.
+void check_column_lengths(u64 edges, u64 labels, u64 weights);
+
 /// Throws G002 past the limits. `arcs` counts an undirected edge twice.
 void check_graph_size(u64 nodes, u64 arcs);
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "library/graph/adjacency.h"
 #include "library/graph/codes.h"
 
 namespace lockstep::graph {
@@ -11,11 +12,43 @@ namespace {
 
 ResidentRows make_resident(const Device& device, const Adjacency& adjacency, const Csr& rows) {
   const auto owner = std::make_shared<const Adjacency>(adjacency);
-  const auto place = [&](std::span<const u32> array) { return kit::share(device, array, owner); };
-  return {place(rows.offsets), place(rows.targets), place(rows.labels)};
+  const auto place = [&](auto array) { return kit::share(device, array, owner); };
+  return {place(rows.offsets), place(rows.targets), place(rows.labels), place(rows.weights)};
 }
 
+struct FetchedRows {
+  explicit FetchedRows(const ResidentRows& rows)
+      : offsets(rows.offsets.read()),
+        targets(rows.targets.read()),
+        labels(rows.kinds.read()),
+        weights(rows.weights.read()) {}
+  Csr csr() const { return {offsets, targets, labels, weights}; }
+
+  std::vector<u32> offsets;
+  std::vector<u32> targets;
+  std::vector<u32> labels;
+  std::vector<f64> weights;
+};
+
 }  // namespace
+
+void check_bitsets(std::string_view name, std::span<const u32> words, u64 count, u64 bits) {
+  const u64 each = bitset_words(bits);
+  if (words.size() != count * each) {
+    throw Error(codes::wrong_bitset,
+                fmt::format("`{}` has {} words, but {} sets of {} bits take {}", name, words.size(), count,
+                            bits, count * each),
+                "give each set its own whole words: bit i is bit i % 32 of word i / 32.");
+  }
+  for (u64 set = 0; set < count && bits % 32 != 0; ++set) {
+    const u32 surplus = words[(set + 1) * each - 1] >> (bits % 32);
+    if (surplus == 0) continue;
+    throw Error(codes::wrong_bitset,
+                fmt::format("set {} of `{}` has bit {}, but there are only {}", set, name,
+                            bits + std::countr_zero(surplus), bits),
+                "clear the unused bits of each set's last word.");
+  }
+}
 
 Engine::Engine(const Adjacency& adjacency, std::shared_ptr<Kernels> kernels, const Schedule& schedule)
     : kernels_(std::move(kernels)),
@@ -24,8 +57,43 @@ Engine::Engine(const Adjacency& adjacency, std::shared_ptr<Kernels> kernels, con
       outgoing_(make_resident(device(), adjacency, adjacency.outgoing())),
       incoming_(is_undirected_ ? outgoing_ : make_resident(device(), adjacency, adjacency.incoming())),
       list_(device()),
-      scratch_(device()) {
+      scratch_(device()),
+      adjacency_(adjacency) {
   for (const u32 label : adjacency.outgoing().labels) largest_label_ = std::max(largest_label_, label);
+}
+
+Engine::Engine(ResidentRows outgoing, const std::optional<ResidentRows>& incoming, u32 largest_label,
+               std::shared_ptr<Kernels> kernels)
+    : kernels_(std::move(kernels)),
+      schedule_(choose_schedule(device().traits(), outgoing.offsets.size() - 1, outgoing.targets.size())),
+      is_undirected_(!incoming),
+      outgoing_(std::move(outgoing)),
+      incoming_(incoming.value_or(outgoing_)),
+      largest_label_(largest_label),
+      list_(device()),
+      scratch_(device()) {}
+
+Adjacency Engine::adjacency() {
+  const std::scoped_lock lock(mutex_);
+  if (!adjacency_) {
+    const auto rows = std::make_shared<std::vector<FetchedRows>>();
+    rows->emplace_back(outgoing_);
+    if (!is_undirected_) rows->emplace_back(incoming_);
+    adjacency_ = AdjacencyAccess::adopt(rows->front().csr(), rows->back().csr(), rows);
+  }
+  return *adjacency_;
+}
+
+Engine& Engine::for_serial_steps() {
+  if (kernels_->runs_serial_steps()) return *this;
+  const Adjacency rows = adjacency();
+  const std::scoped_lock lock(mutex_);
+  if (!on_host_) {
+    const std::shared_ptr<Kernels> host = kernels_->on_host();
+    on_host_ = std::make_unique<Engine>(
+        rows, host, choose_schedule(host->device().traits(), node_count(), outgoing_.targets.size()));
+  }
+  return *on_host_;
 }
 
 Call::Call(Engine& engine, Direction direction, const Subgraph& within)
@@ -75,9 +143,18 @@ void Call::check_nodes(std::span<const u32> nodes) const {
 
 Buffer<u32> Call::set_of(Role role, std::span<const u32> members, u64 bits) {
   Buffer<u32> set = buffer(role, bitset_words(bits));
-  kernels().record_set(list(), upload(Role::Seeds, members), set);
+  Kernels::Blocks blocks(kernels());
+  blocks->from_indices(list(), upload(Role::Seeds, members), set);
   submit();
   return set;
+}
+
+Buffer<u32> Call::complement(Role role, const Buffer<u32>& set) {
+  Buffer<u32> others = buffer(role, set.size());
+  kit::Launch(kernels().get("trim.lk", "complement"),
+              {{"set", set}, {"nodes", node_count()}, {"others", others}})
+      .record(list());
+  return others;
 }
 
 }  // namespace lockstep::graph

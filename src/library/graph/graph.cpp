@@ -1,9 +1,6 @@
-#include <fmt/core.h>
+// The searches by hops.
 #include <lockstep/graph.h>
 
-#include <algorithm>
-
-#include "library/graph/codes.h"
 #include "library/graph/search.h"
 
 namespace lockstep {
@@ -12,35 +9,6 @@ namespace {
 using graph::Call;
 using graph::KernelName;
 using graph::Role;
-
-/// `Problem` in kernels/dataflow.lk.
-struct ProblemRecord {
-  const Buffer<u32>& entries;
-  std::span<const u32> gen;
-  std::span<const u32> kill;
-  u32 width;
-  bool intersects;
-  LOCKSTEP_FIELDS(entries, gen, kill, width, intersects)
-};
-
-// Throws unless the words are `count` bitsets of `bits` bits each.
-void check_bitsets(std::string_view name, std::span<const u32> words, u64 count, u64 bits) {
-  const u64 each = bitset_words(bits);
-  if (words.size() != count * each) {
-    throw Error(codes::wrong_bitset,
-                fmt::format("`{}` has {} words, but {} sets of {} bits take {}", name, words.size(), count,
-                            bits, count * each),
-                "give each set its own whole words: bit i is bit i % 32 of word i / 32.");
-  }
-  for (u64 set = 0; set < count && bits % 32 != 0; ++set) {
-    const u32 surplus = words[(set + 1) * each - 1] >> (bits % 32);
-    if (surplus == 0) continue;
-    throw Error(codes::wrong_bitset,
-                fmt::format("set {} of `{}` has bit {}, but there are only {}", set, name,
-                            bits + std::countr_zero(surplus), bits),
-                "clear the unused bits of each set's last word.");
-  }
-}
 
 BatchReach run_lists(graph::Engine& engine, Graph::Queries queries, const SearchOptions& options,
                      bool wants_sets) {
@@ -65,12 +33,13 @@ ReachSummary measure_distances(Call& call, const Buffer<u32>& to, Graph::Seeds s
 }  // namespace
 
 Graph::Graph(const Device& device, const Adjacency& adjacency)
-    : Graph(graph::GraphAccess::make(adjacency, std::make_shared<graph::Kernels>(device),
+    : Graph(graph::GraphAccess::make(adjacency, graph::Kernels::shared_on(device),
                                      graph::choose_schedule(device.traits(), adjacency.node_count(),
                                                             adjacency.outgoing().targets.size()))) {}
 
 const Device& Graph::device() const { return engine_->device(); }
 u32 Graph::node_count() const { return engine_->node_count(); }
+Adjacency Graph::adjacency() const { return engine_->adjacency(); }
 
 Reach Graph::reach(Seeds seeds, const SearchOptions& options) const {
   return only_query(reach_batch(std::array{std::vector(seeds.begin(), seeds.end())}, options));
@@ -90,9 +59,9 @@ std::vector<ReachSummary> Graph::count_batch(Queries queries, const SearchOption
 
 std::vector<u32> Graph::distances(Seeds seeds, const SearchOptions& options) const {
   Call call(*engine_, options.direction, options.within);
-  const Buffer<u32> distances = call.buffer(Role::Distances, node_count());
-  measure_distances(call, distances, seeds, options.max_hops);
-  return distances.read();
+  return call.fetch<u32>(Role::Distances, node_count(), [&](const Buffer<u32>& to) {
+    measure_distances(call, to, seeds, options.max_hops);
+  });
 }
 
 ReachSummary Graph::distances(const Buffer<u32>& to, Seeds seeds, const SearchOptions& options) const {
@@ -102,57 +71,27 @@ ReachSummary Graph::distances(const Buffer<u32>& to, Seeds seeds, const SearchOp
 }
 
 std::vector<u32> Graph::shortest_path(Seeds seeds, u32 target, const SearchOptions& options) const {
+  return std::move(shortest_paths(seeds, {&target, 1}, options).front());
+}
+
+std::vector<std::vector<u32>> Graph::shortest_paths(Seeds seeds, std::span<const u32> targets,
+                                                    const SearchOptions& options) const {
   Call call(*engine_, options.direction, options.within);
-  call.check_nodes({&target, 1});
+  call.check_nodes(targets);
   const Buffer<u32> distances = call.buffer(Role::Distances, node_count());
   measure_distances(call, distances, seeds, options.max_hops);
-  const u32 hops = distances.slice(target, 1).read().front();
-  if (hops == unreached) return {};
-  return kit::Launch(call.kernel(KernelName::Path),
-                     {{"view", call.view()}, {"distances", distances}, {"target", target}, {"hops", hops}})
-      .run()
-      .get<u32>("path");
-}
-
-std::vector<u32> Graph::components(const Subgraph& within) const {
-  Call call(*engine_, Direction::Forward, within);
-  graph::View view = call.view();
-  if (engine_->is_undirected()) view.against = {};
-  // The schedule's chunks are sized for a subgroup, but this kernel gives each to one invocation.
-  const u32 chunk_keys =
-      std::max(call.schedule().chunk_keys / (call.schedule().is_scalar() ? 1 : subgroup_size), 16U);
-  return kit::Launch(call.kernel(KernelName::Components), {{"view", view}, {"chunk_keys", chunk_keys}})
-      .on(call.schedule().grid())
-      .run()
-      .get<u32>("labels");
-}
-
-DataflowSolution Graph::dataflow(const DataflowProblem& problem) const {
-  check_bitsets("gen", problem.gen, node_count(), problem.facts);
-  check_bitsets("kill", problem.kill, node_count(), problem.facts);
-  Call call(*engine_, problem.direction, problem.within);
-  call.check_nodes(problem.entries);
-  const Buffer<u32> entries = call.set_of(Role::Sets, problem.entries, node_count());
-  const auto width = static_cast<u32>(bitset_words(problem.facts));
-  const u32 spread =
-      call.schedule().is_scalar() ? 0 : std::bit_width(std::clamp(width, 1U, subgroup_size) - 1);
-
-  DataflowSolution solution{std::vector<u32>(problem.gen.size()), std::vector<u32>(problem.gen.size())};
-  const ProblemRecord record{entries, problem.gen, problem.kill, width, problem.meet == Meet::Intersection};
-  kit::Launch(call.kernel(KernelName::Dataflow), {{"view", call.view()},
-                                                  {"problem", record},
-                                                  {"spread", spread},
-                                                  {"before", into(solution.before)},
-                                                  {"after", into(solution.after)}})
-      .on(call.schedule().grid())
-      .run();
-
-  // In a cycle that the flow cannot enter, an intersection keeps every bit, the unused ones too.
-  for (u64 node = 1; node <= node_count() && problem.facts % 32 != 0; ++node) {
-    solution.before[node * width - 1] &= (1U << (problem.facts % 32)) - 1;
-    solution.after[node * width - 1] &= (1U << (problem.facts % 32)) - 1;
+  std::vector<std::vector<u32>> paths;
+  for (const u32 target : targets) {
+    const u32 hops = distances.slice(target, 1).read().front();
+    paths.emplace_back();
+    if (hops == unreached) continue;
+    paths.back() =
+        kit::Launch(call.kernel(KernelName::Path),
+                    {{"view", call.view()}, {"distances", distances}, {"target", target}, {"hops", hops}})
+            .run()
+            .get<u32>("path");
   }
-  return solution;
+  return paths;
 }
 
 Reach persistent_bfs(const Graph& graph, std::span<const u32> frontier_in, u32 allow_mask, u32 max_iters) {
@@ -161,12 +100,12 @@ Reach persistent_bfs(const Graph& graph, std::span<const u32> frontier_in, u32 a
 
 BatchReach persistent_bfs_batch(const Graph& graph, std::span<const u32> frontier_in, u32 queries,
                                 u32 allow_mask, u32 max_iters) {
-  check_bitsets("frontier_in", frontier_in, queries, graph.node_count());
+  graph::check_bitsets("frontier_in", frontier_in, queries, graph.node_count());
   Call call(graph::GraphAccess::engine(graph), allow_mask);
   return graph::run_queries(call, {.count = queries, .sets = frontier_in}, max_iters, true);
 }
 
-PersistentBfs::PersistentBfs(const Device& device) : kernels_(std::make_shared<graph::Kernels>(device)) {}
+PersistentBfs::PersistentBfs(const Device& device) : kernels_(graph::Kernels::shared_on(device)) {}
 
 void PersistentBfs::record(CommandList& list, const Buffers& buffers, u32 allow_mask, u32 max_iters) const {
   const graph::View view{

@@ -2,7 +2,10 @@
 
 #include <lockstep/graph.h>
 
+#include <algorithm>
+
 #include "library/kit/embedded.h"
+#include "support/fork.h"
 
 namespace lockstep::graph {
 namespace {
@@ -23,12 +26,47 @@ kit::Library kernel_library() {
                                                             {"PIECE", piece_edges},
                                                             {"SCALAR_ROW", most_scalar_row_words},
                                                             {"MOST_WORDS", most_row_words},
+                                                            {"OPEN_NODES", census_word::OpenNodes},
+                                                            {"OPEN_EDGES", census_word::OpenEdges},
+                                                            {"PIVOT", census_word::Pivot},
+                                                            {"CENSUS", census_word::Count},
+                                                            {"PLACED", order_word::Placed},
+                                                            {"LEVEL_COUNT", order_word::Levels},
+                                                            {"ORDER_OUTCOME", order_word::Count},
+                                                            {"BAD_EDGE", survey_word::BadEdge},
+                                                            {"SAMPLED", survey_word::Sampled},
+                                                            {"LOGARITHMS", survey_word::Logarithms},
+                                                            {"SURVEY", survey_word::Count},
                                                         });
 }
 
 }  // namespace
 
-Kernels::Kernels(const Device& device) : set_(device, kernel_library()), algorithms_(device) {}
+Kernels::Kernels(const Device& device) : set_(device, kernel_library()) {}
+
+std::shared_ptr<Kernels> Kernels::shared_on(const Device& device) {
+  struct Registry {
+    std::mutex mutex;
+    std::vector<std::weak_ptr<Kernels>> in_use;
+    std::shared_ptr<Kernels> latest;  // For programs that drop each graph before they make the next.
+  };
+  static Registry& registry = *new Registry;  // A device must not close among the destructors at exit.
+
+  // Whatever may close a device is dropped after the lock.
+  std::vector<std::shared_ptr<Kernels>> seen;
+  const ForkSafeLock lock(registry.mutex);
+  std::erase_if(registry.in_use, [&](const auto& kernels) {
+    seen.push_back(kernels.lock());
+    return seen.back() == nullptr;
+  });
+  const auto found =
+      std::ranges::find_if(seen, [&](const auto& kernels) { return kernels && kernels->device() == device; });
+  std::shared_ptr<Kernels> kernels = found != seen.end() ? *found : std::make_shared<Kernels>(device);
+  if (found == seen.end()) registry.in_use.push_back(kernels);
+  // A GPU holds too much to be kept open for a graph that may never come.
+  if (device.traits().kind == DeviceKind::Cpu) registry.latest = kernels;
+  return kernels;
+}
 
 const Kernel& Kernels::get(KernelName name, u32 group, Filter filter) {
   switch (name) {
@@ -44,9 +82,24 @@ const Kernel& Kernels::get(KernelName name, u32 group, Filter filter) {
   return set_.get("dataflow.lk", "dataflow", {group, filter});
 }
 
-void Kernels::record_set(CommandList& list, const Buffer<u32>& members, const Buffer<u32>& set) {
-  const std::scoped_lock lock(algorithms_mutex_);
-  algorithms_.from_indices(list, members, set);
+std::shared_ptr<Kernels> Kernels::on_host() {
+  const ForkSafeLock lock(mutex_);
+  if (!host_) host_ = std::make_shared<Kernels>(open_device("cpu", device().options()));
+  return host_;
+}
+
+Kernels::Blocks::Blocks(Kernels& kernels) : kernels_(kernels) {
+  const ForkSafeLock lock(kernels.mutex_);
+  if (kernels.idle_blocks_.empty()) kernels.idle_blocks_.emplace_back(kernels.device());
+  borrowed_.splice(borrowed_.end(), kernels.idle_blocks_, kernels.idle_blocks_.begin());
+}
+
+Kernels::Blocks::~Blocks() {
+  // These outlive the graph, so they are kept only without the room of a large sort.
+  constexpr u64 most_kept_bytes = 1 << 20;
+  if (borrowed_.front().scratch_bytes() > most_kept_bytes) return;
+  const ForkSafeLock lock(kernels_.mutex_);
+  kernels_.idle_blocks_.splice(kernels_.idle_blocks_.begin(), borrowed_);
 }
 
 }  // namespace lockstep::graph

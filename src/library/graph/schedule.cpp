@@ -17,6 +17,11 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
     return static_cast<u32>(std::clamp<u64>((nodes + edges) / (16 * workers), least, 16384));
   };
 
+  // Rounds are given up once their barriers have cost about as much as the serial method would.
+  const auto rounds = [&](u64 least, u64 keys_per_round) {
+    return static_cast<u32>(least + (nodes + edges) / keys_per_round);
+  };
+
   const kit::DeviceClass device_class = kit::class_of(traits);
   // A software driver may cut long loops short. So an invocation's share is bounded, and a batch never pulls,
   // because in a pull one workgroup may claim every portion.
@@ -28,7 +33,10 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
             .pull_factor = 15,
             .chunk_keys = 256,
             .fewest_batched = 12,
-            .batch_bytes = batch_bytes};
+            .batch_bytes = batch_bytes,
+            .most_rounds = rounds(64, 1 << 14),
+            .most_stepping_rounds = rounds(64, 1 << 14),
+            .round_edges = 1 << 10};
   }
   if (device_class == kit::DeviceClass::Gpu) {
     constexpr u32 group = 1024;
@@ -40,7 +48,11 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
             .batch_pull_factor = 3,
             .chunk_keys = chunk_keys(u64{traits.compute_units} * group / subgroup_size, 64),
             .fewest_batched = 12,
-            .batch_bytes = batch_bytes};
+            .batch_bytes = batch_bytes,
+            .trim_patience = 512,
+            .most_rounds = rounds(256, 2048),
+            .most_stepping_rounds = rounds(1024, 512),
+            .round_edges = 1 << 18};
   }
   const u32 threads = traits.compute_units;
   // The thread pool learns from the first workgroups whether a phase is worth waking the other threads for.
@@ -55,7 +67,13 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
           .chunk_keys = chunk_keys(threads, 1024),
           .fewest_batched = 16,
           .batch_bytes = batch_bytes,
-          .batch_sweeps = 1.0 / 40};
+          .batch_sweeps = 1.0 / 40,
+          .least_trimmed = threads == 1 ? ~u64{0} : 1 << 16,
+          .trim_patience = 4 * threads,
+          .most_rounds = threads <= 4 || nodes + edges < 1 << 16 ? 0 : rounds(32, 1 << 14),
+          .round_edges = 1000 * threads,
+          .alone_entries = threads == 1 ? ~u32{0} : 256,
+          .stepping_groups = threads == 1 ? 1 : 2 * threads};
 }
 
 }  // namespace lockstep::graph

@@ -4,6 +4,8 @@
 #include <lockstep/argument.h>
 #include <lockstep/backend.h>
 
+#include <algorithm>
+
 namespace lockstep::graph {
 
 struct Schedule {
@@ -22,9 +24,25 @@ struct Schedule {
   /// unfinished queries then run one at a time. With 0 it never stops.
   double batch_sweeps = 0;
 
+  /// The strong components of a graph with fewer nodes and edges than this are left to Tarjan's search.
+  u64 least_trimmed = 0;
+  u32 trim_patience = 4;  ///< `patience` in kernels/trim.lk.
+  /// Levels and dataflow go in rounds of the whole grid, and begin again serially after so many. With 0 they
+  /// are serial from the start.
+  u32 most_rounds = 0;
+
+  // These are `Plan` in kernels/stepping.lk.
+  u32 most_stepping_rounds = ~u32{0};
+  u32 round_edges = 0;
+  u32 alone_entries = 0;
+  u32 stepping_groups = 0;  ///< If not 0, replaces `groups`.
+
   bool is_scalar() const { return group == 1; }
   std::optional<Grid> grid() const { return groups == 0 ? std::nullopt : std::optional(Grid{groups}); }
   std::optional<Grid> search_grid() const { return search_groups == 0 ? grid() : Grid{search_groups}; }
+  std::optional<Grid> stepping_grid() const { return stepping_groups == 0 ? grid() : Grid{stepping_groups}; }
+  /// `chunk_keys` is sized for a subgroup. This is for kernels that give each chunk to one invocation.
+  u32 keys_per_invocation() const { return std::max(chunk_keys / (is_scalar() ? 1 : subgroup_size), 16U); }
 };
 
 Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges);

@@ -1,6 +1,7 @@
 #include "library/graph/serial.h"
 
 #include <algorithm>
+#include <limits>
 #include <set>
 
 namespace lockstep::graph::serial {
@@ -19,6 +20,16 @@ class Neighbours {
   std::vector<u32> before(u32 node) const { return in(against_, node); }
   bool avoids(u32 node) const { return avoided_.contains(node); }
 
+  /// The target and the weight of each edge that leaves a node and enters no node to avoid.
+  std::vector<std::pair<u32, f64>> steps_from(u32 node) const {
+    std::vector<std::pair<u32, f64>> steps;
+    for (u32 edge = along_.offsets[node]; edge < along_.offsets[node + 1]; ++edge) {
+      if ((!labels_ || labels_->contains(along_.labels[edge])) && !avoids(along_.targets[edge]))
+        steps.emplace_back(along_.targets[edge], along_.weights.empty() ? 1 : along_.weights[edge]);
+    }
+    return steps;
+  }
+
  private:
   std::vector<u32> in(const Csr& rows, u32 node) const {
     std::vector<u32> found;
@@ -34,6 +45,41 @@ class Neighbours {
   std::set<u32> avoided_;
   std::optional<std::set<u32>> labels_;
 };
+
+// A level is all the nodes that no edge enters from a node without a level.
+std::vector<u32> nodes_by_level(u32 nodes, const Neighbours& neighbours) {
+  std::vector<u32> entering(nodes);
+  for (u32 node = 0; node < nodes; ++node) {
+    for (const auto& [next, weight] : neighbours.steps_from(node)) ++entering[next];
+  }
+  std::vector<u32> order;
+  for (u32 node = 0; node < nodes; ++node) {
+    if (entering[node] == 0) order.push_back(node);
+  }
+  for (std::size_t head = 0; head < order.size();) {
+    std::set<u32> level;
+    for (; head < order.size(); ++head) {
+      for (const auto& [next, weight] : neighbours.steps_from(order[head])) {
+        if (--entering[next] == 0) level.insert(next);
+      }
+    }
+    order.insert(order.end(), level.begin(), level.end());
+  }
+  return order;
+}
+
+// An intersection also avoids what its entries do not reach.
+Subgraph part_with_flow(const Adjacency& graph, const DataflowProblem& problem) {
+  Subgraph within = problem.within;
+  if (problem.meet == Meet::Union || problem.entries.empty()) return within;
+  std::vector<u32> starts = problem.entries;
+  std::erase_if(starts, [&](u32 entry) { return std::ranges::count(within.avoid, entry) != 0; });
+  const std::vector<u32> hops = distances(graph, starts, {.direction = problem.direction, .within = within});
+  for (u32 node = 0; node < hops.size(); ++node) {
+    if (hops[node] == unreached) within.avoid.push_back(node);
+  }
+  return within;
+}
 
 }  // namespace
 
@@ -123,8 +169,135 @@ std::vector<u32> components(const Adjacency& graph, const Subgraph& within) {
   return labels;
 }
 
+// Kosaraju's method: in reverse postorder, what is left to reach backward from a node is its component.
+std::vector<u32> strong_components(const Adjacency& graph, const Subgraph& within) {
+  const Neighbours neighbours(graph, Direction::Forward, within);
+  std::vector<bool> is_visited(graph.node_count());
+  std::vector<u32> postorder;
+  std::vector<std::pair<u32, bool>> stack;  // A node, and whether the search now leaves it.
+  for (u32 node = 0; node < graph.node_count(); ++node) stack.emplace_back(node, false);
+  while (!stack.empty()) {
+    const auto [node, leaves] = stack.back();
+    stack.pop_back();
+    if (leaves) postorder.push_back(node);
+    if (is_visited[node]) continue;
+    is_visited[node] = true;
+    stack.emplace_back(node, true);
+    for (const auto& [next, weight] : neighbours.steps_from(node)) stack.emplace_back(next, false);
+  }
+
+  std::vector<u32> labels(graph.node_count(), unreached);
+  for (auto root = postorder.rbegin(); root != postorder.rend(); ++root) {
+    if (labels[*root] != unreached) continue;
+    labels[*root] = *root;
+    std::vector<u32> members = {*root};
+    for (std::size_t head = 0; head < members.size() && !neighbours.avoids(*root); ++head) {
+      for (const u32 source : neighbours.before(members[head])) {
+        if (labels[source] != unreached) continue;
+        labels[source] = *root;
+        members.push_back(source);
+      }
+    }
+    const u32 least = std::ranges::min(members);
+    for (const u32 member : members) labels[member] = least;
+  }
+  return labels;
+}
+
+std::vector<std::array<u32, 2>> condensed_edges(const Adjacency& graph, const Traversal& traversal) {
+  const Neighbours neighbours(graph, traversal.direction, traversal.within);
+  const std::vector<u32> labels = strong_components(graph, traversal.within);
+  std::set<std::array<u32, 2>> edges;
+  for (u32 node = 0; node < labels.size(); ++node) {
+    for (const auto& [next, weight] : neighbours.steps_from(node)) {
+      if (labels[node] != labels[next]) edges.insert({labels[node], labels[next]});
+    }
+  }
+  return {edges.begin(), edges.end()};
+}
+
+std::optional<std::vector<u32>> topological_order(const Adjacency& graph, const Traversal& traversal) {
+  std::vector<u32> order = nodes_by_level(graph.node_count(), {graph, traversal.direction, traversal.within});
+  return order.size() == graph.node_count() ? std::optional(std::move(order)) : std::nullopt;
+}
+
+std::vector<u32> find_cycle(const Adjacency& graph, const Traversal& traversal) {
+  const Neighbours neighbours(graph, traversal.direction, traversal.within);
+  std::set<u32> stuck;
+  for (u32 node = 0; node < graph.node_count(); ++node) stuck.insert(node);
+  for (const u32 node : nodes_by_level(graph.node_count(), neighbours)) stuck.erase(node);
+  if (stuck.empty()) return {};
+  std::vector<u32> walk;
+  u32 node = *stuck.begin();
+  while (std::ranges::count(walk, node) == 0) {
+    walk.push_back(node);
+    std::vector<u32> sources = neighbours.before(node);
+    std::erase_if(sources, [&](u32 source) { return !stuck.contains(source); });
+    node = std::ranges::min(sources);
+  }
+  walk.erase(walk.begin(), std::ranges::find(walk, node));
+  std::ranges::reverse(walk);
+  std::ranges::rotate(walk, std::ranges::min_element(walk));
+  return walk;
+}
+
+// A node dominates those that cannot be reached without it. The dominators of one node lie on its shortest
+// path, so the immediate one is the farthest from the root.
+std::vector<u32> dominators(const Adjacency& graph, u32 root, const Traversal& traversal) {
+  SearchOptions options{.direction = traversal.direction, .within = traversal.within};
+  const std::vector<u32> hops = distances(graph, {&root, 1}, options);
+  std::vector<u32> immediate(hops.size());
+  std::ranges::transform(hops, immediate.begin(),
+                         [&](u32 count) { return count == unreached ? unreached : root; });
+  options.within.avoid.push_back(root);
+  for (u32 barred = 0; barred < hops.size(); ++barred) {
+    if (hops[barred] == unreached) continue;
+    options.within.avoid.back() = barred;
+    const std::vector<u32> without = distances(graph, {&root, 1}, options);
+    for (u32 node = 0; node < hops.size(); ++node) {
+      if (node != barred && hops[node] != unreached && without[node] == unreached &&
+          hops[barred] > hops[immediate[node]])
+        immediate[node] = barred;
+    }
+  }
+  return immediate;
+}
+
+std::vector<f64> weighted_distances(const Adjacency& graph, Graph::Seeds seeds, const Traversal& traversal) {
+  const Neighbours neighbours(graph, traversal.direction, traversal.within);
+  std::vector<f64> costs(graph.node_count(), std::numeric_limits<f64>::infinity());
+  std::set<std::pair<f64, u32>> open;
+  for (const u32 seed : seeds) open.emplace(costs[seed] = 0, seed);
+  while (!open.empty()) {
+    const auto [cost, node] = open.extract(open.begin()).value();
+    for (const auto& [next, weight] : neighbours.steps_from(node)) {
+      if (cost + weight >= costs[next]) continue;
+      open.erase({costs[next], next});
+      open.emplace(costs[next] = cost + weight, next);
+    }
+  }
+  return costs;
+}
+
+std::vector<u32> cheapest_path(const Adjacency& graph, Graph::Seeds seeds, u32 target,
+                               const Traversal& traversal) {
+  const Neighbours neighbours(graph, traversal.direction, traversal.within);
+  const std::vector<f64> costs = weighted_distances(graph, seeds, traversal);
+  std::vector<u32> sources;
+  std::vector<u32> targets;
+  for (u32 node = 0; node < costs.size(); ++node) {
+    for (const auto& [next, weight] : neighbours.steps_from(node)) {
+      if (costs[node] + weight != costs[next] || costs[next] == std::numeric_limits<f64>::infinity())
+        continue;
+      sources.push_back(node);
+      targets.push_back(next);
+    }
+  }
+  return shortest_path(Adjacency::from_edges(costs.size(), {sources, targets}), seeds, target);
+}
+
 DataflowSolution dataflow(const Adjacency& graph, const DataflowProblem& problem) {
-  const Neighbours neighbours(graph, problem.direction, problem.within);
+  const Neighbours neighbours(graph, problem.direction, part_with_flow(graph, problem));
   const u64 width = bitset_words(problem.facts);
   const bool intersects = problem.meet == Meet::Intersection;
   std::vector<u32> start(problem.gen.size());

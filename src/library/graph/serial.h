@@ -13,6 +13,17 @@ Reach reach(const Adjacency& graph, Graph::Seeds seeds, const SearchOptions& opt
 std::vector<u32> shortest_path(const Adjacency& graph, Graph::Seeds seeds, u32 target,
                                const SearchOptions& options = {});
 std::vector<u32> components(const Adjacency& graph, const Subgraph& within = {});
+std::vector<u32> strong_components(const Adjacency& graph, const Subgraph& within = {});
+/// Each edge as the least nodes of its two components, in ascending order.
+std::vector<std::array<u32, 2>> condensed_edges(const Adjacency& graph, const Traversal& traversal = {});
+/// Nothing if there is a cycle.
+std::optional<std::vector<u32>> topological_order(const Adjacency& graph, const Traversal& traversal = {});
+std::vector<u32> find_cycle(const Adjacency& graph, const Traversal& traversal = {});
+std::vector<u32> dominators(const Adjacency& graph, u32 root, const Traversal& traversal = {});
+std::vector<f64> weighted_distances(const Adjacency& graph, Graph::Seeds seeds,
+                                    const Traversal& traversal = {});
+std::vector<u32> cheapest_path(const Adjacency& graph, Graph::Seeds seeds, u32 target,
+                               const Traversal& traversal = {});
 DataflowSolution dataflow(const Adjacency& graph, const DataflowProblem& problem);
 
 }  // namespace lockstep::graph::serial
