@@ -90,6 +90,23 @@ Adjacency grid_graph(u32 side) {
   return simplified(Adjacency::from_edges(u64{side} * side, {sources, targets}, {.undirected = true}));
 }
 
+Adjacency with_weights(const Adjacency& graph) {
+  Csr rows = graph.outgoing();
+  const auto kept = std::make_shared<std::pair<Adjacency, Words>>(graph, Words(2 * rows.targets.size()));
+  const std::span<f64> weights(reinterpret_cast<f64*>(kept->second.span().data()), rows.targets.size());
+  in_parallel(graph.node_count(), [&](u64 first, u64 last) {
+    for (u64 node = first; node < last; ++node) {
+      for (u32 edge = rows.offsets[node]; edge < rows.offsets[node + 1]; ++edge) {
+        const u64 other = rows.targets[edge];
+        weights[edge] =
+            static_cast<f64>(random_bits(1, std::min(node, other) << 32 | std::max(node, other)) % 255 + 1);
+      }
+    }
+  });
+  rows.weights = weights;
+  return graph::AdjacencyAccess::adopt(rows, rows, kept);
+}
+
 std::vector<u32> random_sources(const Adjacency& graph, std::size_t count) {
   std::mt19937 random(1);
   std::set<u32> taken;

@@ -23,6 +23,9 @@ lockstep::Adjacency kronecker_graph(unsigned scale);
 /// Each node is joined to its four neighbours.
 lockstep::Adjacency grid_graph(lockstep::u32 side);
 
+/// The same undirected graph with whole weights from 1 to 255, as GAP gives its own.
+lockstep::Adjacency with_weights(const lockstep::Adjacency& graph);
+
 /// Distinct random nodes that have an edge.
 std::vector<lockstep::u32> random_sources(const lockstep::Adjacency& graph, std::size_t count);
 

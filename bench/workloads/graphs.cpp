@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <filesystem>
 
 #include "harness/graphs.h"
 #include "harness/workload.h"
@@ -190,6 +191,75 @@ void time_grid(const Run& run) {
   searches.time_components();
 }
 
+// The best of several bucket widths, of GAP's `sssp`, which lies beside its `bfs`.
+std::optional<double> time_gap_paths(const Run& run, const Adjacency& adjacency, u32 source) {
+  if (!run.peer_paths.contains("gap")) return std::nullopt;
+  const Csr& rows = adjacency.outgoing();
+  std::vector<u64> words = {rows.targets.size(), adjacency.node_count()};
+  words.insert(words.end(), rows.offsets.begin(), rows.offsets.end());
+  for (std::size_t edge = 0; edge < rows.targets.size(); ++edge)
+    words.push_back(rows.targets[edge] | static_cast<u64>(rows.weights[edge]) << 32);
+  const ScratchFolder scratch;
+  write_file(scratch.path("graph.wsg"), {bytes_of({"\0", 1}), std::as_bytes(std::span(words))});
+
+  const std::string program = std::filesystem::path(run.peer_paths.at("gap")).replace_filename("sssp");
+  std::vector<double> seconds;
+  for (const char* width : {"2", "16", "128", "1024"}) {
+    const Finished finished = run_program(
+        {program, "-f", scratch.path("graph.wsg"), "-r", std::to_string(source), "-n", "3", "-d", width},
+        {fmt::format("OMP_NUM_THREADS={}", run.threads())});
+    seconds.push_back(median(figures_after(finished.output, "Trial Time:")));
+  }
+  return std::ranges::min(seconds);
+}
+
+// On a GPU the target is the time of twenty searches. All results stay on the device.
+Row against_searches(const Run& run, const Graph& graph, u32 source, std::string workload, double seconds) {
+  const Buffer<u32> hops = run.device.allocate<u32>(graph.node_count());
+  const double search = median_seconds([&] { graph.distances(hops, {&source, 1}); });
+  return {.workload = std::move(workload),
+          .ours = seconds,
+          .note = fmt::format("{:.1f} searches", seconds / search),
+          .limit = run.on_gpu() ? 20 * search : 0};
+}
+
+void time_weighted_paths(const Run& run, const std::string& name, const Adjacency& unweighted) {
+  const Adjacency adjacency = with_weights(unweighted);
+  const Graph graph(run.device, adjacency);
+  const u32 source = random_sources(adjacency, 1).front();
+  const Buffer<f64> costs = run.device.allocate<f64>(graph.node_count());
+  const double seconds = median_seconds([&] { graph.weighted_distances(costs, {&source, 1}); });
+  require_correct(costs.read() == graph::serial::weighted_distances(adjacency, {&source, 1}),
+                  "a weighted distance");
+  Row row = against_searches(run, graph, source, "weighted paths, " + name, seconds);
+  if (!run.on_gpu()) {
+    row.peer = "GAP";
+    row.theirs = time_gap_paths(run, adjacency, source);
+    row.least_ratio = 1;
+  }
+  run.add(row);
+}
+
+void time_weighted(const Run& run) {
+  const unsigned scale = run.on_gpu() ? 22 : 20;
+  time_weighted_paths(run, fmt::format("Kronecker {}", scale), kronecker_graph(scale));
+  time_weighted_paths(run, "grid", grid_graph(1000));
+}
+
+// Here the edges keep their directions.
+void time_strong_components(const Run& run) {
+  const unsigned scale = run.on_gpu() ? 22 : 20;
+  const Edges edges = kronecker_edges(scale);
+  const Adjacency adjacency =
+      Adjacency::from_edges(u64{1} << scale, {edges.sources.span(), edges.targets.span()});
+  const Graph graph(run.device, adjacency);
+  const Buffer<u32> labels = run.device.allocate<u32>(graph.node_count());
+  const double seconds = median_seconds([&] { graph.strong_components(labels); });
+  require_correct(labels.read() == graph::serial::strong_components(adjacency), "the labelling");
+  run.add(against_searches(run, graph, edges.sources[0],
+                           fmt::format("strong components, Kronecker {}", scale), seconds));
+}
+
 // Gives the source of the first edge.
 u32 write_edge_list(const std::string& path, unsigned scale) {
   const Edges edges = kronecker_edges(scale);
@@ -255,6 +325,8 @@ void time_loading(const Run& run) {
 
 const Registration kronecker("graph/kronecker", {"cpu", "cuda", "vulkan"}, time_kronecker);
 const Registration grid("graph/grid", {"cpu", "cuda"}, time_grid);
+const Registration weighted("graph/weighted", {"cpu", "cuda"}, time_weighted);
+const Registration strong("graph/strong", {"cpu", "cuda"}, time_strong_components);
 const Registration loading("graph/loading", {"cpu"}, time_loading);
 
 }  // namespace

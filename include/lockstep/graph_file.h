@@ -62,6 +62,8 @@ struct GraphFile {
   std::optional<TableColumns> columns;  ///< Unset unless the file is a table.
   /// Who may read the file, and so what `save_graph` makes of it. Null: everyone.
   std::shared_ptr<const Audience> audience;
+  /// An attribute, such as `label`, that seems to hold the nodes' names, though their ids were taken.
+  std::string unused_names = {};
 };
 
 enum class GraphFormat : u8 { Detect, Edges, Csv, Tsv, MatrixMarket, Dimacs, Metis, Dot, GraphMl };

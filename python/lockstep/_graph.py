@@ -24,7 +24,7 @@ from ._errors import (
 from ._facts import read_facts
 from ._graph_contents import NO_WEIGHTS, NO_WORDS, Contents, EdgeColumns, home_of, weight_error
 from ._ids import Ids
-from ._reach import BatchReach, Dataflow, Edges, Reach
+from ._reach import BatchReach, Dataflow, Edges, Reach, unpacked
 from ._state import Resident, Stored
 from ._values import LARGEST_U32, FilePath, HostArray, as_indices, brief, choice, path_bytes, whole
 
@@ -116,8 +116,8 @@ class Graph(Stored):
         the target and perhaps the label: names in the header, or numbers from 1. `comments=False` reads lines
         that start with `#` or `%` as edges, and `quotes=False` keeps double quotes in names; `True` settles
         a doubt the other way. `ignore_counts` reads a file that does not hold what its comments declare. With
-        `names` the ids are text even where they look like numbers; in DOT and GraphML it may name an attribute
-        to take in their place. `labels` and `weights` read those, and may name their column or attribute.
+        `names` the ids are text even where they look like numbers; in DOT and GraphML it may name an
+        attribute to take instead. `labels` and `weights` read those, and may name their column or attribute.
         """
         place = as_device(device)._place
         if isinstance(columns, str | bytes) or not isinstance(columns, Iterable):
@@ -241,16 +241,18 @@ class Graph(Stored):
         return self._contents.edges()
 
     def save(self, path: FilePath) -> None:
-        """Writes the binary form, which `Graph(path)` and the command open. It replaces only a saved graph."""
+        """Writes the binary form, which `Graph(path)` opens. It replaces no file but a saved graph."""
         contents = self._contents
         ids = contents.nodes.for_file(), contents.labels.for_file()
         _native.save_graph(path_bytes(path), contents.adjacency, *ids, contents.edge_count, contents.readers)
 
     def reach(self, seeds: object, **options: Unpack[SearchOptions]) -> Reach:
         """The nodes that can be reached from the seeds."""
-        batch = self.reach_batch([seeds], **options)
-        counts = int(batch.reached[0]), int(batch.hops[0]), bool(batch.changed[0]), bool(batch.converged[0])
-        return Reach(*counts, batch.mask(0), self._contents.nodes)
+        start, search = self._contents.nodes.numbers_of(seeds), self._search(options)
+        summary, bits = self._resident.use(lambda graph: graph.reach_batch([start], search, True))
+        reached, hops, changed, converged = summary.view(np.uint32).tolist()
+        mask = unpacked(bits, self.node_count)
+        return Reach(reached, hops, bool(changed), bool(converged), mask, self._contents.nodes)
 
     def reach_batch(self, queries: Iterable[object], **options: Unpack[SearchOptions]) -> BatchReach:
         """One search for each query's seeds.
@@ -292,7 +294,7 @@ class Graph(Stored):
         could precede one, it has the first.
         """
         ids = self._contents.nodes
-        ends = np.concatenate((ids.numbers_of(seeds), np.array([ids.require(target)], np.uint32)))
+        ends = np.concatenate((ids.numbers_of(seeds), ids.one(target)))
         if weighted:
             path = self._ask_by_weight(_native.Graph.cheapest_path, ends, options)
         else:
@@ -350,8 +352,7 @@ class Graph(Stored):
 
         The root has its own, and a node without a path has `UNREACHED`. Backward, these are post-dominators.
         """
-        start = np.array([self._contents.nodes.require(root)], np.uint32)
-        return self._ask(_native.Graph.dominators, start, self._traversal(options))
+        return self._ask(_native.Graph.dominators, self._contents.nodes.one(root), self._traversal(options))
 
     def dataflow(
         self,

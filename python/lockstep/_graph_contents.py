@@ -26,7 +26,7 @@ from ._errors import (
 from ._host import host_array, is_on_gpu
 from ._ids import Ids, IdValues
 from ._reach import Edges
-from ._values import LARGEST_U32, U32, FilePath, HostArray, as_indices, brief, name_of, path_bytes, whole
+from ._values import LARGEST_U32, U32, FilePath, HostArray, as_indices, brief, path_bytes, whole
 
 NO_WORDS: NDArray[np.uint32] = np.empty(0, np.uint32)
 NO_WEIGHTS: NDArray[np.float64] = np.empty(0, np.float64)
@@ -77,7 +77,7 @@ def weight_error(edges: Edges) -> InputError:
     edge = np.argmin(edges.weights >= 0)
     source, target = (brief(ends[edge : edge + 1].tolist()[0]) for ends in (edges.sources, edges.targets))
     weight = edges.weights[edge]
-    fault = "no weight" if np.isnan(weight) else f"the weight {weight}"
+    fault = "no weight, or one that is no number" if np.isnan(weight) else f"the weight {weight}"
     return InputError(
         BAD_WEIGHT,
         f"the edge from {source} to {target} has {fault}",
@@ -121,19 +121,23 @@ def _ends_array(ends: object, what: str) -> HostArray:
         return host_array(ends, what, U32)
     if isinstance(ends[0], str):
         return np.array(ends, object)
+    if set(map(type, ends)) == {int} and min(ends) >= 0 and max(ends) <= LARGEST_U32:
+        return np.array(ends, U32)
     is_large = any(isinstance(end, int | np.uint64) and end >= 2**63 for end in ends)
     return host_array(ends, what, np.dtype(np.uint64 if is_large else np.int64))
 
 
 def _positions(ends: HostArray, what: str) -> NDArray[np.uint32]:
-    if ends.dtype.kind in "iu" and ends.size and not 0 <= int(ends.min()) <= int(ends.max()) <= LARGEST_U32:
-        stray = ends.min() if ends.min() < 0 else ends.max()
+    if ends.dtype.kind not in "iu" or ends.dtype == U32 or not ends.size:
+        return as_indices(ends, what)
+    # One pass finds both a negative number and one that is too large.
+    if not 0 <= int(np.bitwise_or.reduce(ends, None)) <= LARGEST_U32:
         raise InputError(
             BAD_NUMBER,
-            f"{what} numbers the nodes from 0, and cannot hold {stray}",
+            f"{what} numbers the nodes from 0, and cannot hold {ends.min() if ends.min() < 0 else ends.max()}",
             "pass `sparse_ids=True` to take as nodes the integers that occur.",
         )
-    return as_indices(ends, what)
+    return ends.astype(U32, order="C").reshape(-1)
 
 
 def _ranked(starts: HostArray, ends: HostArray) -> tuple[HostArray, HostArray, IdValues]:
@@ -182,14 +186,16 @@ def _as_weight(value: object) -> float:
     return float(value) if is_number else np.nan  # type: ignore[arg-type]
 
 
-def _weights_array(weights: object) -> NDArray[np.float64]:
+def _weights_array(weights: Any) -> NDArray[np.float64]:
     is_list = isinstance(weights, list | tuple)
+    if is_list and set(map(type, weights)) <= {int, float}:
+        return np.array(weights, np.float64)
     array = np.array(weights, object) if is_list else host_array(weights, "`weights`")
-    if array.dtype == object:
+    if array.dtype == object and not any(isinstance(weight, str | bytes) for weight in array.flat):
         return np.fromiter(map(_as_weight, array.flat), np.float64, array.size)
     if array.dtype.kind not in "biuf":
         raise ArgumentTypeError(
-            WRONG_TYPE, f"`weights` takes numbers, and is given {name_of(array.dtype)}", "pass real numbers."
+            WRONG_TYPE, f"`weights` takes numbers, and is given {brief(weights)}", "pass real numbers."
         )
     return np.require(array, np.float64, ["C", "A"]).reshape(-1)
 
@@ -206,7 +212,9 @@ def _check_lengths(sources: int, /, **others: int | None) -> None:
 
 def of_file(path: FilePath, options: dict[str, object]) -> Contents:
     try:
-        adjacency, nodes, labels, edges, taken, readers = _native.read_graph(path_bytes(path), options)
+        adjacency, nodes, labels, edges, taken, readers, unused = _native.read_graph(
+            path_bytes(path), options
+        )
     except InputError as error:
         if keywords := _as_keywords(error.fix):
             error.add_note(f"In `Graph.from_file`: {', '.join(keywords)}.")
@@ -214,6 +222,8 @@ def of_file(path: FilePath, options: dict[str, object]) -> Contents:
     # `columns=` would take a name like "0" for a number.
     shown = tuple(name if name and not name.isdigit() else number for number, name in taken)
     ids = Ids.of_file(nodes, "node"), Ids.of_file(labels, "label")
+    if unused:
+        ids[0].hint = f" To name them by an attribute instead, read the file with `names={unused!r}`."
     return Contents(adjacency, *ids, edges, shown or None, readers)
 
 
@@ -226,6 +236,8 @@ class EdgeColumns(NamedTuple):
 
 def home_of(column: object) -> Device | None:
     """The device of an array that is not in the host's memory."""
+    if isinstance(column, list | np.ndarray | None):
+        return None
     if isinstance(column, Buffer):
         return None if column.device._space == HOST else column.device
     return Device(f"cuda:{space_of(column)[1]}") if is_on_gpu(column) else None  # type: ignore[arg-type]
@@ -252,7 +264,7 @@ def of_edges(columns: EdgeColumns, node_count: int | None, sparse_ids: bool, und
     if ids is not None and node_count is not None:
         raise InputError(BAD_OPTION, "`node_count` is given for names or sparse ids", "leave it out.")
     if node_count is None:
-        count = int(max(starts.max(), ends.max())) + 1 if len(starts) else 0
+        count = int(max(starts[starts.argmax()], ends[ends.argmax()])) + 1 if len(starts) else 0
     else:
         count = whole(node_count, "node_count")
     adjacency = _native.Adjacency.from_edges(count, (starts, ends, kinds, costs), undirected)

@@ -32,6 +32,7 @@ def _array_of(ids: list[Hashable]) -> HostArray:
 class Ids:
     def __init__(self, values: IdValues, word: str) -> None:
         self.values = values
+        self.hint = ""  # It ends the fix for an id that is absent.
         self._word = word
         # Made at first use. `cached_property` would take a lock, which a forked child may find held.
         self._array: HostArray | None = None
@@ -117,10 +118,15 @@ class Ids:
         else:
             fix = f"use one of its {len(self)} {word}s, from {brief(values[0])} to {brief(values[-1])}."
         code = NO_SUCH_NODE if word == "node" else NO_SUCH_LABEL
-        raise InputError(code, f"the graph has no {word} {brief(wanted)}", fix)
+        raise InputError(code, f"the graph has no {word} {brief(wanted)}", fix + self.hint)
+
+    def one(self, wanted: object) -> NDArray[np.uint32]:
+        return np.array([self.require(wanted)], np.uint32)
 
     def numbers_of(self, wanted: object) -> NDArray[np.uint32]:
         """Of one id, of several, or of a mask of nodes. A tuple that is an id counts as one."""
+        if type(wanted) is int:
+            return self.one(wanted)
         if isinstance(wanted, np.ndarray) or getattr(wanted, "ndim", None) == 1:
             index = getattr(wanted, "index", None)
             wanted = host_array(wanted, f"a list of {self._word}s").reshape(-1)

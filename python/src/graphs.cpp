@@ -108,7 +108,7 @@ nb::tuple read_graph_file(const nb::bytes& path, const nb::dict& given) {
   if (!given["separator"].is_none()) options.separator = *nb::cast<nb::str>(given["separator"]).c_str();
   const GraphFile file = interruptibly([&, name = string_of(path)] { return read_graph(name, options); });
   return nb::make_tuple(file.adjacency, ids_of(file.nodes), ids_of(file.labels), file.listed_edges,
-                        columns_of(file), Readers{file.audience});
+                        columns_of(file), Readers{file.audience}, file.unused_names);
 }
 
 void bind_adjacency(nb::module_& module) {

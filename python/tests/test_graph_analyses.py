@@ -1,4 +1,4 @@
-"""Components, orders, dominators and weighted paths against NetworkX and SciPy, and graphs out and in again."""
+"""Components, orders, dominators and weighted paths against NetworkX and SciPy; saving and building."""
 
 import pickle
 
@@ -101,6 +101,8 @@ def test_only_a_weighted_search_minds_a_bad_weight():
             graph.distances(0, weighted=True)
     with pytest.raises(lockstep.InputError, match="max_hops"):
         graph.distances(0, weighted=True, max_hops=1)
+    with pytest.raises(TypeError, match="takes numbers"):
+        Graph.from_edges([0], [1], weights=["1.5"])
     with pytest.raises(lockstep.InputError, match="1 sources and 2 weights"):
         Graph.from_edges([0], [1], weights=[1, 2])
 

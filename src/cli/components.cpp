@@ -68,7 +68,8 @@ int components(const Options& options) {
 Command components_command() {
   return {"components", "Find the connected or the strong components of a graph file",
           graph_options({{"--strong", "", "Join only nodes that reach each other, and so share a cycle"},
-                         {"--list", "", "Print each node with the first node of its component"}}),
+                         {"--list", "", "Print each node with the first node of its component"},
+                         backward_option}),
           components};
 }
 

@@ -8,13 +8,20 @@
 namespace lockstep::cli {
 namespace {
 
-std::string quoted(std::string_view text) {
+std::string as_dot_string(std::string_view text) {
   std::string escaped = "\"";
   for (const char c : printable(text)) {
     if (c == '"' || c == '\\') escaped += '\\';
     escaped += c;
   }
   return escaped + '"';
+}
+
+// In a label, Graphviz takes `&` for the start of an HTML entity.
+std::string label_attribute(std::string_view label) {
+  std::string text;
+  for (const char c : label) text += c == '&' ? "&amp;" : std::string(1, c);
+  return label.empty() ? "" : " [label=" + as_dot_string(text) + ']';
 }
 
 }  // namespace
@@ -24,14 +31,15 @@ DotPrinter::DotPrinter(bool is_directed) : is_directed_(is_directed) {
 }
 
 void DotPrinter::node(std::string_view name, std::string_view label, bool is_marked) {
-  if (label.empty() && name.starts_with('%')) label = name;  // Graphviz would show a number of its own.
-  print_line(fmt::format("  {}{}{};", quoted(name), label.empty() ? "" : " [label=" + quoted(label) + ']',
+  // For a name that starts with `%`, Graphviz would show a number of its own.
+  if (label.empty() && (name.starts_with('%') || name.find('&') != std::string_view::npos)) label = name;
+  print_line(fmt::format("  {}{}{};", as_dot_string(name), label_attribute(label),
                          is_marked ? " [peripheries=2]" : ""));
 }
 
 void DotPrinter::edge(std::string_view source, std::string_view target, std::string_view label) const {
-  print_line(fmt::format("  {} {} {}{};", quoted(source), is_directed_ ? "->" : "--", quoted(target),
-                         label.empty() ? "" : " [label=" + quoted(label) + ']'));
+  print_line(fmt::format("  {} {} {}{};", as_dot_string(source), is_directed_ ? "->" : "--",
+                         as_dot_string(target), label_attribute(label)));
 }
 
 void DotPrinter::finish() { print_line("}"); }

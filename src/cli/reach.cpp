@@ -46,6 +46,16 @@ Question read_question(const Options& options, GraphInput& input, u32 max_hops) 
   if (options.has("--from")) question.queries = {input.nodes_in("--from")};
   if (options.has("--queries")) question.queries = input.queries_in(options.text("--queries"));
   if (options.has("--to")) question.targets = input.nodes_in("--to");
+  // With `--ignore-missing`, a misspelt name could leave a check that never fails.
+  const bool has_seeds =
+      std::ranges::any_of(question.queries, [](const auto& seeds) { return !seeds.empty(); });
+  const bool has_edges = !input.subgraph().labels || !input.subgraph().labels->empty();
+  if (options.has("--fail-on-path") && !(has_seeds && has_edges)) {
+    throw Error(codes::bad_option_value,
+                fmt::format("the graph has none of the {}, so `--fail-on-path` would check nothing",
+                            has_seeds ? "labels to follow" : "nodes to start from"),
+                "correct them. Without `--ignore-missing`, the error says what the graph has.");
+  }
   return question;
 }
 

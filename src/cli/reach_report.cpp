@@ -8,6 +8,14 @@
 #include "support/text.h"
 
 namespace lockstep::cli {
+namespace {
+
+std::string label_in_list(const std::string& label) {
+  if (label.empty()) return "-";
+  return label.find(',') == std::string::npos ? printable(label) : '"' + printable(label) + '"';
+}
+
+}  // namespace
 
 ReachReport::ReachReport(const Options& options, const GraphInput& input, const Question& question)
     : input_(input), question_(question) {
@@ -89,13 +97,13 @@ void ReachReport::add_text(std::span<const u32> seeds, const Answer& answer) con
     if (std::ranges::any_of(steps.labels, [](const std::string& label) { return !label.empty(); })) {
       line = "  labels:";
       for (const std::string& label : steps.labels)
-        line += fmt::format("{} {}", &label == steps.labels.data() ? "" : ",",
-                            label.empty() ? "-" : printable(label));
+        line += fmt::format("{} {}", &label == steps.labels.data() ? "" : ",", label_in_list(label));
       print_line(line);
     }
     if (question_.is_weighted) print_line(fmt::format("  cost: {}", steps.cost));
   }
   if (!unreached_targets.empty()) print_line("no path to " + input_.names_of(unreached_targets));
+  if (question_.targets && question_.targets->empty()) print_line("no path, since there is no target");
   for (const auto& [distance, node] : answer.listed)
     print_line(fmt::format("{}\t{}", input_.name_of(node), distance));
 }

@@ -55,6 +55,16 @@ TEST_F(GraphQuestions, ReachGuardsAgainstPathsInCi) {
   EXPECT_THAT(skipping.err, HasSubstr("no node `net_*`"));
   EXPECT_EQ(sh(check + "--to 'gets,sys_*' --ignore-missing").status, 1);
 
+  const std::string lenient = " --ignore-missing --fail-on-path 2>errors; test $? = 2 && cat errors";
+  EXPECT_THAT(output_of("lockstep reach g.csv --from mian --to log" + lenient),
+              HasSubstr("nodes to start from"));
+  EXPECT_THAT(output_of("lockstep reach g.csv --from main --to log --labels cal" + lenient),
+              HasSubstr("labels to follow"));
+  write("twice.dot", "digraph { 1 [label=main]; node [label=system]; 1 -> 2; 3 }");
+  expect_refusal("lockstep reach twice.dot --from main", "`--name-from label`");
+  expect_refusal("lockstep reach twice.dot --name-from label --from main --to system --ignore-missing",
+                 "`system@*`");
+
   write("queries", "gone\nlog gone\n");
   const json all = json_of("reach --queries queries --ignore-missing");
   EXPECT_EQ(all["missing"], json::parse(R"(["gone"])"));
@@ -72,9 +82,9 @@ TEST_F(GraphQuestions, DrawingsAreGraphsAgain) {
             "path: main -> eval -> apply -> sys_exec\n  labels: call: 1, call: 2, tail: 0.5\n");
   EXPECT_THAT(redrawn("condense"), HasSubstr("6 nodes, 5 directed edges"));
   EXPECT_THAT(redrawn("dominators --root main"), HasSubstr("5 nodes, 4 directed edges"));
-  write("odd.tsv", "from\tto\nsay \"a\"\tb\\\n");
+  write("odd.tsv", "from\tto\nsay \"a\"\tb\\\nb\\\tb&\n");
   EXPECT_THAT(output_of("lockstep reach odd.tsv --from 'say*' --to 'b*' --dot 2>/dev/null"),
-              HasSubstr(R"("say \"a\"" -> "b\\";)"));
+              ::testing::AllOf(HasSubstr(R"("say \"a\"" -> "b\\";)"), HasSubstr(R"([label="b&amp;"])")));
 }
 
 TEST_F(GraphQuestions, ComponentsAreCountedListedAndCondensed) {

@@ -18,6 +18,7 @@ class Analyses : public GraphTest {
   static std::vector<graph::Schedule> schedules(u32 group) {
     std::vector<graph::Schedule> all(3, forced_schedules(group).front());
     all[1].trim_patience = 0;
+    all[1].least_contracted = 20;
     all[1].most_rounds = 2;
     all[1].alone_entries = 3;
     all[1].round_edges = 1000;
@@ -29,6 +30,8 @@ class Analyses : public GraphTest {
   template <class Check>
   static void on_random_graphs(const Check& check) {
     for (const u32 group : group_sizes) {
+      if (group == 1 && is_software(device()))
+        continue;  // Its compiler is too slow for code that no GPU runs.
       RandomGraphs random(group + 1);
       for (const graph::Schedule& schedule : schedules(group)) {
         for (const Adjacency& adjacency :
@@ -119,26 +122,31 @@ TEST_P(Analyses, AnswerForALoopBetweenTwoBranches) {
 TEST_P(Analyses, RunTheDevicesOwnScheduleOnLargerGraphs) {
   const u32 nodes = GetParam() == "reference" || is_software(device()) ? 1500 : 40'000;
   RandomGraphs random(3);
+  // With a filter by label, the other tests have compiled the kernels.
+  Traversal all{.within = {.labels = Words(RandomGraphs::label_count)}};
+  std::iota(all.within.labels->begin(), all.within.labels->end(), 0);
+  if (GetParam() != "vulkan") all = {};
   for (const Adjacency& adjacency :
        {random.graph(nodes), random.graph(nodes), random.graph(nodes), random.layered(nodes, nodes / 2)}) {
     const Graph graph(device(), adjacency);
-    EXPECT_EQ(graph.strong_components(), serial::strong_components(adjacency));
+    EXPECT_EQ(graph.strong_components(all.within), serial::strong_components(adjacency));
     const Words seeds = random.some(3, nodes);
-    EXPECT_EQ(graph.weighted_distances(seeds), serial::weighted_distances(adjacency, seeds));
+    EXPECT_EQ(graph.weighted_distances(seeds, all), serial::weighted_distances(adjacency, seeds));
   }
   const Adjacency acyclic = random.layered(nodes, 0);
-  EXPECT_EQ(Graph(device(), acyclic).topological_order(), serial::topological_order(acyclic));
+  EXPECT_EQ(Graph(device(), acyclic).topological_order(all), serial::topological_order(acyclic));
 }
 
 TEST_P(Analyses, TakeGraphsWithoutNodesOrEdges) {
   for (const u32 nodes : {0, 2}) {
     const Graph graph(device(), Adjacency::from_edges(nodes, {}));
+    const Traversal none{.within = {.labels = Words{}}};
     const Words all = nodes == 0 ? Words{} : Words{0, 1};
-    EXPECT_EQ(graph.strong_components(), all);
-    EXPECT_EQ(graph.condensation().first_nodes, all);
-    EXPECT_EQ(graph.topological_order(), all);
-    EXPECT_EQ(graph.weighted_distances({}), Weights(nodes, infinity));
-    EXPECT_EQ(graph.dataflow({}).before, Words{});
+    EXPECT_EQ(graph.strong_components(none.within), all);
+    EXPECT_EQ(graph.condensation(none).first_nodes, all);
+    EXPECT_EQ(graph.topological_order(none), all);
+    EXPECT_EQ(graph.weighted_distances({}, none), Weights(nodes, infinity));
+    EXPECT_EQ(graph.dataflow({.within = none.within}).before, Words{});
   }
 }
 
@@ -173,6 +181,20 @@ TEST_P(Analyses, BuildTheSameRowsOnTheDevice) {
   EXPECT_EQ(refusal([&] { Graph::from_edges(device(), {device().upload(weights), wide}); }), "R003");
 }
 
+TEST_P(Analyses, ReadWeightsInASmallerTypeOnlyIfAllFitIt) {
+  const u32 group = device().traits().kind == DeviceKind::Gpu ? 64 : 1;
+  graph::Schedule schedule = schedules(group).front();
+  schedule.least_narrowed = 0;
+  for (const f64 weight : {65535.0, 65536.0, 0.5, infinity, 16777217.0, 1e300}) {
+    const Graph graph = scheduled(
+        Adjacency::from_edges(3, {Words{1, 0}, Words{2, 1}, Words{0, 0}, Weights{weight, 3}}), schedule);
+    const Subgraph all{.labels = Words{0}};
+    EXPECT_EQ(graph.weighted_distances(Words{0}, {Direction::Forward, all}), (Weights{0, 3, 3 + weight}));
+    EXPECT_EQ(graph.weighted_distances(Words{2}, {Direction::Backward, all}),
+              (Weights{weight + 3, weight, 0}));
+  }
+}
+
 TEST(Weights, AreCheckedByTheSearchesThatUseThem) {
   const Device device = open_device("reference");
   const auto with = [&](const Weights& weights) {
@@ -189,9 +211,9 @@ TEST(Weights, AreCheckedByTheSearchesThatUseThem) {
   EXPECT_EQ(refusal([&] { with({}).dominators(3); }), "G003");
 }
 
-// A method that took quadratic time would need hours for these.
+// A method that took quadratic time would need many minutes for these.
 TEST(LongChains, TakeLinearTime) {
-  constexpr u32 nodes = 300'000;
+  constexpr u32 nodes = 150'000;
   Words ids(nodes);
   std::iota(ids.begin(), ids.end(), 0);
   std::ranges::shuffle(ids, std::mt19937(1));

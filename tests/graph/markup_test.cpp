@@ -21,6 +21,7 @@ TEST(Dot, IsReadAsGraphvizReadsIt) {
        {.labels = true, .weights = true, .label_from = "kind", .weight_from = "len"}},
       {"digraph { a -> b }", "2 1: a>b", {.evident_labels = true}},
       {"digraph{}", "0 0:"},
+      {"// x\rdigraph { a -> b -> c; a -> c [style=invis] }\r", named_chain, {}, "a.dot"},
   });
 }
 
@@ -41,7 +42,10 @@ TEST(Dot, NamesNodesByTheFirstLineOfTheirLabels) {
 TEST(Dot, IsRefusedWithItsLineAndLeavesNoTrace) {
   std::string long_chain = "digraph { a";
   for (int i = 0; i < 20'000; ++i) long_chain += " -> a";
+  std::string many_attributes = "digraph {";
+  for (int i = 0; i < 20'000; ++i) many_attributes += fmt::format("n{0} [a{0}=1];", i);
   check({
+      {many_attributes + "}", "F030"},
       {"digraph {\na -> b\nb -> ;\n}", "F030:3"},
       {"digraph {\na -> b\n", "F030:3"},
       {"digraph { a -- b }", "F030:1"},
@@ -143,7 +147,8 @@ TEST(WeightedFile, HasItsWeightsInTheUsualPlace) {
       {"1 2\n2 3\n", "G007:1", weighted},
       {"1 2 {'weight': 1}\n", "G007:1", weighted},
       {"%%MatrixMarket matrix coordinate pattern general\n3 3 1\n1 2\n", "G007:1", weighted},
-      {"from,to,year,count\n1,2,2001,5\n", "F023:1", weighted},
+      {"from,to,ms,line\n1,2,,10\n2,3,2.5,20\n", "F023:1", weighted},
+      {"from,to,weight\n1,2,1,5\n", "F020:2", {.columns = {"1", "2"}, .weights = true}},
       {"from,to,count\n1,2,5\n", "F029:1", {.weights = true, .weight_from = "to"}},
   });
 }
@@ -151,7 +156,8 @@ TEST(WeightedFile, HasItsWeightsInTheUsualPlace) {
 TEST(Table, HasEvidentLabelsOnlyInAColumnThatSaysSo) {
   const GraphFileOptions evident{.evident_labels = true};
   check({
-      {"from,to,line,kind\na,b,7,x\nb,c,8,\n", "3 2: a>b/x b>c/", evident},
+      {"from,to,kind,line\na,b,x,7\nb,c,,8\n", "3 2: a>b/x b>c/", evident},
+      {"from,to,line,kind\na,b,7,x\nb,c,8,y\n", named_chain, evident},
       {"1 2 x\n2 3 y\n", "3 2: 1>2/x 2>3/y", evident},
       {"1 2 5\n2 3 6\n", chain, evident},
       {"from,to,file\na,b,x\nb,c,y\n", named_chain, evident},

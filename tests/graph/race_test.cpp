@@ -103,7 +103,7 @@ TEST_P(GraphKernels, FindStrongComponentsLevelsAndCostsWithoutRaces) {
   const Words none(nodes);
   const std::vector<u64> room(4 * u64{nodes});
   adjacency_ = random_.layered(nodes, 60);
-  expect_clean("trim.lk", "trim", view_and({8U, avoided_}));
+  expect_clean("trim.lk", "trim", view_and({8U, true, avoided_}));
   expect_clean("contraction.lk", "find_classes", view_and({avoided_, 16U, none, none, none, none}));
   if (GetParam() != 1) expect_clean("order.lk", "levels_in_steps", view_and({100U, none, none, room}));
   for (const u32 alone_entries : {0U, 4U}) {

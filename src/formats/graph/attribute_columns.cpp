@@ -38,27 +38,27 @@ class AttributeColumns {
     if (const std::optional<u32> named = find_weight(header_); named && !is_end(*named)) return *named;
     if (rows_.empty()) return layout_.weight_column;
     std::vector<u32> numeric = others_;
-    if (numeric.size() > 1)
-      std::erase_if(numeric, [&](u32 column) { return !is_figure(rows_.front()[column]); });
+    const auto has_no_number = [&](u32 column) {
+      return std::ranges::none_of(rows_, [&](const Row& row) { return is_figure(row[column]); });
+    };
+    if (numeric.size() > 1) std::erase_if(numeric, has_no_number);
     // Without a header, KONECT's timestamps follow the weights.
     if (numeric.size() == 1 || (!numeric.empty() && header_.fields.empty())) return numeric.front();
     if (numeric.empty()) {
       throw Error(codes::bad_weight, "the table has no column of weights",
-                  "add one, or read it without weights.", location());
+                  "add one, with a point and no comma in its numbers, or read the table without weights.",
+                  location());
     }
     throw Error(codes::ambiguous_graph_file, "the header does not say which column has the weights",
                 fmt::format("give it by name or number, as in `--weight-from {}`.", numeric.front() + 1),
                 location());
   }
 
-  /// One that is named as a column of labels, or without a header the first that has words.
-  std::optional<u32> evident_labels() const {
-    for (const u32 column : others_) {
-      const bool has_words = header_.fields.empty() && !rows_.empty() && !rows_.front()[column].empty() &&
-                             !is_figure(rows_.front()[column]);
-      if (!layout_.has_dictionaries && (names_label(header_[column]) || has_words)) return column;
-    }
-    return std::nullopt;
+  /// Whether the column is named as one of labels, or without a header has words.
+  bool has_evident_labels(u32 column) const {
+    if (layout_.has_dictionaries || column == layout_.direction_column || rows_.empty()) return false;
+    const std::string_view first = rows_.front()[column];
+    return header_.fields.empty() ? !first.empty() && !is_figure(first) : names_label(header_[column]);
   }
 
   u32 first_other_than(u32 taken) const {
@@ -96,10 +96,7 @@ void choose_attribute_columns(Layout& layout, const FileStart& start, const Row&
   }
   if (options.weights && layout.label_column == layout.weight_column)
     layout.label_column = columns.first_other_than(layout.weight_column);
-  if (options.labels || !options.evident_labels) return;
-  const std::optional<u32> evident = columns.evident_labels();
-  layout.has_evident_labels = evident.has_value();
-  if (evident && lower_case(header[layout.label_column]) != "label") layout.label_column = *evident;
+  layout.has_evident_labels = columns.has_evident_labels(layout.label_column);
 }
 
 }  // namespace lockstep::formats

@@ -1,4 +1,5 @@
 // Reads DOT with Graphviz's own parser, so defaults, subgraphs, ports and `strict` mean what they do there.
+#include <fmt/core.h>
 #include <graphviz/cgraph.h>
 
 #include <algorithm>
@@ -19,6 +20,8 @@ extern "C" [[gnu::weak]] int aaglex_destroy();
 namespace lockstep::formats {
 namespace {
 
+constexpr u32 most_attributes = 200;
+
 using DotGraph = std::unique_ptr<Agraph_t, decltype(&agclose)>;
 
 std::string read_whole(InputStream& input, const MarkupGraph& graph) {
@@ -35,6 +38,7 @@ std::string read_whole(InputStream& input, const MarkupGraph& graph) {
     require_host_memory(growth * text.size());
     graph.report_progress(input);
   }
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   return text;
 }
 
@@ -44,6 +48,7 @@ class Parser {
   explicit Parser(std::string_view text) : lock_(mutex), rest_(text) {
     current = this;
     input_.afread = [](void*, char* to, int room) {
+      if (current->has_too_many_attributes()) return 0;
       const std::size_t count = current->rest_.copy(to, room);
       current->rest_.remove_prefix(count);
       return static_cast<int>(count);
@@ -51,6 +56,11 @@ class Parser {
     // cgraph forgets the ids that start with `%` once it has read the graph, so each is noted as it is made.
     ids_.idregister = [](void*, int kind, void* object) {
       if (kind == AGNODE) current->node_ids_.emplace_back(agnameof(object));
+      if (kind == AGRAPH) current->root_ = agroot(object);
+    };
+    ids_.close = [](void* state) {
+      current->root_ = nullptr;
+      AgIdDisc.close(state);
     };
     discipline_.io = &input_;
     discipline_.id = &ids_;
@@ -78,6 +88,19 @@ class Parser {
   /// The warnings too, since they are of text that is not read as it was meant, such as the id `1a`.
   const std::string& complaints() const { return complaints_; }
 
+  /// Once this is true, the parser gets no more text. cgraph keeps every attribute at every node or edge, so
+  /// many would take quadratic time.
+  bool has_too_many_attributes() {
+    for (const int kind : {AGRAPH, AGNODE, AGEDGE}) {
+      u32 count = 0;
+      for (Agsym_t* symbol = nullptr;
+           root_ != nullptr && (symbol = agnxtattr(root_, kind, symbol)) != nullptr;)
+        ++count;
+      is_cut_short_ = is_cut_short_ || count > most_attributes;
+    }
+    return is_cut_short_;
+  }
+
  private:
   static inline std::mutex mutex;
   static inline Parser* current = nullptr;
@@ -91,6 +114,8 @@ class Parser {
   agerrlevel_t other_level_;
   std::vector<std::string> node_ids_;
   std::string complaints_;
+  Agraph_t* root_ = nullptr;  // While it is open.
+  bool is_cut_short_ = false;
 };
 
 Error refusal(std::string_view complaints, const MarkupGraph& graph) {
@@ -142,6 +167,11 @@ class Attribute {
 };
 
 void collect(Agraph_t* dot, std::span<const std::string> ids, MarkupGraph& graph) {
+  for (const int kind : {AGNODE, AGEDGE}) {
+    for (Agsym_t* symbol = agnxtattr(dot, kind, nullptr); symbol != nullptr;
+         symbol = agnxtattr(dot, kind, symbol))
+      graph.declare(kind == AGNODE ? MarkupGraph::Owner::Node : MarkupGraph::Owner::Edge, symbol->name);
+  }
   const Attribute name(dot, AGNODE, graph.name_attribute());
   const Attribute shape(dot, AGNODE, "shape");
   std::vector<Agedge_t*> edges;
@@ -160,6 +190,10 @@ void collect(Agraph_t* dot, std::span<const std::string> ids, MarkupGraph& graph
   const Attribute weight(dot, AGEDGE, graph.weight_attribute());
   const bool is_undirected = agisdirected(dot) == 0;
   graph.set_default_direction(is_undirected);
+  // An invisible edge only steers the layout, as the one does that GCC draws from each entry to its exit.
+  const Attribute style(dot, AGEDGE, "style");
+  std::erase_if(edges,
+                [&](Agedge_t* edge) { return style.of(edge).find("invis") != std::string_view::npos; });
   std::ranges::sort(edges, {}, [](Agedge_t* edge) -> u64 { return AGSEQ(edge); });
   for (Agedge_t* edge : edges) {
     graph.add({number_of[agtail(edge)], number_of[aghead(edge)], is_undirected, trim(label.of(edge)),
@@ -177,6 +211,11 @@ void read_dot(InputStream& input, MarkupGraph& graph) {
       std::string_view(text).substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
   const DotGraph dot = parser.next_graph();
   const DotGraph another = dot ? parser.next_graph() : DotGraph(nullptr, agclose);
+  if (parser.has_too_many_attributes()) {
+    throw graph.malformed(
+        fmt::format("the nodes, edges or subgraphs have over {} different attributes", most_attributes),
+        "remove those that are not needed.");
+  }
   if (!parser.complaints().empty()) throw refusal(parser.complaints(), graph);
   if (!dot) throw graph.malformed("the file holds no graph", "write one, such as `digraph { a -> b }`.");
   if (another) {

@@ -220,6 +220,8 @@ void EdgeParser::refuse_width() const {
         (layout_.has_names || numeric_id(fields_[target + 1])))
       fix += fmt::format(", or `--columns {},{}` if each row starts with its name", source + 2, target + 2);
   }
+  if (reads_weights_ && is_wide && layout_.dialect.separator == ',')
+    fix += "; or write the weights with a decimal point";
   if (layout_.header_line.empty() && line_ == layout_.first_row && !(is_wide && numeric_id(fields_[source])))
     fix += "; or give `--header` if this line is a title";
   fail(is_wide && has_header ? fmt::format("this line has more fields than the header: {} against {}",

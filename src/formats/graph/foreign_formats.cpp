@@ -78,6 +78,7 @@ std::vector<TextFormat> text_formats() {
       {"HTML", " .html ", {"<!doctype html*", "<html[ >]*"}},
       {"XML", " .xml .xgmml .owl .rdf ", {"<\\?xml*"}},
       {"GML", " .gml ", {"graph \\[*", "graph\\[*", "creator *graph \\[*"}},
+      {"VCG", " .vcg ", {"graph: {*"}},
       {"Mermaid", " .mmd ", {"graph *-->*", "flowchart *-->*"}},
       {"JSON",
        " .json .jsonl .ndjson .cyjs ",

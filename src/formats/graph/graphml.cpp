@@ -227,6 +227,8 @@ class GraphMlReader {
       if (!attribute.empty() && name == attribute && (domain == owner || domain == "all"))
         wanted.keys.push_back(id);
     };
+    if (domain == "node" || domain == "all") graph_.declare(MarkupGraph::Owner::Node, name);
+    if (domain == "edge" || domain == "all") graph_.declare(MarkupGraph::Owner::Edge, name);
     note(name_, graph_.name_attribute(), "node");
     note(label_, graph_.label_attribute(), "edge");
     note(weight_, graph_.weight_attribute(), "edge");

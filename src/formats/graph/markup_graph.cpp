@@ -73,9 +73,12 @@ void MarkupGraph::add(const Edge& edge) {
   if (!weight_attribute_.empty()) {
     const std::optional<f64> weight = read_weight(trim(edge.weight));
     if (!weight) {
+      const auto name_of = [&](u32 node) {
+        return in_quotes(node < names_.size() && !names_[node].empty() ? names_[node] : id_of(node));
+      };
       throw Error(codes::bad_weight,
-                  fmt::format("the edge from {} to {} {}", in_quotes(id_of(edge.source)),
-                              in_quotes(id_of(edge.target)), weight_fault(trim(edge.weight))),
+                  fmt::format("the edge from {} to {} {}", name_of(edge.source), name_of(edge.target),
+                              weight_fault(trim(edge.weight))),
                   std::string(weight_fix), {.file = path_, .line = edge.line});
     }
     weights_.push_back(*weight);
@@ -96,17 +99,25 @@ Error MarkupGraph::malformed(std::string message, std::string fix, u32 line) con
   return {codes::bad_graph_markup, std::move(message), std::move(fix), {.file = path_, .line = line}};
 }
 
-Error MarkupGraph::absent(const std::string& attribute, std::string_view owner, std::string_view flag) const {
-  return {codes::bad_columns,
-          fmt::format("no {} has the attribute {}", owner, in_quotes(attribute)),
-          fmt::format("give one that they have with `{}`.", flag),
-          {.file = path_}};
+Error MarkupGraph::absent(Owner owner, const std::string& attribute, std::string_view flag) const {
+  constexpr std::size_t most_bytes = 200;
+  std::string others;
+  for (const std::string& other : attributes_.at(static_cast<u8>(owner))) {
+    if (other != attribute && others.size() < most_bytes)
+      others += (others.empty() ? "" : ", ") + in_quotes(other);
+  }
+  return {
+      codes::bad_columns,
+      fmt::format("no {} has the attribute {}", owner == Owner::Node ? "node" : "edge", in_quotes(attribute)),
+      others.empty() ? "do without it, since they have no other."
+                     : fmt::format("give `{}` one of those that they have: {}.", flag, others),
+      {.file = path_}};
 }
 
 // Two nodes never become one: those that would share a name each get their id after it.
 std::vector<std::string> MarkupGraph::take_names() {
   if (!name_attribute().empty() && names_.empty() && !ids_.empty())
-    throw absent(name_attribute(), "node", "--name-from");
+    throw absent(Owner::Node, name_attribute(), "--name-from");
   const bool has_names = !names_.empty();
   names_.resize(ids_.size());
   for (u32 node = 0; node < node_count(); ++node) {
@@ -132,7 +143,7 @@ GraphFile MarkupGraph::finish(ThreadPool& pool) && {
                         : sorted_names(std::move(names), {&sources_, &targets_});
 
   if (label_of_text_.size() == 1 && label_of_text_.contains("")) {
-    if (options_.labels) throw absent(label_attribute_, "edge", "--label-from");
+    if (options_.labels) throw absent(Owner::Edge, label_attribute_, "--label-from");
     label_of_text_.clear();
     labels_.clear();
   }
@@ -151,8 +162,12 @@ GraphFile MarkupGraph::finish(ThreadPool& pool) && {
     if (!weights_.empty()) weights_.push_back(weights_[edge]);
   }
   const EdgeList edges{sources_, targets_, labels_, weights_};
-  return {graph::build_adjacency(nodes.size(), {&edges, 1}, is_undirected, pool), std::move(nodes),
-          std::move(labels), listed};
+  GraphFile file{graph::build_adjacency(nodes.size(), {&edges, 1}, is_undirected, pool), std::move(nodes),
+                 std::move(labels), listed};
+  for (const char* usual : {"label", "name"}) {
+    if (name_attribute().empty() && attributes_.front().contains(usual)) file.unused_names = usual;
+  }
+  return file;
 }
 
 }  // namespace lockstep::formats

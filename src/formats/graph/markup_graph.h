@@ -1,6 +1,7 @@
 // Graphs in DOT and GraphML, whose nodes and edges are declared one by one, with attributes.
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "formats/graph/input_stream.h"
@@ -27,6 +28,12 @@ class MarkupGraph {
   const std::string& weight_attribute() const { return weight_attribute_; }
   const std::string& name_attribute() const { return options_.name_from; }
 
+  enum class Owner : u8 { Node, Edge };
+  /// Notes an attribute that the file has, for messages.
+  void declare(Owner owner, std::string_view attribute) {
+    attributes_.at(static_cast<u8>(owner)).emplace(attribute);
+  }
+
   /// The node with this id, which is added at its first mention.
   u32 node(std::string_view id);
   const std::string& id_of(u32 node) const { return *ids_[node]; }
@@ -44,12 +51,13 @@ class MarkupGraph {
 
  private:
   std::vector<std::string> take_names();
-  Error absent(const std::string& attribute, std::string_view owner, std::string_view flag) const;
+  Error absent(Owner owner, const std::string& attribute, std::string_view flag) const;
 
   std::string path_;
   const GraphFileOptions& options_;
   std::string label_attribute_;
   std::string weight_attribute_;
+  std::array<std::set<std::string>, 2> attributes_;  // By `Owner`.
   std::unordered_map<std::string, u32> node_of_id_;
   std::vector<const std::string*> ids_;
   std::vector<std::string> names_;  // It may end early, and a node without a name has an empty one.

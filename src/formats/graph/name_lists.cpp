@@ -15,20 +15,36 @@
 namespace lockstep {
 namespace {
 
+/// The nodes or the labels of a file.
 struct Kind {
+  const Names& names;
   const ErrorCode& code;
   std::string_view word;
   std::string_view fix_if_none;
+  std::string hint;  ///< How else the file could be read. It may be empty.
 };
-constexpr Kind node_kind{codes::no_such_node, "node", "give a graph file with an edge in it."};
-constexpr Kind label_kind{codes::no_such_label, "label",
-                          "it has no labels at all; save it again with `--keep-labels`."};
+
+Kind nodes_of(const GraphFile& graph) {
+  return {
+      graph.nodes, codes::no_such_node, "node", "give a graph file with an edge in it.",
+      graph.unused_names.empty()
+          ? ""
+          : fmt::format(" To name them by an attribute instead, give `--name-from {}`.", graph.unused_names)};
+}
+
+Kind labels_of(const GraphFile& graph) {
+  const bool is_column = graph.columns && graph.columns->label;
+  return {graph.labels, codes::no_such_label, "label",
+          "it has no labels at all; save it again with `--keep-labels`.",
+          is_column ? fmt::format(" They are those of column {}, and `--label-from` takes another.",
+                                  graph.columns->label->number)
+                    : ""};
+}
 
 class ListReader {
  public:
-  ListReader(const Names& names, const Kind& kind, const MissingName& on_missing,
-             SourceLocation location = {})
-      : names_(names), kind_(kind), on_missing_(on_missing), location_(std::move(location)) {}
+  ListReader(const Kind& kind, const MissingName& on_missing, SourceLocation location = {})
+      : names_(kind.names), kind_(kind), on_missing_(on_missing), location_(std::move(location)) {}
 
   // Text that is a name is never split, so names with separators seldom need quotes.
   void add(std::string_view text) {
@@ -70,6 +86,14 @@ class ListReader {
   }
 
   void miss(std::string_view name) {
+    // Nodes that would share a name have their ids after it. Such a name is ambiguous, and must not be
+    // skipped.
+    if (!names_.are_numbers() && formats::NamesAccess::has_prefix(names_, std::string(name) + '@')) {
+      throw Error(
+          kind_.code, fmt::format("{} is only the start of some {}s' names", in_quotes(name), kind_.word),
+          fmt::format("write {} for all of them, or one in full.", in_quotes(std::string(name) + "@*")),
+          location_);
+    }
     if (!on_missing_) throw unknown(name);
     on_missing_(name);
     has_missed_ = true;
@@ -80,11 +104,11 @@ class ListReader {
     if (names_.size() == 0) {
       return {kind_.code, message, std::string(kind_.fix_if_none), location_};
     }
-    return {
-        kind_.code, message,
-        fmt::format("write it exactly as the graph's file does; its {} {}s run from {} to {}.", names_.size(),
-                    kind_.word, in_quotes(names_[0]), in_quotes(names_[names_.size() - 1])),
-        location_};
+    return {kind_.code, message,
+            fmt::format("write it exactly as the graph's file does; its {} {}s run from {} to {}.{}",
+                        names_.size(), kind_.word, in_quotes(names_[0]), in_quotes(names_[names_.size() - 1]),
+                        kind_.hint),
+            location_};
   }
 
   const Names& names_;
@@ -95,9 +119,9 @@ class ListReader {
   bool has_missed_ = false;
 };
 
-std::vector<u32> find_all(const Names& names, const Kind& kind, std::string_view list,
-                          const MissingName& on_missing) {
-  ListReader reader(names, kind, on_missing);
+std::vector<u32> find_all(const Kind& kind, std::string_view list, const MissingName& on_missing) {
+  const Names& names = kind.names;
+  ListReader reader(kind, on_missing);
   for (std::string_view rest = list; !rest.empty();) {
     const std::string_view line = formats::take_line(rest);
     reader.add(!names.are_numbers() && names.find(line) ? line : formats::trim(line));
@@ -119,11 +143,11 @@ bool is_query_comment(std::string_view line, const Names& nodes) {
 }  // namespace
 
 std::vector<u32> find_nodes(const GraphFile& graph, std::string_view list, const MissingName& on_missing) {
-  return find_all(graph.nodes, node_kind, list, on_missing);
+  return find_all(nodes_of(graph), list, on_missing);
 }
 
 std::vector<u32> find_labels(const GraphFile& graph, std::string_view list, const MissingName& on_missing) {
-  return find_all(graph.labels, label_kind, list, on_missing);
+  return find_all(labels_of(graph), list, on_missing);
 }
 
 std::vector<std::vector<u32>> read_queries(const std::string& path, const GraphFile& graph,
@@ -131,13 +155,14 @@ std::vector<std::vector<u32>> read_queries(const std::string& path, const GraphF
   formats::InputStream input(path);
   formats::LineBlocks blocks(input, 1 << 20);
   std::vector<std::vector<u32>> queries;
+  const Kind nodes = nodes_of(graph);
   u64 number = 0;
   for (std::string_view block = blocks.next(); !block.empty(); block = blocks.next()) {
     while (!block.empty()) {
       const std::string_view line = formats::trim(formats::take_line(block));
       ++number;
       if (is_query_comment(line, graph.nodes)) continue;
-      ListReader reader(graph.nodes, node_kind, on_missing, formats::line_location(path, number, line));
+      ListReader reader(nodes, on_missing, formats::line_location(path, number, line));
       reader.add(line);
       if (reader.has_read_a_name()) queries.push_back(reader.take());
     }

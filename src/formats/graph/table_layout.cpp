@@ -209,7 +209,9 @@ class TableReader {
   void limit_fields() {
     const auto lacks_end = [&](const Row& row) { return row[ends_[0]].empty() || row[ends_[1]].empty(); };
     const std::size_t usual = std::max({header_.width, width_, std::size_t{2}});
-    const std::size_t most_with_columns = layout_.has_names ? usual : ~std::size_t{0};
+    // A further field may be the decimals of a weight.
+    const std::size_t widest = options_.weights && has_header() ? header_.width : usual;
+    const std::size_t most_with_columns = layout_.has_names || options_.weights ? widest : ~std::size_t{0};
     layout_.most_fields_with_columns = std::ranges::any_of(rows_, lacks_end) ? 0 : most_with_columns;
     layout_.most_fields = given_columns_in(Row{}) ? most_with_columns : has_header() ? header_.width : usual;
     if (given_ || has_header()) return;

@@ -15,7 +15,7 @@ std::optional<f64> read_weight(std::string_view text);
 std::string weight_fault(std::string_view text);
 
 inline constexpr std::string_view weight_fix =
-    "give every edge a weight of 0 or more, such as 2 or 0.5; or say where the weights are with "
+    "give every edge a weight of 0 or more, with a decimal point as in 0.5; or say where they are with "
     "`--weight-from`.";
 
 }  // namespace lockstep::formats

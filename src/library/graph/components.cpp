@@ -11,16 +11,10 @@
 namespace lockstep::graph {
 namespace {
 
-// The records of kernels/contraction.lk, which describes their fields.
-
+/// `Classes` in kernels/contraction.lk.
 struct Classes {
   Buffer<u32> leaders, numbers, firsts;
   LOCKSTEP_FIELDS(leaders, numbers, firsts)
-};
-
-struct Largest {
-  Buffer<u32> members, least;
-  LOCKSTEP_FIELDS(members, least)
 };
 
 using Census = std::array<u32, census_word::Count>;
@@ -45,11 +39,22 @@ class ParallelSteps {
   void label(const Buffer<u32>& labels) {
     const Buffer<u32>& avoided = call_.view().avoided;
     avoided.empty() ? call_.list().fill(settled_, 0) : call_.list().copy(settled_, avoided);
-    Census open = trim();
-    if (open[census_word::OpenNodes] != 0 && settle_pivot(open)) open = trim();
-    const Buffer<u32> merged = open[census_word::OpenNodes] == 0 ? Buffer<u32>() : solve_quotient();
-    run(call_.kernels().get("contraction.lk", "label_nodes", {call_.schedule().group}),
-        {{"largest", largest_}, {"classes", classes_}, {"merged", merged}, {"labels", labels}});
+    Census open = trim(true);
+    if (open[census_word::OpenNodes] != 0 && settle_pivot(open)) open = trim(false);
+    const Schedule& schedule = call_.schedule();
+    if (open[census_word::MutualNodes] >= schedule.least_contracted || !call_.kernels().runs_serial_steps()) {
+      const Buffer<u32> merged = open[census_word::OpenNodes] == 0 ? Buffer<u32>() : solve_quotient();
+      run(call_.kernels().get("contraction.lk", "label_nodes", {schedule.group}),
+          {{"classes", classes_}, {"merged", merged}, {"labels", labels}});
+    } else {
+      View rest = call_.view();
+      rest.avoided = settled_;
+      record_tarjan(call_, rest, labels);
+    }
+    if (!largest_.empty()) {
+      run(call_.kernels().get("trim.lk", "label_component", {schedule.group}),
+          {{"component", largest_}, {"least", least_of_largest_}, {"labels", labels}});
+    }
     call_.submit();
   }
 
@@ -58,9 +63,10 @@ class ParallelSteps {
     kit::Launch(kernel, arguments).on(call_.schedule().grid()).record(call_.list());
   }
 
-  Census trim() {
+  Census trim(bool starts) {
     run(call_.kernel("trim.lk", "trim"), {{"view", call_.view()},
                                           {"patience", call_.schedule().trim_patience},
+                                          {"starts", starts},
                                           {"settled", settled_},
                                           {"census", census_}});
     return call_.submit_and_read<census_word::Count>(census_);
@@ -85,9 +91,10 @@ class ParallelSteps {
     std::swap(view.along, view.against);
     view.avoided = call_.complement(Role::Work0, buffers.frontier_out);
     record_search(call_.list(), call_.kernels(), call_.schedule(), view, buffers, no_hop_limit);
-    largest_ = {buffers.frontier_out, call_.buffer(Role::Seeds, 1)};
+    largest_ = buffers.frontier_out;
+    least_of_largest_ = call_.buffer(Role::Seeds, 1);
     run(call_.kernels().get("trim.lk", "settle_component", {call_.schedule().group}),
-        {{"component", largest_.members}, {"settled", settled_}, {"least", largest_.least}});
+        {{"component", largest_}, {"settled", settled_}, {"least", least_of_largest_}});
     return true;
   }
 
@@ -141,7 +148,8 @@ class ParallelSteps {
   u64 nodes_;
   Buffer<u32> settled_;
   Buffer<u32> census_;
-  Largest largest_;
+  Buffer<u32> largest_;  // The pivot's component, if that was settled.
+  Buffer<u32> least_of_largest_;
   Classes classes_;
 };
 

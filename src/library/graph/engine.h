@@ -58,6 +58,13 @@ std::vector<T> large_vector(u64 length) {
   return elements;
 }
 
+/// What weighted searches have found out about weights that passed their check.
+struct KnownWeights {
+  f64 typical = 1;                    ///< About the geometric mean of those between 0 and infinity.
+  Type type = Type::F64;              ///< The type in which they are read.
+  std::array<AnyBuffer, 2> narrowed;  ///< In that type, by `Direction`. Each is made at its first use.
+};
+
 class Engine {
  public:
   Engine(const Adjacency& adjacency, std::shared_ptr<Kernels> kernels, const Schedule& schedule);
@@ -91,7 +98,7 @@ class Engine {
   kit::ScratchPool scratch_;
   std::optional<Adjacency> adjacency_;
   std::unique_ptr<Engine> on_host_;
-  std::optional<f64> typical_weight_;  // Set once the weights have passed their check.
+  std::optional<KnownWeights> known_weights_;
 };
 
 /// Gives one call exclusive use of the engine's command list and scratch memory.
@@ -105,7 +112,7 @@ class Call {
   u32 node_count() const { return engine_.node_count(); }
   u64 edge_count() const { return view_.along.targets.size(); }
   bool is_undirected() const { return engine_.is_undirected(); }
-  std::optional<f64>& typical_weight() { return engine_.typical_weight_; }
+  std::optional<KnownWeights>& known_weights() { return engine_.known_weights_; }
   CommandList& list() { return engine_.list_; }
   Kernels& kernels() { return *engine_.kernels_; }
   const Kernel& kernel(KernelName name) { return kernels().get(name, schedule().group, view_.filter); }

@@ -35,7 +35,7 @@ inline constexpr u32 most_row_words = subgroup_size;
 
 /// The words that a step toward the strong components reports.
 namespace census_word {
-enum : u8 { OpenNodes, OpenEdges, Pivot, Count };
+enum : u8 { OpenNodes, OpenEdges, MutualNodes, Pivot, Count };
 }  // namespace census_word
 
 /// The words that a search for levels reports. It has given up if `Levels` is `unreached`.
@@ -45,7 +45,7 @@ enum : u8 { Placed, Levels, Count };
 
 /// The words that `survey_weights` reports.
 namespace survey_word {
-enum : u8 { BadEdge, Sampled, Logarithms, Count };
+enum : u8 { BadEdge, WeightBytes, Sampled, Logarithms, Count };
 }  // namespace survey_word
 
 enum class KernelName : u8 { Search, Batch, Collect, Path, Components, Dataflow };

@@ -56,24 +56,28 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
   }
   const u32 threads = traits.compute_units;
   // The thread pool learns from the first workgroups whether a phase is worth waking the other threads for.
-  return {.group = 1,
-          .groups = threads == 1 ? 1 : 16 * threads,
-          .search_groups = threads == 1 ? 1 : std::max(2 * threads, 16U),  // Thin steps pay for each.
-          // Two threads lose more by passing a thin frontier's cache lines between them than they gain.
-          .alone_edges = threads <= 2 ? 1U << 14 : 1U << 10,
-          .thin_edges = thin_edges(1 << 14, 16),
-          .pull_factor = 15,
-          .batch_pull_factor = 6,
-          .chunk_keys = chunk_keys(threads, 1024),
-          .fewest_batched = 16,
-          .batch_bytes = batch_bytes,
-          .batch_sweeps = 1.0 / 40,
-          .least_trimmed = threads == 1 ? ~u64{0} : 1 << 16,
-          .trim_patience = 4 * threads,
-          .most_rounds = threads <= 4 || nodes + edges < 1 << 16 ? 0 : rounds(32, 1 << 14),
-          .round_edges = 1000 * threads,
-          .alone_entries = threads == 1 ? ~u32{0} : 256,
-          .stepping_groups = threads == 1 ? 1 : 2 * threads};
+  return {
+      .group = 1,
+      .groups = threads == 1 ? 1 : 16 * threads,
+      .search_groups = threads == 1 ? 1 : std::max(2 * threads, 16U),  // Thin steps pay for each.
+      // Two threads lose more by passing a thin frontier's cache lines between them than they gain.
+      .alone_edges = threads <= 2 ? 1U << 14 : 1U << 10,
+      .thin_edges = thin_edges(1 << 14, 16),
+      .pull_factor = 15,
+      .batch_pull_factor = 6,
+      .chunk_keys = chunk_keys(threads, 1024),
+      .fewest_batched = 16,
+      .batch_bytes = batch_bytes,
+      .batch_sweeps = 1.0 / 40,
+      .least_trimmed = 1 << 14,
+      .trim_patience = 3 * threads,
+      // Contraction is about as much work as Tarjan's search of the whole graph, but the threads share it.
+      .least_contracted = threads == 1 ? ~u32{0} : static_cast<u32>(nodes * 3 / 2 / threads + 4096),
+      .most_rounds = threads <= 4 || nodes + edges < 1 << 16 ? 0 : rounds(32, 1 << 14),
+      .most_passes = 5 + threads,
+      .round_edges = 1000 * threads,
+      .alone_entries = threads == 1 ? ~u32{0} : 256,
+      .stepping_groups = threads == 1 ? 1 : 2 * threads};
 }
 
 }  // namespace lockstep::graph

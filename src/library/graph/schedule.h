@@ -27,12 +27,17 @@ struct Schedule {
   /// The strong components of a graph with fewer nodes and edges than this are left to Tarjan's search.
   u64 least_trimmed = 0;
   u32 trim_patience = 4;  ///< `patience` in kernels/trim.lk.
+  /// With fewer open nodes that have edges both ways, a CPU leaves all the open ones to Tarjan's search.
+  u32 least_contracted = 0;
   /// Levels and dataflow go in rounds of the whole grid, and begin again serially after so many. With 0 they
   /// are serial from the start.
   u32 most_rounds = 0;
 
+  u32 least_narrowed = 1 << 18;  ///< With so many edges, weights that fit a smaller type are kept in it too.
+
   // These are `Plan` in kernels/stepping.lk.
   u32 most_stepping_rounds = ~u32{0};
+  u32 most_passes = 100;  ///< `most_work`, for each node and edge.
   u32 round_edges = 0;
   u32 alone_entries = 0;
   u32 stepping_groups = 0;  ///< If not 0, replaces `groups`.

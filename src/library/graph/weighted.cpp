@@ -12,9 +12,8 @@ namespace {
 // The records of kernels/piles.lk, stepping.lk and cheapest_path.lk, which describe their fields.
 
 struct Routes {
-  Buffer<f64> weights;
   Buffer<u64> costs, piles;
-  LOCKSTEP_FIELDS(weights, costs, piles)
+  LOCKSTEP_FIELDS(costs, piles)
 };
 
 struct Plan {
@@ -42,10 +41,7 @@ Error weight_error(const ResidentRows& rows, Direction direction, u32 edge) {
           "give every edge a weight of 0 or more."};
 }
 
-// Checks the weights, once for a graph, and gives about the geometric mean of those between 0 and infinity.
-f64 typical_weight(Call& call, Direction direction) {
-  std::optional<f64>& known = call.typical_weight();
-  if (known) return *known;
+KnownWeights survey_weights(Call& call, Direction direction) {
   const ResidentRows& rows = call.view().along;
   if (rows.weights.size() != rows.targets.size()) {
     throw Error(codes::bad_weight, "the search is weighted, but the graph's edges have no weights",
@@ -58,11 +54,33 @@ f64 typical_weight(Call& call, Direction direction) {
       .record(call.list());
   const auto survey = call.submit_and_read<survey_word::Count>(words);
   if (survey[survey_word::BadEdge] != 0) throw weight_error(rows, direction, ~survey[survey_word::BadEdge]);
+
+  KnownWeights known;
   constexpr u32 logarithm_shift = 49;
-  const u32 sampled = survey[survey_word::Sampled];
-  return *(known = sampled == 0 ? 1
-                                : std::bit_cast<f64>(u64{survey[survey_word::Logarithms] / sampled + 1}
-                                                     << logarithm_shift));
+  if (const u32 sampled = survey[survey_word::Sampled]; sampled != 0)
+    known.typical = std::bit_cast<f64>(u64{survey[survey_word::Logarithms] / sampled + 1} << logarithm_shift);
+  // Not every GPU has 16-bit elements.
+  if (const u32 bytes = survey[survey_word::WeightBytes];
+      bytes < sizeof(f64) && rows.weights.size() >= call.schedule().least_narrowed)
+    known.type = bytes == sizeof(u16) && call.schedule().is_scalar() ? Type::U16 : Type::F32;
+  return known;
+}
+
+// The weights of the call's edges, checked, and in as few bytes as hold them exactly. A search of a large
+// graph mostly waits for them.
+AnyBuffer weights_to_read(Call& call, Direction direction) {
+  std::optional<KnownWeights>& known = call.known_weights();
+  if (!known) known = survey_weights(call, direction);
+  const Buffer<f64>& weights = call.view().along.weights;
+  if (known->type == Type::F64) return weights;
+  AnyBuffer& narrowed = known->narrowed.at(call.is_undirected() ? 0 : static_cast<std::size_t>(direction));
+  if (narrowed.empty()) {
+    const AnyBuffer made = call.kernels().device().allocate(known->type, weights.size());
+    call.list().launch(call.kernels().get("costs.lk", "narrow_weights", {known->type}), weights, made);
+    call.submit();
+    narrowed = made;
+  }
+  return narrowed;
 }
 
 /// One search from some seeds. With a target, only the costs up to the target's are right.
@@ -74,25 +92,26 @@ struct Search {
   // False if it has given up.
   bool run_in_steps(Call& call, const Buffer<f64>& costs) const {
     call.check_nodes(seeds);
+    const AnyBuffer weights = weights_to_read(call, traversal.direction);
     const Schedule& schedule = call.schedule();
     const u64 nodes = call.node_count();
     const u64 size = nodes + call.edge_count() + seeds.size() + 1;
     // The more edges a node has, the sooner a detour through near nodes is cheaper.
     const f64 degree = static_cast<f64>(size) / static_cast<f64>(nodes + 1);
-    const Plan plan{
-        .first_width = typical_weight(call, traversal.direction) * std::min(1.0, 16 / (degree * degree)),
-        .target = target,
-        .most_rounds = schedule.most_stepping_rounds,
-        .most_work = 12 * size,
-        .round_edges = schedule.round_edges,
-        .alone_entries = schedule.alone_entries};
+    const Plan plan{.first_width = call.known_weights()->typical * std::min(1.0, 16 / (degree * degree)),
+                    .target = target,
+                    .most_rounds = schedule.most_stepping_rounds,
+                    .most_work = schedule.most_passes * size,
+                    .round_edges = schedule.round_edges,
+                    .alone_entries = schedule.alone_entries};
     const u64 pile = std::min({size, 8 * nodes + seeds.size(), limits::graph_nodes});
-    const Routes routes{call.view().along.weights, costs.reinterpret<u64>(),
-                        call.buffer<u64>(Role::Rows, 2 * pile)};
+    const Routes routes{costs.reinterpret<u64>(), call.buffer<u64>(Role::Rows, 2 * pile)};
     const u64 pieces = schedule.is_scalar() ? 0 : queue_words(call.view().along);
     const Buffer<u32> has_finished = call.buffer(Role::Summaries, 1);
-    kit::Launch(call.kernel("stepping.lk", "cheapest_paths"),
+    kit::Launch(call.kernels().get("stepping.lk", "cheapest_paths",
+                                   {schedule.group, call.view().filter, weights.type()}),
                 {{"view", call.view()},
+                 {"weights", weights},
                  {"routes", routes},
                  {"seeds", call.upload(Role::Seeds, seeds)},
                  {"plan", plan},
