@@ -93,6 +93,8 @@ class Device:
     def __new__(cls, name: str = "auto", threads: int = 0) -> Device:
         if not isinstance(name, str):
             raise ArgumentTypeError(WRONG_TYPE, f"{brief(name)} is no device", "pass a name, such as 'cpu'.")
+        if type(threads) is int and (name, threads) in _open_devices:
+            return _open_devices[name, threads]
         place = (name, whole(threads, "threads", most=4096))
         if place not in _open_devices:
             opened = cls._open(*place)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
-from typing import Any, Literal, Self, TypedDict, Unpack, overload
+from typing import Any, Literal, Self, TypedDict, Unpack, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -432,7 +432,7 @@ class Graph(Stored):
                 f"this call has no option {brief(stray)}",
                 "use `backward`, `labels` or `avoid`.",
             )
-        return self._search({**options})
+        return self._search(cast(SearchOptions, options))
 
     def _ask(self, query: _Query, nodes: NDArray[np.uint32], search: _native.Search) -> NDArray[np.uint32]:
         return self._resident.use(lambda graph: query(graph, nodes, search)).view(np.uint32)

@@ -23,13 +23,14 @@ from ._errors import (
     ArgumentTypeError,
     InputError,
 )
-from ._host import host_array, is_on_gpu
+from ._host import host_array, is_on_gpu, needs_copy
 from ._ids import Ids, IdValues
 from ._reach import Edges
 from ._values import LARGEST_U32, U32, FilePath, HostArray, as_indices, brief, path_bytes, whole
 
 NO_WORDS: NDArray[np.uint32] = np.empty(0, np.uint32)
 NO_WEIGHTS: NDArray[np.float64] = np.empty(0, np.float64)
+_ON_HOST = (list, np.ndarray, type(None))
 
 
 class Contents(NamedTuple):
@@ -128,13 +129,16 @@ def _ends_array(ends: object, what: str) -> HostArray:
 
 
 def _positions(ends: HostArray, what: str) -> NDArray[np.uint32]:
-    if ends.dtype.kind not in "iu" or ends.dtype == U32 or not ends.size:
+    if ends.dtype == U32 and not needs_copy(ends):
+        return ends.reshape(-1)
+    if ends.dtype.kind not in "iu" or not ends.size:
         return as_indices(ends, what)
     # One pass finds both a negative number and one that is too large.
     if not 0 <= int(np.bitwise_or.reduce(ends, None)) <= LARGEST_U32:
+        stray = ends.min() if ends.min() < 0 else ends.max()
         raise InputError(
             BAD_NUMBER,
-            f"{what} numbers the nodes from 0, and cannot hold {ends.min() if ends.min() < 0 else ends.max()}",
+            f"{what} numbers the nodes from 0, and cannot hold {stray}",
             "pass `sparse_ids=True` to take as nodes the integers that occur.",
         )
     return ends.astype(U32, order="C").reshape(-1)
@@ -236,7 +240,7 @@ class EdgeColumns(NamedTuple):
 
 def home_of(column: object) -> Device | None:
     """The device of an array that is not in the host's memory."""
-    if isinstance(column, list | np.ndarray | None):
+    if isinstance(column, _ON_HOST):
         return None
     if isinstance(column, Buffer):
         return None if column.device._space == HOST else column.device
@@ -244,6 +248,8 @@ def home_of(column: object) -> Device | None:
 
 
 def _fetched(column: Any) -> Any:
+    if isinstance(column, _ON_HOST):
+        return column
     if isinstance(column, Buffer):
         return np.asarray(column)
     home = home_of(column)

@@ -194,7 +194,7 @@ TEST_F(Reach, ChoosesLabelsWithWildcards) {
   EXPECT_EQ(reached("in*"), "des");
   EXPECT_EQ(reached("*[0]"), "fs");
   expect_refusal("lockstep reach kinds.txt --from s --labels 'a0,call_*'", "no label `call_*`");
-  expect_refusal("lockstep reach kinds.txt --from '*'", "no node `*`");
+  expect_refusal("lockstep reach kinds.txt --from 'z*'", "no node `z*`");
 }
 
 TEST_F(Reach, AnswersAFileOfQueriesFromASavedGraphOrAPipe) {

@@ -10,7 +10,9 @@ set(LOCKSTEP_FUZZ_OPTIMIZATION 1 CACHE STRING "The -O level of the fuzzer; 0 bui
 set(folders support ir text maths lower runtime backends/reference library formats)
 list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.cpp")
 file(GLOB_RECURSE covered CONFIGURE_DEPENDS ${folders})
-list(FILTER covered EXCLUDE REGEX "/(library/graph/(engine|graph|kernel_set|schedule|search)|(match|parallel)/serial).cpp$")
+list(FILTER covered EXCLUDE REGEX "/(library/graph/[^/]*|(match|parallel)/serial).cpp$")
+list(APPEND covered ${PROJECT_SOURCE_DIR}/src/library/graph/adjacency.cpp
+     ${PROJECT_SOURCE_DIR}/src/library/graph/serial.cpp)
 file(GLOB targets CONFIGURE_DEPENDS *.cpp)
 list(FILTER targets EXCLUDE REGEX "_test.cpp$")
 # It caches no kernels.
@@ -26,4 +28,5 @@ target_compile_definitions(lockstep-fuzzer PRIVATE $<TARGET_PROPERTY:lockstep,CO
 target_precompile_headers(lockstep-fuzzer PRIVATE $<TARGET_PROPERTY:lockstep,PRECOMPILE_HEADERS>)
 target_compile_options(lockstep-fuzzer PRIVATE -O${LOCKSTEP_FUZZ_OPTIMIZATION} -fsanitize=fuzzer)
 target_link_options(lockstep-fuzzer PRIVATE -fsanitize=fuzzer)
-target_link_libraries(lockstep-fuzzer PRIVATE LLVM fmt::fmt Threads::Threads ZLIB::ZLIB)
+target_link_libraries(lockstep-fuzzer PRIVATE LLVM fmt::fmt Threads::Threads ZLIB::ZLIB LibXml2::LibXml2
+                      ${LOCKSTEP_CGRAPH_LIBRARY})

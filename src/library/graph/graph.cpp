@@ -105,7 +105,7 @@ BatchReach persistent_bfs_batch(const Graph& graph, std::span<const u32> frontie
   return graph::run_queries(call, {.count = queries, .sets = frontier_in}, max_iters, true);
 }
 
-PersistentBfs::PersistentBfs(const Device& device) : kernels_(graph::Kernels::shared_on(device)) {}
+PersistentBfs::PersistentBfs(const Device& device) : kernels_(std::make_shared<graph::Kernels>(device)) {}
 
 void PersistentBfs::record(CommandList& list, const Buffers& buffers, u32 allow_mask, u32 max_iters) const {
   const graph::View view{

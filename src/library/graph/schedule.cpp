@@ -54,7 +54,8 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
             .most_stepping_rounds = rounds(1024, 512),
             .round_edges = 1 << 18};
   }
-  const u32 threads = traits.compute_units;
+  // On a tiny graph, further workgroups would only cost their barriers.
+  const u32 threads = nodes + edges < 1024 ? 1 : traits.compute_units;
   // The thread pool learns from the first workgroups whether a phase is worth waking the other threads for.
   return {
       .group = 1,

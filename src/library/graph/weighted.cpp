@@ -104,7 +104,9 @@ struct Search {
                     .most_work = schedule.most_passes * size,
                     .round_edges = schedule.round_edges,
                     .alone_entries = schedule.alone_entries};
-    const u64 pile = std::min({size, 8 * nodes + seeds.size(), limits::graph_nodes});
+    // The more threads race to lower a node's cost, the more entries it gets between two purges.
+    const u64 room = (schedule.is_scalar() ? 4 : 8) * nodes + seeds.size() + (1 << 20);
+    const u64 pile = std::min({size, room, limits::graph_nodes});
     const Routes routes{costs.reinterpret<u64>(), call.buffer<u64>(Role::Rows, 2 * pile)};
     const u64 pieces = schedule.is_scalar() ? 0 : queue_words(call.view().along);
     const Buffer<u32> has_finished = call.buffer(Role::Summaries, 1);
