@@ -46,11 +46,9 @@ Seeds graph_seeds() {
            "p edge 3 2\ne 1 2\ne 2 3\n",
            "% x\n3 2\n2\n1 3\n2\n",
            "3 2 111 2\n1 5 5 2 8\n1 5 5 1 8 3 9\n1 5 5 2 9\n",
-           "strict digraph g { node [shape=record]; a:p -> {b \"%c\"} [label=<x>, weight=2]; subgraph s { b "
-           "-> a } }\n",
-           "<graphml><key id='d' attr.name='weight'><default>2</default></key><graph><node id='a'/><node "
-           "id='b'/>"
-           "<edge source='a' target='b' directed='false'><data key='d'>1</data></edge></graph></graphml>",
+           "strict digraph g { a:p -> {b \"%c\"} [label=<x>, weight=2]; subgraph s { b -> a } }\n",
+           R"(<graphml><key id='d' attr.name='weight'><default>2</default></key><graph><node id='a'/>
+<node id='b'/><edge source='a' target='b' directed='false'><data key='d'>1</data></edge></graph></graphml>)",
        }) {
     for (const int options : {0, +has_labels, +has_header, has_names | is_undirected, has_labels | 6 << 5})
       seeds.push_back(static_cast<char>(options) + std::string(text));

@@ -56,6 +56,8 @@ std::vector<std::array<u32, 2>> edges_of(const Condensation& condensed) {
     for (u32 edge = rows.offsets[node]; edge < rows.offsets[node + 1]; ++edge)
       edges.push_back({condensed.first_nodes[node], condensed.first_nodes[rows.targets[edge]]});
   }
+  EXPECT_TRUE(std::ranges::equal(condensed.adjacency.incoming().targets,
+                                 Adjacency::from_csr(rows).incoming().targets));
   return edges;
 }
 

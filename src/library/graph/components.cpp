@@ -163,20 +163,20 @@ void label_weak_components(Call& call, const Buffer<u32>& labels) {
   call.submit();
 }
 
-}  // namespace
-
-void record_tarjan(Call& call, const View& view, const Buffer<u32>& labels, const Buffer<u32>& finish_order) {
-  tarjan(call.kernels(), view, labels, finish_order, call.buffer<u64>(Role::Stack, 2 * labels.size()),
-         call.buffer(Role::Work3, labels.size()))
-      .record(call.list());
-}
-
 void label_strong_components(Call& call, const Buffer<u32>& labels) {
   if (call.is_undirected()) return label_weak_components(call, labels);
   if (call.node_count() + call.edge_count() >= call.schedule().least_trimmed)
     return ParallelSteps(call).label(labels);
   record_tarjan(call, call.view(), labels);
   call.submit();
+}
+
+}  // namespace
+
+void record_tarjan(Call& call, const View& view, const Buffer<u32>& labels, const Buffer<u32>& finish_order) {
+  tarjan(call.kernels(), view, labels, finish_order, call.buffer<u64>(Role::Stack, 2 * labels.size()),
+         call.buffer(Role::Work3, labels.size()))
+      .record(call.list());
 }
 
 }  // namespace lockstep::graph
@@ -192,13 +192,13 @@ std::vector<u32> Graph::components(const Subgraph& within) const {
 std::vector<u32> Graph::strong_components(const Subgraph& within) const {
   graph::Call call(*engine_, Direction::Forward, within);
   return call.fetch<u32>(graph::Role::Labels, node_count(),
-                         [&](const Buffer<u32>& to) { label_strong_components(call, to); });
+                         [&](const Buffer<u32>& to) { graph::label_strong_components(call, to); });
 }
 
 void Graph::strong_components(const Buffer<u32>& to, const Subgraph& within) const {
   kit::require_length({"the labels", to}, node_count());
   graph::Call call(*engine_, Direction::Forward, within);
-  label_strong_components(call, to);
+  graph::label_strong_components(call, to);
 }
 
 }  // namespace lockstep

@@ -9,7 +9,4 @@ namespace lockstep::graph {
 void record_tarjan(Call& call, const View& view, const Buffer<u32>& labels,
                    const Buffer<u32>& finish_order = {});
 
-/// Writes each node's label, and waits. It leaves `Role::Labels` alone.
-void label_strong_components(Call& call, const Buffer<u32>& labels);
-
 }  // namespace lockstep::graph

@@ -33,7 +33,7 @@ inline constexpr u32 piece_edges = 128;
 inline constexpr u32 most_scalar_row_words = 4;
 inline constexpr u32 most_row_words = subgroup_size;
 
-/// The words that a step toward the strong components reports.
+/// The words that a step toward the strong components, or toward their graph, reports.
 namespace census_word {
 enum : u8 { OpenNodes, OpenEdges, MutualNodes, Pivot, Count };
 }  // namespace census_word
