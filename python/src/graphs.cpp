@@ -204,6 +204,22 @@ void def_query(nb::class_<Graph>& graphs, const char* name, Find find) {
   });
 }
 
+// On the CPU a large result goes into untouched memory, which the kernel's threads then fault in together.
+// Zeroing a vector first would take a tenth of the whole search.
+nb::object weighted_distances(const Graph& graph, nb::handle seeds, const nb::tuple& search) {
+  constexpr u32 least_nodes = 1 << 19;  // A smaller result reuses the heap's pages, which is quicker still.
+  const std::vector<u32> from = words_of(seeds);
+  const Traversal traversal = traversal_of(options_of(search));
+  const Device& device = graph.device();
+  if (!device.shares_host_memory() || graph.node_count() < least_nodes)
+    return array_of(interruptibly([&] { return graph.weighted_distances(from, traversal); }));
+  const auto block = std::make_shared<HostBlock>(graph.node_count() * sizeof(f64));
+  const Buffer<f64> to(
+      device.wrap(Type::F64, reinterpret_cast<u64>(block->bytes().data()), graph.node_count(), block));
+  interruptibly([&] { graph.weighted_distances(to, from, traversal); });
+  return array_over(block->bytes(), block);
+}
+
 void bind_graph(nb::module_& module) {
   using Nodes = std::span<const u32>;
   nb::class_<Graph> graphs(module, "Graph");
@@ -213,6 +229,7 @@ void bind_graph(nb::module_& module) {
   graphs.def_static("build", &build_graph, nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   graphs.def("adjacency", &Graph::adjacency, nb::call_guard<Interruptible>());
   graphs.def("reach_batch", &reach_batch).def("dataflow", &solve_dataflow);
+  graphs.def("weighted_distances", &weighted_distances);
   graphs.def("condensation", [](const Graph& self, const nb::tuple& search) {
     Condensation condensed = interruptibly(
         [&, traversal = traversal_of(options_of(search))] { return self.condensation(traversal); });
@@ -225,7 +242,6 @@ void bind_graph(nb::module_& module) {
     return self.name(__VA_ARGS__); \
   })
   LOCKSTEP_QUERY(distances, nodes, options);
-  LOCKSTEP_QUERY(weighted_distances, nodes, traversal_of(options));
   LOCKSTEP_QUERY(shortest_path, nodes.first(nodes.size() - 1), nodes.back(), options);
   LOCKSTEP_QUERY(cheapest_path, nodes.first(nodes.size() - 1), nodes.back(), traversal_of(options));
   LOCKSTEP_QUERY(components, options.within);

@@ -76,6 +76,15 @@ def test_the_weights_of_public_files_give_scipys_distances(shared, name):
     assert_array_equal(graph.distances(graph.nodes[0], weighted=True), expected)
 
 
+def test_the_distances_of_a_large_graph_outlive_it():
+    nodes = 600_000
+    weights = np.random.default_rng(1).random(nodes - 2)
+    distances = Graph.from_edges(
+        np.arange(nodes - 2), np.arange(1, nodes - 1), node_count=nodes, weights=weights
+    ).distances(0, weighted=True)
+    assert_array_equal(distances, np.r_[0, np.cumsum(weights), np.inf])
+
+
 def test_a_cycle_is_shown_by_its_ids():
     graph = Graph.from_edges(["a", "b", "c", "d"], ["b", "c", "d", "b"], labels=["x", "x", "x", "back"])
     with pytest.raises(lockstep.InputError, match="'b' -> 'c' -> 'd' -> 'b'") as caught:

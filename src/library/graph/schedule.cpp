@@ -76,9 +76,10 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
       .least_contracted = threads == 1 ? ~u32{0} : static_cast<u32>(nodes * 3 / 2 / threads + 4096),
       .most_rounds = threads <= 4 || nodes + edges < 1 << 16 ? 0 : rounds(32, 1 << 14),
       .most_passes = 5 + threads,
-      .round_edges = 1000 * threads,
+      .round_edges = 400 * threads,
       .alone_entries = threads == 1 ? ~u32{0} : 256,
-      .stepping_groups = threads == 1 ? 1 : 2 * threads};
+      // Longer rows make the workgroups' shares of a round less even.
+      .stepping_groups = threads == 1 ? 1 : (edges / 16 > nodes ? 8 : 4) * threads};
 }
 
 }  // namespace lockstep::graph

@@ -37,7 +37,7 @@ struct Schedule {
 
   // These are `Plan` in kernels/stepping.lk.
   u32 most_stepping_rounds = ~u32{0};
-  u32 most_passes = 100;  ///< `most_work`, for each node and edge.
+  u32 most_passes = 12;  ///< `most_work`, for each node and edge.
   u32 round_edges = 0;
   u32 alone_entries = 0;
   u32 stepping_groups = 0;  ///< If not 0, replaces `groups`.

@@ -105,7 +105,7 @@ struct Search {
                     .round_edges = schedule.round_edges,
                     .alone_entries = schedule.alone_entries};
     // The more threads race to lower a node's cost, the more entries it gets between two purges.
-    const u64 room = (schedule.is_scalar() ? 4 : 8) * nodes + seeds.size() + (1 << 20);
+    const u64 room = seeds.size() + (schedule.is_scalar() ? 4 * nodes + (1 << 20) : 8 * nodes);
     const u64 pile = std::min({size, room, limits::graph_nodes});
     const Routes routes{costs.reinterpret<u64>(), call.buffer<u64>(Role::Rows, 2 * pile)};
     const u64 pieces = schedule.is_scalar() ? 0 : queue_words(call.view().along);
