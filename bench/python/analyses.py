@@ -61,7 +61,7 @@ def add_row(
 
 
 def compare_on(run: Run, name: str, sources: NDArray[Any], targets: NDArray[Any]) -> None:
-    from scipy.sparse import csgraph, csr_array
+    from scipy.sparse import csgraph, csr_array, tril
 
     nodes = int(max(sources.max(), targets.max())) + 1
     # With these types, SciPy converts nothing.
@@ -70,7 +70,8 @@ def compare_on(run: Run, name: str, sources: NDArray[Any], targets: NDArray[Any]
     )
     matrix.data = np.random.default_rng(2).integers(1, 256, matrix.nnz).astype(np.float64)
     graph = lockstep.Graph(matrix, device=lockstep.Device(run.device, threads=run.threads))
-    condensed = graph.condensation()
+    # The condensation may be tiny, so the order is that of the edges that lead to lower numbers.
+    acyclic = lockstep.Graph(tril(matrix, -1), device=graph.device)
     tried = np.random.default_rng(3).integers(nodes, size=64)
     root = int(tried[graph.count_batch(tried).reached.argmax()])
 
@@ -89,13 +90,13 @@ def compare_on(run: Run, name: str, sources: NDArray[Any], targets: NDArray[Any]
         import igraph
 
         def copy_of(original: lockstep.Graph) -> Any:
-            ends = np.searchsorted(original.nodes, np.column_stack(original.edges()[:2]))
+            ends = np.column_stack(original.edges()[:2])
             return igraph.Graph(original.node_count, ends, directed=True)
 
         theirs = copy_of(graph)
         # This leaves out the objects that the Python layer of igraph makes of the labels.
         peers["strong"]["igraph"] = partial(igraph.GraphBase.connected_components, theirs, "strong")
-        peers["order"]["igraph"] = copy_of(condensed).topological_sorting
+        peers["order"]["igraph"] = copy_of(acyclic).topological_sorting
         peers["dominators"]["igraph"] = partial(theirs.dominator, root)
         peers["weighted"]["igraph"] = partial(theirs.distances, root, weights=matrix.data.tolist())
         expected = np.nan_to_num(theirs.dominator(root), nan=lockstep.UNREACHED)
@@ -104,7 +105,7 @@ def compare_on(run: Run, name: str, sources: NDArray[Any], targets: NDArray[Any]
 
     ours: dict[str, Callable[[], object]] = {
         "strong": partial(graph.components, strong=True),
-        "order": condensed.topological_order,
+        "order": acyclic.topological_order,
         "dominators": partial(graph.dominators, root),
         "weighted": partial(graph.distances, root, weighted=True),
     }

@@ -73,7 +73,7 @@ Schedule choose_schedule(const Traits& traits, u64 nodes, u64 edges) {
       .least_trimmed = 1 << 14,
       .trim_patience = 3 * threads,
       // Contraction is about as much work as Tarjan's search of the whole graph, but the threads share it.
-      .least_contracted = threads == 1 ? ~u32{0} : static_cast<u32>(nodes * 3 / 2 / threads + 4096),
+      .least_contracted = threads == 1 ? ~u32{0} : static_cast<u32>((nodes * 3 / 2 + (1 << 17)) / threads),
       .most_rounds = threads <= 4 || nodes + edges < 1 << 16 ? 0 : rounds(32, 1 << 14),
       .most_passes = 5 + threads,
       .round_edges = 400 * threads,

@@ -175,6 +175,7 @@ std::vector<u32> strong_components(const Adjacency& graph, const Subgraph& withi
   std::vector<bool> is_visited(graph.node_count());
   std::vector<u32> postorder;
   std::vector<std::pair<u32, bool>> stack;  // A node, and whether the search now leaves it.
+  stack.reserve(graph.node_count());
   for (u32 node = 0; node < graph.node_count(); ++node) stack.emplace_back(node, false);
   while (!stack.empty()) {
     const auto [node, leaves] = stack.back();
