@@ -14,10 +14,12 @@ include(cmake/BuildId.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Unicode.cmake)
 
-# Only headers, so an installed library needs neither.
+# Only headers, so an installed library needs none of them.
 find_package(nlohmann_json REQUIRED)
 find_path(LOCKSTEP_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(LOCKSTEP_TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
@@ -26,12 +28,13 @@ add_library(Lockstep::lockstep ALIAS lockstep)
 lockstep_target(lockstep)
 lockstep_embed(lockstep ${PROJECT_SOURCE_DIR}/src)
 lockstep_build_id(lockstep)
+lockstep_unicode_classes(src/library/match/unicode_classes.cpp)
 set_target_properties(lockstep PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(lockstep PRIVATE -fno-semantic-interposition)
 target_compile_definitions(lockstep PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
 target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_include_directories(lockstep SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${LOCKSTEP_XXHASH_INCLUDE_DIR}
-  $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
+  ${LOCKSTEP_TOML_INCLUDE_DIR} $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(lockstep PRIVATE LLVM fmt::fmt Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS})
 
 if(LOCKSTEP_BUILD_CLI)

@@ -30,7 +30,7 @@ LAYERS: dict[str, list[str]] = {
     "library/kit": ["kit.h"],
     "library/parallel": ["parallel.h"],
     "library/graph": ["adjacency.h", "graph.h"],
-    "library/match": ["match.h"],
+    "library/match": ["match.h", "rules.h"],
     "optimizer": ["optimizer.h"],
     "formats": ["arrays.h", "graph_file.h", "vyre.h"],
     "driver": [],

@@ -17,6 +17,7 @@ inline constexpr u32 max_pattern_bytes = 65'535;
 /// The bytes and classes of an expression, once its counted repetitions are written out.
 inline constexpr u32 max_regex_states = 4'096;
 inline constexpr u32 max_excerpt_bytes = 512;
+inline constexpr u32 max_context_bytes = 256;
 /// Enough for the number of any pattern.
 inline constexpr u32 pattern_bits = 17;
 
@@ -35,13 +36,29 @@ struct Pattern {
 /// White space at the end of a line is refused.
 std::vector<Pattern> read_patterns(const std::string& path, const Pattern& like = {});
 
+/// Several patterns or rules of a set are refused. As an `Error` it is the first, and `what()` reports them
+/// all.
+class SeveralErrors : public Error {
+ public:
+  explicit SeveralErrors(std::vector<Error> errors);
+
+  const char* what() const noexcept override;
+  std::span<const Error> errors() const noexcept;
+
+ private:
+  struct All;
+  std::shared_ptr<const All> all_;
+};
+
 struct Tables;
 class Engine;
+class RuleSet;
 struct Tuning;
 
 /// Compiled patterns, numbered from 0, which suit any device. Copies are cheap.
 class PatternSet {
  public:
+  /// Throws `Error` for a bad pattern, and `SeveralErrors` for more than one.
   explicit PatternSet(std::span<const Pattern> patterns);
 
   /// Replaces no file but a saved set.
@@ -55,6 +72,7 @@ class PatternSet {
 
  private:
   friend Engine;
+  friend RuleSet;
   explicit PatternSet(std::shared_ptr<const Tables> tables) : tables_(std::move(tables)) {}
 
   std::shared_ptr<const Tables> tables_;
@@ -89,6 +107,16 @@ struct Excerpt {
   u64 line = 0;
   u64 column = 0;
   std::string_view text;  ///< Its first `max_excerpt_bytes`. They last until the receiver returns.
+  /// The rest of its first and its last line, up to `max_context_bytes` each. They last as long as `text`.
+  /// `after` is empty if `text` is cut, and at a flush it has only what has been written.
+  std::string_view before, after;
+};
+
+/// The work that a pattern has caused, beyond the pass over the text that all patterns share.
+struct PatternCost {
+  u64 places = 0;      ///< At which it was tried.
+  u64 bytes = 0;       ///< That its automata read from there.
+  double seconds = 0;  ///< What those would take one thread of a CPU: an estimate.
 };
 
 /// One file, or several that lie one after another, in the host's memory or on the device. It owns no memory
@@ -135,6 +163,11 @@ class Matcher {
   /// The ends, left on the device: each is `end << pattern_bits | pattern`, with `end` counted from the start
   /// of the whole text.
   Buffer<u64> resident_ends(const Text& text);
+
+  /// From now on, scans count each pattern's work, which slows them a little.
+  void start_profile();
+  /// For each pattern, since `start_profile`.
+  std::vector<PatternCost> profile() const;
 
  private:
   friend class Stream;
@@ -195,10 +228,7 @@ class Stream {
   u64 first_open_file() const;
 
  private:
-  class FileReader;
   class State;
-  void begin_file(bool has_utf8_mark);
-
   std::unique_ptr<State> state_;
 };
 

@@ -102,6 +102,7 @@ from ._errors import (
     OutOfMemoryError,
     TrapError,
 )
+from ._findings import Match, Matches, MatchStream
 from ._from_dlpack import from_dlpack
 from ._graph import Graph, SearchOptions
 from ._indexed import gather, scatter, scatter_add
@@ -115,12 +116,14 @@ from ._reach import UNREACHED, BatchReach, Dataflow, Reach
 from ._recording import Recording, record
 from ._reductions import argmax, argmin, dot, max, min, reduce, sum
 from ._routes import queued, synchronize
+from ._rules import Allowlist, Rule, RuleMatcher
 from ._values import bfloat16
 
 __version__: str = _native.version
 
 __all__ = [
     "UNREACHED",
+    "Allowlist",
     "ArgumentTypeError",
     "BadIndexError",
     "BatchReach",
@@ -141,7 +144,10 @@ __all__ = [
     "IntegerOverflowError",
     "Kernel",
     "List",
+    "Match",
+    "MatchStream",
     "Matcher",
+    "Matches",
     "NeighbourGrid",
     "OutOfMemoryError",
     "Parameter",
@@ -152,6 +158,8 @@ __all__ = [
     "Reach",
     "Recording",
     "Reduction",
+    "Rule",
+    "RuleMatcher",
     "ScanMode",
     "SearchOptions",
     "Site",

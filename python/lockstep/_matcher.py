@@ -14,6 +14,7 @@ from . import _native
 from ._call import Call, Values, device_for
 from ._device import Buffer, Device, DeviceLike, Place, as_device
 from ._errors import WRONG_TYPE, ArgumentTypeError
+from ._findings import Finder, path_list
 from ._state import Resident, Stored
 from ._values import U8, DType, FilePath, HostArray, brief, choice, path_bytes
 
@@ -50,10 +51,11 @@ def _patterns_of(compiled: _native.PatternSet) -> tuple[Pattern, ...]:
     return tuple(Pattern(*row) for row in compiled.patterns())
 
 
-class Matcher(Stored):
+class Matcher(Finder, Stored):
     """Patterns that are compiled once, and numbered from 0.
 
-    `literal` and `ignore_case` hold for the plain ones. A mapping gives its values, in order.
+    `literal` and `ignore_case` hold for the plain ones. A mapping gives its values, in order, and its keys
+    name them.
 
     A scan gives a structured array, sorted by file, end and pattern. Offsets count bytes, and `end` is after
     the last.
@@ -66,7 +68,7 @@ class Matcher(Stored):
     Scans from several threads take turns.
     """
 
-    _PICKLE_VERSION: ClassVar[int] = 2
+    _PICKLE_VERSION: ClassVar[int] = 3
 
     _patterns: tuple[Pattern, ...]
     _compiled: _native.PatternSet
@@ -88,13 +90,15 @@ class Matcher(Stored):
                 f"{brief(patterns)} is no list of patterns",
                 "for a file, use `Matcher.from_file`.",
             )
+        names: list[str] = []
         if isinstance(patterns, Mapping):
+            names = [str(key) for key in patterns]
             patterns = patterns.values()
         listed = [patterns] if isinstance(patterns, str | bytes | Pattern) else patterns
         flagged = tuple(
             one if isinstance(one, Pattern) else Pattern(one, literal, ignore_case) for one in listed
         )
-        self._adopt(flagged, _compile(flagged), as_device(device)._place)
+        self._adopt(flagged, _compile(flagged), as_device(device)._place, names)
 
     @classmethod
     def from_file(
@@ -134,7 +138,7 @@ class Matcher(Stored):
     def to(self, device: DeviceLike) -> Self:
         """The same patterns on another device."""
         matcher = type(self).__new__(type(self))
-        matcher._adopt(self._patterns, self._compiled, as_device(device)._place)
+        matcher._adopt(self._patterns, self._compiled, as_device(device)._place, self._names)
         matcher._residents = self._residents
         return matcher
 
@@ -159,18 +163,15 @@ class Matcher(Stored):
         the bytes of the text as UTF-8.
         """
         number = choice(mode, "mode", list(_RECORDS))
-        files = [
-            path_bytes(path) for path in ([paths] if isinstance(paths, str | bytes | os.PathLike) else paths)
-        ]
-        found = self._on(self.device._fixed()).use(
-            lambda matcher: matcher.scan_files(files, number, bool(raw))
-        )
+        files = path_list(paths)
+        found = self._resident().use(lambda matcher: matcher.scan_files(files, number, bool(raw)))
         return found.view(_RECORDS[mode])
 
     def __repr__(self) -> str:
         return f"<lockstep.Matcher of {len(self._patterns)} patterns on {self._place[0]}>"
 
-    def _adopt(self, patterns: tuple[Pattern, ...], compiled: _native.PatternSet, place: Place) -> None:
+    def _adopt(self, patterns: tuple[Pattern, ...], compiled: _native.PatternSet, place: Place, names: Sequence[str] = ()) -> None:
+        self._names = tuple(names or (os.fsdecode(pattern.text) for pattern in patterns))
         self._patterns = patterns
         self._compiled = compiled
         self._place = place
@@ -183,12 +184,18 @@ class Matcher(Stored):
             )
         return self._residents[device]
 
+    def _resident(self) -> Resident[_native.Matcher]:
+        return self._on(self.device._fixed())
+
+    def _new_native(self) -> _native.Matcher:
+        return _native.Matcher.place(self.device._fixed()._native, self._compiled)
+
     def _saved(self) -> dict[str, Any]:
-        return {"patterns": list(map(tuple, self._patterns)), "device": self._place}
+        return {"patterns": list(map(tuple, self._patterns)), "names": self._names, "device": self._place}
 
     def _restore(self, saved: dict[str, Any]) -> None:
         patterns = tuple(Pattern(*row) for row in saved["patterns"])
-        self._adopt(patterns, _compile(patterns), saved["device"])
+        self._adopt(patterns, _compile(patterns), saved["device"], saved["names"])
 
     def __setstate__(self, state: tuple[int, dict[str, Any]]) -> None:
         version, saved = state
@@ -196,5 +203,7 @@ class Matcher(Stored):
             # Its patterns are in an older dialect, and are rewritten to say what they meant.
             compiled = _compile([Pattern(*row) for row in saved["patterns"]], is_old_dialect=True)
             self._adopt(_patterns_of(compiled), compiled, saved["device"])
+        elif version == 2:
+            self._restore({**saved, "names": ()})
         else:
             super().__setstate__(state)

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "binding.h"
+#include "findings.h"
 #include "library/match/old_patterns.h"
 
 namespace lockstep::python {
@@ -90,8 +90,7 @@ nb::object scan(Matcher& matcher, nb::handle data, u8 mode) {
 }
 
 nb::object scan_files(Matcher& matcher, const nb::list& given, u8 mode, bool is_raw) {
-  std::vector<std::string> paths;
-  for (const nb::handle path : given) paths.push_back(string_of(nb::cast<nb::bytes>(path)));
+  const std::vector<std::string> paths = strings_of(given);
   Records records;
   interruptibly([&] {
     Stream stream(matcher, records.receiver(ScanMode{mode}));
@@ -118,12 +117,15 @@ void bind_matcher(nb::module_& module) {
              self.save(name);
            })
       .def("patterns", &given_patterns);
-  nb::class_<Matcher>(module, "Matcher")
+  nb::class_<Matcher> matchers(module, "Matcher");
+  matchers
       .def_static(
           "place", [](const Device& device, const PatternSet& patterns) { return Matcher(device, patterns); },
           nb::call_guard<Interruptible>())
       .def("scan", &scan)
       .def("scan_files", &scan_files);
+  nb::class_<RuleMatcher> rule_matchers = bind_rules(module);
+  bind_findings(module, matchers, rule_matchers);
 }
 
 }  // namespace lockstep::python

@@ -1,6 +1,7 @@
 #include "cli/failure.h"
 
 #include <fmt/core.h>
+#include <lockstep/match.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -17,17 +18,28 @@
 namespace lockstep::cli {
 namespace {
 
+void describe(JsonPrinter& json, const Error& error) {
+  json.key("code").text(error.code()).key("message").text(error.message()).key("fix").text(error.fix());
+  const SourceLocation& at = error.location();
+  if (!at.file.empty()) json.key("file").text(at.file);
+  if (at.line != 0) json.key("line").integer(at.line);
+  if (at.column != 0) json.key("column").integer(at.column);
+}
+
 void print_json(const std::exception& failure) {
   JsonPrinter json;
   json.key("error").open_object();
   if (const auto* error = dynamic_cast<const Error*>(&failure)) {
-    json.key("code").text(error->code()).key("message").text(error->message()).key("fix").text(error->fix());
-    const SourceLocation& at = error->location();
-    if (!at.file.empty()) json.key("file").text(at.file);
-    if (at.line != 0) json.key("line").integer(at.line);
-    if (at.column != 0) json.key("column").integer(at.column);
+    describe(json, *error);
   } else {
     json.key("code").text("internal").key("message").text(failure.what());
+  }
+  if (const auto* several = dynamic_cast<const match::SeveralErrors*>(&failure)) {
+    json.close().key("errors").open_array();
+    for (const Error& error : several->errors()) {
+      describe(json.open_object(), error);
+      json.close();
+    }
   }
   json.finish();
 }

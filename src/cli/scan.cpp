@@ -3,14 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "cli/auto_fallback.h"
 #include "cli/codes.h"
-#include "cli/file_walk.h"
 #include "cli/inputs.h"
 #include "cli/output.h"
+#include "cli/path_list.h"
 #include "cli/scan_report.h"
+#include "library/match/file_walk.h"
 #include "support/codes.h"
 #include "support/new_file.h"
 #include "support/stopwatch.h"
@@ -20,48 +20,6 @@ namespace lockstep::cli {
 namespace {
 
 using namespace match;
-
-// An error quotes its pattern, which may be a secret.
-PatternSet compile_set(const std::vector<Pattern>& patterns, bool redacts) {
-  try {
-    return PatternSet(patterns);
-  } catch (const Error& error) {
-    if (!redacts) throw;
-    const SourceLocation& at = error.location();
-    throw Error({error.code(), error.kind(), ""}, "this pattern is refused, and `--redact` hides its text",
-                "run without `--redact` to see why.", {at.file, at.line, at.column});
-  }
-}
-
-// grep takes it as the end of one pattern and the start of another.
-void refuse_line_feed(const Pattern& pattern) {
-  if (pattern.text.find('\n') == std::string::npos) return;
-  throw Error(codes::bad_option_value, "this pattern holds a line feed, so it may be a list of patterns",
-              pattern.is_literal ? "give a list with `-f FILE`. To match a line feed, leave out `-F` and "
-                                   "write `\\Qone\\E\\n\\Qtwo\\E`."
-                                 : "give a list with `-f FILE`, or write `\\n` to match a line feed.",
-              {pattern.file, pattern.line});
-}
-
-PatternSet load_patterns(const Options& options) {
-  for (const char* option : {"-e", "-f", "--literals", "-F", "-i"}) refuse_both(options, "--load", option);
-  if (options.has("--load")) return PatternSet::load(options.text("--load"));
-  if (!options.has("-e") && !options.has("-f") && !options.has("--literals")) {
-    throw Error(codes::bad_usage, "there is nothing to search for",
-                "give `-e PATTERN`, `-f FILE`, `--literals FILE` or `--load FILE`.");
-  }
-  std::vector<Pattern> patterns;
-  for (u32 number = 0; const std::string& text : options.all("-e")) {
-    patterns.push_back({text, options.has("-F"), options.has("-i"), "-e", ++number});
-    refuse_line_feed(patterns.back());
-  }
-  for (const std::string_view option : {"-f", "--literals"}) {
-    const Pattern like{.is_literal = option != "-f" || options.has("-F"), .ignores_case = options.has("-i")};
-    for (const std::string& path : options.all(option))
-      std::ranges::move(read_patterns(path == "-" ? "/dev/stdin" : path, like), std::back_inserter(patterns));
-  }
-  return compile_set(patterns, options.has("--redact"));
-}
 
 // Folders and pipes count for nothing: reading them is slower than the CPU's matching.
 Workload workload_of(const std::vector<std::string>& paths) {
@@ -135,48 +93,94 @@ std::vector<std::string> paths_to_scan(const Options& options) {
           : "name a folder that has regular files. Symbolic links are followed only when they are named.");
 }
 
-std::string fix_for_path(const std::string& path, int cause) {
-  if (cause == ENOENT && path.ends_with(' ')) return "remove the space at the end of its path.";
-  if (cause == ENOENT && path.starts_with('"') && path.ends_with('"'))
-    return "list the paths without quotes: give `-z` to `git ls-files` or `git diff`.";
-  return "check its path and permissions, or leave it out.";
-}
+/// One run of the command over its paths.
+struct Job {
+  const Options& options;
+  const std::vector<std::string>& paths;
+  const PathFilter& filter;
+  FileNames& names;
+  ScanReport& report;
+  ScanTotals& totals;
+};
 
-void feed(Stream& stream, const std::vector<std::string>& paths, PathFilter filter, const Options& options,
-          FileNames& names, ScanReport& report, ScanTotals& totals) {
-  const auto complain = [&](const std::string& message, const std::string& fix) {
-    print_notice(fmt::format("{}\n", Error(codes::unreadable_input, message, fix).what()));
-    ++totals.unreadable;
+/// `skips` tells whether the rules leave a file or a folder out.
+template <class AnyStream>
+void feed(const Job& job, AnyStream& stream, const std::function<bool(std::string_view)>& skips) {
+  const auto complain = [&](const Error& error) {
+    print_notice(fmt::format("{}\n", error.what()));
+    job.totals.failures.push_back(error.message());
   };
-  const auto complain_of_path = [&](const std::string& path, int cause) {
-    complain(fmt::format("cannot read `{}`: {}", path, std::strerror(cause)), fix_for_path(path, cause));
+  const auto counts_as_skipped = [&](std::string_view path) {
+    const bool is_skipped = skips && skips(path);
+    job.totals.skipped += is_skipped ? 1 : 0;
+    return is_skipped;
   };
-  const FileOptions reading{.is_raw = options.has("--raw"),
-                            .wants_more = [&] { return report.has_reader(); },
-                            .after_flush = [&] { report.flush(); }};
+  const FileOptions reading{.is_raw = job.options.has("--raw"),
+                            .wants_more = [&] { return job.report.has_reader(); },
+                            .after_flush = [&] { job.report.flush(); }};
   const auto add_file = [&](const std::string& path, int descriptor) {
-    names.add(path, stream.first_open_file());
-    ++totals.files;
+    if (counts_as_skipped(path)) return true;
+    job.names.add(path, stream.first_open_file());
+    ++job.totals.files;
     try {
       stream.add_file(descriptor, path, reading);
     } catch (const Error& error) {
       if (error.code() != codes::unreadable_file.id) throw;
-      complain(error.message(), error.fix());
+      complain({codes::unreadable_input, error.message(), error.fix()});
     }
-    return report.has_reader();
+    return job.report.has_reader();
   };
-  FileWalk walk(std::move(filter), add_file, complain_of_path);
-  if (options.has("--files-from")) walk.skip_repeats();
-  for (const std::string& path : paths) {
+  FileWalk walk(job.filter, add_file, [&](const std::string& path, int cause) {
+    complain(unreadable_path(codes::unreadable_input, path, cause));
+  });
+  walk.skip_folders(counts_as_skipped);
+  if (job.options.has("--files-from")) walk.skip_repeats();
+  for (const std::string& path : job.paths) {
     if (!walk.walk(path)) break;
   }
   stream.finish();
+}
+
+/// `read` feeds a stream of the matcher.
+template <class AnyMatcher, class Set, class Read>
+void scan_with(const Job& job, const Set& set, const Read& read) {
+  AnyMatcher matcher = prepare_on_device(job.options, workload_of(job.paths),
+                                         [&](const Device& device) { return AnyMatcher(device, set); });
+  job.totals.device = matcher.device().name();
+  if (job.options.has("--profile")) matcher.start_profile();
+  const Stopwatch scanning;
+  read(matcher);
+  job.totals.scan_seconds = scanning.seconds();
+  if (job.options.has("--profile")) job.totals.costs = matcher.profile();
+}
+
+void scan_paths(const Job& job, const ScanSubjects& subjects) {
+  if (subjects.rules) {
+    scan_with<RuleMatcher>(job, *subjects.rules, [&](RuleMatcher& matcher) {
+      RuleStream stream(matcher, [&](const Detection& found) { job.report.add(found); },
+                        {.redacts = subjects.redacts});
+      feed(job, stream, [&](std::string_view path) { return matcher.rules().skips(path); });
+    });
+  } else {
+    scan_with<Matcher>(job, subjects.patterns.value(), [&](Matcher& matcher) {
+      Stream stream(matcher, job.report.receiver());
+      feed(job, stream, nullptr);
+    });
+  }
+  if (job.totals.files != 0 || !job.totals.failures.empty()) return;
+  if (job.totals.skipped == 0) refuse_no_file(job.options);
+  print_notice("note: no file was scanned, since the rules' allowlists leave out every path\n");
 }
 
 int scan(const Options& options) {
   refuse_both(options, "--spans", "--occurrences");
   refuse_both(options, "--ends", "--occurrences");
   refuse_both(options, "--ends", "--spans");
+  for (const char* option : {"--ends", "--occurrences", "--count"}) {
+    refuse_both(options, "--line", option);
+    refuse_both(options, "--sarif", option);
+  }
+  refuse_both(options, "--sarif", "--json");
   const bool only_saves = options.has("--save") && !names_paths(options);
   if (only_saves && options.has("--fail-on-match")) {
     throw Error(codes::no_file_selected,
@@ -184,32 +188,20 @@ int scan(const Options& options) {
                 "name a file or a folder, or `-` for standard input.");
   }
   refuse_shared_input(options);
-  PathFilter filter(options.all("--include"), options.all("--exclude"));
+  const PathFilter filter(options.all("--include"), options.all("--exclude"));
   const Stopwatch compiling;
-  const PatternSet patterns = load_patterns(options);
+  const ScanSubjects subjects(options);
   ScanTotals totals{.compile_seconds = compiling.seconds()};
   const std::vector<std::string> paths = only_saves ? std::vector<std::string>() : paths_to_scan(options);
-  if (options.has("--save")) {
-    for (const std::string& path : paths) require_distinct(options.text("--save"), path);
-    patterns.save(options.text("--save"));
-  }
   FileNames names;
-  ScanReport report(options, patterns, names);
-  if (only_saves) {
-    report.finish(totals);
-    return status::success;
+  ScanReport report(options, subjects, names);
+  if (subjects.patterns && options.has("--save")) {
+    for (const std::string& path : paths) require_distinct(options.text("--save"), path);
+    subjects.patterns->save(options.text("--save"));
   }
-
-  Matcher matcher = prepare_on_device(options, workload_of(paths),
-                                      [&](const Device& device) { return Matcher(device, patterns); });
-  totals.device = matcher.device().name();
-  const Stopwatch scanning;
-  Stream stream(matcher, report.receiver());
-  feed(stream, paths, std::move(filter), options, names, report, totals);
-  if (totals.files == 0 && totals.unreadable == 0) refuse_no_file(options);
-  totals.scan_seconds = scanning.seconds();
+  if (!only_saves) scan_paths({options, paths, filter, names, report, totals}, subjects);
   report.finish(totals);
-  if (totals.unreadable != 0) return static_cast<int>(ErrorKind::BadInput);
+  if (!totals.failures.empty()) return static_cast<int>(ErrorKind::BadInput);
   return options.has("--fail-on-match") && report.count() != 0 ? status::finding : status::success;
 }
 
@@ -222,6 +214,7 @@ Command scan_command() {
            {"-e", "PATTERN", "One regular expression", Count::Any},
            {"-f", "FILE", "Regular expressions, one a line; `-` is standard input", Count::Any},
            {"--literals", "FILE", "Plain strings, one a line", Count::Any},
+           {"--rules", "FILE", "Named rules, in the TOML format of gitleaks"},
            {"-F", "", "The patterns of -e and -f are plain strings too"},
            {"-i", "", "Ignore the case of letters"},
            {"--count", "", "Print only the number of spans, ends or occurrences"},
@@ -229,6 +222,11 @@ Command scan_command() {
            {"--ends", "", "Every offset at which a pattern can end, in place of spans"},
            {"--occurrences", "", "Only which patterns occur in which file"},
            {"--redact", "", "Print neither the matched text nor the pattern's"},
+           {"--show-secrets", "", "Print the secrets that rules find, which are otherwise redacted"},
+           {"--line", "", "Print the matching line in place of the match"},
+           {"--color", "WHEN", "auto (on a terminal), always or never"},
+           {"--sarif", "", "Print the results as SARIF 2.1.0"},
+           {"--profile", "", "Name the rules or patterns that cost the most, on standard error"},
            {"--fail-on-match", "", "Exit with status 1 if anything matches"},
            {"--include", "GLOB", "Of a folder's files, scan only these", Count::Any},
            {"--exclude", "GLOB", "Below a folder, leave out these files and folders", Count::Any},

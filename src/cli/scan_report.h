@@ -1,14 +1,11 @@
-// What `scan` prints: rows, counts or JSON.
+// What `scan` prints: rows, counts, JSON or SARIF.
 #pragma once
-
-#include <lockstep/match.h>
 
 #include <atomic>
 #include <deque>
 #include <mutex>
 
-#include "cli/command.h"
-#include "cli/json.h"
+#include "cli/scan_sarif.h"
 
 namespace lockstep::cli {
 
@@ -34,7 +31,9 @@ class FileNames {
 
 struct ScanTotals {
   u64 files = 0;
-  u64 unreadable = 0;
+  u64 skipped = 0;                    ///< The files and folders that the rules leave out.
+  std::vector<std::string> failures;  ///< A message for each path that could not be read.
+  std::vector<match::PatternCost> costs;
   std::string device;  ///< Empty if nothing was scanned.
   double compile_seconds = 0;
   double scan_seconds = 0;
@@ -42,10 +41,11 @@ struct ScanTotals {
 
 class ScanReport {
  public:
-  ScanReport(const Options& options, const match::PatternSet& patterns, FileNames& names);
+  ScanReport(const Options& options, const ScanSubjects& subjects, FileNames& names);
 
   /// It asks for the kind of result that the options choose.
   match::Receiver receiver();
+  void add(const match::Detection& found);
 
   u64 count() const;
   bool has_reader() const { return has_reader_; }
@@ -58,7 +58,9 @@ class ScanReport {
   void tally(u32 pattern);
   void begin_row(u64 file, u32 pattern);
   void put(std::string_view before, u64 number);
-  void put_printable(std::string_view text);
+  void put_printable(std::string_view text, std::string_view colour = {});
+  void put_text(const match::Excerpt& found);
+  void put_fields(const match::Excerpt& found);
   void put_label(u32 pattern);
   void end_row(u32 pattern);
   void add(const match::Match& match);
@@ -66,9 +68,12 @@ class ScanReport {
   void add(const match::Excerpt& found);
 
   const Options& options_;
-  const match::PatternSet& patterns_;
+  const ScanSubjects& subjects_;
   FileNames& names_;
-  bool redacts_;
+  bool has_colour_;
+  bool shows_line_;
+  std::optional<SarifPrinter> sarif_;
+  std::set<match::Occurrence> occurrences_;  ///< Of rules, in the latest file.
   std::optional<JsonPrinter> json_;
   std::string row_;
   std::optional<u64> row_file_;

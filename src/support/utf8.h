@@ -6,6 +6,16 @@
 
 namespace lockstep {
 
+struct Utf8Character {
+  char32_t code;
+  unsigned bytes;
+};
+
+/// The character that `text`, which is not empty, starts with. A byte that starts none is U+FFFD.
+Utf8Character first_character(std::string_view text);
+
+void append_utf8(std::string& text, char32_t code);
+
 bool is_utf8(std::string_view text);
 
 /// `text` with the bytes that are not UTF-8 written as `\xHH`, which keeps two Latin-1 names apart.

@@ -55,6 +55,11 @@ std::vector<Span> checked_excerpts(Matcher& matcher, const Files& files) {
   std::vector<Span> spans;
   Stream stream(matcher, [&](const Excerpt& found) {
     expect_located(found, files);
+    const std::string_view file = files.at(found.span.file);
+    if (found.span.end - found.span.start == found.text.size() && !found.text.ends_with('\n')) {
+      const std::string_view rest = file.substr(found.span.end, max_context_bytes);
+      EXPECT_EQ(found.after, rest.substr(0, rest.find('\n')));
+    }
     spans.push_back(found.span);
   });
   for (const std::string& file : files) {

@@ -33,6 +33,8 @@ void expect_located(const Excerpt& found, const Files& files) {
   EXPECT_EQ(found.column, before.size() - before.rfind('\n'));
   EXPECT_EQ(found.text,
             file.substr(before.size(), std::min<u64>(found.span.end - before.size(), max_excerpt_bytes)));
+  EXPECT_EQ(found.before, before.substr(before.size() - std::min<u64>(found.column - 1, max_context_bytes)));
+  EXPECT_EQ(found.after, file.substr(found.span.end, found.after.size()));
 }
 
 bool is_slow_device(const Device& device) {

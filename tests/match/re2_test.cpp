@@ -211,5 +211,29 @@ TEST(Re2Syntax, AJumbleOfTokensMeansTheSameOrIsRefused) {
   }
 }
 
+TEST(Re2, HasTheSameUnicodeClasses) {
+  const std::string text = "aZ é٣ж Ωω ß€ 漢字かな \u0301\u00AD😀\u2028 ǅ_1\n";
+  for (const char* pattern :
+       {R"(\pL+)", R"(\PL)", R"(\p{Lu}\p{Ll})", R"((?i)\p{Lu})", R"([\p{Greek}\pN]+)", R"(\p{^Han})",
+        R"([^\pL\pZ])", R"(\pC|\pM)", R"(\p{Any})", R"([\x{400}-\x{20AC}]\x20)"}) {
+    const RE2 peer(pattern);
+    std::vector<Span> expected;
+    re2::StringPiece found;
+    for (u64 at = 0; peer.Match(text, at, text.size(), RE2::UNANCHORED, &found, 1);) {
+      at = found.data() + found.size() - text.data();
+      expected.push_back({0, at, 0, at - found.size()});
+    }
+    EXPECT_EQ(Matcher(testing::opened_device("cpu"), PatternSet(regexes({pattern}))).spans(text), expected)
+        << pattern;
+  }
+}
+
+TEST(Syntax, IgnoresCommentsAndWithTheFlagWhiteSpace) {
+  const Patterns patterns =
+      regexes({"(?x) a \\  b + # (one\n [ #] (?# two) c", "a(?#x)+ b", "(?x: a ) b", "(?U)a b+"});
+  const std::vector<Span> expected = {{0, 3, 1, 0}, {0, 3, 2, 0}, {0, 3, 3, 0}, {0, 6, 0, 0}};
+  EXPECT_EQ(Matcher(testing::opened_device("cpu"), PatternSet(patterns)).spans("a bb#c"), expected);
+}
+
 }  // namespace
 }  // namespace lockstep::match

@@ -62,7 +62,8 @@ class Builder {
            parts_ > most_parts
                ? fmt::format("the expression has more than {} parts and transitions", most_parts)
                : fmt::format("the expression has more than {} states", max_regex_states),
-           "lower its counts, use `+` or `*`, or give each alternative a line of its own.");
+           "lower its counts, use `+` or `*`, or give each alternative a line of its own. A class like "
+           "`\\pL` takes hundreds of states, but in a rule only one.");
   }
 
   void connect(const std::vector<Edge>& from, const std::vector<Edge>& to) {

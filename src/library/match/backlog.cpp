@@ -20,7 +20,9 @@ struct Header {
   u64 line;
   u64 column;
   u64 start;
-  u64 text_bytes;
+  u16 before_bytes;
+  u16 text_bytes;
+  u16 after_bytes;
 };
 
 std::string temporary_folder() {
@@ -53,8 +55,15 @@ void move_all(std::string& bytes, u64 offset, const Move& move) {
 void Backlog::push(const Entry& entry) {
   if (tail_.size() >= block_bytes_) spill();
   const Excerpt& excerpt = entry.excerpt;
-  const Header header{excerpt.span, excerpt.line, excerpt.column, entry.start, excerpt.text.size()};
-  tail_.append(reinterpret_cast<const char*>(&header), sizeof header).append(excerpt.text);
+  const Header header{excerpt.span,
+                      excerpt.line,
+                      excerpt.column,
+                      entry.start,
+                      static_cast<u16>(excerpt.before.size()),
+                      static_cast<u16>(excerpt.text.size()),
+                      static_cast<u16>(excerpt.after.size())};
+  tail_.append(reinterpret_cast<const char*>(&header), sizeof header);
+  tail_.append(excerpt.before).append(excerpt.text).append(excerpt.after);
   ++pushed_;
 }
 
@@ -62,13 +71,16 @@ Backlog::Entry Backlog::front() {
   if (head_at_ == head_.size()) refill();
   Header header{};
   std::memcpy(&header, head_.data() + head_at_, sizeof header);
-  const std::string_view text = std::string_view(head_).substr(head_at_ + sizeof header, header.text_bytes);
-  return {{header.span, header.line, header.column, text}, header.start};
+  const std::string_view rest = std::string_view(head_).substr(head_at_ + sizeof header);
+  return {{header.span, header.line, header.column, rest.substr(header.before_bytes, header.text_bytes),
+           rest.substr(0, header.before_bytes),
+           rest.substr(header.before_bytes + header.text_bytes, header.after_bytes)},
+          header.start};
 }
 
 void Backlog::pop() {
-  const std::size_t text_bytes = front().excerpt.text.size();
-  head_at_ += sizeof(Header) + text_bytes;
+  const Excerpt excerpt = front().excerpt;
+  head_at_ += sizeof(Header) + excerpt.before.size() + excerpt.text.size() + excerpt.after.size();
   ++popped_;
 }
 

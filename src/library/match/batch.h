@@ -61,6 +61,8 @@ class Collector {
   virtual Mode mode() const = 0;
   /// How many bytes before `first` it reads.
   virtual u32 history() const { return 0; }
+  /// How many bytes after `last` it reads.
+  virtual u32 future() const { return 0; }
   /// Whether it reads the keys on the host. If so, it takes them while the device works on the next window.
   virtual bool works_on_host() const { return true; }
   virtual void take(const Batch& batch, Findings& findings) = 0;

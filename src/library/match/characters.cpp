@@ -12,7 +12,6 @@ using Range = CharacterSet::Range;
 
 constexpr u32 last_ascii = 0x7F;
 constexpr u32 last_byte = 0xFF;
-constexpr u32 last_code_point = 0x10FFFF;
 // Unicode has letters with cases only in its first two planes.
 constexpr u32 last_with_cases = 0x1FFFF;
 
@@ -116,6 +115,11 @@ void CharacterSet::add(u32 low, u32 high) {
 
 void CharacterSet::add(const CharacterSet& other) {
   for (const Range& range : other.ranges_) add(range.low, range.high);
+}
+
+bool CharacterSet::contains(u32 character) const {
+  const auto range = std::ranges::lower_bound(ranges_, character, {}, &Range::high);
+  return range != ranges_.end() && range->low <= character;
 }
 
 CharacterSet CharacterSet::complement(Encoding encoding) const {

@@ -5,6 +5,8 @@
 
 namespace lockstep::match {
 
+inline constexpr u32 last_code_point = 0x10FFFF;
+
 enum class Encoding : u8 {
   Bytes,   ///< A character is a byte, and only ASCII letters have cases.
   Latin1,  ///< A character is a byte, and letters like 0xE9 have cases too.
@@ -24,6 +26,9 @@ class CharacterSet {
 
   void add(u32 low, u32 high);
   void add(const CharacterSet& other);
+
+  std::span<const Range> ranges() const { return ranges_; }
+  bool contains(u32 character) const;
 
   CharacterSet complement(Encoding encoding) const;
   /// Adds the characters that Unicode's simple case folding makes equal to a member.

@@ -16,6 +16,11 @@ inline constexpr ErrorCode bad_saved_patterns{"L016", ErrorKind::BadInput, "A sa
 inline constexpr ErrorCode bad_file_ends{"L017", ErrorKind::BadInput, "File ends that fall, or whose last is not the end of the text"};
 inline constexpr ErrorCode too_many_waiting_spans{"L018", ErrorKind::BadInput, "More spans than fit in memory and in a temporary file wait for one whose end is still open"};
 inline constexpr ErrorCode misused_stream{"L019", ErrorKind::BadInput, "A scan that goes on after it has finished or failed, or beside another of its matcher; a file that is added in the middle of another"};
+inline constexpr ErrorCode bad_glob{"L020", ErrorKind::BadInput, "A glob that is malformed, or has too many alternatives"};
+inline constexpr ErrorCode bad_rule_file{"L021", ErrorKind::BadInput, "A rule file that is not TOML, or has a key or a value that scanning does not take"};
+inline constexpr ErrorCode bad_rule{"L022", ErrorKind::BadInput, "A rule without a name or with another's, with nothing to match, or with a group that its pattern lacks"};
+inline constexpr ErrorCode search_too_large{"L023", ErrorKind::BadInput, "A rule's match that takes too much memory to settle"};
+inline constexpr ErrorCode no_file_found{"L024", ErrorKind::BadInput, "Folders and globs that give `find_in_files` no file"};
 // clang-format on
 
 }  // namespace lockstep::codes

@@ -17,6 +17,12 @@ struct Totals {
 };
 inline constexpr u32 total_words = sizeof(Totals) / sizeof(u64);
 
+/// What a profile counts. It has these for each expression by its number, and for each literal by its
+/// pattern's.
+namespace work_counter {
+enum : u8 { LiteralPlaces, Places, QuickBytes, SlowBytes, Count };
+}  // namespace work_counter
+
 /// The positions of the text that one byte of the filter's marks covers.
 inline constexpr u32 positions_of_a_mark = 4;
 

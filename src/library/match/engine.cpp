@@ -45,6 +45,35 @@ void Engine::rebase(const Buffer<u64>& keys, u64 origin, const Buffer<u64>& to) 
                            {{"keys", keys}, {"by", origin << pattern_bits}, {"rebased", to}}));
 }
 
+void Engine::start_profile() {
+  buffers_.found.work = device.allocate<u64>(u64{work_counter::Count} * tables.patterns());
+}
+
+std::vector<PatternCost> Engine::profile() const {
+  // What each takes on a server's processor.
+  constexpr double seconds_of_a_place = 15e-9;
+  constexpr double seconds_of_a_quick_byte = 1.5e-9;
+  constexpr double seconds_of_a_slow_byte = 15e-9;
+  std::vector<PatternCost> costs(tables.patterns());
+  if (buffers_.found.work.empty()) return costs;
+  const std::vector<u64> work = buffers_.found.work.read();
+  const auto counter = [&](u64 number, u32 which) { return work[work_counter::Count * number + which]; };
+  const auto cost_of = [](u64 places, u64 quick, u64 slow) {
+    return PatternCost{places, quick + slow,
+                       seconds_of_a_place * static_cast<double>(places) +
+                           seconds_of_a_quick_byte * static_cast<double>(quick) +
+                           seconds_of_a_slow_byte * static_cast<double>(slow)};
+  };
+  for (u32 pattern = 0; pattern < costs.size(); ++pattern)
+    costs[pattern] = cost_of(counter(pattern, work_counter::LiteralPlaces), 0, 0);
+  for (u32 regex = 0; regex < tables.regexes(); ++regex) {
+    costs[tables.header(regex, field::Pattern)] =
+        cost_of(counter(regex, work_counter::Places), counter(regex, work_counter::QuickBytes),
+                counter(regex, work_counter::SlowBytes));
+  }
+  return costs;
+}
+
 void Engine::begin_scan(Mode mode) {
   plan_.begin_scan(mode);
   finished_windows_ = 0;

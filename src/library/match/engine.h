@@ -52,6 +52,9 @@ class Engine {
   /// Records a copy of the keys, with `origin` added to the place of each.
   void rebase(const Buffer<u64>& keys, u64 origin, const Buffer<u64>& to);
 
+  void start_profile();
+  std::vector<PatternCost> profile() const;
+
   const Device device;
   const PatternSet patterns;
   const Tables& tables;

@@ -1,7 +1,7 @@
-// Feeds files and pipes to a stream, decoded as their byte order marks say.
+#include "library/match/file_reader.h"
+
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <lockstep/match.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,7 +10,6 @@
 #include <system_error>
 
 #include "runtime/interruption.h"
-#include "support/byte_order_mark.h"
 #include "support/codes.h"
 #include "support/files.h"
 #include "support/stopwatch.h"
@@ -33,11 +32,9 @@ constexpr std::size_t wide_piece_bytes = 1 << 16;
               cause == EISDIR ? "name the files in this folder." : "check its path and permissions.");
 }
 
-}  // namespace
-
-class Stream::FileReader {
+class FileReader {
  public:
-  FileReader(Stream& stream, int descriptor, const std::string& name, const FileOptions& options)
+  FileReader(FileSink& stream, int descriptor, const std::string& name, const FileOptions& options)
       : stream_(stream), descriptor_(descriptor), name_(name), options_(options) {
     struct stat status{};
     may_pause_ = fstat(descriptor, &status) == 0 && !S_ISREG(status.st_mode);
@@ -108,7 +105,7 @@ class Stream::FileReader {
     since_flush_ = {};
   }
 
-  Stream& stream_;
+  FileSink& stream_;
   int descriptor_;
   const std::string& name_;
   const FileOptions& options_;
@@ -117,22 +114,33 @@ class Stream::FileReader {
   Stopwatch since_flush_;
 };
 
-void Stream::add_file(int descriptor, const std::string& name, const FileOptions& options) {
-  try {
-    FileReader(*this, descriptor, name, options).read_all();
-  } catch (const Error& error) {
-    if (error.code() == codes::unreadable_file.id) end_file();
-    throw;
-  }
-  end_file();
+}  // namespace
+
+void FileSink::write(std::string_view bytes) {
+  do {
+    const std::span<char> to = room();
+    const std::size_t count = bytes.copy(to.data(), to.size());
+    commit(count);
+    bytes.remove_prefix(count);
+  } while (!bytes.empty());
 }
 
-void Stream::add_file(const std::string& path, const FileOptions& options) {
+void read_file_into(FileSink& sink, int descriptor, const std::string& name, const FileOptions& options) {
+  try {
+    FileReader(sink, descriptor, name, options).read_all();
+  } catch (const Error& error) {
+    if (error.code() == codes::unreadable_file.id) sink.end_file();
+    throw;
+  }
+  sink.end_file();
+}
+
+void read_file_into(FileSink& sink, const std::string& path, const FileOptions& options) {
   for (;;) {
     const FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
-    if (file.is_open()) return add_file(file.get(), path, options);
+    if (file.is_open()) return read_file_into(sink, file.get(), path, options);
     if (const int cause = errno; cause != EINTR) {
-      end_file();
+      sink.end_file();
       refuse_read(path, cause);
     }
     runtime::Interruption::poll();

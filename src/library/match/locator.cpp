@@ -11,6 +11,17 @@ std::string_view text_between(const Batch& batch, u64 from, u64 to) {
 
 }  // namespace
 
+std::string_view context_before(std::string_view text, u64 column) {
+  return text.substr(text.size() - std::min<u64>({column - 1, max_context_bytes, text.size()}));
+}
+
+std::string_view context_after(std::string_view span, std::string_view rest) {
+  if (span.size() > max_excerpt_bytes || span.ends_with('\n')) return {};
+  std::size_t length = rest.substr(0, max_context_bytes + 1).find('\n');
+  if (length != std::string_view::npos && rest.substr(0, length).ends_with('\r')) --length;
+  return rest.substr(0, std::min<std::size_t>(length, max_context_bytes));
+}
+
 void Locator::Cursor::advance(const Batch& batch, u64 to, u64 file_start) {
   if (file_start >= position) *this = {file_start, 1, file_start};
   const std::string_view text = text_between(batch, position, to);
@@ -54,11 +65,21 @@ Excerpt Locator::excerpt_of(const Batch& batch, const Span& span, u64 start) {
   const u64 length = std::min<u64>(span.end - span.start, max_excerpt_bytes);
   if (start < base_.position) {
     const Place& place = far_places_.at(start);
-    return {span, place.line, place.column, std::string_view(place.text).substr(0, length)};
+    // It starts more than `max_excerpt_bytes` before this window, so its text is cut.
+    return {span, place.line, place.column, std::string_view(place.text).substr(0, length), place.before};
   }
-  const Cursor cursor =
-      cursor_at(batch, start, batch.file_start(static_cast<u32>(span.file - batch.first_file)));
-  return {span, cursor.line, start - cursor.line_start + 1, text_between(batch, start, start + length)};
+  const auto file = static_cast<u32>(span.file - batch.first_file);
+  const Cursor cursor = cursor_at(batch, start, batch.file_start(file));
+  const u64 column = start - cursor.line_start + 1;
+  const u64 end = start + span.end - span.start;
+  const u64 file_end =
+      batch.origin + (file < batch.file_ends.size() ? batch.file_ends[file] : batch.host_text.size());
+  return {span,
+          cursor.line,
+          column,
+          text_between(batch, start, start + length),
+          context_before(text_between(batch, batch.origin, start), column),
+          context_after(text_between(batch, start, end), text_between(batch, end, file_end))};
 }
 
 // The next batch may lack the bytes before the horizon, so the places of the live starts there are kept.
@@ -70,7 +91,9 @@ void Locator::end_window(const Batch& batch) {
       continue;
     }
     checkpoint_.advance(batch, start);
-    far_places[start] = {checkpoint_.line, start - checkpoint_.line_start + 1,
+    const u64 column = start - checkpoint_.line_start + 1;
+    far_places[start] = {checkpoint_.line, column,
+                         std::string(context_before(text_between(batch, batch.origin, start), column)),
                          std::string(text_between(batch, start, start + max_excerpt_bytes))};
   }
   far_places_ = std::move(far_places);

@@ -8,6 +8,11 @@
 
 namespace lockstep::match {
 
+/// `Excerpt::before`, given the text up to the span and the span's column.
+std::string_view context_before(std::string_view text, u64 column);
+/// `Excerpt::after`, given the span's text and the rest of its file.
+std::string_view context_after(std::string_view span, std::string_view rest);
+
 class Locator {
  public:
   /// A later window may ask about starts from `horizon` on, and about those in `live`. All are in the stream.
@@ -30,6 +35,7 @@ class Locator {
   struct Place {
     u64 line = 0;
     u64 column = 0;
+    std::string before;
     std::string text;
   };
 

@@ -76,6 +76,9 @@ Matcher::~Matcher() = default;
 const Device& Matcher::device() const { return engine_->device; }
 const PatternSet& Matcher::patterns() const { return engine_->patterns; }
 
+void Matcher::start_profile() { engine_->start_profile(); }
+std::vector<PatternCost> Matcher::profile() const { return engine_->profile(); }
+
 void Matcher::ends(const Text& text, std::vector<Match>& list) { list_all(*engine_, text, list); }
 void Matcher::spans(const Text& text, std::vector<Span>& list) { list_all(*engine_, text, list); }
 

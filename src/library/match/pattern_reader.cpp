@@ -7,6 +7,8 @@
 #include <charconv>
 
 #include "library/match/codes.h"
+#include "library/match/narrowing.h"
+#include "library/match/unicode_classes.h"
 #include "support/text.h"
 #include "support/utf8.h"
 
@@ -49,21 +51,48 @@ std::optional<CharacterSet> posix_characters(std::string_view name) {
   return std::nullopt;
 }
 
-bool has_hex_escape(std::string_view text) {
+/// What a pattern's escapes say of its encoding.
+struct Escapes {
+  bool has_hex = false;        ///< `\xHH`
+  bool has_high_byte = false;  ///< The same, beyond ASCII.
+  bool has_unicode = false;    ///< `\p`, or `\x{...}` beyond a byte.
+};
+
+Escapes escapes_of(std::string_view text) {
+  Escapes found;
   for (std::size_t at = text.find('\\'); at != absent && at + 1 < text.size(); at = text.find('\\', at + 2)) {
-    if (text[at + 1] == 'x') return true;
-    if (text[at + 1] == 'Q') at = std::min(text.find("\\E", at + 2), text.size());
+    const char letter = text[at + 1];
+    if (letter == 'Q') at = std::min(text.find("\\E", at + 2), text.size());
+    if (letter == 'p' || letter == 'P') found.has_unicode = true;
+    if (letter != 'x') continue;
+    const std::string_view rest = text.substr(at + 2);
+    const std::string_view digits = rest.starts_with('{') ? rest.substr(1) : rest.substr(0, 2);
+    u32 value = 0;
+    std::from_chars(digits.data(), digits.data() + digits.size(), value, 16);
+    (value > 0xFF ? found.has_unicode : found.has_hex) = true;
+    if (value >= 0x80 && value <= 0xFF) found.has_high_byte = true;
   }
-  return false;
+  return found;
 }
 
 }  // namespace
 
-PatternReader::PatternReader(const Pattern& pattern) : pattern_(pattern), text_(pattern.text) {
+PatternReader::PatternReader(const Pattern& pattern, Dialect dialect)
+    : pattern_(pattern), dialect_(dialect), text_(pattern.text) {
+  if (is_go()) {
+    if (!is_utf8(text_)) malformed(0, "the pattern is not UTF-8", "write it in UTF-8.");
+    encoding_ = Encoding::Utf8;
+    return;
+  }
   if (!pattern.is_literal && take(bytes_flag)) {
     encoding_ = Encoding::Bytes;
+    return;
+  }
+  const Escapes escapes = pattern.is_literal ? Escapes() : escapes_of(text_);
+  if (escapes.has_unicode && !escapes.has_high_byte && is_utf8(text_)) {
+    encoding_ = Encoding::Utf8;
   } else if (!std::ranges::all_of(text_, is_ascii) && is_utf8(text_)) {
-    mixes_encodings_ = !pattern.is_literal && has_hex_escape(text_);
+    mixes_encodings_ = escapes.has_hex;
     if (!mixes_encodings_) encoding_ = Encoding::Utf8;
   }
 }
@@ -124,6 +153,12 @@ void PatternReader::require_whole_character(std::size_t offset) const {
       "write characters in place of each `\\xHH`, or write this one as its bytes, like `(?:\\xC3\\xA9)`.");
 }
 
+Node PatternReader::node_of(const CharacterSet& set) {
+  if (!is_go()) return set.spelled(encoding_);
+  sets_.push_back(set);
+  return {.kind = Node::Kind::Bytes, .bytes = narrowed(set), .set = static_cast<u32>(sets_.size() - 1)};
+}
+
 u32 PatternReader::next_character() {
   const auto first = static_cast<u8>(text_[at_++]);
   if (encoding_ != Encoding::Utf8 || first < 0x80) return first;
@@ -145,19 +180,19 @@ Node PatternReader::literal(bool ignores_case) {
   if (ignores_case) require_whole_character(at_);
   const u32 character = next_character();
   // Sets of 100,000 literals consist of little else, so these need no `CharacterSet`.
-  if (character < 0x80 && (!ignores_case || encoding_ != Encoding::Utf8)) {
+  if (character < 0x80 && !is_go() && (!ignores_case || encoding_ != Encoding::Utf8)) {
     Node node{.kind = Node::Kind::Bytes};
     node.bytes.set(character);
     constexpr u32 case_bit = 'a' ^ 'A';
     if (ignores_case && (character | case_bit) - 'a' < 26) node.bytes.set(character ^ case_bit);
     return node;
   }
-  return cased({character, character}, ignores_case).spelled(encoding_);
+  return node_of(cased({character, character}, ignores_case));
 }
 
 Node PatternReader::character(bool ignores_case) {
-  if (sees("[")) return bracket(ignores_case).spelled(encoding_);
-  if (sees("]") && inner_bracket_) {
+  if (sees("[")) return node_of(bracket(ignores_case));
+  if (sees("]") && inner_bracket_ && !is_go()) {
     malformed(*inner_bracket_,
               "a class inside a class, as in `[a[bc]]`, `[[=a=]]` or `[[:<:]]`, is text in some dialects",
               "write one plain class, `\\b` for the edge of a word, or `\\[` for the character.");
@@ -166,12 +201,12 @@ Node PatternReader::character(bool ignores_case) {
   const Member escaped = escape(ignores_case);
   if (ignores_case) require_whole_character(at_ - 1);
   const u32* single = std::get_if<u32>(&escaped);
-  return (single != nullptr ? cased({*single, *single}, ignores_case) : std::get<CharacterSet>(escaped))
-      .spelled(encoding_);
+  return node_of(single != nullptr ? cased({*single, *single}, ignores_case)
+                                   : std::get<CharacterSet>(escaped));
 }
 
-Node PatternReader::dot(bool takes_newline) const {
-  return (takes_newline ? CharacterSet() : CharacterSet('\n', '\n')).complement(encoding_).spelled(encoding_);
+Node PatternReader::dot(bool takes_newline) {
+  return node_of((takes_newline ? CharacterSet() : CharacterSet('\n', '\n')).complement(encoding_));
 }
 
 PatternReader::Member PatternReader::escape(bool ignores_case) {
@@ -184,7 +219,12 @@ PatternReader::Member PatternReader::escape(bool ignores_case) {
   if (const std::size_t i = "abefnrtv"sv.find(letter); i != absent)
     return static_cast<u32>("\a\b\x1B\f\n\r\t\v"[i]);
   if (letter == '0') return number(8, 2).value_or(0);
-  if (letter == 'x') return hex_byte(start);
+  if (letter == 'x') return hex_escape(start);
+  if (letter == 'p' || letter == 'P') return unicode_escape(start, ignores_case);
+  if (is_go() && letter >= '1' && letter <= '7' && !is_done() && text_[at_] >= '0' && text_[at_] <= '7') {
+    --at_;
+    return number(8, 3).value_or(0);
+  }
   if ("123456789gk"sv.find(letter) != absent) refuse_reference(start);
   if (letter != '_' && side_of(letter) == Side::Word) {
     unsupported(start, fmt::format("the escape {}", quoted_since(start)),
@@ -193,14 +233,36 @@ PatternReader::Member PatternReader::escape(bool ignores_case) {
   return static_cast<u32>(letter);
 }
 
-u32 PatternReader::hex_byte(std::size_t start) {
+u32 PatternReader::hex_escape(std::size_t start) {
   const bool has_braces = take("{");
   const std::optional<u32> value = number(16, has_braces ? max_pattern_bytes : 2);
-  if (!value || *value > 0xFF || (has_braces ? !take("}") : at_ != start + 4)) {
-    malformed(start, fmt::format("{} is not a byte", quoted_since(start)),
-              "write two hexadecimal digits after `\\x`, or the character itself.");
+  if (!value || *value > last_code_point || (has_braces ? !take("}") : at_ != start + 4)) {
+    malformed(
+        start, fmt::format("{} is neither a byte nor a character", quoted_since(start)),
+        "write two hexadecimal digits after `\\x`, a code point like `\\x{20AC}`, or the character itself.");
   }
+  if (*value > 0xFF) require_utf8(start);
   return *value;
+}
+
+void PatternReader::require_utf8(std::size_t start) const {
+  if (encoding_ == Encoding::Utf8) return;
+  malformed(start, fmt::format("{} needs UTF-8, and this pattern is read as bytes", quoted_since(start)),
+            "write characters in place of each byte from `\\x80` on, and leave out `(?-u)`.");
+}
+
+CharacterSet PatternReader::unicode_escape(std::size_t start, bool ignores_case) {
+  const bool has_braces = take("{");
+  const bool is_negated = (text_[start + 1] == 'P') != (has_braces && take("^"));
+  const std::string_view name = has_braces ? rest().substr(0, rest().find('}')) : rest().substr(0, 1);
+  at_ += name.size();
+  const std::optional<CharacterSet> set = has_braces && !take("}") ? std::nullopt : unicode_class(name);
+  if (!set) {
+    malformed(start, fmt::format("there is no class {}", quoted_since(start)),
+              "name a general category, like `\\pL` or `\\p{Lu}`, or a script, like `\\p{Greek}`.");
+  }
+  require_utf8(start);
+  return named(*set, is_negated, ignores_case);
 }
 
 std::optional<CharacterSet> PatternReader::posix_class(bool ignores_case) {
@@ -253,7 +315,7 @@ CharacterSet PatternReader::member_or_range(bool ignores_case) {
 // An operator needs an operand on each side, so `[a&&]` can only be text.
 void PatternReader::refuse_set_operator() {
   const std::size_t start = at_;
-  if (!(sees("&&") || sees("--") || sees("~~")) || rest().substr(2).starts_with(']')) return;
+  if (is_go() || !(sees("&&") || sees("--") || sees("~~")) || rest().substr(2).starts_with(']')) return;
   at_ += 2;
   refuse_look_alike(
       start, "an operation on classes",
@@ -262,7 +324,7 @@ void PatternReader::refuse_set_operator() {
 
 CharacterSet PatternReader::bracket(bool ignores_case) {
   const std::size_t start = at_;
-  if (posix_class(ignores_case)) {
+  if (!is_go() && posix_class(ignores_case)) {
     malformed(start, fmt::format("{} belongs inside a class", quoted_since(start)),
               fmt::format("write `[{}]`.", text_.substr(start, at_ - start)));
   }

@@ -8,7 +8,12 @@ namespace lockstep::match {
 class PatternReader {
  public:
   /// Chooses the pattern's encoding, and passes a `bytes_flag`.
-  explicit PatternReader(const Pattern& pattern);
+  PatternReader(const Pattern& pattern, Dialect dialect);
+
+  /// Go reads as text the forms that other dialects give a meaning, where the own dialect refuses them.
+  bool is_go() const { return dialect_ == Dialect::Go; }
+  /// In Go's dialect, those of the nodes so far.
+  std::vector<CharacterSet> take_sets() { return std::move(sets_); }
 
   std::size_t offset() const { return at_; }
   std::string_view rest() const { return text_.substr(at_); }
@@ -35,17 +40,20 @@ class PatternReader {
   Node literal(bool ignores_case);
   /// The next character, escape or class.
   Node character(bool ignores_case);
-  Node dot(bool takes_newline) const;
+  Node dot(bool takes_newline);
 
  private:
   /// A single character, or a named class.
   using Member = std::variant<u32, CharacterSet>;
 
+  Node node_of(const CharacterSet& set);
   u32 next_character();
   CharacterSet cased(const CharacterSet& set, bool ignores_case) const;
   CharacterSet named(const CharacterSet& set, bool is_negated, bool ignores_case) const;
   Member escape(bool ignores_case);
-  u32 hex_byte(std::size_t start);
+  void require_utf8(std::size_t start) const;
+  u32 hex_escape(std::size_t start);
+  CharacterSet unicode_escape(std::size_t start, bool ignores_case);
   std::optional<CharacterSet> posix_class(bool ignores_case);
   Member member(bool ignores_case);
   CharacterSet member_or_range(bool ignores_case);
@@ -53,6 +61,8 @@ class PatternReader {
   void refuse_set_operator();
 
   const Pattern& pattern_;
+  Dialect dialect_;
+  std::vector<CharacterSet> sets_;
   std::string_view text_;
   std::size_t at_ = 0;
   Encoding encoding_ = Encoding::Latin1;

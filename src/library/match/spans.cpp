@@ -62,7 +62,9 @@ class SpanCollector : public Collector {
   }
 
   Mode mode() const override { return Mode::Spans; }
-  u32 history() const override { return history_; }
+  u32 history() const override { return sink_ ? 0 : history_ + max_context_bytes; }
+  // The `\r` that ends a context is known for a line end only by the byte after it.
+  u32 future() const override { return sink_ ? 0 : max_context_bytes + 1; }
 
   void take(const Batch& batch, Findings& findings) override {
     lazy_spans_.settle(batch, findings);

@@ -7,44 +7,46 @@
 
 #include "library/match/codes.h"
 #include "library/match/collectors.h"
+#include "library/match/file_reader.h"
 #include "support/host_memory.h"
 
 namespace lockstep::match {
 
-class Stream::State {
+class Stream::State final : public FileSink {
  public:
   State(Engine& engine, Receiver receiver)
       : engine_(engine),
         collector_(make_collector(engine, std::move(receiver))),
         scan_(std::in_place, engine, *collector_),
         history_(scan_->history()),
+        lookahead_(std::max(lookahead, collector_->future())),
         slots_(engine.has_own_memory() ? 3 : 2) {
-    for (Slot& slot : slots_) slot.block = HostBlock(u64{history_} + engine.tuning.batch_bytes + lookahead);
+    for (Slot& slot : slots_) slot.block = HostBlock(u64{history_} + engine.tuning.batch_bytes + lookahead_);
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
-  ~State() {
+  ~State() override {
     for (const Slot& slot : slots_) {
       if (slot.scanned.valid()) slot.scanned.wait();
     }
   }
 
-  std::span<char> room() {
+  std::span<char> room() override {
     require_open();
-    return {slot(batches_).bytes() + used_, batch_.first + engine_.tuning.batch_bytes + lookahead - used_};
+    return {slot(batches_).bytes() + used_, batch_.first + engine_.tuning.batch_bytes + lookahead_ - used_};
   }
 
-  void commit(std::size_t count) {
+  void commit(std::size_t count) override {
     const std::size_t most = room().size();
     if (count > most) {
       throw Error(codes::misused_stream, "more bytes are committed than the room holds",
                   "commit at most `room().size()`.");
     }
     used_ += static_cast<u32>(count);
-    if (count == most) dispatch(used_ - lookahead, history_);
+    if (count == most) dispatch(used_ - lookahead_, history_);
   }
 
-  void begin_file(bool has_utf8_mark) {
+  void begin_file(bool has_utf8_mark) override {
     require_open();
     if (batch_.origin + used_ != current_file_start()) {
       throw Error(codes::misused_stream, "a file is added while another has not ended",
@@ -53,13 +55,13 @@ class Stream::State {
     if (has_utf8_mark) batch_.marked_files.push_back(batch_.first_file + batch_.file_ends.size());
   }
 
-  void end_file() {
+  void end_file() override {
     require_open();
     batch_.file_ends.push_back(used_);
     if (batch_.file_ends.size() >= engine_.tuning.batch_files) dispatch(used_, 0);
   }
 
-  void flush() {
+  void flush() override {
     require_open();
     dispatch(std::max(batch_.first, used_ - undecided_bytes()), history_);
     is_open_ = false;
@@ -144,6 +146,7 @@ class Stream::State {
   std::unique_ptr<Collector> collector_;
   std::optional<Engine::Scan> scan_;
   u32 history_;
+  u32 lookahead_;
   std::vector<Slot> slots_;
   u64 batches_ = 0;  ///< That have been dispatched.
   Batch batch_;
@@ -156,18 +159,17 @@ Stream::Stream(Matcher& matcher, Receiver receiver)
     : state_(std::make_unique<State>(*matcher.engine_, std::move(receiver))) {}
 Stream::~Stream() = default;
 
-void Stream::write(std::string_view bytes) {
-  do {
-    const std::span<char> to = room();
-    const std::size_t count = bytes.copy(to.data(), to.size());
-    commit(count);
-    bytes.remove_prefix(count);
-  } while (!bytes.empty());
+void Stream::add_file(const std::string& path, const FileOptions& options) {
+  read_file_into(*state_, path, options);
 }
 
+void Stream::add_file(int descriptor, const std::string& name, const FileOptions& options) {
+  read_file_into(*state_, descriptor, name, options);
+}
+
+void Stream::write(std::string_view bytes) { state_->write(bytes); }
 std::span<char> Stream::room() { return state_->room(); }
 void Stream::commit(std::size_t bytes) { state_->commit(bytes); }
-void Stream::begin_file(bool has_utf8_mark) { state_->begin_file(has_utf8_mark); }
 void Stream::flush() { state_->flush(); }
 void Stream::end_file() { state_->end_file(); }
 void Stream::finish() { state_->finish(); }

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "library/match/codes.h"
+#include "library/match/expression.h"
 #include "library/match/pattern_reader.h"
 
 namespace lockstep::match {
@@ -30,8 +32,9 @@ bool is_edge(Side side, bool of_lines) {
 Node at_start(bool of_lines) {
   return assertion([=](Side before, Side) { return is_edge(before, of_lines); });
 }
-Node at_end(bool of_lines) {
-  return assertion([=](Side, Side after) { return is_edge(after, of_lines); });
+Node at_end(bool of_lines, bool before_crlf) {
+  return assertion(
+      [=](Side, Side after) { return is_edge(after, of_lines) && (before_crlf || after != Side::Crlf); });
 }
 Node at_word_edge(bool is_wanted) {
   return assertion([=](Side before, Side after) {
@@ -81,8 +84,15 @@ void refuse_empty_loops(const Pattern& pattern, const Node& node) {
 
 class Parser : PatternReader {
  public:
-  explicit Parser(const Pattern& pattern)
-      : PatternReader(pattern), pattern_(pattern), flags_{.ignores_case = pattern.ignores_case} {}
+  Parser(const Pattern& pattern, Dialect dialect)
+      : PatternReader(pattern, dialect),
+        pattern_(pattern),
+        flags_{.ignores_case = pattern.ignores_case, .has_lines = !is_go()} {
+    if (pattern.text.size() <= max_pattern_bytes) return;
+    refuse(pattern, 0, codes::pattern_too_large,
+           fmt::format("a pattern has {} bytes, and the limit is {}", pattern.text.size(), max_pattern_bytes),
+           "search for a part of it, or give each alternative a line of its own.");
+  }
 
   Node parse_literal() {
     Node all;
@@ -91,13 +101,10 @@ class Parser : PatternReader {
     return all;
   }
 
-  Node parse_expression() {
+  Expression parse_expression() {
     Node root = choice(0);
     if (!is_done()) malformed(offset(), "this `)` closes no group", "write `\\)` for the character.");
-    const bool is_lazy = has_lazy_repeat(root);
-    if (is_lazy) refuse_empty_loops(pattern_, root);
-    join_single_bytes(root, is_lazy);
-    return root;
+    return {std::move(root), take_sets(), groups_};
   }
 
  private:
@@ -105,7 +112,22 @@ class Parser : PatternReader {
     bool ignores_case = false;
     bool dot_takes_newline = false;
     bool has_lines = true;
+    bool is_spaced = false;
+    bool swaps_laziness = false;
   };
+
+  // Passes comments, and with the flag `x` white space.
+  void skip_ignored() {
+    for (;;) {
+      if (flags_.is_spaced) take_all(" \t\n\v\f\r");
+      const bool is_line_comment = flags_.is_spaced && sees("#");
+      if (!is_line_comment && !sees("(?#")) return;
+      const std::size_t length = rest().find(is_line_comment ? '\n' : ')');
+      if (length == std::string_view::npos && !is_line_comment)
+        malformed(offset(), "this comment is never closed", "add `)`.");
+      move_to(offset() + (length == std::string_view::npos ? rest().size() : length + 1));
+    }
+  }
 
   Node choice(u32 depth) {
     Node all{.kind = Kind::Choice};
@@ -116,7 +138,7 @@ class Parser : PatternReader {
 
   Node sequence(u32 depth) {
     Node all{.offset = static_cast<u32>(offset())};
-    while (!is_done() && !sees("|") && !sees(")")) {
+    for (skip_ignored(); !is_done() && !sees("|") && !sees(")"); skip_ignored()) {
       const std::size_t start = offset();
       if (repetition()) {
         malformed(start, fmt::format("{} has nothing to repeat", quoted_since(start)),
@@ -128,10 +150,12 @@ class Parser : PatternReader {
       const std::size_t end = offset();
       if (is_quoted) take("\\E");
       if (!part) continue;
+      skip_ignored();
       if (std::optional<Node> repeat = repetition()) {
         require_whole_character(end - 1);
+        skip_ignored();
         if (sees("+")) unsupported(offset(), "possessive repetition", "leave the `+` out.");
-        repeat->is_lazy = take("?");
+        repeat->is_lazy = take("?") != flags_.swaps_laziness;
         repeat->children.push_back(std::move(*part));
         part = std::move(repeat);
       }
@@ -171,7 +195,7 @@ class Parser : PatternReader {
     };
     const std::optional<u32> least = bound();
     const std::optional<u32> most = take(",") ? bound() : least;
-    if (!take("}") || (!least && !most)) {
+    if (!take("}") || (!least && !most) || (is_go() && (!least || !is_tidy))) {
       move_to(start);  // A plain brace.
       return std::nullopt;
     }
@@ -189,13 +213,13 @@ class Parser : PatternReader {
 
   // Empty for a group that only sets flags.
   std::optional<Node> atom(u32 depth) {
-    refuse_foreign_word_edge();
+    if (!is_go()) refuse_foreign_word_edge();
     if (sees("(")) return group(depth + 1);
     if (take(".")) return dot(flags_.dot_takes_newline);
     if (take("^")) return at_start(flags_.has_lines);
-    if (take("$")) return at_end(flags_.has_lines);
+    if (take("$")) return at_end(flags_.has_lines, !is_go());
     if (take("\\A")) return at_start(false);
-    if (take("\\z")) return at_end(false);
+    if (take("\\z")) return at_end(false, false);
     if (sees("\\Z"))
       unsupported(offset(), "the escape `\\Z`",
                   "write `\\z` for the end of the file, or `\\n?\\z` to allow a last line feed.");
@@ -228,6 +252,7 @@ class Parser : PatternReader {
     if (sees("?=") || sees("?!") || sees("?<=") || sees("?<!"))
       unsupported(start, "look-around", "match the neighbouring bytes too, or use `\\b`, `^` or `$`.");
     if (sees("?P=") || sees("?P>")) refuse_reference(start);
+    bool captures = is_go();
     if (take("?P<") || take("?<")) {
       group_name(">");
     } else if (take("?'")) {
@@ -236,12 +261,17 @@ class Parser : PatternReader {
       read_flags(start);
       if (take(")")) return std::nullopt;
       take(":");
+      captures = false;
     }
+    const u32 number = captures ? ++groups_ : 0;
     Node inside = choice(depth);
     if (!take(")"))
       malformed(start, "this `(` is never closed", "add `)`, or write `\\(` for the character.");
     flags_ = outer;
-    return inside;
+    if (!captures) return inside;
+    Node captured{.kind = Kind::Repeat, .least = 1, .most = 1, .group = number};
+    captured.children.push_back(std::move(inside));
+    return captured;
   }
 
   void group_name(std::string_view closer) {
@@ -260,25 +290,48 @@ class Parser : PatternReader {
         flags_.dot_takes_newline = value;
       } else if (take("m")) {
         flags_.has_lines = value;
+      } else if (take("x")) {
+        flags_.is_spaced = value;
+      } else if (take("U")) {
+        flags_.swaps_laziness = value;
       } else if (value && take("-")) {
         value = false;
-      } else if (value && take("u")) {
+      } else if (value && !is_go() && take("u")) {
         unsupported(
             start, "the flag `u`",
             "leave it out. A pattern with a character beyond ASCII is read as UTF-8, so start it with "
             "`é{0}` if it has none. `\\w`, `\\d`, `\\s` and `\\b` know only ASCII.");
       } else {
         move_to(offset() + 1);
-        unsupported(
-            start, quoted_since(start),
-            "use `(?:...)`, a named group, the flags `i`, `s` and `m`, or `(?-u)` at the very start.");
+        unsupported(start, quoted_since(start),
+                    fmt::format("use `(?:...)`, a named group, or the flags `i`, `s`, `m`, `x` and `U`{}.",
+                                is_go() ? "" : ", or `(?-u)` at the very start"));
       }
     }
   }
 
   const Pattern& pattern_;
   Flags flags_;
+  u32 groups_ = 0;
 };
+
+void drop_groups_and_laziness(Node& node) {
+  node.is_lazy = false;
+  std::vector<Node> children = std::exchange(node.children, {});
+  for (Node& child : children) {
+    drop_groups_and_laziness(child);
+    node.kind == Kind::Sequence ? append(node, std::move(child)) : node.children.push_back(std::move(child));
+  }
+  if (node.group != 0) node = Node(std::move(node.children.front()));
+}
+
+void refuse_empty_match(const Pattern& pattern, const Node& root) {
+  if (where_empty(root) == 0) return;
+  const auto branch = std::ranges::find_if(root.children, where_empty);
+  refuse(pattern, root.kind == Kind::Choice ? branch->offset : 0, codes::empty_match,
+         "the pattern matches the empty string",
+         "make it take at least one character, as with `+` in place of `*`.");
+}
 
 }  // namespace
 
@@ -302,25 +355,36 @@ bool has_lazy_repeat(const Node& node) {
   return node.is_lazy || std::ranges::any_of(node.children, has_lazy_repeat);
 }
 
+// Of a pattern with several lines, the error shows the one at fault.
 void refuse(const Pattern& pattern, std::size_t offset, const ErrorCode& code, std::string message,
             std::string fix) {
+  const std::string_view text = pattern.text;
+  const std::size_t line_start = text.substr(0, offset).rfind('\n') + 1;
+  const std::string_view line = text.substr(line_start, text.find('\n', offset) - line_start);
   throw Error(code, std::move(message), std::move(fix),
-              {pattern.file, pattern.line, static_cast<u32>(offset + 1), pattern.text});
+              {pattern.file, pattern.line, static_cast<u32>(offset - line_start + 1), std::string(line)});
 }
 
 Node parse_pattern(const Pattern& pattern) {
-  if (pattern.text.size() > max_pattern_bytes) {
-    refuse(pattern, 0, codes::pattern_too_large,
-           fmt::format("a pattern has {} bytes, and the limit is {}", pattern.text.size(), max_pattern_bytes),
-           "search for a part of it, or give each alternative a line of its own.");
+  Parser parser(pattern, Dialect::Own);
+  Node root = pattern.is_literal ? parser.parse_literal() : parser.parse_expression().root;
+  if (!pattern.is_literal) {
+    const bool is_lazy = has_lazy_repeat(root);
+    if (is_lazy) refuse_empty_loops(pattern, root);
+    join_single_bytes(root, is_lazy);
   }
-  Node root = pattern.is_literal ? Parser(pattern).parse_literal() : Parser(pattern).parse_expression();
-  if (where_empty(root) != 0) {
-    const auto branch = std::ranges::find_if(root.children, where_empty);
-    refuse(pattern, root.kind == Kind::Choice ? branch->offset : 0, codes::empty_match,
-           "the pattern matches the empty string",
-           "make it take at least one character, as with `+` in place of `*`.");
-  }
+  refuse_empty_match(pattern, root);
+  return root;
+}
+
+Expression parse_expression(const Pattern& pattern) {
+  return Parser(pattern, Dialect::Go).parse_expression();
+}
+
+Node tree_for_device(const Pattern& pattern, Node root) {
+  drop_groups_and_laziness(root);
+  join_single_bytes(root, false);
+  refuse_empty_match(pattern, root);
   return root;
 }
 

@@ -28,6 +28,9 @@ inline constexpr u32 unbounded = ~u32{0};
 /// At the start of an expression, it makes every character a byte, with cases for ASCII letters alone.
 inline constexpr std::string_view bytes_flag = "(?-u)";
 
+/// `Go` is the dialect of rules, and `Own` that of all other patterns.
+enum class Dialect : u8 { Own, Go };
+
 struct Node {
   enum class Kind : u8 { Bytes, Assertion, Sequence, Choice, Repeat };
 
@@ -39,6 +42,8 @@ struct Node {
   u32 most = 0;
   std::vector<Node> children;
   u32 offset = 0;  ///< In the pattern's text.
+  u32 set = 0;     ///< In an `Expression`, the characters of a `Bytes` node.
+  u32 group = 0;   ///< In an `Expression`, a capture group is a single repetition with its number here.
 };
 
 /// Adds a part to a sequence. A part that is a sequence itself gives its children.

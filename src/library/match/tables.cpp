@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "library/match/codes.h"
+#include "library/match/refusals.h"
 #include "library/match/regex_tables.h"
 
 namespace lockstep::match {
@@ -108,8 +109,7 @@ using Entry = std::array<u64, entry_word::Count>;
 
 class Compiler {
  public:
-  void add(const Pattern& pattern) {
-    const Node root = parse_pattern(pattern);
+  void add(const Pattern& pattern, const Node& root) {
     Literal literal;
     const bool is_literal = spell(root, literal);
     if (is_literal ? tables_.patterns() - tables_.regexes() == max_literals
@@ -273,14 +273,15 @@ class Compiler {
 
 }  // namespace
 
-Tables compile_patterns(std::span<const Pattern> patterns) {
+Tables compile_patterns(std::span<const Pattern> patterns, const TreeOf& tree_of) {
   Compiler compiler;
-  for (u32 line = 1; const Pattern& pattern : patterns) {
-    Pattern placed = pattern;
-    if (placed.line == 0) placed.line = line;
-    compiler.add(placed);
-    ++line;
+  Refusals refusals;
+  for (u32 number = 0; number < patterns.size() && !refusals.is_final(); ++number) {
+    Pattern placed = patterns[number];
+    if (placed.line == 0) placed.line = number + 1;
+    refusals.attempt([&] { compiler.add(placed, tree_of ? tree_of(number) : parse_pattern(placed)); });
   }
+  refusals.throw_if_any();
   return compiler.finish();
 }
 

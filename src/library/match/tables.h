@@ -141,6 +141,9 @@ struct Tables {
 
 constexpr u64 pair_of(u64 low, u64 high) { return high << 32 | low; }
 
-Tables compile_patterns(std::span<const Pattern> patterns);
+/// Gives a pattern's tree by its number, in place of `parse_pattern`.
+using TreeOf = std::function<Node(u32)>;
+
+Tables compile_patterns(std::span<const Pattern> patterns, const TreeOf& tree_of = {});
 
 }  // namespace lockstep::match

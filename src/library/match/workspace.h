@@ -93,7 +93,8 @@ struct Found {
   Buffer<u64> totals;  ///< A `Totals`.
   Buffer<u64> counts;  ///< One for each pattern.
   Buffer<u64> recent;  ///< A cache of the occurrences that have been listed.
-  LOCKSTEP_FIELDS(mode, keys, starts, totals, counts, recent)
+  Buffer<u64> work;    ///< For a profile, the counters of `work_counter`. Otherwise it is empty.
+  LOCKSTEP_FIELDS(mode, keys, starts, totals, counts, recent, work)
 };
 
 /// The buffers that pass from one stage to the next.

@@ -1,5 +1,5 @@
 // `fnmatch` matches one name. It knows neither braces nor `**`, so those are done here.
-#include "cli/glob.h"
+#include "library/match/glob.h"
 
 #include <fmt/core.h>
 #include <fnmatch.h>
@@ -7,17 +7,17 @@
 #include <algorithm>
 #include <optional>
 
-#include "cli/codes.h"
+#include "library/match/codes.h"
 #include "support/text.h"
 
-namespace lockstep::cli {
+namespace lockstep::match {
 namespace {
 
 constexpr std::size_t most_alternatives = 1000;
 constexpr std::size_t most_glob_bytes = 4096;
 
 [[noreturn]] void refuse(std::string_view glob, std::string_view cause, std::string fix) {
-  throw Error(codes::bad_option_value, fmt::format("the glob {} {}", in_quotes(glob), cause), std::move(fix));
+  throw Error(codes::bad_glob, fmt::format("the glob {} {}", in_quotes(glob), cause), std::move(fix));
 }
 
 /// The length of the escape, class or byte that `text` starts with, or 0 if that does not end.
@@ -131,4 +131,4 @@ bool Glob::matches(const std::vector<std::string>& names, bool is_folder) const 
          std::ranges::any_of(alternatives_, [&](const auto& parts) { return match_names(parts, names); });
 }
 
-}  // namespace lockstep::cli
+}  // namespace lockstep::match

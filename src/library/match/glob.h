@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-namespace lockstep::cli {
+namespace lockstep::match {
 
 class Glob {
  public:
-  /// Throws a usage error for one that is malformed.
+  /// Throws `Error` for one that is malformed.
   explicit Glob(std::string_view text);
 
   /// `names` are those of a path below the folder that the glob is anchored to.
@@ -20,4 +20,4 @@ class Glob {
   bool needs_folder_ = false;
 };
 
-}  // namespace lockstep::cli
+}  // namespace lockstep::match

@@ -7,9 +7,9 @@
 #include <functional>
 #include <unordered_set>
 
-#include "cli/glob.h"
+#include "library/match/glob.h"
 
-namespace lockstep::cli {
+namespace lockstep::match {
 
 /// Says which of the files and folders below a named folder are scanned.
 class PathFilter {
@@ -30,10 +30,6 @@ class PathFilter {
   bool admits_other_files_ = true;
 };
 
-/// The paths in a file, or in standard input for `-`. NUL separates them if the list has any, and otherwise
-/// each has a line.
-std::vector<std::string> read_path_list(const std::string& list);
-
 /// A folder stands for the regular files under it, in the order of their names' bytes. Symbolic links are
 /// followed only where a path names them, so no loop can form. `-` is standard input.
 class FileWalk {
@@ -48,20 +44,29 @@ class FileWalk {
   /// From now on a path is visited only once. A list from `find` names each folder and also its files.
   void skip_repeats() { skips_repeats_ = true; }
 
+  /// From now on a folder is not entered if this gives true for its path.
+  void skip_folders(std::function<bool(std::string_view)> skips) { skips_folder_ = std::move(skips); }
+
   /// The filter sees only what is below the path. False if `visit` ended the walk.
   bool walk(const std::string& path);
 
  private:
-  bool enter(const std::string& path);
+  /// `type` is that of a folder's entry, such as `DT_REG`. The entry's name is the last of `names_`.
+  bool enter(const std::string& path, int folder, unsigned char type);
   bool enter_folder(const std::string& path);
+  bool is_output(int descriptor) const;
 
   PathFilter filter_;
   Visit visit_;
   Complain complain_;
+  std::function<bool(std::string_view)> skips_folder_;
   struct stat output_{};
   std::vector<std::string> names_;  ///< Of the current path, below the named one.
   bool skips_repeats_ = false;
   std::unordered_set<std::string> entered_;
 };
 
-}  // namespace lockstep::cli
+/// The report on a path that `FileWalk` complains of.
+Error unreadable_path(const ErrorCode& code, const std::string& path, int cause);
+
+}  // namespace lockstep::match

@@ -1,0 +1,16 @@
+# Writes the general categories and scripts of the Unicode Character Database as rows of C++: `{low, high, "name"},`.
+find_path(LOCKSTEP_UNICODE_DIR Scripts.txt PATHS /usr/share/unicode /usr/share/unicode/ucd REQUIRED)
+
+function(lockstep_unicode_classes source)
+  set(rows "")
+  foreach(file extracted/DerivedGeneralCategory.txt Scripts.txt)
+    file(READ ${LOCKSTEP_UNICODE_DIR}/${file} text)
+    string(REGEX REPLACE "#[^\n]*" "" text "${text}")
+    string(REGEX REPLACE "\n([0-9A-F]+) *;" "\n\\1..\\1;" text "${text}")
+    string(REGEX REPLACE "([0-9A-F]+)\\.\\.([0-9A-F]+) *; *([A-Za-z_]+)" "{0x\\1, 0x\\2, \"\\3\"}," text "${text}")
+    string(APPEND rows "${text}")
+  endforeach()
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/generated)
+  file(CONFIGURE OUTPUT ${folder}/unicode_ranges.inc CONTENT "${rows}")
+  set_source_files_properties(${source} PROPERTIES INCLUDE_DIRECTORIES ${folder})
+endfunction()
