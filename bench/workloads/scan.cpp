@@ -1,10 +1,12 @@
 // Scanning 1 GB of the machine's own source files, against Hyperscan on all CPU threads.
 //
-// `--peer sources=FOLDER` names other text. Where there is less than 1 GB, the files repeat.
+// `--peer sources=FOLDER` names other text. Where there is less than 1 GB, the files repeat. `--peer
+// rules=PATH` names a public set of rules: a configuration of gitleaks, a file with one pattern a line, or a
+// folder of such files.
 #include "peers/scan.h"
 
 #include <fmt/core.h>
-#include <lockstep/match.h>
+#include <lockstep/rules.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -71,8 +73,8 @@ const Corpus& corpus_of(const Run& run) {
   return corpus;
 }
 
-// Distinct identifiers of 8 to 24 bytes from random places, so the common ones are likely among them.
-std::vector<Pattern> draw_identifiers(std::string_view text, u32 count) {
+// Distinct identifiers from random places, so the common ones are likely among them.
+std::vector<Pattern> draw_identifiers(std::string_view text, u32 count, u32 shortest = 8, u32 longest = 24) {
   const auto is_word = [&](u64 at) {
     return at < text.size() && (std::isalnum(static_cast<u8>(text[at])) != 0 || text[at] == '_');
   };
@@ -84,7 +86,7 @@ std::vector<Pattern> draw_identifiers(std::string_view text, u32 count) {
     if (is_word(start - 1) || std::isdigit(static_cast<u8>(text[start])) != 0) continue;
     u64 end = start;
     while (is_word(end)) ++end;
-    if (end - start >= 8 && end - start <= 24) drawn.insert(text.substr(start, end - start));
+    if (end - start >= shortest && end - start <= longest) drawn.insert(text.substr(start, end - start));
   }
   std::vector<Pattern> patterns;
   patterns.reserve(drawn.size());
@@ -199,12 +201,48 @@ const Registration ten_thousand("scan/literals-10k", {"cpu", "cuda"}, [](const R
 
 const Registration secrets("scan/secrets", {"cpu", "cuda"}, [](const Run& run) {
   const std::vector<Pattern> patterns = match::read_patterns("examples/secrets.txt");
-  compare(run, fmt::format("{} secrets", patterns.size()), patterns, {0.5, 1.0 / 30, 1.0 / 15});
+  compare(run, fmt::format("{} secrets", patterns.size()), patterns, {1.0, 1.0 / 30, 1.0 / 15});
+});
+
+const Registration short_literals("scan/literals-short", {"cpu", "cuda"}, [](const Run& run) {
+  compare(run, "100 short literals", draw_identifiers(corpus_of(run).text, 100, 3, 7), {0.5});
+});
+
+// Both sides get the rules' expressions as plain patterns, without the filters.
+std::vector<Pattern> patterns_in(const fs::path& path) {
+  if (path.extension() != ".toml") return match::read_patterns(path);
+  std::vector<Pattern> patterns;
+  for (const match::Rule& rule : match::read_rules(path).rules) {
+    if (!rule.pattern.empty())
+      patterns.push_back({.text = rule.pattern, .file = rule.file, .line = rule.line});
+  }
+  return patterns;
+}
+
+const Registration public_rules("scan/rules", {"cpu", "cuda"}, [](const Run& run) {
+  const auto given = run.peer_paths.find("rules");
+  if (given == run.peer_paths.end()) return fmt::print(stderr, "scan/rules: give --peer rules=PATH\n");
+  std::set<fs::path> paths = {given->second};
+  if (fs::is_directory(given->second))
+    paths = {fs::directory_iterator(given->second), fs::directory_iterator()};
+  for (const fs::path& path : paths) {
+    const std::vector<Pattern> patterns = patterns_in(path);
+    compare(run, fmt::format("{} of {}", patterns.size(), path.stem().string()), patterns, {1.0, 1.0 / 50});
+  }
+});
+
+const Registration no_literal("scan/no-literal", {"cpu", "cuda"}, [](const Run& run) {
+  const std::vector<Pattern> patterns = {
+      {"[a-f0-9]{32}"},        {R"(\b[a-fA-F0-9]{40}\b)"},   {"[A-Za-z0-9+/]{64}"},
+      {R"(\b[A-Z0-9]{20}\b)"}, {R"(\b\d{3}-\d{2}-\d{4}\b)"}, {"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"}};
+  compare(run, "32 hex digits", {patterns.front()}, {0.5});
+  compare(run, fmt::format("{} without a literal", patterns.size()), patterns, {0.5});
 });
 
 // Their states live to the end of most files, so they are swept.
 const Registration long_lived("scan/long-lived", {"cpu", "cuda"}, [](const Run& run) {
-  compare(run, "3 long-lived", {{R"((?s)#include.*\bmain\()"}, {R"((?s)/\*.*?\*/)"}, {R"("[^"]*")"}}, {});
+  compare(run, "3 long-lived", {{R"((?s)#include.*\bmain\()"}, {R"((?s)/\*.*?\*/)"}, {R"("[^"]*")"}},
+          {0.5, 1.0 / 30});
 });
 
 }  // namespace

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -33,16 +34,20 @@ class Match(NamedTuple):
     text: bytes  # All of a secret, and up to 512 bytes of a span.
     before: bytes  # The rest of its first and its last line, up to 256 bytes each.
     after: bytes
+    match_start: int  # A rule's whole match. For a pattern, `start` and `end` again.
+    match_end: int
+    entropy: float  # Of a secret. For a pattern, 0.
 
 
 class Matches(list[Match]):
     """The findings in some files. `unreadable` has the error of each path that could not be read in full."""
 
     def __init__(
-        self, findings: Iterable[Match] = (), files: int = 0, unreadable: dict[str, InputError] | None = None
+        self, findings: Iterable[Match] = (), files: int = 0, skipped: int = 0, unreadable: dict[str, InputError] | None = None
     ) -> None:
         super().__init__(findings)
         self.files = files
+        self.skipped = skipped  # The files and folders that rules left out by their paths.
         self.unreadable = unreadable or {}
 
 
@@ -125,11 +130,13 @@ class Finder:
         A path that cannot be read does not end the search: see `unreadable` of the result.
         """
         listed, included, excluded = path_list(paths), _globs(include), _globs(exclude)
-        rows, files, failures = self._resident().use(
+        rows, files, skipped, failures = self._resident().use(
             lambda matcher: matcher.find_in_files(listed, included, excluded, bool(raw))
         )
         unreadable = {path: InputError(code, message, fix, path) for path, code, message, fix in failures}
-        return Matches(_named(rows, self._names), files, unreadable)
+        if skipped and not files:
+            warnings.warn("no file was scanned, since the rules leave out every path", stacklevel=2)
+        return Matches(_named(rows, self._names), files, skipped, unreadable)
 
     def stream(self, path: FilePath = "") -> MatchStream:
         """Starts a search of a text that comes in parts, of any length. Several may be open at once."""

@@ -17,11 +17,12 @@ nb::bytes bytes_from(const std::string& text) { return nb::bytes(text.data(), te
 class FindingStream {
  public:
   explicit FindingStream(Matcher& matcher) {
-    stream_.emplace<Stream>(matcher, [this](const Excerpt& found) { add(found, found.text); });
+    stream_.emplace<Stream>(matcher, [this](const Excerpt& found) {
+      add({found, found.text, found.span.start, found.span.end});
+    });
   }
   explicit FindingStream(RuleMatcher& matcher) : rules_(&matcher.rules()) {
-    stream_.emplace<RuleStream>(matcher,
-                                [this](const Detection& found) { add(found.excerpt, found.secret); });
+    stream_.emplace<RuleStream>(matcher, [this](const Detection& found) { add(found); });
   }
 
   /// Calls `work` with the stream, whichever kind it is.
@@ -45,10 +46,10 @@ class FindingStream {
       taken.swap(rows_);
     }
     nb::list list;
-    for (const auto& [span, line, column, text, before, after] : taken) {
+    for (const auto& [span, line, column, text, before, after, match_start, match_end, entropy] : taken) {
       list.append(nb::make_tuple(span.file, text_of(paths_[span.file]), span.pattern, line, column,
                                  span.start, span.end, bytes_from(text), bytes_from(before),
-                                 bytes_from(after)));
+                                 bytes_from(after), match_start, match_end, entropy));
     }
     return list;
   }
@@ -58,12 +59,16 @@ class FindingStream {
     Span span;
     u64 line, column;
     std::string text, before, after;
+    u64 match_start, match_end;
+    double entropy;
   };
 
-  void add(const Excerpt& found, std::string_view text) {
+  void add(const Detection& detection) {
+    const Excerpt& found = detection.excerpt;
     const std::scoped_lock lock(mutex_);
-    rows_.push_back({found.span, found.line, found.column, std::string(text), std::string(found.before),
-                     std::string(found.after)});
+    rows_.push_back({found.span, found.line, found.column, std::string(detection.secret),
+                     std::string(found.before), std::string(found.after), detection.match_start,
+                     detection.match_end, detection.entropy});
   }
 
   const RuleSet* rules_ = nullptr;
@@ -98,7 +103,14 @@ nb::tuple find_in_files(AnyMatcher& matcher, const nb::list& given, const nb::li
   const std::vector<std::string> paths = strings_of(given);
   FindingStream findings(matcher);
   std::vector<std::pair<std::string, Error>> failures;
+  u64 skipped = 0;
+  const auto counts_as_skipped = [&](std::string_view path) {
+    const bool is_skipped = findings.skips(path);
+    skipped += is_skipped ? 1 : 0;
+    return is_skipped;
+  };
   const auto add_file = [&](const std::string& path, int descriptor) {
+    if (counts_as_skipped(path)) return true;
     findings.name_file(path);
     try {
       findings.use([&](auto& stream) { stream.add_file(descriptor, path, {.is_raw = is_raw}); });
@@ -112,17 +124,12 @@ nb::tuple find_in_files(AnyMatcher& matcher, const nb::list& given, const nb::li
                 [&](const std::string& path, int cause) {
                   failures.emplace_back(path, unreadable_path(codes::unreadable_file, path, cause));
                 });
-  bool has_skipped = false;
-  walk.skip_folders([&](std::string_view path) {
-    const bool is_skipped = findings.skips(path);
-    has_skipped |= is_skipped;
-    return is_skipped;
-  });
+  walk.skip_folders(counts_as_skipped);
   interruptibly([&] {
     for (const std::string& path : paths) walk.walk(path == "-" ? "./-" : path);
     findings.use([](auto& stream) { stream.finish(); });
   });
-  if (!paths.empty() && findings.files() == 0 && failures.empty() && !has_skipped) {
+  if (!paths.empty() && findings.files() == 0 && failures.empty() && skipped == 0) {
     throw Error(
         codes::no_file_found, "the paths and globs select no file",
         "name a folder that has regular files, and write globs as paths below it, like `src/**` or `*.js`.");
@@ -131,7 +138,7 @@ nb::tuple find_in_files(AnyMatcher& matcher, const nb::list& given, const nb::li
   for (const auto& [path, error] : failures)
     unreadable.append(
         nb::make_tuple(text_of(path), text_of(error.code()), text_of(error.message()), text_of(error.fix())));
-  return nb::make_tuple(findings.take(), findings.files(), unreadable);
+  return nb::make_tuple(findings.take(), findings.files(), skipped, unreadable);
 }
 
 template <class AnyMatcher>

@@ -18,7 +18,7 @@ def places(found):
 
 def test_texts_give_lines_and_names(device):
     matcher = Matcher({"number": r"\d+"}, device=device)
-    assert matcher.find("é\na 42 b\r\n") == [Match(0, "", "number", 0, 2, 3, 5, 7, b"42", b"a ", b" b")]
+    assert matcher.find("é\na 42 b\r\n") == [Match(0, "", "number", 0, 2, 3, 5, 7, b"42", b"a ", b" b", 5, 7, 0)]
     assert places(matcher.find([b"1", "", bytearray(b"2\n3")])) == [(0, 1, 1, b"1"), (2, 1, 1, b"2"), (2, 2, 1, b"3")]
     assert Matcher("a+").find("aa")[0].name == "a+"
     with pytest.raises(TypeError, match="find_in_files"):
@@ -61,6 +61,14 @@ def test_rules_from_a_file_and_in_pickles(tmp_path):
     texts = ["id=1 id=1000\nid=2 # gitleaks:allow", "id=3"]
     for same in (matcher, pickle.loads(pickle.dumps(matcher))):
         assert places(same.find(texts, ["a.py", "a.js"])) == [(0, 1, 4, b"1")]
+
+
+def test_files_that_rules_leave_out_are_counted_apart(tmp_path):
+    (tmp_path / "a.lock").write_text("id=1")
+    with pytest.warns(UserWarning, match="no file was scanned"):
+        found = RuleMatcher(RULE, allowlists=[Allowlist(paths=["lock$"])]).find_in_files(tmp_path)
+    assert (found, found.files, found.skipped) == ([], 0, 1)
+    assert RuleMatcher(RULE).find("id=12")[0][-3:] == (0, 5, 1.0)
 
 
 def test_stored_pickles_open():

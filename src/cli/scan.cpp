@@ -169,7 +169,18 @@ void scan_paths(const Job& job, const ScanSubjects& subjects) {
   }
   if (job.totals.files != 0 || !job.totals.failures.empty()) return;
   if (job.totals.skipped == 0) refuse_no_file(job.options);
-  print_notice("note: no file was scanned, since the rules' allowlists leave out every path\n");
+  // A hook may well name only files that are left out, but a whole folder is a mistake.
+  const auto is_folder = [](const std::string& path) {
+    struct stat status{};
+    return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+  };
+  if (std::ranges::any_of(job.paths, is_folder)) {
+    throw Error(codes::no_file_selected, "the rules leave out every file by its path",
+                "check the `paths` of their allowlists, which also see the folder that is named. Name it as "
+                "`.` from inside.");
+  }
+  print_notice(
+      "note: no file was scanned, since each is a rule file or has a path that the rules leave out\n");
 }
 
 int scan(const Options& options) {
@@ -181,6 +192,7 @@ int scan(const Options& options) {
     refuse_both(options, "--sarif", option);
   }
   refuse_both(options, "--sarif", "--json");
+  refuse_both(options, "--sarif", "--line");
   const bool only_saves = options.has("--save") && !names_paths(options);
   if (only_saves && options.has("--fail-on-match")) {
     throw Error(codes::no_file_selected,

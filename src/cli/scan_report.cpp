@@ -211,11 +211,11 @@ void ScanReport::add(const Detection& found) {
     if (!occurrences_.insert(occurrence).second) return;
   }
   if (options_.has("--count")) return tally(occurrence.pattern);
-  if (sarif_) return add(found.excerpt);
-  if (gives_occurrences || found.excerpt.line == 0) return add(occurrence);
-  if (!json_) return add(found.excerpt);
   Excerpt whole = found.excerpt;
   whole.text = found.secret;
+  if (sarif_) return add(whole);
+  if (gives_occurrences || found.excerpt.line == 0) return add(occurrence);
+  if (!json_) return add(found.excerpt);
   begin_row(occurrence.file, occurrence.pattern);
   put_fields(whole);
   put(R"(,"match_start":)", found.match_start);

@@ -22,9 +22,10 @@ Error redacted(const Error& error) {
           {at.file, at.line, at.column}};
 }
 
-PatternSet compile_set(const std::vector<Pattern>& patterns, bool redacts) {
+template <class Set, class Given>
+Set compile_set(Given&& given, bool redacts) {
   try {
-    return PatternSet(patterns);
+    return Set(std::forward<Given>(given));
   } catch (const SeveralErrors& several) {
     if (!redacts) throw;
     std::vector<Error> errors;
@@ -70,7 +71,7 @@ PatternSet load_patterns(const Options& options) {
     for (const std::string& path : options.all(option))
       std::ranges::move(read_patterns(path == "-" ? "/dev/stdin" : path, like), std::back_inserter(patterns));
   }
-  return compile_set(patterns, options.has("--redact"));
+  return compile_set<PatternSet>(patterns, options.has("--redact"));
 }
 
 RuleSet load_rules(const Options& options) {
@@ -78,7 +79,7 @@ RuleSet load_rules(const Options& options) {
     refuse_both(options, "--rules", option);
   Rules rules = read_rules(options.text("--rules"));
   for (const std::string& notice : rules.notices) print_notice(fmt::format("note: {}\n", printable(notice)));
-  return RuleSet(std::move(rules));
+  return compile_set<RuleSet>(std::move(rules), options.has("--redact"));
 }
 
 }  // namespace

@@ -18,9 +18,9 @@ class ScanRules : public ShellTest {
 [[rules]]
 id = "token"
 description = "A {token}"
-regex = '''\b(key|pass)\s*=\s*"(tk_\w+)"''' secretGroup = 2 entropy = 2 keywords = ["tk_"] tags =
-              [ "a", "a" ] [[rules.allowlists]] stopwords = ["sample"] [[rules.allowlists]] condition =
-                  "AND" commits = ["abc"] regexes = ["tk_"]
+regex = '''\b(key|pass)\s*=\s*"(tk_\w+)"''' secretGroup = 2 entropy = 2 keywords = ["tk_"] tags = ["a", "a"]
+          [[rules.allowlists]] stopwords = ["sample"] [[rules.allowlists]] condition =
+              "AND" commits = ["abc"] regexes = ["tk_"]
 
           [[rules]] id = "store" path = '''\.p12$'''
 
@@ -57,6 +57,7 @@ TEST_F(ScanRules, NamesRulesAndRedactsSecretsUnlessAsked) {
       "column":11,"text":"tk_8fj2","match_start":3,"match_end":18,"entropy":2.8074})"));
   EXPECT_EQ(all["skipped"], 2);
   EXPECT_THAT(sh("lockstep scan --rules rules.toml t/e.lock").err, HasSubstr("no file was scanned"));
+  expect_refusal("lockstep scan --rules rules.toml t/vendor", "leave out every file");
 }
 
 TEST_F(ScanRules, ExtendsAnotherFile) {
@@ -94,6 +95,11 @@ TEST_F(ScanRules, RefusesWhatItWouldMisread) {
   refused("[extend]\npath = 'absent'\n", "no file `absent`");
   refused("a\\d+\n", "not TOML");
   refused("", "holds no rule");
+  refused(rule + "path = '*.txt'\n", "written as a glob");
+  refused(rule + "[rules.allowlist]\nregexes = ['']\n", "allow everything");
+  write("bad.toml", rule + "[allowlist]\nregexes = ['hunter2(']\n");
+  EXPECT_THAT(sh("lockstep scan --rules bad.toml t --redact").err,
+              ::testing::AllOf(HasSubstr("L010"), Not(HasSubstr("hunter2"))));
   std::string deep;
   while (deep.size() < 400'000) deep += "a.";
   refused(deep + "a = 1", "dots");

@@ -100,6 +100,7 @@ void scan_with(const PatternSet& patterns) {
   match::Tuning tuning(device.traits(), parallel::Schedule::Cpu);
   tuning.window_bytes = tuning.batch_bytes = tuning.capacity = 256;
   tuning.mark_rounds = 8;
+  tuning.tile_bytes = 1024;
   tuning.workers = 2;
   match::Matcher matcher(device, patterns, tuning);
 

@@ -58,7 +58,7 @@ std::vector<Span> checked_excerpts(Matcher& matcher, const Files& files) {
     const std::string_view file = files.at(found.span.file);
     if (found.span.end - found.span.start == found.text.size() && !found.text.ends_with('\n')) {
       const std::string_view rest = file.substr(found.span.end, max_context_bytes);
-      EXPECT_EQ(found.after, rest.substr(0, rest.find('\n')));
+      EXPECT_EQ(found.after, rest.substr(0, std::min(rest.find('\n'), rest.find("\r\n"))));
     }
     spans.push_back(found.span);
   });
@@ -130,11 +130,11 @@ TEST_P(RandomScans, SweepExpressionsThatLiveLong) {
     SCOPED_TRACE("seed " + std::to_string(seed) + "\n" + describe(patterns, files));
     Tuning tuning = sweeping(small_tuning(device(), Schedule::ForDevice, 100 + random.below(600), 4000), 3);
     if (seed % 3 == 2) tuning.most_sweep_bytes = 60'000;
-    u32 sweeps = 0;
-    tuning.before_launch = [&](const Kernel& kernel, auto) { sweeps += kernel.program().name() == "sweep"; };
+    std::set<std::string> launched;
+    tuning.before_launch = [&](const Kernel& kernel, auto) { launched.emplace(kernel.program().name()); };
     Matcher matcher(device(), PatternSet(patterns), tuning);
     expect_all_modes_right(matcher, patterns, files, seed % 2 == 1);
-    EXPECT_GT(sweeps, 0);
+    EXPECT_THAT(launched, ::testing::IsSupersetOf({"sweep", "run_dfa"}));
   }
 }
 
@@ -161,6 +161,36 @@ TEST_P(RandomScans, PassLongQuietStretchesAndWholeFiles) {
     if (seed % 2 == 1) tuning = sweeping(tuning, 10 + random.below(100));
     Matcher matcher(device(), PatternSet(patterns), tuning);
     expect_all_modes_right(matcher, patterns, files, seed % 3 == 2);
+  }
+}
+
+// Runs of these classes are rare enough for the class sieves, and cross the edges of tiles, windows and
+// files.
+TEST_P(RandomScans, FindRunsOfClasses) {
+  const bool is_slow = is_slow_device(device());
+  const Patterns all =
+      regexes({"[a-f0-9]{32}", R"(\b[0-9A-F]{20,40}\b)", R"(\d{3}[-:]\d\d[-:]\d)", "[@%]\\w",
+               R"([a-z]+[0-9a-f-]{17}$)", R"((?:[0-9a-f]{2}[:-]){3})", "(?i)q", R"(\B\d{9}?[A-F])"});
+  for (u32 seed = 0; seed < rounds(is_slow ? 2 : 12) && !HasFailure(); ++seed) {
+    RandomCases random(seed);
+    Patterns patterns;
+    std::ranges::copy_if(all, std::back_inserter(patterns),
+                         [&](const Pattern&) { return random.below(2) == 0; });
+    patterns.push_back(all[seed % all.size()]);
+    Files files(1 + random.below(4));
+    for (std::string& file : files) {
+      for (u32 runs = random.below(is_slow ? 10 : 100); runs > 0; --runs) {
+        const std::string alphabet = random.pick({"09", "0a9f", "1AF", "123-", "0a1:", "xQ@ ", "5b-"});
+        for (u32 length = random.below(45); length > 0; --length)
+          file += alphabet[random.below(alphabet.size())];
+        file += random.pick({" ", "\n", "\r\n", ""});
+      }
+    }
+    SCOPED_TRACE("seed " + std::to_string(seed) + "\n" + describe(patterns, files));
+    const Schedule schedule = seed % 2 == 0 ? Schedule::Cpu : Schedule::Gpu;
+    Matcher matcher(device(), PatternSet(patterns),
+                    small_tuning(device(), schedule, 50 + random.below(3000), 4000));
+    expect_all_modes_right(matcher, patterns, files, seed % 4 < 2);
   }
 }
 
@@ -238,7 +268,8 @@ TEST(MatchKernels, HaveNoRaces) {
     expect_all_modes_right(matcher, patterns, files, false);
   }
   EXPECT_THAT(checked, ::testing::IsSupersetOf({"confirm", "deal", "guess", "link", "merge", "rebase", "seed",
-                                                "sweep", "tally", "search", "walk"}));
+                                                "sweep", "tally", "sift_tiles", "sift_words", "walk",
+                                                "guess_states", "follow_guesses", "run_dfa"}));
 }
 
 }  // namespace

@@ -53,10 +53,13 @@ Tuning small_tuning(const Device& device, parallel::Schedule schedule, u32 windo
   tuning.capacity = capacity;
   tuning.mark_rounds = 8;
   tuning.searchers = 2;
+  tuning.tile_bytes = 1024;
+  tuning.tile_rounds = 2;
   tuning.block_bytes = 11;
   tuning.workers = 5;
   tuning.probe_every = std::min(tuning.probe_every, 2U);
   tuning.lanes = 1;
+  tuning.least_spent = window_bytes % 2 == 0 ? 20 : 1 << 15;
   tuning.least_taken_aside = 40;
   tuning.backlog_block_bytes = 200;
   return tuning;
@@ -64,6 +67,7 @@ Tuning small_tuning(const Device& device, parallel::Schedule schedule, u32 windo
 
 Tuning sweeping(Tuning tuning, u32 shortest_segment) {
   tuning.lanes = 1000;
+  tuning.least_spent = 20;
   tuning.shortest_segment = shortest_segment;
   return tuning;
 }

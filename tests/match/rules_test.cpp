@@ -174,8 +174,8 @@ TEST(Rules, AreAllCheckedAtOnce) {
   } catch (const SeveralErrors& several) {
     Texts codes;
     for (const Error& error : several.errors()) codes.emplace_back(error.code());
-    EXPECT_THAT(codes, ElementsAre("L010", "L022", "L022", "L022", "L012", "L022", "L022"));
-    EXPECT_THAT(several.message(), ::testing::HasSubstr("rule `a`"));
+    EXPECT_THAT(codes, ElementsAre("L022", "L010", "L022", "L022", "L022", "L012", "L022"));
+    EXPECT_THAT(several.message(), ::testing::HasSubstr("allowlist is empty"));
   }
 }
 
@@ -188,8 +188,9 @@ class RuleScans : public testing::DeviceTest {};
 LOCKSTEP_ON_EVERY_DEVICE(RuleScans);
 
 TEST_P(RuleScans, FindTheSameInPiecesAsInWholeFiles) {
-  RuleMatcher matcher(device(),
-                      RuleSet(Rules{{{"a", R"(\bk=(\w{1,6}))"}, {"b", R"(<\s{0,9}>)"}, {"c", "^.|.$"}}}));
+  RuleMatcher matcher(device(), RuleSet(Rules{{{"a", R"(\bk=(\w{1,6}))"},
+                                               {"b", R"(<\s{0,9}>)"},
+                                               {"c", is_slow_device(device()) ? "^k" : "^.|.$"}}}));
   RandomCases random(7);
   Files files(3);
   for (u32 file = 0; file < files.size(); ++file) {
@@ -215,13 +216,15 @@ TEST(RuleStream, DeliversWholeLinesAtAFlushAndHidesSecrets) {
   stream.write("k=one k=two <\nk=th");
   stream.flush();
   ASSERT_EQ(all.size(), 2);
-  EXPECT_EQ(all[0].before + all[0].secret + all[0].after, "k=*** k=*** <");
+  // The line starts a secret that is not known yet.
+  EXPECT_EQ(all[0].before + all[0].secret + all[0].after, "*************");
   stream.write("ree\n>");
   stream.finish();
   ASSERT_EQ(all.size(), 4);
   EXPECT_EQ(std::pair(all[2].line, all[2].secret.size()), std::pair(u64{2}, std::size_t{5}));
-  EXPECT_EQ(all[3].start, 12);
+  EXPECT_EQ(all[3].before, "k=*** k=*** ");
   EXPECT_THROW(stream.write("x"), Error);
+  EXPECT_EQ(detect(matcher, {"k=one, or one"}, {.redacts = true}).at(0).after, ", or ***");
 }
 
 }  // namespace

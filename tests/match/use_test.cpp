@@ -256,7 +256,7 @@ TEST(Limits, SetsOfAnySizeFindLiteralsOfEveryWidthAtEveryAlignment) {
     while (text.size() < length) text += static_cast<char>(random.below(256));
     return text;
   };
-  for (const u32 count : {10U, most_paired_grams, 2 * most_paired_grams}) {
+  for (const u32 count : {10U, most_sieved_grams, 2 * most_sieved_grams}) {
     for (const u32 narrowest : {1, 3, 4, 5, 7, 8}) {
       Patterns patterns;
       for (u32 i = 0; i < count; ++i) patterns.push_back({word(narrowest + i % 10), true});

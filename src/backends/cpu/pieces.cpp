@@ -43,6 +43,7 @@ class Splitter {
     if (!choose_pieces()) return 0;
     for (Piece& piece : pieces_) open(piece);
     find_entries();
+    find_preheaders();
     for (const Block block : blocks_) {
       for (const Value instruction : instructions_of(block)) {
         if (LLVMIsAPHINode(instruction) != nullptr) demote_if_crossing(instruction);
@@ -130,6 +131,34 @@ class Splitter {
     }
   }
 
+  // Notes the block before each innermost loop that lies within one piece.
+  void find_preheaders() {
+    for (u32 latch = 0, outside = 0; latch < blocks_.size(); ++latch) {
+      if (entries_.contains(latch)) outside = latch;
+      const Value exit = LLVMGetBasicBlockTerminator(blocks_[latch]);
+      for (u32 i = 0; i < LLVMGetNumSuccessors(exit); ++i) {
+        const u32 header = places_.at(LLVMGetSuccessor(exit, i)).order;
+        if (header > latch || header <= outside) continue;
+        const Value entry = LLVMGetBasicBlockTerminator(blocks_[header - 1]);
+        const bool is_only_entry =
+            std::ranges::all_of(users_of(LLVMBasicBlockAsValue(blocks_[header])),
+                                [&](Value jump) { return jump == entry || place_of(jump).order >= header; });
+        if (!is_only_entry) continue;
+        for (u32 order = header; order <= latch; ++order) preheaders_[order] = entry;
+        outside = latch;
+      }
+    }
+  }
+
+  // LLVM gives up on the aliases of a pointer with very many uses, and then moves no load of a spilled value
+  // out of a loop.
+  Value place_to_load(Value value, Value user) const {
+    const auto preheader = preheaders_.find(place_of(user).order);
+    const bool is_invariant =
+        preheader != preheaders_.end() && place_of(value).order <= place_of(preheader->second).order;
+    return is_invariant ? preheader->second : user;
+  }
+
   u64 reserve(codegen::IrType type) {
     const u64 size = LLVMABISizeOfType(LLVMGetModuleDataLayout(ir_.module()), type);
     const u64 alignment = size <= 8 ? 8 : 64;
@@ -182,7 +211,7 @@ class Splitter {
           slot = reserve(LLVMTypeOf(value));
           store_before(LLVMGetNextInstruction(value), value, *slot);
         }
-        LLVMSetOperand(user, i, load_before(needed_at, LLVMTypeOf(value), *slot));
+        LLVMSetOperand(user, i, load_before(place_to_load(value, needed_at), LLVMTypeOf(value), *slot));
       }
     }
   }
@@ -267,6 +296,7 @@ class Splitter {
   Ir& ir_;
   Value whole_;
   Value base_;
+  std::unordered_map<u32, Value> preheaders_;  // By the order of a block, the jump into its loop.
   u64 offset_;
   u64 bytes_ = 0;
   std::vector<Block> blocks_;

@@ -1,7 +1,10 @@
 #include "library/match/anchors.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+
+#include "library/match/frequency.h"
 
 namespace lockstep::match {
 namespace {
@@ -9,10 +12,19 @@ namespace {
 // Costs are in hits for each byte of text.
 constexpr double impossible = std::numeric_limits<double>::infinity();
 constexpr double cost_of_reading_all = 0.3;
+constexpr double cost_of_a_false_pass = 0.25;
 constexpr double cost_of_a_gram = 2e-6;
-// A narrow gram may give the filter one more tier, which tests every position once more.
-constexpr std::array<double, widest_gram + 1> cost_of_width = {0, 2e-2, 1e-2, 2e-4, 1e-4};
-constexpr u32 most_grams_of_a_state = 256;
+// A sieve tells narrow grams apart less well, and cannot take one of a single byte.
+constexpr std::array<double, widest_gram + 1> cost_of_width = {0, 1, 5e-4, 1e-4, 2e-5};
+constexpr u32 most_grams_of_a_state = 64;
+// A byte that continues a string is this much likelier than its frequency says.
+constexpr double kinship = 2.5;
+// A class sieve takes time at every position, though the set's other patterns may share that.
+constexpr double cost_of_the_fine_sieve = 2e-2;
+constexpr double cost_of_the_coarse_sieve = 8e-3;
+constexpr double cost_of_a_member = 5e-4;
+// Samples are not worked out past a distance at which this many states may be live.
+constexpr std::size_t most_sampled_states = 128;
 
 ByteSet folded(const ByteSet& set) {
   static const ByteSet with_bit = [] {
@@ -21,6 +33,12 @@ ByteSet folded(const ByteSet& set) {
     return bytes;
   }();
   return (set | set << case_bit) & with_bit;
+}
+
+// The string sieve reads only the low five bits of a byte.
+ByteSet with_same_codes(ByteSet set) {
+  for (const u32 distance : {32, 64, 128}) set |= set << distance | set >> (256 - distance);
+  return set;
 }
 
 struct Cut {
@@ -40,10 +58,10 @@ class Chooser {
       }
       const ByteSet bytes = folded(automaton.bytes[state]);
       for (u32 byte = 0; byte < bytes.size(); ++byte) {
-        if (!bytes[byte]) continue;
-        states_[state].bytes.push_back(static_cast<u8>(byte));
-        states_[state].share = std::min(states_[state].share + commonness(byte), 1.0);
+        if (bytes[byte]) states_[state].bytes.push_back(static_cast<u8>(byte));
       }
+      states_[state].share = frequency(bytes | bytes >> case_bit);
+      states_[state].sieved_share = frequency(with_same_codes(bytes));
     }
     for (u32 state = 0; state < automaton.size(); ++state) {
       for (const Edge& edge : automaton.follows[state])
@@ -51,13 +69,19 @@ class Chooser {
     }
   }
 
-  std::optional<Anchoring> choose() const {
-    const Cut cut = cheapest_cut(automaton_.outline, 0, {});
+  std::optional<Anchoring> choose(const SievesInUse& in_use) {
+    if (in_use.fine) cost_of_fine_ = cost_of_a_member;
+    if (in_use.coarse) cost_of_coarse_ = cost_of_a_member;
+    Cut cut = cheapest_cut(automaton_.outline, 0, {});
+    if (cut.cost > std::min(cost_of_fine_, cost_of_coarse_)) {
+      considers_classes_ = true;
+      cut = cheapest_cut(automaton_.outline, 0, {});
+    }
     if (cut.cost > cost_of_reading_all) return std::nullopt;
-    Anchoring anchoring{.lead = cut.lead, .lead_bytes = cut.lead_bytes};
+    Anchoring anchoring{.lead = cut.lead, .lead_bytes = cut.lead_bytes, .share = cut.cost};
     for (const u32 state : cut.states) {
-      anchoring.anchors.push_back({state});
-      collect(path_from(state), {0}, anchoring.anchors.back().grams);
+      Anchor& anchor = anchoring.anchors.emplace_back(cheapest_anchor(state).second);
+      if (anchor.stride == 0) collect(path_from(state), {0}, anchor.grams);
     }
     return anchoring;
   }
@@ -66,6 +90,7 @@ class Chooser {
   struct State {
     std::vector<u8> bytes;
     double share = 0;
+    double sieved_share = 0;  ///< With the bytes that the string sieve takes for its own.
     u64 continuations = 0;
   };
 
@@ -73,25 +98,31 @@ class Chooser {
     u32 state;  ///< The last one.
     u32 width;
     double share;
+    double sieved_share;
     u64 grams;
     u64 grams_with_siblings;  ///< A bound on those of all paths, if they were like this one.
   };
 
   Path path_from(u32 state) const {
     const u64 grams = states_[state].bytes.size();
-    return {state, 1, states_[state].share, grams, std::max<u64>(grams, 1)};
+    return {state, 1, states_[state].share, states_[state].sieved_share, grams, std::max<u64>(grams, 1)};
   }
 
   Path extended(const Path& path, u32 state) const {
     const std::vector<u8>& bytes = states_[state].bytes;
     const bool is_repeat = bytes.size() == 1 && bytes == states_[path.state].bytes;
-    return {state, path.width + 1,
-            path.share * (is_repeat ? commonness_after(bytes[0], bytes[0]) : states_[state].share),
-            path.grams * bytes.size(), path.grams_with_siblings * states_[path.state].continuations};
+    return {state,
+            path.width + 1,
+            path.share * (is_repeat ? commonness_after(bytes[0], bytes[0])
+                                    : std::min(kinship * states_[state].share, 1.0)),
+            path.sieved_share * std::min(kinship * states_[state].sieved_share, 1.0),
+            path.grams * bytes.size(),
+            path.grams_with_siblings * states_[path.state].continuations};
   }
 
   static double cost_of_stopping(const Path& path) {
-    return path.share + cost_of_a_gram * static_cast<double>(path.grams) + cost_of_width[path.width];
+    return path.share + cost_of_a_false_pass * path.sieved_share +
+           cost_of_a_gram * static_cast<double>(path.grams) + cost_of_width[path.width];
   }
 
   double cost_of_going_on(const Path& path) const {
@@ -121,10 +152,53 @@ class Chooser {
       collect(extended(path, edge.state), strings, grams);
   }
 
+  // The bytes that a match can have at each distance from this state's, as far as every match reaches.
+  std::vector<ByteSet> bytes_by_distance(u32 first) const {
+    std::vector<ByteSet> all;
+    for (std::vector<u32> live = {first}; all.size() < std::size_t{class_samples} * coarse_stride;) {
+      std::vector<u32> next;
+      bool may_end = false;
+      all.emplace_back();
+      for (const u32 state : live) {
+        all.back() |= automaton_.bytes[state];
+        may_end |= automaton_.is_accepting[state] || automaton_.follows[state].size() > most_sampled_states;
+        if (may_end) continue;
+        for (const Edge& edge : automaton_.follows[state]) next.push_back(edge.state);
+      }
+      std::ranges::sort(next);
+      next.erase(std::ranges::unique(next).begin(), next.end());
+      if (may_end || next.size() > most_sampled_states) break;
+      live = std::move(next);
+    }
+    return all;
+  }
+
+  // An anchor that has grams gets them later.
+  std::pair<double, Anchor> cheapest_anchor(u32 state) const {
+    std::pair<double, Anchor> best(cost_of(path_from(state)), {state});
+    // Far inside a counted class, a state is no better than the one before.
+    const bool is_inside =
+        state > 0 && state + 1 < automaton_.size() && automaton_.follows[state - 1].size() == 1 &&
+        automaton_.follows[state - 1].front().state == state &&
+        automaton_.bytes[state - 1] == automaton_.bytes[state] && state + class_samples < automaton_.size() &&
+        automaton_.bytes[state + class_samples - 1] == automaton_.bytes[state];
+    if (!considers_classes_ || is_inside) return best;
+    const std::vector<ByteSet> by_distance = bytes_by_distance(state);
+    for (const u32 stride : {1U, coarse_stride}) {
+      Anchor anchor{.state = state, .stride = stride};
+      for (u32 distance = 0; distance < class_samples * stride; ++distance)
+        anchor.samples[distance / stride] |=
+            distance < by_distance.size() ? by_distance[distance] : ~ByteSet();
+      const double cost = share_of(anchor.samples, stride) + (stride == 1 ? cost_of_fine_ : cost_of_coarse_);
+      if (cost < best.first) best = {cost, anchor};
+    }
+    return best;
+  }
+
   // Each hit walks back over the lead, and so does the end of each window. One that crosses lines is long.
   static double with_lead(double cost, u32 lead, const ByteSet& bytes) {
     if (lead != unbounded) return cost * (1 + std::min(lead, 64U) / 256.0);
-    return bytes['\n'] && bytes['e'] ? cost + 0.1 : 1.5 * cost;
+    return bytes['\n'] && bytes['e'] ? cost + 1e-3 : 1.5 * cost;
   }
 
   Cut cheapest_cut(const Outline& part, u32 lead, ByteSet lead_bytes) const {
@@ -132,7 +206,7 @@ class Chooser {
     switch (part.kind) {
       case Outline::Kind::Optional: break;
       case Outline::Kind::State:
-        best = {with_lead(cost_of(path_from(part.first_state)), lead, lead_bytes),
+        best = {with_lead(cheapest_anchor(part.first_state).first, lead, lead_bytes),
                 {part.first_state},
                 lead,
                 lead_bytes};
@@ -161,36 +235,26 @@ class Chooser {
 
   const Automaton& automaton_;
   std::vector<State> states_;
+  bool considers_classes_ = false;
+  double cost_of_fine_ = cost_of_the_fine_sieve;
+  double cost_of_coarse_ = cost_of_the_coarse_sieve;
 };
 
 }  // namespace
 
-double commonness(u8 byte) {
-  static const std::array<double, 256> shares = [] {
-    constexpr std::array<std::pair<std::string_view, double>, 5> groups = {{
-        {" ", 0.3},
-        {"acdeilnorst_", 0.12},
-        {"bfghmpu\n(),*", 0.06},
-        {"kvwxy01/;.:=-\t", 0.03},
-        {"jqz23456789\"#<>{}[]&'", 0.012},
-    }};
-    std::array<double, 256> all{};
-    all.fill(0.003);
-    for (const auto& [bytes, share] : groups) {
-      for (const char member : bytes) all[member | case_bit] = std::max(all[member | case_bit], share);
-    }
-    return all;
-  }();
-  return shares[byte | case_bit];
+// Text comes in runs of similar bytes, so a sample that is like the one before says less than its frequency.
+double share_of(const ClassSamples& samples, u32 stride) {
+  double share = 1;
+  for (u32 sample = 0; sample < class_samples; ++sample) {
+    if (samples[sample].all()) continue;
+    const bool is_alike = sample > 0 && (samples[sample] & samples[sample - 1]).any();
+    share *= std::pow(frequency(samples[sample]), !is_alike ? 1 : stride == 1 ? 0.4 : 0.7);
+  }
+  return share;
 }
 
-// Rulers, indentation and padding repeat one byte.
-double commonness_after(u8 before, u8 byte) {
-  const u8 folded_byte = byte | case_bit;
-  const bool is_letter = folded_byte >= 'a' && folded_byte <= 'z';
-  return (before | case_bit) == folded_byte && !is_letter ? 0.8 : commonness(byte);
+std::optional<Anchoring> choose_anchors(const Automaton& automaton, const SievesInUse& in_use) {
+  return Chooser(automaton).choose(in_use);
 }
-
-std::optional<Anchoring> choose_anchors(const Automaton& automaton) { return Chooser(automaton).choose(); }
 
 }  // namespace lockstep::match

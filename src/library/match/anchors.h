@@ -1,5 +1,6 @@
 // Chooses the required literals of a regular expression: states of which every match passes one, and the few
-// short strings that can be read from each.
+// short strings that can be read from each. Where those are too many or too common, classes of bytes stand
+// in.
 #pragma once
 
 #include "library/match/automaton.h"
@@ -14,24 +15,39 @@ inline constexpr u8 case_bit = 0x20;
 struct Gram {
   u64 bytes;
   u32 width;
+  std::optional<u8> before;  ///< The byte before it, where that is known.
 };
+
+inline constexpr u32 class_samples = 8;
+inline constexpr u32 coarse_stride = 4;
+
+/// What each of some consecutive stretches of `stride` bytes is made of.
+using ClassSamples = std::array<ByteSet, class_samples>;
+
+/// A guess at the share of positions that have such samples.
+double share_of(const ClassSamples& samples, u32 stride);
 
 struct Anchor {
   u32 state;
   std::vector<Gram> grams;  ///< With `case_bit` set in every byte.
+  u32 stride = 0;           ///< 1 or `coarse_stride` if it has samples in place of grams.
+  ClassSamples samples;
 };
 
 struct Anchoring {
   std::vector<Anchor> anchors;
   u32 lead = 0;        ///< The most bytes of a match before its anchor, or `unbounded`.
   ByteSet lead_bytes;  ///< What those can be.
+  double share = 0;    ///< A guess at the share of positions at which an anchor is tried.
 };
 
-/// Empty where grams would occur so often that reading every byte is cheaper.
-std::optional<Anchoring> choose_anchors(const Automaton& automaton);
+/// The class sieves that a set runs anyway.
+struct SievesInUse {
+  bool fine;
+  bool coarse;
+};
 
-/// A guess at how often this byte continues a string that has matched so far, in source code or prose.
-double commonness(u8 byte);
-double commonness_after(u8 before, u8 byte);
+/// Empty where anchors would occur so often that reading every byte is cheaper.
+std::optional<Anchoring> choose_anchors(const Automaton& automaton, const SievesInUse& in_use);
 
 }  // namespace lockstep::match

@@ -8,7 +8,7 @@ Confirming::Confirming(Workspace& workspace) : work_(workspace) {
 }
 
 void Confirming::record(const Window& window, const WindowBuffers& buffers, const Buffer<u64>& hits,
-                        u32 longest_chain) {
+                        const Limits& limits) {
   const KernelShape& shape = work_.shape;
   const Automata& automata = work_.resident.automata;
   const Buffer<u32> begins = work_.scratch.take<u32>(Slot::Begins, hits.size());
@@ -17,7 +17,7 @@ void Confirming::record(const Window& window, const WindowBuffers& buffers, cons
                            {{"window", window},
                             {"automata", automata},
                             {"workers", workers},
-                            {"longest_chain", longest_chain},
+                            {"longest_chain", limits.longest_chain},
                             {"probe_every", work_.tuning.probe_every},
                             {"hits", hits},
                             {"begins", begins},
@@ -34,7 +34,7 @@ void Confirming::record(const Window& window, const WindowBuffers& buffers, cons
   work_.record(kit::Launch(confirm, {{"window", window},
                                      {"automata", automata},
                                      {"workers", workers},
-                                     {"longest_chain", longest_chain},
+                                     {"limits", limits},
                                      {"row_length", row_length},
                                      {"hits", hits},
                                      {"begins", begins},

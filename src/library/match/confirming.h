@@ -10,8 +10,9 @@ class Confirming {
  public:
   explicit Confirming(Workspace& workspace);
 
-  /// A chain of more than `longest_chain` bytes is given up, which `Totals::long_chains` then shows.
-  void record(const Window& window, const WindowBuffers& buffers, const Buffer<u64>& hits, u32 longest_chain);
+  /// An expression that passes a limit is given up, which `Totals::long_chains` then shows.
+  void record(const Window& window, const WindowBuffers& buffers, const Buffer<u64>& hits,
+              const Limits& limits);
 
  private:
   Workspace& work_;

@@ -17,10 +17,9 @@ struct Totals {
 };
 inline constexpr u32 total_words = sizeof(Totals) / sizeof(u64);
 
-/// What a profile counts. It has these for each expression by its number, and for each literal by its
-/// pattern's.
+/// What a profile counts. The first two go by a pattern's number, and the others by an expression's.
 namespace work_counter {
-enum : u8 { LiteralPlaces, Places, QuickBytes, SlowBytes, Count };
+enum : u8 { LiteralPlaces, SharedBytes, Places, QuickBytes, SlowBytes, Count };
 }  // namespace work_counter
 
 /// The positions of the text that one byte of the filter's marks covers.
@@ -48,6 +47,20 @@ enum : u8 {
   Count = Leaving + sweep_guesses
 };
 }  // namespace sweep_row
+
+/// The same for a sweep with a deterministic automaton.
+inline constexpr u32 dfa_guesses = 8;
+
+/// The words that such a sweep keeps for each segment.
+namespace segment_note {
+enum : u8 { Entry, Frontier, Guessed, Exits = Guessed + dfa_guesses, Count = Exits + dfa_guesses };
+}  // namespace segment_note
+
+/// The state that leaves a window follows those that may enter it, one for each `Side` before.
+inline constexpr u32 leaving_edge = 4;
+
+/// An expression whose spent work starts from this value is never given up for its work.
+inline constexpr u32 exempt = 1U << 31;
 
 /// The files under kernels/, with all of these constants.
 kit::Library kernel_library();

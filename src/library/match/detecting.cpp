@@ -69,10 +69,7 @@ std::vector<Detection> Detector::detect(const Piece& piece, std::span<const Span
   }
   drop_generic_repeats();
   std::ranges::stable_sort(found_, {}, [](const Found& found) { return found.secret.end; });
-  for (const Found& found : found_) {
-    for (char& byte : piece.text.subspan(found.secret.start, redacts_ ? found.secret.length() : 0))
-      byte = byte == '\n' ? '\n' : '*';
-  }
+  if (redacts_) hide_secrets();
   for (const Found& found : found_) detections.push_back(detection_of(found));
   return detections;
 }
@@ -80,7 +77,10 @@ std::vector<Detection> Detector::detect(const Piece& piece, std::span<const Span
 void Detector::begin_piece(const Piece& piece) {
   piece_ = &piece;
   text_ = {piece.text.data(), piece.text.size()};
-  if (piece.is_first) searched_ends_.clear();
+  if (piece.is_first) {
+    searched_ends_.clear();
+    hidden_.clear();
+  }
   found_.clear();
   line_starts_.clear();
   folded_text_.reset();
@@ -214,6 +214,38 @@ void Detector::drop_generic_repeats() {
   });
 }
 
+// A secret is also hidden where it comes again nearby, and in the later pieces that overlap it.
+void Detector::hide_secrets() {
+  const u64 origin = piece_->origin;
+  std::erase_if(hidden_, [&](const auto& range) { return range.second <= origin; });
+  const auto hide = [&](u64 start, u64 end) {
+    for (u64 at = start; at < std::min<u64>(end, text_.size()); ++at)
+      piece_->text[at] = text_[at] == '\n' ? '\n' : '*';
+  };
+  std::vector<std::string> secrets;
+  secrets.reserve(found_.size());
+  for (const Found& found : found_) {
+    secrets.emplace_back(found.secret.length() <= max_context_bytes ? text_of(found.secret) : "");
+    hidden_.emplace_back(origin + found.secret.start, origin + found.secret.end);
+  }
+  for (const auto& [start, end] : hidden_) hide(std::max(start, origin) - origin, end - origin);
+  for (std::size_t i = 0; i < found_.size(); ++i) {
+    constexpr u32 reach = 2 * max_context_bytes;
+    const auto [start, end] = found_[i].secret;
+    const std::string& secret = secrets[i];
+    const std::string_view near = text_.substr(0, end + reach);
+    for (std::size_t at = start - std::min(start, reach);
+         !secret.empty() && (at = near.find(secret, at)) != std::string_view::npos; at += secret.size())
+      hide(at, at + secret.size());
+  }
+}
+
+// The text that is still to come may show that some of a piece's lines belong to a secret.
+std::string_view Detector::shown(std::string_view context) const {
+  static const std::string stars(max_context_bytes, '*');
+  return redacts_ && piece_->next_start ? std::string_view(stars).substr(0, context.size()) : context;
+}
+
 Detection Detector::detection_of(const Found& found) const {
   const u64 origin = piece_->origin;
   const auto [start, end] = found.secret;
@@ -224,8 +256,8 @@ Detection Detector::detection_of(const Found& found) const {
                       .line = piece_->line + line,
                       .column = column,
                       .text = secret.substr(0, max_excerpt_bytes),
-                      .before = context_before(text_.substr(0, start), column),
-                      .after = context_after(secret, text_.substr(end))},
+                      .before = shown(context_before(text_.substr(0, start), column)),
+                      .after = shown(context_after(secret, text_.substr(end)))},
           .secret = secret,
           .match_start = origin + found.match.start,
           .match_end = origin + found.match.end,

@@ -46,6 +46,8 @@ class Detector {
   bool is_reported(const Found& found);
   bool allows(const CompiledAllowlist& list, const Found& found);
   void drop_generic_repeats();
+  void hide_secrets();
+  std::string_view shown(std::string_view context) const;
   Detection detection_of(const Found& found) const;
 
   std::string_view text_of(Capture part) const { return text_.substr(part.start, part.length()); }
@@ -59,7 +61,8 @@ class Detector {
   std::span<double> seconds_;
   Backtracker search_;
   Backtracker tests_;
-  std::map<u32, u64> searched_ends_;  ///< For each rule, the end of its latest match in the file.
+  std::map<u32, u64> searched_ends_;         ///< For each rule, the end of its latest match in the file.
+  std::vector<std::pair<u64, u64>> hidden_;  ///< The offsets in the file of the secrets in its latest piece.
 
   // Of the current piece.
   const Piece* piece_ = nullptr;

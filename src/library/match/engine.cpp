@@ -28,7 +28,8 @@ Engine::Engine(const Device& owner, const PatternSet& set, Tuning sizes)
       buffers_{.found = {.totals = owner.allocate<u64>(total_words),
                          .counts = owner.allocate<u64>(tables.patterns()),
                          .recent = owner.allocate<u64>(recent_occurrences)},
-               .is_swept = owner.allocate<u32>(tables.regexes())},
+               .is_swept = owner.allocate<u32>(tables.regexes()),
+               .spent = owner.allocate<u32>(tables.regexes())},
       texts_{kit::ScratchPool(owner, kit::ScratchPool::Growth::Spare),
              kit::ScratchPool(owner, kit::ScratchPool::Growth::Spare)} {}
 
@@ -67,8 +68,10 @@ std::vector<PatternCost> Engine::profile() const {
   for (u32 pattern = 0; pattern < costs.size(); ++pattern)
     costs[pattern] = cost_of(counter(pattern, work_counter::LiteralPlaces), 0, 0);
   for (u32 regex = 0; regex < tables.regexes(); ++regex) {
-    costs[tables.header(regex, field::Pattern)] =
-        cost_of(counter(regex, work_counter::Places), counter(regex, work_counter::QuickBytes),
+    const u32 pattern = tables.header(regex, field::Pattern);
+    costs[pattern] =
+        cost_of(counter(regex, work_counter::Places),
+                counter(regex, work_counter::QuickBytes) + counter(pattern, work_counter::SharedBytes),
                 counter(regex, work_counter::SlowBytes));
   }
   return costs;
@@ -84,7 +87,7 @@ void Engine::begin_scan(Mode mode) {
       carry->starts = device.allocate<u64>(u64{64} * tables.carry_words());
   }
   work_.list.fill(buffers_.entering.states, 0);
-  sweeping_.release(buffers_.is_swept);
+  sweeping_.begin_scan(mode, buffers_.is_swept);
 }
 
 void Engine::prepare_buffers(Mode mode) {
@@ -136,14 +139,14 @@ void Engine::order_findings(const Window& window, u64 count) {
 
 bool Engine::try_window(const Window& window) {
   prepare_buffers(window.mode);
-  filtering_.record(window, buffers_);
+  if (sweeping_.swept() != tables.patterns()) filtering_.record(window, buffers_);
   if (tables.regexes() != 0) work_.list.fill(buffers_.leaving.states, 0);
   Totals totals = read_totals();
-  if (totals.needed_capacity() <= plan_.capacity() && (totals.hits != 0 || sweeping_.has_expressions())) {
+  if (totals.needed_capacity() <= plan_.capacity() && (totals.hits != 0 || sweeping_.swept() != 0)) {
     if (totals.hits != 0) {
       const Buffer<u64> hits = buffers_.hits.slice(0, totals.hits);
       ordering_.sort(hits);
-      confirming_.record(window, buffers_, hits, sweeping_.longest_chain(window));
+      confirming_.record(window, buffers_, hits, sweeping_.limits(window, buffers_));
     }
     sweeping_.record(window, buffers_);
     totals = read_totals();
@@ -155,6 +158,7 @@ bool Engine::try_window(const Window& window) {
   const bool fits = totals.needed_capacity() <= plan_.capacity();
   plan_.adapt(window.length(), totals.needed_capacity());
   if (!fits) return false;
+  if (window.goes_on) sweeping_.record_carry(buffers_);
   order_findings(window, totals.results);
   std::swap(buffers_.entering, buffers_.leaving);
   ++finished_windows_;

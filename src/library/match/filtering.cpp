@@ -15,6 +15,27 @@ struct Chunks {
   LOCKSTEP_FIELDS(from, turns, rounds, marks, taken)
 };
 
+struct Bloom {
+  const Buffer<u32>& bits;
+  u32 tiers;
+  LOCKSTEP_FIELDS(bits, tiers)
+};
+
+/// As kernels/sieve.lk describes it.
+struct Sieves {
+  const Buffer<u64>&strings, &fine, &coarse;
+  u32 from, rounds;
+  u64 workgroups;
+  LOCKSTEP_FIELDS(strings, fine, coarse, from, rounds, workgroups)
+};
+
+/// As kernels/places.lk describes it.
+struct Hits {
+  const Buffer<u32>& is_swept;
+  const Buffer<u64>& keys;
+  LOCKSTEP_FIELDS(is_swept, keys)
+};
+
 }  // namespace
 
 Filtering::Filtering(Workspace& workspace) : work_(workspace) {
@@ -35,9 +56,34 @@ const Kernel& Filtering::search_kernel() {
   return search_kernel();
 }
 
+u32 Filtering::start_of(const Window& window) const {
+  return window.first - std::min(window.first, longest_literal_ - 1);
+}
+
+void Filtering::record_sieves(const Window& window, const WindowBuffers& buffers) {
+  const Tuning& tuning = work_.tuning;
+  const KernelShape& shape = work_.shape;
+  const ResidentTables& resident = work_.resident;
+  const u32 from = start_of(window);
+  const u64 tiles = ceil_divide(window.last - from, tuning.tile_bytes);
+  const auto rounds =
+      static_cast<u32>(std::clamp<u64>(tiles / (4 * u64{tuning.searchers}), 1, tuning.tile_rounds));
+  const Sieves sieves{resident.string_sieve,     resident.fine_sieve, resident.coarse_sieve, from, rounds,
+                      ceil_divide(tiles, rounds)};
+  const Kernel& sift =
+      tuning.is_for_gpu
+          ? work_.kernels.get("sieve.lk", "sift_words", {shape.search_group, shape.stage, tuning.tile_bytes})
+          : work_.kernels.get("sieve.lk", "sift_tiles", {shape.stage, tuning.tile_bytes});
+  work_.record(kit::Launch(sift, {{"window", window},
+                                  {"grams", resident.grams},
+                                  {"sieves", sieves},
+                                  {"hits", Hits{buffers.is_swept, buffers.hits}},
+                                  {"found", buffers.found}}));
+}
+
 void Filtering::record_search(const Window& window, const WindowBuffers& buffers) {
   const Tuning& tuning = work_.tuning;
-  const u32 from = window.first - std::min(window.first, longest_literal_ - 1);
+  const u32 from = start_of(window);
   const u64 marks_of_a_chunk = u64{tuning.mark_rounds} * work_.shape.search_group;
   const u64 count = ceil_divide(window.last - from, positions_of_a_mark * marks_of_a_chunk);
   const u64 groups = std::min<u64>(count, tuning.searchers);
@@ -47,16 +93,20 @@ void Filtering::record_search(const Window& window, const WindowBuffers& buffers
                       .marks = work_.scratch.take<u8>(Slot::Marks, groups * marks_of_a_chunk),
                       .taken = work_.scratch.take<u32>(Slot::ChunkTickets, first_ticket + groups)};
   work_.list.fill(chunks.taken.slice(0, first_ticket), 0);
-  work_.record(kit::Launch(search_kernel(), {{"window", window},
-                                             {"grams", work_.resident.grams},
-                                             {"chunks", chunks},
-                                             {"is_swept", buffers.is_swept},
-                                             {"hits", buffers.hits},
-                                             {"found", buffers.found}}));
+  work_.record(
+      kit::Launch(search_kernel(), {{"window", window},
+                                    {"grams", work_.resident.grams},
+                                    {"bloom", Bloom{work_.resident.filter, work_.tables.bloom_tiers()}},
+                                    {"chunks", chunks},
+                                    {"hits", Hits{buffers.is_swept, buffers.hits}},
+                                    {"found", buffers.found}}));
 }
 
 void Filtering::record(const Window& window, const WindowBuffers& buffers) {
-  if (!work_.tables.entries.empty()) record_search(window, buffers);
+  const Tables& tables = work_.tables;
+  if (!tables.string_sieve.empty() || !tables.fine_sieve.empty() || !tables.coarse_sieve.empty())
+    record_sieves(window, buffers);
+  if (tables.bloom_tiers() != 0) record_search(window, buffers);
   if (work_.tables.regexes() == 0) return;
   const u32 block = work_.tuning.block_bytes;
   work_.record(

@@ -14,6 +14,9 @@ class Filtering {
   void record(const Window& window, const WindowBuffers& buffers);
 
  private:
+  /// The first position at which a gram of the window's matches may lie.
+  u32 start_of(const Window& window) const;
+  void record_sieves(const Window& window, const WindowBuffers& buffers);
   void record_search(const Window& window, const WindowBuffers& buffers);
   const Kernel& search_kernel();
 

@@ -32,9 +32,10 @@ void for_each_given_array(AnyTables& tables, const Visit& visit) {
 
 template <class AnyTables, class Visit>
 void for_each_compiled_array(AnyTables& tables, const Visit& visit) {
-  [&](auto&... arrays) { (visit(arrays), ...); }(tables.literal_lengths, tables.tier_masks, tables.filter,
-                                                 tables.buckets, tables.entries, tables.data, tables.headers,
-                                                 tables.class_maps, tables.unfiltered, tables.looks_ahead);
+  [&](auto&... arrays) { (visit(arrays), ...); }(
+      tables.literal_lengths, tables.tier_masks, tables.filter, tables.string_sieve, tables.fine_sieve,
+      tables.coarse_sieve, tables.glance_steps, tables.buckets, tables.entries, tables.data, tables.headers,
+      tables.class_maps, tables.unfiltered, tables.looks_ahead);
 }
 
 std::string_view text_of(const Tables& tables, u32 pattern) {
@@ -48,8 +49,7 @@ std::vector<Pattern> given_patterns(const Tables& tables) {
   patterns.reserve(tables.patterns());
   const auto audience = std::make_shared<const Audience>(tables.audience);
   for (u32 i = 0; i < tables.patterns(); ++i) {
-    patterns.push_back({std::string(text_of(tables, i)), (tables.flags[i] & flag::IsLiteral) != 0,
-                        (tables.flags[i] & flag::IgnoresCase) != 0, "", 0, audience});
+    patterns.emplace_back(given_pattern(tables, i)).audience = audience;
   }
   return patterns;
 }
@@ -66,7 +66,7 @@ bool is_consistent(const Tables& tables) {
   const auto is_regex = [&](u32 regex) { return regex < tables.regexes(); };
   if (tables.regexes() > max_regexes || tables.literal_lengths.size() != tables.patterns() ||
       (tables.patterns() != 0 && std::ranges::max(tables.literal_lengths) > max_pattern_bytes) ||
-      tables.tier_masks.size() > most_tiers || tables.filter.size() != filter_words ||
+      tables.tier_masks.size() < first_tier::Bloom || tables.bloom_tiers() > most_bloom_tiers ||
       tables.buckets.size() < 2 || !std::ranges::is_sorted(tables.buckets) ||
       u64{entry_word::Count} * tables.buckets.back() != tables.entries.size() ||
       tables.headers.size() % field::Count != 0 ||
@@ -104,8 +104,7 @@ void add_lazy_programs(Tables& tables) {
   for (u32 regex = 0; regex < tables.regexes(); ++regex) {
     if ((tables.header(regex, field::Traits) & trait::IsLazy) == 0) continue;
     const u32 number = tables.header(regex, field::Pattern);
-    const Pattern pattern{std::string(text_of(tables, number)), false,
-                          (tables.flags[number] & flag::IgnoresCase) != 0};
+    const Pattern pattern = given_pattern(tables, number);
     const Node root = parse_pattern(pattern);
     tables.lazy_programs.emplace_back(number, root, build_automaton(pattern, root));
   }
@@ -169,6 +168,11 @@ class SavedReader {
 };
 
 }  // namespace
+
+Pattern given_pattern(const Tables& tables, u32 pattern) {
+  return {std::string(text_of(tables, pattern)), (tables.flags[pattern] & flag::IsLiteral) != 0,
+          (tables.flags[pattern] & flag::IgnoresCase) != 0};
+}
 
 PatternSet::PatternSet(std::span<const Pattern> patterns)
     : tables_(std::make_shared<const Tables>(compile_patterns(patterns))) {}

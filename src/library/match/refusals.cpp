@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "library/match/codes.h"
 
 namespace lockstep::match {
@@ -39,7 +41,18 @@ bool Refusals::is_final() const {
 
 void Refusals::throw_if_any() const {
   if (errors_.size() == 1) throw Error(errors_.front());
-  if (!errors_.empty()) throw SeveralErrors(errors_);
+  if (errors_.empty()) return;
+  std::vector<Error> errors = errors_;
+  // Those of one file are put in the order of its lines.
+  for (auto first = errors.begin(); first != errors.end();) {
+    const auto end = std::find_if(first, errors.end(), [&](const Error& error) {
+      return error.location().file != first->location().file;
+    });
+    std::stable_sort(first, end,
+                     [](const Error& a, const Error& b) { return a.location().line < b.location().line; });
+    first = end;
+  }
+  throw SeveralErrors(std::move(errors));
 }
 
 }  // namespace lockstep::match

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <map>
-#include <unordered_set>
+
+#include "library/match/glances.h"
 
 namespace lockstep::match {
 namespace {
@@ -10,28 +11,6 @@ namespace {
 constexpr u32 word_bits = 64;
 
 constexpr u64 bit_of(u32 state) { return u64{1} << (state % word_bits); }
-
-// Bytes that no state tells apart share a class. Returns a representative byte of each class.
-std::vector<u8> add_class_map(std::vector<u8>& maps, const Automaton& automaton) {
-  std::array<u8, class_map_bytes> classes{};
-  std::vector<u8> examples = {0};
-  std::unordered_set<ByteSet> seen;
-  for (const ByteSet& set : automaton.bytes) {
-    if (!seen.insert(set).second) continue;
-    std::array<u16, 512> split{};
-    examples.clear();
-    for (u32 byte = 0; byte < classes.size(); ++byte) {
-      u16& number = split[2 * classes[byte] + (set[byte] ? 1 : 0)];
-      if (number == 0) {
-        examples.push_back(static_cast<u8>(byte));
-        number = static_cast<u16>(examples.size());
-      }
-      classes[byte] = static_cast<u8>(number - 1);
-    }
-  }
-  maps.insert(maps.end(), classes.begin(), classes.end());
-  return examples;
-}
 
 // Up to four bytes, and the bits to set in a byte of text before comparing. Gives 0 if more are needed.
 u64 pack_stops(const ByteSet& loud) {
@@ -52,11 +31,7 @@ u32 traits_of_conditions(const Automaton& automaton) {
     for (const auto& [state, condition] : edges) {
       if (condition == always) continue;
       traits |= trait::HasConditions;
-      for (const Side before : {Side::FileEdge, Side::Newline, Side::Word, Side::Other}) {
-        if (((condition & context_of(before, Side::Crlf)) != 0) !=
-            ((condition & context_of(before, Side::Other)) != 0))
-          traits |= trait::HasLineEnds;
-      }
+      if (tells_crlf_apart(condition)) traits |= trait::HasLineEnds;
     }
   };
   note(automaton.starts);
@@ -82,11 +57,11 @@ void note_looking_ahead(std::vector<u8>& looks_ahead, const Automaton& automaton
 
 class Writer {
  public:
-  Writer(Tables& tables, const Automaton& automaton)
+  Writer(Tables& tables, const Automaton& automaton, const ByteClasses& classes)
       : data_(tables.data),
         automaton_(automaton),
         words_(std::max((automaton.size() + word_bits - 1) / word_bits, 1U)),
-        examples_(add_class_map(tables.class_maps, automaton)) {}
+        examples_(classes.examples) {}
 
   u32 words() const { return words_; }
 
@@ -161,32 +136,6 @@ class Writer {
     return end() - static_cast<u32>(rows.size());
   }
 
-  // A glance assumes that every assertion holds, so it never rejects a real match.
-  u32 add_glance(u32 anchor) {
-    const u32 glance = reserve(glance_part::Follows);
-    std::vector<u32> nearest = {anchor};
-    for (u32 i = 0; i < nearest.size(); ++i) {
-      bool is_exit = automaton_.is_accepting[nearest[i]];
-      u64 follows = 0;
-      for (const Edge& edge : automaton_.follows[nearest[i]]) {
-        if (is_exit) break;
-        const auto number = static_cast<u32>(std::ranges::find(nearest, edge.state) - nearest.begin());
-        is_exit = number == word_bits;
-        if (number == nearest.size() && !is_exit) nearest.push_back(edge.state);
-        follows |= bit_of(number);
-      }
-      data_.push_back(follows);
-      if (is_exit) data_[glance + glance_part::Exits] |= bit_of(i);
-    }
-    data_[glance + glance_part::Classes] = end();
-    for (const u8 byte : examples_) {
-      data_.push_back(0);
-      for (u32 i = 0; i < nearest.size(); ++i)
-        data_.back() |= automaton_.bytes[nearest[i]][byte] ? bit_of(i) : 0;
-    }
-    return glance;
-  }
-
  private:
   u32 end() const { return static_cast<u32>(data_.size()); }
 
@@ -225,8 +174,10 @@ class Writer {
 }  // namespace
 
 std::vector<u32> add_regex(Tables& tables, u32 pattern, const Automaton& automaton, bool is_lazy,
-                           const std::optional<Anchoring>& anchoring) {
-  Writer writer(tables, automaton);
+                           const std::optional<Anchoring>& anchoring, u32 glance_states) {
+  const ByteClasses classes(automaton);
+  tables.class_maps.insert(tables.class_maps.end(), classes.of_byte.begin(), classes.of_byte.end());
+  Writer writer(tables, automaton, classes);
   std::array<u32, field::Count> header{};
   header[field::Pattern] = pattern;
   header[field::Words] = writer.words();
@@ -238,14 +189,14 @@ std::vector<u32> add_regex(Tables& tables, u32 pattern, const Automaton& automat
   header[field::Longest] = automaton.outline.longest;
   header[field::IsUnfiltered] = anchoring ? 0 : 1;
   header[field::Traits] = (is_lazy ? trait::IsLazy : 0) | traits_of_conditions(automaton);
+  if (anchoring && std::ranges::any_of(anchoring->anchors, &Anchor::stride))
+    header[field::Traits] |= trait::HasClassAnchors;
   note_looking_ahead(tables.looks_ahead, automaton, is_lazy);
   if (!anchoring) tables.unfiltered.push_back(tables.regexes());
   tables.headers.insert(tables.headers.end(), header.begin(), header.end());
 
-  std::vector<u32> glances;
-  if (!anchoring) return glances;
-  for (const Anchor& anchor : anchoring->anchors) glances.push_back(writer.add_glance(anchor.state));
-  return glances;
+  return anchoring ? add_glances(tables, automaton, classes, anchoring->anchors, glance_states)
+                   : std::vector<u32>();
 }
 
 }  // namespace lockstep::match

@@ -8,6 +8,6 @@ namespace lockstep::match {
 
 /// Adds the header, the class map and the records. Gives the offset of each anchor's glance.
 std::vector<u32> add_regex(Tables& tables, u32 pattern, const Automaton& automaton, bool is_lazy,
-                           const std::optional<Anchoring>& anchoring);
+                           const std::optional<Anchoring>& anchoring, u32 glance_states);
 
 }  // namespace lockstep::match

@@ -134,8 +134,8 @@ toml::table parse_file(const std::string& path) {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
     throw Error(codes::bad_rule_file, fmt::format("this is not TOML: {}", error.description()),
-                "mend it, and save it as UTF-8. An expression is best written between `'''`. Give a list of "
-                "patterns with `-f`.",
+                "check its quotes, which must be straight, and save it as UTF-8 with LF or CRLF. If it is a "
+                "list of patterns, give it with `-f`.",
                 {path, error.source().begin.line, error.source().begin.column});
   }
 }
@@ -213,6 +213,11 @@ class Reader {
     std::map<std::string, std::size_t> places;
     for (const toml::table* table : top.tables("rules")) {
       Rule own = rule(*table);
+      if (own.pattern.find('\b') != std::string::npos) {
+        all_.notices.push_back(fmt::format(
+            "{}:{}: between double quotes `\\b` is a backspace; write the expression between `'''`", path_,
+            own.line));
+      }
       const auto [place, is_new] = places.try_emplace(own.name, rules.size());
       if (is_new || own.name.empty()) {
         rules.push_back(std::move(own));
@@ -284,7 +289,7 @@ class Reader {
                    .file = path_,
                    .line = table.line()};
     if (!list.needs_all && !condition.empty() && condition != "or" && condition != "||")
-      table.refuse("condition", fmt::format("there is no condition {}", in_quotes(condition)),
+      table.refuse("condition", fmt::format("there is no condition {}", in_quotes(table.text("condition"))),
                    R"(write "OR" or "AND".)");
     if (target == "match" || target == "line") {
       list.target = target == "match" ? Allowlist::Target::Match : Allowlist::Target::Line;
@@ -311,7 +316,7 @@ Rules read_rules(const std::string& path) {
   Rules rules = Reader(path, 0, refusals).read();
   refusals.throw_if_any();
   if (rules.rules.empty()) {
-    throw Error(codes::bad_rule_file, fmt::format("{} holds no rule", in_quotes(path)),
+    throw Error(codes::bad_rule_file, fmt::format("{} holds no rule that is not disabled", in_quotes(path)),
                 "write each under `[[rules]]`, with an `id` and a `regex`.");
   }
   rules.allow_mark = "gitleaks:allow";

@@ -58,7 +58,8 @@ class RuleCompiler {
       compiled_.rule_of_pattern.push_back(number);
     }
     if (!rule.path.empty()) {
-      for (BacktrackingProgram& path : programs({&rule.path, 1}, rule.file, line)) own.path = std::move(path);
+      for (BacktrackingProgram& path : path_programs({&rule.path, 1}, rule.file, line))
+        own.path = std::move(path);
     }
     std::ranges::transform(rule.keywords, std::back_inserter(own.keywords), folded);
     for (const Allowlist& list : rule.allowlists) own.allowlists.push_back(allowlist(list));
@@ -74,8 +75,12 @@ class RuleCompiler {
                   {rule.file, line});
     if (!names_.insert(rule.name).second) refuse_rule("comes twice", "give each rule a name of its own.");
     if (rule.pattern.empty() && rule.path.empty())
-      refuse_rule("has nothing to match", "give it a regular expression, a path, or both.");
-    if (!(rule.entropy >= 0)) refuse_rule("has an entropy below 0", "give a number of bits, like 3.5.");
+      refuse_rule("has nothing to match",
+                  "give it a regular expression or a path, or the exact id of a rule that it inherits.");
+    const bool is_possible = rule.entropy >= 0 && rule.entropy < 8;
+    if (!is_possible)
+      refuse_rule("has an entropy that is not from 0 to below 8",
+                  "give the bits for each character, like 3.5.");
   }
 
   void add_pattern(const Rule& rule, const Pattern& pattern, CompiledRule& own) {
@@ -102,16 +107,37 @@ class RuleCompiler {
     return all;
   }
 
+  std::vector<BacktrackingProgram> path_programs(std::span<const std::string> texts, const std::string& file,
+                                                 u32 line) {
+    const auto glob = std::ranges::find_if(texts, [](const std::string& text) {
+      return text.starts_with('*') || text.find("/**") != std::string::npos;
+    });
+    if (glob == texts.end()) return programs(texts, file, line);
+    refusals_.add({codes::malformed_pattern,
+                   subject_ + "a path is written as a glob",
+                   R"(write a regular expression, like `\.txt$` or `(^|/)test/`.)",
+                   {file, line, 0, *glob}});
+    return {};
+  }
+
   CompiledAllowlist allowlist(const Allowlist& list) {
     CompiledAllowlist own{.regexes = programs(list.regexes, list.file, list.line),
                           .target = list.target,
-                          .paths = programs(list.paths, list.file, list.line),
+                          .paths = path_programs(list.paths, list.file, list.line),
                           .needs_all = list.needs_all};
     std::ranges::transform(list.stop_words, std::back_inserter(own.stop_words), folded);
     if (list.regexes.empty() && list.paths.empty() && list.stop_words.empty()) {
       refusals_.add({codes::bad_rule,
                      subject_ + "an allowlist is empty",
                      "give it expressions, paths or stop words, or remove it.",
+                     {list.file, list.line}});
+    }
+    if (std::ranges::count(list.regexes, "") + std::ranges::count(list.paths, "") +
+            std::ranges::count(list.stop_words, "") !=
+        0) {
+      refusals_.add({codes::bad_rule,
+                     subject_ + "an allowlist has an empty string, which would allow everything",
+                     "remove it.",
                      {list.file, list.line}});
     }
     return own;

@@ -8,7 +8,11 @@ namespace {
 // A sweep reads a segment three times if its first guess is right, and twice more for each further round.
 constexpr u32 passes_of_a_sweep = 4;
 // An expression that had a long chain is likely to have more, and each attempt to confirm one is wasted.
-constexpr u32 windows_swept = 16;
+constexpr u32 first_term = 16;
+constexpr u32 longest_term = 256;
+// A deterministic automaton reads this many bytes in the time of a position automaton's step, or shares its
+// pass.
+constexpr u32 dfa_bytes_of_a_step = 32;
 
 /// The elements that a configuration takes for each word of states. For spans, each state also has a start.
 u32 elements_of_a_word(const Window& window) { return window.finds_spans() ? 1 + 64 : 1; }
@@ -33,45 +37,77 @@ u32 Sweeping::segments_for(u32 length, u64 regexes) const {
       std::min({4 * u64{tuning.lanes} / regexes, balanced, u64{length / tuning.shortest_segment}}), 1));
 }
 
-u32 Sweeping::longest_chain(const Window& window) const {
+Limits Sweeping::limits(const Window& window, const WindowBuffers& buffers) {
   const u32 at_once = std::min(segments_for(window.length(), 1), work_.tuning.lanes);
-  return at_once <= passes_of_a_sweep ? ~u32{0} : passes_of_a_sweep * (window.length() / at_once);
+  const u32 longest_chain =
+      at_once <= passes_of_a_sweep ? ~u32{0} : passes_of_a_sweep * (window.length() / at_once);
+  if (finds_spans_) return {longest_chain, exempt, buffers.spent};
+  std::vector<u32> spent(lacks_dfa_.size());
+  for (u32 regex = 0; regex < spent.size(); ++regex) spent[regex] = lacks_dfa_[regex] ? exempt : 0;
+  work_.list.upload(buffers.spent, std::move(spent));
+  return {longest_chain, std::max(window.length() / dfa_bytes_of_a_step, work_.tuning.least_spent),
+          buffers.spent};
+}
+
+void Sweeping::begin_scan(Mode mode, const Buffer<u32>& is_swept) {
+  finds_spans_ = mode == Mode::Spans;
+  term_ = first_term;
+  release(is_swept);
 }
 
 void Sweeping::adopt(const Buffer<u32>& is_swept) {
-  const std::vector<u32> marks = is_swept.read();
-  swept_.clear();
+  std::vector<u32> marks = is_swept.read();
+  std::vector<u32> together;
+  alone_.clear();
   for (u32 regex = 0; regex < marks.size(); ++regex) {
-    if (marks[regex] != 0) swept_.push_back(regex);
+    if (marks[regex] == 0) continue;
+    if (finds_spans_ || lacks_dfa_[regex]) {
+      alone_.push_back(regex);
+    } else if (dfas_.can_take(regex)) {
+      together.push_back(regex);
+    } else {
+      // Its hits may still be the quickest way, so they get another try, without a budget.
+      lacks_dfa_[regex] = true;
+      marks[regex] = 0;
+    }
   }
-  std::ranges::sort(swept_, {}, [&](u32 regex) { return work_.tables.header(regex, field::Words); });
-  resident_swept_ = work_.scratch.take<u32>(Slot::SweptRegexes, swept_.size());
-  resident_swept_.write(swept_);
-  remaining_windows_ = windows_swept;
+  is_swept.write(marks);
+  dfas_.assign(together);
+  swept_count_ = static_cast<u32>(alone_.size() + together.size());
+  remaining_windows_ = term_;
 }
 
 void Sweeping::release(const Buffer<u32>& is_swept) {
-  swept_.clear();
-  remaining_windows_ = 0;
+  alone_.clear();
+  dfas_.assign({});
+  swept_count_ = remaining_windows_ = 0;
   work_.list.fill(is_swept, 0);
 }
 
 void Sweeping::finish_window(const Buffer<u32>& is_swept) {
-  if (remaining_windows_ == 0) return;
-  if (--remaining_windows_ == 0) release(is_swept);
+  if (remaining_windows_ == 0 || --remaining_windows_ != 0) return;
+  release(is_swept);
+  term_ = std::min(2 * term_, longest_term);
 }
 
 // Expressions of similar size share a launch. Those of one word have kernels of their own, in which the
 // states stay in a register.
 void Sweeping::record(const Window& window, const WindowBuffers& buffers) {
-  const auto words_of = [&](u32 index) { return work_.tables.header(swept_[index], field::Words); };
+  std::vector<u32> regexes = dfas_.record(window, buffers);
+  regexes.insert(regexes.end(), alone_.begin(), alone_.end());
+  if (regexes.empty()) return;
+  std::ranges::sort(regexes, {}, [&](u32 regex) { return work_.tables.header(regex, field::Words); });
+  const Buffer<u32> resident = work_.scratch.take<u32>(Slot::SweptRegexes, regexes.size());
+  work_.list.upload(resident, std::vector(regexes));
+
+  const auto words_of = [&](u32 index) { return work_.tables.header(regexes[index], field::Words); };
   const u64 bytes_of_a_word = sizeof(u64) * sweep_row::Count * elements_of_a_word(window);
-  for (u32 first = 0, end = 1; first < swept_.size(); first = end++) {
-    while (end < swept_.size() && words_of(end) < 2 * words_of(first) &&
+  for (u32 first = 0, end = 1; first < regexes.size(); first = end++) {
+    while (end < regexes.size() && words_of(end) < 2 * words_of(first) &&
            (end - first + 1) * bytes_of_a_word * words_of(end) <= work_.tuning.most_sweep_bytes) {
       ++end;
     }
-    record_group(window, buffers, resident_swept_.slice(first, end - first), words_of(end - 1));
+    record_group(window, buffers, resident.slice(first, end - first), words_of(end - 1));
   }
 }
 

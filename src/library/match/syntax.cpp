@@ -340,6 +340,14 @@ Side side_of(u8 byte) {
   return byte == '\n' ? Side::Newline : Side::Other;
 }
 
+bool tells_crlf_apart(Condition condition) {
+  return std::ranges::any_of(std::array{Side::FileEdge, Side::Newline, Side::Word, Side::Other},
+                             [&](Side before) {
+                               return ((condition & context_of(before, Side::Crlf)) != 0) !=
+                                      ((condition & context_of(before, Side::Other)) != 0);
+                             });
+}
+
 Condition context_at(std::string_view text, std::size_t position) {
   const Side before = position == 0 ? Side::FileEdge : side_of(text[position - 1]);
   if (position == text.size()) return context_of(before, Side::FileEdge);

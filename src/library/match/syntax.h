@@ -20,6 +20,8 @@ inline constexpr Condition always = (1U << (4 * sides_after)) - 1;
 constexpr Condition context_of(Side before, Side after) {
   return 1U << (sides_after * static_cast<u32>(before) + static_cast<u32>(after));
 }
+/// Whether the condition holds before a CRLF and not before another `\r`, or the other way round.
+bool tells_crlf_apart(Condition condition);
 /// The context of a position in a file's text, which may be its start or its end.
 Condition context_at(std::string_view text, std::size_t position);
 

@@ -1,14 +1,15 @@
 // A compiled set of patterns, as the kernels read it. A "pair" is a u64 of two u32s, the first in the low
 // half.
 //
-// An entry of the hash table is its gram, then the pair (tag, record). The tag has the tier in bits 30
-// and 31. If its bit `is_regex_shift` is set, the bits below are an expression's number and the record is a
-// glance. Otherwise they are a pattern's number and the record is a literal. Records are offsets into `data`:
+// An entry of the hash table is its gram plus its tier, then the pair (tag, record). The tag has the tier in
+// its top byte. If its bit `is_regex_shift` is set, the bits below are an expression's number and the record
+// is a glance. Otherwise they are a pattern's number and the record is a literal. Records are offsets into
+// `data`:
 //
 //   literal     the pair (length, offset of its gram); for each 8 bytes, their value and the bits that matter
-//   glance      the states that end it with "maybe"; the offset of its rows; what follows each state;
-//               a row of states for each class of bytes. Its states are the 64 nearest to an anchor, which is
-//               0
+//   glance      for each direction the pair (base, row). In `glance_steps`, the element at the base plus a
+//   row
+//               plus a class of bytes is the next row, or an answer
 //   expression  the bytes of its lead, and its first bytes, in 4 words each; the lists of its starting and
 //               accepting states; for each word of states, those that enter the next one, that enter
 //               themselves, and that have other targets; for each state, the list of those targets, and the
@@ -21,15 +22,19 @@
 #pragma once
 
 #include "library/match/lazy_search.h"
+#include "library/match/sieves.h"
 #include "support/audience.h"
 
 namespace lockstep::match {
 
 inline constexpr u32 filter_words = 8192;
-inline constexpr u32 most_tiers = 4;
-inline constexpr u32 most_paired_grams = 5000;
+inline constexpr u32 most_bloom_tiers = 4;
+/// The strings past this many go to the Bloom filter, the widest first.
+inline constexpr u32 most_sieved_grams = 4000;
+/// The positions that one hit of a class sieve stands for.
+inline constexpr u32 hit_block = class_samples * coarse_stride;
 /// An entry's tag has its tier from this bit on.
-inline constexpr u32 tier_shift = 30;
+inline constexpr u32 tier_shift = 24;
 /// This bit of a tag is set for an expression, and clear for a literal.
 inline constexpr u32 is_regex_shift = pattern_bits;
 inline constexpr u32 class_map_bytes = 256;
@@ -45,12 +50,13 @@ inline constexpr u32 high_factor = 0x85EBCA77;
 inline constexpr u32 word_shift = 19;
 inline constexpr u32 first_bit_shift = 14;
 inline constexpr u32 second_bit_shift = 9;
-/// A paired filter adds these to the byte before and the byte after a pair's common part, to choose their
-/// bits.
-inline constexpr u32 before_turn = 6;
-inline constexpr u32 after_turn = 15;
 static_assert(filter_words == 1U << (32 - word_shift));
 }  // namespace gram_hash
+
+/// Where the tiers of each sieve and of the Bloom filter begin.
+namespace first_tier {
+enum : u8 { Strings, Fine = sieve_buckets, Coarse = 2 * sieve_buckets, Bloom = 3 * sieve_buckets };
+}  // namespace first_tier
 
 /// The words of an entry of the hash table.
 namespace entry_word {
@@ -85,8 +91,13 @@ enum : u8 { Advances, Loops, Jumps, Count };
 
 /// Where the parts of a glance begin.
 namespace glance_part {
-enum : u8 { Exits, Classes, Follows };
+enum : u8 { Forwards, Backwards, Count };
 }  // namespace glance_part
+
+/// What a step of a glance leads to. Anything from `FirstRow` on is a row.
+namespace glance_answer {
+enum : u8 { No, Maybe, FirstRow };
+}  // namespace glance_answer
 
 /// The fields of an expression's header.
 namespace field {
@@ -95,7 +106,7 @@ enum : u8 { Pattern, Words, Record, Classes, Carry, Lead, Longest, IsUnfiltered,
 
 /// The bits of `field::Traits`.
 namespace trait {
-enum : u8 { IsLazy = 1, HasConditions = 2, HasLineEnds = 4 };
+enum : u8 { IsLazy = 1, HasConditions = 2, HasLineEnds = 4, HasClassAnchors = 8 };
 }  // namespace trait
 
 namespace flag {
@@ -105,7 +116,7 @@ enum : u8 { IsLiteral = 1, IgnoresCase = 2 };
 inline constexpr std::string_view saved_magic{"\x89LKSCAN\n"};
 
 /// Raise it with each change to the tables or their meaning: older saved sets are then compiled again.
-inline constexpr u64 tables_version = 4;
+inline constexpr u64 tables_version = 5;
 
 struct Tables {
   // For the host.
@@ -120,10 +131,12 @@ struct Tables {
 
   u32 fold = 0;                 ///< Bits that are set in each 4 bytes of text before they become a gram.
   std::vector<u64> tier_masks;  ///< The bytes of each tier's grams.
-  std::vector<u32> filter;      ///< Each gram sets two bits of one word, or if `is_paired`, of two.
-  std::vector<u32> buckets;     ///< The first entry of each, and then their number.
+  std::vector<u64> string_sieve, fine_sieve, coarse_sieve;
+  std::vector<u32> filter;   ///< Each gram sets two bits of one word. It is empty if it has none.
+  std::vector<u32> buckets;  ///< The first entry of each, and then their number.
   std::vector<u64> entries;
   std::vector<u64> data;
+  std::vector<u16> glance_steps;
   std::vector<u32> headers;
   std::vector<u8> class_maps;   ///< For each expression, the class of each byte.
   std::vector<u32> unfiltered;  ///< The expressions without grams.
@@ -131,8 +144,7 @@ struct Tables {
   u32 patterns() const { return static_cast<u32>(text_ends.size()); }
   u32 regexes() const { return static_cast<u32>(headers.size() / field::Count); }
   u32 header(u32 regex, u32 which) const { return headers[regex * field::Count + which]; }
-  /// Whether one test of the filter serves two positions. More grams would fill it too much for that.
-  bool is_paired() const { return entries.size() / entry_word::Count <= most_paired_grams; }
+  u32 bloom_tiers() const { return static_cast<u32>(tier_masks.size()) - first_tier::Bloom; }
   /// The words of all expressions' states.
   u32 carry_words() const {
     return headers.empty() ? 0 : header(regexes() - 1, field::Carry) + header(regexes() - 1, field::Words);
@@ -140,6 +152,9 @@ struct Tables {
 };
 
 constexpr u64 pair_of(u64 low, u64 high) { return high << 32 | low; }
+
+/// As it was given, without its place.
+Pattern given_pattern(const Tables& tables, u32 pattern);
 
 /// Gives a pattern's tree by its number, in place of `parse_pattern`.
 using TreeOf = std::function<Node(u32)>;

@@ -4,13 +4,14 @@ namespace lockstep::match {
 namespace {
 
 // The first window is short, and shows how long the next can be without overflowing its lists.
-constexpr u32 first_length = 32 << 20;
+constexpr u32 least_first_length = 1 << 19;
 constexpr u64 most_growth = 16;
 
 }  // namespace
 
 void WindowPlan::begin_scan(Mode mode) {
-  next_length_ = std::min(tuning_.window_bytes, first_length);
+  next_length_ = std::min(tuning_.window_bytes,
+                          std::max(tuning_.window_bytes / static_cast<u32>(most_growth), least_first_length));
   // A span takes twice the memory of an end.
   capacity_ = mode == Mode::Spans ? ceil_divide(tuning_.capacity, 2) : tuning_.capacity;
 }

@@ -7,13 +7,16 @@ ResidentTables::ResidentTables(const Device& device, const Tables& tables)
                .data = kit::share(device, tables.data),
                .class_maps = kit::share(device, tables.class_maps)},
       grams{.fold = tables.fold,
-            .is_paired = tables.is_paired(),
             .tier_masks = kit::share(device, tables.tier_masks),
-            .filter = kit::share(device, tables.filter),
             .buckets = kit::share(device, tables.buckets),
             .entries = kit::share(device, tables.entries),
             .data = automata.data,
-            .class_maps = automata.class_maps},
+            .class_maps = automata.class_maps,
+            .glance_steps = kit::share(device, tables.glance_steps)},
+      string_sieve(kit::share(device, tables.string_sieve)),
+      fine_sieve(kit::share(device, tables.fine_sieve)),
+      coarse_sieve(kit::share(device, tables.coarse_sieve)),
+      filter(kit::share(device, tables.filter)),
       unfiltered(kit::share(device, tables.unfiltered)) {}
 
 Workspace::Workspace(const Device& device, const Tables& host_tables, const Tuning& sizes)

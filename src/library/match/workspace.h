@@ -26,12 +26,12 @@ struct Automata {
 
 struct Grams {
   u32 fold;
-  bool is_paired;
   Buffer<u64> tier_masks;
-  Buffer<u32> filter, buckets;
+  Buffer<u32> buckets;
   Buffer<u64> entries, data;
   Buffer<u8> class_maps;
-  LOCKSTEP_FIELDS(fold, is_paired, tier_masks, filter, buckets, entries, data, class_maps)
+  Buffer<u16> glance_steps;
+  LOCKSTEP_FIELDS(fold, tier_masks, buckets, entries, data, class_maps, glance_steps)
 };
 
 /// The arrays of `Tables` that the kernels read.
@@ -41,7 +41,8 @@ struct ResidentTables {
 
   Automata automata;
   Grams grams;
-  Buffer<u32> unfiltered;
+  Buffer<u64> string_sieve, fine_sieve, coarse_sieve;
+  Buffer<u32> filter, unfiltered;
 };
 
 /// The slots of `Workspace::scratch`.
@@ -54,6 +55,7 @@ enum class Slot : u8 {
   Starts,  ///< Confirming and sweeping share this slot, since they never run at once.
   SweptRegexes,
   Frontiers,
+  Notes,
   TileCounts,
   SpareKeys,
   SpareValues,
@@ -97,11 +99,20 @@ struct Found {
   LOCKSTEP_FIELDS(mode, keys, starts, totals, counts, recent, work)
 };
 
+/// What confirming may take for one expression, in bytes of text: in one chain, and in all of a window's.
+struct Limits {
+  u32 longest_chain;
+  u32 most_spent;
+  Buffer<u32> spent;
+  LOCKSTEP_FIELDS(longest_chain, most_spent, spent)
+};
+
 /// The buffers that pass from one stage to the next.
 struct WindowBuffers {
   Buffer<u64> hits;
   Found found;
   Buffer<u32> is_swept;  ///< One for each expression.
+  Buffer<u32> spent;     ///< For each expression, the work of confirming it in this window.
   Carry entering;        ///< At the window's first position.
   Carry leaving;         ///< At the window's last position.
 };
