@@ -9,20 +9,14 @@
 namespace lockstep::match {
 namespace {
 
-// Costs are in hits for each byte of text.
 constexpr double impossible = std::numeric_limits<double>::infinity();
-constexpr double cost_of_reading_all = 0.3;
 constexpr double cost_of_a_false_pass = 0.25;
 constexpr double cost_of_a_gram = 2e-6;
 // A sieve tells narrow grams apart less well, and cannot take one of a single byte.
-constexpr std::array<double, widest_gram + 1> cost_of_width = {0, 1, 5e-4, 1e-4, 2e-5};
+constexpr std::array<double, widest_gram + 1> cost_of_width = {0, 1, 1e-4, 4e-5, 1e-5};
 constexpr u32 most_grams_of_a_state = 64;
 // A byte that continues a string is this much likelier than its frequency says.
-constexpr double kinship = 2.5;
-// A class sieve takes time at every position, though the set's other patterns may share that.
-constexpr double cost_of_the_fine_sieve = 2e-2;
-constexpr double cost_of_the_coarse_sieve = 8e-3;
-constexpr double cost_of_a_member = 5e-4;
+constexpr double kinship = 3.5;
 // Samples are not worked out past a distance at which this many states may be live.
 constexpr std::size_t most_sampled_states = 128;
 
@@ -70,11 +64,9 @@ class Chooser {
   }
 
   std::optional<Anchoring> choose(const SievesInUse& in_use) {
-    if (in_use.fine) cost_of_fine_ = cost_of_a_member;
-    if (in_use.coarse) cost_of_coarse_ = cost_of_a_member;
     Cut cut = cheapest_cut(automaton_.outline, 0, {});
-    if (cut.cost > std::min(cost_of_fine_, cost_of_coarse_)) {
-      considers_classes_ = true;
+    if (cut.cost > cost_of_a_member && (in_use.fine || in_use.coarse)) {
+      in_use_ = in_use;
       cut = cheapest_cut(automaton_.outline, 0, {});
     }
     if (cut.cost > cost_of_reading_all) return std::nullopt;
@@ -182,14 +174,15 @@ class Chooser {
         automaton_.follows[state - 1].front().state == state &&
         automaton_.bytes[state - 1] == automaton_.bytes[state] && state + class_samples < automaton_.size() &&
         automaton_.bytes[state + class_samples - 1] == automaton_.bytes[state];
-    if (!considers_classes_ || is_inside) return best;
+    if (!(in_use_.fine || in_use_.coarse) || is_inside) return best;
     const std::vector<ByteSet> by_distance = bytes_by_distance(state);
     for (const u32 stride : {1U, coarse_stride}) {
+      if (!(stride == 1 ? in_use_.fine : in_use_.coarse)) continue;
       Anchor anchor{.state = state, .stride = stride};
       for (u32 distance = 0; distance < class_samples * stride; ++distance)
         anchor.samples[distance / stride] |=
             distance < by_distance.size() ? by_distance[distance] : ~ByteSet();
-      const double cost = share_of(anchor.samples, stride) + (stride == 1 ? cost_of_fine_ : cost_of_coarse_);
+      const double cost = share_of(anchor.samples, stride) + cost_of_a_member;
       if (cost < best.first) best = {cost, anchor};
     }
     return best;
@@ -235,9 +228,7 @@ class Chooser {
 
   const Automaton& automaton_;
   std::vector<State> states_;
-  bool considers_classes_ = false;
-  double cost_of_fine_ = cost_of_the_fine_sieve;
-  double cost_of_coarse_ = cost_of_the_coarse_sieve;
+  SievesInUse in_use_{};
 };
 
 }  // namespace

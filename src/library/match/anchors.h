@@ -41,7 +41,14 @@ struct Anchoring {
   double share = 0;    ///< A guess at the share of positions at which an anchor is tried.
 };
 
-/// The class sieves that a set runs anyway.
+// Costs are in the time that trying every position would take.
+inline constexpr double cost_of_reading_all = 0.3;
+inline constexpr double cost_of_the_fine_sieve = 1.5e-2;
+inline constexpr double cost_of_the_coarse_sieve = 6e-3;
+/// A member makes its bucket of a class sieve let more through for the others.
+inline constexpr double cost_of_a_member = 1e-3;
+
+/// The class sieves that a set runs.
 struct SievesInUse {
   bool fine;
   bool coarse;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "library/match/frequency.h"
+
 namespace lockstep::match {
 namespace {
 
@@ -79,17 +81,19 @@ u32 Dfa::add_accepts(std::vector<u32>& accepts, u32 subset) const {
   return list;
 }
 
-void Dfa::add_rests(DfaTables& tables) const {
-  for (u32 subset = 0, bit = 1; subset < size() && bit != 0; ++subset) {
-    double loud_share = 0;
-    for (u32 column = 0; column < classes_.size(); ++column)
-      loud_share += next(subset, column) != subset ? classes_.frequencies[column] : 0;
-    if (loud_share > most_loud_share || tables.steps[row_of(subset) + dfa_field::Accepts] != 0) continue;
-    tables.steps[row_of(subset) + dfa_field::Rest] = bit;
-    for (u32 byte = 0; byte < classes_.of_byte.size(); ++byte)
-      tables.maps[byte_map::Loud + byte] |= next(subset, classes_.of_byte[byte]) != subset ? bit : 0;
-    bit <<= 1;
+u32 Dfa::stops_of(u32 subset) const {
+  std::vector<u8> loud;
+  double share = 0;
+  for (u32 byte = 0; byte < classes_.of_byte.size() && loud.size() <= most_stops; ++byte) {
+    if (next(subset, classes_.of_byte[byte]) == subset) continue;
+    loud.push_back(static_cast<u8>(byte));
+    share += frequency(loud.back());
   }
+  if (loud.size() > most_stops || share > most_loud_share || subsets_.accepted(subset) != 0) return 0;
+  if (loud.empty()) loud.push_back(1);  // Any byte will do.
+  u32 stops = 0;
+  for (u32 i = 0; i < most_stops; ++i) stops = stops << 8 | loud[i % loud.size()];
+  return stops;
 }
 
 void Dfa::add_pairs(DfaTables& tables) const {
@@ -103,7 +107,7 @@ void Dfa::add_pairs(DfaTables& tables) const {
   tables.pairs.resize(length);
   for (u32 subset = 0; subset < size(); ++subset) {
     tables.steps[row_of(subset) + dfa_field::PairRow] = (subset + 1) * length;
-    tables.pairs.insert(tables.pairs.end(), {row_of(subset), tables.steps[row_of(subset) + dfa_field::Rest]});
+    tables.pairs.push_back(row_of(subset));
     for (u32 pair = 0; pair < columns * columns; ++pair) {
       const u32 middle = next(subset, pair / columns);
       const u32 target = next(middle, pair % columns);
@@ -119,10 +123,10 @@ DfaTables Dfa::tables() const {
     tables.maps[byte_map::Column + byte] = dfa_field::Count + classes_.of_byte[byte];
   for (u32 subset = 0; subset < size(); ++subset) {
     tables.steps[row_of(subset) + dfa_field::Accepts] = add_accepts(tables.accepts, subset);
+    tables.steps[row_of(subset) + dfa_field::Rest] = stops_of(subset);
     for (u32 column = 0; column < classes_.size(); ++column)
       tables.steps[row_of(subset) + dfa_field::Count + column] = row_of(next(subset, column));
   }
-  add_rests(tables);
   add_pairs(tables);
   return tables;
 }

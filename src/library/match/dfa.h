@@ -16,19 +16,19 @@ inline constexpr u32 most_dfa_members = 32;
 namespace dfa_field {
 enum : u8 {
   Accepts,  ///< 0, or the offset in `accepts` of a count, and of so many members, each with a condition.
-  Rest,     ///< 0, or if few bytes lead away from the state, its bit in their elements of `byte_map::Loud`.
+  Rest,     ///< 0, or four bytes that are rare, and are the only ones to lead away from the state.
   PairRow,  ///< 0 if there are no pairs.
   Count
 };
 }  // namespace dfa_field
 
 namespace pair_field {
-enum : u8 { Row, Rest, Count };
+enum : u8 { Row, Count };
 }  // namespace pair_field
 
 /// Where the tables with an element for each byte begin in `maps`. The columns count a row's fields.
 namespace byte_map {
-enum : u16 { Column = 0, FirstOfPair = 256, Loud = 512, End = 768 };
+enum : u16 { Column = 0, FirstOfPair = 256, End = 512 };
 }  // namespace byte_map
 
 struct DfaTables {
@@ -58,7 +58,7 @@ class Dfa {
   u32 row_of(u32 subset) const { return (subset + 1) * row_length(); }
   u32 next(u32 subset, u32 column) const { return targets_[std::size_t{subset} * classes_.size() + column]; }
   u32 add_accepts(std::vector<u32>& accepts, u32 subset) const;
-  void add_rests(DfaTables& tables) const;
+  u32 stops_of(u32 subset) const;
   void add_pairs(DfaTables& tables) const;
 
   Automaton automaton_;

@@ -71,6 +71,7 @@ class Writer {
     for (const Edge& edge : automaton_.starts) first_bytes |= automaton_.bytes[edge.state];
     write_bytes(record + part::LeadBytes, lead_bytes);
     write_bytes(record + part::FirstBytes, first_bytes);
+    data_[record + part::FirstStops] = pack_stops(first_bytes);
     const u32 masks = reserve(state_mask::Count * words_);
     const u32 jumps = reserve(jump_word::Count * automaton_.size());
     const auto jump_of = [&](u32 state, u32 word) -> u64& {

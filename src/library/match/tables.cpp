@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "library/match/codes.h"
@@ -37,6 +38,15 @@ u64 word_at(const std::vector<u8>& bytes, std::size_t offset) {
   return word;
 }
 
+struct Regex {
+  u32 pattern;
+  Automaton automaton;
+  bool is_lazy;
+};
+
+// The states and edges of the expressions that wait for the choice of sieves.
+constexpr u64 most_waiting_parts = 200'000;
+
 class Compiler {
  public:
   explicit Compiler(u64 expressions) : expressions_(expressions) {}
@@ -44,8 +54,7 @@ class Compiler {
   void add(const Pattern& pattern, const Node& root) {
     Literal literal;
     const bool is_literal = spell(root, literal);
-    if (is_literal ? tables_.patterns() - tables_.regexes() == max_literals
-                   : tables_.regexes() == max_regexes) {
+    if (is_literal ? tables_.patterns() - regexes_ == max_literals : regexes_ == max_regexes) {
       refuse(pattern, 0, codes::too_many_patterns,
              fmt::format("a set holds at most {} literals and {} regular expressions", max_literals,
                          max_regexes),
@@ -75,6 +84,7 @@ class Compiler {
   }
 
   Tables finish() {
+    write_waiting();
     index_keys(tables_, std::move(keys_));
     return std::move(tables_);
   }
@@ -107,17 +117,47 @@ class Compiler {
     if (std::ranges::min(literal.bits_that_matter) != 0xFF) fold_case();
   }
 
-  void add_expression(const Node& root, const Automaton& automaton) {
+  void add_expression(const Node& root, Automaton automaton) {
     const bool is_lazy = has_lazy_repeat(root);
     if (is_lazy) {
       const LazyProgram& program = tables_.lazy_programs.emplace_back(tables_.patterns(), root, automaton);
       lazy_bytes_ += std::span(program.instructions).size_bytes() + std::span(program.byte_sets).size_bytes();
     }
+    ++regexes_;
+    Regex regex{tables_.patterns(), std::move(automaton), is_lazy};
+    const std::optional<Anchoring> by_grams = choose_anchors(regex.automaton, {});
+    if (by_grams && by_grams->share <= cost_of_a_member) return write(regex, by_grams);
+    for (const std::vector<Edge>& edges : regex.automaton.follows) waiting_parts_ += 1 + edges.size();
+    waiting_.push_back(std::move(regex));
+    if (waiting_parts_ > most_waiting_parts) write_waiting();
+  }
+
+  // A class sieve takes time at every position, so whether it pays depends on all that could share it.
+  void write_waiting() {
+    double least = std::numeric_limits<double>::infinity();
+    std::vector<std::optional<Anchoring>> best;
+    for (const SievesInUse in_use : {SievesInUse{false, false}, {false, true}, {true, false}, {true, true}}) {
+      double cost = (in_use.fine && keys_.fine.keys.empty() ? cost_of_the_fine_sieve : 0) +
+                    (in_use.coarse && keys_.coarse.keys.empty() ? cost_of_the_coarse_sieve : 0);
+      std::vector<std::optional<Anchoring>> anchorings;
+      for (std::size_t i = 0; i < waiting_.size() && cost < least; ++i) {
+        const std::optional<Anchoring>& own =
+            anchorings.emplace_back(choose_anchors(waiting_[i].automaton, in_use));
+        cost += own ? own->share : cost_of_reading_all;
+      }
+      if (cost >= least) continue;
+      least = cost;
+      best = std::move(anchorings);
+    }
+    for (std::size_t i = 0; i < waiting_.size(); ++i) write(waiting_[i], best[i]);
+    waiting_.clear();
+    waiting_parts_ = 0;
+  }
+
+  void write(const Regex& regex, const std::optional<Anchoring>& anchoring) {
     const u32 tag = 1U << is_regex_shift | tables_.regexes();
-    const std::optional<Anchoring> anchoring =
-        choose_anchors(automaton, {!keys_.fine.keys.empty(), !keys_.coarse.keys.empty()});
-    const std::vector<u32> glances = add_regex(tables_, tables_.patterns(), automaton, is_lazy, anchoring,
-                                               anchoring ? glance_states(*anchoring) : 0);
+    const std::vector<u32> glances = add_regex(tables_, regex.pattern, regex.automaton, regex.is_lazy,
+                                               anchoring, anchoring ? glance_states(*anchoring) : 0);
     if (!anchoring) return;
     fold_case();
     for (std::size_t i = 0; i < glances.size(); ++i) {
@@ -140,6 +180,9 @@ class Compiler {
 
   Tables tables_;
   u64 expressions_;  ///< At most.
+  u32 regexes_ = 0;
+  std::vector<Regex> waiting_;  ///< Those whose grams alone would be costly.
+  u64 waiting_parts_ = 0;
   Keys keys_;
   u64 lazy_bytes_ = 0;
   const Audience* latest_audience_ = nullptr;

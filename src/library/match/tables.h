@@ -10,7 +10,8 @@
 //   glance      for each direction the pair (base, row). In `glance_steps`, the element at the base plus a
 //   row
 //               plus a class of bytes is the next row, or an answer
-//   expression  the bytes of its lead, and its first bytes, in 4 words each; the lists of its starting and
+//   expression  the bytes of its lead, and its first bytes, in 4 words each; the stops of its first bytes;
+//   the lists of its starting and
 //               accepting states; for each word of states, those that enter the next one, that enter
 //               themselves, and that have other targets; for each state, the list of those targets, and the
 //               states of its word that have the same list
@@ -81,7 +82,7 @@ enum : u8 { Targets, Alike, Count };
 
 /// Where the parts of an expression's record begin.
 namespace part {
-enum : u8 { LeadBytes = 0, FirstBytes = 4, Starts = 8, Accepts, Masks };
+enum : u8 { LeadBytes = 0, FirstBytes = 4, FirstStops = 8, Starts, Accepts, Masks };
 }  // namespace part
 
 /// The masks that a record has for each word of states, from `part::Masks` on.

@@ -7,7 +7,7 @@ namespace lockstep::match {
 Tuning::Tuning(const Traits& traits, parallel::Schedule schedule)
     : is_for_gpu(kit::is_for_gpu(traits, schedule)),
       window_bytes(is_for_gpu ? 512 << 20 : std::min(8 * traits.compute_units, 256U) << 20),
-      batch_bytes(32 << 20),
+      batch_bytes(is_for_gpu ? 32 << 20 : std::min(traits.compute_units, 16U) << 20),
       capacity(is_for_gpu ? 1 << 22 : 1 << 21),
       mark_rounds(is_for_gpu ? 64 : 512),
       searchers(traits.compute_units * (is_for_gpu ? 6 : 4)),

@@ -18,7 +18,7 @@ struct Tuning {
   u32 capacity;           ///< The most hits, and the most results, of one window.
   u32 mark_rounds;        ///< The marks of an invocation in one chunk: a multiple of 8.
   u32 searchers;          ///< The workgroups that share the chunks of a window.
-  u32 tile_bytes = 8192;  ///< The text that a workgroup sifts at once: a multiple of 1,024.
+  u32 tile_bytes = 4096;  ///< The text that a workgroup sifts at once: a multiple of 1,024.
   u32 tile_rounds;        ///< The most tiles of a workgroup.
   u32 block_bytes;        ///< The text that one hit covers, for an expression without grams.
   u32 workers;            ///< The invocations that share the hits.
