@@ -20,7 +20,8 @@ Globs: TypeAlias = str | Iterable[str]
 class Match(NamedTuple):
     """A pattern's span, or a rule's secret.
 
-    Offsets and columns count bytes, also in a `str`, which stands for its UTF-8. Lines and columns count from 1.
+    Offsets and columns count bytes, also in a `str`, which stands for its UTF-8. Lines and columns count
+    from 1.
     """
 
     file: int  # Its position among the texts, or among the files that were read.
@@ -43,7 +44,11 @@ class Matches(list[Match]):
     """The findings in some files. `unreadable` has the error of each path that could not be read in full."""
 
     def __init__(
-        self, findings: Iterable[Match] = (), files: int = 0, skipped: int = 0, unreadable: dict[str, InputError] | None = None
+        self,
+        findings: Iterable[Match] = (),
+        files: int = 0,
+        skipped: int = 0,
+        unreadable: dict[str, InputError] | None = None,
     ) -> None:
         super().__init__(findings)
         self.files = files
@@ -123,7 +128,12 @@ class Finder:
         return _named(self._resident().use(lambda matcher: matcher.find(data, names)), self._names)
 
     def find_in_files(
-        self, paths: Iterable[FilePath] | FilePath, *, include: Globs = (), exclude: Globs = (), raw: bool = False
+        self,
+        paths: Iterable[FilePath] | FilePath,
+        *,
+        include: Globs = (),
+        exclude: Globs = (),
+        raw: bool = False,
     ) -> Matches:
         """Searches files and folders as `lockstep scan` does. The globs choose among a folder's files.
 

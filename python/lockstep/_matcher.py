@@ -170,7 +170,13 @@ class Matcher(Finder, Stored):
     def __repr__(self) -> str:
         return f"<lockstep.Matcher of {len(self._patterns)} patterns on {self._place[0]}>"
 
-    def _adopt(self, patterns: tuple[Pattern, ...], compiled: _native.PatternSet, place: Place, names: Sequence[str] = ()) -> None:
+    def _adopt(
+        self,
+        patterns: tuple[Pattern, ...],
+        compiled: _native.PatternSet,
+        place: Place,
+        names: Sequence[str] = (),
+    ) -> None:
         self._names = tuple(names or (os.fsdecode(pattern.text) for pattern in patterns))
         self._patterns = patterns
         self._compiled = compiled

@@ -64,16 +64,24 @@ def _allowlist_rows(allowlists: Iterable[Allowlist]) -> list[tuple[Any, ...]]:
 
 def _rule_row(rule: Rule) -> tuple[Any, ...]:
     if rule.group is not None and not (isinstance(rule.group, int) and 0 <= rule.group < 2**32):
-        raise InputError(BAD_OPTION, f"{brief(rule.group)} is no group", "give its number, or 0 for the match.")
+        raise InputError(
+            BAD_OPTION, f"{brief(rule.group)} is no group", "give its number, or 0 for the match."
+        )
     return (
-        *(bytes_of(rule.name), bytes_of(rule.pattern), rule.group, _texts(rule.keywords), float(rule.entropy)),
+        *(
+            bytes_of(rule.name),
+            bytes_of(rule.pattern),
+            rule.group,
+            _texts(rule.keywords),
+            float(rule.entropy),
+        ),
         *(bytes_of(rule.path), _allowlist_rows(rule.allowlists), bool(rule.generic)),
         *(bytes_of(rule.description), _texts(rule.tags)),
     )
 
 
 def _allowlists(rows: Iterable[tuple[Any, ...]]) -> tuple[Allowlist, ...]:
-    return tuple(Allowlist(row[0], _TARGETS[row[1]], *row[2:]) for row in rows)  # type: ignore[arg-type]
+    return tuple(Allowlist(row[0], _TARGETS[row[1]], *row[2:]) for row in rows)
 
 
 def _rules(rows: Iterable[tuple[Any, ...]]) -> tuple[Rule, ...]:
@@ -128,7 +136,9 @@ class RuleMatcher(Finder, Stored):
         self, rules: Any, allowlists: Iterable[Allowlist], mark: str, files: Iterable[str], place: Place
     ) -> None:
         rows = [_rule_row(rule) for rule in _each(rules, Rule)]
-        self._adopt(_native.RuleSet.compile(rows, _allowlist_rows(allowlists), bytes_of(mark), _texts(files)), place)
+        self._adopt(
+            _native.RuleSet.compile(rows, _allowlist_rows(allowlists), bytes_of(mark), _texts(files)), place
+        )
 
     def _adopt(self, compiled: _native.RuleSet, place: Place) -> None:
         self._compiled = compiled

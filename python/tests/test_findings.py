@@ -18,8 +18,14 @@ def places(found):
 
 def test_texts_give_lines_and_names(device):
     matcher = Matcher({"number": r"\d+"}, device=device)
-    assert matcher.find("é\na 42 b\r\n") == [Match(0, "", "number", 0, 2, 3, 5, 7, b"42", b"a ", b" b", 5, 7, 0)]
-    assert places(matcher.find([b"1", "", bytearray(b"2\n3")])) == [(0, 1, 1, b"1"), (2, 1, 1, b"2"), (2, 2, 1, b"3")]
+    assert matcher.find("é\na 42 b\r\n") == [
+        Match(0, "", "number", 0, 2, 3, 5, 7, b"42", b"a ", b" b", 5, 7, 0)
+    ]
+    assert places(matcher.find([b"1", "", bytearray(b"2\n3")])) == [
+        (0, 1, 1, b"1"),
+        (2, 1, 1, b"2"),
+        (2, 2, 1, b"3"),
+    ]
     assert Matcher("a+").find("aa")[0].name == "a+"
     with pytest.raises(TypeError, match="find_in_files"):
         matcher.find(Path("a"))
@@ -55,7 +61,9 @@ def test_a_stream_gives_what_is_settled(matcher):
 
 def test_rules_from_a_file_and_in_pickles(tmp_path):
     path = tmp_path / "rules.toml"
-    path.write_text("[[rules]]\nid = 'id'\nregex = 'id=(\\d+)'\npath = 'py$'\n[allowlist]\nstopwords = ['000']\n")
+    path.write_text(
+        "[[rules]]\nid = 'id'\nregex = 'id=(\\d+)'\npath = 'py$'\n[allowlist]\nstopwords = ['000']\n"
+    )
     matcher = RuleMatcher.from_file(path)
     assert matcher.rules == (Rule("id", r"id=(\d+)", path="py$"),)
     texts = ["id=1 id=1000\nid=2 # gitleaks:allow", "id=3"]

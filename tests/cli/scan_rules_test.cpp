@@ -13,19 +13,30 @@ using ::testing::Not;
 class ScanRules : public ShellTest {
  protected:
   ScanRules() {
-    write("rules.toml",
-          R"(title = "ours"
+    write("rules.toml", R"toml(title = "ours"
 [[rules]]
 id = "token"
 description = "A {token}"
-regex = '''\b(key|pass)\s*=\s*"(tk_\w+)"''' secretGroup = 2 entropy = 2 keywords = ["tk_"] tags = ["a", "a"]
-          [[rules.allowlists]] stopwords = ["sample"] [[rules.allowlists]] condition =
-              "AND" commits = ["abc"] regexes = ["tk_"]
+regex = '''\b(key|pass)\s*=\s*"(tk_\w+)"'''
+secretGroup = 2
+entropy = 2
+keywords = ["tk_"]
+tags = ["a", "a"]
+  [[rules.allowlists]]
+  stopwords = ["sample"]
+  [[rules.allowlists]]
+  condition = "AND"
+  commits = ["abc"]
+  regexes = ["tk_"]
 
-          [[rules]] id = "store" path = '''\.p12$'''
+[[rules]]
+id = "store"
+path = '''\.p12$'''
 
-              [allowlist] paths = ['''(^|/)vendor$''', '''\.lock$''']) ");
-        sh("mkdir -p t/vendor");
+[allowlist]
+paths = ['''(^|/)vendor$''', '''\.lock$''']
+)toml");
+    sh("mkdir -p t/vendor");
     write("t/a b.py",
           "é key = \"tk_8fj2\"; pass=\"tk_91xq\"\nkey=\"tk_SAMPLE1\"\nkey=\"tk_77zw\" # gitleaks:allow\n"
           "key=\"tk_kkkkkk\"\n");

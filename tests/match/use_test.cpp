@@ -268,7 +268,9 @@ TEST(Limits, SetsOfAnySizeFindLiteralsOfEveryWidthAtEveryAlignment) {
           expected.push_back({0, at + patterns[i].text.size(), i});
       }
       std::ranges::sort(expected);
-      EXPECT_EQ(Matcher(cpu(), PatternSet(patterns)).ends(text), expected) << count << " from " << narrowest;
+      const PatternSet set(patterns);
+      for (const Schedule schedule : {Schedule::Cpu, Schedule::Gpu})
+        EXPECT_EQ(Matcher(cpu(), set, schedule).ends(text), expected) << count << " from " << narrowest;
     }
   }
 }

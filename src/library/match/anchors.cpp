@@ -70,10 +70,11 @@ class Chooser {
       cut = cheapest_cut(automaton_.outline, 0, {});
     }
     if (cut.cost > cost_of_reading_all) return std::nullopt;
-    Anchoring anchoring{.lead = cut.lead, .lead_bytes = cut.lead_bytes, .share = cut.cost};
+    Anchoring anchoring{.lead = cut.lead, .lead_bytes = cut.lead_bytes, .cost = cut.cost};
     for (const u32 state : cut.states) {
       Anchor& anchor = anchoring.anchors.emplace_back(cheapest_anchor(state).second);
-      if (anchor.stride == 0) collect(path_from(state), {0}, anchor.grams);
+      if (anchor.stride == 0) collect(path_from(state), {0}, anchor);
+      if (anchor.stride != 0) anchor.share = share_of(anchor.samples, anchor.stride);
     }
     return anchoring;
   }
@@ -130,18 +131,19 @@ class Chooser {
   double cost_of(const Path& path) const { return std::min(cost_of_stopping(path), cost_of_going_on(path)); }
 
   // `before` has the strings that lead to the path's last state.
-  void collect(const Path& path, const std::vector<u64>& before, std::vector<Gram>& grams) const {
+  void collect(const Path& path, const std::vector<u64>& before, Anchor& anchor) const {
     std::vector<u64> strings;
     for (const u64 start : before) {
       for (const u64 byte : states_[path.state].bytes)
         strings.push_back(start | byte << (8 * (path.width - 1)));
     }
     if (cost_of_stopping(path) < cost_of_going_on(path)) {
-      for (const u64 bytes : strings) grams.push_back({bytes, path.width});
+      for (const u64 bytes : strings) anchor.grams.push_back({bytes, path.width});
+      anchor.share += path.share;
       return;
     }
     for (const Edge& edge : automaton_.follows[path.state])
-      collect(extended(path, edge.state), strings, grams);
+      collect(extended(path, edge.state), strings, anchor);
   }
 
   // The bytes that a match can have at each distance from this state's, as far as every match reaches.

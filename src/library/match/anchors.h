@@ -32,13 +32,14 @@ struct Anchor {
   std::vector<Gram> grams;  ///< With `case_bit` set in every byte.
   u32 stride = 0;           ///< 1 or `coarse_stride` if it has samples in place of grams.
   ClassSamples samples;
+  double share = 0;  ///< A guess at the share of positions at which it is tried.
 };
 
 struct Anchoring {
   std::vector<Anchor> anchors;
   u32 lead = 0;        ///< The most bytes of a match before its anchor, or `unbounded`.
   ByteSet lead_bytes;  ///< What those can be.
-  double share = 0;    ///< A guess at the share of positions at which an anchor is tried.
+  double cost = 0;
 };
 
 // Costs are in the time that trying every position would take.

@@ -29,8 +29,10 @@ void Confirming::record(const Window& window, const WindowBuffers& buffers, cons
     workers = std::min(workers, most_start_bytes / (run_rows * row_length * sizeof(u64)));
   workers = checked_round_up(workers, shape.confirm_group);
   const Buffer<u64> starts = work_.scratch.take<u64>(Slot::Starts, run_rows * row_length * workers);
-  const Kernel& confirm =
-      work_.kernels.get("confirm.lk", "confirm", {shape.confirm_group, shape.stage, window.finds_spans()});
+  // On a CPU, the states of small expressions then stay in a register.
+  const u32 state_words = most_words_ == 1 && !work_.tuning.is_for_gpu ? 1 : most_state_words;
+  const Kernel& confirm = work_.kernels.get(
+      "confirm.lk", "confirm", {shape.confirm_group, shape.stage, state_words, window.finds_spans()});
   work_.record(kit::Launch(confirm, {{"window", window},
                                      {"automata", automata},
                                      {"workers", workers},

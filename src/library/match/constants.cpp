@@ -92,7 +92,6 @@ kit::Library kernel_library() {
                                    {"MASK_COUNT", state_mask::Count},
                                    {"GLANCE_FORWARDS", glance_part::Forwards},
                                    {"GLANCE_BACKWARDS", glance_part::Backwards},
-                                   {"MAYBE", glance_answer::Maybe},
                                    {"NO", glance_answer::No},
                                    {"FIRST_ROW", glance_answer::FirstRow},
                                    {"HAS_CLASS_ANCHORS", trait::HasClassAnchors},

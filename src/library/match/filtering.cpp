@@ -70,15 +70,23 @@ void Filtering::record_sieves(const Window& window, const WindowBuffers& buffers
       static_cast<u32>(std::clamp<u64>(tiles / (4 * u64{tuning.searchers}), 1, tuning.tile_rounds));
   const Sieves sieves{resident.string_sieve,     resident.fine_sieve, resident.coarse_sieve, from, rounds,
                       ceil_divide(tiles, rounds)};
-  const Kernel& sift =
-      tuning.is_for_gpu
-          ? work_.kernels.get("sieve.lk", "sift_words", {shape.search_group, shape.stage, tuning.tile_bytes})
-          : work_.kernels.get("sieve.lk", "sift_tiles", {shape.stage, tuning.tile_bytes});
+  const Hits hits{buffers.is_swept, buffers.hits};
+  if (tuning.is_for_gpu) {
+    const Kernel& sift =
+        work_.kernels.get("sieve.lk", "sift_words", {shape.search_group, shape.stage, tuning.tile_bytes});
+    return work_.record(kit::Launch(sift, {{"window", window},
+                                           {"grams", resident.grams},
+                                           {"sieves", sieves},
+                                           {"hits", hits},
+                                           {"found", buffers.found}}));
+  }
+  const Kernel& sift = work_.kernels.get("sieve.lk", "sift_tiles", {shape.stage, tuning.tile_bytes});
   work_.record(kit::Launch(sift, {{"window", window},
                                   {"grams", resident.grams},
                                   {"sieves", sieves},
-                                  {"hits", Hits{buffers.is_swept, buffers.hits}},
-                                  {"found", buffers.found}}));
+                                  {"hits", hits},
+                                  {"found", buffers.found},
+                                  {"prefixes", resident.prefixes}}));
 }
 
 void Filtering::record_search(const Window& window, const WindowBuffers& buffers) {

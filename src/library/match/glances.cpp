@@ -8,6 +8,8 @@ namespace lockstep::match {
 namespace {
 
 constexpr std::array<Side, 4> sides = {Side::FileEdge, Side::Newline, Side::Word, Side::Other};
+// A word may be far more common than its letters say, so no anchor counts as very rare.
+constexpr double least_share = 1e-6;
 constexpr u32 most_steps = std::numeric_limits<u16>::max();
 
 // Read backwards, a `\r` is not known to start a CRLF, so any other byte is taken for one that may.
@@ -47,15 +49,15 @@ class GlanceWriter {
   }
 
   /// Gives the pair (base, first row) of a glance at this anchor.
-  u64 add_anchor(u32 anchor) {
+  u64 add_anchor(u32 anchor, double share) {
     if (std::ranges::count(automaton_.accepts, Edge{anchor, always}) != 0 || !has_room())
       return pair_of(base_, glance_answer::Maybe);
     const u32 row = add_row();
     std::vector<u64> states(subsets_.words());
     states[anchor / 64] = u64{1} << anchor % 64;
-    const double share = frequency_of(anchor);
+    const double chance = std::max(share, least_share) / frequency_of(anchor);
     for (u32 column = 0; column < classes_.size(); ++column) {
-      if (automaton_.bytes[anchor][classes_.examples[column]]) link(row, column, states, 1 / share);
+      if (automaton_.bytes[anchor][classes_.examples[column]]) link(row, column, states, chance);
     }
     return pair_of(base_, row);
   }
@@ -73,7 +75,7 @@ class GlanceWriter {
 
  private:
   struct Known {
-    double chance = 0;  ///< That a glance comes here.
+    double chance = 0;  ///< The share of positions from which a glance comes here.
     double queued = 0;  ///< The chance with which it last joined the queue.
     u32 row = glance_answer::Maybe;
     Condition accepted = 0;
@@ -139,7 +141,7 @@ std::vector<u32> add_glances(Tables& tables, const Automaton& automaton, const B
   const auto write = [&](const Automaton& direction, u32 part, u32 most) {
     GlanceWriter writer(tables.glance_steps, direction, classes);
     for (std::size_t i = 0; i < anchors.size(); ++i)
-      tables.data[glances[i] + part] = writer.add_anchor(anchors[i].state);
+      tables.data[glances[i] + part] = writer.add_anchor(anchors[i].state, anchors[i].share);
     writer.finish(most);
   };
   write(automaton, glance_part::Forwards, most_states);

@@ -9,7 +9,7 @@
 
 namespace lockstep::match {
 
-/// Adds automata of about `most_states` each. Gives the offset in `Tables::data` of each anchor's glance.
+/// Adds automata of at most `most_states` each. Gives the offset in `Tables::data` of each anchor's glance.
 std::vector<u32> add_glances(Tables& tables, const Automaton& automaton, const ByteClasses& classes,
                              std::span<const Anchor> anchors, u32 most_states);
 

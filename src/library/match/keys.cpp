@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 #include <numeric>
+#include <set>
 
 #include "library/match/frequency.h"
 
@@ -90,6 +91,7 @@ class Indexer {
     choose_literal_grams(keys);
     for (const Key& key : wide) add_to_filter(key);
 
+    note_prefixes(narrow);
     std::vector<Gram> grams;
     std::ranges::transform(narrow, std::back_inserter(grams), &Key::gram);
     tables_.string_sieve = add_sieve(make_string_sieve(grams), narrow, first_tier::Strings);
@@ -119,6 +121,19 @@ class Indexer {
   }
 
  private:
+  // A search for a few rare prefixes is several times as fast as the sieve, and saves it for most tiles.
+  void note_prefixes(std::span<const Key> keys) {
+    constexpr std::size_t most_prefixes = 3;
+    constexpr u32 narrowest = 3;
+    std::set<u64> prefixes;
+    for (const Key& key : keys) {
+      const u64 mask = mask_of(std::min<u32>(key.gram.width, sizeof(u32)));
+      prefixes.insert(pair_of(key.gram.bytes & mask, mask));
+      if (prefixes.size() > most_prefixes || key.gram.width < narrowest) return;
+    }
+    tables_.prefixes.assign(prefixes.begin(), prefixes.end());
+  }
+
   void add_entry(const Key& key, u32 tier) {
     Entry& entry = entries_.emplace_back();
     entry[entry_word::Gram] = (key.gram.bytes & tables_.tier_masks[tier]) + tier;

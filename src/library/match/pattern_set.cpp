@@ -34,8 +34,8 @@ template <class AnyTables, class Visit>
 void for_each_compiled_array(AnyTables& tables, const Visit& visit) {
   [&](auto&... arrays) { (visit(arrays), ...); }(
       tables.literal_lengths, tables.tier_masks, tables.filter, tables.string_sieve, tables.fine_sieve,
-      tables.coarse_sieve, tables.glance_steps, tables.buckets, tables.entries, tables.data, tables.headers,
-      tables.class_maps, tables.unfiltered, tables.looks_ahead);
+      tables.coarse_sieve, tables.prefixes, tables.glance_steps, tables.buckets, tables.entries, tables.data,
+      tables.headers, tables.class_maps, tables.unfiltered, tables.looks_ahead);
 }
 
 std::string_view text_of(const Tables& tables, u32 pattern) {

@@ -126,7 +126,7 @@ class Compiler {
     ++regexes_;
     Regex regex{tables_.patterns(), std::move(automaton), is_lazy};
     const std::optional<Anchoring> by_grams = choose_anchors(regex.automaton, {});
-    if (by_grams && by_grams->share <= cost_of_a_member) return write(regex, by_grams);
+    if (by_grams && by_grams->cost <= cost_of_a_member) return write(regex, by_grams);
     for (const std::vector<Edge>& edges : regex.automaton.follows) waiting_parts_ += 1 + edges.size();
     waiting_.push_back(std::move(regex));
     if (waiting_parts_ > most_waiting_parts) write_waiting();
@@ -143,7 +143,7 @@ class Compiler {
       for (std::size_t i = 0; i < waiting_.size() && cost < least; ++i) {
         const std::optional<Anchoring>& own =
             anchorings.emplace_back(choose_anchors(waiting_[i].automaton, in_use));
-        cost += own ? own->share : cost_of_reading_all;
+        cost += own ? own->cost : cost_of_reading_all;
       }
       if (cost >= least) continue;
       least = cost;
@@ -168,14 +168,16 @@ class Compiler {
     }
   }
 
-  // A state takes about a microsecond to make, and a glance that says "maybe" in vain costs as much.
+  // A state takes about a microsecond to make, so only expressions that are tried often get large glances.
   u32 glance_states(const Anchoring& anchoring) const {
     constexpr u64 most_steps = 12 << 20;
     constexpr u64 states_of_a_set = 200'000;
-    constexpr double common_share = 1e-4;
+    constexpr double common_share = 2e-6;
     if (tables_.glance_steps.size() > most_steps) return 4;
-    const u64 usual = std::clamp<u64>(states_of_a_set / expressions_, 32, 256);
-    return static_cast<u32>(anchoring.share > common_share ? 4 * usual : usual);
+    double share = 0;
+    for (const Anchor& anchor : anchoring.anchors) share += anchor.share;
+    return static_cast<u32>(std::clamp<u64>(states_of_a_set / expressions_, 32, 256) *
+                            (share > common_share ? 6 : 1));
   }
 
   Tables tables_;

@@ -133,8 +133,9 @@ struct Tables {
   u32 fold = 0;                 ///< Bits that are set in each 4 bytes of text before they become a gram.
   std::vector<u64> tier_masks;  ///< The bytes of each tier's grams.
   std::vector<u64> string_sieve, fine_sieve, coarse_sieve;
-  std::vector<u32> filter;   ///< Each gram sets two bits of one word. It is empty if it has none.
-  std::vector<u32> buckets;  ///< The first entry of each, and then their number.
+  std::vector<u64> prefixes;  ///< If the sieved strings start in few ways, the pair (bytes, mask) of each.
+  std::vector<u32> filter;    ///< Each gram sets two bits of one word. It is empty if it has none.
+  std::vector<u32> buckets;   ///< The first entry of each, and then their number.
   std::vector<u64> entries;
   std::vector<u64> data;
   std::vector<u16> glance_steps;

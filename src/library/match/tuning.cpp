@@ -11,6 +11,7 @@ Tuning::Tuning(const Traits& traits, parallel::Schedule schedule)
       capacity(is_for_gpu ? 1 << 22 : 1 << 21),
       mark_rounds(is_for_gpu ? 64 : 512),
       searchers(traits.compute_units * (is_for_gpu ? 6 : 4)),
+      tile_bytes(is_for_gpu ? 8192 : 4096),
       tile_rounds(is_for_gpu ? 8 : 16),
       block_bytes(is_for_gpu ? 512 : 4096),
       workers(traits.compute_units * (is_for_gpu ? 512 : 16)),

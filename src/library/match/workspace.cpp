@@ -16,6 +16,7 @@ ResidentTables::ResidentTables(const Device& device, const Tables& tables)
       string_sieve(kit::share(device, tables.string_sieve)),
       fine_sieve(kit::share(device, tables.fine_sieve)),
       coarse_sieve(kit::share(device, tables.coarse_sieve)),
+      prefixes(kit::share(device, tables.prefixes)),
       filter(kit::share(device, tables.filter)),
       unfiltered(kit::share(device, tables.unfiltered)) {}
 

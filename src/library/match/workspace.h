@@ -41,7 +41,7 @@ struct ResidentTables {
 
   Automata automata;
   Grams grams;
-  Buffer<u64> string_sieve, fine_sieve, coarse_sieve;
+  Buffer<u64> string_sieve, fine_sieve, coarse_sieve, prefixes;
   Buffer<u32> filter, unfiltered;
 };
 
