@@ -100,8 +100,10 @@ TEST(Syntax, IsRefusedWithItsLineAndColumn) {
       {"(?<!a)b", "L011 2:1"},
       {"a++", "L011 2:3"},
       {"(?>a)", "L011 2:1"},
-      {"(?x)a", "L011 2:1"},
-      {"a\\p{L}", "L011 2:2"},
+      {"(?J)a", "L011 2:1"},
+      {"a(?#b", "L010 2:2"},
+      {"a\\p{Letter}", "L010 2:2"},
+      {"\\xE9\\pL", "L010 2:5"},
       {"", "L012 2:1"},
       {"a*", "L012 2:1"},
       {"ab|c?", "L012 2:4"},
@@ -135,7 +137,7 @@ TEST(Syntax, IsRefusedWithItsLineAndColumn) {
       {"[z-a]", "L010 2:2"},
       {"a\\", "L010 2:2"},
       {"\\xZ", "L010 2:1"},
-      {"\\x{100}", "L010 2:1"},
+      {"\\x{110000}", "L010 2:1"},
       {"[:alpha:]", "L010 2:1"},
       {"[[:greek:]]", "L010 2:2"},
       {"(?<>a)", "L010 2:4"},
@@ -254,7 +256,7 @@ TEST(Limits, SetsOfAnySizeFindLiteralsOfEveryWidthAtEveryAlignment) {
     while (text.size() < length) text += static_cast<char>(random.below(256));
     return text;
   };
-  for (const u32 count : {10U, most_paired_grams, 2 * most_paired_grams}) {
+  for (const u32 count : {10U, most_sieved_grams, 2 * most_sieved_grams}) {
     for (const u32 narrowest : {1, 3, 4, 5, 7, 8}) {
       Patterns patterns;
       for (u32 i = 0; i < count; ++i) patterns.push_back({word(narrowest + i % 10), true});
@@ -266,7 +268,9 @@ TEST(Limits, SetsOfAnySizeFindLiteralsOfEveryWidthAtEveryAlignment) {
           expected.push_back({0, at + patterns[i].text.size(), i});
       }
       std::ranges::sort(expected);
-      EXPECT_EQ(Matcher(cpu(), PatternSet(patterns)).ends(text), expected) << count << " from " << narrowest;
+      const PatternSet set(patterns);
+      for (const Schedule schedule : {Schedule::Cpu, Schedule::Gpu})
+        EXPECT_EQ(Matcher(cpu(), set, schedule).ends(text), expected) << count << " from " << narrowest;
     }
   }
 }

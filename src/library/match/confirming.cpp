@@ -8,7 +8,7 @@ Confirming::Confirming(Workspace& workspace) : work_(workspace) {
 }
 
 void Confirming::record(const Window& window, const WindowBuffers& buffers, const Buffer<u64>& hits,
-                        u32 longest_chain) {
+                        const Limits& limits) {
   const KernelShape& shape = work_.shape;
   const Automata& automata = work_.resident.automata;
   const Buffer<u32> begins = work_.scratch.take<u32>(Slot::Begins, hits.size());
@@ -17,7 +17,7 @@ void Confirming::record(const Window& window, const WindowBuffers& buffers, cons
                            {{"window", window},
                             {"automata", automata},
                             {"workers", workers},
-                            {"longest_chain", longest_chain},
+                            {"longest_chain", limits.longest_chain},
                             {"probe_every", work_.tuning.probe_every},
                             {"hits", hits},
                             {"begins", begins},
@@ -29,12 +29,14 @@ void Confirming::record(const Window& window, const WindowBuffers& buffers, cons
     workers = std::min(workers, most_start_bytes / (run_rows * row_length * sizeof(u64)));
   workers = checked_round_up(workers, shape.confirm_group);
   const Buffer<u64> starts = work_.scratch.take<u64>(Slot::Starts, run_rows * row_length * workers);
-  const Kernel& confirm =
-      work_.kernels.get("confirm.lk", "confirm", {shape.confirm_group, shape.stage, window.finds_spans()});
+  // On a CPU, the states of small expressions then stay in a register.
+  const u32 state_words = most_words_ == 1 && !work_.tuning.is_for_gpu ? 1 : most_state_words;
+  const Kernel& confirm = work_.kernels.get(
+      "confirm.lk", "confirm", {shape.confirm_group, shape.stage, state_words, window.finds_spans()});
   work_.record(kit::Launch(confirm, {{"window", window},
                                      {"automata", automata},
                                      {"workers", workers},
-                                     {"longest_chain", longest_chain},
+                                     {"limits", limits},
                                      {"row_length", row_length},
                                      {"hits", hits},
                                      {"begins", begins},
