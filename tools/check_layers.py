@@ -31,8 +31,9 @@ LAYERS: dict[str, list[str]] = {
     "library/parallel": ["parallel.h"],
     "library/graph": ["adjacency.h", "graph.h"],
     "library/match": ["match.h"],
+    "library/datalog": ["datalog.h"],
     "optimizer": ["optimizer.h"],
-    "formats": ["arrays.h", "graph_file.h", "vyre.h"],
+    "formats": ["arrays.h", "datalog_files.h", "graph_file.h", "vyre.h"],
     "driver": [],
     "conform": ["check.h", "spec.h", "conform.h"],
     "cli": ["lockstep.h"],
@@ -40,7 +41,7 @@ LAYERS: dict[str, list[str]] = {
 ORDER = list(LAYERS)
 
 # The libraries reach the compiler and the runtime through the public headers alone, as a user's would.
-LIBRARIES = ("library/parallel", "library/graph", "library/match", "optimizer")
+LIBRARIES = ("library/parallel", "library/graph", "library/match", "library/datalog", "optimizer")
 BEHIND_THE_KIT = ("text/", "maths/", "lower/", "runtime/", "backends/")
 OPEN_TO_LIBRARIES = ("runtime/codes.h", "runtime/interruption.h")
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])(.+?)[>"]')

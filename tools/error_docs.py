@@ -20,6 +20,7 @@ TOPICS = {
     "F": "File formats",
     "C": "Conformance",
     "G": "Graphs",
+    "A": "Datalog",
     "L": "The parallel library",
     "O": "The optimizer",
     "S": "Sizes, memory and files",

@@ -90,6 +90,7 @@ from ._builtins.random import Random
 from ._builtins.small import mat, vec
 from ._check import CheckOptions, CheckReport, Finding, Site, check
 from ._conform import ConformReport, conform
+from ._datalog import Datalog, DatalogModel, RuleProfile, datalog
 from ._device import Buffer, Device, DeviceInfo, DeviceLike, devices
 from ._errors import (
     ArgumentTypeError,
@@ -126,6 +127,8 @@ __all__ = [
     "CheckReport",
     "ConformReport",
     "Dataflow",
+    "Datalog",
+    "DatalogModel",
     "Device",
     "DeviceError",
     "DeviceInfo",
@@ -148,6 +151,7 @@ __all__ = [
     "Random",
     "Reach",
     "Reduction",
+    "RuleProfile",
     "ScanMode",
     "SearchOptions",
     "Site",
@@ -180,6 +184,7 @@ __all__ = [
     "copysign",
     "cos",
     "cosh",
+    "datalog",
     "devices",
     "dot",
     "erf",

@@ -92,7 +92,8 @@ class DeviceError(Error):
 _CLASS_OF_KIND: dict[int, type[Error]] = {1: TrapError, 2: InputError, 3: DeviceError}
 _CLASS_OF_CODE: dict[str, type[Error]] = {
     **dict.fromkeys([MISSING_ARGUMENT, SURPLUS_ARGUMENT, WRONG_TYPE], ArgumentTypeError),
-    **dict.fromkeys(["S005", "D003"], OutOfMemoryError),
+    **dict.fromkeys(["S005", "D003", "A013"], OutOfMemoryError),
+    "A014": InputError,
     "T003": BadIndexError,
     "T004": FailedAssertionError,
 }

@@ -53,7 +53,7 @@ def write_announcer(value: Any) -> Callable[[], object] | None:
     return partial(torch.autograd.graph.increment_version, value)
 
 
-def _columns_of(value: Any) -> list[Any]:
+def columns_of(value: Any) -> list[Any]:
     """Those of a table of pandas, Polars or Arrow."""
     kind = type(value)
     if not hasattr(kind, "columns"):
@@ -73,7 +73,7 @@ def _has_missing_values(column: Any) -> bool:
 
 def require_exact_conversion(value: Any, what: str) -> None:
     """`__array__` turns integers into floats to make room for missing values, or to join unlike columns."""
-    columns = _columns_of(value)
+    columns = columns_of(value)
     if any(map(_has_missing_values, columns or [value])):
         raise ArgumentTypeError(
             WRONG_TYPE,

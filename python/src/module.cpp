@@ -167,4 +167,5 @@ NB_MODULE(_native, module) {
   bind_plain_call(module);
   bind_library(module);
   bind_matcher(module);
+  bind_datalog(module);
 }

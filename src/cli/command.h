@@ -68,5 +68,6 @@ Command reach_command();
 Command scan_command();
 Command conform_command();
 Command import_command();
+Command datalog_command();
 
 }  // namespace lockstep::cli

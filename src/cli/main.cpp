@@ -11,7 +11,7 @@ namespace {
 std::vector<Command> all_commands() {
   return {
       devices_command(), run_command(),    opt_command(),   emit_command(), check_command(),
-      conform_command(), import_command(), reach_command(), scan_command(),
+      conform_command(), import_command(), reach_command(), scan_command(), datalog_command(),
   };
 }
 

@@ -1,0 +1,257 @@
+#include "library/datalog/engine/fixpoint.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "library/datalog/codes.h"
+#include "library/datalog/engine/boxes.h"
+#include "library/datalog/engine/pipeline.h"
+#include "library/datalog/engine/sorting.h"
+#include "runtime/codes.h"
+#include "support/codes.h"
+#include "support/stopwatch.h"
+#include "support/text.h"
+
+namespace lockstep::datalog {
+namespace {
+
+/// A relation becomes a bit matrix once that takes at most this for each tuple. Rows and a hash set take about half
+/// as much, but a relation that has come so far usually grows on.
+constexpr u64 matrix_bytes_of_a_tuple = 32;
+
+class Fixpoint final : Supervisor {
+ public:
+  Fixpoint(Database& database, u32 number, const RunOptions& options, Profile& profile)
+      : database_(database), core_(database.core), number_(number), stratum_(core_.strata[number]), options_(options),
+        profile_(profile), growing_(stratum_.relations[0]) {}
+
+  void run() {
+    try {
+      start();
+      while (goes_on()) {
+        ++round_;
+        for (Pipeline& pipeline : recursive_) run_unless_covered(pipeline);
+        end_round();
+      }
+      finish();
+    } catch (...) {
+      rethrow_naming(database_, growing_, clause_ == none ? SourceLocation() : core_.clauses[clause_]);
+    }
+  }
+
+ private:
+  Relation& relation(RelationId id) { return database_.relations[id]; }
+  bool is_recursive(const Atom& atom) const { return !atom.is_negated && core_.relations[atom.relation].stratum == number_; }
+
+  void add_versions(std::deque<Pipeline>& versions, const Rule& rule, u32 first_atom, u32 end_atom) {
+    for (u32 i = first_atom; i < end_atom; ++i) {
+      if (is_recursive(rule.atoms[i])) versions.emplace_back(database_, static_cast<Supervisor&>(*this), rule, i);
+    }
+  }
+
+  void start() {
+    std::set<RelationId> joined_with_itself;
+    for (const Rule& rule : stratum_.rules) {
+      const std::size_t before = recursive_.size();
+      add_versions(recursive_, rule, 0, static_cast<u32>(rule.atoms.size()));
+      for (const Atom& atom : rule.atoms) {
+        if (recursive_.size() > before + 1 && is_recursive(atom)) joined_with_itself.insert(atom.relation);
+      }
+    }
+    for (const RelationId id : stratum_.relations) {
+      const RelationInfo& info = core_.relations[id];
+      growing_ = id;
+      if (id < core_.declarations.size()) database_.load_facts(id, relation(info.intake));
+      if (stratum_.ignores_rounds && info.arity <= 2) relation(id).next_review = database_.kernels.tuning().dense_rows;
+      if (!recursive_.empty() && !joined_with_itself.contains(id)) relation(id).keep_only_delta();
+      if (!info.subsumption) continue;
+      for (const Rule& rule : info.subsumption->rules) {
+        add_versions(rejecting_, rule, 0, 1);
+        add_versions(removing_, rule, 1, static_cast<u32>(rule.atoms.size()));
+      }
+    }
+    for (const Rule& rule : stratum_.rules) {
+      if (std::ranges::none_of(rule.atoms, [&](const Atom& atom) { return is_recursive(atom); })) run_once(rule);
+    }
+    end_round();
+  }
+
+  bool goes_on() {
+    const auto has_delta = [&](RelationId id) { return relation(id).has_delta(); };
+    const auto is_full = [&](RelationId id) { return relation(id).size() >= core_.relations[id].size_limit; };
+    return !recursive_.empty() && std::ranges::any_of(stratum_.relations, has_delta) &&
+           std::ranges::none_of(stratum_.relations, is_full);
+  }
+
+  void run_once(const Rule& rule) {
+    Pipeline pipeline(database_, *this, rule);
+    run_rule(pipeline);
+    database_.forget_groups(rule);
+  }
+
+  /// If all tuples of an earlier atom are new, then that atom's version of the rule has found every match.
+  void run_unless_covered(Pipeline& pipeline) {
+    const std::vector<Atom>& atoms = pipeline.rule().atoms;
+    const auto is_all_new = [&](const Atom& atom) { return is_recursive(atom) && relation(atom.relation).delta_begin() == 0; };
+    if (relation(atoms[pipeline.delta_atom()].relation).has_delta() &&
+        std::none_of(atoms.begin(), atoms.begin() + pipeline.delta_atom(), is_all_new))
+      run_rule(pipeline);
+  }
+
+  void run_rule(Pipeline& pipeline) {
+    growing_ = pipeline.rule().head.relation;
+    clause_ = pipeline.rule().clause;
+    line_ = &profile_[clause_];
+    if (line_->relation.empty()) *line_ = {core_.clauses[clause_], core_.relations[growing_].name};
+    const Stopwatch watch;
+    const u64 before = relation(growing_).size();
+    pipeline.run();
+    line_->seconds += watch.seconds();
+    line_->tuples += relation(growing_).size() - before;
+  }
+
+  void end_round() {
+    for (const RelationId id : stratum_.relations) {
+      relation(id).begin_round();
+      relation(id).publish();
+    }
+    if (stratum_.ignores_rounds) return;
+    for (const RelationId id : stratum_.relations) {
+      if (core_.relations[id].choice) choose(id);
+    }
+    // New tuples are judged first, so that of two that dominate each other the older one stays.
+    for (std::deque<Pipeline>* phase : {&rejecting_, &removing_}) {
+      for (Pipeline& pipeline : *phase) run_rule(pipeline);
+      for (const Pipeline& pipeline : *phase) relation(pipeline.rule().head.relation).publish();
+    }
+  }
+
+  void choose(RelationId id) {
+    const Choice& choice = *core_.relations[id].choice;
+    Relation& candidates = relation(core_.relations[id].intake);
+    if (candidates.size() == 0) return;
+    relation(choice.ranked).insert(sorted_rows(database_.kernels, candidates, kinds_of(core_, id), true), candidates.size());
+    relation(choice.ranked).publish();
+    candidates.clear();
+    for (bool may_have_more = true; may_have_more;) {
+      Pipeline(database_, *this, choice.find_open).run();
+      relation(choice.open).publish();
+      may_have_more = relation(choice.open).size() > 0 && !choice.has_one_key;
+      run_once(choice.take_least);
+      relation(id).publish();
+      std::swap(relation(choice.ranked), relation(choice.open));
+      relation(choice.open).clear();
+    }
+    relation(choice.ranked).clear();
+  }
+
+  void finish() {
+    for (const Rule& rule : stratum_.rules) database_.forget_groups(rule);
+    for (const RelationId id : stratum_.relations) {
+      const RelationInfo& info = core_.relations[id];
+      growing_ = id;
+      if (info.subsumption) {
+        Pipeline(database_, *this, info.subsumption->keep_rest).run();
+        relation(id).finish();
+        std::swap(relation(id), relation(info.subsumption->keep_rest.head.relation));
+      }
+      Relation& complete = relation(id);
+      if (id >= core_.declarations.size()) continue;
+      if (!complete.is_matrix() && complete.arity() <= 2 && complete.size() >= database_.kernels.tuning().dense_rows) {
+        Box box;
+        for (u32 column = 0; column < complete.arity(); ++column) box.push_back(complete.range_of(column));
+        consider_matrix(complete, box);
+      }
+      complete.finish();
+    }
+    for (const RelationId id : stratum_.relations) {
+      if (id >= core_.declarations.size()) relation(id).clear();
+    }
+  }
+
+  static void consider_matrix(Relation& subject, const Box& box) {
+    const std::optional<u64> bytes = matrix_bytes(box);
+    subject.next_review = bytes ? *bytes / matrix_bytes_of_a_tuple : ~u64{0};
+    if (subject.size() < subject.next_review) return;
+    subject.become_matrix(box);
+    subject.next_review = ~u64{0};
+  }
+
+  void review(RelationId id) override {
+    if (boxes_.empty()) boxes_ = boxes_of(database_, stratum_);
+    consider_matrix(relation(id), boxes_[id]);
+  }
+
+  void after_launch(u64 items) override {
+    if (line_ != nullptr) line_->matches += items;
+    if (options_.progress) options_.progress({core_.relations[growing_].name, relation(growing_).size(), round_});
+  }
+
+  Database& database_;
+  const Core& core_;
+  u32 number_;
+  const Stratum& stratum_;
+  const RunOptions& options_;
+  Profile& profile_;
+  /// A version of a rule for each atom that can have new tuples.
+  std::deque<Pipeline> recursive_;
+  std::deque<Pipeline> rejecting_;  ///< They find the new tuples that are dominated.
+  std::deque<Pipeline> removing_;   ///< They find what the new tuples dominate.
+  std::map<RelationId, Box> boxes_;
+  u64 round_ = 0;
+  RelationId growing_;
+  u32 clause_ = none;
+  RuleProfile* line_ = nullptr;
+};
+
+}  // namespace
+
+std::vector<Kind> kinds_of(const Core& core, RelationId relation) {
+  std::vector<Kind> kinds;
+  for (const TypeId type : core.relations[relation].types) kinds.push_back(core.kind_of(type));
+  return kinds;
+}
+
+void rethrow_naming(const Database& database, RelationId relation, const SourceLocation& location) {
+  std::string cause = "the host has no more";
+  try {
+    throw;
+  } catch (const Error& error) {
+    if (error.code() != codes::out_of_host_memory.id && error.code() != codes::out_of_device_memory.id) throw;
+    cause = error.message();
+  } catch (const std::bad_alloc&) {
+    cause += " to give";
+  }
+  throw Error(codes::datalog_out_of_memory,
+              fmt::format("{} outgrew the memory of `{}` at {} tuples: {}", in_quotes(database.core.relations[relation].name),
+                          database.kernels.device().name(), database.relations[relation].size(), cause),
+              "check that its recursion ends, restrict its rules, or use a device with more memory.", location);
+}
+
+void clear_stratum(Database& database, u32 stratum) {
+  for (const Rule& rule : database.core.strata[stratum].rules) database.forget_groups(rule);
+  for (const RelationId id : database.core.strata[stratum].relations) {
+    const RelationInfo& info = database.core.relations[id];
+    database.relations[id].clear();
+    if (info.choice) {
+      database.relations[info.choice->ranked].clear();
+      database.relations[info.choice->open].clear();
+      database.forget_groups(info.choice->take_least);
+    }
+    if (!info.subsumption) continue;
+    database.relations[info.subsumption->keep_rest.head.relation].clear();
+    for (const Rule& rule : info.subsumption->rules) database.forget_groups(rule);
+  }
+}
+
+void compute_stratum(Database& database, u32 stratum, const RunOptions& options, Profile& profile) {
+  try {
+    Fixpoint(database, stratum, options, profile).run();
+  } catch (...) {
+    clear_stratum(database, stratum);
+    throw;
+  }
+}
+
+}  // namespace lockstep::datalog

@@ -1,0 +1,129 @@
+#include "library/datalog/engine/kernels.h"
+
+#include <lockstep/parallel.h>
+
+#include <algorithm>
+
+#include "support/embedded.h"
+
+namespace lockstep::datalog {
+namespace {
+
+constexpr u32 gpu_group = 256;
+constexpr u32 few_registers = 64;
+/// Longer code would take the compiler more time than it is likely to save.
+constexpr u32 most_specialised_words = code_word::HeaderSize + 100 * instruction_words;
+/// One word stands for no code, since a table cannot be empty.
+constexpr std::array<u32, 1> no_code = {0};
+
+}  // namespace
+
+Tuning::Tuning(const Traits& traits, kit::Schedule schedule)
+    : is_for_gpu(kit::is_for_gpu(traits, schedule)), block(is_for_gpu ? 1 : 1024), dense_rows(1 << 14), first_slots(1 << 16) {
+  const bool is_real_gpu = kit::class_of(traits) == kit::DeviceClass::Gpu;
+  // A CPU's batch stays in its caches between the stages.
+  batch = is_real_gpu ? 1 << 23 : std::clamp(traits.compute_units, 2U, 64U) << 16;
+  hot_items = is_real_gpu ? 1 << 24 : 1 << 20;
+}
+
+Kernels::Kernels(const Device& device, const Tuning& tuning, u32 word_bits)
+    : tuning_(tuning),
+      no_words_(AnyBuffer().reinterpret(word_bits == 64 ? Type::U64 : Type::U32)),
+      set_(device, library(no_code)),
+      scratch_(device, kit::ScratchPool::Growth::Spare),
+      commands_(device),
+      tally_(device.allocate<u64>(2)) {}
+
+Kernels::~Kernels() = default;
+
+kit::Library Kernels::library(std::span<const u32> code) const {
+  const auto read_file = [word_file = word_type() == Type::U64 ? "word64.lk" : "word32.lk"](std::string path) {
+    if (path.ends_with("/word.lk")) path.replace(path.rfind('/') + 1, std::string::npos, word_file);
+    return std::optional<std::string>(embedded_file(path));
+  };
+#define LOCKSTEP_CONSTANT(name, constant) {#constant, Function::name},
+  return {.folder = "library/datalog/kernels",
+          .constants = {{"IS_GPU", tuning_.is_for_gpu},
+                        {"GROUP", tuning_.is_for_gpu ? gpu_group : 1},
+                        {"BLOCK", tuning_.block},
+                        {"NUMBER", Kind::Number},
+                        {"FLOAT", Kind::Float},
+                        {"LOWEST_ROW", bits_word::LowestRow},
+                        {"LOWEST_COLUMN", bits_word::LowestColumn},
+                        {"ROW_COUNT", bits_word::RowCount},
+                        {"ROW_WORDS", bits_word::RowWords},
+                        {"BITS_HEADER", bits_word::HeaderSize},
+                        {"SLOT_ROW", slot_word::Row},
+                        {"SLOT_HASH", slot_word::Hash},
+                        {"SLOT_START", slot_word::Start},
+                        {"SLOT_LENGTH", slot_word::Length},
+                        {"SLOT_WORDS", slot_word::Count},
+                        {"MATCH_BITS", match_bits},
+                        {"SKETCH_BITS", sketch_bits},
+                        {"STAGED_WORDS", most_registers},
+                        {"CODE", code},
+                        {"FRAME_WIDTH", code_word::FrameWidth},
+                        {"MATCH_WIDTH", code_word::MatchWidth},
+                        {"OUTPUT", code_word::Output},
+                        {"OUTPUT_WIDTH", code_word::OutputWidth},
+                        {"FAN_OUT", code_word::FanOut},
+                        {"CODE_HEADER", code_word::HeaderSize},
+                        {"INSTRUCTION_WORDS", instruction_words},
+                        LOCKSTEP_DATALOG_INSTRUCTIONS(LOCKSTEP_CONSTANT)},
+          .read_file = read_file};
+#undef LOCKSTEP_CONSTANT
+}
+
+parallel::Algorithms& Kernels::algorithms() {
+  if (!algorithms_) algorithms_ = std::make_unique<parallel::Algorithms>(device());
+  return *algorithms_;
+}
+
+LoadedCode& Kernels::load(const Code& code) {
+  const auto known = loaded_.find(code.words);
+  if (known != loaded_.end()) return known->second;
+  return loaded_.emplace(code.words, LoadedCode{code, device().upload(code.words)}).first->second;
+}
+
+const Kernel& Kernels::kernel_for(LoadedCode& stage, u64 items) {
+  const Code& code = stage.code;
+  stage.items += items;
+  if (!stage.specialised && stage.items >= tuning_.hot_items && code.words.size() <= most_specialised_words) {
+    kit::KernelSet own(device(), library(code.words));
+    stage.specialised = own.get("stage.lk", "stage", {code.registers + 1, code.has_float_power});
+  }
+  if (stage.specialised) return *stage.specialised;
+  return get("stage.lk", "stage", {code.registers <= few_registers ? few_registers : most_registers, code.has_float_power});
+}
+
+void Kernels::record(const Kernel& kernel, std::initializer_list<kit::Named> arguments) {
+  try {
+    if (tuning_.observe) {
+      submit();
+      tuning_.observe(kernel, kit::Launch(kernel, arguments).arguments());
+    }
+    kit::Launch(kernel, arguments).record(commands_);
+  } catch (...) {
+    commands_.clear();
+    throw;
+  }
+}
+
+void Kernels::submit() {
+  try {
+    commands_.submit();
+  } catch (...) {
+    commands_.clear();
+    throw;
+  }
+  commands_.clear();
+}
+
+Tally Kernels::submit_for_tally() {
+  Tally counters{};
+  commands_.read(counters, tally_);
+  submit();
+  return counters;
+}
+
+}  // namespace lockstep::datalog
