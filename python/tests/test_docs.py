@@ -16,7 +16,7 @@ KERNELS = MANUAL.with_name("python-kernels.md")
 
 
 @pytest.mark.parametrize(
-    "page", [MANUAL, KERNELS, MANUAL.with_name("tutorial.md")], ids=lambda page: page.stem
+    "page", [MANUAL, KERNELS, MANUAL.with_name("tutorial.md"), MANUAL.with_name("datalog.md")], ids=lambda page: page.stem
 )
 def test_the_examples(page, monkeypatch):
     monkeypatch.chdir(page.parents[1])

@@ -19,7 +19,7 @@ constexpr std::array<u32, 1> no_code = {0};
 }  // namespace
 
 Tuning::Tuning(const Traits& traits, kit::Schedule schedule)
-    : is_for_gpu(kit::is_for_gpu(traits, schedule)), block(is_for_gpu ? 1 : 1024), dense_rows(1 << 14), first_slots(1 << 16) {
+    : is_for_gpu(kit::is_for_gpu(traits, schedule)), block(is_for_gpu ? 1 : 1024), dense_rows(1 << 14), first_slots(1 << 16), thin_items(64) {
   const bool is_real_gpu = kit::class_of(traits) == kit::DeviceClass::Gpu;
   // A CPU's batch stays in its caches between the stages.
   batch = is_real_gpu ? 1 << 23 : std::clamp(traits.compute_units, 2U, 64U) << 16;

@@ -20,6 +20,7 @@ struct Tuning {
   u64 hot_items;    ///< After so many items, a stage gets a kernel of its own.
   u64 dense_rows;   ///< A smaller relation never becomes a bit matrix.
   u32 first_slots;  ///< The most slots with which an index starts.
+  u32 thin_items;   ///< A stage with no more items runs in one invocation.
   /// If set, sees each launch before it runs.
   std::function<void(const Kernel&, std::span<const Argument>)> observe;
 };
