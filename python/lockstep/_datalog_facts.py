@@ -46,9 +46,9 @@ def _field(value: Any, row: int, column: Column, relation: str) -> bytes:
 
 
 def _native_column(values: Any, column: Column, relation: str) -> NativeColumn:
+    if column.kind >= SYMBOL and hasattr(values, "to_pylist"):
+        values = values.to_pylist()
     if not isinstance(values, list | tuple | range):
-        if column.kind >= SYMBOL and hasattr(values, "to_pylist"):
-            values = values.to_pylist()
         values = values.numpy() if isinstance(values, Buffer) else values
         values = host_array(values, f"the column `{column.name}` of `{relation}`")
         if values.ndim != 1:

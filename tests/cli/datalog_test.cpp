@@ -53,6 +53,8 @@ TEST_F(DatalogCommand, TakesTheOptionsOfInput) {
   EXPECT_EQ(echo(two, "rfc4180=true", "\"a,\"\"\nb\",\"1\"\n"), "a,\"\nb\t1\n");
   EXPECT_EQ(echo("p: P, t: T", R"(delimiter=",")", "[a b, 1],$B([\"x]\", 2])\nnil,$A\n").substr(0, 7), "nil\t$A\n");
   EXPECT_EQ(echo("s: symbol", "", "a\n\n"), "a\n\n");
+  EXPECT_EQ(echo(two, "", " \n\t\na\t1\n"), "a\t1\n");
+  EXPECT_THAT(echo("a: symbol, b: symbol", "headers=true", "b\ta\n"), HasSubstr("`columns=\"1:0\"` would follow it"));
   EXPECT_EQ(echo("", "", "()\n"), "()\n");
   EXPECT_THAT(echo(two, "", "a\t1\tmore\n"), HasSubstr("warning: ./r.facts:1: the line has 3 fields"));
 }
@@ -70,7 +72,7 @@ TEST_F(DatalogCommand, RefusesBadFactsWithTheirPlace) {
   EXPECT_THAT(echo(two, "", "a\t2147483648\n"), HasSubstr("from -2147483648 to 2147483647"));
   EXPECT_THAT(echo(two, "", "s\tn\n"), HasSubstr("`headers=true`"));
   EXPECT_THAT(echo(two, "", "a,1\n"), HasSubstr("`.input r(delimiter=\",\")`"));
-  EXPECT_THAT(echo(two, "", "a\t1\rb\t2\r"), HasSubstr("carriage return"));
+  EXPECT_THAT(echo(two, "headers=true", "a\t1\rb\t2\r"), HasSubstr("carriage return"));
   EXPECT_THAT(echo(two, "rfc4180=true", "\"a,1\nb,2\n"), HasSubstr("the quote that opens in line 1 never closes"));
   EXPECT_THAT(echo(two, "filename=none", ""), HasSubstr("p.dl:3:8: error A011: there is no file `./none`"));
   EXPECT_THAT(echo(two, "header=true", ""), HasSubstr("write `headers`"));

@@ -40,7 +40,6 @@ class FactFile {
   }
 
   void read() {
-    if (options_.has_header) lines_.next();
     while (const std::optional<std::string_view> line = lines_.next()) {
       line_ = *line;
       if (line_.empty() && !takes_empty_lines_) continue;
@@ -49,7 +48,11 @@ class FactFile {
              "save the facts as UTF-8 text, with a line feed after each tuple.");
       }
       options_.has_quotes ? split_quoted() : split();
-      add_tuple();
+      if (options_.has_header && lines_.number() == 1) {
+        check_header();
+      } else if (!is_blank()) {
+        add_tuple();
+      }
     }
   }
 
@@ -122,6 +125,27 @@ class FactFile {
     }
     return fmt::format("give every line a field for each column, with {} between them.",
                        options_.delimiter == "\t" ? "one tab" : in_quotes(options_.delimiter));
+  }
+
+  /// Whether the line has only blanks and delimiters, and cannot be a tuple of symbols.
+  bool is_blank() const {
+    const auto is_symbol = [](const Column& column) { return column.kind == Kind::Symbol; };
+    return needed_ > 0 && std::ranges::all_of(cells_, [](const Cell& cell) { return trimmed(cell.text).empty(); }) &&
+           (cells_.size() < needed_ || !std::ranges::all_of(declared_.columns, is_symbol));
+  }
+
+  /// Fields go by position, as in Soufflé, which a header in another order may not expect.
+  void check_header() {
+    std::string fields;
+    bool is_in_order = true;
+    for (u32 column = 0; column < declared_.columns.size(); ++column) {
+      const auto named = std::ranges::find(cells_, declared_.columns[column].name, &Cell::text);
+      if (named == cells_.end()) return;
+      is_in_order &= named - cells_.begin() == options_.fields[column];
+      fields += fmt::format("{}{}", column == 0 ? "" : ":", named - cells_.begin());
+    }
+    if (is_in_order) return;
+    warnings_.push_back(fmt::format("{}:1: the header has the columns in another order; `columns=\"{}\"` would follow it", path_, fields));
   }
 
   void add_tuple() {
