@@ -2,11 +2,14 @@
 #include <fmt/format.h>
 #include <lockstep/check.h>
 
+#include <filesystem>
+
 #include "datalog/engines.h"
 #include "datalog/random_programs.h"
 #include "helpers/sanitized.h"
 #include "library/datalog/access.h"
 #include "library/datalog/engine/kernels.h"
+#include "support/files.h"
 
 namespace lockstep::testing {
 namespace {
@@ -27,9 +30,11 @@ Tuning cramped(const Device& device, kit::Schedule schedule = kit::Schedule::For
   Tuning tuning(device.traits(), schedule);
   tuning.block = tuning.is_for_gpu ? 1 : 3;
   tuning.batch = 40;
-  tuning.dense_rows = 2;
+  tuning.matrix_rows = 2;
+  tuning.sparse_rows = 2;
+  tuning.fused_bytes = 20;
   tuning.first_slots = 4;
-  tuning.thin_items = 4;
+  tuning.distinct_fan_out = 1.5;
   return tuning;
 }
 
@@ -135,11 +140,21 @@ TEST(DatalogKernels, HaveNoRaces) {
       .decl wide(a: number, b: number, c: number)
       wide(a, b, c) :- edge(a, b), edge(b, c).
       wide(a, b, d) :- wide(a, b, c), wide(b, c, d), wide(c, d, _), d < 9.
+      .decl far(a: number, b: number, c: number)
+      far(a, 0, 0) :- edge(a, 1).
+      far(a, b, (c + n) % 300) :- far(a, b, c), n = range(1, 20).
       .decl totals(count: number, sum: float)
       totals(n, s) :- n = count : wide(_, _, _), s = sum to_float(b) : { path(_, b) }.)")));
     EXPECT_EQ(rows_of(model, "path"), rows_of(model, "twice"));
     EXPECT_EQ(model.size("totals"), 1);
-    EXPECT_THAT(watch.seen, ::testing::SizeIs(::testing::Ge(16)));
+    EXPECT_EQ(model.table("far").size(), 600);
+    for (const auto& file : std::filesystem::directory_iterator("src/library/datalog/kernels")) {
+      const std::string text = read_file(file.path());
+      for (std::size_t at = 0; (at = text.find("\nkernel ", at)) != std::string::npos;) {
+        at += 8;
+        EXPECT_THAT(watch.seen, ::testing::Contains(::testing::Key(text.substr(at, text.find_first_of("<(", at) - at))));
+      }
+    }
   }
 }
 

@@ -21,7 +21,7 @@ void plan(const Rule& rule) {
   FixedSizes sizes;
   const std::vector<Step> order = order_body(rule, none, sizes);
   require(order.size() == rule.atoms.size() + rule.operations.size() + rule.aggregates.size(), "every step is taken");
-  const std::vector<Stage> stages = plan_stages(rule, order, {});
+  const std::vector<Stage> stages = plan_stages(rule, order, 10, {});
   require(stages.back().code.output_width() == rule.head.terms.size(), "the last stage yields the head");
   for (const Stage& stage : stages) {
     const std::vector<u32>& words = stage.code.words;

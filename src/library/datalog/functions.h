@@ -19,8 +19,8 @@ namespace lockstep::datalog {
   X(SortKey, SORT_KEY) X(ValueOfKey, VALUE_OF_KEY) X(UnitStep, UNIT_STEP) \
   /* Register a; the constant with the halves a and b; field b of record a; the range in a to a + 2. */ \
   X(Move, MOVE) X(Constant, CONSTANT) X(LoadField, LOAD_FIELD) X(RangeLength, RANGE_LENGTH) \
-  /* Searches for the b registers from a on, and total b of group a. The mode is the table's number. */ \
-  X(FindRow, FIND_ROW) X(FindBucket, FIND_BUCKET) X(AllRows, ALL_ROWS) X(Total, TOTAL)
+  /* Searches for the b registers from a on, and total b of group a. The mode is the set's number. */ \
+  X(FindBucket, FIND_BUCKET) X(FindRow, FIND_ROW) X(AllRows, ALL_ROWS) X(Total, TOTAL)
 
 enum class Function : u8 {
 #define LOCKSTEP_ENUMERATOR(name, constant) name,

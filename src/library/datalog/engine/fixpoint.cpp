@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "library/datalog/codes.h"
-#include "library/datalog/engine/boxes.h"
+#include "library/datalog/engine/bounds.h"
 #include "library/datalog/engine/pipeline.h"
 #include "library/datalog/engine/sorting.h"
 #include "runtime/codes.h"
@@ -16,9 +16,14 @@
 namespace lockstep::datalog {
 namespace {
 
-/// A relation becomes a bit matrix once that takes at most this for each tuple. Rows and a hash set take about half
-/// as much, but a relation that has come so far usually grows on.
-constexpr u64 matrix_bytes_of_a_tuple = 32;
+/// Whether no two matches of the rule give the same tuple, because the head has all the values that tell them apart.
+bool has_distinct_results(const Rule& rule) {
+  const auto is_in_head = [&](const Term& term) {
+    return !term.is_variable() || std::ranges::any_of(rule.head.terms, [&](const Term& kept) { return kept.is_variable() && kept.value == term.value; });
+  };
+  const auto is_kept = [&](const Atom& atom) { return atom.is_negated || std::ranges::all_of(atom.terms, is_in_head); };
+  return std::ranges::all_of(rule.atoms, is_kept) && std::ranges::count(rule.operations, Function::Range, &Operation::function) == 0;
+}
 
 class Fixpoint final : Supervisor {
  public:
@@ -46,7 +51,8 @@ class Fixpoint final : Supervisor {
 
   void add_versions(std::deque<Pipeline>& versions, const Rule& rule, u32 first_atom, u32 end_atom) {
     for (u32 i = first_atom; i < end_atom; ++i) {
-      if (is_recursive(rule.atoms[i])) versions.emplace_back(database_, static_cast<Supervisor&>(*this), rule, i);
+      if (!is_recursive(rule.atoms[i])) continue;
+      versions.emplace_back(database_, static_cast<Supervisor&>(*this), rule, i).remembers_frames = stratum_.ignores_rounds;
     }
   }
 
@@ -63,8 +69,7 @@ class Fixpoint final : Supervisor {
       const RelationInfo& info = core_.relations[id];
       growing_ = id;
       if (id < core_.declarations.size()) database_.load_facts(id, relation(info.intake));
-      if (stratum_.ignores_rounds && info.arity <= 2) relation(id).next_review = database_.kernels.tuning().dense_rows;
-      if (!recursive_.empty() && !joined_with_itself.contains(id)) relation(id).keep_only_delta();
+      if (stratum_.ignores_rounds) relation(id).allow_matrix(!recursive_.empty() && !joined_with_itself.contains(id));
       if (!info.subsumption) continue;
       for (const Rule& rule : info.subsumption->rules) {
         add_versions(rejecting_, rule, 0, 1);
@@ -86,6 +91,7 @@ class Fixpoint final : Supervisor {
 
   void run_once(const Rule& rule) {
     Pipeline pipeline(database_, *this, rule);
+    pipeline.has_distinct_results = relation(rule.head.relation).size() == 0 && has_distinct_results(rule);
     run_rule(pipeline);
     database_.forget_groups(rule);
   }
@@ -158,10 +164,10 @@ class Fixpoint final : Supervisor {
       }
       Relation& complete = relation(id);
       if (id >= core_.declarations.size()) continue;
-      if (!complete.is_matrix() && complete.arity() <= 2 && complete.size() >= database_.kernels.tuning().dense_rows) {
+      if (complete.form() == Form::Hashed && complete.arity() <= 2 && complete.size() >= database_.kernels.tuning().matrix_rows) {
         Box box;
         for (u32 column = 0; column < complete.arity(); ++column) box.push_back(complete.range_of(column));
-        consider_matrix(complete, box);
+        complete.become_dense_if_small(box);
       }
       complete.finish();
     }
@@ -170,18 +176,13 @@ class Fixpoint final : Supervisor {
     }
   }
 
-  static void consider_matrix(Relation& subject, const Box& box) {
-    const std::optional<u64> bytes = matrix_bytes(box);
-    subject.next_review = bytes ? *bytes / matrix_bytes_of_a_tuple : ~u64{0};
-    if (subject.size() < subject.next_review) return;
-    subject.become_matrix(box);
-    subject.next_review = ~u64{0};
+  Bounds& bounds() { return bounds_ ? *bounds_ : bounds_.emplace(database_, stratum_); }
+  std::optional<Box> box_of(const Rule& rule, const std::vector<Term>& terms) override {
+    const auto is_rule = [&](const Rule& own) { return &own == &rule; };
+    if (!stratum_.ignores_rounds || std::ranges::none_of(stratum_.rules, is_rule)) return std::nullopt;
+    return bounds().of_terms(rule, terms);
   }
-
-  void review(RelationId id) override {
-    if (boxes_.empty()) boxes_ = boxes_of(database_, stratum_);
-    consider_matrix(relation(id), boxes_[id]);
-  }
+  void review(RelationId id) override { relation(id).review(bounds().of_relation(id)); }
 
   void after_launch(u64 items) override {
     if (line_ != nullptr) line_->matches += items;
@@ -198,7 +199,7 @@ class Fixpoint final : Supervisor {
   std::deque<Pipeline> recursive_;
   std::deque<Pipeline> rejecting_;  ///< They find the new tuples that are dominated.
   std::deque<Pipeline> removing_;   ///< They find what the new tuples dominate.
-  std::map<RelationId, Box> boxes_;
+  std::optional<Bounds> bounds_;
   u64 round_ = 0;
   RelationId growing_;
   u32 clause_ = none;

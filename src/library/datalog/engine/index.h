@@ -15,7 +15,7 @@ class Index {
   /// Adds the rows that it does not have yet. `rows` are all `count` rows of the relation.
   void update(const AnyBuffer& rows, u64 count);
 
-  Table table() const { return {slots_.reinterpret<u32>(), keys_}; }
+  IndexTable table() const { return {slots_.reinterpret<u32>(), keys_}; }
   const AnyBuffer& buckets() const { return buckets_; }
 
  private:

@@ -19,11 +19,12 @@ constexpr std::array<u32, 1> no_code = {0};
 }  // namespace
 
 Tuning::Tuning(const Traits& traits, kit::Schedule schedule)
-    : is_for_gpu(kit::is_for_gpu(traits, schedule)), block(is_for_gpu ? 1 : 1024), dense_rows(1 << 14), first_slots(1 << 16), thin_items(64) {
+    : is_for_gpu(kit::is_for_gpu(traits, schedule)), block(is_for_gpu ? 1 : 1024), first_slots(1 << 16), matrix_rows(1 << 14), sparse_rows(1 << 17), distinct_fan_out(16) {
   const bool is_real_gpu = kit::class_of(traits) == kit::DeviceClass::Gpu;
   // A CPU's batch stays in its caches between the stages.
   batch = is_real_gpu ? 1 << 23 : std::clamp(traits.compute_units, 2U, 64U) << 16;
   hot_items = is_real_gpu ? 1 << 24 : 1 << 20;
+  fused_bytes = is_for_gpu ? ~u64{0} : 1 << 20;
 }
 
 Kernels::Kernels(const Device& device, const Tuning& tuning, u32 word_bits)
@@ -48,12 +49,9 @@ kit::Library Kernels::library(std::span<const u32> code) const {
                         {"BLOCK", tuning_.block},
                         {"NUMBER", Kind::Number},
                         {"FLOAT", Kind::Float},
-                        {"LOWEST_ROW", bits_word::LowestRow},
-                        {"LOWEST_COLUMN", bits_word::LowestColumn},
-                        {"ROW_COUNT", bits_word::RowCount},
-                        {"ROW_WORDS", bits_word::RowWords},
-                        {"BITS_HEADER", bits_word::HeaderSize},
-                        {"SLOT_ROW", slot_word::Row},
+                        {"HASHED", Form::Hashed}, {"ANY_FORM", Form::Any}, {"WITH_FLOATS", feature::Floats}, {"WITH_POWER", feature::FloatPower}, {"WITH_BITS", feature::DenseSink}, {"DENSE", Form::Dense}, {"SPARSE", Form::Sparse}, {"ROW_WORDS", matrix_word::RowWords}, {"SALT", matrix_word::Salt},
+{"RANGES", matrix_word::Ranges}, {"MATRIX_HEADER", matrix_word::HeaderSize},
+{"SLOT_ROW", slot_word::Row},
                         {"SLOT_HASH", slot_word::Hash},
                         {"SLOT_START", slot_word::Start},
                         {"SLOT_LENGTH", slot_word::Length},
@@ -85,15 +83,26 @@ LoadedCode& Kernels::load(const Code& code) {
   return loaded_.emplace(code.words, LoadedCode{code, device().upload(code.words)}).first->second;
 }
 
-const Kernel& Kernels::kernel_for(LoadedCode& stage, u64 items) {
+const Kernel& Kernels::kernel_for(LoadedCode& stage, u64 items, const Tables& tables, const Sink& sink) {
   const Code& code = stage.code;
+  const auto forms = [](Form a, Form b) { return static_cast<u32>(a) | static_cast<u32>(b) << 2; };
+  const u32 numbers = (code.has_floats ? u32{feature::Floats} : 0) | (code.has_float_power ? u32{feature::FloatPower} : 0);
+  const u32 matrices = forms(tables.a.form, tables.b.form) | (sink.bits.empty() ? 0 : u32{feature::DenseSink});
   stage.items += items;
-  if (!stage.specialised && stage.items >= tuning_.hot_items && code.words.size() <= most_specialised_words) {
-    kit::KernelSet own(device(), library(code.words));
-    stage.specialised = own.get("stage.lk", "stage", {code.registers + 1, code.has_float_power});
+  if (stage.items < tuning_.hot_items || code.words.size() > most_specialised_words) {
+    const u32 any_matrices = matrices == 0 ? 0 : forms(Form::Any, Form::Any) | feature::DenseSink;
+    return get("stage.lk", "stage", {code.registers <= few_registers ? few_registers : most_registers, numbers | any_matrices});
   }
-  if (stage.specialised) return *stage.specialised;
-  return get("stage.lk", "stage", {code.registers <= few_registers ? few_registers : most_registers, code.has_float_power});
+  const auto known = stage.specialised.find(matrices);
+  if (known != stage.specialised.end()) return known->second;
+  kit::KernelSet own(device(), library(code.words));
+  return stage.specialised.emplace(matrices, own.get("stage.lk", "stage", {code.registers + 1, numbers | matrices})).first->second;
+}
+
+u32 Kernels::arity_constant(u32 arity, u64 tuples) {
+  if (arity >= inserted_.size()) return 0;
+  inserted_[arity] += tuples;
+  return inserted_[arity] >= tuning_.hot_items ? arity : 0;
 }
 
 void Kernels::record(const Kernel& kernel, std::initializer_list<kit::Named> arguments) {

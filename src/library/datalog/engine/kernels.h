@@ -18,9 +18,11 @@ struct Tuning {
   u32 block;        ///< The items of one invocation.
   u32 batch;        ///< The most items of one launch.
   u64 hot_items;    ///< After so many items, a stage gets a kernel of its own.
-  u64 dense_rows;   ///< A smaller relation never becomes a bit matrix.
   u32 first_slots;  ///< The most slots with which an index starts.
-  u32 thin_items;   ///< A stage with no more items runs in one invocation.
+  u64 matrix_rows;  ///< A smaller relation never becomes a matrix.
+  u64 sparse_rows;  ///< Nor a sparse one below this.
+  u64 fused_bytes;  ///< A stage sets the bits of a matrix up to this size itself. A larger one would stall it.
+  double distinct_fan_out;  ///< Before a join that multiplies frames by this much, their duplicates are dropped.
   /// If set, sees each launch before it runs.
   std::function<void(const Kernel&, std::span<const Argument>)> observe;
 };
@@ -30,7 +32,7 @@ struct LoadedCode {
   Code code;
   Buffer<u32> words;
   u64 items = 0;
-  std::optional<Kernel> specialised;
+  std::map<u32, Kernel> specialised;  ///< By their features.
 };
 
 /// A rule's stage number i has the three slots from `Stages + 3 * i` on.
@@ -56,7 +58,10 @@ class Kernels {
   }
   LoadedCode& load(const Code& code);
   /// The kernel to run these further items of a stage with.
-  const Kernel& kernel_for(LoadedCode& stage, u64 items);
+  const Kernel& kernel_for(LoadedCode& stage, u64 items, const Tables& tables, const Sink& sink);
+
+  /// The `ARITY` of the kernels that insert these further tuples.
+  u32 arity_constant(u32 arity, u64 tuples);
 
   /// Commands gather in one list. Whoever adds some submits them before calling anything else.
   CommandList& commands() { return commands_; }
@@ -76,6 +81,7 @@ class Kernels {
   CommandList commands_;
   Buffer<u64> tally_;
   std::map<std::vector<u32>, LoadedCode> loaded_;
+  std::array<u64, 9> inserted_{};  ///< For each arity that may get kernels of its own.
   std::unique_ptr<parallel::Algorithms> algorithms_;
 };
 

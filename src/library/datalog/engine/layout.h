@@ -5,10 +5,20 @@
 
 namespace lockstep::datalog {
 
-/// The header of a bit matrix. The lowest values take two words each.
-namespace bits_word {
-enum : u32 { LowestRow = 0, LowestColumn = 2, RowCount = 4, RowWords, HeaderSize = 16 };
-}  // namespace bits_word
+/// `Any` is for a kernel that takes sets of all forms.
+enum class Form : u8 { Hashed, Dense, Sparse, Any };
+
+/// What a stage's kernel must be able to do, above the two bits for the form of each set.
+namespace feature {
+enum : u32 { Floats = 16, FloatPower = 32, DenseSink = 64 };
+}  // namespace feature
+
+inline constexpr u32 most_matrix_columns = 7;
+
+/// The header of a matrix. Each column's range is two numbers of two words.
+namespace matrix_word {
+enum : u32 { RowWords, Salt, Ranges = 4, HeaderSize = Ranges + 4 * most_matrix_columns };
+}  // namespace matrix_word
 
 namespace slot_word {
 enum : u32 { Row, Hash, Start, Length, Count };
@@ -18,18 +28,25 @@ enum : u32 { Row, Hash, Start, Length, Count };
 inline constexpr u32 match_bits = 40;
 inline constexpr u32 sketch_bits = 6;
 
-struct Table {
+struct Set {
   Buffer<u32> slots;
   AnyBuffer rows;
   u32 size = 0;
-  bool is_bits = false;
-  LOCKSTEP_FIELDS(slots, rows, size, is_bits)
+  Form form = Form::Hashed;
+  LOCKSTEP_FIELDS(slots, rows, size, form)
+};
+
+struct IndexTable {
+  Buffer<u32> slots;
+  AnyBuffer keys;
+  LOCKSTEP_FIELDS(slots, keys)
 };
 
 struct Tables {
-  Table a, b, c;
+  Set a, b;
+  IndexTable index;
   AnyBuffer records;
-  LOCKSTEP_FIELDS(a, b, c, records)
+  LOCKSTEP_FIELDS(a, b, index, records)
 };
 
 struct Source {
@@ -45,8 +62,9 @@ struct Sink {
   AnyBuffer frames;
   Buffer<u64> offsets;
   Buffer<u32> starts;
+  Buffer<u32> header;
   Buffer<u32> bits;
-  LOCKSTEP_FIELDS(frames, offsets, starts, bits)
+  LOCKSTEP_FIELDS(frames, offsets, starts, header, bits)
 };
 
 }  // namespace lockstep::datalog

@@ -11,6 +11,11 @@ namespace {
 
 using End = Stage::End;
 
+/// A stage forgets the frames that it has seen when they are this many batches, unless they are bits.
+constexpr u64 most_seen_batches = 32;
+/// A frame with so many matches is likely to stay in the cached part of a matrix.
+constexpr u64 long_run = 16;
+
 /// The order of a rule's steps decides how its new symbols and records are numbered. So a rule that makes any is
 /// planned only by what is the same on every device.
 class CurrentSizes final : public Statistics {
@@ -54,16 +59,27 @@ void Pipeline::plan_if_stale() {
   }
   if (!is_stale) return;
   CurrentSizes sizes(database_, makes_values(rule_), free_atoms > 1);
-  stages_ = plan_stages(rule_, order_body(rule_, delta_atom_, sizes), database_.core.clauses[rule_.clause]);
+  const double distinct_fan_out = database_.kernels.tuning().distinct_fan_out;
+  std::vector<Stage> stages = plan_stages(rule_, order_body(rule_, delta_atom_, sizes), distinct_fan_out, database_.core.clauses[rule_.clause]);
+  const auto is_same = [](const Stage& a, const Stage& b) { return a.code.words == b.code.words && a.matched == b.matched && a.sets == b.sets && a.index == b.index; };
+  if (!std::ranges::equal(stages, stages_, is_same)) seen_.clear();
+  stages_ = std::move(stages);
   codes_.clear();
   for (const Stage& stage : stages_) codes_.push_back(&database_.kernels.load(stage.code));
 }
 
-Table Pipeline::table_of(const View& view) {
+Set Pipeline::set_of(const View& view) {
   Relation& relation = database_.relations[view.relation];
-  if (view.form == View::Form::Index) return relation.index(view).table();
   if (view.form == View::Form::Totals) return {{}, relation.totals.rows(0, relation.totals.size())};
-  return relation.set();
+  if (view.form == View::Form::Set) return relation.set();
+  return {{}, database_.kernels.no_words(), static_cast<u32>(std::min<u64>(relation.published(), none))};
+}
+
+Tables Pipeline::tables_of(const Stage& stage) {
+  const AnyBuffer& nothing = database_.kernels.no_words();
+  const auto set = [&](u32 i) { return i < stage.sets.size() ? set_of(stage.sets[i]) : Set{{}, nothing}; };
+  IndexTable index = stage.index ? database_.relations[stage.index->relation].index(*stage.index).table() : IndexTable{{}, nothing};
+  return {set(0), set(1), std::move(index), database_.record_words()};
 }
 
 AnyBuffer Pipeline::matches_of(const View& view) {
@@ -79,37 +95,39 @@ Pipeline::Input Pipeline::frames_input(const AnyBuffer& frames, u64 count) const
 Source Pipeline::source_of(u32 stage, const Input& input, u64 first, u32 count) {
   Source source = input.source;
   const std::optional<View>& matched = stages_[stage].matched;
-  if (stage == 0 && matched) {
+  if (input.is_scan) {
     Relation& relation = database_.relations[matched->relation];
     const u64 begin = first + (delta_atom_ == none ? 0 : relation.delta_begin());
     source.matches = relation.rows(begin, begin + count);
   } else {
-    if (matched) source.matches = matches_of(*matched);
+    if (matched && stage > 0) source.matches = matches_of(*matched);
     source.first = first;
   }
   return source;
 }
 
-Sink Pipeline::sink_of(u32 stage, u32 count) {
+std::optional<Sink> Pipeline::direct_sink(u32 stage, const Input& input, u32 count) {
   const Stage& plan = stages_[stage];
-  if (plan.end == End::Head && consumer_ == nullptr) {
-    Relation& head = database_.relations[rule_.head.relation];
-    if (head.size() >= head.next_review) supervisor_.review(rule_.head.relation);
-    // One launch cannot both read a buffer as a table and write it.
-    if (head.is_matrix() && std::ranges::count(plan.tables, View{rule_.head.relation}) == 0) return head.matrix_sink(count);
-  }
+  if (plan.end != End::Head || consumer_ != nullptr) return std::nullopt;
+  Relation& head = database_.relations[rule_.head.relation];
+  if (head.is_due_for_review() && !has_distinct_results) supervisor_.review(rule_.head.relation);
+  // One launch cannot both read a buffer as a table and write it.
+  if (std::ranges::count(plan.sets, View{rule_.head.relation, View::Form::Set}) != 0) return std::nullopt;
+  return head.direct_sink(count, has_distinct_results, input.items >= long_run * (input.source.offsets.empty() ? input.items : input.source.offsets.size()));
+}
+
+Sink Pipeline::scratch_sink(u32 stage, u32 count) {
+  const Stage& plan = stages_[stage];
   kit::ScratchPool& scratch = database_.kernels.scratch();
   const std::size_t slot = static_cast<std::size_t>(Scratch::Stages) + 3 * stage;
   const u32 joined = plan.end == End::Join ? count : 0;
   return {scratch.take(slot, database_.kernels.word_type(), u64{count} * plan.code.output_width()),
-          scratch.take<u64>(slot + 1, joined), scratch.take<u32>(slot + 2, joined), {}};
+          scratch.take<u64>(slot + 1, joined), scratch.take<u32>(slot + 2, joined)};
 }
 
-Tally Pipeline::launch(LoadedCode& code, const std::vector<View>& views, const Source& source, u32 count, const Sink& sink) {
+Tally Pipeline::launch(LoadedCode& code, const Tables& tables, const Source& source, u32 count, const Sink& sink) {
   Kernels& kernels = database_.kernels;
-  const auto table = [&](u32 i) { return i < views.size() ? table_of(views[i]) : Table{{}, kernels.no_words()}; };
-  const Tables tables{table(0), table(1), table(2), database_.record_words()};
-  kernels.record(kernels.kernel_for(code, count), {{"code", code.words}, {"source", source}, {"count", count},
+  kernels.record(kernels.kernel_for(code, count, tables, sink), {{"code", code.words}, {"source", source}, {"count", count},
                   {"tables", tables}, {"sink", sink}, {"tally", kernels.tally()}});
   return kernels.submit_for_tally();
 }
@@ -119,8 +137,9 @@ void Pipeline::feed(u32 stage, const Input& input) {
   u64 batch = std::max(database_.kernels.tuning().batch / std::max(stages_[stage].code.output_width() / 4, 1U), 1U);
   for (u64 first = 0; first < input.items;) {
     const auto count = static_cast<u32>(std::min(batch, input.items - first));
-    const Sink sink = sink_of(stage, count);
-    const Tally tally = launch(*codes_[stage], stages_[stage].tables, source_of(stage, input, first, count), count, sink);
+    const std::optional<Sink> direct = direct_sink(stage, input, count);
+    const Sink sink = direct ? *direct : scratch_sink(stage, count);
+    const Tally tally = launch(*codes_[stage], tables_of(stages_[stage]), source_of(stage, input, first, count), count, sink);
     if (tally[1] != 0) {
       if (count == 1) {
         throw Error(codes::datalog_limit, "a `range` of this rule has 2^32 values or more",
@@ -131,7 +150,8 @@ void Pipeline::feed(u32 stage, const Input& input) {
     }
     first += count;
     supervisor_.after_launch(count);
-    if (tally[0] != 0) pass_on(stage, sink, tally);
+    if (direct) database_.relations[rule_.head.relation].count_new_rows(tally[0] >> match_bits);
+    if (!direct && tally[0] != 0) pass_on(stage, sink, tally);
   }
 }
 
@@ -145,6 +165,8 @@ void Pipeline::pass_on(u32 stage, const Sink& sink, const Tally& tally) {
     feed(stage + 1, {source, tally[0] - (count << match_bits)});
   } else if (plan.end == End::Frames) {
     feed(stage + 1, frames_input(frames, count));
+  } else if (plan.end == End::Distinct) {
+    pass_on_distinct(stage, frames, count);
   } else if (plan.end == End::HostCall && !makes_values(rule_.operations[plan.subject])) {
     call_host(stage, frames, count);
   } else if (plan.end != End::Head) {
@@ -152,11 +174,22 @@ void Pipeline::pass_on(u32 stage, const Sink& sink, const Tally& tally) {
     waiting_->second.append(frames, count);
   } else if (consumer_ != nullptr) {
     (*consumer_)(frames, count);
-  } else if (sink.bits.empty()) {
-    database_.relations[rule_.head.relation].insert(frames, count);
   } else {
-    database_.relations[rule_.head.relation].count_new_rows(count);
+    database_.relations[rule_.head.relation].insert(frames, count);
   }
+}
+
+void Pipeline::pass_on_distinct(u32 stage, const AnyBuffer& frames, u64 count) {
+  const auto [entry, is_new] = seen_.try_emplace(stage, database_.kernels, stages_[stage].code.output_width());
+  Relation& seen = entry->second;
+  const bool is_full = seen.form() != Form::Dense && seen.size() > most_seen_batches * database_.kernels.tuning().batch;
+  if (is_full) seen.clear();
+  if (is_new || is_full) seen.allow_matrix(true);
+  if (seen.is_due_for_review()) seen.review(supervisor_.box_of(rule_, stages_[stage].live).value_or(Box()));
+  seen.begin_round();
+  seen.insert(frames, count);
+  seen.publish();
+  feed(stage + 1, frames_input(seen.rows(seen.delta_begin(), seen.size()), seen.size() - seen.delta_begin()));
 }
 
 void Pipeline::call_host(u32 stage, const AnyBuffer& frames, u64 count) {
@@ -174,7 +207,7 @@ void Pipeline::compute_groups(const Aggregate& aggregate, const AnyBuffer& frame
   for (u64 first = 0; first < count; first += kernels.tuning().batch) {
     const auto part = static_cast<u32>(std::min<u64>(count - first, kernels.tuning().batch));
     const AnyBuffer keys = kernels.scratch().take(Scratch::Projected, kernels.word_type(), u64{part} * groups.arity());
-    launch(keys_alone, {}, {kernels.no_words(), {}, {}, frames, first}, part, {keys, {}, {}, {}});
+    launch(keys_alone, tables_of({}), {kernels.no_words(), {}, {}, frames, first}, part, {keys});
     groups.insert(keys, part);
   }
   groups.begin_round();
@@ -204,12 +237,14 @@ void Pipeline::run(const Consumer* consumer) {
   if (has_nothing_to_read()) return;
   plan_if_stale();
   consumer_ = consumer;
-  u64 items = 1;
-  if (stages_[0].matched) {
-    const Relation& scanned = database_.relations[stages_[0].matched->relation];
-    items = scanned.published() - (delta_atom_ == none ? 0 : scanned.delta_begin());
+  Relation* scanned = stages_[0].matched ? &database_.relations[stages_[0].matched->relation] : nullptr;
+  Input input = frames_input(database_.kernels.no_words(), 1);
+  if (scanned != nullptr) input = {input.source, scanned->published() - (delta_atom_ == none ? 0 : scanned->delta_begin()), true};
+  if (scanned != nullptr && delta_atom_ == none && scanned->has_forgotten_rows()) {
+    scanned->list_in_batches([&](const AnyBuffer& rows, u64 count) { feed(0, frames_input(rows, count)); });
+  } else {
+    feed(0, input);
   }
-  feed(0, frames_input(database_.kernels.no_words(), items));
   while (waiting_) {
     const auto [stage, store] = *std::exchange(waiting_, std::nullopt);
     const AnyBuffer frames = store.rows(0, store.size());
@@ -220,6 +255,7 @@ void Pipeline::run(const Consumer* consumer) {
       feed(stage + 1, frames_input(frames, store.size()));
     }
   }
+  if (!remembers_frames) seen_.clear();
 }
 
 }  // namespace lockstep::datalog

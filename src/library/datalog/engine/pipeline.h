@@ -6,14 +6,12 @@
 
 namespace lockstep::datalog {
 
-/// Takes frames, and their number.
-using Consumer = std::function<void(const AnyBuffer&, u64)>;
-
 /// What the owner of a pipeline may do between its launches.
 class Supervisor {
  public:
   virtual ~Supervisor() = default;
-  /// The relation has reached its `next_review`.
+  /// Bounds on all values that these terms of the rule can get, if it knows any.
+  virtual std::optional<Box> box_of(const Rule& /*rule*/, const std::vector<Term>& /*terms*/) { return std::nullopt; }
   virtual void review(RelationId /*relation*/) {}
   virtual void after_launch(u64 /*items*/) {}
 };
@@ -27,6 +25,12 @@ class Pipeline {
   const Rule& rule() const { return rule_; }
   u32 delta_atom() const { return delta_atom_; }
 
+  /// Set this if the rule's other versions join all later tuples with everything. A frame then need never be joined
+  /// twice, even in another round.
+  bool remembers_frames = false;
+  /// Set this if no two matches give the same tuple, and the head has no tuples yet.
+  bool has_distinct_results = false;
+
   /// Inserts the tuples into the head's relation, or gives them to `consumer` with their duplicates.
   void run(const Consumer* consumer = nullptr);
 
@@ -35,18 +39,22 @@ class Pipeline {
   struct Input {
     Source source;
     u64 items = 0;
+    bool is_scan = false;  ///< Whether they are the first stage's rows, which are still to be looked up.
   };
 
   bool has_nothing_to_read() const;
   void plan_if_stale();
-  Table table_of(const View& view);
+  Set set_of(const View& view);
+  Tables tables_of(const Stage& stage);
   AnyBuffer matches_of(const View& view);
   Source source_of(u32 stage, const Input& input, u64 first, u32 count);
-  Sink sink_of(u32 stage, u32 count);
-  Tally launch(LoadedCode& code, const std::vector<View>& views, const Source& source, u32 count, const Sink& sink);
+  std::optional<Sink> direct_sink(u32 stage, const Input& input, u32 count);
+  Sink scratch_sink(u32 stage, u32 count);
+  Tally launch(LoadedCode& code, const Tables& tables, const Source& source, u32 count, const Sink& sink);
   void feed(u32 stage, const Input& input);
   void pass_on(u32 stage, const Sink& sink, const Tally& tally);
   Input frames_input(const AnyBuffer& frames, u64 count) const;
+  void pass_on_distinct(u32 stage, const AnyBuffer& frames, u64 count);
   void call_host(u32 stage, const AnyBuffer& frames, u64 count);
   void compute_groups(const Aggregate& aggregate, const AnyBuffer& frames, u64 count, u32 width);
 
@@ -58,6 +66,7 @@ class Pipeline {
   std::vector<Stage> stages_;
   std::vector<LoadedCode*> codes_;
   std::map<std::pair<const Rule*, u32>, std::unique_ptr<Pipeline>> inner_;
+  std::map<u32, Relation> seen_;  ///< The frames that have passed each stage that makes them distinct.
   const Consumer* consumer_ = nullptr;
   /// The frames of the stage that must have them all before the next can run.
   std::optional<std::pair<u32, RowStore>> waiting_;

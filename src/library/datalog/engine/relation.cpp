@@ -4,19 +4,21 @@
 #include <bit>
 #include <cmath>
 
-#include "support/host_memory.h"
-
 namespace lockstep::datalog {
 namespace {
 
-constexpr u32 widest_specialised = 8;
 constexpr u64 fewest_slots = 64;
 /// Up to here a hash set grows by a factor of four, which saves more time than the memory is worth.
 constexpr u64 small_slots = 1 << 20;
 /// Fewer rows are not worth a launch to estimate.
 constexpr u64 fewest_sketched_rows = 64;
 
-u64 extent_of(const Interval& interval) { return static_cast<u64>(interval.highest) - static_cast<u64>(interval.lowest) + 1; }
+/// The bytes that the hash set takes for a tuple, and a sparse matrix for a block, at their average loads.
+constexpr double hashed_bytes = 7;
+constexpr double block_bytes = 29;
+/// A relation becomes dense once that takes at most this for each tuple. Rows and a hash set take about half as much,
+/// but a relation that has come so far usually grows on.
+constexpr u64 dense_bytes_of_a_tuple = 32;
 
 double estimate_of(const std::vector<u32>& ranks) {
   const auto cells = static_cast<double>(ranks.size());
@@ -29,71 +31,69 @@ double estimate_of(const std::vector<u32>& ranks) {
 
 }  // namespace
 
-std::optional<u64> matrix_bytes(const Box& box) {
-  constexpr u64 most = u64{1} << 31;
-  const auto is_narrow = [](const Interval& one) { return !one.is_empty() && extent_of(one) - 1 < most; };
-  if (box.empty() || box.size() > 2 || !std::ranges::all_of(box, is_narrow)) return std::nullopt;
-  const u64 words = (box.size() == 2 ? extent_of(box[0]) : 1) * ceil_divide(extent_of(box.back()), u64{32});
-  return words <= most ? std::optional(4 * words) : std::nullopt;
-}
-
-const Kernel& Relation::set_kernel(std::string_view name) const {
-  const bool is_hot = offered_ >= kernels_->tuning().hot_items && arity() <= widest_specialised;
-  return kernels_->get("sets.lk", name, {is_hot ? arity() : 0});
-}
-
 void Relation::make_slots(u64 most_rows) {
   const u64 needed = most_rows + most_rows / 3 + 1;
   if (needed <= slots_.size()) return;
   const u64 count = std::max({std::bit_ceil(needed), std::min(4 * slots_.size(), small_slots), fewest_slots});
   slots_ = {};
-  // The host counts the pages that the rows have not touched yet as free.
-  if (kernels_->device().shares_host_memory()) require_host_memory(4 * count + store_.spare_bytes() / 2);
-  slots_ = Buffer<u32>(allocate(*kernels_, Type::U32, count));
-  if (size() == 0) return;
-  kernels_->record(set_kernel("rehash"), {{"arity", arity()}, {"rows", store_.rows(0, size())}, {"size", size()}, {"slots", slots_}});
-  kernels_->submit();
+  const Buffer<u32> slots(allocate(*kernels_, Type::U32, count));
+  if (size() > 0) {
+    kernels_->record(kernels_->get("sets.lk", "rehash", {kernels_->arity_constant(arity(), size())}),
+                     {{"arity", arity()}, {"rows", store_.rows(0, size())}, {"size", size()}, {"slots", slots}});
+    kernels_->submit();
+  }
+  slots_ = slots;
 }
 
-void Relation::insert_batch(const AnyBuffer& tuples, u32 count) {
-  offered_ += count;
+void Relation::insert_hashed(const AnyBuffer& tuples, u32 count) {
   const AnyBuffer added = room(count);
-  if (is_matrix()) {
-    kernels_->record(kernels_->get("sets.lk", "set_bits"), {{"arity", arity()}, {"candidates", tuples}, {"count", count},
-                      {"bits", slots_}, {"added", added}, {"tally", kernels_->tally()}});
-  } else {
-    make_slots(size() + count);
-    const Buffer<u32> places = kernels_->scratch().take<u32>(Scratch::Places, count);
-    const Kernel& append = set_kernel("append");
-    kernels_->record(set_kernel("claim"), {{"arity", arity()}, {"candidates", tuples}, {"rows", store_.rows(0, size())},
-                      {"size", size()}, {"slots", slots_}, {"places", places}});
-    kernels_->record(append, {{"arity", arity()}, {"candidates", tuples}, {"places", places}, {"size", size()},
-                      {"slots", slots_}, {"added", added}, {"tally", kernels_->tally()}});
-  }
+  make_slots(size() + count);
+  const Buffer<u32> places = kernels_->scratch().take<u32>(Scratch::Places, count);
+  const u32 constant = kernels_->arity_constant(arity(), count);
+  const Kernel& append = kernels_->get("sets.lk", "append", {constant});
+  kernels_->record(kernels_->get("sets.lk", "claim", {constant}), {{"arity", arity()}, {"candidates", tuples}, {"rows", store_.rows(0, size())},
+                    {"size", size()}, {"slots", slots_}, {"places", places}});
+  kernels_->record(append, {{"arity", arity()}, {"candidates", tuples}, {"places", places}, {"size", size()},
+                    {"slots", slots_}, {"added", added}, {"tally", kernels_->tally()}});
   store_.grow(kernels_->submit_for_tally()[0]);
 }
 
 void Relation::insert(const AnyBuffer& tuples, u64 count) {
   for (u64 first = 0; first < count; first += kernels_->tuning().batch) {
-    const u64 part = std::min<u64>(count - first, kernels_->tuning().batch);
-    insert_batch(arity() == 0 ? tuples : tuples.slice(first * arity(), part * arity()), static_cast<u32>(part));
+    const auto part = static_cast<u32>(std::min<u64>(count - first, kernels_->tuning().batch));
+    const AnyBuffer batch = part == count || arity() == 0 ? tuples : tuples.slice(first * arity(), u64{part} * arity());
+    matrix_ ? store_.grow(matrix_->insert(batch, part, room(part))) : insert_hashed(batch, part);
   }
+}
+
+std::optional<Sink> Relation::direct_sink(u64 most_rows, bool are_distinct, bool come_in_runs) {
+  if (are_distinct && !matrix_ && slots_.empty()) return Sink{room(most_rows)};
+  if (form() != Form::Dense || (matrix_->bits().size_bytes() > kernels_->tuning().fused_bytes && !come_in_runs)) return std::nullopt;
+  return Sink{room(most_rows), {}, {}, matrix_->header(), matrix_->bits()};
 }
 
 AnyBuffer Relation::rows(u64 begin, u64 end) {
   if (begin < store_.first_kept()) {
     RowStore all(*kernels_, arity());
-    kernels_->record(kernels_->get("sets.lk", "list_bits"),
-                     {{"arity", arity()}, {"bits", slots_}, {"rows", all.exact_room(size())}, {"tally", kernels_->tally()}});
-    all.grow(kernels_->submit_for_tally()[0]);
+    matrix_->list(all.exact_room(size()));
+    all.grow(size());
     store_ = std::move(all);
   }
   return store_.rows(begin, end);
 }
 
-Table Relation::set() const {
-  return {slots_, is_matrix() ? kernels_->no_words() : store_.rows(0, published_),
-          static_cast<u32>(std::min<u64>(published_, none)), is_matrix()};
+void Relation::list_in_batches(const Consumer& consumer) {
+  if (has_forgotten_rows()) return matrix_->list_in_batches(consumer);
+  for (u64 first = 0; first < size(); first += kernels_->tuning().batch) {
+    const u64 end = std::min(size(), first + kernels_->tuning().batch);
+    consumer(store_.rows(first, end), end - first);
+  }
+}
+
+Set Relation::set() {
+  if (matrix_) return {matrix_->words(), kernels_->no_words(), static_cast<u32>(std::min<u64>(published_, none)), form()};
+  if (slots_.empty() && size() > 0) make_slots(size());
+  return {slots_, store_.rows(0, published_), static_cast<u32>(published_)};
 }
 
 const Index& Relation::index(const View& view) {
@@ -110,7 +110,7 @@ u64 Relation::unprepared_rows(const std::vector<u32>& key) const {
 }
 
 Interval Relation::range_of(u32 column) {
-  if (is_matrix()) return box_[column];
+  if (has_forgotten_rows()) return matrix_->box()[column];
   if (size() == 0) return {};
   const AnyBuffer range = kernels_->device().allocate(kernels_->word_type(), 2);
   kernels_->record(kernels_->get("columns.lk", "column_range"),
@@ -122,48 +122,61 @@ Interval Relation::range_of(u32 column) {
   return {values.as_number(~keys[0] ^ sign_bit), values.as_number(keys[1] ^ sign_bit)};
 }
 
+double Relation::sketch(u64 count, u32 first_column, u32 columns, u32 shift) {
+  const Buffer<u32> ranks = kernels_->device().allocate<u32>(1 << sketch_bits);
+  kernels_->record(kernels_->get("columns.lk", "sketch"),
+                   {{"rows", rows(0, count)}, {"arity", arity()}, {"first", first_column}, {"columns", columns}, {"shift", shift}, {"ranks", ranks}});
+  kernels_->submit();
+  return estimate_of(ranks.read());
+}
+
 double Relation::distinct_values(u32 column, bool is_portable) {
   const auto count = static_cast<double>(published_);
   if (arity() == 1 || published_ < fewest_sketched_rows) return std::pow(count, arity() == 1 ? 1.0 : 0.75);
-  if (is_matrix() && !is_portable && (keeps_only_delta_ || store_.first_kept() > 0))
-    return std::min(count, static_cast<double>(extent_of(box_[column])));
+  if (matrix_ && !is_portable && (keeps_only_delta_ || has_forgotten_rows()))
+    return std::min(std::pow(count, 0.75), static_cast<double>(matrix_->box()[column].highest_offset()) + 1);
   Estimate& estimate = estimates_[column];
-  if (published_ >= 2 * estimate.rows) {
-    const Buffer<u32> ranks = kernels_->device().allocate<u32>(1 << sketch_bits);
-    kernels_->record(kernels_->get("columns.lk", "sketch"),
-                     {{"rows", rows(0, published_)}, {"arity", arity()}, {"column", column}, {"ranks", ranks}});
-    kernels_->submit();
-    estimate = {published_, estimate_of(ranks.read())};
-  }
+  if (published_ >= 2 * estimate.rows) estimate = {published_, sketch(published_, column, 1, 0)};
   return estimate.distinct;
 }
 
-void Relation::become_matrix(const Box& box) {
-  const auto row = static_cast<u64>(box[0].lowest);
-  const auto column = static_cast<u64>(box.back().lowest);
-  std::array<u32, bits_word::HeaderSize> header{};
-  std::memcpy(&header[bits_word::LowestRow], &row, sizeof row);
-  std::memcpy(&header[bits_word::LowestColumn], &column, sizeof column);
-  header[bits_word::RowCount] = static_cast<u32>(box.size() == 2 ? extent_of(box[0]) : 1);
-  header[bits_word::RowWords] = static_cast<u32>(ceil_divide(extent_of(box.back()), u64{32}));
-  const Buffer<u32> bits = kernels_->device().allocate<u32>(header.size() + *matrix_bytes(box) / 4);
-  bits.slice(0, header.size()).write(header);
-  kernels_->record(kernels_->get("sets.lk", "set_bits"), {{"arity", arity()}, {"candidates", rows(0, size())}, {"count", size()},
-                    {"bits", bits}, {"added", kernels_->no_words()}, {"tally", kernels_->tally()}});
-  kernels_->submit();
-  slots_ = bits;
-  box_ = box;
+void Relation::allow_matrix(bool keeps_only_delta) {
+  keeps_only_delta_ = keeps_only_delta;
+  if (arity() > 0 && arity() <= most_matrix_columns) next_review_ = kernels_->tuning().matrix_rows;
 }
 
-Sink Relation::matrix_sink(u64 most_rows) { return {room(most_rows), {}, {}, slots_}; }
+void Relation::become(Form form, const Box& box) {
+  slots_ = {};
+  Matrix matrix(*kernels_, form, box);
+  list_in_batches([&](const AnyBuffer& tuples, u64 count) { matrix.insert(tuples, static_cast<u32>(count), kernels_->no_words()); });
+  matrix_ = std::move(matrix);
+}
+
+void Relation::become_dense_if_small(const Box& box) {
+  const std::optional<u64> bytes = Matrix::dense_bytes(box);
+  if (form() == Form::Dense || !bytes) return;
+  if (*bytes <= (matrix_ ? 2 * matrix_->bits().size_bytes() : dense_bytes_of_a_tuple * size())) become(Form::Dense, box);
+}
+
+void Relation::review(const Box& box) {
+  become_dense_if_small(box);
+  if (!matrix_ && Matrix::can_be_sparse(box) && size() >= kernels_->tuning().sparse_rows) {
+    const double row_bytes = keeps_only_delta_ ? arity() * size_of(kernels_->word_type()) : 0;
+    // A sparse matrix is faster than the hash set, so it may take somewhat more memory.
+    const double blocks = sketch(size(), 0, arity(), 6);
+    if (blocks * block_bytes <= 1.5 * static_cast<double>(size()) * (hashed_bytes + row_bytes)) become(Form::Sparse, box);
+  }
+  const bool is_final = form() == Form::Dense || (!Matrix::dense_bytes(box) && (matrix_ || !Matrix::can_be_sparse(box)));
+  next_review_ = is_final ? ~u64{0} : size() + size() / 2;
+}
 
 void Relation::finish() {
   publish();
   begin_round();
   keeps_only_delta_ = false;
-  next_review = ~u64{0};
+  next_review_ = ~u64{0};
   estimates_.clear();
-  if (store_.first_kept() > 0) store_.forget();
+  if (has_forgotten_rows()) store_.forget();
 }
 
 }  // namespace lockstep::datalog

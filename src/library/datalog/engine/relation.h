@@ -1,28 +1,13 @@
-// A set of tuples on the device. tables.lk describes its forms.
+// A set of tuples on the device. It starts as rows with a hash set, and may become a bit matrix as it grows.
 #pragma once
 
-#include <limits>
 #include <list>
 
 #include "library/datalog/engine/index.h"
+#include "library/datalog/engine/matrix.h"
 #include "library/datalog/engine/row_store.h"
 
 namespace lockstep::datalog {
-
-/// Bounds on a column's words, read as signed numbers.
-struct Interval {
-  i64 lowest = std::numeric_limits<i64>::max();
-  i64 highest = std::numeric_limits<i64>::min();
-
-  bool is_empty() const { return lowest > highest; }
-  friend bool operator==(const Interval&, const Interval&) = default;
-};
-
-/// An interval for each column.
-using Box = std::vector<Interval>;
-
-/// The bytes of a bit matrix for the tuples in a box, or nothing if there can be none.
-std::optional<u64> matrix_bytes(const Box& box);
 
 /// Rows are numbered in the order of their arrival. Rules see those that were published, and the last round's
 /// are the delta of semi-naive evaluation.
@@ -38,35 +23,40 @@ class Relation {
   void begin_round() { delta_begin_ = published_; }
   void publish() { published_ = size(); }
   void clear() { *this = Relation(*kernels_, arity()); }
+  /// No tuple will be added.
+  void finish();
 
   /// Adds those of the tuples that it does not have.
   void insert(const AnyBuffer& tuples, u64 count);
+  /// Where a stage may write up to so many tuples itself, after which `count_new_rows` says how many it did. That
+  /// is possible if they are known to be distinct, or if the stage can set the bits of a dense matrix without waiting for memory.
+  std::optional<Sink> direct_sink(u64 most_rows, bool are_distinct, bool come_in_runs);
+  void count_new_rows(u64 count) { store_.grow(count); }
+
   AnyBuffer rows(u64 begin, u64 end);
-  Table set() const;
+  bool has_forgotten_rows() const { return store_.first_kept() > 0; }
+  /// Gives all tuples, without keeping those that it has forgotten.
+  void list_in_batches(const Consumer& consumer);
+  Set set();
   /// Brought up to the published rows.
   const Index& index(const View& view);
+
   /// The rows that must be listed or indexed before a search by these columns.
   u64 unprepared_rows(const std::vector<u32>& key) const;
-
   Interval range_of(u32 column);
   /// An estimate. With `is_portable`, it does not depend on the relation's form.
   double distinct_values(u32 column, bool is_portable);
 
-  /// Replaces the hash set. The box must hold every tuple that the relation has or will get.
-  void become_matrix(const Box& box);
-  bool is_matrix() const { return !box_.empty(); }
-  /// Lets a bit matrix forget the rows before its delta, until `finish`.
-  void keep_only_delta() { keeps_only_delta_ = true; }
-  /// For a stage that sets the bits itself: the place for its new rows, and then their number.
-  Sink matrix_sink(u64 most_rows);
-  void count_new_rows(u64 count) { store_.grow(count); }
-  /// No tuple will be added.
-  void finish();
+  Form form() const { return matrix_ ? matrix_->form() : Form::Hashed; }
+  /// Lets it change its form. With `keeps_only_delta`, a matrix forgets the rows before its delta until `finish`.
+  void allow_matrix(bool keeps_only_delta);
+  bool is_due_for_review() const { return size() >= next_review_; }
+  /// Takes the form that suits its tuples. The box must hold all that it has or will get.
+  void review(const Box& box);
+  void become_dense_if_small(const Box& box);
 
   /// For an aggregate's groups, their counts and sums.
   RowStore totals;
-  /// The size at which to consider a bit matrix next.
-  u64 next_review = ~u64{0};
 
  private:
   struct Estimate {
@@ -74,19 +64,21 @@ class Relation {
     double distinct = 1;
   };
 
-  void insert_batch(const AnyBuffer& tuples, u32 count);
+  void insert_hashed(const AnyBuffer& tuples, u32 count);
   void make_slots(u64 most_rows);
-  const Kernel& set_kernel(std::string_view name) const;
-  AnyBuffer room(u64 count) { return store_.room(count, is_matrix() && keeps_only_delta_ ? delta_begin_ : 0); }
+  AnyBuffer room(u64 count) { return store_.room(count, matrix_ && keeps_only_delta_ ? delta_begin_ : 0); }
+  /// Estimates the distinct values of some columns, of which the last is first shifted right.
+  double sketch(u64 count, u32 first_column, u32 columns, u32 shift);
+  void become(Form form, const Box& box);
 
   Kernels* kernels_;
   RowStore store_;
   u64 published_ = 0;
   u64 delta_begin_ = 0;
-  Buffer<u32> slots_;  ///< The hash set, or the bit matrix.
-  Box box_;
+  Buffer<u32> slots_;  ///< The hash set. It is made only when a search or an insertion needs it.
+  std::optional<Matrix> matrix_;
   bool keeps_only_delta_ = false;
-  u64 offered_ = 0;  ///< The tuples that `insert` was given.
+  u64 next_review_ = ~u64{0};
   std::list<Index> indexes_;
   std::map<u32, Estimate> estimates_;
 };

@@ -13,7 +13,6 @@ class RowStore {
   u32 width() const { return width_; }
   u64 size() const { return size_; }
   u64 first_kept() const { return first_kept_; }
-  u64 spare_bytes() const { return words_.size_bytes() - (size_ - first_kept_) * width_ * size_of(words_.type()); }
   AnyBuffer rows(u64 begin, u64 end) const;
 
   /// The place for `count` more rows, which starts as zeros. To make it, the rows before `needed_from` may be
@@ -27,9 +26,12 @@ class RowStore {
   void forget();
 
  private:
+  AnyBuffer larger_buffer(u64 needed, u64 wanted, bool grows_for_good);
+
   Kernels* kernels_;
   u32 width_;
   AnyBuffer words_;
+  u64 usable_words_ = 0;  ///< Fewer than the buffer has, if that is only a range of addresses.
   u64 first_kept_ = 0;
   u64 size_ = 0;
 };

@@ -21,7 +21,7 @@ enum : u32 {
 }  // namespace code_word
 
 inline constexpr u32 instruction_words = 5;
-inline constexpr u32 tables_of_a_stage = 3;
+inline constexpr u32 sets_of_a_stage = 2;
 inline constexpr u32 most_registers = 1024;
 
 }  // namespace lockstep::datalog

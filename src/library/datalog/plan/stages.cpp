@@ -25,11 +25,12 @@ class StageWriter {
     }
   }
 
-  std::vector<Stage> run() {
+  std::vector<Stage> run(double distinct_fan_out) {
     begin_stage(0, 0);
     for (; now_ < order_.size(); ++now_) {
       const Step& step = order_[now_];
       if (stage_.code.registers > comfortable_registers) pass_frames_on();
+      if (step.fan_out >= distinct_fan_out && may_have_equal_frames()) make_frames_distinct();
       if (step.is_scan) {
         scan(rule_.atoms[step.index]);
       } else if (step.form == Step::Form::Atom) {
@@ -56,6 +57,7 @@ class StageWriter {
   }
   u32 compute(Function function, Kind kind, u32 a, u32 b) {
     stage_.code.has_float_power |= function == Power && kind == Kind::Float;
+    stage_.code.has_floats |= kind == Kind::Float;
     const bool compares_bits = function == Equal || function == NotEqual;
     return emit(function, static_cast<u32>(compares_bits ? Kind::Number : kind), a, b);
   }
@@ -103,7 +105,10 @@ class StageWriter {
       if (register_of_[variable] != none && last_use_[variable] >= first_step) live.push_back(variable);
     }
     std::ranges::stable_sort(live, {}, [&](Variable variable) { return register_of_[variable]; });
-    for (const Variable variable : live) leading.push_back(register_of_[variable]);
+    for (const Variable variable : live) {
+      leading.push_back(register_of_[variable]);
+      stage_.live.push_back(Term::variable(variable));
+    }
     const u32 output = line_up(leading);
     stage_.code.words[code_word::Output] = output;
     stage_.code.words[code_word::OutputWidth] = static_cast<u32>(leading.size());
@@ -119,18 +124,41 @@ class StageWriter {
 
   void pass_frames_on() { begin_stage(0, end_stage(End::Frames, {}, now_)); }
 
+  bool may_have_equal_frames() const {
+    return !rule_.counts_every_match && std::ranges::any_of(enumerated_, [&](Variable one) { return last_use_[one] < now_; });
+  }
+
+  void make_frames_distinct() {
+    begin_stage(0, end_stage(End::Distinct, {}, now_));
+    enumerated_.clear();
+    for (const Term& term : stages_.back().live) enumerated_.push_back(static_cast<Variable>(term.value));
+  }
+
+  /// Unifies the terms with the columns of a match.
+  void take_match(const std::vector<Term>& terms, u32 first_register) {
+    for (u32 i = 0; i < terms.size(); ++i) {
+      if (!has_value(terms[i])) enumerated_.push_back(static_cast<Variable>(terms[i].value));
+      unify(terms[i], first_register + i);
+    }
+  }
+
   /// May start another stage, so it must come before the step's registers are known.
   u32 table_for(const View& view) {
-    const auto known = std::ranges::find(stage_.tables, view);
-    if (known != stage_.tables.end()) return static_cast<u32>(known - stage_.tables.begin());
-    if (stage_.tables.size() == tables_of_a_stage) pass_frames_on();
-    stage_.tables.push_back(view);
-    return static_cast<u32>(stage_.tables.size() - 1);
+    if (view.form == View::Form::Index) {
+      if (stage_.index && stage_.index != view) pass_frames_on();
+      stage_.index = view;
+      return 0;
+    }
+    const auto known = std::ranges::find(stage_.sets, view);
+    if (known != stage_.sets.end()) return static_cast<u32>(known - stage_.sets.begin());
+    if (stage_.sets.size() == sets_of_a_stage) pass_frames_on();
+    stage_.sets.push_back(view);
+    return static_cast<u32>(stage_.sets.size() - 1);
   }
 
   /// Gives the register with the tuple's row number plus one, or 0.
   u32 find_row(const Atom& atom) {
-    const u32 table = table_for({atom.relation});
+    const u32 table = table_for({atom.relation, View::Form::Set});
     return emit(FindRow, table, line_up(registers_of(atom.terms)), static_cast<u32>(atom.terms.size()));
   }
 
@@ -143,7 +171,7 @@ class StageWriter {
   void scan(const Atom& atom) {
     begin_stage(0, static_cast<u32>(atom.terms.size()));
     stage_.matched = View{atom.relation};
-    for (u32 column = 0; column < atom.terms.size(); ++column) unify(atom.terms[column], column);
+    take_match(atom.terms, 0);
     if (atom.row != none) test_tuple(atom);
   }
 
@@ -169,7 +197,7 @@ class StageWriter {
     const u32 frame_width = end_stage(End::Join, {}, atom.row == none ? now_ + 1 : now_);
     begin_stage(frame_width, static_cast<u32>(rest.size()));
     stage_.matched = std::move(view);
-    for (u32 i = 0; i < rest.size(); ++i) unify(rest[i], frame_width + i);
+    take_match(rest, frame_width);
     if (atom.row != none) test_tuple(atom);
   }
 
@@ -179,7 +207,7 @@ class StageWriter {
     const Kind kind = aggregate.kind;
     stage_.subject = index;
     begin_stage(0, key_width + end_stage(End::Aggregate, registers_of(aggregate.keys), now_, key_width));
-    const u32 found = emit(FindRow, table_for({aggregate.groups}), 0, key_width);
+    const u32 found = emit(FindRow, table_for({aggregate.groups, View::Form::Set}), 0, key_width);
     const u32 group = compute(Subtract, Kind::Number, found, constant(1));
     const u32 totals = table_for({aggregate.groups, View::Form::Totals});
     const u32 count = emit(Total, totals, group, 0);
@@ -200,6 +228,7 @@ class StageWriter {
   void enumerate(const Operation& range) {
     Registers bounds = registers_of(range.operands);
     if (bounds.size() == 2) bounds.push_back(compute(UnitStep, range.kind, bounds[0], bounds[1]));
+    stage_.code.has_floats |= range.kind == Kind::Float;
     const u32 matches = emit(RangeLength, static_cast<u32>(range.kind), line_up(bounds), 0, 2);
     stage_.code.words[code_word::FanOut] = matches;
     const u32 frame_width = 2 + end_stage(End::Join, {bounds[0], bounds[2]}, now_, 2);
@@ -238,6 +267,7 @@ class StageWriter {
   std::vector<bool> is_ignored_;
   Registers register_of_;
   std::vector<u32> last_use_;  ///< The last step of each variable.
+  std::vector<Variable> enumerated_;  ///< Those whose values tell the frames apart.
   u32 now_ = 0;
   Stage stage_;
   std::vector<Stage> stages_;
@@ -245,8 +275,8 @@ class StageWriter {
 
 }  // namespace
 
-std::vector<Stage> plan_stages(const Rule& rule, const std::vector<Step>& order, const SourceLocation& location) {
-  return StageWriter(rule, order, location).run();
+std::vector<Stage> plan_stages(const Rule& rule, const std::vector<Step>& order, double distinct_fan_out, const SourceLocation& location) {
+  return StageWriter(rule, order, location).run(distinct_fan_out);
 }
 
 Code projection(u32 width, u32 kept) {
