@@ -1,172 +1,25 @@
 #include "lower/interior.h"
 
 #include <algorithm>
-#include <set>
+#include <numeric>
 
 #include "ir/rewriter.h"
-#include "lower/comparisons.h"
+#include "lower/bounds.h"
 #include "lower/folding.h"
+#include "lower/interior_guesses.h"
+#include "lower/regions.h"
+#include "lower/straightening.h"
 
 namespace lockstep::lower {
 namespace {
 
 constexpr u32 most_doubled_rows = 4000;
-/// A bound on `gid` below this picks out a few invocations, and is no border.
-constexpr Wide smallest_border = 32;
-/// The test computes in `i64`. With these limits it cannot overflow.
-constexpr Wide largest_tested_value = Wide{1} << 33;
-constexpr Wide largest_tested_factor = Wide{1} << 20;
-constexpr Wide largest_tested_constant = Wide{1} << 60;
 
-/// Rows with their factors.
-using Sum = std::vector<std::pair<RowId, i32>>;
-
-/// What a vector must show to run the second version.
-struct InteriorTest {
-  std::map<Sum, Wide> nonnegative;  ///< The least constant for each sum.
-  std::set<RowId> wide_values;      ///< These must be small enough to test.
-};
-
-class Guesser : public RangeAnalysis {
- public:
-  Guesser(const Ssa& code, const Shapes& shapes)
-      : RangeAnalysis(code), rows_(code.rows), guesses_(rows_.size()), is_early_(rows_.size()) {
-    const RowCounter accesses(rows_.size(), [&](RowId id) { return is_access(rows_.ops[id]); });
-    for (RowId id = 0; id < rows_.size(); ++id) {
-      const Row row = rows_[id];
-      const auto is_early_and_uniform = [&](RowId operand) {
-        return is_early_[operand] && shapes.values[operand].is_uniform();
-      };
-      is_early_[id] =
-          info(row.op).is_pure && row.op != Op::LocalId && row.op != Op::Lane &&
-          !shapes.values[id].is_varying() &&
-          std::ranges::all_of(std::span(row.operands).first(row.operand_count()), is_early_and_uniform);
-      if (row.op == Op::If) guess_branch(id, accesses);
-    }
-    for (RowId id = rows_.size(); id-- > 0;) pass_on_interest(id);
-  }
-
-  InteriorTest test;
-
- private:
-  struct Guess {
-    std::optional<bool> outcome;
-    bool is_for_check = false;
-    bool is_of_interest = false;  // A guess or an index depends on the row.
-  };
-
-  // The likely arm is the one that does not end the invocation, or else the one with more work in memory.
-  void guess_branch(RowId id, const RowCounter& accesses) {
-    const RowId end = structure.end_of(id);
-    const RowId middle = std::min(structure.else_of(id), end);
-    const Op last = rows_.ops[middle - 1];
-    if (last == Op::Break || last == Op::Continue) return;
-    const bool is_taken = last != Op::Return && accesses.count(id, middle) >= accesses.count(middle, end);
-    const RowId condition = rows_.operands[0][id];
-    for (const auto [part, is_true] : implied_outcomes(program, condition, is_taken).all)
-      guesses_[part] = {is_true, rows_.ops[condition] == Op::Unlikely, true};
-  }
-
-  void pass_on_interest(RowId id) {
-    const Row row = rows_[id];
-    if (is_access(row.op)) guesses_[row.operands[0]].is_of_interest = true;
-    const bool keeps_order = row.op == Op::Add || row.op == Op::Sub || row.op == Op::Mul ||
-                             row.op == Op::Convert || row.op == Op::Min || row.op == Op::Max ||
-                             row.op == Op::Clamp;
-    if (!guesses_[id].is_of_interest || !(keeps_order || guesses_[id].outcome)) return;
-    for (std::size_t i = 0; i < row.operand_count(); ++i) guesses_[row.operands[i]].is_of_interest = true;
-  }
-
-  std::optional<bool> guessed_outcome(RowId comparison) const override {
-    return guesses_[comparison].outcome;
-  }
-
-  bool suppose(const LinearForm& form, RowId for_row, Purpose purpose) override {
-    const std::optional<LinearForm> early =
-        guesses_[for_row].is_of_interest ? in_early_values(form) : std::nullopt;
-    if (!early) return false;
-    Sum sum;
-    Range range{early->constant, early->constant};
-    for (const auto [unknown, factor] : early->terms()) {
-      const RowId row = values.unknown(unknown).row;
-      const Range whole = Range::of(rows_.types[row]);
-      const Wide low = std::max(whole.low, -largest_tested_value);
-      const Wide high = std::min(whole.high, largest_tested_value);
-      range = {range.low + factor * (factor > 0 ? low : high),
-               range.high + factor * (factor > 0 ? high : low)};
-      if (std::abs(factor) > largest_tested_factor) return false;
-      sum.emplace_back(row, factor);
-    }
-    if (range.low < 0) {
-      if (facts.range_of(*early).high < 0 || range.high < 0 || early->constant > largest_tested_constant)
-        return false;
-      const bool is_expected = purpose == Purpose::NoWrap || guesses_[for_row].is_for_check;
-      if (!is_expected && !holds_in_interior(form, *early, for_row)) return false;
-      Wide& constant = test.nonnegative.try_emplace(sum, early->constant).first->second;
-      constant = std::min(constant, early->constant);
-    }
-    for (const auto& [row, factor] : sum) {
-      if (size_of(rows_.types[row]) == 8) test.wide_values.insert(row);
-    }
-    return true;
-  }
-
-  /// A form that is no greater, of values that the start of the region can compute.
-  std::optional<LinearForm> in_early_values(LinearForm form) const {
-    // A counter's limits have only earlier unknowns, so this ends.
-    for (u32 i = form.size; i-- > 0;) {
-      const auto [unknown, factor] = form.slots[i];
-      const RowId row = values.unknown(unknown).row;
-      if (row != no_row && is_early_[row]) continue;
-      const Range range = facts.range_of(unknown);
-      LinearForm limit{factor > 0 ? range.low : range.high};
-      if (const auto counter = counters.find(unknown); counter != counters.end())
-        limit = factor > 0 ? counter->second.first : counter->second.last;
-      std::optional<LinearForm> next = form.plus(-factor, LinearForm::of(unknown));
-      if (next) next = next->plus(factor, limit);
-      if (!next) return std::nullopt;
-      form = *next;
-      i = form.size;
-    }
-    return form;
-  }
-
-  /// Whether it keeps `gid` or a counter away from one end of its range, which most of a launch does.
-  bool holds_in_interior(const LinearForm& form, const LinearForm& early, RowId for_row) const {
-    u32 rising = 0;
-    u32 falling = 0;
-    for (const auto [unknown, factor] : early.terms()) {
-      if (depends_on_position(values.unknown(unknown).row)) ++(factor > 0 ? rising : falling);
-    }
-    const bool has_extent = rising + falling < early.size;
-    if (rising != 0 && falling != 0) return false;
-    if (falling != 0) return has_extent || early.constant >= smallest_border;
-    if (early.constant >= Range::of(Type::I32).high) return true;
-    // In `min(gid.x, n)` and `gid.x != n`, the interior lies below `n`.
-    const Op op = rows_.ops[for_row];
-    const bool could_go_either_way = op == Op::Min || op == Op::Max || op == Op::Eq || op == Op::Ne;
-    if (rising != 0)
-      return (!has_extent || !could_go_either_way) && (has_extent || early.constant > -smallest_border);
-    return std::ranges::any_of(form.terms(), [&](const LinearForm::Term& term) {
-      return term.factor < 0 && counters.contains(term.unknown);
-    });
-  }
-
-  bool depends_on_position(RowId id) const {
-    const Row row = rows_[id];
-    if (row.op != Op::Mul) return row.op == Op::GlobalId;
-    return rows_.ops[row.operands[0]] == Op::GlobalId || rows_.ops[row.operands[1]] == Op::GlobalId;
-  }
-
-  const Rows& rows_;
-  std::vector<Guess> guesses_;
-  std::vector<bool> is_early_;  // It needs only sources, and is `gid.x` or the same in all lanes.
-};
-
-/// Writes the test at the start of `pass.out`, and gives whether it fails.
-RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes, u32 width) {
+/// Appends the test to `pass.out`, which has the rows before `start` already, and gives whether it fails.
+RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes, u32 width, RowId start = 0) {
   std::vector<bool> is_needed(pass.in.rows.size());
   for (const RowId id : test.wide_values) is_needed[id] = true;
+  for (const RowId id : test.conditions) is_needed[id] = true;
   for (const auto& [sum, constant] : test.nonnegative) {
     for (const auto& [id, factor] : sum) is_needed[id] = true;
   }
@@ -174,7 +27,7 @@ RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes,
     const Row row = pass.in.rows[id];
     for (std::size_t i = 0; is_needed[id] && i < row.operand_count(); ++i) is_needed[row.operands[i]] = true;
   }
-  for (RowId id = 0; id < pass.in.rows.size(); ++id) {
+  for (RowId id = start; id < pass.in.rows.size(); ++id) {
     if (is_needed[id]) pass.copy(id);
   }
 
@@ -200,13 +53,22 @@ RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes,
     const RowId worst = out.append(Op::Add, {first, number(to_worst_lane)});
     return out.append(Op::Add, {total, out.append(Op::Mul, {worst, number(factor)})});
   };
-  // Of the sums with the same ids only the least matters, and LLVM finds that once for all vectors.
+  std::vector<bool> moves_along_row(pass.in.rows.size());
+  for (RowId id = 0; id < pass.in.rows.size(); ++id) {
+    const Row row = pass.in.rows[id];
+    moves_along_row[id] =
+        info(row.op).group == OpGroup::Source
+            ? !shapes.values[id].is_uniform(Scope::Grid) && (row.immediate == 0 || pass.in.workgroup.y > 1)
+            : std::ranges::any_of(std::span(row.operands).first(row.operand_count()),
+                                  [&](RowId operand) { return moves_along_row[operand]; });
+  }
+  // Of the sums with the same ids only the least matters, and LLVM finds that once for a row of vectors.
   std::map<Sum, RowId> least_rest;
   for (const auto& [sum, constant] : test.nonnegative) {
     Sum ids;
     RowId rest = number(constant);
     for (const auto& [id, factor] : sum) {
-      if (shapes.values[id].is_uniform(Scope::Grid)) {
+      if (!moves_along_row[id]) {
         rest = plus_term(rest, id, factor);
       } else {
         ids.emplace_back(id, factor);
@@ -219,7 +81,10 @@ RowId write_test(Rewriter& pass, const InteriorTest& test, const Shapes& shapes,
     for (const auto& [id, factor] : ids) total = plus_term(total, id, factor);
     require(total);
   }
-  return out.append(Op::Lt, {signs, number(0)});
+  RowId fails = out.append(Op::Lt, {signs, number(0)});
+  for (const RowId id : test.conditions)
+    fails = out.append(Op::Or, {fails, out.append(Op::Not, {pass.new_row[id]})});
+  return fails;
 }
 
 /// A rough measure of what a vector loses to masks and gathers.
@@ -229,26 +94,109 @@ u32 count_obstacles(const Ssa& code, const Shapes& shapes) {
     const Op op = code.rows.ops[id];
     if (op != Op::If && !is_access(op)) continue;
     const RowId operand = code.rows.operands[0][id];
-    if (shapes.values[operand].is_varying()) ++count;
+    // A gather costs more than a mask.
+    if (shapes.values[operand].is_varying()) count += op == Op::If ? 1 : 2;
     if (code.rows.ops[operand] == Op::Unlikely) ++count;
   }
   return count;
 }
 
-u32 count_checks_in_loops(const Ssa& code) {
+/// Those that a guess has not settled.
+u32 count_branches_in_loops(const Ssa& code, bool only_checks) {
   const Structure structure(code.rows);
   u32 count = 0;
-  for (RowId id = 0; id < code.rows.size(); ++id)
-    count += code.rows.ops[id] == Op::Unlikely && structure.loop_around(id) != no_row ? 1 : 0;
+  for (RowId id = 0; id < code.rows.size(); ++id) {
+    if (code.rows.ops[id] != Op::If || structure.loop_around(id) == no_row) continue;
+    const Op condition = code.rows.ops[code.rows.operands[0][id]];
+    count += condition == Op::Unlikely || (!only_checks && condition != Op::Const) ? 1 : 0;
+  }
   return count;
 }
 
-/// Gives the interior variables of its own, and lists the originals of those in `copied_variables`.
-Ssa both_versions(const Ssa& code, const Ssa& interior, const InteriorTest& test, const Shapes& shapes,
-                  u32 width, std::vector<SymbolId>& copied_variables) {
+/// Where the first statement starts that has a check in a loop, or 0.
+RowId start_of_checked_loop(const Ssa& code) {
+  const Structure structure(code.rows);
+  for (RowId id = 0; id < code.rows.size(); ++id) {
+    if (code.rows.ops[id] != Op::Unlikely || structure.loop_around(id) == no_row) continue;
+    while (structure.parent(id) != no_row) id = structure.parent(id);
+    while (id != 0 && code.rows.ops[id - 1] == Op::Declare) --id;
+    return id;
+  }
+  return 0;
+}
+
+/// The rows from `start` on, as they are and by the findings.
+Ssa both_versions_of_rest(const Ssa& code, RowId start, const InteriorTest& test, const Shapes& shapes,
+                          std::span<const RowFinding> findings) {
   Rewriter pass(code);
   ProgramData& out = pass.out;
-  out.append(Op::If, {write_test(pass, test, shapes, width)});
+  std::vector<SymbolId> variables(code.symbols.size());
+  std::iota(variables.begin(), variables.end(), 0);
+  std::vector<bool> is_shared(code.symbols.size());
+  for (RowId id = 0; id < start; ++id) {
+    pass.copy(id);
+    if (info(code.rows.ops[id]).has_symbol) is_shared[code.rows.immediates[id]] = true;
+  }
+  out.append(Op::If, {write_test(pass, test, shapes, 1, start)});
+  for (RowId id = start; id < code.rows.size(); ++id) pass.copy(id);
+  out.append(Op::Else);
+
+  std::vector<RowFinding> moved(out.rows.size());
+  for (RowId id = start; id < code.rows.size(); ++id) {
+    Row row = pass.translated(id);
+    if (info(row.op).group == OpGroup::Variable && !is_shared[row.symbol()]) {
+      SymbolId& own = variables[row.symbol()];
+      if (own == row.symbol()) own = out.add_symbol(code.symbol_of(id));
+      row.immediate = own;
+    }
+    const u8 marks = code.rows.marks[id] | (findings[id].is_in_bounds ? mark::in_bounds : 0);
+    pass.new_row[id] = out.rows.append(row, code.rows.positions[id], marks);
+    RowFinding& finding = moved.emplace_back(findings[id]);
+    if (finding.same_as != no_row) finding.same_as = pass.new_row[finding.same_as];
+  }
+  out.append(Op::End);
+  moved.emplace_back();
+  return fold(Ssa(std::move(out)), moved);
+}
+
+/// A test, with the code and the shapes that it refers to.
+struct Round {
+  Ssa code;
+  Shapes shapes;
+  InteriorTest test;
+};
+
+/// Gives the code that is left where the round's test passes.
+Ssa guess_round(const Ssa& code, u32 width, Round& round) {
+  Straightened straight = straighten_indices(code, width);
+  round.code = std::move(straight.code);
+  std::map<SymbolId, RowId> lengths;
+  for (SymbolId id = 0; id < code.symbols.size(); ++id) {
+    if (code.symbols[id].is_buffer()) lengths[id] = round.code.append(Op::Len, {}, id);
+  }
+  round.shapes = shapes_in_vector(round.code, width);
+  InteriorGuesses guesses = guess_for_vector(round.code, round.shapes, lengths);
+  round.test = std::move(guesses.test);
+  round.test.conditions = std::move(straight.guesses);
+  for (const RowId id : guesses.covered_accesses)
+    round.code.rows.marks[id] |= mark::in_bounds | (round.code.rows.ops[id] == Op::Load ? mark::unmasked : 0);
+  return fold(round.code, guesses.findings);
+}
+
+/// Gives the interior variables of its own, and lists the originals of those in `copied_variables`.
+Ssa both_versions(const Ssa& code, const Ssa& interior, std::span<const Round> rounds, u32 width,
+                  std::vector<SymbolId>& copied_variables) {
+  ProgramData start_of_both = code.without_rows();
+  RowId fails = no_row;
+  for (const Round& round : rounds) {
+    Rewriter test_pass(round.code, std::move(start_of_both));
+    const RowId own = write_test(test_pass, round.test, round.shapes, width);
+    fails = fails == no_row ? own : test_pass.out.append(Op::Or, {fails, own});
+    start_of_both = std::move(test_pass.out);
+  }
+  start_of_both.append(Op::If, {fails});
+  Rewriter pass(code, std::move(start_of_both));
+  ProgramData& out = pass.out;
   for (RowId id = 0; id < code.rows.size(); ++id) pass.copy(id);
   out.append(Op::Else);
   const RowId start = out.rows.size();
@@ -275,29 +223,40 @@ Ssa both_versions(const Ssa& code, const Ssa& interior, const InteriorTest& test
 void add_interior_version(Region<Ssa>& region) {
   const Ssa& code = region.code;
   if (region.width == 1 || code.rows.size() > most_doubled_rows) return;
-  const Shapes shapes = shapes_in_vector(code, region.width);
   // One mask, as from `if gid.x < n`, costs less than the time to compile a second version.
-  const u32 obstacles = count_obstacles(code, shapes);
+  const u32 obstacles = count_obstacles(code, shapes_in_vector(code, region.width));
   if (obstacles < 2) return;
-  Guesser guesser(code, shapes);
-  const Ssa interior = fold(code, guesser.run());
-  if (count_obstacles(interior, shapes_in_vector(interior, region.width)) + 2 > obstacles) return;
+  // An index that was chosen by a branch shows its form only once that is gone, so a second round may find
+  // more.
+  constexpr u32 most_rounds = 2;
+  std::vector<Round> rounds;
+  Ssa interior = code;
+  u32 left = obstacles;
+  while (rounds.size() < most_rounds && left != 0) {
+    Round round;
+    Ssa next = guess_round(interior, region.width, round);
+    const u32 still_left = count_obstacles(next, shapes_in_vector(next, region.width));
+    if (still_left >= left) break;
+    rounds.push_back(std::move(round));
+    interior = std::move(next);
+    left = still_left;
+  }
+  if (left + 2 > obstacles) return;
   std::vector<SymbolId> copied_variables;
-  region.code = both_versions(code, interior, guesser.test, shapes, region.width, copied_variables);
+  region.code = both_versions(code, interior, rounds, region.width, copied_variables);
   for (const SymbolId variable : copied_variables) region.origin.push_back(SymbolId{region.origin[variable]});
 }
 
-void add_interior_version(Ssa& thread) {
+void add_interior_version(Ssa& thread, bool has_stacked_rows) {
   const auto needs_company = [](Op op) { return is_barrier(op) || info(op).group == OpGroup::Subgroup; };
   if (thread.rows.size() > most_doubled_rows || std::ranges::any_of(thread.rows.ops, needs_company)) return;
-  const u32 checks = count_checks_in_loops(thread);
-  if (checks == 0) return;
+  const u32 branches = count_branches_in_loops(thread, !has_stacked_rows);
+  if (branches == 0) return;
+  const RowId start = start_of_checked_loop(thread);
   const Shapes one_lane{.values = std::vector(thread.rows.size(), Shape{Scope::Lanes})};
-  Guesser guesser(thread, one_lane);
-  const Ssa interior = fold(thread, guesser.run());
-  if (count_checks_in_loops(interior) == checks) return;
-  std::vector<SymbolId> copied_variables;
-  thread = both_versions(thread, interior, guesser.test, one_lane, 1, copied_variables);
+  const InteriorGuesses guesses = guess_for_thread(thread, one_lane, start);
+  Ssa both = both_versions_of_rest(thread, start, guesses.test, one_lane, guesses.findings);
+  if (count_branches_in_loops(both, !has_stacked_rows) < 2 * branches) thread = std::move(both);
 }
 
 }  // namespace lockstep::lower

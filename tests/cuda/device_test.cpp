@@ -42,6 +42,53 @@ TEST(AbsentGpu, IsAnErrorOfTheDevice) {
   EXPECT_EQ(code_of([] { open_device("cuda:999"); }), codes::device_unavailable.id);
 }
 
+TEST_P(Gpu, VectorsMayLieAtAnyElement) {
+  const Kernel kernel =
+      load(R"(kernel turn(a: in vec<u32, 4>[], b: out vec<u32, 4>[len(a)]) over(i < len(a)) {
+    b[i] = [a[i].y, a[i].z, a[i].w, a[i].x];
+  })");
+  const Buffer<u32> from = device().upload(distinct_words(12));
+  for (const auto& [read, written] : {std::pair(0U, 0U), {1, 0}, {0, 2}, {3, 3}, {4, 4}}) {
+    const Buffer<u32> to = device().allocate<u32>(12).slice(written, 8);
+    kernel.run(from.slice(read, 8), to);
+    EXPECT_THAT(to.read(),
+                ElementsAre(read + 2, read + 3, read + 4, read + 1, read + 6, read + 7, read + 8, read + 5));
+  }
+}
+
+TEST_P(Gpu, IndicesMayHaveTheirHighestBitSet) {
+  constexpr u32 middle = u32{1} << 31;
+  if (device().traits().is_software || device().traits().memory_bytes < u64{4} * middle)
+    GTEST_SKIP() << "too little memory";
+  const Kernel kernel = load(R"(kernel around(at: u32, a: inout u8[]) workgroup(1) threads(1) {
+    (a[at - 1], a[at], a[at + 1]) = (1, 2, 3);
+  })");
+  const Buffer<u8> bytes = device().allocate<u8>(u64{middle} + 8);
+  kernel.run(middle, bytes);
+  EXPECT_THAT(bytes.slice(middle - 2, 5).read(), ElementsAre(0, 1, 2, 3, 0));
+}
+
+TEST_P(Gpu, AFailedCheckKeepsEarlierReadsAndSkipsLaterCommands) {
+  const Kernel look = load("kernel look(at: u32, a: inout u32[]) over(i < 1) { a[at] += 1; }");
+  const Kernel sparse = load("kernel sparse(out: out u32[2]) over(i < 1) { out[1] = 5; }");
+  const Buffer<u32> counts = device().upload(distinct_words(2));
+  const Buffer<u32> later = device().upload(distinct_words(2, 7));
+  for (const bool ends_with_a_fill : {false, true}) {
+    std::array<u32, 2> before{};
+    std::array<u32, 2> after{};
+    CommandList list(device());
+    list.fill(counts, 0).launch(look, 0, counts).launch(look, 1, counts).read(before, counts);
+    list.launch(look, 2, counts).launch(look, 0, later).launch(adder(), 1, later);
+    if (ends_with_a_fill) list.launch(sparse, later);
+    list.read(after, later);
+    EXPECT_EQ(code_of([&] { list.submit(); }), codes::bad_index.id);
+    EXPECT_EQ(code_of([&] { list.start().wait(); }), codes::bad_index.id);
+    EXPECT_THAT(before, ElementsAre(1, 1));
+    EXPECT_THAT(after, ElementsAre(0, 0));
+    EXPECT_THAT(later.read(), ElementsAre(7, 8));
+  }
+}
+
 // The sizes lie around those at which a transfer changes its route or its number of pieces.
 TEST_P(Gpu, TransfersKeepEveryByteAndTouchNoOther) {
   constexpr u64 kib = 1024;

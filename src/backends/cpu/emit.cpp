@@ -3,6 +3,7 @@
 #include <lockstep/bytes.h>
 
 #include "backends/cpu/accumulators.h"
+#include "backends/cpu/gathers.h"
 #include "backends/cpu/lane_lookups.h"
 #include "backends/cpu/loop_invariants.h"
 #include "backends/cpu/pieces.h"
@@ -13,7 +14,11 @@
 #include "backends/llvm/target.h"
 #include "lower/bounds.h"
 #include "lower/interior.h"
+#include "lower/leading_invocations.h"
+#include "lower/peeling.h"
 #include "lower/regions.h"
+#include "lower/row_order.h"
+#include "lower/store_merging.h"
 #include "lower/unrolling.h"
 #include "lower/workgroups.h"
 #include "support/float_mode.h"
@@ -39,24 +44,46 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
   lower::Source source(program.data());
   log.after("source", source);
 
-  const bool merges = gains_from_merging(source);
-  if (merges) source = lower::merge_workgroups(source, merged_workgroup);
+  const lower::Walk walk = lower::choose_walk(source);
+  source = lower::follow_walk(std::move(source), walk);
+  log.after("row-order", source);
+
+  // A row may be short, so its workgroups grow only to the widest vector, unless vectors must take turns.
+  const u32 merged =
+      walk.splits_workgroups && !lower::updates_in_place(source) ? subgroup_size : merged_workgroup;
+  if (walk.splits_workgroups ? source.workgroup.x % merged != 0 : gains_from_merging(source))
+    source = lower::merge_workgroups(source, merged);
   log.after("merge-workgroups", source);
 
   Ssa ssa = to_ssa(source);
   log.after("ssa", ssa);
 
+  ssa = set_scalar_loops_apart(std::move(ssa), unit);
+  log.after("scalar-loops", ssa);
+
   ssa = lower::remove_settled_checks(std::move(ssa));
   log.after("bounds", ssa);
 
+  ssa = lower::merge_stores(std::move(ssa));
+  log.after("merge-stores", ssa);
+
   lower::mark_loops_to_unroll(ssa);
   log.after("unroll", ssa);
+
+  ssa = lower::peel_for_workgroup(std::move(ssa));
+  log.after("peel-workgroup", ssa);
 
   lower::Regions<Ssa> regions = lower::cut_into_regions(ssa);
   log.after("regions", regions);
 
   for (lower::Region<Ssa>& region : regions.regions) region.width = choose_width(region, unit);
   log.after("widths", regions);
+
+  lower::limit_to_leading_invocations(regions);
+  log.after("leading-invocations", regions);
+
+  for (lower::Region<Ssa>& region : regions.regions) lower::peel_for_vector(region);
+  log.after("peel-vector", regions);
 
   for (lower::Region<Ssa>& region : regions.regions) lower::add_interior_version(region);
   log.after("interior", regions);
@@ -82,6 +109,9 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
   load_looked_up_lanes(ir);
   log.after("lane-lookups", ir);
 
+  load_gathered_lanes(ir, unit);
+  log.after("gathers", ir);
+
   if (!unit.has_masks) {
     widen_masks(ir);
     target.remove_dead_code();
@@ -96,7 +126,7 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
 
   const u64 zeroing_cost = frame.workspace_bytes() / workspace_alignment;
   const CodeFacts facts{checked_round_up(frame.workspace_bytes() + shared_by_pieces, workspace_alignment),
-                        1 + unpaid_cost + zeroing_cost, merges ? merged_workgroup : 0,
+                        1 + unpaid_cost + zeroing_cost, source.workgroup, walk.row_axis,
                         frame.is_resumable() ? 1U : 0U};
   if (output == Output::LlvmIr) return {facts, ir.text()};
   std::string code = target.emit(output == Output::Assembly ? LLVMAssemblyFile : LLVMObjectFile);

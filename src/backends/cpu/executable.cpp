@@ -8,6 +8,9 @@
 #include <utility>
 
 #include "backends/cpu/accumulators.h"
+#include "backends/cpu/sum_queue.h"
+#include "lower/deferred_writes.h"
+#include "lower/row_order.h"
 #include "runtime/codes.h"
 #include "runtime/host_backend.h"
 #include "runtime/interruption.h"
@@ -87,12 +90,11 @@ class Executable::Run {
         launch_(launch),
         pool_(pool),
         parameters_(kernel.program_.parameters()),
-        group_size_(kernel.facts_.merged_invocations != 0 ? kernel.facts_.merged_invocations
-                                                          : kernel.program_.data().workgroup_invocations()),
-        row_(kernel.facts_.merged_invocations != 0
-                 ? ceil_divide(u64{launch.groups.x} * kernel.program_.workgroup().x, group_size_)
-                 : launch.groups.x),
-        groups_(checked_multiply(row_ * launch.groups.y, launch.groups.z, "the number of workgroups")),
+        walk_{kernel.facts_.row_axis},
+        group_size_(kernel.facts_.workgroup.x * kernel.facts_.workgroup.y * kernel.facts_.workgroup.z),
+        row_(groups_along(0)),
+        rows_in_plane_(groups_along(1)),
+        groups_(checked_multiply(row_ * rows_in_plane_, groups_along(2), "the number of workgroups")),
         grain_(kernel.has_loops_ ? 1 : std::max(invocations_of_a_grain / group_size_, 1U)),
         workers_(groups_ <= grain_ ? 1 : pool.size()),
         worker_bytes_(copy_offset(parameters_.size())),
@@ -108,6 +110,7 @@ class Executable::Run {
     if (interruption_) std::rethrow_exception(interruption_);
     if (const u32 trap = trap_.load(std::memory_order_relaxed); trap != 0)
       throw kernel_.program_.trap_error(trap - 1);
+    flush_queues();
     for (u32 worker = 1; worker < workers_; ++worker) {
       for (u32 id = 0; has_started(worker) && id < parameters_.size(); ++id) {
         if (!is_copied(id)) continue;
@@ -118,13 +121,27 @@ class Executable::Run {
   }
 
  private:
+  void flush_queues() const {
+    for (u32 id = 0; id < parameters_.size(); ++id) {
+      for (u32 worker = 0; lower::is_sum_queue(parameters_[id]) && worker < workers_; ++worker) {
+        if (has_started(worker))
+          SumQueue::flush(reinterpret_cast<SumQueue*>(worker_memory(worker) + copy_offset(id)));
+      }
+    }
+  }
+
+  u64 groups_along(u32 axis) const {
+    const u32 written = walk_.reordered(kernel_.program_.workgroup())[axis];
+    const u32 size = kernel_.facts_.workgroup[axis];
+    const u64 groups = walk_.reordered(launch_.groups)[axis];
+    return size == written ? groups : ceil_divide(groups * written, size);
+  }
+
   void run_at_once() {
     const u64 most_in_a_call = std::max<u64>(full_fuel / kernel_.facts_.workgroup_fuel, 1);
     const auto body = [&](u64 begin, u64 end, u32 worker) {
       while (begin < end && !is_abandoned()) {
-        const u64 count = std::min({end - begin, row_ - begin % row_, most_in_a_call});
-        call(worker, workspace(worker), begin, count);
-        begin += count;
+        begin += call(worker, workspace(worker), begin, std::min(end - begin, most_in_a_call));
       }
     };
     if (!kernel_.has_loops_ || workers_ == 1) return pool_.parallel_for(groups_, body, hints(false));
@@ -162,12 +179,16 @@ class Executable::Run {
     return Clock::now() - start > long_loop;
   }
 
-  void call(u32 worker, std::byte* workspace, u64 first, u64 count) {
+  /// Runs a part of one row, or whole rows of one plane. Gives the number of workgroups that ran.
+  u64 call(u32 worker, std::byte* workspace, u64 first, u64 most) {
     const u64 x = first % row_;
-    const u64 plane = first / row_;
-    kernel_.code_.entry()(&header_of(worker), workspace, x, x + count, plane % launch_.groups.y,
-                          plane / launch_.groups.y);
-    spend(worker, call_cost + count * kernel_.facts_.workgroup_fuel);
+    const u64 y = first / row_ % rows_in_plane_;
+    const u64 length = std::min(most, row_ - x);
+    const u64 rows = length == row_ ? std::min(most / row_, rows_in_plane_ - y) : 1;
+    kernel_.code_.entry()(&header_of(worker), workspace, x, x + length, y, y + rows,
+                          first / row_ / rows_in_plane_);
+    spend(worker, call_cost + rows * length * kernel_.facts_.workgroup_fuel);
+    return rows * length;
   }
 
   LoopHints hints(bool is_long) const {
@@ -213,7 +234,7 @@ class Executable::Run {
 
   void start(u32 worker) {
     alignas(8) static std::array<std::byte, 8> stand_in{};
-    const Extent groups = launch_.groups;
+    const Extent groups = walk_.reordered(launch_.groups);
     auto* header = new (worker_memory(worker)) LaunchHeader{{groups.x, groups.y, groups.z},
                                                             reinterpret_cast<u32*>(&trap_),
                                                             load_at_edge,
@@ -235,6 +256,9 @@ class Executable::Run {
       const bool has_copies = parameters_[id].may_have_copies && binding.range.bytes >= bytes * workers_;
       if (has_copies) address += worker * bytes;
       arguments[id] = {address, binding.value, workers_ == 1 || has_copies || is_copied(id) ? 1U : 0U};
+      if (!lower::is_sum_queue(parameters_[id])) continue;
+      arguments[id].address = worker_memory(worker) + copy_offset(id);
+      new (arguments[id].address) SumQueue(&arguments[id], arguments[arguments[id - 1].value].address);
     }
     *memory_.at(worker) = std::byte{1};
   }
@@ -252,8 +276,10 @@ class Executable::Run {
 
   u64 copy_offset(u32 parameter) const {
     u64 offset = aligned(sizeof(LaunchHeader) + parameters_.size() * sizeof(Argument));
-    for (u32 id = 0; id < parameter; ++id)
-      offset += is_copied(id) ? aligned(launch_.bindings[id].range.bytes) : 0;
+    for (u32 id = 0; id < parameter; ++id) {
+      if (is_copied(id)) offset += aligned(launch_.bindings[id].range.bytes);
+      if (lower::is_sum_queue(parameters_[id])) offset += aligned(sizeof(SumQueue));
+    }
     return offset;
   }
 
@@ -273,8 +299,10 @@ class Executable::Run {
   const backend::Launch& launch_;
   ThreadPool& pool_;
   std::span<const Symbol> parameters_;
+  lower::Walk walk_;
   u32 group_size_;
   u64 row_;
+  u64 rows_in_plane_;
   u64 groups_;
   u64 grain_;
   u32 workers_;

@@ -15,9 +15,6 @@ using codegen::tagged;
 
 namespace {
 
-// Loading the whole stretch and picking from it beats a gather while it takes this few vectors.
-constexpr u64 most_vectors_of_a_strided_load = 4;
-
 u32 bytes_of(IrType item) { return Ir::bits_of(LLVMGetPoison(item)) / 8; }
 
 }  // namespace
@@ -91,23 +88,44 @@ Value LaneMemory::load_wide(const LaneAccess& access, Type result) {
       [&] { return read_at_edge(access, item); }, Odds::Likely);
 }
 
+std::array<Value, 2> LaneMemory::load_pair(const Array& array, Value indices) {
+  const IrType word = ir_.type(array.element);
+  const Value next = ir_.binary(LLVMAdd, indices, 1);
+  const Value is_inside = access_condition(ir_, array, indices, nullptr, false);
+  const Value is_torn = ir_.binary(LLVMXor, is_inside, access_condition(ir_, array, next, nullptr, false));
+  const auto together = [&] {
+    return ir_.bitcast(gather({array, indices}, ir_.integer(64)), LLVMVectorType(word, 2 * width_));
+  };
+  const auto apart = [&] {
+    const Value lower = read_at_edge({array, indices}, word);
+    return ir_.shuffle(lower, read_at_edge({array, next}, word), 2 * width_,
+                       [&](u32 i) { return i % 2 * width_ + i / 2; });
+  };
+  const Value is_whole =
+      ir_.both(ir_.compare(LLVMIntUGT, array.length, 1), ir_.invert(any_lane(ir_, is_torn)));
+  const Value both = ir_.choose(is_whole, together, apart, Odds::Likely);
+  const auto part = [&](u32 which) {
+    return ir_.shuffle(both, both, width_, [&](u32 i) { return 2 * i + which; });
+  };
+  return {part(0), part(1)};
+}
+
 // An item is one element, or several bytes.
 Value LaneMemory::read(const LaneAccess& access, IrType item) {
   const u32 elements = bytes_of(item) / size_of(access.array.element);
   if (Ir::lanes_of(access.index) == 0 && access.stride <= most_vectors_of_a_strided_load * elements) {
     return read_strided(access, item, elements);
   }
-  const Value starts_inside = active_in_bounds(access);
-  if (elements == 1 || (access.is_in_bounds && access.mask == nullptr))
-    return gather(access, item, starts_inside);
+  if (elements == 1 || (access.is_in_bounds && access.mask == nullptr)) return gather(access, item);
 
+  const Value starts_inside = active_in_bounds(access);
   const Value last_start = ir_.binary(LLVMSub, access.array.length, elements);
   const Value overhangs = ir_.compare(LLVMIntUGT, spread(access.index, access.stride), spread(last_start));
   const Value is_whole = ir_.both(ir_.compare(LLVMIntUGE, access.array.length, elements),
                                   ir_.invert(any_lane(ir_, ir_.both(starts_inside, overhangs))));
   return ir_.choose(
-      is_whole, [&] { return gather(access, item, starts_inside); },
-      [&] { return read_at_edge(access, item); }, Odds::Likely);
+      is_whole, [&] { return gather(access, item); }, [&] { return read_at_edge(access, item); },
+      Odds::Likely);
 }
 
 Value LaneMemory::read_strided(const LaneAccess& access, IrType item, u32 elements) {
@@ -128,10 +146,18 @@ Value LaneMemory::read_strided(const LaneAccess& access, IrType item, u32 elemen
       spans_inside(access, span), whole, [&] { return read_at_edge(access, item); }, Odds::Likely);
 }
 
-// The other lanes read element 0, so that a processor without gathers needs no branch for each lane.
-Value LaneMemory::gather(const LaneAccess& access, IrType item, Value is_inside) {
+// Every lane reads some element, so that a processor without gathers needs no branch for each. Inactive lanes
+// take the first, since their own might miss the caches.
+Value LaneMemory::gather(const LaneAccess& access, IrType item) {
   const Array& array = access.array;
-  const Value indices = ir_.or_zero(is_inside, spread(access.index, access.stride));
+  const Value wanted = spread(access.index, access.stride);
+  Value indices = ir_.or_zero(access.mask, wanted);
+  // The minimum also keeps LLVM from applying the mask to indices of 64 bits.
+  if (!access.is_in_bounds || (access.mask != nullptr && array.is_buffer())) {
+    const Value last =
+        ir_.intrinsic("usub.sat", {array.length, ir_.word(bytes_of(item) / size_of(array.element))});
+    indices = ir_.intrinsic("umin", {indices, spread(last)});
+  }
   // x86 gathers take twice as many signed 32-bit indices as 64-bit ones.
   const Value addresses =
       ir_.offset(array.base, ir_.type(array.element), ir_.resize(indices, 64, !array.is_buffer()));
@@ -139,180 +165,19 @@ Value LaneMemory::gather(const LaneAccess& access, IrType item, Value is_inside)
   const Value gathered = ir_.intrinsic(
       "masked.gather", {result, LLVMTypeOf(addresses)},
       {addresses, ir_.word(size_of(array.element)), spread(ir_.truth(true)), LLVMGetPoison(result)});
-  return ir_.or_zero(is_inside, tagged(ir_, array, gathered));
+  return ir_.or_zero(access_condition(ir_, array, wanted, nullptr, access.is_in_bounds),
+                     tagged(ir_, array, gathered));
 }
 
-void LaneMemory::store(const LaneAccess& access, Value value) {
-  const Array& array = access.array;
-  if (access.is_uniform()) {
-    codegen::store_if(ir_, array, access.index,
-                      Ir::lanes_of(value) == 0 ? value : first_active(ir_, value, access.mask),
-                      access_condition(ir_, array, access.index, nullptr, access.is_in_bounds));
-  } else if (access.is_consecutive()) {
-    store_consecutive(access, spread(codegen::to_element(ir_, array.element, value, array.is_buffer())));
-  } else {
-    scatter(access, spread(value));
-  }
-}
-
-void LaneMemory::store_consecutive(const LaneAccess& access, Value elements) {
-  const Array& array = access.array;
-  const u32 size = size_of(array.element);
-  const Value address = first_address(access);
-  const auto whole = [&](Value stored) {
-    tagged(ir_, array, ir_.store(stored, address, size));
-    return nullptr;
-  };
-  const auto masked = [&] {
-    tagged(ir_, array,
-           ir_.intrinsic("masked.store", {LLVMTypeOf(elements), ir_.pointer()},
-                         {elements, address, ir_.word(size), access.mask}));
-    return nullptr;
-  };
-  const auto at_edge = [&] {
-    ir_.store(elements, frame_.lane_buffer(1), 64);
-    call_at_edge(frame_.store_at_edge, access, ir_.type(array.element));
-    return nullptr;
-  };
-  const auto inside = [&]() -> Value {
-    if (access.mask == nullptr) return whole(elements);
-    if (!array.is_buffer()) {
-      return whole(ir_.select(access.mask, elements,
-                              tagged(ir_, array, ir_.load(LLVMTypeOf(elements), address, size))));
-    }
-    // Most masks come from a guard that all lanes pass, and a masked store may have to fetch its line first.
-    return ir_.choose(
-        all_lanes(ir_, access.mask), [&] { return whole(elements); },
-        [&] { return frame_.unit.has_masks || size >= 4 ? masked() : at_edge(); });
-  };
-  ir_.choose(spans_inside(access, width_), inside, at_edge, Odds::Likely);
-}
-
-void LaneMemory::scatter(const LaneAccess& access, Value value) {
-  const Array& array = access.array;
-  if (!frame_.unit.has_masks || size_of(array.element) < 4) {
-    for_each_lane(access, value, nullptr, false, [&](Value index, Value a, Value) {
-      codegen::store_if(ir_, array, index, a, nullptr);
-      return nullptr;
-    });
-    return;
-  }
-  const Value elements = codegen::to_element(ir_, array.element, value, array.is_buffer());
-  const Value addresses = address_of(ir_, array, spread(access.index, access.stride));
-  const Value mask = active_in_bounds(access);
-  tagged(ir_, array,
-         ir_.intrinsic("masked.scatter", {LLVMTypeOf(elements), LLVMTypeOf(addresses)},
-                       {elements, addresses, ir_.word(size_of(array.element)),
-                        mask != nullptr ? mask : spread(ir_.truth(true))}));
-}
-
-Value LaneMemory::for_each_lane(const LaneAccess& access, Value a, Value b, bool has_result,
-                                const LaneBody& body) {
-  const std::array<Value, 3> vectors = {spread(access.index, access.stride), a, b};
-  const Value mask = active_in_bounds(access);
-  const bool is_unrolled = mask == nullptr && !access.array.is_buffer();
-  for (u32 i = is_unrolled ? 1 : 0; i < vectors.size(); ++i) {
-    if (vectors[i] != nullptr && Ir::lanes_of(vectors[i]) != 0)
-      ir_.store(vectors[i], frame_.lane_buffer(i), 64);
-  }
-  const IrType element = ir_.type(access.array.element);
-  const Value results = frame_.lane_buffer(3);
-  if (has_result) ir_.store(ir_.constant(LLVMVectorType(element, width_), 0), results, 64);
-
-  // A load costs less than the extraction from a register that LLVM would put in the place of a plain one.
-  const auto fetch = [&](u32 which, IrType type, Value position) {
-    const Value item = ir_.load(type, ir_.offset(frame_.lane_buffer(which), type, ir_.resize(position, 64)));
-    LLVMSetVolatile(item, 1);
-    return item;
-  };
-  const auto run = [&](Value lane, Value index) {
-    const auto operand = [&](u32 which) {
-      if (vectors[which] == nullptr || Ir::lanes_of(vectors[which]) == 0) return vectors[which];
-      return fetch(which, LLVMGetElementType(LLVMTypeOf(vectors[which])), lane);
-    };
-    const Value first = operand(1);
-    const Value result = body(index, first, operand(2));
-    if (has_result) ir_.store(result, ir_.offset(results, element, ir_.resize(lane, 64)));
-  };
-
-  if (is_unrolled) {
-    const Value pairs = ir_.bitcast(vectors[0], LLVMVectorType(ir_.integer(64), width_ / 2));
-    for (u32 lane = 0; lane < width_; lane += 2) {
-      // If LLVM 19 knows some bits of the first index, it may forget to cut the second one off.
-      const Value indices =
-          ir_.assembly("", "=r,0", ir_.integer(64), {ir_.lane(pairs, ir_.word(lane / 2))}, Ir::Effects::None);
-      run(ir_.word(lane), ir_.resize(indices, 32));
-      run(ir_.word(lane + 1), ir_.resize(ir_.binary(LLVMLShr, indices, 32), 32));
-    }
-  } else {
-    const Value active = mask_bits(ir_, mask != nullptr ? mask : spread(ir_.truth(true)));
-    ir_.when(ir_.compare(LLVMIntNE, active, u64{0}), [&] {
-      const Value backward = ir_.repeat(active, [&](Value remaining, Value& again) {
-        const Value lane = ir_.intrinsic("cttz", {remaining, ir_.truth(true)});
-        run(lane, fetch(0, ir_.integer(32), lane));
-        const Value rest = ir_.binary(LLVMAnd, remaining, ir_.binary(LLVMSub, remaining, 1));
-        again = ir_.compare(LLVMIntNE, rest, u64{0});
-        return rest;
-      });
-      ir_.hint_loop(backward, "llvm.loop.unroll.disable");
-    });
-  }
-  return has_result ? ir_.load(LLVMVectorType(element, width_), results, 64) : nullptr;
-}
-
-// A locked update holds up the next, so without this their cache misses would come one after another.
-void LaneMemory::prefetch_for_writing(const LaneAccess& access) {
-  const Value indices = ir_.or_zero(active_in_bounds(access), spread(access.index, access.stride));
-  for (u32 lane = 0; lane < width_; ++lane) {
+void LaneMemory::prefetch_stream(const LaneAccess& access, bool is_for_writing) {
+  constexpr u64 line = 64;
+  constexpr u64 bytes_ahead = 256;
+  const Value start = address_of(ir_, access.array, access.index);
+  for (u64 offset = 0; offset < access.stride * width_ * size_of(access.array.element); offset += line) {
     ir_.intrinsic("prefetch", {ir_.pointer()},
-                  {address_of(ir_, access.array, ir_.lane(indices, ir_.word(lane))), ir_.word(1), ir_.word(3),
+                  {ir_.offset(start, bytes_ahead + offset), ir_.word(is_for_writing ? 1 : 0), ir_.word(3),
                    ir_.word(1)});
   }
-}
-
-Value LaneMemory::with_or_without_lock(const Array& array, const std::function<Value(bool)>& body) {
-  if (array.is_exclusive == nullptr) return body(true);
-  return ir_.choose(array.is_exclusive, [&] { return body(false); }, [&] { return body(true); });
-}
-
-Value LaneMemory::atomic(const LaneAccess& access, Op op, Value a, Value b, bool is_result_used) {
-  const Array& array = access.array;
-  const bool lanes_combine = op == Op::AtomicAdd || (info(op).is_commutative && !is_result_used);
-  if (width_ > 1 && access.is_uniform() && lanes_combine)
-    return atomic_on_one_element(access, op, spread(a), is_result_used);
-
-  return with_or_without_lock(array, [&](bool is_locked) {
-    Value old = nullptr;
-    if (width_ == 1 || (access.is_uniform() && op == Op::AtomicLoad)) {
-      const Value condition = access_condition(ir_, array, access.index, nullptr, access.is_in_bounds);
-      old = codegen::atomic_if(ir_, array, op, access.index, a, b, condition, is_locked);
-    } else if (!is_locked && op == Op::AtomicLoad) {
-      old = load(access);
-    } else if (!is_locked && access.is_consecutive()) {
-      old = load(access);
-      store(access, codegen::updated_element(ir_, op, array.element, old, spread(a), spread(b)));
-    } else {
-      if (is_locked && array.is_exclusive != nullptr) prefetch_for_writing(access);
-      old = for_each_lane(access, a, b, is_result_used, [&](Value index, Value first, Value second) {
-        return codegen::atomic_if(ir_, array, op, index, first, second, nullptr, is_locked);
-      });
-    }
-    return is_result_used ? old : nullptr;
-  });
-}
-
-// One update stands for those of all lanes, as if they had come one after another.
-Value LaneMemory::atomic_on_one_element(const LaneAccess& access, Op op, Value a, bool is_result_used) {
-  const Array& array = access.array;
-  const Op combining = *combining_op(op);
-  const Value terms = ir_.select(access.mask, a, ir_.constant_like(a, identity_of(combining, array.element)));
-  const Value total = reduce(ir_, combining, array.element, terms);
-  const Value is_inside = access_condition(ir_, array, access.index, nullptr, access.is_in_bounds);
-  const Value old = with_or_without_lock(array, [&](bool is_locked) {
-    return codegen::atomic_if(ir_, array, op, access.index, total, nullptr, is_inside, is_locked);
-  });
-  if (!is_result_used) return nullptr;
-  return ir_.or_zero(is_inside, ir_.add(spread(old), sums_of_lower_lanes(ir_, array.element, terms)));
 }
 
 }  // namespace lockstep::cpu
