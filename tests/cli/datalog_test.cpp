@@ -66,6 +66,22 @@ TEST_F(DatalogCommand, TakesTheOptionsOfOutput) {
             "s,f\n\"a\"\"\",0.5\n\"b\",1000\na\";0.5\nb;1000\n");
 }
 
+TEST_F(DatalogCommand, WritesOnlyWhatItCanReadAgain) {
+  const auto round_trip = [&](const std::string& type, const std::string& value, const std::string& options) {
+    const std::string head = ".type P = [s: symbol, t: T] .type T = A {} | B {s: symbol}\n.decl r, given(x: " + type + ", n: number) r(" + value + ", 1).\n";
+    write("out.dl", head + ".output r(" + options + "filename=\"r.txt\")");
+    write("in.dl", head + ".input given(" + options + "filename=\"r.txt\") .decl same(n: number) same(n) :- r(x, n), given(x, n). .printsize same");
+    const Outcome outcome = sh("rm -f r.txt; lockstep datalog out.dl && lockstep datalog in.dl");
+    return outcome.err + outcome.out;
+  };
+  EXPECT_EQ(round_trip("symbol", R"("a\rb\r\n\tc")", "rfc4180=true, "), "same\t1\n");
+  EXPECT_EQ(round_trip("P", R"x(["a, b]", $B(" f(\"x\")")])x", ""), "same\t1\n");
+  EXPECT_EQ(round_trip("P", R"x(["]],", $B("f(x)")])x", "delimiter=\",\", "), "same\t1\n");
+  EXPECT_THAT(round_trip("symbol", R"("a\tb")", ""), HasSubstr("out.dl:3:9: error A015"));
+  EXPECT_THAT(round_trip("P", R"(["a\nb", $A])", ""), HasSubstr("`.output r(rfc4180=true)`"));
+  EXPECT_FALSE(exists("r.txt"));
+}
+
 TEST_F(DatalogCommand, RefusesBadFactsWithTheirPlace) {
   const std::string two = "s: symbol, n: number";
   EXPECT_THAT(echo(two, "", "a\t1\nb\t1.5\n"), HasSubstr("r.facts:2:3: error A011: `1.5` is no value of the type `number`"));
@@ -87,6 +103,8 @@ TEST_F(DatalogCommand, UsesThePreprocessorOnlyIfItMust) {
   EXPECT_EQ(output_of("mkdir lib && mv part.dl lib && lockstep datalog p.dl -I lib -M 'TWICE N=21' && cat r.csv"), "1\n42\n");
   expect_refusal("lockstep datalog p.dl -I lib -M TWICE", "p.dl:3:");
   expect_refusal("lockstep datalog p.dl", "part.dl");
+  write("q.dl", "#define N 1\n.decl r(x: number)\nr(y + N).");
+  expect_refusal("lockstep datalog q.dl", "q.dl:3:3: error A006");
   expect_refusal("L=$(which lockstep); PATH= $L datalog p.dl", "there is no `mcpp` or `cpp`");
   EXPECT_EQ(output_of("L=$(which lockstep); PATH= $L datalog once.dl"), "");
 }

@@ -45,7 +45,7 @@ std::optional<std::string_view> LineReader::next() {
   std::string_view line = std::string_view(text_).substr(next_, end - next_);
   next_ += line.size() + 1;
   ++number_;
-  while (line.ends_with('\r')) line.remove_suffix(1);
+  for (carriage_returns_ = 0; line.ends_with('\r'); ++carriage_returns_) line.remove_suffix(1);
   return line;
 }
 

@@ -43,10 +43,7 @@ class FactFile {
     while (const std::optional<std::string_view> line = lines_.next()) {
       line_ = *line;
       if (line_.empty() && !takes_empty_lines_) continue;
-      if (lines_.number() == 1 && line_.find_first_of(std::string_view("\r\0", 2)) != npos) {
-        fail(0, "this line has a carriage return or a zero byte within it",
-             "save the facts as UTF-8 text, with a line feed after each tuple.");
-      }
+      if (!options_.has_quotes) require_text(line_);
       options_.has_quotes ? split_quoted() : split();
       if (options_.has_header && lines_.number() == 1) {
         check_header();
@@ -67,12 +64,25 @@ class FactFile {
                 {path_, static_cast<u32>(lines_.number()), static_cast<u32>(offset + 1), std::string(line_.substr(0, offset + 200))});
   }
 
+  /// A file with other line endings, or in a wide encoding without its mark, shows that in its first line.
+  void require_text(std::string_view unquoted) const {
+    if (lines_.number() != 1 || unquoted.find_first_of(std::string_view("\r\0", 2)) == npos) return;
+    fail(0, "this line has a carriage return or a zero byte within it",
+         "save the facts as UTF-8 text, with a line feed after each tuple.");
+  }
+
   std::size_t find_delimiter(std::size_t from) const {
     if (!skips_brackets_) return options_.delimiter.size() == 1 ? line_.find(options_.delimiter[0], from) : line_.find(options_.delimiter, from);
+    bool starts_value = false;
     for (u64 depth = 0; from < line_.size(); ++from) {
+      const char letter = line_[from];
       if (depth == 0 && line_.substr(from).starts_with(options_.delimiter)) return from;
-      if (line_[from] == '[' || line_[from] == '(') ++depth;
-      if (depth > 0 && (line_[from] == ']' || line_[from] == ')')) --depth;
+      if (letter == '[' || letter == '(') ++depth;
+      if (depth > 0 && (letter == ']' || letter == ')')) --depth;
+      if (depth > 0 && starts_value && letter == '"') {
+        for (++from; from < line_.size() && line_[from] != '"'; ++from) from += line_[from] == '\\' ? 1 : 0;
+      }
+      starts_value = letter == '[' || letter == '(' || letter == ',' || (starts_value && letter == ' ');
     }
     return npos;
   }
@@ -93,6 +103,7 @@ class FactFile {
       const std::size_t quote = line_.find('"', at);
       field += line_.substr(at, quote - at);
       if (quote != npos && !line_.substr(quote).starts_with("\"\"")) return quote + 1;
+      if (quote == npos) field.append(lines_.carriage_returns(), '\r');
       field += quote == npos ? '\n' : '"';
       at = quote == npos ? 0 : quote + 2;
       if (quote != npos) continue;
@@ -110,6 +121,7 @@ class FactFile {
       const bool is_quoted = line_.substr(at).starts_with('"');
       const std::size_t end = is_quoted ? unquote(at + 1, field) : std::min(find_delimiter(at), line_.size());
       if (!is_quoted) field = line_.substr(at, end - at);
+      require_text(is_quoted ? line_.substr(end, 1) : field);
       if (end < line_.size() && !line_.substr(end).starts_with(options_.delimiter))
         fail(end, "text follows the closing quote of a field", "double each `\"` inside a quoted field.");
       cells_.push_back({field, at});

@@ -6,9 +6,11 @@
 
 #include "formats/datalog/file_options.h"
 #include "library/datalog/access.h"
+#include "library/datalog/codes.h"
 #include "library/datalog/value_text.h"
 #include "runtime/interruption.h"
 #include "support/new_file.h"
+#include "support/text.h"
 
 namespace lockstep::datalog {
 namespace {
@@ -50,7 +52,22 @@ std::string header_of(const Declaration& relation, const FileOptions& options) {
   return options.has_header ? header + "\n" : "";
 }
 
-void write_rows(Model& model, const std::string& name, const FileOptions& options, const Writer& write) {
+/// Without quotes, a file has no way to write a line break or its delimiter inside a field. A reader knows that the
+/// commas and blanks between a record's brackets are the record's.
+void require_readable(std::string_view field, Kind kind, bool is_last, const Directive& output, const FileOptions& options) {
+  const bool may_have_delimiter = kind == Kind::Record && options.delimiter.find_first_of(", ") != std::string::npos;
+  const bool breaks_line = field.find('\n') != std::string_view::npos || (is_last && field.ends_with('\r'));
+  if (!breaks_line && (may_have_delimiter || field.find(options.delimiter) == std::string_view::npos)) return;
+  throw Error(codes::datalog_unwritable_symbol,
+              fmt::format("{} has the value {}, whose {} would make `{}` unreadable", in_quotes(output.relation), in_quotes(field),
+                          breaks_line ? "line break" : options.delimiter == "\t" ? "tab" : in_quotes(options.delimiter), options.path),
+              fmt::format("write `.output {}(rfc4180=true)`, which puts symbols in quotes{}.", output.relation,
+                          breaks_line ? "" : ", or give it another `delimiter`"),
+              output.location);
+}
+
+void write_rows(Model& model, const Directive& output, const FileOptions& options, const Writer& write) {
+  const std::string& name = output.relation;
   constexpr std::size_t longest_piece = 1 << 24;
   const Core& core = Access::core(model.rules());
   const std::vector<TypeId>& types = core.relations[core.find_relation(name)].types;
@@ -64,7 +81,12 @@ void write_rows(Model& model, const std::string& name, const FileOptions& option
     for (u64 i = 0, column = 0; i < words.size(); ++i) {
       const std::size_t begin = text.size();
       append_value(text, core, values, types[column], words[i], options.has_quotes ? Quoting::InRecords : Quoting::Bare);
-      if (options.has_quotes && core.kind_of(types[column]) >= Kind::Symbol) quote_from(text, begin);
+      const Kind kind = core.kind_of(types[column]);
+      if (kind >= Kind::Symbol && options.has_quotes) {
+        quote_from(text, begin);
+      } else if (kind >= Kind::Symbol && !options.is_standard_stream) {
+        require_readable(std::string_view(text).substr(begin), kind, column + 1 == types.size(), output, options);
+      }
       if (++column == types.size()) column = 0;
       text += column == 0 ? std::string_view("\n") : options.delimiter;
       if (text.size() > longest_piece) write(std::exchange(text, {}));
@@ -107,7 +129,7 @@ std::vector<std::string> write_results(Model& model, const std::string& folder, 
     if (options.is_standard_stream) {
       if (!print) continue;
       print(fmt::format("---------------\n{}\n{}===============\n", name, header));
-      write_rows(model, name, options, print);
+      write_rows(model, directive, options, print);
       print("===============\n");
       continue;
     }
@@ -115,7 +137,7 @@ std::vector<std::string> write_results(Model& model, const std::string& folder, 
     NewFile& file = files.emplace_back(paths.emplace_back(options.path));
     const Writer write = [&](std::string_view text) { file.write(bytes_of(options.is_compressed ? gzipped(text) : text)); };
     write(header);
-    write_rows(model, name, options, write);
+    write_rows(model, directive, options, write);
   }
   publish();
   return paths;

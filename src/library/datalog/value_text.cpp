@@ -19,6 +19,12 @@ void append_quoted(std::string& to, std::string_view text) {
   to += '"';
 }
 
+/// Whether `Reader` would take less than all of this symbol as a field of a record.
+bool needs_quotes(std::string_view text, char closer) {
+  return text.find(',') != std::string_view::npos || text.find(closer) != std::string_view::npos ||
+         text.find_first_of("\" \t") == 0;
+}
+
 class Reader {
  public:
   Reader(const Core& core, Values& values, std::string_view text) : core_(core), values_(values), rest_(text) {}
@@ -153,7 +159,7 @@ bool append_value(std::string& to, const Core& core, const Values& values, TypeI
     if (info.kind == Kind::Record && !open.empty() && word >= open.back().first_field) return false;
     if (info.kind == Kind::Symbol) {
       if (word >= values.symbols().size()) return false;
-      const bool is_quoted = quoting == Quoting::Always || (quoting == Quoting::InRecords && !open.empty());
+      const bool is_quoted = quoting == Quoting::Always || (!open.empty() && (quoting == Quoting::InRecords || needs_quotes(values.text_of(word), open.back().closer)));
       if (is_quoted) append_quoted(to, values.text_of(word));
       if (!is_quoted) to += values.text_of(word);
     } else if (info.kind != Kind::Record) {

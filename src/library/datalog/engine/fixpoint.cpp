@@ -137,10 +137,28 @@ class Fixpoint final : Supervisor {
     const Choice& choice = *core_.relations[id].choice;
     Relation& candidates = relation(core_.relations[id].intake);
     if (candidates.size() == 0) return;
-    relation(choice.ranked).insert(sorted_rows(database_.kernels, candidates, kinds_of(core_, id), true), candidates.size());
-    relation(choice.ranked).publish();
+    const u64 count = candidates.size();
+    const u64 width = candidates.arity() + 1;
+    const AnyBuffer ranked = sorted_rows(database_.kernels, candidates, kinds_of(core_, id), true);
     candidates.clear();
-    for (bool may_have_more = true; may_have_more;) {
+    // With several keys, each pass may settle only the least candidate. So they are taken a window at a time, and
+    // the window shrinks when it needs many passes.
+    constexpr u64 few_passes = 4;
+    const u64 narrowest = std::max<u64>(database_.kernels.tuning().batch / 256, 2);
+    for (u64 first = 0, window = choice.has_one_key ? count : narrowest; first < count;) {
+      const u64 part = std::min(window, count - first);
+      relation(choice.ranked).insert(ranked.slice(first * width, part * width), part);
+      relation(choice.ranked).publish();
+      first += part;
+      window = settle_ranked(id) <= few_passes ? 2 * window : std::max(window / 2, narrowest);
+    }
+  }
+
+  /// Takes or rejects every ranked candidate, and gives the number of passes.
+  u64 settle_ranked(RelationId id) {
+    const Choice& choice = *core_.relations[id].choice;
+    u64 passes = 0;
+    for (bool may_have_more = true; may_have_more; ++passes) {
       Pipeline(database_, *this, choice.find_open).run();
       relation(choice.open).publish();
       may_have_more = relation(choice.open).size() > 0 && !choice.has_one_key;
@@ -150,6 +168,7 @@ class Fixpoint final : Supervisor {
       relation(choice.open).clear();
     }
     relation(choice.ranked).clear();
+    return passes;
   }
 
   void finish() {

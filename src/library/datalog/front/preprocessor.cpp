@@ -100,7 +100,8 @@ std::string preprocess(std::string source, const SourceOptions& options) {
   for (Command command : {Command{"mcpp", "-e", "utf8", "-W0", "-N", "-I-"},
                           Command{"cpp", "-x", "c", "-undef", "-nostdinc", "-w"}}) {
     command.insert(command.end(), flags.begin(), flags.end());
-    const MemoryFile input(fmt::format("#line 1 \"{}\"\n{}\n", name, source));
+    // mcpp passes a file's name on only where the line numbers jump.
+    const MemoryFile input(fmt::format("#line 100\n#line 1 \"{}\"\n{}\n", name, source));
     const MemoryFile output;
     const MemoryFile report;
     const std::optional<int> status = run(command, {input.descriptor(), output.descriptor(), report.descriptor()});
