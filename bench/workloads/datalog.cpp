@@ -54,7 +54,8 @@ void unpack_facts(const Case& row, const ScratchFolder& scratch) {
 }
 
 /// From the text of the rules to relations that can be listed, with a new engine.
-double time_engine(const Run& run, const std::string& program, const std::string& folder, const std::string& answer) {
+double time_engine(const Run& run, const std::string& program, const std::string& folder,
+                   const std::string& answer) {
   std::string printed;
   const double seconds = seconds_of([&] {
     datalog::Facts facts(datalog::Rules::parse_file(program));
@@ -68,7 +69,8 @@ double time_engine(const Run& run, const std::string& program, const std::string
 
 void time_case(const Run& run, const Case& row) {
   const std::string name = fmt::format("{} on {}", row.program, row.facts);
-  if (!fs::exists(shared)) return run.table.add_missing_device(name, "../shared, which holds its facts, is absent");
+  if (!fs::exists(shared))
+    return run.table.add_missing_device(name, "../shared, which holds its facts, is absent");
   const ScratchFolder scratch;
   unpack_facts(row, scratch);
   const std::string program = fs::path(shared) / "programs" / (row.program + ".dl");
@@ -82,7 +84,8 @@ void time_case(const Run& run, const Case& row) {
     time_engine(run, program, folder, answer);
   } else {
     const auto peak_of = [&](const std::string& path) {
-      return run_program({beside_program("lockstep"), "datalog", path, "-F", folder, "-j", threads}).peak_bytes;
+      return run_program({beside_program("lockstep"), "datalog", path, "-F", folder, "-j", threads})
+          .peak_bytes;
     };
     memory.ours = peak_of(program) - peak_of(scratch.write("empty.dl", ".decl r() .printsize r"));
   }
@@ -113,22 +116,27 @@ void time_thin_rounds(const Run& run) {
       ".decl reached(a: number) reached(0). reached(b) :- reached(a), edge(a, b). .printsize reached",
       rounds));
   const auto follow = [&] {
-    require_correct(datalog::Engine(run.device).run(datalog::Facts(chain)).size("reached") == rounds + 1, "the chain");
+    require_correct(datalog::Engine(run.device).run(datalog::Facts(chain)).size("reached") == rounds + 1,
+                    "the chain");
   };
   follow();
-  run.add({.workload = "a round of one tuple", .ours = seconds_of(follow) / rounds, .limit = run.on_gpu() ? 0 : 5e-6});
+  run.add({.workload = "a round of one tuple",
+           .ours = seconds_of(follow) / rounds,
+           .limit = run.on_gpu() ? 0 : 5e-6});
 }
 
 std::vector<Registration> register_cases() {
-  const std::vector<Case> cases = {
-      {"closure", "SF.cedge"},        {"closure", "fe_body"},           {"closure", "p2p-Gnutella31", 0},
-      {"generation", "CA-HepTh"},     {"generation", "p2p-Gnutella04"}, {"generation", "fe_body", 0},
-      {"alias", "xz-pointers"},       {"alias", "psql-pointers", 0, true}, {"matched", "psql-values"},
-      {"taint", "psql-values", 2},    {"moves", "clap", 0, true},       {"cliques", "ego-Facebook", 2}};
+  const std::vector<Case> cases = {{"closure", "SF.cedge"},          {"closure", "fe_body"},
+                                   {"closure", "p2p-Gnutella31", 0}, {"generation", "CA-HepTh"},
+                                   {"generation", "p2p-Gnutella04"}, {"generation", "fe_body", 0},
+                                   {"alias", "xz-pointers"},         {"alias", "psql-pointers", 0, true},
+                                   {"matched", "psql-values"},       {"taint", "psql-values", 2},
+                                   {"moves", "clap", 0, true},       {"cliques", "ego-Facebook", 2}};
   std::vector<Registration> registered;
   registered.reserve(cases.size());
   for (const Case& row : cases) {
-    registered.emplace_back(fmt::format("datalog/{}/{}", row.program, row.facts), std::vector<std::string>{"cpu", "cuda"},
+    registered.emplace_back(fmt::format("datalog/{}/{}", row.program, row.facts),
+                            std::vector<std::string>{"cpu", "cuda"},
                             [row](const Run& run) { time_case(run, row); });
   }
   return registered;

@@ -131,15 +131,16 @@ class Model {
 
   const Rules& rules() const;
   u64 size(std::string_view relation);
-  /// The tuples in ascending order, row by row, as `u32` or `u64` words. A word holds the bits of a number, or
-  /// the number of a symbol or record.
+  /// The tuples in ascending order, row by row, as `u32` or `u64` words. A word holds the bits of a number,
+  /// or the number of a symbol or record.
   AnyBuffer rows(std::string_view relation);
   /// A word of that column, as a result file has it.
   std::string text(std::string_view relation, u32 column, u64 word) const;
   /// All tuples in that form.
   std::vector<std::vector<std::string>> table(std::string_view relation);
 
-  /// A proof of least height for a tuple such as `path(1, 5)`, which is the first step. No tuple has two steps.
+  /// A proof of least height for a tuple such as `path(1, 5)`, which is the first step. No tuple has two
+  /// steps.
   std::vector<ProofStep> explain(std::string_view tuple);
   /// A line for each rule that has run, in the order of the program.
   std::vector<RuleProfile> profile() const;

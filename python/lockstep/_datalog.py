@@ -10,7 +10,16 @@ import numpy as np
 
 from . import _native
 from ._call import device_for
-from ._datalog_facts import SYMBOL, UNSIGNED, Column, as_buffer, encoded, native_columns, resident_rows, word_dtype
+from ._datalog_facts import (
+    SYMBOL,
+    UNSIGNED,
+    Column,
+    as_buffer,
+    encoded,
+    native_columns,
+    resident_rows,
+    word_dtype,
+)
 from ._device import Buffer, Device, DeviceLike, as_device
 from ._errors import BAD_PICKLE, WRONG_TYPE, ArgumentTypeError
 from ._state import Resident
@@ -178,7 +187,9 @@ def datalog(
     macros: Mapping[str, object] | None = None,
 ) -> Datalog:
     """Checks a program in Soufflé's language, given as text or as a path. Its values have 32 or 64 `bits`."""
-    is_path = isinstance(source, os.PathLike) or (_text(source, "program").endswith(".dl") and "\n" not in source)
+    is_path = isinstance(source, os.PathLike) or (
+        _text(source, "program").endswith(".dl") and "\n" not in source
+    )
     folders = [include_folders] if isinstance(include_folders, str | os.PathLike) else include_folders
     rules = _native.DatalogRules.parse(
         None if is_path else encoded(str(source)),

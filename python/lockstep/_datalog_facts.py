@@ -73,7 +73,9 @@ def _refuse_width(relation: str, columns: Sequence[Column], given: str) -> Input
     )
 
 
-def _by_name(names: Sequence[Any], parts: Sequence[Any], columns: Sequence[Column], relation: str) -> list[Any]:
+def _by_name(
+    names: Sequence[Any], parts: Sequence[Any], columns: Sequence[Column], relation: str
+) -> list[Any]:
     """By name if the table has all the declared names, and else in order."""
     declared = [column.name for column in columns]
     if all(name in names for name in declared):
@@ -128,12 +130,21 @@ def as_buffer(table: Any, device: Device) -> Any:
     """A GPU's tensor as a buffer with its shape. Any other table stays as it is."""
     if isinstance(table, Buffer) or not is_on_gpu(table):
         return table
-    return Device(f"cuda:{table.__dlpack_device__()[1]}", device.threads).upload(table).reshape(tuple(table.shape))
+    return (
+        Device(f"cuda:{table.__dlpack_device__()[1]}", device.threads)
+        .upload(table)
+        .reshape(tuple(table.shape))
+    )
 
 
-def native_columns(table: Any, columns: Sequence[Column], relation: str, device: Device) -> list[NativeColumn]:
+def native_columns(
+    table: Any, columns: Sequence[Column], relation: str, device: Device
+) -> list[NativeColumn]:
     parts = _split(table, columns, relation)
-    return [_native_column(as_buffer(part, device), column, relation) for part, column in zip(parts, columns, strict=True)]
+    return [
+        _native_column(as_buffer(part, device), column, relation)
+        for part, column in zip(parts, columns, strict=True)
+    ]
 
 
 def word_dtype(kind: int, bits: int) -> np.dtype[Any]:

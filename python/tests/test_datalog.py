@@ -48,7 +48,9 @@ def test_facts_come_from_lists_arrays_and_dicts(closure: lockstep.Datalog, edges
     assert paths.dtype == np.int32 and paths.tolist() == PATHS
 
 
-@pytest.mark.parametrize(("library", "maker"), [("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "table")])
+@pytest.mark.parametrize(
+    ("library", "maker"), [("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "table")]
+)
 def test_facts_come_from_data_frames(library: str, maker: str) -> None:
     make = getattr(pytest.importorskip(library), maker)
     program = lockstep.datalog(MIXED)
@@ -61,7 +63,11 @@ def test_facts_come_from_data_frames(library: str, maker: str) -> None:
 def test_results_as_columns_and_frames() -> None:
     program = lockstep.datalog(MIXED, bits=64)
     model = program({"item": [("a", 0.1)], "any": [()]})
-    assert {name: column.dtype.kind for name, column in model.columns("tagged").items()} == {"tag": "O", "name": "O", "weight": "f"}
+    assert {name: column.dtype.kind for name, column in model.columns("tagged").items()} == {
+        "tag": "O",
+        "name": "O",
+        "weight": "f",
+    }
     assert model["any"].shape == (1, 0) and program()["tagged"].shape == (0, 3)
     pytest.importorskip("pandas")
     assert model.frame("tagged").to_dict("records") == [{"tag": "[a, 1]", "name": "a", "weight": 0.2}]

@@ -12,7 +12,9 @@ import pytest
 import lockstep
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs/python.md"
-PAGES = [MANUAL.with_stem(name) for name in ("python", "python-kernels", "queued-calls", "tutorial", "datalog")]
+PAGES = [
+    MANUAL.with_stem(name) for name in ("python", "python-kernels", "queued-calls", "tutorial", "datalog")
+]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -22,7 +22,8 @@ using namespace datalog;
 
 constexpr std::string_view erase_line = "\r\x1B[K";
 
-/// Result files have no names until all are complete, so Ctrl-C need only erase the line before the process ends.
+/// Result files have no names until all are complete, so Ctrl-C need only erase the line before the process
+/// ends.
 void erase_and_end(int signal) {
   [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, erase_line.data(), erase_line.size());
   std::signal(signal, SIG_DFL);
@@ -41,9 +42,11 @@ class ProgressLine {
     constexpr std::size_t longest_name = 30;
     if (watch_.seconds() < due_) return;
     due_ = watch_.seconds() + period;
-    if (!std::exchange(is_shown_, true) && std::signal(SIGINT, erase_and_end) == SIG_IGN) std::signal(SIGINT, SIG_IGN);
+    if (!std::exchange(is_shown_, true) && std::signal(SIGINT, erase_and_end) == SIG_IGN)
+      std::signal(SIGINT, SIG_IGN);
     print_notice(fmt::format("{}{:.0f} s: {} has {} tuples in round {}", erase_line, watch_.seconds(),
-                             printable(progress.relation.substr(0, longest_name)), progress.tuples, progress.round));
+                             printable(progress.relation.substr(0, longest_name)), progress.tuples,
+                             progress.round));
   }
 
   void erase() {
@@ -71,23 +74,29 @@ Rules read_rules(const Options& options) {
 /// How much a program derives is not known before it has run, so `auto` is the CPU.
 Device device_of(const Options& options) {
   refuse_both(options, "-j", "--threads");
-  const u32 jobs = options.text("-j") == "auto" ? 0 : static_cast<u32>(options.number("-j", options.threads(), 0, 4096));
+  const u32 jobs =
+      options.text("-j") == "auto" ? 0 : static_cast<u32>(options.number("-j", options.threads(), 0, 4096));
   const std::string name = options.text("--device", "auto");
   return open_device(name == "auto" ? "cpu" : name, {.threads = jobs});
 }
 
-std::string place_of(const SourceLocation& location) { return fmt::format("{}:{}", printable(location.file), location.line); }
+std::string place_of(const SourceLocation& location) {
+  return fmt::format("{}:{}", printable(location.file), location.line);
+}
 
 void print_profile(std::vector<RuleProfile> lines) {
   std::ranges::stable_sort(lines, std::greater(), &RuleProfile::seconds);
   print_notice(fmt::format("{:>9} {:>12} {:>14}  rule\n", "seconds", "tuples", "matches"));
   for (const RuleProfile& line : lines) {
-    print_notice(fmt::format("{:9.3f} {:12} {:14}  {}  {}\n", line.seconds, line.tuples, line.matches, place_of(line.location),
+    print_notice(fmt::format("{:9.3f} {:12} {:14}  {}  {}\n", line.seconds, line.tuples, line.matches,
+                             place_of(line.location),
                              printable(trimmed(line.location.line_text).substr(0, 60))));
   }
 }
 
-void add_place(JsonPrinter& json, const SourceLocation& location) { json.key("file").text(location.file).key("line").integer(location.line); }
+void add_place(JsonPrinter& json, const SourceLocation& location) {
+  json.key("file").text(location.file).key("line").integer(location.line);
+}
 
 void add_rows(JsonPrinter& json, Model& model, const Declaration& relation) {
   const Words words(model.rows(relation.name));
@@ -113,7 +122,8 @@ void add_relations(JsonPrinter& json, Model& model, const std::string& folder) {
   std::map<std::string, bool> shows_rows;
   for (const Directive& directive : model.rules().directives()) {
     if (directive.action != Directive::Action::Input)
-      shows_rows[directive.relation] |= directive.action == Directive::Action::Output && is_printed(directive, folder);
+      shows_rows[directive.relation] |=
+          directive.action == Directive::Action::Output && is_printed(directive, folder);
   }
   json.key("relations").open_object();
   for (const auto& [name, has_rows] : shows_rows) {
@@ -130,7 +140,11 @@ void add_proofs(JsonPrinter& json, const std::vector<std::vector<ProofStep>>& pr
   for (const std::vector<ProofStep>& proof : proofs) {
     json.open_array();
     for (const ProofStep& step : proof) {
-      json.open_object().key("tuple").text(step.tuple).key("reason").text(reasons[static_cast<u8>(step.reason)]);
+      json.open_object()
+          .key("tuple")
+          .text(step.tuple)
+          .key("reason")
+          .text(reasons[static_cast<u8>(step.reason)]);
       json.key("height").integer(step.height).key("premises").open_array();
       for (const u32 premise : step.premises) json.integer(premise);
       json.close();
@@ -181,7 +195,9 @@ int run_datalog(const Options& options) {
   for (const std::string& tuple : options.all("--explain")) proofs.push_back(model.explain(tuple));
   line.erase();
   std::ranges::copy(model.warnings(), std::back_inserter(warnings));
-  if (std::ranges::all_of(rules.directives(), [](const Directive& one) { return one.action == Directive::Action::Input; }) && proofs.empty())
+  if (std::ranges::all_of(rules.directives(),
+                          [](const Directive& one) { return one.action == Directive::Action::Input; }) &&
+      proofs.empty())
     warnings.emplace_back("the program has no `.output` or `.printsize`, so nothing is computed");
   for (const std::string& warning : warnings) print_notice(fmt::format("warning: {}\n", printable(warning)));
 
@@ -206,19 +222,20 @@ int run_datalog(const Options& options) {
 }  // namespace
 
 Command datalog_command() {
-  return {"datalog",
-          "Run a Datalog program in Soufflé's language",
-          {{"PROGRAM", "", "The program", Count::Required},
-           {"-F", "FOLDER", "Where the fact files are; by default the current folder"},
-           {"-D", "FOLDER", "Where the results go; by default the current folder, and `-` prints them"},
-           {"-j", "N", "Use at most N CPU threads; by default, or with `auto`, all"},
-           {"-I", "FOLDER", "Look for included files here too", Count::Any},
-           {"-M", "MACROS", "Define macros for the preprocessor, as in 'A B=2'", Count::Any},
-           {"--wide", "", "Values have 64 bits, not 32"},
-           {"--explain", "TUPLE", "Print a proof of least height for a tuple such as 'path(1, 5)'", Count::Any},
-           {"--profile", "", "Print each rule's time and tuples"},
-           {"--device", "D", "cpu, which is the default, cuda[:N], vulkan[:N] or reference"}},
-          run_datalog};
+  return {
+      "datalog",
+      "Run a Datalog program in Soufflé's language",
+      {{"PROGRAM", "", "The program", Count::Required},
+       {"-F", "FOLDER", "Where the fact files are; by default the current folder"},
+       {"-D", "FOLDER", "Where the results go; by default the current folder, and `-` prints them"},
+       {"-j", "N", "Use at most N CPU threads; by default, or with `auto`, all"},
+       {"-I", "FOLDER", "Look for included files here too", Count::Any},
+       {"-M", "MACROS", "Define macros for the preprocessor, as in 'A B=2'", Count::Any},
+       {"--wide", "", "Values have 64 bits, not 32"},
+       {"--explain", "TUPLE", "Print a proof of least height for a tuple such as 'path(1, 5)'", Count::Any},
+       {"--profile", "", "Print each rule's time and tuples"},
+       {"--device", "D", "cpu, which is the default, cuda[:N], vulkan[:N] or reference"}},
+      run_datalog};
 }
 
 }  // namespace lockstep::cli

@@ -9,14 +9,16 @@ using ::testing::HasSubstr;
 class DatalogCommand : public ShellTest {
  protected:
   void write_closure() const {
-    write("p.dl", ".decl edge, path(from: symbol, to: symbol)\n.input edge\npath(x, y) :- edge(x, y).\n"
-                  "path(x, z) :- path(x, y), edge(y, z).\n.output path\n.printsize path\n");
+    write("p.dl",
+          ".decl edge, path(from: symbol, to: symbol)\n.input edge\npath(x, y) :- edge(x, y).\n"
+          "path(x, z) :- path(x, y), edge(y, z).\n.output path\n.printsize path\n");
     write("edge.facts", "a\tb c\nb c\td\n");
   }
 
   /// What comes out for facts that are read with these options.
   std::string echo(const std::string& columns, const std::string& options, std::string_view facts) const {
-    write("p.dl", ".type P = [s: symbol, n: number] .type T = A {} | B {p: P}\n.decl r(" + columns + ")\n.input r(" + options + ")\n.output r");
+    write("p.dl", ".type P = [s: symbol, n: number] .type T = A {} | B {p: P}\n.decl r(" + columns +
+                      ")\n.input r(" + options + ")\n.output r");
     write("r.facts", facts);
     const Outcome outcome = sh("lockstep datalog p.dl && cat r.csv");
     return outcome.err + outcome.out;
@@ -25,10 +27,14 @@ class DatalogCommand : public ShellTest {
 
 TEST_F(DatalogCommand, ReadsAndWritesSoufflesFiles) {
   write_closure();
-  EXPECT_EQ(output_of("mkdir in && gzip edge.facts && mv edge.facts.gz in && lockstep datalog p.dl -F in -Dout/new -j2"), "path\t3\n");
+  EXPECT_EQ(
+      output_of(
+          "mkdir in && gzip edge.facts && mv edge.facts.gz in && lockstep datalog p.dl -F in -Dout/new -j2"),
+      "path\t3\n");
   EXPECT_EQ(read("out/new/path.csv"), "a\tb c\na\td\nb c\td\n");
-  EXPECT_EQ(output_of("lockstep datalog p.dl -F in -D - -j auto"),
-            "---------------\npath\nfrom\tto\n===============\na\tb c\na\td\nb c\td\n===============\npath\t3\n");
+  EXPECT_EQ(
+      output_of("lockstep datalog p.dl -F in -D - -j auto"),
+      "---------------\npath\nfrom\tto\n===============\na\tb c\na\td\nb c\td\n===============\npath\t3\n");
   EXPECT_FALSE(exists("path.csv"));
 }
 
@@ -36,25 +42,39 @@ TEST_F(DatalogCommand, ExplainsProfilesAndPrintsJson) {
   write_closure();
   EXPECT_THAT(output_of(R"(lockstep datalog p.dl --explain 'path("a", "d")')"),
               HasSubstr("path(\"a\", \"d\")  by p.dl:4\n  path(\"a\", \"b c\")  by p.dl:3\n"));
-  EXPECT_THAT(sh("lockstep datalog p.dl --profile").err, ::testing::ContainsRegex(" 1 +[0-9]+  p.dl:4  path"));
-  const std::string json = output_of(R"(lockstep datalog p.dl -D - --json --profile --explain 'edge("a", "b c")')");
-  EXPECT_THAT(json, HasSubstr(R"("relations":{"path":{"size":3,"rows":[["a","b c"],["a","d"],["b c","d"]]}})"));
+  EXPECT_THAT(sh("lockstep datalog p.dl --profile").err,
+              ::testing::ContainsRegex(" 1 +[0-9]+  p.dl:4  path"));
+  const std::string json =
+      output_of(R"(lockstep datalog p.dl -D - --json --profile --explain 'edge("a", "b c")')");
+  EXPECT_THAT(json,
+              HasSubstr(R"("relations":{"path":{"size":3,"rows":[["a","b c"],["a","d"],["b c","d"]]}})"));
   EXPECT_THAT(json, HasSubstr(R"("reason":"fact","height":0,"premises":[])"));
   EXPECT_THAT(json, HasSubstr(R"("line":4,"relation":"path")"));
   expect_refusal(R"(lockstep datalog p.dl --explain 'path("d", "a")')", "does not derive", 1);
-  expect_refusal("lockstep datalog p.dl --explain 'path(1)'", "is no tuple of `path(from: symbol, to: symbol)`");
+  expect_refusal("lockstep datalog p.dl --explain 'path(1)'",
+                 "is no tuple of `path(from: symbol, to: symbol)`");
 }
 
 TEST_F(DatalogCommand, TakesTheOptionsOfInput) {
   const std::string two = "s: symbol, n: number";
-  EXPECT_EQ(echo(two, "", "\xEF\xBB\xBF" "a\t 1\r\n\r\n\"b\"\t-2"), "a\t1\n\"b\"\t-2\n");
-  EXPECT_EQ(echo(two, "", std::string_view("\xFF\xFE" "a\0\t\0" "1\0\n\0", 10)), "a\t1\n");
+  EXPECT_EQ(echo(two, "",
+                 "\xEF\xBB\xBF"
+                 "a\t 1\r\n\r\n\"b\"\t-2"),
+            "a\t1\n\"b\"\t-2\n");
+  EXPECT_EQ(echo(two, "",
+                 std::string_view("\xFF\xFE"
+                                  "a\0\t\0"
+                                  "1\0\n\0",
+                                  10)),
+            "a\t1\n");
   EXPECT_EQ(echo(two, R"(delimiter=", ", headers=true, columns="2:0")", "n, x, s\n1, ?, a\n"), "a\t1\n");
   EXPECT_EQ(echo(two, "rfc4180=true", "\"a,\"\"\nb\",\"1\"\n"), "a,\"\nb\t1\n");
-  EXPECT_EQ(echo("p: P, t: T", R"(delimiter=",")", "[a b, 1],$B([\"x]\", 2])\nnil,$A\n").substr(0, 7), "nil\t$A\n");
+  EXPECT_EQ(echo("p: P, t: T", R"(delimiter=",")", "[a b, 1],$B([\"x]\", 2])\nnil,$A\n").substr(0, 7),
+            "nil\t$A\n");
   EXPECT_EQ(echo("s: symbol", "", "a\n\n"), "a\n\n");
   EXPECT_EQ(echo(two, "", " \n\t\na\t1\n"), "a\t1\n");
-  EXPECT_THAT(echo("a: symbol, b: symbol", "headers=true", "b\ta\n"), HasSubstr("`columns=\"1:0\"` would follow it"));
+  EXPECT_THAT(echo("a: symbol, b: symbol", "headers=true", "b\ta\n"),
+              HasSubstr("`columns=\"1:0\"` would follow it"));
   EXPECT_EQ(echo("", "", "()\n"), "()\n");
   EXPECT_THAT(echo(two, "", "a\t1\tmore\n"), HasSubstr("warning: ./r.facts:1: the line has 3 fields"));
 }
@@ -68,9 +88,13 @@ TEST_F(DatalogCommand, TakesTheOptionsOfOutput) {
 
 TEST_F(DatalogCommand, WritesOnlyWhatItCanReadAgain) {
   const auto round_trip = [&](const std::string& type, const std::string& value, const std::string& options) {
-    const std::string head = ".type P = [s: symbol, t: T] .type T = A {} | B {s: symbol}\n.decl r, given(x: " + type + ", n: number) r(" + value + ", 1).\n";
+    const std::string head =
+        ".type P = [s: symbol, t: T] .type T = A {} | B {s: symbol}\n.decl r, given(x: " + type +
+        ", n: number) r(" + value + ", 1).\n";
     write("out.dl", head + ".output r(" + options + "filename=\"r.txt\")");
-    write("in.dl", head + ".input given(" + options + "filename=\"r.txt\") .decl same(n: number) same(n) :- r(x, n), given(x, n). .printsize same");
+    write("in.dl",
+          head + ".input given(" + options +
+              "filename=\"r.txt\") .decl same(n: number) same(n) :- r(x, n), given(x, n). .printsize same");
     const Outcome outcome = sh("rm -f r.txt; lockstep datalog out.dl && lockstep datalog in.dl");
     return outcome.err + outcome.out;
   };
@@ -84,12 +108,14 @@ TEST_F(DatalogCommand, WritesOnlyWhatItCanReadAgain) {
 
 TEST_F(DatalogCommand, RefusesBadFactsWithTheirPlace) {
   const std::string two = "s: symbol, n: number";
-  EXPECT_THAT(echo(two, "", "a\t1\nb\t1.5\n"), HasSubstr("r.facts:2:3: error A011: `1.5` is no value of the type `number`"));
+  EXPECT_THAT(echo(two, "", "a\t1\nb\t1.5\n"),
+              HasSubstr("r.facts:2:3: error A011: `1.5` is no value of the type `number`"));
   EXPECT_THAT(echo(two, "", "a\t2147483648\n"), HasSubstr("from -2147483648 to 2147483647"));
   EXPECT_THAT(echo(two, "", "s\tn\n"), HasSubstr("`headers=true`"));
   EXPECT_THAT(echo(two, "", "a,1\n"), HasSubstr("`.input r(delimiter=\",\")`"));
   EXPECT_THAT(echo(two, "headers=true", "a\t1\rb\t2\r"), HasSubstr("carriage return"));
-  EXPECT_THAT(echo(two, "rfc4180=true", "\"a,1\nb,2\n"), HasSubstr("the quote that opens in line 1 never closes"));
+  EXPECT_THAT(echo(two, "rfc4180=true", "\"a,1\nb,2\n"),
+              HasSubstr("the quote that opens in line 1 never closes"));
   EXPECT_THAT(echo(two, "filename=none", ""), HasSubstr("p.dl:3:8: error A011: there is no file `./none`"));
   EXPECT_THAT(echo(two, "header=true", ""), HasSubstr("write `headers`"));
   EXPECT_THAT(echo(two, "IO=sqlite", ""), HasSubstr("error A008"));
@@ -97,10 +123,14 @@ TEST_F(DatalogCommand, RefusesBadFactsWithTheirPlace) {
 }
 
 TEST_F(DatalogCommand, UsesThePreprocessorOnlyIfItMust) {
-  write("p.dl", "#include \"part.dl\"\n#ifdef TWICE\nr(DOUBLE(N)).\n#endif\n.include \"once.dl\"\n.include \"once.dl\"\n");
+  write("p.dl",
+        "#include \"part.dl\"\n#ifdef TWICE\nr(DOUBLE(N)).\n#endif\n.include \"once.dl\"\n.include "
+        "\"once.dl\"\n");
   write("part.dl", "#define DOUBLE(x) (2 * (x))\n");
   write("once.dl", ".once\n.decl r(x: number)\n.output r\nr(1).\n");
-  EXPECT_EQ(output_of("mkdir lib && mv part.dl lib && lockstep datalog p.dl -I lib -M 'TWICE N=21' && cat r.csv"), "1\n42\n");
+  EXPECT_EQ(
+      output_of("mkdir lib && mv part.dl lib && lockstep datalog p.dl -I lib -M 'TWICE N=21' && cat r.csv"),
+      "1\n42\n");
   expect_refusal("lockstep datalog p.dl -I lib -M TWICE", "p.dl:3:");
   expect_refusal("lockstep datalog p.dl", "part.dl");
   write("q.dl", "#define N 1\n.decl r(x: number)\nr(y + N).");
@@ -110,12 +140,15 @@ TEST_F(DatalogCommand, UsesThePreprocessorOnlyIfItMust) {
 }
 
 TEST_F(DatalogCommand, LeavesNoResultWhenItIsInterruptedOrRunsOutOfMemory) {
-  write("p.dl", ".decl first(x: number) first(1). .output first\n.decl big(x: number, y: number, z: number) .output big\n"
-                "big(x, y, x * y) :- x = range(0, 100000), y = range(0, 100000).");
+  write("p.dl",
+        ".decl first(x: number) first(1). .output first\n.decl big(x: number, y: number, z: number) .output "
+        "big\n"
+        "big(x, y, x * y) :- x = range(0, 100000), y = range(0, 100000).");
   EXPECT_EQ(sh("timeout -s INT 0.3 lockstep datalog p.dl -D out").status, 124);
 #ifndef LOCKSTEP_SANITIZED
   const Outcome outcome = sh("ulimit -v 800000; lockstep datalog p.dl -D out -j 1");
-  EXPECT_THAT(outcome.err, ::testing::ContainsRegex("p.dl:3:1: error A013: `big` outgrew the memory of `cpu` at [0-9]+ tuples"));
+  EXPECT_THAT(outcome.err, ::testing::ContainsRegex(
+                               "p.dl:3:1: error A013: `big` outgrew the memory of `cpu` at [0-9]+ tuples"));
   EXPECT_EQ(outcome.status, 2);
 #endif
   EXPECT_EQ(output_of("ls -A out"), "");
@@ -123,11 +156,14 @@ TEST_F(DatalogCommand, LeavesNoResultWhenItIsInterruptedOrRunsOutOfMemory) {
 
 TEST_F(DatalogCommand, RunsTheExamples) {
   const auto rows = [&](const std::string& name, const std::string& relation) {
-    return output_of("lockstep datalog examples/datalog/" + name + ".dl -F examples/datalog/facts -D out && cat out/" + relation + ".csv");
+    return output_of("lockstep datalog examples/datalog/" + name +
+                     ".dl -F examples/datalog/facts -D out && cat out/" + relation + ".csv");
   };
-  EXPECT_EQ(rows("points_to", "points_to"), "list\tList@1\nfirst\tItem@2\nsecond\tItem@3\nalias\tList@1\nfound\tItem@2\n");
+  EXPECT_EQ(rows("points_to", "points_to"),
+            "list\tList@1\nfirst\tItem@2\nsecond\tItem@3\nalias\tList@1\nfound\tItem@2\n");
   EXPECT_EQ(rows("taint", "leak"), "request\tquery\t4\n");
-  EXPECT_EQ(rows("dominators", "immediate_dominator"), "test\tentry\nthen\ttest\nelse\ttest\njoin\ttest\nexit\tjoin\n");
+  EXPECT_EQ(rows("dominators", "immediate_dominator"),
+            "test\tentry\nthen\ttest\nelse\ttest\njoin\ttest\nexit\tjoin\n");
 }
 
 }  // namespace

@@ -35,7 +35,8 @@ TEST(DatalogErrors, OfSyntax) {
 }
 
 TEST(DatalogErrors, OfNames) {
-  expect_error(".decl edge(a: number) n(x) :- egde(x).", "2:31: error A002: the relation `egde` is not declared", "write `edge`");
+  expect_error(".decl edge(a: number) n(x) :- egde(x).",
+               "2:31: error A002: the relation `egde` is not declared", "write `edge`");
   expect_error(".decl m(x: numbr)", "error A002: the type `numbr`", "write `number`");
   expect_error("n(sin(1)).", "error A002: there is no function `sin`");
   expect_error(".init g = Graph", "error A002: the component `Graph`");
@@ -48,19 +49,25 @@ TEST(DatalogErrors, OfNames) {
 }
 
 TEST(DatalogErrors, OfTypes) {
-  expect_error("n(x) :- s(x).", "2:3: error A005: `x` is a symbol, but here it must be a number", "`to_number`");
+  expect_error("n(x) :- s(x).", "2:3: error A005: `x` is a symbol, but here it must be a number",
+               "`to_number`");
   expect_error("n(x + 1.5) :- n(x).", "2:7: error A005: `1.5` is a float, but here it must be a number");
   expect_error("n(4000000000).", "error A005: `4000000000` does not fit the type `number`", "64 bits");
-  expect_error(".type P = [a: number] .decl p(x: P) p([1, 2]).", "error A005: this record is a record of 2 fields");
-  expect_error(".type P = [a: number] .decl p(x: P) p([\"a\"]).", "error A005: a field of this record is a symbol");
+  expect_error(".type P = [a: number] .decl p(x: P) p([1, 2]).",
+               "error A005: this record is a record of 2 fields");
+  expect_error(".type P = [a: number] .decl p(x: P) p([\"a\"]).",
+               "error A005: a field of this record is a symbol");
   expect_error("s(as(x, symbol)) :- n(x).", "error A005");
   const std::string subtypes = ".type A <: number .type B <: number .decl a(x: A) .decl b(x: B) ";
-  expect_error(subtypes + "n(x) :- a(x), b(x).", "`x` is of the type `A`, but here it must be of the type `B`", "`as(x, B)`");
-  expect_error(subtypes + "a(x) :- n(x).", "`x` is of the type `number`, but here it must be of the type `A`");
+  expect_error(subtypes + "n(x) :- a(x), b(x).",
+               "`x` is of the type `A`, but here it must be of the type `B`", "`as(x, B)`");
+  expect_error(subtypes + "a(x) :- n(x).",
+               "`x` is of the type `number`, but here it must be of the type `A`");
 }
 
 TEST(DatalogErrors, OfUnboundVariables) {
-  expect_error("e(x, y) :- n(x).", "2:6: error A006: nothing gives the variable `y` a value", "atom without `!`");
+  expect_error("e(x, y) :- n(x).", "2:6: error A006: nothing gives the variable `y` a value",
+               "atom without `!`");
   expect_error("n(x) :- n(x), !e(x, y).", "2:21: error A006", "`_` stands for any value");
   expect_error("n(x) :- n(x + 1).", "error A006");
   expect_error("n(x) :- n(x); n(y).", "error A006");
@@ -71,7 +78,8 @@ TEST(DatalogErrors, OfUnboundVariables) {
 TEST(DatalogErrors, OfCycles) {
   expect_error("n(x) :- e(x, _), !e(_, x). e(x, x) :- n(x).",
                "2:1: error A007: `n` depends on itself through the negation of `e`, which needs `n`");
-  expect_error("n(c) :- c = count : n(_).", "error A007: `n` depends on itself through an aggregate over `n`", "subsumption");
+  expect_error("n(c) :- c = count : n(_).", "error A007: `n` depends on itself through an aggregate over `n`",
+               "subsumption");
 }
 
 TEST(DatalogErrors, NameWhatIsNotSupported) {
@@ -87,10 +95,13 @@ TEST(DatalogErrors, OfLimitsComeAtOnce) {
   expect_error("n(1" + repeated(" + 1", 100'000) + ").", "error A009");
   expect_error("n(1) :- " + repeated("!", 100'000), "error A009");
   expect_error("n(x) :- n(x)" + repeated(", (x = 1; x = 2)", 50) + ".", "error A009: the disjunctions");
-  expect_error("n(x) :- n(x)" + repeated(", e(x, x)", 300) + ".", "error A009: this rule has more than 256 atoms");
+  expect_error("n(x) :- n(x)" + repeated(", e(x, x)", 300) + ".",
+               "error A009: this rule has more than 256 atoms");
   expect_error(".comp C { .init a = C .init b = C } .init c = C", "error A009: components nest too deeply");
-  expect_error(".decl i(x: number) inline i(x) :- x > 0, i(x - 1). i(x) :- x < 0. n(x) :- n(x), i(x).", "error A009: inlining `i` does not end");
-  expect_error("n(to_number(x)) :- x = range(0.0, 1.0e20).", "error A009: a `range` of this rule has 2^32 values or more");
+  expect_error(".decl i(x: number) inline i(x) :- x > 0, i(x - 1). i(x) :- x < 0. n(x) :- n(x), i(x).",
+               "error A009: inlining `i` does not end");
+  expect_error("n(to_number(x)) :- x = range(0.0, 1.0e20).",
+               "error A009: a `range` of this rule has 2^32 values or more");
 }
 
 }  // namespace

@@ -29,11 +29,14 @@ class Generator {
     Rule rule{{head, {}}, {}};
     variables_ = 0;
     const u32 readable_levels = target.level + (target.form == Relation::Form::Least ? 0 : 1);
-    for (u32 atoms = 1 + below(4); atoms > 0; --atoms) rule.body.push_back({Literal::Form::Atom, atom(readable_levels, true)});
-    for (u32 conditions = below(3); conditions > 0 && variables_ > 0; --conditions) rule.body.push_back(condition(target.level));
+    for (u32 atoms = 1 + below(4); atoms > 0; --atoms)
+      rule.body.push_back({Literal::Form::Atom, atom(readable_levels, true)});
+    for (u32 conditions = below(3); conditions > 0 && variables_ > 0; --conditions)
+      rule.body.push_back(condition(target.level));
     for (u32 column = 0; column < target.arity; ++column) {
       const bool is_constant = variables_ == 0 || below(8) == 0;
-      rule.head.terms.push_back(is_constant ? Term{Term::Form::Constant, value()} : Term{Term::Form::Variable, bound()});
+      rule.head.terms.push_back(is_constant ? Term{Term::Form::Constant, value()}
+                                            : Term{Term::Form::Variable, bound()});
     }
     return rule;
   }
@@ -42,7 +45,8 @@ class Generator {
   i32 bound() { return static_cast<i32>(below(variables_)); }
 
   Atom atom(u32 levels, bool may_bind) {
-    const auto count = std::ranges::count_if(relations_, [&](const Relation& one) { return one.level < levels; });
+    const auto count =
+        std::ranges::count_if(relations_, [&](const Relation& one) { return one.level < levels; });
     // The later relations are the likelier, which makes more rules recursive.
     Atom made{std::max(below(count), below(count)), {}};
     for (u32 column = 0; column < relations_[made.relation].arity; ++column) {
@@ -52,7 +56,8 @@ class Generator {
       } else if (choice < 7 && may_bind && variables_ < 4) {
         made.terms.push_back({Term::Form::Variable, variables_++});
       } else {
-        made.terms.push_back(choice < 3 || variables_ == 0 ? Term{Term::Form::Wildcard, 0} : Term{Term::Form::Variable, bound()});
+        made.terms.push_back(choice < 3 || variables_ == 0 ? Term{Term::Form::Wildcard, 0}
+                                                           : Term{Term::Form::Variable, bound()});
       }
     }
     return made;
@@ -61,7 +66,8 @@ class Generator {
   Literal condition(u32 level) {
     Literal made{static_cast<Literal::Form>(1 + below(9)), atom(level, false), bound(), bound()};
     if (made.form >= Literal::Form::Sum && made.atom.terms.empty()) made.form = Literal::Form::Count;
-    if (made.form >= Literal::Form::Sum) made.atom.terms[below(made.atom.terms.size())] = {Term::Form::Variable, made.a = 99};
+    if (made.form >= Literal::Form::Sum)
+      made.atom.terms[below(made.atom.terms.size())] = {Term::Form::Variable, made.a = 99};
     if (made.form >= Literal::Form::SumModulo) made.result = below(5) == 0 ? bound() : variables_++;
     return made;
   }
@@ -75,7 +81,9 @@ std::string spelled(const Atom& atom) {
   std::vector<std::string> terms;
   terms.reserve(atom.terms.size());
   for (const Term& term : atom.terms)
-    terms.push_back(term.form == Term::Form::Wildcard ? "_" : fmt::format("{}{}", term.form == Term::Form::Variable ? "v" : "", term.value));
+    terms.push_back(term.form == Term::Form::Wildcard
+                        ? "_"
+                        : fmt::format("{}{}", term.form == Term::Form::Variable ? "v" : "", term.value));
   return fmt::format("r{}({})", atom.relation, fmt::join(terms, ", "));
 }
 
@@ -90,11 +98,15 @@ std::string spelled(const Literal& one) {
     case Range: return fmt::format("v{} = range(v{} % 5, v{} % 5)", one.result, one.a, one.b);
     case Count: return fmt::format("v{} = (count : {}) % 6", one.result, spelled(one.atom));
     case Sum: return fmt::format("v{} = (sum v99 : {}) % 6", one.result, spelled(one.atom));
-    default: return fmt::format("v{} = {} v99 : {{ {} }}", one.result, one.form == Min ? "min" : "max", spelled(one.atom));
+    default:
+      return fmt::format("v{} = {} v99 : {{ {} }}", one.result, one.form == Min ? "min" : "max",
+                         spelled(one.atom));
   }
 }
 
-bool assign(Bindings& bindings, i32 variable, i32 value) { return bindings.emplace(variable, value).first->second == value; }
+bool assign(Bindings& bindings, i32 variable, i32 value) {
+  return bindings.emplace(variable, value).first->second == value;
+}
 
 std::vector<Bindings> matches_of(const Atom& atom, const Tables& tables, const Bindings& given) {
   std::vector<Bindings> matches;
@@ -103,7 +115,8 @@ std::vector<Bindings> matches_of(const Atom& atom, const Tables& tables, const B
     for (std::size_t i = 0; i < tuple.size() && suits; ++i) {
       const Term& term = atom.terms[i];
       const auto known = term.form == Term::Form::Variable ? given.find(term.value) : given.end();
-      suits = term.form == Term::Form::Constant ? term.value == tuple[i] : known == given.end() || known->second == tuple[i];
+      suits = term.form == Term::Form::Constant ? term.value == tuple[i]
+                                                : known == given.end() || known->second == tuple[i];
     }
     if (!suits) continue;
     Bindings bindings = given;
@@ -122,9 +135,12 @@ std::vector<i32> results_of(const Literal& one, const Tables& tables, const Bind
   std::vector<i32> values;
   if (one.form > Count) {
     i32 sum = 0;
-    for (const Bindings& match : matches_of(one.atom, tables, bindings)) sum += values.emplace_back(match.at(one.a));
+    for (const Bindings& match : matches_of(one.atom, tables, bindings))
+      sum += values.emplace_back(match.at(one.a));
     if (one.form == Sum) return {sum % 6};
-    return values.empty() ? values : std::vector{one.form == Min ? std::ranges::min(values) : std::ranges::max(values)};
+    return values.empty()
+               ? values
+               : std::vector{one.form == Min ? std::ranges::min(values) : std::ranges::max(values)};
   }
   const i32 a = bindings.at(one.a);
   const i32 b = bindings.at(one.b);
@@ -151,7 +167,8 @@ void derive(const Rule& rule, const Tables& growing, const Tables& finished, Tab
   }
   for (const Bindings& bindings : all) {
     Tuple tuple;
-    for (const Term& term : rule.head.terms) tuple.push_back(term.form == Term::Form::Constant ? term.value : bindings.at(term.value));
+    for (const Term& term : rule.head.terms)
+      tuple.push_back(term.form == Term::Form::Constant ? term.value : bindings.at(term.value));
     derived[rule.head.relation].insert(tuple);
   }
 }
@@ -170,7 +187,8 @@ void add_equivalences(const std::set<Tuple>& known, std::set<Tuple>& derived) {
 RandomProgram::RandomProgram(u32 seed) {
   Generator generator(seed, relations_);
   for (u32 level = 0; level < 4; ++level) {
-    const auto form = static_cast<Relation::Form>(level == 0 || generator.below(2) == 0 ? 0 : generator.below(4));
+    const auto form =
+        static_cast<Relation::Form>(level == 0 || generator.below(2) == 0 ? 0 : generator.below(4));
     for (u32 count = form == Relation::Form::Plain ? 2 : 1; count > 0; --count) {
       constexpr std::array arities = {0U, 1U, 1U, 2U, 2U, 2U, 2U, 3U, 3U};
       const u32 arity = form == Relation::Form::Plain ? arities[generator.below(arities.size())] : 2;
@@ -190,17 +208,20 @@ RandomProgram::RandomProgram(u32 seed) {
 std::string RandomProgram::source() const {
   std::string text;
   for (u32 id = 0; id < relations_.size(); ++id) {
-    constexpr std::array columns = {"", "a: number", "a: number, b: number", "a: number, b: number, c: number"};
+    constexpr std::array columns = {"", "a: number", "a: number, b: number",
+                                    "a: number, b: number, c: number"};
     constexpr std::array qualifiers = {"", " eqrel", " choice-domain a, b", ""};
     const Relation& relation = relations_[id];
-    text += fmt::format(".decl r{}({}){}\n", id, columns[relation.arity], qualifiers[static_cast<u8>(relation.form)]);
+    text += fmt::format(".decl r{}({}){}\n", id, columns[relation.arity],
+                        qualifiers[static_cast<u8>(relation.form)]);
     for (const Tuple& fact : relation.facts) text += fmt::format("r{}({}). ", id, fmt::join(fact, ", "));
     if (relation.form == Relation::Form::Least) text += fmt::format("r{0}(a, b) <= r{0}(a, c) :- c < b.", id);
     text += "\n";
   }
   for (const Rule& rule : rules_) {
     text += spelled(rule.head) + " :- ";
-    for (const Literal& literal : rule.body) text += spelled(literal) + (&literal == &rule.body.back() ? ".\n" : ", ");
+    for (const Literal& literal : rule.body)
+      text += spelled(literal) + (&literal == &rule.body.back() ? ".\n" : ", ");
   }
   return text;
 }
@@ -224,7 +245,8 @@ Tables RandomProgram::evaluate() const {
             return relation.form >= Relation::Form::Choice &&
                    (kept[0] == tuple[0] || (relation.form == Relation::Form::Choice && kept[1] == tuple[1]));
           };
-          if (relation.form < Relation::Form::Choice || std::ranges::none_of(tables[id], excludes)) tables[id].insert(tuple);
+          if (relation.form < Relation::Form::Choice || std::ranges::none_of(tables[id], excludes))
+            tables[id].insert(tuple);
         }
       }
     }

@@ -38,7 +38,9 @@ Tuning cramped(const Device& device, kit::Schedule schedule = kit::Schedule::For
   return tuning;
 }
 
-Engine engine_with(const Device& device, const Tuning& tuning) { return Access::engine(std::make_shared<Workshop>(device, tuning)); }
+Engine engine_with(const Device& device, const Tuning& tuning) {
+  return Access::engine(std::make_shared<Workshop>(device, tuning));
+}
 
 void expect_naive_results(Engine& engine, u32 seed, u32 word_bits = 32) {
   const RandomProgram program(seed);
@@ -46,20 +48,25 @@ void expect_naive_results(Engine& engine, u32 seed, u32 word_bits = 32) {
   const std::vector<std::set<Tuple>> expected = program.evaluate();
   for (u32 id = 0; id < program.relation_count(); ++id) {
     std::vector<std::string> rows;
-    for (const Tuple& tuple : expected[id]) rows.push_back(tuple.empty() ? "()" : fmt::format("{}", fmt::join(tuple, " ")));
+    for (const Tuple& tuple : expected[id])
+      rows.push_back(tuple.empty() ? "()" : fmt::format("{}", fmt::join(tuple, " ")));
     ASSERT_EQ(rows_of(model, RandomProgram::name_of(id)), fmt::format("{}", fmt::join(rows, "; ")))
-        << "r" << id << " with the seed " << seed << " of\n" << program.source();
+        << "r" << id << " with the seed " << seed << " of\n"
+        << program.source();
   }
 }
 
 class RandomDatalog : public DeviceTest {
  protected:
-  static u32 seeds(u32 usual) { return rounds(is_software(device()) || GetParam() == "reference" ? usual / 10 : usual); }
+  static u32 seeds(u32 usual) {
+    return rounds(is_software(device()) || GetParam() == "reference" ? usual / 10 : usual);
+  }
 };
 LOCKSTEP_ON_EVERY_DEVICE(RandomDatalog);
 
 TEST_P(RandomDatalog, AgreesWithTheNaiveEvaluator) {
-  for (u32 seed = 0; seed < seeds(200) && !HasFailure(); ++seed) expect_naive_results(engine_on(GetParam()), seed);
+  for (u32 seed = 0; seed < seeds(200) && !HasFailure(); ++seed)
+    expect_naive_results(engine_on(GetParam()), seed);
 }
 
 TEST_P(RandomDatalog, AgreesInTinyBatchesAndAsBitMatrices) {
@@ -76,7 +83,8 @@ TEST_P(RandomDatalog, AgreesWithSpecialisedKernels) {
   Tuning tuning = cramped(device());
   tuning.hot_items = 60;
   Engine engine = engine_with(device(), tuning);
-  for (u32 seed = 0; seed < (is_software(device()) ? 1 : 3) && !HasFailure(); ++seed) expect_naive_results(engine, 3000 + seed);
+  for (u32 seed = 0; seed < (is_software(device()) ? 1 : 3) && !HasFailure(); ++seed)
+    expect_naive_results(engine, 3000 + seed);
 }
 
 TEST_P(RandomDatalog, HasProofsOfLeastHeightThatNoDeviceChanges) {
@@ -87,7 +95,8 @@ TEST_P(RandomDatalog, HasProofsOfLeastHeightThatNoDeviceChanges) {
     const std::vector<std::map<Tuple, u32>> heights = program.heights();
     for (u32 id = 2; id < program.relation_count(); id += 2) {
       if (heights[id].empty()) continue;
-      const auto& [tuple, height] = *std::ranges::max_element(heights[id], {}, [](const auto& one) { return one.second; });
+      const auto& [tuple, height] =
+          *std::ranges::max_element(heights[id], {}, [](const auto& one) { return one.second; });
       const std::string goal = fmt::format("r{}({})", id, fmt::join(tuple, ", "));
       const std::vector<ProofStep> proof = model.explain(goal);
       ASSERT_EQ(proof[0].height, height) << goal << " of\n" << program.source();
@@ -99,21 +108,24 @@ TEST_P(RandomDatalog, HasProofsOfLeastHeightThatNoDeviceChanges) {
   }
 }
 
-/// Checks the first few launches of each kernel that have several invocations. The order of rows is free to differ.
+/// Checks the first few launches of each kernel that have several invocations. The order of rows is free to
+/// differ.
 class RaceWatch {
  public:
   void operator()(const Kernel& kernel, std::span<const Argument> arguments) {
     constexpr u32 launches_of_a_kernel = 25;
     std::vector<std::vector<u64>> copies;
     std::vector<Argument> on_host;
-    if (++seen[kernel.program().name()] % 3 != 1 || seen[kernel.program().name()] > 3 * launches_of_a_kernel) return;
+    if (++seen[kernel.program().name()] % 3 != 1 || seen[kernel.program().name()] > 3 * launches_of_a_kernel)
+      return;
     for (const Argument& argument : arguments) {
       const auto* const* buffer = std::get_if<const AnyBuffer*>(&argument.value());
       // The results come last, and the checker provides them.
       if (kernel.program().parameters()[on_host.size()].kind == SymbolKind::Out) break;
       on_host.push_back(argument);
       if (buffer == nullptr) continue;
-      const std::span bytes = std::as_writable_bytes(std::span(copies.emplace_back((*buffer)->size()))).first((*buffer)->size_bytes());
+      const std::span bytes = std::as_writable_bytes(std::span(copies.emplace_back((*buffer)->size())))
+                                  .first((*buffer)->size_bytes());
       if (!bytes.empty()) (*buffer)->read({(*buffer)->type(), bytes});
       on_host.back() = named(argument.name(), HostSpan((*buffer)->type(), bytes));
     }
@@ -152,7 +164,8 @@ TEST(DatalogKernels, HaveNoRaces) {
       const std::string text = read_file(file.path());
       for (std::size_t at = 0; (at = text.find("\nkernel ", at)) != std::string::npos;) {
         at += 8;
-        EXPECT_THAT(watch.seen, ::testing::Contains(::testing::Key(text.substr(at, text.find_first_of("<(", at) - at))));
+        EXPECT_THAT(watch.seen,
+                    ::testing::Contains(::testing::Key(text.substr(at, text.find_first_of("<(", at) - at))));
       }
     }
   }

@@ -60,14 +60,17 @@ TEST_P(DatalogUse, ExplainsWithAProofOfLeastHeight) {
 
 TEST_P(DatalogUse, HasTheRightSizesOnRealFacts) {
   const std::string shared = "../shared/datalog/";
-  if (!std::filesystem::exists(shared)) GTEST_SKIP() << "../shared, which holds the public test files, is absent";
+  if (!std::filesystem::exists(shared))
+    GTEST_SKIP() << "../shared, which holds the public test files, is absent";
   if (GetParam() == "reference") GTEST_SKIP() << "the interpreter would take minutes";
   const std::vector<std::string> small = {"OL.cedge", "astar-pointers", "gzip-values"};
   std::ifstream answers(shared + "answers.tsv");
   u32 checked = 0;
-  for (std::string program, input, sizes, origin; std::getline(answers, program, '\t') && std::getline(answers, input, '\t') &&
-                                                  std::getline(answers, sizes, '\t') && std::getline(answers, origin);) {
-    const bool is_small = std::ranges::count(small, input) != 0 || (program == "cliques" && input == "CA-HepTh");
+  for (std::string program, input, sizes, origin;
+       std::getline(answers, program, '\t') && std::getline(answers, input, '\t') &&
+       std::getline(answers, sizes, '\t') && std::getline(answers, origin);) {
+    const bool is_small =
+        std::ranges::count(small, input) != 0 || (program == "cliques" && input == "CA-HepTh");
     if (!is_small || (is_software(device()) && program != "cliques")) continue;
     const std::filesystem::path folder = shared;
     const Rules rules = Rules::parse_file(folder / "programs" / (program + ".dl"));
@@ -130,7 +133,8 @@ TEST(DatalogRuns, ComputeWhatWasFreedAgainAndProfileEachRule) {
   const Rules rules = Rules::parse(std::string(closure) + "\nedge(x, x + 1) :- x = range(0, 10).");
   Model model = engine_on("cpu").run(Facts(rules), {.frees_intermediates = true});
   std::vector<std::pair<u32, u64>> tuples_by_line;
-  for (const RuleProfile& rule : model.profile()) tuples_by_line.emplace_back(rule.location.line, rule.tuples);
+  for (const RuleProfile& rule : model.profile())
+    tuples_by_line.emplace_back(rule.location.line, rule.tuples);
   EXPECT_EQ(tuples_by_line, (std::vector<std::pair<u32, u64>>{{2, 10}, {3, 45}, {5, 10}}));
   EXPECT_EQ(model.size("edge"), 10);
 }

@@ -1,4 +1,5 @@
-// A program is refused or can be planned, and facts are refused or print as text that reads as the same values.
+// A program is refused or can be planned, and facts are refused or print as text that reads as the same
+// values.
 #include <lockstep/datalog_files.h>
 
 #include "fuzz/targets.h"
@@ -20,13 +21,15 @@ class FixedSizes final : public Statistics {
 void plan(const Rule& rule) {
   FixedSizes sizes;
   const std::vector<Step> order = order_body(rule, none, sizes);
-  require(order.size() == rule.atoms.size() + rule.operations.size() + rule.aggregates.size(), "every step is taken");
+  require(order.size() == rule.atoms.size() + rule.operations.size() + rule.aggregates.size(),
+          "every step is taken");
   const std::vector<Stage> stages = plan_stages(rule, order, 10, {});
   require(stages.back().code.output_width() == rule.head.terms.size(), "the last stage yields the head");
   for (const Stage& stage : stages) {
     const std::vector<u32>& words = stage.code.words;
     for (std::size_t at = code_word::HeaderSize; at < words.size(); at += instruction_words)
-      require(words[at] == static_cast<u32>(Function::Constant) || words[at + 3] < words[at + 2], "an operand has a value");
+      require(words[at] == static_cast<u32>(Function::Constant) || words[at + 3] < words[at + 2],
+              "an operand has a value");
   }
   for (const Aggregate& aggregate : rule.aggregates) {
     for (const Rule& inner : aggregate.rules) plan(inner);
@@ -38,7 +41,8 @@ Seeds program_seeds() {
   seeds.emplace_back(R"(.type L = [h: number, t: L] .type E = Z {} | S {e: E, s: symbol} .type U = number
     .decl l(x: L) .decl e(x: E) l([1, nil]). l([n bor 0x2, t]) :- l(t), t = [n, _], n < range(1, 9, 2).
     e($S(x, cat(s, "a"))), e($Z) :- e($S(x, s)), (match("a.*", s); !contains("b", s), strlen(s) ^ 2 != as(1u, U)).)");
-  seeds.emplace_back(R"(.comp A<T> { .decl r(a: T, b: T) overridable eqrel .output r(IO=stdout) } .comp B : A<float> {
+  seeds.emplace_back(
+      R"(.comp A<T> { .decl r(a: T, b: T) overridable eqrel .output r(IO=stdout) } .comp B : A<float> {
     .override r r(1.5, -2). } .init b = B .decl c(a: float, b: float) choice-domain (a, b), a .decl i(x: float) inline
     i(x) :- x > 0. c(a, m) :- m = max b : { b.r(a, b), b < mean z : { b.r(z, _), b.r(_, z) } }, i(a). .plan 0: (1)
     c(a, x) <= c(a, y) :- x < y. .limitsize c(n=5))");
@@ -57,15 +61,21 @@ bool check_program(std::string_view source) {
 }
 
 Seeds fact_seeds() {
-  return {"0" "1\t2.5\ta b\t[x, nil]\t$A\r\n-0x1\tinf\t\t[\"y,\", [z, nil]]\t$B(1, $A())\n",
-          "1" "1,2,\"a\"\"\nb\",\"[x, nil]\",$A\n", "2" "head\n1,2,a,[x, [y, nil]],$B(2, $A)\n"};
+  return {
+      "0"
+      "1\t2.5\ta b\t[x, nil]\t$A\r\n-0x1\tinf\t\t[\"y,\", [z, nil]]\t$B(1, $A())\n",
+      "1"
+      "1,2,\"a\"\"\nb\",\"[x, nil]\",$A\n",
+      "2"
+      "head\n1,2,a,[x, [y, nil]],$B(2, $A)\n"};
 }
 
 bool check_facts(std::string_view input) {
   constexpr std::array options = {"", "rfc4180=true", "delimiter=\",\", headers=true"};
-  const Rules rules = Rules::parse(std::string(".type L = [h: symbol, t: L] .type T = A {} | B {n: unsigned, t: T}"
-                                               ".decl r(n: number, f: float, s: symbol, l: L, t: T) .input r(") +
-                                   options[take_byte(input) % options.size()] + ")");
+  const Rules rules =
+      Rules::parse(std::string(".type L = [h: symbol, t: L] .type T = A {} | B {n: unsigned, t: T}"
+                               ".decl r(n: number, f: float, s: symbol, l: L, t: T) .input r(") +
+                   options[take_byte(input) % options.size()] + ")");
   scratch_file("r.facts", input);
   Facts facts(rules);
   if (!unless_refused([&] { return read_facts(facts, scratch_path("")); })) return false;
@@ -74,8 +84,11 @@ bool check_facts(std::string_view input) {
   const Words& words = state.tuples[0].words;
   for (u64 i = 0; i < words.size(); ++i) {
     std::string text;
-    require(append_value(text, state.core, state.values, types[i % types.size()], words[i], Quoting::InRecords), "a value has a text");
-    require(parse_value(state.core, state.values, types[i % types.size()], text) == words[i], "the text is the same value");
+    require(
+        append_value(text, state.core, state.values, types[i % types.size()], words[i], Quoting::InRecords),
+        "a value has a text");
+    require(parse_value(state.core, state.values, types[i % types.size()], text) == words[i],
+            "the text is the same value");
   }
   return true;
 }

@@ -23,8 +23,8 @@ struct Target {
 extern const Target vyre_target, pattern_target, kernel_target, array_target, graph_target,
     saved_graph_target, saved_matcher_target, datalog_target, facts_target;
 
-inline constexpr std::array targets = {&vyre_target,         &pattern_target, &kernel_target,
-                                       &array_target,        &graph_target,   &saved_graph_target,
+inline constexpr std::array targets = {&vyre_target,          &pattern_target, &kernel_target,
+                                       &array_target,         &graph_target,   &saved_graph_target,
                                        &saved_matcher_target, &datalog_target, &facts_target};
 
 void require(bool holds, std::string_view property);

@@ -15,13 +15,16 @@ namespace {
 class Given {
  public:
   explicit Given(const Directive& directive) : directive_(directive) {
-    const std::vector<std::string_view> known = {"IO", "filename", "delimiter", "headers", "rfc4180", "compress",
-                                                 "columns", "fact-dir", "output-dir", "dbname", "format"};
+    const std::vector<std::string_view> known = {"IO",         "filename", "delimiter", "headers",
+                                                 "rfc4180",    "compress", "columns",   "fact-dir",
+                                                 "output-dir", "dbname",   "format"};
     for (const auto& option : directive.options) {
       if (std::ranges::count(known, option.first) != 0) continue;
-      throw Error(codes::datalog_bad_option, fmt::format("there is no option {}", in_quotes(option.first)),
-                  suggest_name(option.first, known, "use `IO`, `filename`, `delimiter`, `headers`, `rfc4180`, `columns` or `compress`."),
-                  directive.location);
+      throw Error(
+          codes::datalog_bad_option, fmt::format("there is no option {}", in_quotes(option.first)),
+          suggest_name(option.first, known,
+                       "use `IO`, `filename`, `delimiter`, `headers`, `rfc4180`, `columns` or `compress`."),
+          directive.location);
     }
   }
 
@@ -36,8 +39,10 @@ class Given {
     return value == "true";
   }
 
-  [[noreturn]] void refuse(const std::string& name, std::string fix, const ErrorCode& code = codes::datalog_bad_option) const {
-    throw Error(code, fmt::format("`{}` cannot be {}", name, in_quotes(text(name, ""))), std::move(fix), directive_.location);
+  [[noreturn]] void refuse(const std::string& name, std::string fix,
+                           const ErrorCode& code = codes::datalog_bad_option) const {
+    throw Error(code, fmt::format("`{}` cannot be {}", name, in_quotes(text(name, ""))), std::move(fix),
+                directive_.location);
   }
 
  private:
@@ -69,7 +74,8 @@ FileOptions::FileOptions(const Directive& directive, const Declaration& relation
   const std::string kind = given.text("IO", "file");
   if (kind != "file" && kind != stream) {
     given.refuse("IO", fmt::format("use `file` or `{}`. SQLite and JSON are not supported.", stream),
-                 kind == "sqlite" || kind.starts_with("json") ? codes::datalog_unsupported : codes::datalog_bad_option);
+                 kind == "sqlite" || kind.starts_with("json") ? codes::datalog_unsupported
+                                                              : codes::datalog_bad_option);
   }
   const bool prints_all = !is_input && folder == "-";
   is_standard_stream = kind == stream || prints_all;

@@ -10,7 +10,8 @@ class LineReader {
  public:
   explicit LineReader(const std::string& path);
 
-  /// Without its ending, which is a line feed with or without a carriage return. It lasts until the next call.
+  /// Without its ending, which is a line feed with or without a carriage return. It lasts until the next
+  /// call.
   std::optional<std::string_view> next();
   /// How many carriage returns the ending of the latest line had.
   std::size_t carriage_returns() const { return carriage_returns_; }

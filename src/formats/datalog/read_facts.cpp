@@ -22,16 +22,24 @@ std::string find_file(const FileOptions& options, const Directive& directive) {
   for (const std::string& path : {options.path, options.path + ".gz"}) {
     if (access(path.c_str(), F_OK) == 0) return path;
   }
-  throw Error(codes::datalog_bad_fact,
-              fmt::format("there is no file `{}` with the facts of {}", options.path, in_quotes(directive.relation)),
-              "name the folder of the fact files with `-F`, or the file with `filename=\"...\"`.", directive.location);
+  throw Error(
+      codes::datalog_bad_fact,
+      fmt::format("there is no file `{}` with the facts of {}", options.path, in_quotes(directive.relation)),
+      "name the folder of the fact files with `-F`, or the file with `filename=\"...\"`.",
+      directive.location);
 }
 
 class FactFile {
  public:
-  FactFile(Facts::State& facts, const Directive& directive, const std::string& folder, std::vector<std::string>& warnings)
-      : facts_(facts), id_(facts.core.find_relation(directive.relation)), declared_(facts.core.declarations[id_]),
-        options_(directive, declared_, folder), path_(find_file(options_, directive)), lines_(path_), warnings_(warnings) {
+  FactFile(Facts::State& facts, const Directive& directive, const std::string& folder,
+           std::vector<std::string>& warnings)
+      : facts_(facts),
+        id_(facts.core.find_relation(directive.relation)),
+        declared_(facts.core.declarations[id_]),
+        options_(directive, declared_, folder),
+        path_(find_file(options_, directive)),
+        lines_(path_),
+        warnings_(warnings) {
     for (const u32 field : options_.fields) needed_ = std::max<std::size_t>(needed_, field + std::size_t{1});
     const bool has_records = std::ranges::count(declared_.columns, Kind::Record, &Column::kind) != 0;
     skips_brackets_ = has_records && options_.delimiter.find_first_of(", ") != npos;
@@ -61,7 +69,8 @@ class FactFile {
 
   [[noreturn]] void fail(std::size_t offset, std::string message, std::string fix) const {
     throw Error(codes::datalog_bad_fact, std::move(message), std::move(fix),
-                {path_, static_cast<u32>(lines_.number()), static_cast<u32>(offset + 1), std::string(line_.substr(0, offset + 200))});
+                {path_, static_cast<u32>(lines_.number()), static_cast<u32>(offset + 1),
+                 std::string(line_.substr(0, offset + 200))});
   }
 
   /// A file with other line endings, or in a wide encoding without its mark, shows that in its first line.
@@ -72,7 +81,9 @@ class FactFile {
   }
 
   std::size_t find_delimiter(std::size_t from) const {
-    if (!skips_brackets_) return options_.delimiter.size() == 1 ? line_.find(options_.delimiter[0], from) : line_.find(options_.delimiter, from);
+    if (!skips_brackets_)
+      return options_.delimiter.size() == 1 ? line_.find(options_.delimiter[0], from)
+                                            : line_.find(options_.delimiter, from);
     bool starts_value = false;
     for (u64 depth = 0; from < line_.size(); ++from) {
       const char letter = line_[from];
@@ -109,7 +120,9 @@ class FactFile {
       if (quote != npos) continue;
       const std::optional<std::string_view> more = lines_.next();
       line_ = more.value_or("");
-      if (!more) fail(0, fmt::format("the quote that opens in line {} never closes", first_line), "close it, and double each `\"` inside it.");
+      if (!more)
+        fail(0, fmt::format("the quote that opens in line {} never closes", first_line),
+             "close it, and double each `\"` inside it.");
     }
   }
 
@@ -132,8 +145,8 @@ class FactFile {
   std::string delimiter_advice() const {
     for (const std::string_view other : {"\t", ",", ";", "|", " "}) {
       if (other == options_.delimiter || line_.find(other) == npos) continue;
-      return fmt::format("if that is what separates the fields, write `.input {}(delimiter=\"{}\")`.", declared_.name,
-                         other == "\t" ? "\\t" : other);
+      return fmt::format("if that is what separates the fields, write `.input {}(delimiter=\"{}\")`.",
+                         declared_.name, other == "\t" ? "\\t" : other);
     }
     return fmt::format("give every line a field for each column, with {} between them.",
                        options_.delimiter == "\t" ? "one tab" : in_quotes(options_.delimiter));
@@ -142,7 +155,8 @@ class FactFile {
   /// Whether the line has only blanks and delimiters, and cannot be a tuple of symbols.
   bool is_blank() const {
     const auto is_symbol = [](const Column& column) { return column.kind == Kind::Symbol; };
-    return needed_ > 0 && std::ranges::all_of(cells_, [](const Cell& cell) { return trimmed(cell.text).empty(); }) &&
+    return needed_ > 0 &&
+           std::ranges::all_of(cells_, [](const Cell& cell) { return trimmed(cell.text).empty(); }) &&
            (cells_.size() < needed_ || !std::ranges::all_of(declared_.columns, is_symbol));
   }
 
@@ -157,23 +171,28 @@ class FactFile {
       fields += fmt::format("{}{}", column == 0 ? "" : ":", named - cells_.begin());
     }
     if (is_in_order) return;
-    warnings_.push_back(fmt::format("{}:1: the header has the columns in another order; `columns=\"{}\"` would follow it", path_, fields));
+    warnings_.push_back(
+        fmt::format("{}:1: the header has the columns in another order; `columns=\"{}\"` would follow it",
+                    path_, fields));
   }
 
   void add_tuple() {
     if (cells_.size() < needed_) {
-      fail(line_.size(), fmt::format("this line has {} field{}, and {} needs {}", cells_.size(), cells_.size() == 1 ? "" : "s",
-                       in_quotes(declared_.name), needed_), delimiter_advice());
+      fail(line_.size(),
+           fmt::format("this line has {} field{}, and {} needs {}", cells_.size(),
+                       cells_.size() == 1 ? "" : "s", in_quotes(declared_.name), needed_),
+           delimiter_advice());
     }
     if (cells_.size() > needed_ && !std::exchange(expects_surplus_, true)) {
-      warnings_.push_back(fmt::format("{}:{}: the line has {} fields, of which {} takes the first {}", path_, lines_.number(),
-                                      cells_.size(), in_quotes(declared_.name), needed_));
+      warnings_.push_back(fmt::format("{}:{}: the line has {} fields, of which {} takes the first {}", path_,
+                                      lines_.number(), cells_.size(), in_quotes(declared_.name), needed_));
     }
     Tuples& tuples = facts_.tuples[id_];
     const std::vector<TypeId>& types = facts_.core.relations[id_].types;
     row_.clear();
     for (u32 column = 0; column < types.size(); ++column) {
-      const std::optional<u64> word = parse_value(facts_.core, facts_.values, types[column], cells_[options_.fields[column]].text);
+      const std::optional<u64> word =
+          parse_value(facts_.core, facts_.values, types[column], cells_[options_.fields[column]].text);
       if (!word) refuse_field(column);
       row_.push_back(*word);
     }
@@ -186,18 +205,22 @@ class FactFile {
     for (u32 column = 0; column < declared_.columns.size(); ++column) {
       if (cells_[options_.fields[column]].text != declared_.columns[column].name) return;
     }
-    warnings_.push_back(fmt::format("{}:1: the names of the columns are read as a fact; `headers=true` would skip them", path_));
+    warnings_.push_back(fmt::format(
+        "{}:1: the names of the columns are read as a fact; `headers=true` would skip them", path_));
   }
 
   [[noreturn]] void refuse_field(u32 column) const {
     const Cell& cell = cells_[options_.fields[column]];
     const Column& declared = declared_.columns[column];
-    const char* other = cell.text.starts_with('"') ? " For fields in quotes, give `.input` the option `rfc4180=true`."
-                        : lines_.number() == 1     ? " If this line is a header, give `.input` the option `headers=true`." : "";
+    const char* other =
+        cell.text.starts_with('"') ? " For fields in quotes, give `.input` the option `rfc4180=true`."
+        : lines_.number() == 1     ? " If this line is a header, give `.input` the option `headers=true`."
+                                   : "";
     fail(cell.offset,
-         fmt::format("{} is no value of the type {}, for the column {} of {}", in_quotes(cell.text), in_quotes(declared.type),
-                     in_quotes(declared.name), in_quotes(declared_.name)),
-         fmt::format("write {}, or change the declaration.{}", expected_form(facts_.core, facts_.core.relations[id_].types[column]), other));
+         fmt::format("{} is no value of the type {}, for the column {} of {}", in_quotes(cell.text),
+                     in_quotes(declared.type), in_quotes(declared.name), in_quotes(declared_.name)),
+         fmt::format("write {}, or change the declaration.{}",
+                     expected_form(facts_.core, facts_.core.relations[id_].types[column]), other));
   }
 
   Facts::State& facts_;

@@ -25,7 +25,8 @@ constexpr std::size_t most_open_files = 500;
 std::string gzipped(std::string_view text) {
   constexpr int window_with_gzip_header = 15 + 16;
   z_stream stream{};
-  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, window_with_gzip_header, 8, Z_DEFAULT_STRATEGY) != Z_OK) throw std::bad_alloc();
+  if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, window_with_gzip_header, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+    throw std::bad_alloc();
   const std::unique_ptr<z_stream, int (*)(z_stream*)> ends(&stream, deflateEnd);
   std::string packed(deflateBound(&stream, text.size()), '\0');
   stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(text.data()));
@@ -48,21 +49,28 @@ void quote_from(std::string& text, std::size_t begin) {
 
 std::string header_of(const Declaration& relation, const FileOptions& options) {
   std::string header;
-  for (const Column& column : relation.columns) header += (header.empty() ? "" : options.delimiter) + column.name;
+  for (const Column& column : relation.columns)
+    header += (header.empty() ? "" : options.delimiter) + column.name;
   return options.has_header ? header + "\n" : "";
 }
 
-/// Without quotes, a file has no way to write a line break or its delimiter inside a field. A reader knows that the
-/// commas and blanks between a record's brackets are the record's.
-void require_readable(std::string_view field, Kind kind, bool is_last, const Directive& output, const FileOptions& options) {
-  const bool may_have_delimiter = kind == Kind::Record && options.delimiter.find_first_of(", ") != std::string::npos;
+/// Without quotes, a file has no way to write a line break or its delimiter inside a field. A reader knows
+/// that the commas and blanks between a record's brackets are the record's.
+void require_readable(std::string_view field, Kind kind, bool is_last, const Directive& output,
+                      const FileOptions& options) {
+  const bool may_have_delimiter =
+      kind == Kind::Record && options.delimiter.find_first_of(", ") != std::string::npos;
   const bool breaks_line = field.find('\n') != std::string_view::npos || (is_last && field.ends_with('\r'));
   if (!breaks_line && (may_have_delimiter || field.find(options.delimiter) == std::string_view::npos)) return;
   throw Error(codes::datalog_unwritable_symbol,
-              fmt::format("{} has the value {}, whose {} would make `{}` unreadable", in_quotes(output.relation), in_quotes(field),
-                          breaks_line ? "line break" : options.delimiter == "\t" ? "tab" : in_quotes(options.delimiter), options.path),
-              fmt::format("write `.output {}(rfc4180=true)`, which puts symbols in quotes{}.", output.relation,
-                          breaks_line ? "" : ", or give it another `delimiter`"),
+              fmt::format("{} has the value {}, whose {} would make `{}` unreadable",
+                          in_quotes(output.relation), in_quotes(field),
+                          breaks_line                 ? "line break"
+                          : options.delimiter == "\t" ? "tab"
+                                                      : in_quotes(options.delimiter),
+                          options.path),
+              fmt::format("write `.output {}(rfc4180=true)`, which puts symbols in quotes{}.",
+                          output.relation, breaks_line ? "" : ", or give it another `delimiter`"),
               output.location);
 }
 
@@ -80,12 +88,14 @@ void write_rows(Model& model, const Directive& output, const FileOptions& option
     const Words words(rows.slice(first, std::min(rows.size() - first, rows_of_a_piece * types.size())));
     for (u64 i = 0, column = 0; i < words.size(); ++i) {
       const std::size_t begin = text.size();
-      append_value(text, core, values, types[column], words[i], options.has_quotes ? Quoting::InRecords : Quoting::Bare);
+      append_value(text, core, values, types[column], words[i],
+                   options.has_quotes ? Quoting::InRecords : Quoting::Bare);
       const Kind kind = core.kind_of(types[column]);
       if (kind >= Kind::Symbol && options.has_quotes) {
         quote_from(text, begin);
       } else if (kind >= Kind::Symbol && !options.is_standard_stream) {
-        require_readable(std::string_view(text).substr(begin), kind, column + 1 == types.size(), output, options);
+        require_readable(std::string_view(text).substr(begin), kind, column + 1 == types.size(), output,
+                         options);
       }
       if (++column == types.size()) column = 0;
       text += column == 0 ? std::string_view("\n") : options.delimiter;
@@ -102,7 +112,9 @@ FileOptions options_of(const Rules& rules, const Directive& directive, const std
 
 }  // namespace
 
-bool is_printed(const Directive& output, const std::string& folder) { return FileOptions(output, {}, folder).is_standard_stream; }
+bool is_printed(const Directive& output, const std::string& folder) {
+  return FileOptions(output, {}, folder).is_standard_stream;
+}
 
 void check_outputs(const Rules& rules, const std::string& folder) {
   for (const Directive& directive : rules.directives()) {
@@ -122,7 +134,8 @@ std::vector<std::string> write_results(Model& model, const std::string& folder, 
   };
   for (const Directive& directive : model.rules().directives()) {
     const std::string& name = directive.relation;
-    if (directive.action == Directive::Action::PrintSize && print) print(fmt::format("{}\t{}\n", name, model.size(name)));
+    if (directive.action == Directive::Action::PrintSize && print)
+      print(fmt::format("{}\t{}\n", name, model.size(name)));
     if (directive.action != Directive::Action::Output) continue;
     const FileOptions options = options_of(model.rules(), directive, folder);
     const std::string header = header_of(model.rules().relation(name), options);
@@ -135,7 +148,9 @@ std::vector<std::string> write_results(Model& model, const std::string& folder, 
     }
     if (files.size() == most_open_files) publish();
     NewFile& file = files.emplace_back(paths.emplace_back(options.path));
-    const Writer write = [&](std::string_view text) { file.write(bytes_of(options.is_compressed ? gzipped(text) : text)); };
+    const Writer write = [&](std::string_view text) {
+      file.write(bytes_of(options.is_compressed ? gzipped(text) : text));
+    };
     write(header);
     write_rows(model, directive, options, write);
   }

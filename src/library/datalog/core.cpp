@@ -57,7 +57,8 @@ RelationId Core::add_hidden_relation(const std::string& name, u32 arity) {
 
 bool runs_on_host(const Operation& operation) {
   using enum Function;
-  if (operation.function == Equal || operation.function == NotEqual || operation.function == Ordinal) return false;
+  if (operation.function == Equal || operation.function == NotEqual || operation.function == Ordinal)
+    return false;
   return operation.kind == Kind::Symbol || operation.function == ToString || operation.function == Record;
 }
 
@@ -78,7 +79,8 @@ bool makes_values(const Rule& rule) {
 void for_each_atom(const Rule& rule, const std::function<void(const Atom&, bool)>& visit) {
   for (const Atom& atom : rule.atoms) visit(atom, false);
   for (const Aggregate& aggregate : rule.aggregates) {
-    for (const Rule& inner : aggregate.rules) for_each_atom(inner, [&](const Atom& atom, bool) { visit(atom, true); });
+    for (const Rule& inner : aggregate.rules)
+      for_each_atom(inner, [&](const Atom& atom, bool) { visit(atom, true); });
   }
 }
 

@@ -1,5 +1,5 @@
-// A program as the front end leaves it: no components, disjunctions or nested expressions, every value typed, and
-// the relations in strata. `eqrel`, choice and subsumption are rules over hidden relations.
+// A program as the front end leaves it: no components, disjunctions or nested expressions, every value typed,
+// and the relations in strata. `eqrel`, choice and subsumption are rules over hidden relations.
 #pragma once
 
 #include "library/datalog/functions.h"
@@ -34,8 +34,8 @@ struct Atom {
   bool is_shortcut = false;
 };
 
-/// A function or a test. If its result has a value already, the two must be equal. `Equal` gives either operand
-/// the other's value, and `Record` also takes its result apart.
+/// A function or a test. If its result has a value already, the two must be equal. `Equal` gives either
+/// operand the other's value, and `Record` also takes its result apart.
 struct Operation {
   Function function = Function::Equal;
   Kind kind = Kind::Number;  ///< Of the first operand.
@@ -52,8 +52,8 @@ struct Aggregate {
   std::vector<Term> keys;
   Variable result = none;
   RelationId groups = none;
-  /// The last rule yields a group's row number and a value for each match. One before it collects the distinct
-  /// matches, where those count. The first atom of each is that of the groups.
+  /// The last rule yields a group's row number and a value for each match. One before it collects the
+  /// distinct matches, where those count. The first atom of each is that of the groups.
   std::vector<Rule> rules;
 };
 
@@ -89,8 +89,8 @@ struct TypeInfo {
   bool is_algebraic = false;
 };
 
-/// Each round, the candidates are ranked. Those whose keys are still free are open, and the least open one for all
-/// of its keys is taken, until none is open.
+/// Each round, the candidates are ranked. Those whose keys are still free are open, and the least open one
+/// for all of its keys is taken, until none is open.
 struct Choice {
   RelationId ranked = none;
   RelationId open = none;
@@ -103,7 +103,7 @@ struct Choice {
 struct Subsumption {
   RelationId dominated = none;
   std::vector<Rule> rules;  ///< The first atom is the dominated tuple, and the second the one that dominates.
-  Rule keep_rest;           ///< Its head trades places with the relation at the end, and so then has all tuples.
+  Rule keep_rest;  ///< Its head trades places with the relation at the end, and so then has all tuples.
 };
 
 struct RelationInfo {
@@ -155,6 +155,7 @@ bool makes_values(const Rule& rule);
 void for_each_atom(const Rule& rule, const std::function<void(const Atom&, bool)>& visit);
 
 /// Advice for a name that is not among the known ones.
-std::string suggest_name(std::string_view name, const std::vector<std::string_view>& known, std::string fallback);
+std::string suggest_name(std::string_view name, const std::vector<std::string_view>& known,
+                         std::string fallback);
 
 }  // namespace lockstep::datalog

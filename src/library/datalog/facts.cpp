@@ -29,7 +29,8 @@ std::optional<u64> word_of(const Values& values, Kind kind, T number) {
     return values.from_integer(kind, number < 0, static_cast<u64>(std::abs(number)));
   } else {
     const bool is_negative = std::cmp_less(number, 0);
-    return values.from_integer(kind, is_negative, is_negative ? 0 - static_cast<u64>(number) : static_cast<u64>(number));
+    return values.from_integer(kind, is_negative,
+                               is_negative ? 0 - static_cast<u64>(number) : static_cast<u64>(number));
   }
 }
 
@@ -43,7 +44,8 @@ auto visit_element(const HostSpan& numbers, u64 index, const Visit& visit) {
     case Type::F32: return visit(element<f32>(numbers, index));
     case Type::F64: return visit(element<f64>(numbers, index));
     default:
-      throw Error(codes::datalog_bad_fact, fmt::format("a column of facts has elements of `{}`", name_of(numbers.type)),
+      throw Error(codes::datalog_bad_fact,
+                  fmt::format("a column of facts has elements of `{}`", name_of(numbers.type)),
                   "give integers or floats of 32 or 64 bits.");
   }
 }
@@ -56,7 +58,8 @@ u64 length_of(const ColumnValues& column) {
 void require_columns(const Declaration& relation, std::size_t count) {
   if (count == relation.columns.size()) return;
   throw Error(codes::datalog_wrong_arity,
-              fmt::format("{} has {} columns, and is given {}", in_quotes(relation.name), relation.columns.size(), count),
+              fmt::format("{} has {} columns, and is given {}", in_quotes(relation.name),
+                          relation.columns.size(), count),
               "give a value for each column.");
 }
 
@@ -64,22 +67,29 @@ u64 word_at(Facts::State& state, RelationId relation, u32 column, const ColumnVa
   const TypeId type = state.core.relations[relation].types[column];
   const auto* numbers = std::get_if<HostSpan>(&given);
   const auto convert = [&](auto number) { return word_of(state.values, state.core.kind_of(type), number); };
-  const std::optional<u64> word = numbers != nullptr ? visit_element(*numbers, row, convert)
-                                                     : parse_value(state.core, state.values, type, std::get<Texts>(given)[row]);
+  const std::optional<u64> word =
+      numbers != nullptr ? visit_element(*numbers, row, convert)
+                         : parse_value(state.core, state.values, type, std::get<Texts>(given)[row]);
   if (word) return *word;
   const Declaration& declared = state.core.declarations[relation];
-  const std::string shown = numbers != nullptr ? visit_element(*numbers, row, [](auto number) { return fmt::format("{}", number); })
-                                               : in_quotes(std::get<Texts>(given)[row]);
-  throw Error(codes::datalog_bad_fact,
-              fmt::format("row {} of {} has {} in the column {}, whose type is {}", row, in_quotes(declared.name), shown,
-                          in_quotes(declared.columns[column].name), in_quotes(declared.columns[column].type)),
-              fmt::format("give {}, or change the declaration.", expected_form(state.core, type)));
+  const std::string shown =
+      numbers != nullptr ? visit_element(*numbers, row, [](auto number) { return fmt::format("{}", number); })
+                         : in_quotes(std::get<Texts>(given)[row]);
+  throw Error(
+      codes::datalog_bad_fact,
+      fmt::format("row {} of {} has {} in the column {}, whose type is {}", row, in_quotes(declared.name),
+                  shown, in_quotes(declared.columns[column].name), in_quotes(declared.columns[column].type)),
+      fmt::format("give {}, or change the declaration.", expected_form(state.core, type)));
 }
 
 }  // namespace
 
 Facts::State::State(const Rules& program)
-    : rules(program), core(Access::core(rules)), values(core.values), tuples(core.facts), buffers(tuples.size()) {}
+    : rules(program),
+      core(Access::core(rules)),
+      values(core.values),
+      tuples(core.facts),
+      buffers(tuples.size()) {}
 
 Facts::Facts(const Rules& rules) : state_(std::make_unique<State>(rules)) {}
 Facts::Facts(Facts&& other) noexcept = default;
@@ -100,13 +110,15 @@ void Facts::add_columns(std::string_view relation, const std::vector<ColumnValue
   for (const ColumnValues& column : columns) {
     if (length_of(column) == count) continue;
     throw Error(codes::datalog_bad_fact,
-                fmt::format("{} is given columns of {} and of {} values", in_quotes(relation), count, length_of(column)),
+                fmt::format("{} is given columns of {} and of {} values", in_quotes(relation), count,
+                            length_of(column)),
                 "give columns of one length.");
   }
   Tuples& tuples = state_->tuples[id];
   try {
     for (u64 row = 0; row < count; ++row) {
-      for (u32 column = 0; column < columns.size(); ++column) tuples.words.push_back(word_at(*state_, id, column, columns[column], row));
+      for (u32 column = 0; column < columns.size(); ++column)
+        tuples.words.push_back(word_at(*state_, id, column, columns[column], row));
     }
   } catch (...) {
     tuples.words.resize(tuples.count * columns.size());
@@ -119,13 +131,17 @@ void Facts::add_rows(std::string_view relation, const AnyBuffer& rows) {
   const RelationId id = state_->core.find_relation(relation);
   const std::vector<Column>& columns = state_->core.declarations[id].columns;
   const Type word = state_->values.word_type();
-  bool suits = !columns.empty() && rows.size() % columns.size() == 0 && size_of(rows.type()) == size_of(word) && !is_float(rows.type());
+  bool suits = !columns.empty() && rows.size() % columns.size() == 0 &&
+               size_of(rows.type()) == size_of(word) && !is_float(rows.type());
   for (const Column& column : columns) suits &= column.kind == Kind::Number || column.kind == Kind::Unsigned;
   if (!suits) {
-    throw Error(codes::datalog_bad_fact,
-                fmt::format("{} cannot take a buffer of {} `{}` as its rows", in_quotes(relation), rows.size(), name_of(rows.type())),
-                fmt::format("give whole rows of {}-bit integers for a relation of integers, or else columns on the host.",
-                            state_->values.word_bits()));
+    throw Error(
+        codes::datalog_bad_fact,
+        fmt::format("{} cannot take a buffer of {} `{}` as its rows", in_quotes(relation), rows.size(),
+                    name_of(rows.type())),
+        fmt::format(
+            "give whole rows of {}-bit integers for a relation of integers, or else columns on the host.",
+            state_->values.word_bits()));
   }
   state_->buffers[id].push_back(rows.reinterpret(word));
 }

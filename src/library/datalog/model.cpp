@@ -14,12 +14,15 @@ namespace lockstep::datalog {
 
 struct Model::State {
   State(std::shared_ptr<Workshop> shared, Facts given, RunOptions run_options)
-      : workshop(std::move(shared)), facts(std::move(given)), options(std::move(run_options)),
-        database(workshop->kernels(Access::state(facts).values.word_bits()), Access::state(facts)), core(database.core),
+      : workshop(std::move(shared)),
+        facts(std::move(given)),
+        options(std::move(run_options)),
+        database(workshop->kernels(Access::state(facts).values.word_bits()), Access::state(facts)),
+        core(database.core),
         is_complete(core.strata.size()) {}
 
-  /// For each stratum that the wanted ones need, the last stratum that reads it, which is past the end for the wanted
-  /// ones. The others have `none`. Without `looks_through`, a complete stratum needs nothing.
+  /// For each stratum that the wanted ones need, the last stratum that reads it, which is past the end for
+  /// the wanted ones. The others have `none`. Without `looks_through`, a complete stratum needs nothing.
   std::vector<u32> last_readers(const std::vector<RelationId>& wanted, bool looks_through) const {
     const auto count = static_cast<u32>(core.strata.size());
     std::vector<u32> readers(count, none);
@@ -71,7 +74,9 @@ Model::~Model() = default;
 
 const Rules& Model::rules() const { return state_->database.facts.rules; }
 
-u64 Model::size(std::string_view relation) { return state_->complete(state_->core.find_relation(relation)).size(); }
+u64 Model::size(std::string_view relation) {
+  return state_->complete(state_->core.find_relation(relation)).size();
+}
 
 AnyBuffer Model::rows(std::string_view relation) {
   const RelationId id = state_->core.find_relation(relation);
@@ -89,7 +94,8 @@ std::string Model::text(std::string_view relation, u32 column, u64 word) const {
   const Values& values = Access::values(*this);
   std::string text;
   if (column >= types.size() || !append_value(text, core, values, types[column], word)) {
-    throw Error(codes::datalog_bad_fact, fmt::format("{} is no value of column {} of {}", word, column, in_quotes(relation)),
+    throw Error(codes::datalog_bad_fact,
+                fmt::format("{} is no value of column {} of {}", word, column, in_quotes(relation)),
                 "pass a word from that column of `rows`.");
   }
   return text;
@@ -100,7 +106,8 @@ std::vector<std::vector<std::string>> Model::table(std::string_view relation) {
   const std::vector<TypeId>& types = state_->core.relations[state_->core.find_relation(relation)].types;
   std::vector<std::vector<std::string>> texts(size(relation), std::vector<std::string>(types.size()));
   for (u64 i = 0; i < words.size(); ++i)
-    append_value(texts[i / types.size()][i % types.size()], state_->core, Access::values(*this), types[i % types.size()], words[i]);
+    append_value(texts[i / types.size()][i % types.size()], state_->core, Access::values(*this),
+                 types[i % types.size()], words[i]);
   return texts;
 }
 
@@ -149,15 +156,18 @@ std::string describe(const std::vector<ProofStep>& proof) {
     } else if (is_shown[number]) {
       text += "  is proved above\n";
     } else {
-      text += fmt::format("  by {}{}\n", step.rule.file.empty() ? "line " : printable(step.rule.file) + ":", step.rule.line);
+      text += fmt::format("  by {}{}\n", step.rule.file.empty() ? "line " : printable(step.rule.file) + ":",
+                          step.rule.line);
       is_shown[number] = true;
-      for (auto premise = step.premises.rbegin(); premise != step.premises.rend(); ++premise) pending.emplace_back(*premise, depth + 1);
+      for (auto premise = step.premises.rbegin(); premise != step.premises.rend(); ++premise)
+        pending.emplace_back(*premise, depth + 1);
     }
   }
   return text;
 }
 
-Engine::Engine(const Device& device) : workshop_(std::make_shared<Workshop>(device, Tuning(device.traits()))) {}
+Engine::Engine(const Device& device)
+    : workshop_(std::make_shared<Workshop>(device, Tuning(device.traits()))) {}
 
 const Device& Engine::device() const { return workshop_->device(); }
 
@@ -165,7 +175,8 @@ Model Engine::run(Facts facts, RunOptions options) {
   auto state = std::make_unique<Model::State>(workshop_, std::move(facts), std::move(options));
   std::vector<RelationId> outputs;
   for (const Directive& directive : state->core.directives) {
-    if (directive.action != Directive::Action::Input) outputs.push_back(state->core.find_relation(directive.relation));
+    if (directive.action != Directive::Action::Input)
+      outputs.push_back(state->core.find_relation(directive.relation));
   }
   state->compute(state->last_readers(outputs, false), state->options.frees_intermediates);
   return Access::model(std::move(state));

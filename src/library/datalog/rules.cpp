@@ -17,7 +17,9 @@ u32 Rules::word_bits() const { return core_->values.word_bits(); }
 
 const std::vector<Declaration>& Rules::relations() const { return core_->declarations; }
 
-const Declaration& Rules::relation(std::string_view name) const { return core_->declarations[core_->find_relation(name)]; }
+const Declaration& Rules::relation(std::string_view name) const {
+  return core_->declarations[core_->find_relation(name)];
+}
 
 const std::vector<Directive>& Rules::directives() const { return core_->directives; }
 

@@ -27,7 +27,8 @@ bool needs_quotes(std::string_view text, char closer) {
 
 class Reader {
  public:
-  Reader(const Core& core, Values& values, std::string_view text) : core_(core), values_(values), rest_(text) {}
+  Reader(const Core& core, Values& values, std::string_view text)
+      : core_(core), values_(values), rest_(text) {}
 
   bool is_at_end() const { return trimmed(rest_).empty(); }
 
@@ -120,8 +121,8 @@ class Reader {
   std::vector<Open> open_;
 };
 
-std::optional<std::vector<u64>> parse_arguments(const Core& core, Values& values, std::span<const TypeId> types,
-                                                std::string_view text) {
+std::optional<std::vector<u64>> parse_arguments(const Core& core, Values& values,
+                                                std::span<const TypeId> types, std::string_view text) {
   Reader reader(core, values, text);
   if (!reader.take("(")) return std::nullopt;
   std::vector<u64> words;
@@ -159,7 +160,9 @@ bool append_value(std::string& to, const Core& core, const Values& values, TypeI
     if (info.kind == Kind::Record && !open.empty() && word >= open.back().first_field) return false;
     if (info.kind == Kind::Symbol) {
       if (word >= values.symbols().size()) return false;
-      const bool is_quoted = quoting == Quoting::Always || (!open.empty() && (quoting == Quoting::InRecords || needs_quotes(values.text_of(word), open.back().closer)));
+      const bool is_quoted = quoting == Quoting::Always ||
+                             (!open.empty() && (quoting == Quoting::InRecords ||
+                                                needs_quotes(values.text_of(word), open.back().closer)));
       if (is_quoted) append_quoted(to, values.text_of(word));
       if (!is_quoted) to += values.text_of(word);
     } else if (info.kind != Kind::Record) {
@@ -175,7 +178,8 @@ bool append_value(std::string& to, const Core& core, const Values& values, TypeI
       to += '[';
       open.push_back({&structure.branches[0].fields, word, ']'});
     }
-    for (; !open.empty() && open.back().next == open.back().fields->size(); open.pop_back()) to += open.back().closer;
+    for (; !open.empty() && open.back().next == open.back().fields->size(); open.pop_back())
+      to += open.back().closer;
     if (open.empty()) return true;
     Open& record = open.back();
     if (record.next > 0) to += ", ";
@@ -196,11 +200,13 @@ std::optional<u64> parse_value(const Core& core, Values& values, TypeId type, st
 std::pair<RelationId, std::vector<u64>> parse_tuple(const Core& core, Values& values, std::string_view text) {
   const std::size_t open = std::min(text.find('('), text.size());
   const RelationId id = core.find_relation(trimmed(text.substr(0, open)));
-  if (const auto words = parse_arguments(core, values, core.relations[id].types, text.substr(open))) return {id, *words};
+  if (const auto words = parse_arguments(core, values, core.relations[id].types, text.substr(open)))
+    return {id, *words};
   std::string columns;
   for (const Column& column : core.declarations[id].columns)
     columns += fmt::format("{}{}: {}", columns.empty() ? "" : ", ", column.name, column.type);
-  throw Error(codes::datalog_bad_fact, fmt::format("{} is no tuple of `{}({})`", in_quotes(text), core.relations[id].name, columns),
+  throw Error(codes::datalog_bad_fact,
+              fmt::format("{} is no tuple of `{}({})`", in_quotes(text), core.relations[id].name, columns),
               "give a constant for each column, with symbols in double quotes.");
 }
 
@@ -210,7 +216,8 @@ std::string expected_form(const Core& core, TypeId type) {
   switch (info.kind) {
     case Kind::Number: return fmt::format("a whole number from -{} to {}", largest / 2 + 1, largest / 2);
     case Kind::Unsigned: return fmt::format("a whole number from 0 to {}", largest);
-    case Kind::Float: return fmt::format("a number such as 1.5 that a float of {} bits can hold", core.values.word_bits());
+    case Kind::Float:
+      return fmt::format("a number such as 1.5 that a float of {} bits can hold", core.values.word_bits());
     case Kind::Symbol: return "a text";
     case Kind::Record: break;
   }

@@ -5,8 +5,8 @@
 
 namespace lockstep::datalog {
 
-/// Fact files leave symbols bare, unless a record could then not be read again. A program quotes them, and so does
-/// RFC 4180 inside records.
+/// Fact files leave symbols bare, unless a record could then not be read again. A program quotes them, and so
+/// does RFC 4180 inside records.
 enum class Quoting : u8 { Bare, InRecords, Always };
 
 /// Gives false for a word that is no value of the type.

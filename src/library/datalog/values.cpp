@@ -104,7 +104,9 @@ void Values::append_number(std::string& to, Kind kind, u64 word) const {
 
 std::string_view Values::spell(std::span<const u64> fields) const {
   spelling_.clear();
-  const auto append = [&](u64 word) { spelling_.append(reinterpret_cast<const char*>(&word), word_bits_ / 8); };
+  const auto append = [&](u64 word) {
+    spelling_.append(reinterpret_cast<const char*>(&word), word_bits_ / 8);
+  };
   append(fields.size());
   for (const u64 field : fields) append(field);
   return spelling_;

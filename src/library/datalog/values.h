@@ -1,5 +1,5 @@
-// Values on the host. Each is the bits of one word, zero-extended. Symbols and records are numbered in the order
-// of their first use.
+// Values on the host. Each is the bits of one word, zero-extended. Symbols and records are numbered in the
+// order of their first use.
 #pragma once
 
 #include <lockstep/datalog.h>

@@ -45,7 +45,8 @@ bool Bounds::widen_head(const Rule& rule) {
 
 Box Bounds::of_relation(RelationId relation) {
   Box box;
-  for (u32 column = 0; column < database_.relations[relation].arity(); ++column) box.push_back(of_column(relation, column));
+  for (u32 column = 0; column < database_.relations[relation].arity(); ++column)
+    box.push_back(of_column(relation, column));
   return box;
 }
 

@@ -5,8 +5,8 @@
 
 namespace lockstep::datalog {
 
-/// A rule mostly copies values from its body to its head, so the ranges of the tuples that exist carry over. A
-/// column that gets a computed value may hold any word.
+/// A rule mostly copies values from its body to its head, so the ranges of the tuples that exist carry over.
+/// A column that gets a computed value may hold any word.
 class Bounds {
  public:
   Bounds(Database& database, const Stratum& stratum);

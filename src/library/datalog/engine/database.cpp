@@ -15,7 +15,8 @@ RelationId Database::add_relation(u32 arity) {
 void Database::load_facts(RelationId declared, Relation& into) {
   const Tuples& tuples = facts.tuples[declared];
   if (tuples.count > 0)
-    into.insert(into.arity() == 0 ? kernels.no_words() : kit::share(kernels.device(), tuples.words.span()), tuples.count);
+    into.insert(into.arity() == 0 ? kernels.no_words() : kit::share(kernels.device(), tuples.words.span()),
+                tuples.count);
   for (const AnyBuffer& rows : facts.buffers[declared]) into.insert(rows, rows.size() / into.arity());
 }
 

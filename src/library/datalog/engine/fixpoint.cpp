@@ -16,20 +16,31 @@
 namespace lockstep::datalog {
 namespace {
 
-/// Whether no two matches of the rule give the same tuple, because the head has all the values that tell them apart.
+/// Whether no two matches of the rule give the same tuple, because the head has all the values that tell them
+/// apart.
 bool has_distinct_results(const Rule& rule) {
   const auto is_in_head = [&](const Term& term) {
-    return !term.is_variable() || std::ranges::any_of(rule.head.terms, [&](const Term& kept) { return kept.is_variable() && kept.value == term.value; });
+    return !term.is_variable() || std::ranges::any_of(rule.head.terms, [&](const Term& kept) {
+      return kept.is_variable() && kept.value == term.value;
+    });
   };
-  const auto is_kept = [&](const Atom& atom) { return atom.is_negated || std::ranges::all_of(atom.terms, is_in_head); };
-  return std::ranges::all_of(rule.atoms, is_kept) && std::ranges::count(rule.operations, Function::Range, &Operation::function) == 0;
+  const auto is_kept = [&](const Atom& atom) {
+    return atom.is_negated || std::ranges::all_of(atom.terms, is_in_head);
+  };
+  return std::ranges::all_of(rule.atoms, is_kept) &&
+         std::ranges::count(rule.operations, Function::Range, &Operation::function) == 0;
 }
 
 class Fixpoint final : Supervisor {
  public:
   Fixpoint(Database& database, u32 number, const RunOptions& options, Profile& profile)
-      : database_(database), core_(database.core), number_(number), stratum_(core_.strata[number]), options_(options),
-        profile_(profile), growing_(stratum_.relations[0]) {}
+      : database_(database),
+        core_(database.core),
+        number_(number),
+        stratum_(core_.strata[number]),
+        options_(options),
+        profile_(profile),
+        growing_(stratum_.relations[0]) {}
 
   void run() {
     try {
@@ -47,12 +58,15 @@ class Fixpoint final : Supervisor {
 
  private:
   Relation& relation(RelationId id) { return database_.relations[id]; }
-  bool is_recursive(const Atom& atom) const { return !atom.is_negated && core_.relations[atom.relation].stratum == number_; }
+  bool is_recursive(const Atom& atom) const {
+    return !atom.is_negated && core_.relations[atom.relation].stratum == number_;
+  }
 
   void add_versions(std::deque<Pipeline>& versions, const Rule& rule, u32 first_atom, u32 end_atom) {
     for (u32 i = first_atom; i < end_atom; ++i) {
       if (!is_recursive(rule.atoms[i])) continue;
-      versions.emplace_back(database_, static_cast<Supervisor&>(*this), rule, i).remembers_frames = stratum_.ignores_rounds;
+      versions.emplace_back(database_, static_cast<Supervisor&>(*this), rule, i).remembers_frames =
+          stratum_.ignores_rounds;
     }
   }
 
@@ -69,7 +83,8 @@ class Fixpoint final : Supervisor {
       const RelationInfo& info = core_.relations[id];
       growing_ = id;
       if (id < core_.declarations.size()) database_.load_facts(id, relation(info.intake));
-      if (stratum_.ignores_rounds) relation(id).allow_matrix(!recursive_.empty() && !joined_with_itself.contains(id));
+      if (stratum_.ignores_rounds)
+        relation(id).allow_matrix(!recursive_.empty() && !joined_with_itself.contains(id));
       if (!info.subsumption) continue;
       for (const Rule& rule : info.subsumption->rules) {
         add_versions(rejecting_, rule, 0, 1);
@@ -77,7 +92,8 @@ class Fixpoint final : Supervisor {
       }
     }
     for (const Rule& rule : stratum_.rules) {
-      if (std::ranges::none_of(rule.atoms, [&](const Atom& atom) { return is_recursive(atom); })) run_once(rule);
+      if (std::ranges::none_of(rule.atoms, [&](const Atom& atom) { return is_recursive(atom); }))
+        run_once(rule);
     }
     end_round();
   }
@@ -99,7 +115,9 @@ class Fixpoint final : Supervisor {
   /// If all tuples of an earlier atom are new, then that atom's version of the rule has found every match.
   void run_unless_covered(Pipeline& pipeline) {
     const std::vector<Atom>& atoms = pipeline.rule().atoms;
-    const auto is_all_new = [&](const Atom& atom) { return is_recursive(atom) && relation(atom.relation).delta_begin() == 0; };
+    const auto is_all_new = [&](const Atom& atom) {
+      return is_recursive(atom) && relation(atom.relation).delta_begin() == 0;
+    };
     if (relation(atoms[pipeline.delta_atom()].relation).has_delta() &&
         std::none_of(atoms.begin(), atoms.begin() + pipeline.delta_atom(), is_all_new))
       run_rule(pipeline);
@@ -141,8 +159,8 @@ class Fixpoint final : Supervisor {
     const u64 width = candidates.arity() + 1;
     const AnyBuffer ranked = sorted_rows(database_.kernels, candidates, kinds_of(core_, id), true);
     candidates.clear();
-    // With several keys, each pass may settle only the least candidate. So they are taken a window at a time, and
-    // the window shrinks when it needs many passes.
+    // With several keys, each pass may settle only the least candidate. So they are taken a window at a time,
+    // and the window shrinks when it needs many passes.
     constexpr u64 few_passes = 4;
     const u64 narrowest = std::max<u64>(database_.kernels.tuning().batch / 256, 2);
     for (u64 first = 0, window = choice.has_one_key ? count : narrowest; first < count;) {
@@ -183,7 +201,8 @@ class Fixpoint final : Supervisor {
       }
       Relation& complete = relation(id);
       if (id >= core_.declarations.size()) continue;
-      if (complete.form() == Form::Hashed && complete.arity() <= 2 && complete.size() >= database_.kernels.tuning().matrix_rows) {
+      if (complete.form() == Form::Hashed && complete.arity() <= 2 &&
+          complete.size() >= database_.kernels.tuning().matrix_rows) {
         Box box;
         for (u32 column = 0; column < complete.arity(); ++column) box.push_back(complete.range_of(column));
         complete.become_dense_if_small(box);
@@ -205,7 +224,8 @@ class Fixpoint final : Supervisor {
 
   void after_launch(u64 items) override {
     if (line_ != nullptr) line_->matches += items;
-    if (options_.progress) options_.progress({core_.relations[growing_].name, relation(growing_).size(), round_});
+    if (options_.progress)
+      options_.progress({core_.relations[growing_].name, relation(growing_).size(), round_});
   }
 
   Database& database_;
@@ -244,9 +264,11 @@ void rethrow_naming(const Database& database, RelationId relation, const SourceL
     cause += " to give";
   }
   throw Error(codes::datalog_out_of_memory,
-              fmt::format("{} outgrew the memory of `{}` at {} tuples: {}", in_quotes(database.core.relations[relation].name),
-                          database.kernels.device().name(), database.relations[relation].size(), cause),
-              "check that its recursion ends, restrict its rules, or use a device with more memory.", location);
+              fmt::format("{} outgrew the memory of `{}` at {} tuples: {}",
+                          in_quotes(database.core.relations[relation].name), database.kernels.device().name(),
+                          database.relations[relation].size(), cause),
+              "check that its recursion ends, restrict its rules, or use a device with more memory.",
+              location);
 }
 
 void clear_stratum(Database& database, u32 stratum) {

@@ -1,4 +1,5 @@
-// Computes one stratum by semi-naive evaluation: each round joins the last round's new tuples with all others.
+// Computes one stratum by semi-naive evaluation: each round joins the last round's new tuples with all
+// others.
 #pragma once
 
 #include "library/datalog/engine/database.h"
@@ -17,6 +18,7 @@ void clear_stratum(Database& database, u32 stratum);
 std::vector<Kind> kinds_of(const Core& core, RelationId relation);
 
 /// To be called in a handler. Throws again, but for a lack of memory with the relation's name and size.
-[[noreturn]] void rethrow_naming(const Database& database, RelationId relation, const SourceLocation& location = {});
+[[noreturn]] void rethrow_naming(const Database& database, RelationId relation,
+                                 const SourceLocation& location = {});
 
 }  // namespace lockstep::datalog

@@ -34,7 +34,8 @@ std::optional<u64> HostFunctions::make(const Operation& operation, Operands oper
     const std::string_view whole = values_.text_of(operands[0]);
     if (operands[1] <= whole.size()) text_ = whole.substr(operands[1], operands[2]);
     if (operands[1] > whole.size())
-      warn(fmt::format("`substr` starts at {}, outside {}", values_.as_number(operands[1]), in_quotes(whole)));
+      warn(
+          fmt::format("`substr` starts at {}, outside {}", values_.as_number(operands[1]), in_quotes(whole)));
   } else if (operation.kind == Kind::Symbol) {
     for (const u64 part : operands) text_ += values_.text_of(part);
   } else if (operation.kind == Kind::Float) {
@@ -51,7 +52,8 @@ std::optional<u64> HostFunctions::convert(Kind kind, std::string_view text) {
   // As in Soufflé, a number may be followed by other text.
   const std::string_view digits = kind == Kind::Float ? " +-.0123456789" : " +-0123456789";
   if (!word) word = values_.parse_number(kind, trimmed(text.substr(0, text.find_first_not_of(digits))));
-  if (!word) warn(fmt::format("{} is no number that its conversion can give, so it derives nothing", in_quotes(text)));
+  if (!word)
+    warn(fmt::format("{} is no number that its conversion can give, so it derives nothing", in_quotes(text)));
   return word;
 }
 
@@ -60,8 +62,9 @@ std::optional<bool> HostFunctions::matches(u64 pattern, u64 text) {
   const Pattern& compiled = patterns_.try_emplace(pattern, values_.text_of(pattern)).first->second;
   const std::optional<bool> answer = compiled.matches(values_.text_of(text));
   if (!answer) {
-    warn(fmt::format("the pattern {} is invalid, too long or has a back reference, so its `match` derives nothing",
-                     in_quotes(values_.text_of(pattern))));
+    warn(fmt::format(
+        "the pattern {} is invalid, too long or has a back reference, so its `match` derives nothing",
+        in_quotes(values_.text_of(pattern))));
   }
   return answer;
 }

@@ -34,8 +34,11 @@ u64 slots_for(u64 keys) { return std::max(std::bit_ceil(2 * keys), fewest_slots)
 }  // namespace
 
 Index::Index(Kernels& kernels, u32 arity, const View& view)
-    : kernels_(&kernels), arity_(arity), key_(view.key),
-      bucket_width_(view.has_buckets ? arity - static_cast<u32>(key_.size()) : 0), keys_(kernels.no_words()),
+    : kernels_(&kernels),
+      arity_(arity),
+      key_(view.key),
+      bucket_width_(view.has_buckets ? arity - static_cast<u32>(key_.size()) : 0),
+      keys_(kernels.no_words()),
       buckets_(kernels.no_words()) {
   std::vector<u32> columns = key_;
   for (u32 column = 0; view.has_buckets && column < arity; ++column) {
@@ -64,19 +67,34 @@ void Index::start_again(u64 slot_count, u64 rows) {
 u64 Index::add(const AnyBuffer& rows, u64 count) {
   const u64 slot_count = filled_.size();
   const u64 added = count - indexed_;
-  const NewRows fresh{rows, arity_, static_cast<u32>(indexed_), static_cast<u32>(added), columns_, static_cast<u32>(key_.size())};
+  const NewRows fresh{rows,
+                      arity_,
+                      static_cast<u32>(indexed_),
+                      static_cast<u32>(added),
+                      columns_,
+                      static_cast<u32>(key_.size())};
   // The places of a large build would be too much to keep.
-  const Buffer<u32> places = added <= kernels_->tuning().batch ? kernels_->scratch().take<u32>(Scratch::Places, 2 * added)
-                                                               : Buffer<u32>(allocate(*kernels_, Type::U32, 2 * added));
+  const Buffer<u32> places = added <= kernels_->tuning().batch
+                                 ? kernels_->scratch().take<u32>(Scratch::Places, 2 * added)
+                                 : Buffer<u32>(allocate(*kernels_, Type::U32, 2 * added));
   const IndexParts index{slots_, keys_, filled_, buckets_, places};
   const u32 most_probes = slot_count >= slots_for(count) ? none : longest_search;
   const Kernel& counter = kernels_->get("index.lk", "count_keys");
   const Kernel& grower = kernels_->get("index.lk", "grow_buckets");
   const Kernel& filler = kernels_->get("index.lk", "fill_buckets");
-  kernels_->record(counter, {{"new", fresh}, {"index", index}, {"most_probes", most_probes}, {"key_tally", key_tally_}});
-  kernels_->record(grower, {{"new", fresh}, {"index", index}, {"has_spare", has_spare_}, {"room", room_},
-                            {"key_tally", key_tally_}, {"room_tally", room_tally_}});
-  kernels_->record(filler, {{"new", fresh}, {"index", index}, {"room", room_}, {"key_tally", key_tally_}, {"room_tally", room_tally_}});
+  kernels_->record(
+      counter, {{"new", fresh}, {"index", index}, {"most_probes", most_probes}, {"key_tally", key_tally_}});
+  kernels_->record(grower, {{"new", fresh},
+                            {"index", index},
+                            {"has_spare", has_spare_},
+                            {"room", room_},
+                            {"key_tally", key_tally_},
+                            {"room_tally", room_tally_}});
+  kernels_->record(filler, {{"new", fresh},
+                            {"index", index},
+                            {"room", room_},
+                            {"key_tally", key_tally_},
+                            {"room_tally", room_tally_}});
   Tally keys{};
   std::array<u64, 1> used{};
   kernels_->commands().read(keys, key_tally_).read(used, room_tally_);

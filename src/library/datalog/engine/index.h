@@ -9,7 +9,9 @@ class Index {
  public:
   Index(Kernels& kernels, u32 arity, const View& view);
 
-  bool serves(const std::vector<u32>& key, bool needs_buckets) const { return key == key_ && (bucket_width_ > 0 || !needs_buckets); }
+  bool serves(const std::vector<u32>& key, bool needs_buckets) const {
+    return key == key_ && (bucket_width_ > 0 || !needs_buckets);
+  }
   u64 indexed_rows() const { return indexed_; }
 
   /// Adds the rows that it does not have yet. `rows` are all `count` rows of the relation.

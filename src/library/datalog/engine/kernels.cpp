@@ -19,7 +19,12 @@ constexpr std::array<u32, 1> no_code = {0};
 }  // namespace
 
 Tuning::Tuning(const Traits& traits, kit::Schedule schedule)
-    : is_for_gpu(kit::is_for_gpu(traits, schedule)), block(is_for_gpu ? 1 : 1024), first_slots(1 << 16), matrix_rows(1 << 14), sparse_rows(1 << 17), distinct_fan_out(16) {
+    : is_for_gpu(kit::is_for_gpu(traits, schedule)),
+      block(is_for_gpu ? 1 : 1024),
+      first_slots(1 << 16),
+      matrix_rows(1 << 14),
+      sparse_rows(1 << 17),
+      distinct_fan_out(16) {
   const bool is_real_gpu = kit::class_of(traits) == kit::DeviceClass::Gpu;
   // A CPU's batch stays in its caches between the stages.
   batch = is_real_gpu ? 1 << 23 : std::clamp(traits.compute_units, 2U, 64U) << 16;
@@ -38,7 +43,8 @@ Kernels::Kernels(const Device& device, const Tuning& tuning, u32 word_bits)
 Kernels::~Kernels() = default;
 
 kit::Library Kernels::library(std::span<const u32> code) const {
-  const auto read_file = [word_file = word_type() == Type::U64 ? "word64.lk" : "word32.lk"](std::string path) {
+  const auto read_file = [word_file =
+                              word_type() == Type::U64 ? "word64.lk" : "word32.lk"](std::string path) {
     if (path.ends_with("/word.lk")) path.replace(path.rfind('/') + 1, std::string::npos, word_file);
     return std::optional<std::string>(embedded_file(path));
   };
@@ -49,9 +55,18 @@ kit::Library Kernels::library(std::span<const u32> code) const {
                         {"BLOCK", tuning_.block},
                         {"NUMBER", Kind::Number},
                         {"FLOAT", Kind::Float},
-                        {"HASHED", Form::Hashed}, {"ANY_FORM", Form::Any}, {"WITH_FLOATS", feature::Floats}, {"WITH_POWER", feature::FloatPower}, {"WITH_BITS", feature::DenseSink}, {"DENSE", Form::Dense}, {"SPARSE", Form::Sparse}, {"ROW_WORDS", matrix_word::RowWords}, {"SALT", matrix_word::Salt},
-{"RANGES", matrix_word::Ranges}, {"MATRIX_HEADER", matrix_word::HeaderSize},
-{"SLOT_ROW", slot_word::Row},
+                        {"HASHED", Form::Hashed},
+                        {"ANY_FORM", Form::Any},
+                        {"WITH_FLOATS", feature::Floats},
+                        {"WITH_POWER", feature::FloatPower},
+                        {"WITH_BITS", feature::DenseSink},
+                        {"DENSE", Form::Dense},
+                        {"SPARSE", Form::Sparse},
+                        {"ROW_WORDS", matrix_word::RowWords},
+                        {"SALT", matrix_word::Salt},
+                        {"RANGES", matrix_word::Ranges},
+                        {"MATRIX_HEADER", matrix_word::HeaderSize},
+                        {"SLOT_ROW", slot_word::Row},
                         {"SLOT_HASH", slot_word::Hash},
                         {"SLOT_START", slot_word::Start},
                         {"SLOT_LENGTH", slot_word::Length},
@@ -86,17 +101,22 @@ LoadedCode& Kernels::load(const Code& code) {
 const Kernel& Kernels::kernel_for(LoadedCode& stage, u64 items, const Tables& tables, const Sink& sink) {
   const Code& code = stage.code;
   const auto forms = [](Form a, Form b) { return static_cast<u32>(a) | static_cast<u32>(b) << 2; };
-  const u32 numbers = (code.has_floats ? u32{feature::Floats} : 0) | (code.has_float_power ? u32{feature::FloatPower} : 0);
-  const u32 matrices = forms(tables.a.form, tables.b.form) | (sink.bits.empty() ? 0 : u32{feature::DenseSink});
+  const u32 numbers =
+      (code.has_floats ? u32{feature::Floats} : 0) | (code.has_float_power ? u32{feature::FloatPower} : 0);
+  const u32 matrices =
+      forms(tables.a.form, tables.b.form) | (sink.bits.empty() ? 0 : u32{feature::DenseSink});
   stage.items += items;
   if (stage.items < tuning_.hot_items || code.words.size() > most_specialised_words) {
     const u32 any_matrices = matrices == 0 ? 0 : forms(Form::Any, Form::Any) | feature::DenseSink;
-    return get("stage.lk", "stage", {code.registers <= few_registers ? few_registers : most_registers, numbers | any_matrices});
+    return get("stage.lk", "stage",
+               {code.registers <= few_registers ? few_registers : most_registers, numbers | any_matrices});
   }
   const auto known = stage.specialised.find(matrices);
   if (known != stage.specialised.end()) return known->second;
   kit::KernelSet own(device(), library(code.words));
-  return stage.specialised.emplace(matrices, own.get("stage.lk", "stage", {code.registers + 1, numbers | matrices})).first->second;
+  return stage.specialised
+      .emplace(matrices, own.get("stage.lk", "stage", {code.registers + 1, numbers | matrices}))
+      .first->second;
 }
 
 u32 Kernels::arity_constant(u32 arity, u64 tuples) {

@@ -21,8 +21,10 @@ struct Tuning {
   u32 first_slots;  ///< The most slots with which an index starts.
   u64 matrix_rows;  ///< A smaller relation never becomes a matrix.
   u64 sparse_rows;  ///< Nor a sparse one below this.
-  u64 fused_bytes;  ///< A stage sets the bits of a matrix up to this size itself. A larger one would stall it.
-  double distinct_fan_out;  ///< Before a join that multiplies frames by this much, their duplicates are dropped.
+  u64 fused_bytes;  ///< A stage sets the bits of a matrix up to this size itself. A larger one would stall
+                    ///< it.
+  double
+      distinct_fan_out;  ///< Before a join that multiplies frames by this much, their duplicates are dropped.
   /// If set, sees each launch before it runs.
   std::function<void(const Kernel&, std::span<const Argument>)> observe;
 };
@@ -53,7 +55,8 @@ class Kernels {
   kit::ScratchPool& scratch() { return scratch_; }
   parallel::Algorithms& algorithms();
 
-  const Kernel& get(std::string_view file, std::string_view name, std::initializer_list<kit::Generic> generics = {}) {
+  const Kernel& get(std::string_view file, std::string_view name,
+                    std::initializer_list<kit::Generic> generics = {}) {
     return set_.get(file, name, generics);
   }
   LoadedCode& load(const Code& code);
@@ -91,7 +94,9 @@ class Workshop {
   Workshop(const Device& device, Tuning tuning) : device_(device), tuning_(std::move(tuning)) {}
 
   const Device& device() const { return device_; }
-  Kernels& kernels(u32 word_bits) { return kernels_.try_emplace(word_bits, device_, tuning_, word_bits).first->second; }
+  Kernels& kernels(u32 word_bits) {
+    return kernels_.try_emplace(word_bits, device_, tuning_, word_bits).first->second;
+  }
 
  private:
   Device device_;

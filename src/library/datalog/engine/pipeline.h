@@ -1,5 +1,5 @@
-// Evaluates one rule once. Its stages run depth first, a batch at a time, so the frames between two joins take a
-// bounded amount of memory however many there are.
+// Evaluates one rule once. Its stages run depth first, a batch at a time, so the frames between two joins
+// take a bounded amount of memory however many there are.
 #pragma once
 
 #include "library/datalog/engine/database.h"
@@ -11,7 +11,9 @@ class Supervisor {
  public:
   virtual ~Supervisor() = default;
   /// Bounds on all values that these terms of the rule can get, if it knows any.
-  virtual std::optional<Box> box_of(const Rule& /*rule*/, const std::vector<Term>& /*terms*/) { return std::nullopt; }
+  virtual std::optional<Box> box_of(const Rule& /*rule*/, const std::vector<Term>& /*terms*/) {
+    return std::nullopt;
+  }
   virtual void review(RelationId /*relation*/) {}
   virtual void after_launch(u64 /*items*/) {}
 };
@@ -25,8 +27,8 @@ class Pipeline {
   const Rule& rule() const { return rule_; }
   u32 delta_atom() const { return delta_atom_; }
 
-  /// Set this if the rule's other versions join all later tuples with everything. A frame then need never be joined
-  /// twice, even in another round.
+  /// Set this if the rule's other versions join all later tuples with everything. A frame then need never be
+  /// joined twice, even in another round.
   bool remembers_frames = false;
   /// Set this if no two matches give the same tuple, and the head has no tuples yet.
   bool has_distinct_results = false;
@@ -62,7 +64,8 @@ class Pipeline {
   Supervisor& supervisor_;
   const Rule& rule_;
   u32 delta_atom_;
-  std::vector<u32> planned_sizes_;  ///< For each atom, the bits of its relation's size when the stages were planned.
+  std::vector<u32>
+      planned_sizes_;  ///< For each atom, the bits of its relation's size when the stages were planned.
   std::vector<Stage> stages_;
   std::vector<LoadedCode*> codes_;
   std::map<std::pair<const Rule*, u32>, std::unique_ptr<Pipeline>> inner_;

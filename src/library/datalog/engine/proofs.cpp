@@ -15,7 +15,9 @@ struct Shadow {
   RelationId relation = none;
   std::vector<std::pair<u32, u64>> sizes;  ///< After each round in which it grew.
 
-  u32 height_of(u64 row) const { return std::ranges::upper_bound(sizes, row, {}, &std::pair<u32, u64>::second)->first; }
+  u32 height_of(u64 row) const {
+    return std::ranges::upper_bound(sizes, row, {}, &std::pair<u32, u64>::second)->first;
+  }
   u64 rows_below(u32 height) const {
     const auto after = std::ranges::lower_bound(sizes, height, {}, &std::pair<u32, u64>::first);
     return after == sizes.begin() ? 0 : (after - 1)->second;
@@ -27,15 +29,16 @@ struct Derivation {
   RelationId head = none;
   std::vector<RelationId> premises;
   Rule forward;
-  /// Its first atom gives the head's tuple, and for each positive premise the number of rows that are low enough.
-  /// It yields the premises' values, and then their row numbers.
+  /// Its first atom gives the head's tuple, and for each positive premise the number of rows that are low
+  /// enough. It yields the premises' values, and then their row numbers.
   Rule backward;
   std::unique_ptr<Pipeline> search;
 };
 
 class Prover final : Supervisor {
  public:
-  explicit Prover(Database& database) : database_(database), core_(database.core), own_relations_(database.relations.size()) {}
+  explicit Prover(Database& database)
+      : database_(database), core_(database.core), own_relations_(database.relations.size()) {}
   Prover(const Prover&) = delete;
   Prover& operator=(const Prover&) = delete;
   ~Prover() override {
@@ -64,7 +67,9 @@ class Prover final : Supervisor {
     return core_.strata[info.stratum].ignores_rounds ? none : id;
   }
 
-  void run_once(const Rule& rule, const Consumer* consumer = nullptr) { Pipeline(database_, *this, rule).run(consumer); }
+  void run_once(const Rule& rule, const Consumer* consumer = nullptr) {
+    Pipeline(database_, *this, rule).run(consumer);
+  }
 
   std::optional<u64> find_row(RelationId id, const Tuple& tuple) {
     Rule query{.head = {none, {Term::variable(0)}}, .atoms = {{id, {}, false, 0}}, .variable_count = 1};
@@ -93,7 +98,9 @@ class Prover final : Supervisor {
     std::vector<Term> row;
     row.reserve(arity);
     for (u32 column = 0; column < arity; ++column) row.push_back(Term::variable(column));
-    run_once({.head = {shadow_of(id), row}, .atoms = {{facts, row}, {filter_of(id), row}}, .variable_count = arity});
+    run_once({.head = {shadow_of(id), row},
+              .atoms = {{facts, row}, {filter_of(id), row}},
+              .variable_count = arity});
   }
 
   void add_derivation(RelationId head, const Rule& rule) {
@@ -106,7 +113,8 @@ class Prover final : Supervisor {
       if (forward.atoms[i].is_negated) continue;
       forward.atoms[i].relation = shadow_of(premise);
       // Later strata never see a dominated tuple.
-      if (core_.relations[premise].subsumption && core_.relations[premise].stratum != core_.relations[head].stratum)
+      if (core_.relations[premise].subsumption &&
+          core_.relations[premise].stratum != core_.relations[head].stratum)
         forward.atoms.push_back({premise, forward.atoms[i].terms});
     }
     derivation.backward = forward;
@@ -120,7 +128,8 @@ class Prover final : Supervisor {
     std::vector<Term> rows;
     for (std::size_t i = 0; i < derivation.premises.size(); ++i) {
       Atom& atom = rule.atoms[i];
-      for (const Term& term : atom.terms) rule.head.terms.push_back(term.form == Term::Form::Wildcard ? Term::constant(0) : term);
+      for (const Term& term : atom.terms)
+        rule.head.terms.push_back(term.form == Term::Form::Wildcard ? Term::constant(0) : term);
       if (atom.is_negated) continue;
       atom.row = rule.variable_count++;
       rows.push_back(Term::variable(atom.row));
@@ -139,7 +148,8 @@ class Prover final : Supervisor {
       const RelationId id = shadowed_[next];
       load_shadow(id);
       for (const Rule& rule : core_.strata[core_.relations[id].stratum].rules) {
-        if (rule.head.relation == id || rule.head.relation == core_.relations[id].intake) add_derivation(id, rule);
+        if (rule.head.relation == id || rule.head.relation == core_.relations[id].intake)
+          add_derivation(id, rule);
       }
     }
   }
@@ -179,7 +189,8 @@ class Prover final : Supervisor {
       if (negated != nullptr && negated->terms[column].form == Term::Form::Wildcard) {
         text += '_';
       } else {
-        append_value(text, core_, database_.facts.values, core_.relations[id].types[column], tuple[column], Quoting::Always);
+        append_value(text, core_, database_.facts.values, core_.relations[id].types[column], tuple[column],
+                     Quoting::Always);
       }
     }
     return text + ")";
@@ -189,7 +200,13 @@ class Prover final : Supervisor {
     std::string text = spell(id, tuple, negated);
     const auto [entry, is_new] = known_.try_emplace(text, steps_.size());
     if (is_new) {
-      steps_.push_back({std::move(text), negated != nullptr ? Reason::Absent : height == 0 ? Reason::Fact : Reason::Rule, height, {}, {}});
+      steps_.push_back({std::move(text),
+                        negated != nullptr ? Reason::Absent
+                        : height == 0      ? Reason::Fact
+                                           : Reason::Rule,
+                        height,
+                        {},
+                        {}});
       tuples_.emplace_back(id, tuple);
     }
     return entry->second;
@@ -199,11 +216,13 @@ class Prover final : Supervisor {
     Words goal(core_.values.word_bits());
     for (const u64 word : tuple) goal.push_back(word);
     for (std::size_t i = 0; i < derivation.premises.size(); ++i) {
-      if (!derivation.forward.atoms[i].is_negated) goal.push_back(shadows_[derivation.premises[i]].rows_below(height));
+      if (!derivation.forward.atoms[i].is_negated)
+        goal.push_back(shadows_[derivation.premises[i]].rows_below(height));
     }
     Relation& goals = relation(derivation.backward.atoms[0].relation);
     goals.clear();
-    goals.insert(goal.size() == 0 ? database_.kernels.no_words() : database_.kernels.device().upload(goal.span()), 1);
+    goals.insert(
+        goal.size() == 0 ? database_.kernels.no_words() : database_.kernels.device().upload(goal.span()), 1);
     goals.publish();
     std::optional<Tuple> least;
     Tuple match(derivation.backward.head.terms.size());
@@ -221,7 +240,8 @@ class Prover final : Supervisor {
   void justify(u32 step) {
     const auto [id, tuple] = std::pair(tuples_[step]);
     for (Derivation& derivation : derivations_) {
-      const std::optional<Tuple> match = derivation.head == id ? least_match(derivation, tuple, steps_[step].height) : std::nullopt;
+      const std::optional<Tuple> match =
+          derivation.head == id ? least_match(derivation, tuple, steps_[step].height) : std::nullopt;
       if (!match) continue;
       auto value = match->begin();
       auto row = value;

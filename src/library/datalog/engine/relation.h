@@ -28,8 +28,9 @@ class Relation {
 
   /// Adds those of the tuples that it does not have.
   void insert(const AnyBuffer& tuples, u64 count);
-  /// Where a stage may write up to so many tuples itself, after which `count_new_rows` says how many it did. That
-  /// is possible if they are known to be distinct, or if the stage can set the bits of a dense matrix without waiting for memory.
+  /// Where a stage may write up to so many tuples itself, after which `count_new_rows` says how many it did.
+  /// That is possible if they are known to be distinct, or if the stage can set the bits of a dense matrix
+  /// without waiting for memory.
   std::optional<Sink> direct_sink(u64 most_rows, bool are_distinct, bool come_in_runs);
   void count_new_rows(u64 count) { store_.grow(count); }
 
@@ -48,7 +49,8 @@ class Relation {
   double distinct_values(u32 column, bool is_portable);
 
   Form form() const { return matrix_ ? matrix_->form() : Form::Hashed; }
-  /// Lets it change its form. With `keeps_only_delta`, a matrix forgets the rows before its delta until `finish`.
+  /// Lets it change its form. With `keeps_only_delta`, a matrix forgets the rows before its delta until
+  /// `finish`.
   void allow_matrix(bool keeps_only_delta);
   bool is_due_for_review() const { return size() >= next_review_; }
   /// Takes the form that suits its tuples. The box must hold all that it has or will get.

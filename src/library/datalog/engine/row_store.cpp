@@ -14,11 +14,12 @@ constexpr u64 longest_buffer = (u64{1} << 32) - (u64{1} << 20);
 constexpr u64 large_bytes = u64{16} << 20;
 constexpr u64 checked_bytes = u64{64} << 20;
 
-/// Addresses of the host for the longest buffer, which take memory only as they are touched. A store in them never
-/// moves, so it never needs its memory twice.
+/// Addresses of the host for the longest buffer, which take memory only as they are touched. A store in them
+/// never moves, so it never needs its memory twice.
 std::optional<AnyBuffer> reserve_addresses(const Device& device, Type type) {
   const u64 bytes = longest_buffer * size_of(type);
-  void* const start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* const start =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) return std::nullopt;
   const std::shared_ptr<void> owner(start, [bytes](void* mapping) { munmap(mapping, bytes); });
   prefer_huge_pages({static_cast<std::byte*>(start), bytes});
@@ -40,7 +41,8 @@ AnyBuffer RowStore::rows(u64 begin, u64 end) const {
 
 AnyBuffer RowStore::larger_buffer(u64 needed, u64 wanted, bool grows_for_good) {
   const Type type = words_.type();
-  if (grows_for_good && needed * size_of(type) >= large_bytes && needed <= longest_buffer && kernels_->device().shares_host_memory()) {
+  if (grows_for_good && needed * size_of(type) >= large_bytes && needed <= longest_buffer &&
+      kernels_->device().shares_host_memory()) {
     require_host_memory(needed * size_of(type));
     if (std::optional<AnyBuffer> reserved = reserve_addresses(kernels_->device(), type)) {
       usable_words_ = needed;
@@ -63,7 +65,8 @@ AnyBuffer RowStore::room(u64 count, u64 needed_from) {
     const AnyBuffer kept = rows(first, size_);
     const u64 needed = kept.size() + count * width_;
     // A store that forgets is refilled again and again, and so takes room for several batches.
-    AnyBuffer larger = larger_buffer(needed, std::max(2 * needed, first > 0 ? 4 * count * width_ : 0), first == 0);
+    AnyBuffer larger =
+        larger_buffer(needed, std::max(2 * needed, first > 0 ? 4 * count * width_ : 0), first == 0);
     if (!kept.empty()) {
       kernels_->commands().copy(larger.slice(0, kept.size()), kept);
       kernels_->submit();

@@ -19,8 +19,12 @@ AnyBuffer sorted_rows(Kernels& kernels, Relation& relation, const std::vector<Ki
     const u32 columns_of_a_key = kernels.word_type() == Type::U32 ? 2 : 1;
     for (u32 end = arity; end > 0; end -= std::min(end, columns_of_a_key)) {
       kernels.record(kernels.get("columns.lk", "sort_keys"),
-                     {{"rows", rows}, {"kinds", column_kinds}, {"first", end - std::min(end, columns_of_a_key)},
-                      {"end", end}, {"order", order}, {"keys", keys}});
+                     {{"rows", rows},
+                      {"kinds", column_kinds},
+                      {"first", end - std::min(end, columns_of_a_key)},
+                      {"end", end},
+                      {"order", order},
+                      {"keys", keys}});
       kernels.submit();
       CommandList list(kernels.device());
       kernels.algorithms().sort(list, keys, order, keys, order);

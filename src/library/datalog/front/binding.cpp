@@ -37,7 +37,8 @@ std::vector<bool> bound_variables(const Rule& rule, bool trusts_aggregates) {
         std::ranges::for_each(operation.operands, bind);
     }
     for (const Aggregate& aggregate : rule.aggregates) {
-      if (trusts_aggregates || std::ranges::all_of(aggregate.keys, has_value)) bind(Term::variable(aggregate.result));
+      if (trusts_aggregates || std::ranges::all_of(aggregate.keys, has_value))
+        bind(Term::variable(aggregate.result));
     }
   }
   return is_bound;
@@ -50,7 +51,8 @@ std::vector<Variable> unbound_variables(const Rule& rule) {
     if (term.is_variable() && !is_bound[term.value]) unbound.push_back(static_cast<Variable>(term.value));
   });
   for (const Aggregate& aggregate : rule.aggregates) {
-    for (const Rule& inner : aggregate.rules) std::ranges::copy(unbound_variables(inner), std::back_inserter(unbound));
+    for (const Rule& inner : aggregate.rules)
+      std::ranges::copy(unbound_variables(inner), std::back_inserter(unbound));
   }
   return unbound;
 }
@@ -62,7 +64,8 @@ void substitute_constants(Rule& rule, std::vector<std::optional<u64>>& constants
   std::vector<Operation> kept;
   for (Operation& operation : rule.operations) {
     std::ranges::for_each(operation.operands, substitute);
-    if (operation.function != Function::Record || std::ranges::any_of(operation.operands, &Term::is_variable)) {
+    if (operation.function != Function::Record ||
+        std::ranges::any_of(operation.operands, &Term::is_variable)) {
       kept.push_back(std::move(operation));
       continue;
     }

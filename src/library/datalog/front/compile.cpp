@@ -38,8 +38,10 @@ class Compiler {
 
   void declare(const RelationSyntax& syntax) {
     const auto id = static_cast<RelationId>(core_.relations.size());
-    if (!core_.relation_ids.emplace(syntax.name.text, id).second) refuse_second_declaration(sources_, syntax.name);
-    RelationInfo relation{.name = syntax.name.text, .arity = static_cast<u32>(syntax.columns.size()), .intake = id};
+    if (!core_.relation_ids.emplace(syntax.name.text, id).second)
+      refuse_second_declaration(sources_, syntax.name);
+    RelationInfo relation{
+        .name = syntax.name.text, .arity = static_cast<u32>(syntax.columns.size()), .intake = id};
     Declaration declaration{syntax.name.text, {}};
     for (const Field& column : types_.fields(syntax.columns)) {
       relation.types.push_back(column.type);
@@ -54,7 +56,8 @@ class Compiler {
     const std::vector<Column>& columns = core_.declarations[id].columns;
     if (syntax.is_equivalence) {
       const std::vector<TypeId>& types = core_.relations[id].types;
-      if (types.size() != 2 || types_[types[0]].members != types_[types[1]].members || !syntax.choice_keys.empty()) {
+      if (types.size() != 2 || types_[types[0]].members != types_[types[1]].members ||
+          !syntax.choice_keys.empty()) {
         sources_.fail(codes::datalog_bad_declaration, syntax.name.place,
                       fmt::format("{} cannot be an `eqrel`", in_quotes(syntax.name.text)),
                       "give it two columns of one type, and no `choice-domain`.");
@@ -87,8 +90,11 @@ class Compiler {
       return core_.directives.push_back({action, syntax.relation.text, syntax.options, location});
     }
     const auto given = syntax.options.find("n");
-    const std::optional<u64> limit = Values(64).parse_number(Kind::Unsigned, given == syntax.options.end() ? "" : given->second);
-    if (!limit) throw Error(codes::datalog_bad_option, "`.limitsize` has no size", "write it as in `.limitsize path(n=1000)`.", location);
+    const std::optional<u64> limit =
+        Values(64).parse_number(Kind::Unsigned, given == syntax.options.end() ? "" : given->second);
+    if (!limit)
+      throw Error(codes::datalog_bad_option, "`.limitsize` has no size",
+                  "write it as in `.limitsize path(n=1000)`.", location);
     core_.relations[id].size_limit = *limit;
   }
 
@@ -98,7 +104,8 @@ class Compiler {
     expand_inline_atoms(sources_, inlined_, body);
     std::vector<Rule> rules;
     for (Conjunction& alternative : alternatives_of(sources_, body))
-      rules.push_back(lower_rule({sources_, types_, core_}, clause.head, clause.dominating, std::move(alternative), location));
+      rules.push_back(lower_rule({sources_, types_, core_}, clause.head, clause.dominating,
+                                 std::move(alternative), location));
     return rules;
   }
 
@@ -161,11 +168,13 @@ class Compiler {
 
 Core compile_program(std::string source, const SourceOptions& options) {
   if (options.word_bits != 32 && options.word_bits != 64)
-    throw Error(codes::datalog_limit, fmt::format("values cannot have {} bits", options.word_bits), "ask for 32 or 64.");
+    throw Error(codes::datalog_limit, fmt::format("values cannot have {} bits", options.word_bits),
+                "ask for 32 or 64.");
   Sources sources;
   source = preprocess(without_byte_order_mark(std::move(source), options.file_name), options);
   const u32 text = sources.add(options.file_name, std::move(source));
-  const Block program = instantiate_components(sources, parse_block(sources, read_tokens(sources, text, options)));
+  const Block program =
+      instantiate_components(sources, parse_block(sources, read_tokens(sources, text, options)));
   Core core(options.word_bits);
   core.clauses.push_back({.file = options.file_name});  // For the rules that the engine makes up.
   Compiler(sources, program, core).run();

@@ -1,5 +1,6 @@
-// Each instance of a component declares its names under its own prefix. A name that is used inside an instance
-// means the innermost declaration: the instance's own, that of an instance around it, or a global one.
+// Each instance of a component declares its names under its own prefix. A name that is used inside an
+// instance means the innermost declaration: the instance's own, that of an instance around it, or a global
+// one.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -71,12 +72,15 @@ class Instantiator {
                     "give a type for each, in `<` and `>`.");
     }
     sources_.fail(codes::datalog_unknown_name, use.name.place,
-                  fmt::format("the component {} is not declared", in_quotes(name)), "declare it with `.comp`.");
+                  fmt::format("the component {} is not declared", in_quotes(name)),
+                  "declare it with `.comp`.");
   }
 
-  const Scope& enter(const Scope& outer, const ComponentUse& use, std::string prefix, Names overridden, u32 depth) {
+  const Scope& enter(const Scope& outer, const ComponentUse& use, std::string prefix, Names overridden,
+                     u32 depth) {
     if (depth == deepest_nesting || scopes_.size() > most_bodies) {
-      sources_.fail(codes::datalog_limit, use.name.place, "components nest too deeply, or have too many instances",
+      sources_.fail(codes::datalog_limit, use.name.place,
+                    "components nest too deeply, or have too many instances",
                     "make sure that no component contains or extends itself.");
     }
     const Component& component = find_component(&outer, use);
@@ -129,7 +133,8 @@ class Instantiator {
   void copy(const Scope& scope) {
     for (const Name& name : scope.block->overrides) {
       if (overridable_.contains(scope.prefix + name.text)) continue;
-      sources_.fail(codes::datalog_bad_declaration, name.place, fmt::format("{} cannot be overridden", in_quotes(name.text)),
+      sources_.fail(codes::datalog_bad_declaration, name.place,
+                    fmt::format("{} cannot be overridden", in_quotes(name.text)),
                     "declare it in a base component, with `overridable` after its columns.");
     }
     for (TypeSyntax type : scope.block->types) {

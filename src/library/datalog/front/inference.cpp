@@ -37,11 +37,14 @@ Variable Inference::add_typed(TypeId type) {
 }
 
 Variable Inference::root_of(Variable value) {
-  while (classes_[value].parent != value) value = classes_[value].parent = classes_[classes_[value].parent].parent;
+  while (classes_[value].parent != value)
+    value = classes_[value].parent = classes_[classes_[value].parent].parent;
   return value;
 }
 
-Kind Inference::kind_of(Variable value) { return static_cast<Kind>(std::countr_zero(classes_[root_of(value)].kinds)); }
+Kind Inference::kind_of(Variable value) {
+  return static_cast<Kind>(std::countr_zero(classes_[root_of(value)].kinds));
+}
 
 std::string Inference::describe(const Class& type) const {
   if (type.structure != none) return "of the type " + in_quotes(types_[type.structure].name);
@@ -66,14 +69,17 @@ void Inference::unify(Variable value, Variable other, const Node& at) {
     const bool suits_structure =
         structure == nullptr || !joined.fields ||
         (!structure->is_algebraic && structure->branches[0].fields.size() == joined.fields->size());
-    if (joined.kinds == 0 || !suits_structure || (a.fields && b.fields && a.fields->size() != b.fields->size()) ||
+    if (joined.kinds == 0 || !suits_structure ||
+        (a.fields && b.fields && a.fields->size() != b.fields->size()) ||
         (a.structure != b.structure && std::max(a.structure, b.structure) != none)) {
       sources_.fail(codes::datalog_type_clash, at.place,
-                    fmt::format("{}{} is {}, but here it must be {}", is_part ? "a field of " : "", subject_of(at),
-                                describe(a), describe(b)),
-                    ((a.kinds | b.kinds) & only(Kind::Record)) != 0 && (joined.kinds != 0 || a.kinds == only(Kind::Record))
+                    fmt::format("{}{} is {}, but here it must be {}", is_part ? "a field of " : "",
+                                subject_of(at), describe(a), describe(b)),
+                    ((a.kinds | b.kinds) & only(Kind::Record)) != 0 &&
+                            (joined.kinds != 0 || a.kinds == only(Kind::Record))
                         ? "write the fields that the declaration has, or change the declaration."
-                        : "convert it with `to_number`, `to_unsigned`, `to_float` or `to_string`, or change the declaration.");
+                        : "convert it with `to_number`, `to_unsigned`, `to_float` or `to_string`, or change "
+                          "the declaration.");
     }
     for (std::size_t i = 0; a.fields && b.fields && i < a.fields->size(); ++i)
       pending.emplace_back((*a.fields)[i], (*b.fields)[i]);

@@ -19,13 +19,14 @@ namespace fs = std::filesystem;
 constexpr u32 deepest_include = 32;
 constexpr u32 most_includes = 10'000;
 constexpr std::array<std::string_view, 16> directives = {
-    ".decl",    ".type", ".input", ".output",  ".printsize", ".limitsize", ".comp",        ".init",
+    ".decl",     ".type", ".input",  ".output",  ".printsize", ".limitsize", ".comp",        ".init",
     ".override", ".plan", ".pragma", ".functor", ".include",   ".once",      ".symbol_type", ".number_type"};
 constexpr std::array<std::string_view, 5> long_marks = {":-", "<:", "<=", ">=", "!="};
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool starts_name(char letter) {
-  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || letter == '_' || letter == '?';
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') || letter == '_' ||
+         letter == '?';
 }
 bool continues_name(char letter) { return starts_name(letter) || is_digit(letter); }
 
@@ -71,9 +72,11 @@ class Lexer {
 
   void include(const Token& name) {
     const Sources& sources = reading_.sources;
-    if (name.form != Token::Form::String) fail(name.place, "`.include` has no file name", "put one in double quotes.");
+    if (name.form != Token::Form::String)
+      fail(name.place, "`.include` has no file name", "put one in double quotes.");
     if (!reading_.options.may_include)
-      sources.fail(codes::datalog_unsupported, name.place, "this program may not include files", "paste the file in.");
+      sources.fail(codes::datalog_unsupported, name.place, "this program may not include files",
+                   "paste the file in.");
     if (depth_ == deepest_include || ++reading_.includes > most_includes) {
       sources.fail(codes::datalog_limit, name.place, "files include each other too deeply or too often",
                    "start a file that is included twice with `.once`.");
@@ -88,7 +91,8 @@ class Lexer {
       std::string text = preprocess(without_byte_order_mark(read_file(path), path), options);
       return Lexer(reading_, reading_.sources.add(path, std::move(text)), depth_ + 1).run();
     }
-    sources.fail(codes::datalog_unknown_name, name.place, fmt::format("there is no file {}", in_quotes(name.text)),
+    sources.fail(codes::datalog_unknown_name, name.place,
+                 fmt::format("there is no file {}", in_quotes(name.text)),
                  "check the path, or name its folder with `-I`.");
   }
 
@@ -102,7 +106,8 @@ class Lexer {
     if (open < close && std::from_chars(&line[digits], &line[open], number).ec == std::errc()) {
       reading_.sources.renumber(here(), std::string(line.substr(open + 1, close - open - 1)), number);
     } else if (!line.starts_with("#pragma")) {
-      fail(here(), "`#` starts no comment, and no preprocessor has read this line", "start a comment with `//`.");
+      fail(here(), "`#` starts no comment, and no preprocessor has read this line",
+           "start a comment with `//`.");
     }
     next_ += line.size();
   }
@@ -193,7 +198,8 @@ std::vector<Token> read_tokens(Sources& sources, u32 text, const SourceOptions& 
   Reading reading{sources, options, {}, {}};
   Lexer(reading, text, 0).run();
   const Token last = reading.tokens.empty() ? Token{.place = {text, 0}} : reading.tokens.back();
-  reading.tokens.push_back({.place = {last.place.text, static_cast<u32>(last.place.offset + last.text.size())}});
+  reading.tokens.push_back(
+      {.place = {last.place.text, static_cast<u32>(last.place.offset + last.text.size())}});
   return std::move(reading.tokens);
 }
 

@@ -6,7 +6,8 @@
 namespace lockstep::datalog {
 
 struct Token {
-  /// A `Name` may have dots in it, as in `graph.edge`. A `Mark` is punctuation or a directive such as `.decl`.
+  /// A `Name` may have dots in it, as in `graph.edge`. A `Mark` is punctuation or a directive such as
+  /// `.decl`.
   enum class Form : u8 { Name, Integer, Unsigned, Float, String, Mark, End };
 
   Form form = Form::End;

@@ -27,7 +27,9 @@ struct Scope {
   std::vector<Term> keys;  ///< The variables that it takes from the outer scope.
   Rule rule;
 
-  bool sees(const std::string& name) const { return used.contains(name) || (outer != nullptr && outer->sees(name)); }
+  bool sees(const std::string& name) const {
+    return used.contains(name) || (outer != nullptr && outer->sees(name));
+  }
 };
 
 /// What the declarations say about a named variable, beyond its kind.
@@ -38,12 +40,31 @@ struct Subtype {
 
 Kinds operand_kinds(const Node& call, std::size_t operand) {
   switch (call.function) {
-    case Equal: case NotEqual: case Ordinal: return all_kinds;
-    case Less: case LessEqual: case Add: case Min: case Max: case ToNumber: case ToUnsigned: case ToFloat:
+    case Equal:
+    case NotEqual:
+    case Ordinal: return all_kinds;
+    case Less:
+    case LessEqual:
+    case Add:
+    case Min:
+    case Max:
+    case ToNumber:
+    case ToUnsigned:
+    case ToFloat:
     case ToString: return ordered_kinds;
-    case Subtract: case Multiply: case Divide: case Power: case Negate: case Range: return numerics;
+    case Subtract:
+    case Multiply:
+    case Divide:
+    case Power:
+    case Negate:
+    case Range: return numerics;
     case Substring: return operand == 0 ? only(Kind::Symbol) : integers;
-    case Concatenate: case Length: case Match: case NotMatch: case Contains: case NotContains: return only(Kind::Symbol);
+    case Concatenate:
+    case Length:
+    case Match:
+    case NotMatch:
+    case Contains:
+    case NotContains: return only(Kind::Symbol);
     default: return integers;
   }
 }
@@ -51,10 +72,13 @@ Kinds operand_kinds(const Node& call, std::size_t operand) {
 /// Nothing if the result and all operands have one kind.
 std::optional<Kind> result_kind(Function function) {
   switch (function) {
-    case ToNumber: case Length: case Ordinal: return Kind::Number;
+    case ToNumber:
+    case Length:
+    case Ordinal: return Kind::Number;
     case ToUnsigned: return Kind::Unsigned;
     case ToFloat: return Kind::Float;
-    case ToString: case Substring: return Kind::Symbol;
+    case ToString:
+    case Substring: return Kind::Symbol;
     default: return std::nullopt;
   }
 }
@@ -62,7 +86,11 @@ std::optional<Kind> result_kind(Function function) {
 class Lowerer {
  public:
   Lowerer(const Context& context, u32 clause)
-      : sources_(context.sources), types_(context.types), core_(context.core), inference_(sources_, types_), clause_(clause) {}
+      : sources_(context.sources),
+        types_(context.types),
+        core_(context.core),
+        inference_(sources_, types_),
+        clause_(clause) {}
 
   Rule lower(const Node& head, const std::optional<Node>& dominating, const Conjunction& body) {
     name_ = head.text;
@@ -72,7 +100,8 @@ class Lowerer {
     lower_body(top_, body);
     if (!dominating) top_.rule.head = lower_atom(top_, head, Use::Head);
     std::vector<std::optional<u64>> constants(inference_.size());
-    for (const auto& [variable, node] : literals_) constants[variable] = constant_of(*node, inference_.kind_of(variable));
+    for (const auto& [variable, node] : literals_)
+      constants[variable] = constant_of(*node, inference_.kind_of(variable));
     for (const auto& [variable, word] : fixed_words_) constants[variable] = word;
     settle_kinds(top_.rule);
     substitute_constants(top_.rule, constants, core_.values);
@@ -94,7 +123,8 @@ class Lowerer {
     for (const Variable variable : unbound) {
       const auto found = origins_.find(variable);
       if (found == origins_.end()) continue;
-      const bool is_better = culprit == nullptr || (culprit->form == Form::Wildcard && found->second->form == Form::Variable);
+      const bool is_better =
+          culprit == nullptr || (culprit->form == Form::Wildcard && found->second->form == Form::Variable);
       if (is_better) culprit = found->second;
     }
     if (culprit == nullptr) throw InternalError("a rule has an unbound value without a name");
@@ -103,9 +133,12 @@ class Lowerer {
                     "write a constant, or a variable that an atom of the body binds.");
     }
     const std::string name = in_quotes(culprit->text.substr(0, culprit->text.find(' ')));
-    sources_.fail(codes::datalog_unbound_variable, culprit->place, fmt::format("nothing gives the variable {} a value", name),
-                  fmt::format("use {} as an argument of an atom without `!`, or set it with `=`. In a negation, `_` "
-                              "stands for any value, and a symbol needs double quotes.", name));
+    sources_.fail(
+        codes::datalog_unbound_variable, culprit->place,
+        fmt::format("nothing gives the variable {} a value", name),
+        fmt::format("use {} as an argument of an atom without `!`, or set it with `=`. In a negation, `_` "
+                    "stands for any value, and a symbol needs double quotes.",
+                    name));
   }
 
  private:
@@ -113,8 +146,8 @@ class Lowerer {
 
   void lower_subsumption(const Node& head, const Node& dominating) {
     if (dominating.text != head.text) {
-      sources_.fail(codes::datalog_bad_declaration, dominating.place, "the two sides of `<=` are different relations",
-                    "compare two tuples of one relation.");
+      sources_.fail(codes::datalog_bad_declaration, dominating.place,
+                    "the two sides of `<=` are different relations", "compare two tuples of one relation.");
     }
     std::vector<Term> rows;
     for (const Node* side : {&head, &dominating}) {
@@ -135,7 +168,8 @@ class Lowerer {
       if (literal.form == Form::Atom) scope.rule.atoms.push_back(lower_atom(scope, literal, Use::Positive));
     }
     for (const Node& literal : body) {
-      if (literal.form == Form::Not) scope.rule.atoms.push_back(lower_atom(scope, literal.children[0], Use::Negated));
+      if (literal.form == Form::Not)
+        scope.rule.atoms.push_back(lower_atom(scope, literal.children[0], Use::Negated));
       if (literal.form == Form::Test) lower_call(scope, literal);
     }
   }
@@ -157,8 +191,10 @@ class Lowerer {
   Atom lower_atom(Scope& scope, const Node& node, Use use) {
     count(atoms_, most_atoms, node, "atoms");
     const auto known = core_.relation_ids.find(node.text);
-    Atom atom{known != core_.relation_ids.end() ? known->second : core_.find_relation(node.text, sources_.locate(node.place)),
-              {}, use == Use::Negated};
+    Atom atom{known != core_.relation_ids.end() ? known->second
+                                                : core_.find_relation(node.text, sources_.locate(node.place)),
+              {},
+              use == Use::Negated};
     const std::vector<TypeId> columns = core_.relations[atom.relation].types;
     require_arity(node, columns.size());
     for (std::size_t i = 0; i < columns.size(); ++i) {
@@ -169,7 +205,8 @@ class Lowerer {
       }
       const Variable value = lower_value(scope, argument);
       inference_.require_type(value, columns[i], argument);
-      if (argument.form == Form::Variable && use != Use::Negated) check_subtype(value, columns[i], argument, use);
+      if (argument.form == Form::Variable && use != Use::Negated)
+        check_subtype(value, columns[i], argument, use);
       atom.terms.push_back(Term::variable(value));
     }
     return atom;
@@ -186,14 +223,17 @@ class Lowerer {
       sources_.fail(codes::datalog_type_clash, at.place,
                     fmt::format("{} is of the type {}, but here it must be of the type {}", subject_of(at),
                                 in_quotes(types_[known.first_seen].name), in_quotes(types_[type].name)),
-                    fmt::format("write `as({}, {})` if that is meant, or change a declaration.", at.text, types_[type].name));
+                    fmt::format("write `as({}, {})` if that is meant, or change a declaration.", at.text,
+                                types_[type].name));
     }
     if (use == Use::Positive) known.possible = common;
   }
 
   Variable variable_named(Scope& scope, const Node& node) {
-    if (const auto found = scope.variables.find(node.text); found != scope.variables.end()) return found->second;
-    const bool is_key = scope.outer != nullptr && !scope.own.contains(node.text) && scope.outer->sees(node.text);
+    if (const auto found = scope.variables.find(node.text); found != scope.variables.end())
+      return found->second;
+    const bool is_key =
+        scope.outer != nullptr && !scope.own.contains(node.text) && scope.outer->sees(node.text);
     const Variable variable = is_key ? variable_named(*scope.outer, node) : inference_.add();
     if (is_key) scope.keys.push_back(Term::variable(variable));
     origins_.emplace(variable, &node);
@@ -201,7 +241,9 @@ class Lowerer {
   }
 
   Variable lower_value(Scope& scope, const Node& node) {
-    const auto literal = [&](Kinds kinds) { return literals_.emplace_back(inference_.add(kinds), &node).first; };
+    const auto literal = [&](Kinds kinds) {
+      return literals_.emplace_back(inference_.add(kinds), &node).first;
+    };
     switch (node.form) {
       case Form::Variable: return variable_named(scope, node);
       case Form::Wildcard: return origins_.emplace(inference_.add(), &node).first->first;
@@ -218,7 +260,8 @@ class Lowerer {
     }
   }
 
-  void add_operation(Scope& scope, const Node& at, Function function, const std::vector<Variable>& operands, Variable result) {
+  void add_operation(Scope& scope, const Node& at, Function function, const std::vector<Variable>& operands,
+                     Variable result) {
     count(operations_, most_operations, at, "operations");
     Operation operation{function, Kind::Number, {}, result == none ? Term() : Term::variable(result)};
     for (const Variable operand : operands) operation.operands.push_back(Term::variable(operand));
@@ -236,7 +279,8 @@ class Lowerer {
       const auto [type, number] = types_.find_branch({node.text, node.place});
       const std::vector<Field>& declared = types_[type].branches[number].fields;
       require_arity(node, declared.size());
-      for (std::size_t i = 0; i < fields.size(); ++i) inference_.require_type(fields[i], declared[i].type, node.children[i]);
+      for (std::size_t i = 0; i < fields.size(); ++i)
+        inference_.require_type(fields[i], declared[i].type, node.children[i]);
       inference_.require_type(record, type, node);
       fields.insert(fields.begin(), fixed_words_.emplace_back(inference_.add(), number).first);
     }
@@ -298,17 +342,21 @@ class Lowerer {
     count(atoms_, most_atoms, node, "atoms");
     std::vector<Conjunction> bodies = alternatives_of(sources_, node.children[0]);
     if (bodies.size() != 1) {
-      sources_.fail(codes::datalog_unsupported, node.place, "a disjunction inside an aggregate is not supported",
+      sources_.fail(codes::datalog_unsupported, node.place,
+                    "a disjunction inside an aggregate is not supported",
                     "give the disjunction a relation of its own.");
     }
     Scope inner{.outer = &scope, .own = own_variables(node)};
-    const Kinds kinds = node.function == Count ? integers : node.function == Mean ? only(Kind::Float) : numerics;
+    const Kinds kinds = node.function == Count  ? integers
+                        : node.function == Mean ? only(Kind::Float)
+                                                : numerics;
     const Variable result = inference_.add(kinds);
     const Conjunction& body = aggregate_bodies_.emplace_back(std::move(bodies[0]));
     lower_body(inner, body);
     const Term value = Term::variable(lower_folded_value(inner, node, result));
 
-    Aggregate aggregate{node.function, Kind::Number, inner.keys, result, hidden_relation(node, inner.keys.size()), {}};
+    Aggregate aggregate{
+        node.function, Kind::Number, inner.keys, result, hidden_relation(node, inner.keys.size()), {}};
     const Atom groups{aggregate.groups, inner.keys, false, inference_.add()};
     const bool is_extreme = node.function == Min || node.function == Max;
     Rule fold = std::move(inner.rule);
@@ -354,7 +402,8 @@ class Lowerer {
 
   void settle_kinds(Rule& rule) {
     for (Operation& operation : rule.operations) {
-      if (operation.function != Record) operation.kind = inference_.kind_of(static_cast<Variable>(operation.operands[0].value));
+      if (operation.function != Record)
+        operation.kind = inference_.kind_of(static_cast<Variable>(operation.operands[0].value));
       if (operation.function == Add && operation.kind == Kind::Symbol) operation.function = Concatenate;
     }
     for (Aggregate& aggregate : rule.aggregates) {
@@ -389,7 +438,8 @@ Rule lower_rule(const Context& context, Node head, const std::optional<Node>& do
     Rule rule = lowerer.lower(head, dominating, body);
     const std::vector<Variable> unbound = unbound_variables(rule);
     if (unbound.empty()) return rule;
-    if (!bind_witnesses(context.sources, lowerer.unbound_names(rule), head, body)) lowerer.refuse_unbound(unbound);
+    if (!bind_witnesses(context.sources, lowerer.unbound_names(rule), head, body))
+      lowerer.refuse_unbound(unbound);
   }
 }
 

@@ -1,5 +1,5 @@
-// Turns one alternative of a clause into a rule: it flattens the values, types them, and checks that every variable
-// gets a value.
+// Turns one alternative of a clause into a rule: it flattens the values, types them, and checks that every
+// variable gets a value.
 #pragma once
 
 #include "library/datalog/front/rewriting.h"

@@ -10,7 +10,8 @@ namespace lockstep::datalog {
 namespace {
 
 /// They tell Soufflé how to store or evaluate a relation, and change no result.
-constexpr std::array<std::string_view, 6> hints = {"brie", "btree", "btree_delete", "magic", "no_magic", "no_inline"};
+constexpr std::array<std::string_view, 6> hints = {"brie",  "btree",    "btree_delete",
+                                                   "magic", "no_magic", "no_inline"};
 
 class Parser : TermParser {
  public:
@@ -30,7 +31,8 @@ class Parser : TermParser {
     if (accept(".comp")) return block.components.push_back(component());
     if (accept(".override")) return block.overrides.push_back(name("the name of a relation"));
     if (accept(".plan")) return skip_plan();
-    if (is_at(".input") || is_at(".output") || is_at(".printsize") || is_at(".limitsize")) return directive(block);
+    if (is_at(".input") || is_at(".output") || is_at(".printsize") || is_at(".limitsize"))
+      return directive(block);
     if (is_at(".symbol_type") || is_at(".number_type")) {
       const Name parent{take().text == ".symbol_type" ? "symbol" : "number", place};
       return block.types.push_back({TypeSyntax::Form::Subtype, name("the name of a type"), {parent}, {}});
@@ -50,7 +52,8 @@ class Parser : TermParser {
     }
     if (is_at(".") && is_at("lattice", 1)) refuse(place, "`.lattice`", "keep the best value by subsumption.");
     if (peek().form != Token::Form::Name)
-      fail_expecting("a rule or a directive", "start with a relation's name, or with `.decl`, `.input` or `.output`.");
+      fail_expecting("a rule or a directive",
+                     "start with a relation's name, or with `.decl`, `.input` or `.output`.");
     clauses(block);
   }
 

@@ -68,7 +68,8 @@ std::optional<int> run(std::vector<std::string> command, const std::array<int, 3
   arguments.push_back(nullptr);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  for (int stream = 0; stream < 3; ++stream) posix_spawn_file_actions_adddup2(&actions, files[stream], stream);
+  for (int stream = 0; stream < 3; ++stream)
+    posix_spawn_file_actions_adddup2(&actions, files[stream], stream);
   pid_t child = 0;
   const int fault = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -86,9 +87,11 @@ std::string first_error(const std::string& report) {
 std::string preprocess(std::string source, const SourceOptions& options) {
   if (!options.may_include || (options.macros.empty() && !needs_preprocessor(source))) return source;
   const std::size_t slash = options.file_name.rfind('/');
-  std::vector<std::string> flags = {"-D__SOUFFLE__", fmt::format("-DRAM_DOMAIN_SIZE={}", options.word_bits),
-                                    "-I" + (slash == std::string::npos ? "." : options.file_name.substr(0, slash + 1))};
-  for (const std::string& folder : options.include_folders) flags.push_back("-I" + (folder.empty() ? "." : folder));
+  std::vector<std::string> flags = {
+      "-D__SOUFFLE__", fmt::format("-DRAM_DOMAIN_SIZE={}", options.word_bits),
+      "-I" + (slash == std::string::npos ? "." : options.file_name.substr(0, slash + 1))};
+  for (const std::string& folder : options.include_folders)
+    flags.push_back("-I" + (folder.empty() ? "." : folder));
   for (const std::string& macro : options.macros) {
     if (!macro.empty()) flags.push_back("-D" + macro);
   }
@@ -104,13 +107,16 @@ std::string preprocess(std::string source, const SourceOptions& options) {
     const MemoryFile input(fmt::format("#line 100\n#line 1 \"{}\"\n{}\n", name, source));
     const MemoryFile output;
     const MemoryFile report;
-    const std::optional<int> status = run(command, {input.descriptor(), output.descriptor(), report.descriptor()});
+    const std::optional<int> status =
+        run(command, {input.descriptor(), output.descriptor(), report.descriptor()});
     if (!status) continue;
     if (*status == 0) return output.contents();
-    throw Error(codes::datalog_preprocessor, fmt::format("`{}` says: {}", command[0], first_error(report.contents())),
+    throw Error(codes::datalog_preprocessor,
+                fmt::format("`{}` says: {}", command[0], first_error(report.contents())),
                 "mend that line. If an included file is not found, name its folder with `-I`.");
   }
-  throw Error(codes::datalog_preprocessor, "the program needs a C preprocessor, and there is no `mcpp` or `cpp`",
+  throw Error(codes::datalog_preprocessor,
+              "the program needs a C preprocessor, and there is no `mcpp` or `cpp`",
               "install one, as with `apt install mcpp`; or use `.include` in place of `#include`.",
               {.file = options.file_name});
 }

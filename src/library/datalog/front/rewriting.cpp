@@ -35,7 +35,8 @@ Node negated(Node literal) {
   if (literal.form == Form::Atom) return {Form::Not, literal.place, "!", {literal}};
   constexpr std::array<std::pair<Function, Function>, 4> opposites = {
       {{Equal, NotEqual}, {Less, LessEqual}, {Match, NotMatch}, {Contains, NotContains}}};
-  if (literal.function == Less || literal.function == LessEqual) std::swap(literal.children[0], literal.children[1]);
+  if (literal.function == Less || literal.function == LessEqual)
+    std::swap(literal.children[0], literal.children[1]);
   for (const auto& [one, other] : opposites) {
     if (literal.function != one && literal.function != other) continue;
     literal.function = literal.function == one ? other : one;
@@ -54,7 +55,8 @@ std::vector<Conjunction> alternatives(const Sources& sources, const Node& node, 
     const std::size_t count = needs_all ? whole.size() * part.size() : whole.size() + part.size();
     if (count > most_alternatives || (count > 1 && count * size_of_tree(child) > 10 * most_expanded_nodes) ||
         (count > 1 && !whole.empty() && count * whole[0].size() > most_expanded_nodes)) {
-      sources.fail(codes::datalog_limit, node.place, "the disjunctions of this rule make too many alternatives",
+      sources.fail(codes::datalog_limit, node.place,
+                   "the disjunctions of this rule make too many alternatives",
                    "give some of them relations of their own.");
     }
     if (!needs_all) {
@@ -75,7 +77,8 @@ std::vector<Conjunction> alternatives(const Sources& sources, const Node& node, 
 
 class Inliner {
  public:
-  Inliner(const Sources& sources, const Definitions& definitions) : sources_(sources), definitions_(definitions) {}
+  Inliner(const Sources& sources, const Definitions& definitions)
+      : sources_(sources), definitions_(definitions) {}
 
   void expand(Node& node, u32 depth) {
     const auto found = node.form == Form::Atom ? definitions_.find(node.text) : definitions_.end();
@@ -84,7 +87,8 @@ class Inliner {
       for (const Clause* clause : found->second) choices.children.push_back(instance_of(*clause, node));
       nodes_ += size_of_tree(choices);
       if (depth > 2 * deepest_nesting || nodes_ > most_expanded_nodes) {
-        sources_.fail(codes::datalog_limit, node.place, fmt::format("inlining {} does not end", in_quotes(node.text)),
+        sources_.fail(codes::datalog_limit, node.place,
+                      fmt::format("inlining {} does not end", in_quotes(node.text)),
                       "an `inline` relation whose variables only its callers bind cannot be recursive.");
       }
       node = std::move(choices);
@@ -93,7 +97,8 @@ class Inliner {
   }
 
  private:
-  /// Arguments replace the head's variables where they can, since an equation would bind nothing under a negation.
+  /// Arguments replace the head's variables where they can, since an equation would bind nothing under a
+  /// negation.
   Node instance_of(const Clause& clause, const Node& atom) {
     if (atom.children.size() != clause.head.children.size()) {
       sources_.fail(codes::datalog_wrong_arity, atom.place,
@@ -108,7 +113,8 @@ class Inliner {
       const Node& argument = atom.children[i];
       if (argument.form == Form::Wildcard) continue;
       const bool is_leaf = argument.children.empty() || size_of_tree(argument) < 8;
-      if (parameter.form != Form::Variable || !is_leaf || !arguments.emplace(parameter.text, &argument).second)
+      if (parameter.form != Form::Variable || !is_leaf ||
+          !arguments.emplace(parameter.text, &argument).second)
         equated.push_back(i);
     }
     const auto instantiate = [&](Node node) {
@@ -120,7 +126,8 @@ class Inliner {
       return node;
     };
     Node all{Form::All, atom.place, {}, {instantiate(clause.body)}};
-    for (const std::size_t i : equated) all.children.push_back(equation(atom.children[i], instantiate(clause.head.children[i])));
+    for (const std::size_t i : equated)
+      all.children.push_back(equation(atom.children[i], instantiate(clause.head.children[i])));
     return all;
   }
 
@@ -139,7 +146,8 @@ void collect_targets(const Node& node, NameSet& names) {
     return;
   for (const Node& child : node.children) {
     // In `x = y` it is not known which of the two gets a value.
-    if (is_equation && node.children[0].form == Form::Variable && node.children[1].form == Form::Variable) break;
+    if (is_equation && node.children[0].form == Form::Variable && node.children[1].form == Form::Variable)
+      break;
     collect_targets(child, names);
   }
 }
@@ -149,7 +157,8 @@ Node* find_witnessed(Node& node, const NameSet& unbound, bool& is_nested) {
   if (node.form == Form::Aggregate && (node.function == Function::Min || node.function == Function::Max)) {
     NameSet names;
     collect_variables(node.children[0], false, names);
-    if (std::ranges::any_of(names, [&](const std::string& name) { return unbound.contains(name); })) return &node;
+    if (std::ranges::any_of(names, [&](const std::string& name) { return unbound.contains(name); }))
+      return &node;
   }
   for (Node& child : node.children) {
     Node* found = find_witnessed(child, unbound, is_nested);
@@ -191,7 +200,8 @@ bool bind_witnesses(const Sources& sources, const NameSet& unbound, Node& head, 
   for (const Node& literal : body) collect_variables(literal, false, outer);
   bool is_nested = false;
   Node* found = find_witnessed(head, unbound, is_nested);
-  for (std::size_t i = 0; found == nullptr && i < body.size(); ++i) found = find_witnessed(body[i], unbound, is_nested);
+  for (std::size_t i = 0; found == nullptr && i < body.size(); ++i)
+    found = find_witnessed(body[i], unbound, is_nested);
   if (found == nullptr) return false;
 
   // A space cannot be in a name of the program, and the body is longer at each call.

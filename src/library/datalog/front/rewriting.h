@@ -25,9 +25,9 @@ using Definitions = std::map<std::string, std::vector<const Clause*>>;
 /// Replaces the atoms of these relations by the bodies of their clauses.
 void expand_inline_atoms(const Sources& sources, const Definitions& definitions, Node& condition);
 
-/// A witness is a variable that gets its value only inside a `min` or `max`, and is used outside it. This repeats
-/// that aggregate's body in the rule, for the matches that reach the extreme. Gives whether it found a witness
-/// among the `unbound` variables.
+/// A witness is a variable that gets its value only inside a `min` or `max`, and is used outside it. This
+/// repeats that aggregate's body in the rule, for the matches that reach the extreme. Gives whether it found
+/// a witness among the `unbound` variables.
 bool bind_witnesses(const Sources& sources, const NameSet& unbound, Node& head, Conjunction& body);
 
 }  // namespace lockstep::datalog

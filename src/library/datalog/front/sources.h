@@ -41,8 +41,8 @@ class Sources {
   std::deque<Text> texts_;
 };
 
-/// Runs the source through `mcpp`, or else `cpp`, if it has a directive or is given macros. Most programs need
-/// neither, and so run where there is no preprocessor.
+/// Runs the source through `mcpp`, or else `cpp`, if it has a directive or is given macros. Most programs
+/// need neither, and so run where there is no preprocessor.
 std::string preprocess(std::string source, const SourceOptions& options);
 
 }  // namespace lockstep::datalog

@@ -19,7 +19,9 @@ RelationId add_twin(Core& core, RelationId relation) {
   return twin;
 }
 
-Atom shortcut(RelationId relation, std::vector<Term> terms) { return {relation, std::move(terms), true, none, true}; }
+Atom shortcut(RelationId relation, std::vector<Term> terms) {
+  return {relation, std::move(terms), true, none, true};
+}
 
 /// Requires a candidate's rank to be the least among the open ones with the same key.
 Aggregate least_rank(Core& core, RelationId open, const std::vector<u32>& key, u32 clause) {
@@ -31,7 +33,8 @@ Aggregate least_rank(Core& core, RelationId open, const std::vector<u32>& key, u
   std::vector<Term> keys;
   keys.reserve(key.size());
   for (const u32 column : key) keys.push_back(rival[column] = Term::variable(column));
-  const RelationId groups = core.add_hidden_relation(std::string(core.relations[open].name), static_cast<u32>(key.size()));
+  const RelationId groups =
+      core.add_hidden_relation(std::string(core.relations[open].name), static_cast<u32>(key.size()));
   Rule fold{.head = {none, {Term::variable(group), reversed}},
             .atoms = {{groups, keys, false, group}, {open, rival}},
             .operations = {{Function::BitNot, Kind::Unsigned, {rival.back()}, reversed}},
@@ -49,7 +52,8 @@ void define_equivalence(Core& core, RelationId relation, u32 clause, std::vector
   const Term y = Term::variable(1);
   const Term z = Term::variable(2);
   const auto add = [&](Atom head, std::vector<Atom> body) {
-    rules.push_back({.head = std::move(head), .atoms = std::move(body), .variable_count = 3, .clause = clause});
+    rules.push_back(
+        {.head = std::move(head), .atoms = std::move(body), .variable_count = 3, .clause = clause});
   };
   add({links, {y, x}}, {{links, {x, y}}});
   add({relation, {x, x}}, {{links, {x, y}}});
@@ -64,10 +68,15 @@ void define_choice(Core& core, RelationId relation, const std::vector<std::vecto
   const RelationId ranked = core.add_hidden_relation(name, arity + 1);
   const RelationId open = core.add_hidden_relation(name, arity + 1);
   const std::vector<Term> row = variables(0, arity + 1);
-  Choice choice{ranked, open,
-                {.head = {open, row}, .atoms = {{ranked, row}}, .variable_count = arity + 1, .clause = clause},
-                {.head = {relation, variables(0, arity)}, .atoms = {{open, row}}, .variable_count = arity + 1, .clause = clause},
-                keys.size() == 1};
+  Choice choice{
+      ranked,
+      open,
+      {.head = {open, row}, .atoms = {{ranked, row}}, .variable_count = arity + 1, .clause = clause},
+      {.head = {relation, variables(0, arity)},
+       .atoms = {{open, row}},
+       .variable_count = arity + 1,
+       .clause = clause},
+      keys.size() == 1};
   for (const std::vector<u32>& key : keys) {
     std::vector<Term> taken(arity);
     for (const u32 column : key) taken[column] = row[column];
@@ -85,9 +94,12 @@ void add_subsumption(Core& core, Rule rule) {
     const RelationId rest = add_twin(core, relation);
     const u32 arity = core.relations[relation].arity;
     const std::vector<Term> row = variables(0, arity);
-    core.relations[relation].subsumption = {
-        dominated, {},
-        {.head = {rest, row}, .atoms = {{relation, row}, shortcut(dominated, row)}, .variable_count = arity, .clause = rule.clause}};
+    core.relations[relation].subsumption = {dominated,
+                                            {},
+                                            {.head = {rest, row},
+                                             .atoms = {{relation, row}, shortcut(dominated, row)},
+                                             .variable_count = arity,
+                                             .clause = rule.clause}};
   }
   Subsumption& subsumption = *core.relations[relation].subsumption;
   rule.head.relation = subsumption.dominated;

@@ -86,7 +86,8 @@ std::string describe_chain(const Core& core, const Dependencies& reads, Relation
     if (id == from) break;
   }
   std::string chain = in_quotes(names.back());
-  for (names.pop_back(); !names.empty(); names.pop_back()) chain += ", which needs " + in_quotes(names.back());
+  for (names.pop_back(); !names.empty(); names.pop_back())
+    chain += ", which needs " + in_quotes(names.back());
   return chain;
 }
 
@@ -101,8 +102,9 @@ void check_and_link(Core& core, const Dependencies& reads, Rule& rule) {
                 fmt::format("{} depends on itself through {} {}", in_quotes(head.name),
                             is_aggregated ? "an aggregate over" : "the negation of",
                             describe_chain(core, reads, atom.relation, rule.head.relation)),
-                is_aggregated ? "aggregate over a relation outside the cycle, or keep the best tuples by subsumption."
-                              : "negate a relation that does not depend on this rule's head.",
+                is_aggregated
+                    ? "aggregate over a relation outside the cycle, or keep the best tuples by subsumption."
+                    : "negate a relation that does not depend on this rule's head.",
                 core.clauses[rule.clause]);
   });
   stratum.ignores_rounds &= !makes_values(rule);

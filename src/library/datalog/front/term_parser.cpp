@@ -86,19 +86,22 @@ Name TermParser::name(std::string_view what) {
 }
 
 void TermParser::fail_expecting(std::string_view what, std::string_view fix) const {
-  const std::string found = peek().form == Token::Form::End ? "the end of the program" : in_quotes(peek().text);
+  const std::string found =
+      peek().form == Token::Form::End ? "the end of the program" : in_quotes(peek().text);
   sources_.fail(codes::datalog_syntax, peek().place, fmt::format("expected {}, and found {}", what, found),
                 fix.empty() ? fmt::format("write {} here.", what) : std::string(fix));
 }
 
 void TermParser::refuse(Place place, std::string_view feature, std::string fix) const {
-  sources_.fail(codes::datalog_unsupported, place, fmt::format("{} is not supported", feature), std::move(fix));
+  sources_.fail(codes::datalog_unsupported, place, fmt::format("{} is not supported", feature),
+                std::move(fix));
 }
 
 Node TermParser::as_value(Node node) const {
   if (!node.is_condition()) return node;
   if (node.form == Form::Atom) {
-    sources_.fail(codes::datalog_unknown_name, node.place, fmt::format("there is no function {}", in_quotes(node.text)),
+    sources_.fail(codes::datalog_unknown_name, node.place,
+                  fmt::format("there is no function {}", in_quotes(node.text)),
                   "if it is a relation, write it as a condition of its own, with a variable for the value.");
   }
   sources_.fail(codes::datalog_syntax, node.place, "a condition stands where a value is needed",
@@ -241,14 +244,16 @@ Node TermParser::named() {
   const Token& word = peek();
   const bool is_call = is_at("(", 1);
   const Operator* aggregator = find_in(aggregates, word);
-  const bool ends_here = is_at(",", 1) || is_at(")", 1) || is_at("]", 1) || find_in(comparisons, peek(1)) != nullptr;
+  const bool ends_here =
+      is_at(",", 1) || is_at(")", 1) || is_at("]", 1) || find_in(comparisons, peek(1)) != nullptr;
   if (aggregator != nullptr && !ends_here && !has_several_arguments()) return aggregate(aggregator->function);
   if (accept("_")) return {Form::Wildcard, word.place, "_", {}};
   if (accept("nil")) return {Form::Nil, word.place, "nil", {}};
   if (accept("true")) return {Form::All, word.place, {}, {}};
   if (accept("false")) return {Form::Any, word.place, {}, {}};
   if (!is_call) return {Form::Variable, word.place, std::string(take().text), {}};
-  if (is_at("autoinc")) refuse(word.place, "`autoinc`", "use `ord` or a record as an id: no order changes those.");
+  if (is_at("autoinc"))
+    refuse(word.place, "`autoinc`", "use `ord` or a record as an id: no order changes those.");
   if (accept("as")) {
     expect("(");
     Node cast = apply(Form::Cast, word, Ordinal, as_value(binary(1)));
@@ -263,8 +268,9 @@ Node TermParser::named() {
   if (call.children.size() < built_in->fewest || call.children.size() > built_in->most) {
     sources_.fail(codes::datalog_wrong_arity, word.place,
                   fmt::format("`{}` cannot take {} arguments", word.text, call.children.size()),
-                  built_in->fewest == built_in->most ? fmt::format("give it {}.", built_in->most)
-                                                     : fmt::format("give it {} to {}.", built_in->fewest, built_in->most));
+                  built_in->fewest == built_in->most
+                      ? fmt::format("give it {}.", built_in->most)
+                      : fmt::format("give it {} to {}.", built_in->fewest, built_in->most));
   }
   call.function = built_in->function;
   call.form = call.function == Match || call.function == Contains ? Form::Test : Form::Call;

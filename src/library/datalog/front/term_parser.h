@@ -1,5 +1,5 @@
-// Parses values and conditions. Both go through one grammar, because only what follows a parenthesis tells them
-// apart.
+// Parses values and conditions. Both go through one grammar, because only what follows a parenthesis tells
+// them apart.
 #pragma once
 
 #include "library/datalog/front/syntax.h"
@@ -8,7 +8,8 @@ namespace lockstep::datalog {
 
 class TermParser {
  public:
-  TermParser(const Sources& sources, std::vector<Token> tokens) : sources_(sources), tokens_(std::move(tokens)) {}
+  TermParser(const Sources& sources, std::vector<Token> tokens)
+      : sources_(sources), tokens_(std::move(tokens)) {}
 
  protected:
   /// Counts one level of nesting while it lives, and more at each `deepen`.
@@ -25,7 +26,9 @@ class TermParser {
     u32 outer_depth_;
   };
 
-  const Token& peek(std::size_t ahead = 0) const { return tokens_[std::min(next_ + ahead, tokens_.size() - 1)]; }
+  const Token& peek(std::size_t ahead = 0) const {
+    return tokens_[std::min(next_ + ahead, tokens_.size() - 1)];
+  }
   const Token& take() { return tokens_[std::min(next_++, tokens_.size() - 1)]; }
   /// Whether a mark or a word comes next.
   bool is_at(std::string_view text, std::size_t ahead = 0) const;

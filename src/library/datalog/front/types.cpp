@@ -17,10 +17,11 @@ auto find_or_refuse(const Sources& sources, const Map& map, const Name& name, st
   std::vector<std::string_view> known;
   known.reserve(map.size());
   for (const auto& entry : map) known.push_back(entry.first);
-  sources.fail(codes::datalog_unknown_name, name.place,
-               fmt::format("the {} {} is not declared", what, in_quotes(name.text)),
-               suggest_name(name.text, known,
-                            "declare it with `.type`. Built in are `number`, `unsigned`, `float` and `symbol`."));
+  sources.fail(
+      codes::datalog_unknown_name, name.place,
+      fmt::format("the {} {} is not declared", what, in_quotes(name.text)),
+      suggest_name(name.text, known,
+                   "declare it with `.type`. Built in are `number`, `unsigned`, `float` and `symbol`."));
 }
 
 void sort_without_duplicates(TypeSet& set) {
@@ -31,8 +32,8 @@ void sort_without_duplicates(TypeSet& set) {
 }  // namespace
 
 void refuse_second_declaration(const Sources& sources, const Name& name) {
-  sources.fail(codes::datalog_bad_declaration, name.place, fmt::format("{} is declared twice", in_quotes(name.text)),
-               "remove or rename one of the two.");
+  sources.fail(codes::datalog_bad_declaration, name.place,
+               fmt::format("{} is declared twice", in_quotes(name.text)), "remove or rename one of the two.");
 }
 
 Types::Types(const Sources& sources, const std::vector<TypeSyntax>& declared, std::vector<TypeInfo>& table)
@@ -56,7 +57,8 @@ void Types::define(TypeId id, const std::vector<TypeSyntax>& declared, u32 depth
     sources_.fail(codes::datalog_bad_declaration, syntax.name.place,
                   fmt::format("the type {} {}", in_quotes(type.name), fault), std::move(fix));
   };
-  if (depth == deepest_nesting) refuse("is defined by itself", "only records and branches may refer to their own type.");
+  if (depth == deepest_nesting)
+    refuse("is defined by itself", "only records and branches may refer to their own type.");
   if (syntax.members.empty()) {
     type = {type.name, Kind::Record, none, {id}, id, {}, syntax.form == TypeSyntax::Form::Algebraic};
     for (const BranchSyntax& branch : syntax.branches) {
@@ -94,11 +96,13 @@ std::pair<TypeId, u32> Types::find_branch(const Name& name) const {
 std::vector<Field> Types::fields(const std::vector<TypedName>& declared) const {
   if (declared.size() > most_columns) {
     sources_.fail(codes::datalog_limit, declared[most_columns].name.place,
-                  fmt::format("there are more than {} columns or fields", most_columns), "group some into a record.");
+                  fmt::format("there are more than {} columns or fields", most_columns),
+                  "group some into a record.");
   }
   std::vector<Field> list;
   for (const TypedName& field : declared) {
-    if (std::ranges::count(list, field.name.text, &Field::name) != 0) refuse_second_declaration(sources_, field.name);
+    if (std::ranges::count(list, field.name.text, &Field::name) != 0)
+      refuse_second_declaration(sources_, field.name);
     list.push_back({field.name.text, find(field.type)});
   }
   return list;

@@ -1,8 +1,8 @@
 // The code of a stage, as stage.lk reads it: a header, and then instructions on numbered registers.
 //
-// At the start of an item the registers hold its frame, then its match, and then the match's number. An instruction
-// is five words: a `Function`, a mode, the register of its result, and the operands a and b. One that has no result,
-// such as a test that fails, ends the item.
+// At the start of an item the registers hold its frame, then its match, and then the match's number. An
+// instruction is five words: a `Function`, a mode, the register of its result, and the operands a and b. One
+// that has no result, such as a test that fails, ends the item.
 #pragma once
 
 #include <lockstep/types.h>
@@ -15,7 +15,8 @@ enum : u32 {
   MatchWidth,
   Output,  ///< The first register of the frame to write.
   OutputWidth,
-  FanOut,  ///< If a join follows, the register with the start of the frame's matches. The next has their number.
+  FanOut,  ///< If a join follows, the register with the start of the frame's matches. The next has their
+           ///< number.
   HeaderSize,
 };
 }  // namespace code_word

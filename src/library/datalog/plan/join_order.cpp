@@ -1,5 +1,5 @@
-// From each possible start, a greedy search takes the step that multiplies the frames least. The start with the
-// lowest total wins. The estimates assume that columns are independent.
+// From each possible start, a greedy search takes the step that multiplies the frames least. The start with
+// the lowest total wins. The estimates assume that columns are independent.
 #include "library/datalog/plan/join_order.h"
 
 #include <algorithm>
@@ -30,15 +30,21 @@ std::vector<Step> steps_of(const Rule& rule) {
 
 std::vector<u32> uses_in_body(const Rule& rule) {
   std::vector<u32> uses(rule.variable_count);
-  for (const Step& step : steps_of(rule)) for_each_variable(rule, step, [&](Variable variable) { ++uses[variable]; });
+  for (const Step& step : steps_of(rule))
+    for_each_variable(rule, step, [&](Variable variable) { ++uses[variable]; });
   return uses;
 }
 
 class Search {
  public:
   Search(const Rule& rule, Statistics& statistics, double indexing)
-      : rule_(rule), statistics_(statistics), indexing_(indexing), waiting_(steps_of(rule)), uses_(uses_in_body(rule)),
-        is_ignored_(ignored_variables(rule)), is_bound_(rule.variable_count) {}
+      : rule_(rule),
+        statistics_(statistics),
+        indexing_(indexing),
+        waiting_(steps_of(rule)),
+        uses_(uses_in_body(rule)),
+        is_ignored_(ignored_variables(rule)),
+        is_bound_(rule.variable_count) {}
 
   void scan(u32 index) {
     const Atom& atom = rule_.atoms[index];
@@ -85,7 +91,8 @@ class Search {
   std::vector<u32> key_of(const Atom& atom) const {
     std::vector<u32> key;
     for (u32 column = 0; column < atom.terms.size(); ++column) {
-      if (atom.terms[column].form != Term::Form::Wildcard && has_value(atom.terms[column])) key.push_back(column);
+      if (atom.terms[column].form != Term::Form::Wildcard && has_value(atom.terms[column]))
+        key.push_back(column);
     }
     return key;
   }
@@ -105,14 +112,17 @@ class Search {
       return have_values(atom.terms) || (!atom.is_negated && atom.row == none && !binds(step));
     }
     const Operation& operation = rule_.operations[step.index];
-    if (operation.function == Function::Equal) return has_value(operation.operands[0]) || has_value(operation.operands[1]);
+    if (operation.function == Function::Equal)
+      return has_value(operation.operands[0]) || has_value(operation.operands[1]);
     if (operation.function == Function::Record && has_value(operation.result)) return true;
-    return have_values(operation.operands) && operation.function != Function::Range && !makes_values(operation);
+    return have_values(operation.operands) && operation.function != Function::Range &&
+           !makes_values(operation);
   }
 
   double fan_out(const Step& step) const {
     const auto if_needed = [&](u64 result) { return uses_[result] > 1 ? 1 : last_of_all; };
-    if (step.form == Form::Atom) return rule_.atoms[step.index].is_negated ? never : matches_of(rule_.atoms[step.index]);
+    if (step.form == Form::Atom)
+      return rule_.atoms[step.index].is_negated ? never : matches_of(rule_.atoms[step.index]);
     if (step.form == Form::Aggregate) {
       const Aggregate& aggregate = rule_.aggregates[step.index];
       return have_values(aggregate.keys) ? if_needed(aggregate.result) : never;

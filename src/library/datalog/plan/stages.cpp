@@ -17,9 +17,14 @@ constexpr u32 comfortable_registers = 400;
 class StageWriter {
  public:
   StageWriter(const Rule& rule, const std::vector<Step>& order, const SourceLocation& location)
-      : rule_(rule), order_(order), location_(location), is_ignored_(ignored_variables(rule)),
-        register_of_(rule.variable_count, none), last_use_(rule.variable_count) {
-    for (u32 i = 0; i < order.size(); ++i) for_each_variable(rule, order[i], [&](Variable one) { last_use_[one] = i; });
+      : rule_(rule),
+        order_(order),
+        location_(location),
+        is_ignored_(ignored_variables(rule)),
+        register_of_(rule.variable_count, none),
+        last_use_(rule.variable_count) {
+    for (u32 i = 0; i < order.size(); ++i)
+      for_each_variable(rule, order[i], [&](Variable one) { last_use_[one] = i; });
     for (const Term& term : rule.head.terms) {
       if (term.is_variable()) last_use_[term.value] = none;
     }
@@ -62,9 +67,13 @@ class StageWriter {
     return emit(function, static_cast<u32>(compares_bits ? Kind::Number : kind), a, b);
   }
   u32 constant(u64 word) { return emit(Constant, 0, static_cast<u32>(word), static_cast<u32>(word >> 32)); }
-  void require_zero(u32 value, bool is_zero) { compute(is_zero ? Equal : NotEqual, Kind::Number, value, constant(0)); }
+  void require_zero(u32 value, bool is_zero) {
+    compute(is_zero ? Equal : NotEqual, Kind::Number, value, constant(0));
+  }
 
-  u32 register_of(const Term& term) { return term.is_variable() ? register_of_[term.value] : constant(term.value); }
+  u32 register_of(const Term& term) {
+    return term.is_variable() ? register_of_[term.value] : constant(term.value);
+  }
   Registers registers_of(const std::vector<Term>& terms) {
     Registers list;
     list.reserve(terms.size());
@@ -97,8 +106,8 @@ class StageWriter {
     stage_.code.registers = frame_width + match_width + 1;
   }
 
-  /// The frames are `leading` and then the variables that a step from `first_step` on uses, which the next stage
-  /// finds behind `kept` words. Gives the number of those variables.
+  /// The frames are `leading` and then the variables that a step from `first_step` on uses, which the next
+  /// stage finds behind `kept` words. Gives the number of those variables.
   u32 end_stage(End end, Registers leading, u32 first_step, u32 kept = 0) {
     std::vector<Variable> live;
     for (Variable variable = 0; variable < rule_.variable_count && end != End::Head; ++variable) {
@@ -113,7 +122,8 @@ class StageWriter {
     stage_.code.words[code_word::Output] = output;
     stage_.code.words[code_word::OutputWidth] = static_cast<u32>(leading.size());
     if (stage_.code.registers >= most_registers) {
-      throw Error(codes::datalog_limit, "this rule needs too many values at once", "split it into several rules.", location_);
+      throw Error(codes::datalog_limit, "this rule needs too many values at once",
+                  "split it into several rules.", location_);
     }
     stage_.end = end;
     stages_.push_back(std::move(stage_));
@@ -125,7 +135,8 @@ class StageWriter {
   void pass_frames_on() { begin_stage(0, end_stage(End::Frames, {}, now_)); }
 
   bool may_have_equal_frames() const {
-    return !rule_.counts_every_match && std::ranges::any_of(enumerated_, [&](Variable one) { return last_use_[one] < now_; });
+    return !rule_.counts_every_match &&
+           std::ranges::any_of(enumerated_, [&](Variable one) { return last_use_[one] < now_; });
   }
 
   void make_frames_distinct() {
@@ -165,7 +176,8 @@ class StageWriter {
   void test_tuple(const Atom& atom) {
     const u32 found = find_row(atom);
     require_zero(found, atom.is_negated);
-    if (atom.row != none) unify(Term::variable(atom.row), compute(Subtract, Kind::Number, found, constant(1)));
+    if (atom.row != none)
+      unify(Term::variable(atom.row), compute(Subtract, Kind::Number, found, constant(1)));
   }
 
   void scan(const Atom& atom) {
@@ -190,7 +202,8 @@ class StageWriter {
     if (!key.empty()) view.form = View::Form::Index;
     view.has_buckets = !key.empty() && !only_tests;
     const u32 table = table_for(view);
-    const u32 matches = emit(key.empty() ? AllRows : FindBucket, table, line_up(registers_of(key)), static_cast<u32>(key.size()), 2);
+    const u32 matches = emit(key.empty() ? AllRows : FindBucket, table, line_up(registers_of(key)),
+                             static_cast<u32>(key.size()), 2);
     if (only_tests) return require_zero(matches + 1, atom.is_negated);
 
     stage_.code.words[code_word::FanOut] = matches;
@@ -213,9 +226,11 @@ class StageWriter {
     const u32 count = emit(Total, totals, group, 0);
     u32 result = aggregate.function == Count ? count : emit(Total, totals, group, 1);
     if (aggregate.function != Count && aggregate.function != Sum) require_zero(count, false);
-    if (aggregate.function == Mean) result = compute(Divide, kind, result, compute(ToFloat, Kind::Unsigned, count, count));
+    if (aggregate.function == Mean)
+      result = compute(Divide, kind, result, compute(ToFloat, Kind::Unsigned, count, count));
     if (aggregate.function == Min) result = compute(BitNot, Kind::Unsigned, result, result);
-    if (aggregate.function == Min || aggregate.function == Max) result = compute(ValueOfKey, kind, result, result);
+    if (aggregate.function == Min || aggregate.function == Max)
+      result = compute(ValueOfKey, kind, result, result);
     unify(Term::variable(aggregate.result), result);
   }
 
@@ -233,7 +248,8 @@ class StageWriter {
     stage_.code.words[code_word::FanOut] = matches;
     const u32 frame_width = 2 + end_stage(End::Join, {bounds[0], bounds[2]}, now_, 2);
     begin_stage(frame_width, 0);
-    const u32 nth = range.kind == Kind::Float ? compute(ToFloat, Kind::Unsigned, frame_width, frame_width) : frame_width;
+    const u32 nth =
+        range.kind == Kind::Float ? compute(ToFloat, Kind::Unsigned, frame_width, frame_width) : frame_width;
     unify(range.result, compute(Add, range.kind, 0, compute(Multiply, range.kind, nth, 1)));
   }
 
@@ -242,7 +258,8 @@ class StageWriter {
     const u32 results = call.result.is_variable() ? 1 : 0;
     const bool tests_result = results == 1 && has_value(call.result);
     stage_.subject = index;
-    begin_stage(0, results + end_stage(End::HostCall, registers_of(call.operands), tests_result ? now_ : now_ + 1, results));
+    begin_stage(0, results + end_stage(End::HostCall, registers_of(call.operands),
+                                       tests_result ? now_ : now_ + 1, results));
     unify(call.result, 0);
   }
 
@@ -266,7 +283,7 @@ class StageWriter {
   const SourceLocation& location_;
   std::vector<bool> is_ignored_;
   Registers register_of_;
-  std::vector<u32> last_use_;  ///< The last step of each variable.
+  std::vector<u32> last_use_;         ///< The last step of each variable.
   std::vector<Variable> enumerated_;  ///< Those whose values tell the frames apart.
   u32 now_ = 0;
   Stage stage_;
@@ -275,7 +292,8 @@ class StageWriter {
 
 }  // namespace
 
-std::vector<Stage> plan_stages(const Rule& rule, const std::vector<Step>& order, double distinct_fan_out, const SourceLocation& location) {
+std::vector<Stage> plan_stages(const Rule& rule, const std::vector<Step>& order, double distinct_fan_out,
+                               const SourceLocation& location) {
   return StageWriter(rule, order, location).run(distinct_fan_out);
 }
 

@@ -1,5 +1,5 @@
-// Cuts an ordered body into stages, each of which is one launch of stage.lk for a batch of items. A stage ends where
-// frames multiply, or where they must leave the device or wait for each other.
+// Cuts an ordered body into stages, each of which is one launch of stage.lk for a batch of items. A stage
+// ends where frames multiply, or where they must leave the device or wait for each other.
 #pragma once
 
 #include "library/datalog/plan/instructions.h"
@@ -33,7 +33,8 @@ struct Stage {
     Join,       ///< The next stage's items are the matches of these frames.
     Frames,     ///< The next stage's items are these frames.
     Distinct,   ///< The same, but those that have been seen before may be dropped.
-    HostCall,   ///< The frames start with the operands, which the host replaces by the result, if there is one.
+    HostCall,   ///< The frames start with the operands, which the host replaces by the result, if there is
+                ///< one.
     Aggregate,  ///< The frames start with the keys, whose groups must be computed before the next stage.
     Head,
   };
@@ -44,12 +45,14 @@ struct Stage {
   std::optional<View> index;
   Code code;
   End end = End::Head;
-  u32 subject = none;  ///< The rule's operation or aggregate that ends it.
+  u32 subject = none;      ///< The rule's operation or aggregate that ends it.
   std::vector<Term> live;  ///< The variables that its frames end with.
 };
 
-/// Where a variable has been dropped, frames may be equal. They are made distinct before a join with this fan-out.
-std::vector<Stage> plan_stages(const Rule& rule, const std::vector<Step>& order, double distinct_fan_out, const SourceLocation& location);
+/// Where a variable has been dropped, frames may be equal. They are made distinct before a join with this
+/// fan-out.
+std::vector<Stage> plan_stages(const Rule& rule, const std::vector<Step>& order, double distinct_fan_out,
+                               const SourceLocation& location);
 
 /// The code that keeps the first `kept` words of frames.
 Code projection(u32 width, u32 kept);
