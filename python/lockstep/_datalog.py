@@ -125,7 +125,7 @@ class DatalogModel:
         return self._use(self._native.size, _text(relation, "name of a relation"))
 
     def buffer(self, relation: str) -> Buffer:
-        """Its rows on the device. Unless all columns have one numeric type, the elements are unsigned words."""
+        """Its rows on the device: unsigned words, unless all columns have one numeric type."""
         kinds = [column.kind for column in self._program._columns(relation)]
         dtype = word_dtype(kinds[0] if len(set(kinds)) == 1 else UNSIGNED, self._program._bits)
         shape = (self.size(relation), len(kinds))
@@ -169,7 +169,12 @@ class DatalogModel:
     def write(self, folder: FilePath) -> list[str]:
         """Writes the files of the program's `.output`s, and gives their paths."""
         os.makedirs(path_bytes(folder), exist_ok=True)
-        return self._use(self._native.write, path_bytes(folder))
+        known = set(self._native.warnings())
+        paths = self._use(self._native.write, path_bytes(folder))
+        for warning in self._native.warnings():
+            if warning not in known:
+                warnings.warn(warning, stacklevel=2)
+        return paths
 
     def __reduce__(self) -> NoReturn:
         raise ArgumentTypeError(BAD_PICKLE, "a model stays on its device", "pickle what `columns` gives.")

@@ -56,7 +56,7 @@ def test_facts_come_from_data_frames(library: str, maker: str) -> None:
     program = lockstep.datalog(MIXED)
     model = program(item=make({"weight": [0.5, 2], "name": ["é", "a"], "unused": [0, 0]}), any=True)
     assert model["tagged"].tolist() == [["[é, 1]", "é", 1.0], ["[a, 1]", "a", 4.0]]
-    with pytest.raises(lockstep.InputError, match="row 1 of `item`|missing values"):
+    with pytest.raises(lockstep.InputError, match=r"row 1 of `item`|missing values"):
         program(item=make({"name": ["a", None], "weight": [1.0, 2.0]}))
 
 
@@ -143,3 +143,9 @@ def test_a_signal_ends_an_endless_run() -> None:
     finally:
         signal.signal(signal.SIGALRM, previous)
     assert program().size("n") == 1
+
+
+def test_warns_of_a_result_file_that_cannot_be_read_again(tmp_path):
+    model = lockstep.datalog(".decl r(s: symbol) .output r")(r=["a\tb"])
+    with pytest.warns(UserWarning, match="rfc4180=true"):
+        model.write(tmp_path)

@@ -194,6 +194,9 @@ int run_datalog(const Options& options) {
   std::vector<std::vector<ProofStep>> proofs;
   for (const std::string& tuple : options.all("--explain")) proofs.push_back(model.explain(tuple));
   line.erase();
+  std::function<void(std::string_view)> print;
+  if (!options.json()) print = print_text;
+  const std::vector<std::string> files = write_results(model, folder, print);
   std::ranges::copy(model.warnings(), std::back_inserter(warnings));
   if (std::ranges::all_of(rules.directives(),
                           [](const Directive& one) { return one.action == Directive::Action::Input; }) &&
@@ -202,12 +205,10 @@ int run_datalog(const Options& options) {
   for (const std::string& warning : warnings) print_notice(fmt::format("warning: {}\n", printable(warning)));
 
   if (!options.json()) {
-    write_results(model, folder, print_text);
     for (const std::vector<ProofStep>& proof : proofs) print_text(describe(proof));
     if (options.has("--profile")) print_profile(model.profile());
     return status::success;
   }
-  const std::vector<std::string> files = write_results(model, folder, nullptr);
   JsonPrinter json;
   json.key("device").text(engine.device().name()).key("seconds").real(seconds);
   add_relations(json, model, folder);

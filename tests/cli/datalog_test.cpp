@@ -68,7 +68,7 @@ TEST_F(DatalogCommand, TakesTheOptionsOfInput) {
                                   10)),
             "a\t1\n");
   EXPECT_EQ(echo(two, R"(delimiter=", ", headers=true, columns="2:0")", "n, x, s\n1, ?, a\n"), "a\t1\n");
-  EXPECT_EQ(echo(two, "rfc4180=true", "\"a,\"\"\nb\",\"1\"\n"), "a,\"\nb\t1\n");
+  EXPECT_EQ(echo(two, "rfc4180=true", "\"a,\"\"b\",\"1\"\n"), "a,\"b\t1\n");
   EXPECT_EQ(echo("p: P, t: T", R"(delimiter=",")", "[a b, 1],$B([\"x]\", 2])\nnil,$A\n").substr(0, 7),
             "nil\t$A\n");
   EXPECT_EQ(echo("s: symbol", "", "a\n\n"), "a\n\n");
@@ -86,7 +86,7 @@ TEST_F(DatalogCommand, TakesTheOptionsOfOutput) {
             "s,f\n\"a\"\"\",0.5\n\"b\",1000\na\";0.5\nb;1000\n");
 }
 
-TEST_F(DatalogCommand, WritesOnlyWhatItCanReadAgain) {
+TEST_F(DatalogCommand, ReadsItsResultsAgainOrSaysWhyNot) {
   const auto round_trip = [&](const std::string& type, const std::string& value, const std::string& options) {
     const std::string head =
         ".type P = [s: symbol, t: T] .type T = A {} | B {s: symbol}\n.decl r, given(x: " + type +
@@ -101,9 +101,8 @@ TEST_F(DatalogCommand, WritesOnlyWhatItCanReadAgain) {
   EXPECT_EQ(round_trip("symbol", R"("a\rb\r\n\tc")", "rfc4180=true, "), "same\t1\n");
   EXPECT_EQ(round_trip("P", R"x(["a, b]", $B(" f(\"x\")")])x", ""), "same\t1\n");
   EXPECT_EQ(round_trip("P", R"x(["]],", $B("f(x)")])x", "delimiter=\",\", "), "same\t1\n");
-  EXPECT_THAT(round_trip("symbol", R"("a\tb")", ""), HasSubstr("out.dl:3:9: error A015"));
+  EXPECT_THAT(round_trip("symbol", R"("a\tb")", ""), HasSubstr("warning: `./r.txt` cannot be read again"));
   EXPECT_THAT(round_trip("P", R"(["a\nb", $A])", ""), HasSubstr("`.output r(rfc4180=true)`"));
-  EXPECT_FALSE(exists("r.txt"));
 }
 
 TEST_F(DatalogCommand, RefusesBadFactsWithTheirPlace) {

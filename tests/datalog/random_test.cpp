@@ -116,8 +116,8 @@ class RaceWatch {
     constexpr u32 launches_of_a_kernel = 25;
     std::vector<std::vector<u64>> copies;
     std::vector<Argument> on_host;
-    if (++seen[kernel.program().name()] % 3 != 1 || seen[kernel.program().name()] > 3 * launches_of_a_kernel)
-      return;
+    const u32 launch = ++seen[kernel.program().name()];
+    if (launch % 3 != 1 || launch > 3 * launches_of_a_kernel) return;
     for (const Argument& argument : arguments) {
       const auto* const* buffer = std::get_if<const AnyBuffer*>(&argument.value());
       // The results come last, and the checker provides them.

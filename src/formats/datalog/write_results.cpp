@@ -6,7 +6,6 @@
 
 #include "formats/datalog/file_options.h"
 #include "library/datalog/access.h"
-#include "library/datalog/codes.h"
 #include "library/datalog/value_text.h"
 #include "runtime/interruption.h"
 #include "support/new_file.h"
@@ -56,32 +55,21 @@ std::string header_of(const Declaration& relation, const FileOptions& options) {
 
 /// Without quotes, a file has no way to write a line break or its delimiter inside a field. A reader knows
 /// that the commas and blanks between a record's brackets are the record's.
-void require_readable(std::string_view field, Kind kind, bool is_last, const Directive& output,
-                      const FileOptions& options) {
-  const bool may_have_delimiter =
-      kind == Kind::Record && options.delimiter.find_first_of(", ") != std::string::npos;
-  const bool breaks_line = field.find('\n') != std::string_view::npos || (is_last && field.ends_with('\r'));
-  if (!breaks_line && (may_have_delimiter || field.find(options.delimiter) == std::string_view::npos)) return;
-  throw Error(codes::datalog_unwritable_symbol,
-              fmt::format("{} has the value {}, whose {} would make `{}` unreadable",
-                          in_quotes(output.relation), in_quotes(field),
-                          breaks_line                 ? "line break"
-                          : options.delimiter == "\t" ? "tab"
-                                                      : in_quotes(options.delimiter),
-                          options.path),
-              fmt::format("write `.output {}(rfc4180=true)`, which puts symbols in quotes{}.",
-                          output.relation, breaks_line ? "" : ", or give it another `delimiter`"),
-              output.location);
+/// Gives what is wrong with such a field, if anything.
+std::string_view flaw_of(std::string_view field, Kind kind, bool is_last, const FileOptions& options) {
+  if (field.find('\n') != std::string_view::npos || (is_last && field.ends_with('\r'))) return "a line break";
+  if (kind == Kind::Record && options.delimiter.find_first_of(", ") != std::string::npos) return {};
+  return field.find(options.delimiter) == std::string_view::npos ? "" : "the delimiter";
 }
 
-void write_rows(Model& model, const Directive& output, const FileOptions& options, const Writer& write) {
-  const std::string& name = output.relation;
+void write_rows(Model& model, const std::string& name, const FileOptions& options, const Writer& write) {
   constexpr std::size_t longest_piece = 1 << 24;
   const Core& core = Access::core(model.rules());
   const std::vector<TypeId>& types = core.relations[core.find_relation(name)].types;
   if (types.empty()) return write(model.size(name) > 0 ? "()\n" : "");
   const AnyBuffer rows = model.rows(name);
   const Values& values = Access::values(model);
+  bool checks_fields = !options.is_standard_stream;
   std::string text;
   for (u64 first = 0; first < rows.size(); first += rows_of_a_piece * types.size()) {
     runtime::Interruption::poll();
@@ -93,9 +81,15 @@ void write_rows(Model& model, const Directive& output, const FileOptions& option
       const Kind kind = core.kind_of(types[column]);
       if (kind >= Kind::Symbol && options.has_quotes) {
         quote_from(text, begin);
-      } else if (kind >= Kind::Symbol && !options.is_standard_stream) {
-        require_readable(std::string_view(text).substr(begin), kind, column + 1 == types.size(), output,
-                         options);
+      } else if (kind >= Kind::Symbol && checks_fields) {
+        const std::string_view field = std::string_view(text).substr(begin);
+        const std::string_view flaw = flaw_of(field, kind, column + 1 == types.size(), options);
+        checks_fields = flaw.empty();
+        if (!flaw.empty()) {
+          Access::warn(model, fmt::format("`{}` cannot be read again, since {} has {}; `.output "
+                                          "{}(rfc4180=true)` would put it in quotes",
+                                          options.path, in_quotes(field), flaw, name));
+        }
       }
       if (++column == types.size()) column = 0;
       text += column == 0 ? std::string_view("\n") : options.delimiter;
@@ -142,7 +136,7 @@ std::vector<std::string> write_results(Model& model, const std::string& folder, 
     if (options.is_standard_stream) {
       if (!print) continue;
       print(fmt::format("---------------\n{}\n{}===============\n", name, header));
-      write_rows(model, directive, options, print);
+      write_rows(model, name, options, print);
       print("===============\n");
       continue;
     }
@@ -152,7 +146,7 @@ std::vector<std::string> write_results(Model& model, const std::string& folder, 
       file.write(bytes_of(options.is_compressed ? gzipped(text) : text));
     };
     write(header);
-    write_rows(model, directive, options, write);
+    write_rows(model, name, options, write);
   }
   publish();
   return paths;

@@ -21,6 +21,8 @@ struct Access {
   static Engine engine(std::shared_ptr<Workshop> workshop) { return Engine(std::move(workshop)); }
   static Model model(std::unique_ptr<Model::State> state);
   static const Values& values(const Model& model);
+  /// Adds to the model's warnings.
+  static void warn(Model& model, std::string message);
 };
 
 }  // namespace lockstep::datalog

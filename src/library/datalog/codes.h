@@ -20,7 +20,6 @@ inline constexpr ErrorCode datalog_bad_fact{"A011", ErrorKind::BadInput, "A fact
 inline constexpr ErrorCode datalog_bad_option{"A012", ErrorKind::BadInput, "An option of `.input` or `.output` with a value that it does not take"};
 inline constexpr ErrorCode datalog_out_of_memory{"A013", ErrorKind::BadInput, "A relation that outgrows the device's memory"};
 inline constexpr ErrorCode datalog_no_proof{"A014", ErrorKind::Finding, "A tuple to explain that the program does not derive"};
-inline constexpr ErrorCode datalog_unwritable_symbol{"A015", ErrorKind::BadInput, "A symbol that would break the lines or fields of its result file"};
 // clang-format on
 
 }  // namespace lockstep::codes

@@ -62,10 +62,12 @@ struct Model::State {
   const Core& core;
   std::vector<bool> is_complete;
   Profile profile;
+  std::set<std::string> warnings;  ///< Beside those of the host's functions.
 };
 
 Model Access::model(std::unique_ptr<Model::State> state) { return Model(std::move(state)); }
 const Values& Access::values(const Model& model) { return model.state_->database.facts.values; }
+void Access::warn(Model& model, std::string message) { model.state_->warnings.insert(std::move(message)); }
 
 Model::Model(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Model::Model(Model&& other) noexcept = default;
@@ -136,7 +138,9 @@ std::vector<RuleProfile> Model::profile() const {
 }
 
 std::vector<std::string> Model::warnings() const {
-  return {state_->database.host.warnings().begin(), state_->database.host.warnings().end()};
+  std::vector<std::string> all(state_->warnings.begin(), state_->warnings.end());
+  all.insert(all.begin(), state_->database.host.warnings().begin(), state_->database.host.warnings().end());
+  return all;
 }
 
 std::string describe(const std::vector<ProofStep>& proof) {
