@@ -32,7 +32,10 @@ Tuning cramped(const Device& device, kit::Schedule schedule = kit::Schedule::For
   tuning.batch = 40;
   tuning.matrix_rows = 2;
   tuning.sparse_rows = 2;
+  tuning.dense_bytes = 16;
   tuning.fused_bytes = 20;
+  tuning.thin_rounds = 0;
+  tuning.thin_rows = 3;
   tuning.first_slots = 4;
   tuning.distinct_fan_out = 1.5;
   return tuning;

@@ -58,13 +58,17 @@ struct Aggregate {
 };
 
 struct Rule {
+  /// Whether equal results of different matches all count. If they are `Weighed`, one result may stand for
+  /// many, with its last value multiplied by their number.
+  enum class Matches : u8 { Any, Weighed, Listed };
+
   Atom head;
   std::vector<Atom> atoms;
   std::vector<Operation> operations;
   std::vector<Aggregate> aggregates;
   u32 variable_count = 0;
   u32 clause = 0;  ///< Where it comes from, in `Core::clauses`.
-  bool counts_every_match = false;
+  Matches matches = Matches::Any;
 };
 
 struct Field {

@@ -5,7 +5,7 @@
 
 namespace lockstep::datalog {
 
-// Those that stage.lk executes, with their names there. It relies on the order of the three groups.
+// Those that interpreter.lk executes, with their names there. It relies on the order of the four groups.
 // clang-format off
 #define LOCKSTEP_DATALOG_INSTRUCTIONS(X) \
   /* Arithmetic and tests on the registers a and b. The mode is their `Kind`. */ \
@@ -17,10 +17,14 @@ namespace lockstep::datalog {
   X(And, AND) X(Or, OR) X(Xor, XOR) X(Not, NOT) \
   X(ToNumber, TO_NUMBER) X(ToUnsigned, TO_UNSIGNED) X(ToFloat, TO_FLOAT) \
   X(SortKey, SORT_KEY) X(ValueOfKey, VALUE_OF_KEY) X(UnitStep, UNIT_STEP) \
+  /* On blocks and masks, which tables.lk describes. `BitIn` and `BitsBelow` take a block and a value. */ \
+  X(BlockOf, BLOCK_OF) X(BitOf, BIT_OF) X(BitIn, BIT_IN) X(BitsBelow, BITS_BELOW) X(CountBits, COUNT_BITS) \
+  X(NthBit, NTH_BIT) X(BlockMember, BLOCK_MEMBER) X(Overlap, OVERLAP) X(Without, WITHOUT) \
   /* Register a; the constant with the halves a and b; field b of record a; the range in a to a + 2. */ \
   X(Move, MOVE) X(Constant, CONSTANT) X(LoadField, LOAD_FIELD) X(RangeLength, RANGE_LENGTH) \
   /* Searches for the b registers from a on, and total b of group a. The mode is the set's number. */ \
-  X(FindBucket, FIND_BUCKET) X(FindRow, FIND_ROW) X(AllRows, ALL_ROWS) X(Total, TOTAL)
+  X(FindBucket, FIND_BUCKET) X(FindRow, FIND_ROW) X(FindMask, FIND_MASK) \
+  X(RowsBelow, ROWS_BELOW) X(RowsUpTo, ROWS_UP_TO) X(AllRows, ALL_ROWS) X(Total, TOTAL)
 
 enum class Function : u8 {
 #define LOCKSTEP_ENUMERATOR(name, constant) name,

@@ -37,7 +37,7 @@ bool Bounds::widen_head(const Rule& rule) {
     const Interval added = of_term(rule, rule.head.terms[column]);
     Interval& known = of_column(rule.head.relation, column);
     if (added.is_empty()) continue;
-    const Interval wider{std::min(known.lowest, added.lowest), std::max(known.highest, added.highest)};
+    const Interval wider = known.united(added);
     has_grown |= std::exchange(known, wider) != wider;
   }
   return has_grown;
@@ -63,7 +63,7 @@ Box Bounds::of_terms(const Rule& rule, const std::vector<Term>& terms) {
     for (const Atom& atom : rule.atoms) {
       for (u32 column = 0; column < atom.terms.size() && !atom.is_negated; ++column) {
         const Interval here = is_term(atom.terms[column]) ? of_column(atom.relation, column) : Interval();
-        hull = {std::min(hull.lowest, here.lowest), std::max(hull.highest, here.highest)};
+        hull = hull.united(here);
       }
     }
     if (hull.is_empty() || std::ranges::any_of(rule.operations, may_bind) ||

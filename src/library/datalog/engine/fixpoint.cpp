@@ -8,6 +8,7 @@
 #include "library/datalog/engine/bounds.h"
 #include "library/datalog/engine/pipeline.h"
 #include "library/datalog/engine/sorting.h"
+#include "library/datalog/plan/packing.h"
 #include "runtime/codes.h"
 #include "support/codes.h"
 #include "support/stopwatch.h"
@@ -75,6 +76,7 @@ class Fixpoint final : Supervisor {
     for (const Rule& rule : stratum_.rules) {
       const std::size_t before = recursive_.size();
       add_versions(recursive_, rule, 0, static_cast<u32>(rule.atoms.size()));
+      if (recursive_.size() == before + 1) recursive_.back().may_run_ahead = stratum_.ignores_rounds;
       for (const Atom& atom : rule.atoms) {
         if (recursive_.size() > before + 1 && is_recursive(atom)) joined_with_itself.insert(atom.relation);
       }
@@ -135,10 +137,24 @@ class Fixpoint final : Supervisor {
     line_->tuples += relation(growing_).size() - before;
   }
 
+  /// Thin rounds are quickest on rows. A matrix goes back to those once it has had enough such rounds to pay
+  /// for that.
+  bool has_stayed_thin(const Relation& grown) {
+    const Tuning& tuning = database_.kernels.tuning();
+    const u64 added = grown.size() - grown.published();
+    thin_rounds_ += added > 0 && added <= tuning.thin_rows ? 1 : 0;
+    if (thin_rounds_ <= tuning.thin_rounds || thin_rounds_ * 4 * tuning.thin_rows < grown.size() ||
+        added == 0)
+      return false;
+    thin_rounds_ = 0;
+    return true;
+  }
+
   void end_round() {
     for (const RelationId id : stratum_.relations) {
-      relation(id).begin_round();
-      relation(id).publish();
+      Relation& grown = relation(id);
+      grown.begin_round();
+      grown.matrix() != nullptr&& has_stayed_thin(grown) ? grown.become_rows() : grown.publish();
     }
     if (stratum_.ignores_rounds) return;
     for (const RelationId id : stratum_.relations) {
@@ -157,7 +173,8 @@ class Fixpoint final : Supervisor {
     if (candidates.size() == 0) return;
     const u64 count = candidates.size();
     const u64 width = candidates.arity() + 1;
-    const AnyBuffer ranked = sorted_rows(database_.kernels, candidates, kinds_of(core_, id), true);
+    const AnyBuffer ranked = sorted_rows(database_.kernels, candidates.rows(), candidates.arity(),
+                                         order_of(kinds_of(core_, id)), true);
     candidates.clear();
     // With several keys, each pass may settle only the least candidate. So they are taken a window at a time,
     // and the window shrinks when it needs many passes.
@@ -199,15 +216,7 @@ class Fixpoint final : Supervisor {
         relation(id).finish();
         std::swap(relation(id), relation(info.subsumption->keep_rest.head.relation));
       }
-      Relation& complete = relation(id);
-      if (id >= core_.declarations.size()) continue;
-      if (complete.form() == Form::Hashed && complete.arity() <= 2 &&
-          complete.size() >= database_.kernels.tuning().matrix_rows) {
-        Box box;
-        for (u32 column = 0; column < complete.arity(); ++column) box.push_back(complete.range_of(column));
-        complete.become_dense_if_small(box);
-      }
-      complete.finish();
+      if (id < core_.declarations.size()) relation(id).finish();
     }
     for (const RelationId id : stratum_.relations) {
       if (id >= core_.declarations.size()) relation(id).clear();
@@ -215,12 +224,17 @@ class Fixpoint final : Supervisor {
   }
 
   Bounds& bounds() { return bounds_ ? *bounds_ : bounds_.emplace(database_, stratum_); }
-  std::optional<Box> box_of(const Rule& rule, const std::vector<Term>& terms) override {
+  Box box_of(const Rule& rule, const std::vector<Term>& terms) override {
     const auto is_rule = [&](const Rule& own) { return &own == &rule; };
-    if (!stratum_.ignores_rounds || std::ranges::none_of(stratum_.rules, is_rule)) return std::nullopt;
-    return bounds().of_terms(rule, terms);
+    return stratum_.ignores_rounds && std::ranges::any_of(stratum_.rules, is_rule)
+               ? bounds().of_terms(rule, terms)
+               : Box();
   }
-  void review(RelationId id) override { relation(id).review(bounds().of_relation(id)); }
+  Box box_of(RelationId id) override {
+    return stratum_.ignores_rounds && core_.relations[id].stratum == number_ ? bounds().of_relation(id)
+                                                                             : Box();
+  }
+  void review(RelationId id) override { relation(id).review(box_of(id), packing_costs(core_, id)); }
 
   void after_launch(u64 items) override {
     if (line_ != nullptr) line_->matches += items;
@@ -240,6 +254,7 @@ class Fixpoint final : Supervisor {
   std::deque<Pipeline> removing_;   ///< They find what the new tuples dominate.
   std::optional<Bounds> bounds_;
   u64 round_ = 0;
+  u64 thin_rounds_ = 0;
   RelationId growing_;
   u32 clause_ = none;
   RuleProfile* line_ = nullptr;

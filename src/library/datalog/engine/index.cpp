@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "library/datalog/engine/row_store.h"
+#include "library/datalog/engine/statistics.h"
 
 namespace lockstep::datalog {
 namespace {
@@ -47,7 +48,18 @@ Index::Index(Kernels& kernels, u32 arity, const View& view)
   columns_ = kernels.device().upload(columns);
 }
 
-void Index::start_again(u64 slot_count, u64 rows) {
+u64 Index::direct_slots(const AnyBuffer& rows, u64 count) const {
+  constexpr u64 cheap_slots = 1 << 20;
+  if (kernels_->word_type() != Type::U32 || key_.size() != 1 || count < kernels_->tuning().first_slots / 16)
+    return 0;
+  const u64 keys = column_range(*kernels_, rows, arity_, key_[0]).highest_offset() + 1;
+  return keys <= std::max(std::min(8 * count, cheap_slots), count) ? std::bit_ceil(keys) : 0;
+}
+
+void Index::start_again(u64 slot_count, const AnyBuffer& rows, u64 count) {
+  const u64 direct = direct_slots(rows, count);
+  is_direct_ = direct != 0;
+  if (is_direct_) slot_count = direct;
   const Type word = kernels_->word_type();
   const bool is_hash_exact = word == Type::U32 && key_.size() == 1;
   indexed_ = 0;
@@ -55,7 +67,7 @@ void Index::start_again(u64 slot_count, u64 rows) {
   filled_ = {};
   keys_ = buckets_ = kernels_->no_words();
   // Buckets with spare room take less than twice their rows, and the rest is for those that move.
-  room_ = has_spare_ ? 4 * rows + 256 : rows;
+  room_ = has_spare_ ? 4 * count + 256 : count;
   buckets_ = allocate(*kernels_, word, room_ * bucket_width_);
   slots_ = allocate(*kernels_, Type::U32, slot_count * slot_word::Count).reinterpret<u64>();
   keys_ = allocate(*kernels_, word, is_hash_exact ? 0 : slot_count * key_.size());
@@ -78,12 +90,16 @@ u64 Index::add(const AnyBuffer& rows, u64 count) {
                                  ? kernels_->scratch().take<u32>(Scratch::Places, 2 * added)
                                  : Buffer<u32>(allocate(*kernels_, Type::U32, 2 * added));
   const IndexParts index{slots_, keys_, filled_, buckets_, places};
-  const u32 most_probes = slot_count >= slots_for(count) ? none : longest_search;
+  const u32 hashed_probes = slot_count >= slots_for(count) ? none : longest_search;
+  const u32 most_probes = is_direct_ ? 1 : hashed_probes;
   const Kernel& counter = kernels_->get("index.lk", "count_keys");
   const Kernel& grower = kernels_->get("index.lk", "grow_buckets");
   const Kernel& filler = kernels_->get("index.lk", "fill_buckets");
-  kernels_->record(
-      counter, {{"new", fresh}, {"index", index}, {"most_probes", most_probes}, {"key_tally", key_tally_}});
+  kernels_->record(counter, {{"new", fresh},
+                             {"index", index},
+                             {"is_direct", is_direct_},
+                             {"most_probes", most_probes},
+                             {"key_tally", key_tally_}});
   kernels_->record(grower, {{"new", fresh},
                             {"index", index},
                             {"has_spare", has_spare_},
@@ -100,7 +116,7 @@ u64 Index::add(const AnyBuffer& rows, u64 count) {
   kernels_->commands().read(keys, key_tally_).read(used, room_tally_);
   kernels_->submit();
   if (keys[1] != 0) return std::min(8 * slot_count, slots_for(count));
-  if (2 * keys[0] > slot_count) return slots_for(has_spare_ ? 2 * keys[0] : keys[0]);
+  if (!is_direct_ && 2 * keys[0] > slot_count) return slots_for(has_spare_ ? 2 * keys[0] : keys[0]);
   return used[0] > room_ ? slot_count : 0;
 }
 
@@ -111,7 +127,7 @@ void Index::update(const AnyBuffer& rows, u64 count) {
   if (indexed_ != 0 && !std::exchange(has_spare_, true)) slot_count = filled_.size();
   try {
     do {
-      if (slot_count != 0) start_again(slot_count, count);
+      if (slot_count != 0) start_again(slot_count, rows, count);
       slot_count = add(rows, count);
     } while (slot_count != 0);
   } catch (...) {

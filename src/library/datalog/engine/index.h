@@ -17,11 +17,13 @@ class Index {
   /// Adds the rows that it does not have yet. `rows` are all `count` rows of the relation.
   void update(const AnyBuffer& rows, u64 count);
 
-  IndexTable table() const { return {slots_.reinterpret<u32>(), keys_}; }
+  IndexTable table() const { return {slots_.reinterpret<u32>(), keys_, is_direct_}; }
   const AnyBuffer& buckets() const { return buckets_; }
 
  private:
-  void start_again(u64 slot_count, u64 rows);
+  void start_again(u64 slot_count, const AnyBuffer& rows, u64 count);
+  /// The slots that a direct index of these rows needs, or 0 if that would be too many.
+  u64 direct_slots(const AnyBuffer& rows, u64 count) const;
   /// Gives the slots that a new index should have, or 0 if all went well.
   u64 add(const AnyBuffer& rows, u64 count);
 
@@ -33,6 +35,7 @@ class Index {
   u64 indexed_ = 0;
   /// The first build fits its rows exactly, since most relations are complete by then.
   bool has_spare_ = false;
+  bool is_direct_ = false;
   u64 room_ = 0;
   Buffer<u64> slots_;
   AnyBuffer keys_;

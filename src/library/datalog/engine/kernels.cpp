@@ -10,11 +10,12 @@ namespace lockstep::datalog {
 namespace {
 
 constexpr u32 gpu_group = 256;
-constexpr u32 few_registers = 64;
 /// Longer code would take the compiler more time than it is likely to save.
 constexpr u32 most_specialised_words = code_word::HeaderSize + 100 * instruction_words;
 /// One word stands for no code, since a table cannot be empty.
 constexpr std::array<u32, 1> no_code = {0};
+
+u32 forms(Form a, Form b) { return static_cast<u32>(a) | static_cast<u32>(b) << 2; }
 
 }  // namespace
 
@@ -24,11 +25,14 @@ Tuning::Tuning(const Traits& traits, kit::Schedule schedule)
       first_slots(1 << 16),
       matrix_rows(1 << 14),
       sparse_rows(1 << 17),
-      distinct_fan_out(16) {
+      distinct_fan_out(8),
+      thin_rows(is_for_gpu ? 4 : 32),
+      thin_rounds(1000) {
   const bool is_real_gpu = kit::class_of(traits) == kit::DeviceClass::Gpu;
   // A CPU's batch stays in its caches between the stages.
   batch = is_real_gpu ? 1 << 23 : std::clamp(traits.compute_units, 2U, 64U) << 16;
   hot_items = is_real_gpu ? 1 << 24 : 1 << 20;
+  dense_bytes = is_real_gpu ? 64 << 20 : 1 << 20;
   fused_bytes = is_for_gpu ? ~u64{0} : 1 << 20;
 }
 
@@ -59,10 +63,10 @@ kit::Library Kernels::library(std::span<const u32> code) const {
                         {"ANY_FORM", Form::Any},
                         {"WITH_FLOATS", feature::Floats},
                         {"WITH_POWER", feature::FloatPower},
-                        {"WITH_BITS", feature::DenseSink},
+                        {"WITH_CELLS", feature::DenseSink},
                         {"DENSE", Form::Dense},
                         {"SPARSE", Form::Sparse},
-                        {"ROW_WORDS", matrix_word::RowWords},
+                        {"PACKED", matrix_word::Packed},
                         {"SALT", matrix_word::Salt},
                         {"RANGES", matrix_word::Ranges},
                         {"MATRIX_HEADER", matrix_word::HeaderSize},
@@ -98,24 +102,27 @@ LoadedCode& Kernels::load(const Code& code) {
   return loaded_.emplace(code.words, LoadedCode{code, device().upload(code.words)}).first->second;
 }
 
+u32 Kernels::features_for(const Code& code, bool has_matrices) {
+  return (code.has_floats ? u32{feature::Floats} : 0) |
+         (code.has_float_power ? u32{feature::FloatPower} : 0) |
+         (has_matrices ? forms(Form::Any, Form::Any) | feature::DenseSink : 0);
+}
+
 const Kernel& Kernels::kernel_for(LoadedCode& stage, u64 items, const Tables& tables, const Sink& sink) {
   const Code& code = stage.code;
-  const auto forms = [](Form a, Form b) { return static_cast<u32>(a) | static_cast<u32>(b) << 2; };
-  const u32 numbers =
-      (code.has_floats ? u32{feature::Floats} : 0) | (code.has_float_power ? u32{feature::FloatPower} : 0);
   const u32 matrices =
-      forms(tables.a.form, tables.b.form) | (sink.bits.empty() ? 0 : u32{feature::DenseSink});
+      forms(tables.a.form, tables.b.form) | (sink.cells.empty() ? 0 : u32{feature::DenseSink});
   stage.items += items;
-  if (stage.items < tuning_.hot_items || code.words.size() > most_specialised_words) {
-    const u32 any_matrices = matrices == 0 ? 0 : forms(Form::Any, Form::Any) | feature::DenseSink;
+  if (stage.items < tuning_.hot_items || code.words.size() > most_specialised_words)
     return get("stage.lk", "stage",
-               {code.registers <= few_registers ? few_registers : most_registers, numbers | any_matrices});
-  }
+               {code.registers <= few_registers ? few_registers : most_registers,
+                features_for(code, matrices != 0)});
   const auto known = stage.specialised.find(matrices);
   if (known != stage.specialised.end()) return known->second;
   kit::KernelSet own(device(), library(code.words));
   return stage.specialised
-      .emplace(matrices, own.get("stage.lk", "stage", {code.registers + 1, numbers | matrices}))
+      .emplace(matrices,
+               own.get("stage.lk", "stage", {code.registers + 1, features_for(code, false) | matrices}))
       .first->second;
 }
 

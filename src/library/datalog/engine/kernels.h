@@ -21,13 +21,19 @@ struct Tuning {
   u32 first_slots;  ///< The most slots with which an index starts.
   u64 matrix_rows;  ///< A smaller relation never becomes a matrix.
   u64 sparse_rows;  ///< Nor a sparse one below this.
+  u64 dense_bytes;  ///< A matrix that takes no more as a dense one always is.
   u64 fused_bytes;  ///< A stage sets the bits of a matrix up to this size itself. A larger one would stall
                     ///< it.
   double
       distinct_fan_out;  ///< Before a join that multiplies frames by this much, their duplicates are dropped.
+  u64 thin_rows;         ///< A round is thin for a rule that starts from no more rows.
+  u32 thin_rounds;       ///< After so many thin rounds, a rule runs in one invocation.
   /// If set, sees each launch before it runs.
   std::function<void(const Kernel&, std::span<const Argument>)> observe;
 };
+
+/// The interpreter is compiled for this many registers, and for the most.
+inline constexpr u32 few_registers = 64;
 
 /// A stage's code on the device. Stages with equal code share it, also between programs and runs.
 struct LoadedCode {
@@ -38,7 +44,7 @@ struct LoadedCode {
 };
 
 /// A rule's stage number i has the three slots from `Stages + 3 * i` on.
-enum class Scratch : u8 { Places, Projected, Stages };
+enum class Scratch : u8 { Places, Projected, Packed, Stages };
 
 using Tally = std::array<u64, 2>;
 
@@ -62,6 +68,9 @@ class Kernels {
   LoadedCode& load(const Code& code);
   /// The kernel to run these further items of a stage with.
   const Kernel& kernel_for(LoadedCode& stage, u64 items, const Tables& tables, const Sink& sink);
+
+  /// The `FEATURES` of an interpreter for this code, with or without matrices.
+  static u32 features_for(const Code& code, bool has_matrices);
 
   /// The `ARITY` of the kernels that insert these further tuples.
   u32 arity_constant(u32 arity, u64 tuples);

@@ -15,9 +15,9 @@ enum : u32 { Floats = 16, FloatPower = 32, DenseSink = 64 };
 
 inline constexpr u32 most_matrix_columns = 7;
 
-/// The header of a matrix. Each column's range is two numbers of two words.
+/// The header of a matrix. Each column's range is its lowest word, its highest digit and that digit's stride.
 namespace matrix_word {
-enum : u32 { RowWords, Salt, Ranges = 4, HeaderSize = Ranges + 4 * most_matrix_columns };
+enum : u32 { Packed, Salt, Ranges = 3, HeaderSize = Ranges + 3 * most_matrix_columns };
 }  // namespace matrix_word
 
 namespace slot_word {
@@ -26,20 +26,22 @@ enum : u32 { Row, Hash, Start, Length, Count };
 
 /// A stage counts its frames' matches in the low bits of one counter, and the frames in the rest.
 inline constexpr u32 match_bits = 40;
-inline constexpr u32 sketch_bits = 6;
+inline constexpr u32 sketch_bits = 8;
 
 struct Set {
   Buffer<u32> slots;
   AnyBuffer rows;
+  Buffer<u64> matrix;
   u32 size = 0;
   Form form = Form::Hashed;
-  LOCKSTEP_FIELDS(slots, rows, size, form)
+  LOCKSTEP_FIELDS(slots, rows, matrix, size, form)
 };
 
 struct IndexTable {
   Buffer<u32> slots;
   AnyBuffer keys;
-  LOCKSTEP_FIELDS(slots, keys)
+  bool is_direct = false;
+  LOCKSTEP_FIELDS(slots, keys, is_direct)
 };
 
 struct Tables {
@@ -62,9 +64,9 @@ struct Sink {
   AnyBuffer frames;
   Buffer<u64> offsets;
   Buffer<u32> starts;
-  Buffer<u32> header;
-  Buffer<u32> bits;
-  LOCKSTEP_FIELDS(frames, offsets, starts, header, bits)
+  Buffer<u64> header;
+  Buffer<u64> cells;
+  LOCKSTEP_FIELDS(frames, offsets, starts, header, cells)
 };
 
 }  // namespace lockstep::datalog

@@ -1,64 +1,79 @@
-// A set of tuples as bits, dense or in sparse blocks. tables.lk has the layouts.
+// A set of tuples with one column packed into bits. tables.lk has the layout.
 #pragma once
 
-#include <limits>
-
-#include "library/datalog/engine/kernels.h"
+#include "library/datalog/engine/log.h"
+#include "library/datalog/engine/statistics.h"
 
 namespace lockstep::datalog {
 
-/// Bounds on a column's words, read as signed numbers.
-struct Interval {
-  i64 lowest = std::numeric_limits<i64>::max();
-  i64 highest = std::numeric_limits<i64>::min();
-
-  bool is_empty() const { return lowest > highest; }
-  u64 highest_offset() const { return static_cast<u64>(highest) - static_cast<u64>(lowest); }
-  friend bool operator==(const Interval&, const Interval&) = default;
-};
-
-/// An interval for each column.
-using Box = std::vector<Interval>;
-
-/// Takes rows or frames, and their number.
-using Consumer = std::function<void(const AnyBuffer&, u64)>;
-
+/// The cells tell which tuples are there. The log has each of them in exactly one entry, unless it was
+/// forgotten. A sparse matrix becomes dense when that takes little more memory.
 class Matrix {
  public:
-  /// Nothing if the box allows no dense matrix.
-  static std::optional<u64> dense_bytes(const Box& box);
-  static bool can_be_sparse(const Box& box);
+  static bool fits(const Box& box);
+  /// Infinite if no buffer could be so long.
+  static double dense_bytes(const Box& box, u32 packed);
 
   /// The box must hold every tuple that the matrix will get.
-  Matrix(Kernels& kernels, Form form, Box box);
+  Matrix(Kernels& kernels, Box box, u32 packed, bool is_dense);
 
-  Form form() const { return form_; }
+  u32 packed_column() const { return packed_; }
   const Box& box() const { return box_; }
-  /// The header and then the bits.
-  const Buffer<u32>& words() const { return words_; }
-  const Buffer<u32>& header() const { return header_; }
-  const Buffer<u32>& bits() const { return bits_; }
+  u64 tuples() const { return tuples_; }
+  /// The entries that the published tuples need at the least.
+  u64 blocks() const { return blocks_; }
+  Set set() const { return {{}, kernels_->no_words(), words_, 0, form_}; }
 
-  /// Gives the number of new tuples, and writes them to `added` unless that is empty.
-  u64 insert(const AnyBuffer& tuples, u32 count, const AnyBuffer& added);
-  /// `rows` must have room for all tuples.
-  void list(const AnyBuffer& rows);
-  void list_in_batches(const Consumer& consumer);
+  void merge(const AnyBuffer& entries, u64 count);
+  void insert(const AnyBuffer& tuples, u64 count);
+  /// Where a stage may merge up to so many entries itself, after which `count_merged` must get its tally.
+  /// That is possible if the matrix is dense, and the stage would not wait for memory.
+  std::optional<Sink> direct_sink(u64 most_entries, bool come_in_runs);
+  void count_merged(const Tally& tally);
+
+  /// Lets the log forget the entries before its delta.
+  void keep_only_delta(bool forgets) { keeps_only_delta_ = forgets; }
+  void begin_round() { log_.begin_round(); }
+  void publish();
+  /// No tuple will be added.
+  void finish();
+
+  bool has_forgotten() const { return log_.first_kept() > 0; }
+  const Log& log() const { return log_; }
+  /// With all its entries again. If it had forgotten some, it must have no delta.
+  Log& whole_log();
+  /// Both give all that is published, in batches, and keep nothing.
+  void list_entries(const Consumer& consumer);
+  void list_tuples(const Consumer& consumer);
+  void unpack_in_batches(const AnyBuffer& entries, u64 count, const Consumer& consumer);
+  /// Appends the tuples of the entries in a part of the log, which must be so many.
+  void unpack(u64 begin, u64 end, u64 count, RowStore& to);
 
  private:
   u32 arity() const { return static_cast<u32>(box_.size()); }
-  void allocate_bits(u64 count);
+  u64 slot_count() const { return form_ == Form::Sparse ? cells_.size() / 2 : cells_.size(); }
+  AnyBuffer room(u64 count) { return log_.room(count, keeps_only_delta_ ? log_.delta_begin() : 0); }
+  void allocate_cells(Form form, u64 slots);
   void make_room(u64 candidates);
-  u64 list_part(u64 first, u64 count, const AnyBuffer& rows);
+  u64 list_cells(u64 first, u64 count, const AnyBuffer& entries);
+  u64 unpack(const AnyBuffer& entries, const AnyBuffer& tuples);
+  /// Replaces the published entries by one for each cell.
+  void compact();
 
   Kernels* kernels_;
-  Form form_;
   Box box_;
-  std::array<u32, matrix_word::HeaderSize> header_words_{};
-  Buffer<u32> words_;
-  Buffer<u32> header_;
-  Buffer<u32> bits_;
+  u32 packed_;
+  Form form_ = Form::Sparse;
+  std::array<u64, matrix_word::HeaderSize> header_words_{};
+  Buffer<u64> words_;  ///< The header and then the cells.
+  Buffer<u64> header_;
+  Buffer<u64> cells_;
+  Log log_;
+  AnyBuffer unpacked_;
+  bool keeps_only_delta_ = false;
+  u64 tuples_ = 0;
   u64 blocks_ = 0;
+  u64 taken_slots_ = 0;
 };
 
 }  // namespace lockstep::datalog

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "library/datalog/codes.h"
+#include "library/datalog/engine/planning.h"
 #include "library/datalog/engine/totals.h"
 
 namespace lockstep::datalog {
@@ -11,32 +12,8 @@ namespace {
 
 using End = Stage::End;
 
-/// A stage forgets the frames that it has seen when they are this many batches, unless they are bits.
-constexpr u64 most_seen_batches = 32;
 /// A frame with so many matches is likely to stay in the cached part of a matrix.
-constexpr u64 long_run = 16;
-
-/// The order of a rule's steps decides how its new symbols and records are numbered. So a rule that makes any
-/// is planned only by what is the same on every device.
-class CurrentSizes final : public Statistics {
- public:
-  CurrentSizes(Database& database, bool is_portable, bool has_choices)
-      : relations_(database.relations), is_portable_(is_portable), has_choices_(has_choices) {}
-
-  double rows(RelationId relation) override { return static_cast<double>(relations_[relation].published()); }
-  double distinct_values(RelationId relation, u32 column) override {
-    return has_choices_ ? relations_[relation].distinct_values(column, is_portable_) : rows(relation) / 2;
-  }
-  double unprepared_rows(RelationId relation, const std::vector<u32>& key) override {
-    if (is_portable_) return key.empty() ? 0 : rows(relation);
-    return static_cast<double>(relations_[relation].unprepared_rows(key));
-  }
-
- private:
-  std::deque<Relation>& relations_;
-  bool is_portable_;
-  bool has_choices_;
-};
+constexpr u64 long_run = 8;
 
 }  // namespace
 
@@ -49,20 +26,21 @@ bool Pipeline::has_nothing_to_read() const {
 
 void Pipeline::plan_if_stale() {
   bool is_stale = stages_.empty();
-  u32 free_atoms = 0;
-  planned_sizes_.resize(rule_.atoms.size());
-  for (u32 i = 0; i < rule_.atoms.size(); ++i) {
-    if (rule_.atoms[i].is_negated || i == delta_atom_) continue;
-    const auto bits =
-        static_cast<u32>(std::bit_width(database_.relations[rule_.atoms[i].relation].published()));
-    is_stale |= std::exchange(planned_sizes_[i], bits) != bits;
-    ++free_atoms;
+  planned_for_.resize(rule_.atoms.size() + 1);
+  for (u32 i = 0; i <= rule_.atoms.size(); ++i) {
+    const Atom& atom = i < rule_.atoms.size() ? rule_.atoms[i] : rule_.head;
+    if (atom.relation == none) continue;
+    const Relation& relation = database_.relations[atom.relation];
+    const u32 bits =
+        atom.is_negated || &atom == &rule_.head ? 0 : static_cast<u32>(std::bit_width(relation.published()));
+    // The size of the delta's relation matters less, and only for the packing.
+    const std::pair now(i == delta_atom_ ? bits / 4 : bits, relation.packed_column());
+    if (i == delta_atom_ && planned_for_[i].second != now.second) walked_rows_ = 0;
+    is_stale |= std::exchange(planned_for_[i], now) != now;
   }
   if (!is_stale) return;
-  CurrentSizes sizes(database_, makes_values(rule_), free_atoms > 1);
-  const double distinct_fan_out = database_.kernels.tuning().distinct_fan_out;
-  std::vector<Stage> stages = plan_stages(rule_, order_body(rule_, delta_atom_, sizes), distinct_fan_out,
-                                          database_.core.clauses[rule_.clause]);
+  std::vector<Stage> stages = plan_rule(database_, supervisor_, rule_, delta_atom_);
+  // Frames that have been seen stay so as long as they mean the same.
   const auto is_same = [](const Stage& a, const Stage& b) {
     return a.code.words == b.code.words && a.matched == b.matched && a.sets == b.sets && a.index == b.index;
   };
@@ -75,53 +53,51 @@ void Pipeline::plan_if_stale() {
 Set Pipeline::set_of(const View& view) {
   Relation& relation = database_.relations[view.relation];
   if (view.form == View::Form::Totals) return {{}, relation.totals.rows(0, relation.totals.size())};
-  if (view.form == View::Form::Set) return relation.set();
-  return {{}, database_.kernels.no_words(), static_cast<u32>(std::min<u64>(relation.published(), none))};
+  if (view.form == View::Form::Set) return relation.set(view.packed);
+  if (view.form == View::Form::Sorted) return relation.sorted(view);
+  return {{},
+          database_.kernels.no_words(),
+          {},
+          static_cast<u32>(std::min<u64>(relation.log(view.packed).published(), none))};
 }
 
 Tables Pipeline::tables_of(const Stage& stage) {
   const AnyBuffer& nothing = database_.kernels.no_words();
   const auto set = [&](u32 i) { return i < stage.sets.size() ? set_of(stage.sets[i]) : Set{{}, nothing}; };
-  IndexTable index = stage.index ? database_.relations[stage.index->relation].index(*stage.index).table()
-                                 : IndexTable{{}, nothing};
+  IndexTable index =
+      stage.index
+          ? database_.relations[stage.index->relation].log(stage.index->packed).index(*stage.index).table()
+          : IndexTable{{}, nothing};
   return {set(0), set(1), std::move(index), database_.record_words()};
 }
 
 AnyBuffer Pipeline::matches_of(const View& view) {
   Relation& relation = database_.relations[view.relation];
-  return view.form == View::Form::Index ? relation.index(view).buckets()
-                                        : relation.rows(0, relation.published());
+  if (view.form == View::Form::Sorted) return relation.sorted(view).rows;
+  Log& log = relation.log(view.packed);
+  return view.form == View::Form::Index ? log.index(view).buckets() : log.rows(0, log.published());
 }
 
 Pipeline::Input Pipeline::frames_input(const AnyBuffer& frames, u64 count) const {
   return {{database_.kernels.no_words(), {}, {}, frames}, count};
 }
 
-// Rows are looked up for each batch, because the head's may have moved since the last.
-Source Pipeline::source_of(u32 stage, const Input& input, u64 first, u32 count) {
-  Source source = input.source;
-  const std::optional<View>& matched = stages_[stage].matched;
-  if (input.is_scan) {
-    Relation& relation = database_.relations[matched->relation];
-    const u64 begin = first + (delta_atom_ == none ? 0 : relation.delta_begin());
-    source.matches = relation.rows(begin, begin + count);
-  } else {
-    if (matched && stage > 0) source.matches = matches_of(*matched);
-    source.first = first;
-  }
-  return source;
-}
-
 std::optional<Sink> Pipeline::direct_sink(u32 stage, const Input& input, u32 count) {
   const Stage& plan = stages_[stage];
   if (plan.end != End::Head || consumer_ != nullptr) return std::nullopt;
   Relation& head = database_.relations[rule_.head.relation];
-  if (head.is_due_for_review() && !has_distinct_results) supervisor_.review(rule_.head.relation);
+  if (head.is_due_for_review() && !has_distinct_results) {
+    supervisor_.review(rule_.head.relation);
+    is_outdated_ = head.matrix() != nullptr;
+  }
   // One launch cannot both read a buffer as a table and write it.
-  if (std::ranges::count(plan.sets, View{rule_.head.relation, View::Form::Set}) != 0) return std::nullopt;
-  return head.direct_sink(
-      count, has_distinct_results,
-      input.items >= long_run * (input.source.offsets.empty() ? input.items : input.source.offsets.size()));
+  if (is_outdated_ || std::ranges::count(plan.sets, rule_.head.relation, &View::relation) != 0)
+    return std::nullopt;
+  if (head.matrix() != nullptr)
+    return head.matrix()->direct_sink(
+        count, !input.source.offsets.empty() && input.items >= long_run * input.source.offsets.size());
+  if (has_distinct_results && !head.has_hash_set()) return Sink{head.log().room(count)};
+  return std::nullopt;
 }
 
 Sink Pipeline::scratch_sink(u32 stage, u32 count) {
@@ -152,9 +128,12 @@ void Pipeline::feed(u32 stage, const Input& input) {
   for (u64 first = 0; first < input.items;) {
     const auto count = static_cast<u32>(std::min(batch, input.items - first));
     const std::optional<Sink> direct = direct_sink(stage, input, count);
+    if (is_outdated_) return;
     const Sink sink = direct ? *direct : scratch_sink(stage, count);
-    const Tally tally =
-        launch(*codes_[stage], tables_of(stages_[stage]), source_of(stage, input, first, count), count, sink);
+    Source source = input.source;
+    source.first = first;
+    if (stage > 0 && stages_[stage].matched) source.matches = matches_of(*stages_[stage].matched);
+    const Tally tally = launch(*codes_[stage], tables_of(stages_[stage]), source, count, sink);
     if (tally[1] != 0) {
       if (count == 1) {
         throw Error(codes::datalog_limit, "a `range` of this rule has 2^32 values or more",
@@ -165,8 +144,13 @@ void Pipeline::feed(u32 stage, const Input& input) {
     }
     first += count;
     supervisor_.after_launch(count);
-    if (direct) database_.relations[rule_.head.relation].count_new_rows(tally[0] >> match_bits);
-    if (!direct && tally[0] != 0) pass_on(stage, sink, tally);
+    if (!direct) {
+      if (tally[0] != 0) pass_on(stage, sink, tally);
+    } else if (Relation& head = database_.relations[rule_.head.relation]; head.matrix() != nullptr) {
+      head.matrix()->count_merged(tally);
+    } else {
+      head.log().grow(tally[0] >> match_bits);
+    }
   }
 }
 
@@ -182,7 +166,9 @@ void Pipeline::pass_on(u32 stage, const Sink& sink, const Tally& tally) {
   } else if (plan.end == End::Frames) {
     feed(stage + 1, frames_input(frames, count));
   } else if (plan.end == End::Distinct) {
-    pass_on_distinct(stage, frames, count);
+    const auto find_box = [this, stage] { return supervisor_.box_of(rule_, stages_[stage].live); };
+    seen_.try_emplace(stage, database_.kernels, plan, find_box)
+        .first->second.add(frames, count, feeder(stage + 1));
   } else if (plan.end == End::HostCall && !makes_values(rule_.operations[plan.subject])) {
     call_host(stage, frames, count);
   } else if (plan.end != End::Head) {
@@ -191,23 +177,13 @@ void Pipeline::pass_on(u32 stage, const Sink& sink, const Tally& tally) {
   } else if (consumer_ != nullptr) {
     (*consumer_)(frames, count);
   } else {
-    database_.relations[rule_.head.relation].insert(frames, count);
+    Relation& head = database_.relations[rule_.head.relation];
+    head.matrix() != nullptr ? head.matrix()->merge(frames, count) : head.insert(frames, count);
   }
 }
 
-void Pipeline::pass_on_distinct(u32 stage, const AnyBuffer& frames, u64 count) {
-  const auto [entry, is_new] =
-      seen_.try_emplace(stage, database_.kernels, stages_[stage].code.output_width());
-  Relation& seen = entry->second;
-  const bool is_full =
-      seen.form() != Form::Dense && seen.size() > most_seen_batches * database_.kernels.tuning().batch;
-  if (is_full) seen.clear();
-  if (is_new || is_full) seen.allow_matrix(true);
-  if (seen.is_due_for_review()) seen.review(supervisor_.box_of(rule_, stages_[stage].live).value_or(Box()));
-  seen.begin_round();
-  seen.insert(frames, count);
-  seen.publish();
-  feed(stage + 1, frames_input(seen.rows(seen.delta_begin(), seen.size()), seen.size() - seen.delta_begin()));
+Consumer Pipeline::feeder(u32 stage) {
+  return [this, stage](const AnyBuffer& frames, u64 count) { feed(stage, frames_input(frames, count)); };
 }
 
 void Pipeline::call_host(u32 stage, const AnyBuffer& frames, u64 count) {
@@ -254,20 +230,27 @@ void Pipeline::compute_groups(const Aggregate& aggregate, const AnyBuffer& frame
   if (distinct != nullptr) distinct->clear();
 }
 
-void Pipeline::run(const Consumer* consumer) {
-  if (has_nothing_to_read()) return;
-  plan_if_stale();
-  consumer_ = consumer;
-  Relation* scanned = stages_[0].matched ? &database_.relations[stages_[0].matched->relation] : nullptr;
-  Input input = frames_input(database_.kernels.no_words(), 1);
-  if (scanned != nullptr)
-    input = {input.source, scanned->published() - (delta_atom_ == none ? 0 : scanned->delta_begin()), true};
-  if (scanned != nullptr && delta_atom_ == none && scanned->has_forgotten_rows()) {
-    scanned->list_in_batches([&](const AnyBuffer& rows, u64 count) { feed(0, frames_input(rows, count)); });
-  } else {
-    feed(0, input);
+void Pipeline::scan() {
+  if (!stages_[0].matched) return feed(0, frames_input(database_.kernels.no_words(), 1));
+  Relation& scanned = database_.relations[stages_[0].matched->relation];
+  if (delta_atom_ == none && scanned.own_log().first_kept() > 0) return scanned.list(feeder(0));
+  const Tuning& tuning = database_.kernels.tuning();
+  const u64 end = scanned.own_log().published();
+  u64 begin = delta_atom_ == none ? 0 : std::clamp(walked_rows_, scanned.own_log().delta_begin(), end);
+  const bool is_thin = delta_atom_ != none && end - begin <= tuning.thin_rows;
+  if (is_thin && begin < end && ++thin_rounds_ > tuning.thin_rounds && can_walk()) {
+    begin = walked_rows_ = walk(begin, end);
+    if (begin < end) thin_rounds_ = tuning.thin_rounds - tuning.thin_rounds / 8;
+    if (!may_run_ahead) walked_rows_ = 0;
   }
-  while (waiting_) {
+  if (begin < end) feed(0, frames_input(scanned.own_log().rows(begin, end), end - begin));
+}
+
+// The frames that wait are always those of the earliest stage that has not had all of its own.
+void Pipeline::drain() {
+  while (!is_outdated_) {
+    for (auto& [stage, seen] : seen_) seen.flush(feeder(stage + 1));
+    if (!waiting_) return;
     const auto [stage, store] = *std::exchange(waiting_, std::nullopt);
     const AnyBuffer frames = store.rows(0, store.size());
     if (stages_[stage].end == End::HostCall) {
@@ -277,7 +260,19 @@ void Pipeline::run(const Consumer* consumer) {
       feed(stage + 1, frames_input(frames, store.size()));
     }
   }
-  if (!remembers_frames) seen_.clear();
+}
+
+void Pipeline::run(const Consumer* consumer) {
+  if (has_nothing_to_read()) return;
+  consumer_ = consumer;
+  do {
+    is_outdated_ = false;
+    waiting_.reset();
+    plan_if_stale();
+    scan();
+    drain();
+    if (is_outdated_ || !remembers_frames) seen_.clear();
+  } while (is_outdated_);
 }
 
 }  // namespace lockstep::datalog

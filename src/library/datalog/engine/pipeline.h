@@ -3,20 +3,10 @@
 #pragma once
 
 #include "library/datalog/engine/database.h"
+#include "library/datalog/engine/seen_frames.h"
+#include "library/datalog/engine/supervisor.h"
 
 namespace lockstep::datalog {
-
-/// What the owner of a pipeline may do between its launches.
-class Supervisor {
- public:
-  virtual ~Supervisor() = default;
-  /// Bounds on all values that these terms of the rule can get, if it knows any.
-  virtual std::optional<Box> box_of(const Rule& /*rule*/, const std::vector<Term>& /*terms*/) {
-    return std::nullopt;
-  }
-  virtual void review(RelationId /*relation*/) {}
-  virtual void after_launch(u64 /*items*/) {}
-};
 
 class Pipeline {
  public:
@@ -30,6 +20,8 @@ class Pipeline {
   /// Set this if the rule's other versions join all later tuples with everything. A frame then need never be
   /// joined twice, even in another round.
   bool remembers_frames = false;
+  /// Set this if the rule has no other version, and may take its own new tuples in the round that finds them.
+  bool may_run_ahead = false;
   /// Set this if no two matches give the same tuple, and the head has no tuples yet.
   bool has_distinct_results = false;
 
@@ -41,7 +33,6 @@ class Pipeline {
   struct Input {
     Source source;
     u64 items = 0;
-    bool is_scan = false;  ///< Whether they are the first stage's rows, which are still to be looked up.
   };
 
   bool has_nothing_to_read() const;
@@ -49,14 +40,18 @@ class Pipeline {
   Set set_of(const View& view);
   Tables tables_of(const Stage& stage);
   AnyBuffer matches_of(const View& view);
-  Source source_of(u32 stage, const Input& input, u64 first, u32 count);
+  void scan();
+  bool can_walk() const;
+  /// Gives the first row that is still to do.
+  u64 walk(u64 begin, u64 end);
   std::optional<Sink> direct_sink(u32 stage, const Input& input, u32 count);
   Sink scratch_sink(u32 stage, u32 count);
   Tally launch(LoadedCode& code, const Tables& tables, const Source& source, u32 count, const Sink& sink);
   void feed(u32 stage, const Input& input);
   void pass_on(u32 stage, const Sink& sink, const Tally& tally);
   Input frames_input(const AnyBuffer& frames, u64 count) const;
-  void pass_on_distinct(u32 stage, const AnyBuffer& frames, u64 count);
+  Consumer feeder(u32 stage);
+  void drain();
   void call_host(u32 stage, const AnyBuffer& frames, u64 count);
   void compute_groups(const Aggregate& aggregate, const AnyBuffer& frames, u64 count, u32 width);
 
@@ -64,12 +59,17 @@ class Pipeline {
   Supervisor& supervisor_;
   const Rule& rule_;
   u32 delta_atom_;
-  std::vector<u32>
-      planned_sizes_;  ///< For each atom, the bits of its relation's size when the stages were planned.
+  /// For the head and each atom, the bits of its relation's size and its packed column when the stages were
+  /// planned.
+  std::vector<std::pair<u32, u32>> planned_for_;
+  bool is_outdated_ =
+      false;  ///< Whether the head has changed its form in this run, which must then start again.
+  u32 thin_rounds_ = 0;
+  u64 walked_rows_ = 0;  ///< The rows of the delta atom that it has run ahead to.
   std::vector<Stage> stages_;
   std::vector<LoadedCode*> codes_;
   std::map<std::pair<const Rule*, u32>, std::unique_ptr<Pipeline>> inner_;
-  std::map<u32, Relation> seen_;  ///< The frames that have passed each stage that makes them distinct.
+  std::map<u32, SeenFrames> seen_;
   const Consumer* consumer_ = nullptr;
   /// The frames of the stage that must have them all before the next can run.
   std::optional<std::pair<u32, RowStore>> waiting_;

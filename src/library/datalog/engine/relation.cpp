@@ -1,166 +1,170 @@
 #include "library/datalog/engine/relation.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
+
+#include "library/datalog/engine/sorting.h"
 
 namespace lockstep::datalog {
 namespace {
 
-constexpr u64 fewest_slots = 64;
-/// Up to here a hash set grows by a factor of four, which saves more time than the memory is worth.
-constexpr u64 small_slots = 1 << 20;
 /// Fewer rows are not worth a launch to estimate.
 constexpr u64 fewest_sketched_rows = 64;
-
 /// The bytes that the hash set takes for a tuple, and a sparse matrix for a block, at their average loads.
 constexpr double hashed_bytes = 7;
 constexpr double block_bytes = 29;
-/// A relation becomes dense once that takes at most this for each tuple. Rows and a hash set take about half
-/// as much, but a relation that has come so far usually grows on.
-constexpr u64 dense_bytes_of_a_tuple = 32;
-
-double estimate_of(const std::vector<u32>& ranks) {
-  const auto cells = static_cast<double>(ranks.size());
-  double sum = 0;
-  for (const u32 rank : ranks) sum += std::ldexp(1.0, -static_cast<int>(rank));
-  const double estimate = 0.709 * cells * cells / sum;
-  const auto empty = static_cast<double>(std::ranges::count(ranks, 0));
-  return estimate < 2.5 * cells && empty > 0 ? cells * std::log(cells / empty) : estimate;
-}
+/// A relation becomes dense once that takes about as much for each tuple as rows and a hash set do.
+constexpr double dense_bytes_of_a_tuple = 16;
+/// A relation that is still growing is expected to add its latest rounds' tuples this many times.
+constexpr double further_rounds = 4;
+/// A relation whose best column would be dense at this size waits for that, and takes no other column.
+constexpr double reachable_bytes = 0x1p32;
 
 }  // namespace
 
-void Relation::make_slots(u64 most_rows) {
-  const u64 needed = most_rows + most_rows / 3 + 1;
-  if (needed <= slots_.size()) return;
-  const u64 count = std::max({std::bit_ceil(needed), std::min(4 * slots_.size(), small_slots), fewest_slots});
-  slots_ = {};
-  const Buffer<u32> slots(allocate(*kernels_, Type::U32, count));
-  if (size() > 0) {
-    kernels_->record(
-        kernels_->get("sets.lk", "rehash", {kernels_->arity_constant(arity(), size())}),
-        {{"arity", arity()}, {"rows", store_.rows(0, size())}, {"size", size()}, {"slots", slots}});
-    kernels_->submit();
-  }
-  slots_ = slots;
+void Relation::begin_round() {
+  delta_begin_ = published_;
+  tuples_.begin_round();
+  if (matrix_) matrix_->begin_round();
 }
 
-void Relation::insert_hashed(const AnyBuffer& tuples, u32 count) {
-  const AnyBuffer added = room(count);
-  make_slots(size() + count);
-  const Buffer<u32> places = kernels_->scratch().take<u32>(Scratch::Places, count);
-  const u32 constant = kernels_->arity_constant(arity(), count);
-  const Kernel& append = kernels_->get("sets.lk", "append", {constant});
-  kernels_->record(kernels_->get("sets.lk", "claim", {constant}), {{"arity", arity()},
-                                                                   {"candidates", tuples},
-                                                                   {"rows", store_.rows(0, size())},
-                                                                   {"size", size()},
-                                                                   {"slots", slots_},
-                                                                   {"places", places}});
-  kernels_->record(append, {{"arity", arity()},
-                            {"candidates", tuples},
-                            {"places", places},
-                            {"size", size()},
-                            {"slots", slots_},
-                            {"added", added},
-                            {"tally", kernels_->tally()}});
-  store_.grow(kernels_->submit_for_tally()[0]);
+void Relation::publish() {
+  const u64 before = std::exchange(published_, size());
+  if (before == published_) return;
+  if (matrix_) {
+    const u64 entries = matrix_->log().size() - matrix_->log().published();
+    matrix_->publish();
+    if (lists_tuples_)
+      matrix_->unpack(matrix_->log().size() - entries, matrix_->log().size(), published_ - before, tuples_);
+  }
+  tuples_.publish();
+  for (auto& [column, copy] : copies_) {
+    copy.insert(tuples_.rows(before, published_), published_ - before);
+    copy.begin_round();
+    copy.publish();
+  }
+}
+
+void Relation::finish() {
+  publish();
+  begin_round();
+  is_complete_ = true;
+  keeps_only_delta_ = false;
+  next_review_ = ~u64{0};
+  distinct_.clear();
+  densities_.clear();
+  copies_.clear();
+  if (matrix_) matrix_->finish();
 }
 
 void Relation::insert(const AnyBuffer& tuples, u64 count) {
-  for (u64 first = 0; first < count; first += kernels_->tuning().batch) {
-    const auto part = static_cast<u32>(std::min<u64>(count - first, kernels_->tuning().batch));
-    const AnyBuffer batch =
-        part == count || arity() == 0 ? tuples : tuples.slice(first * arity(), u64{part} * arity());
-    matrix_ ? store_.grow(matrix_->insert(batch, part, room(part))) : insert_hashed(batch, part);
+  matrix_ ? matrix_->insert(tuples, count) : hashes_.insert(tuples_, tuples, count);
+}
+
+const Buffer<u32>& Relation::slots_for(u64 more_rows) {
+  hashes_.reserve(tuples_, size() + more_rows);
+  return hashes_.slots();
+}
+
+Log& Relation::log(u32 packed) {
+  if (packed != none) return packed_by(packed).whole_log();
+  if (lists_tuples_) return tuples_;
+  Log tuples(*kernels_, arity());
+  if (is_complete_ && matrix_->has_forgotten()) {
+    tuples.exact_room(published_);
+    matrix_->list_tuples([&](const AnyBuffer& rows, u64 count) { tuples.append(rows, count); });
+  } else {
+    const u64 entries = matrix_->whole_log().published();
+    matrix_->unpack(0, entries, published_, tuples);
   }
+  tuples.publish();
+  tuples_ = std::move(tuples);
+  lists_tuples_ = true;
+  return tuples_;
 }
 
-std::optional<Sink> Relation::direct_sink(u64 most_rows, bool are_distinct, bool come_in_runs) {
-  if (are_distinct && !matrix_ && slots_.empty()) return Sink{room(most_rows)};
-  if (form() != Form::Dense ||
-      (matrix_->bits().size_bytes() > kernels_->tuning().fused_bytes && !come_in_runs))
-    return std::nullopt;
-  return Sink{room(most_rows), {}, {}, matrix_->header(), matrix_->bits()};
-}
-
-AnyBuffer Relation::rows(u64 begin, u64 end) {
-  if (begin < store_.first_kept()) {
-    RowStore all(*kernels_, arity());
-    matrix_->list(all.exact_room(size()));
-    all.grow(size());
-    store_ = std::move(all);
+Matrix& Relation::packed_by(u32 column) {
+  if (column == packed_column()) return *matrix_;
+  if (const auto known = copies_.find(column); known != copies_.end()) return known->second;
+  Matrix copy(*kernels_, box_, column,
+              Matrix::dense_bytes(box_, column) <= dense_bytes_of_a_tuple * static_cast<double>(published_));
+  if (lists_tuples_ || !is_complete_) {
+    copy.insert(log().rows(0, published_), published_);
+  } else {
+    matrix_->list_tuples([&](const AnyBuffer& rows, u64 count) { copy.insert(rows, count); });
   }
-  return store_.rows(begin, end);
+  copy.publish();
+  return copies_.emplace(column, std::move(copy)).first->second;
 }
 
-void Relation::list_in_batches(const Consumer& consumer) {
-  if (has_forgotten_rows()) return matrix_->list_in_batches(consumer);
-  for (u64 first = 0; first < size(); first += kernels_->tuning().batch) {
-    const u64 end = std::min(size(), first + kernels_->tuning().batch);
-    consumer(store_.rows(first, end), end - first);
-  }
+Set Relation::set(u32 packed) {
+  if (packed != none) return packed_by(packed).set();
+  if (!has_hash_set() && size() > 0) hashes_.reserve(tuples_, size());
+  return {hashes_.slots(), tuples_.rows(0, published_), {}, static_cast<u32>(published_)};
 }
 
-Set Relation::set() {
-  if (matrix_)
-    return {matrix_->words(), kernels_->no_words(), static_cast<u32>(std::min<u64>(published_, none)),
-            form()};
-  if (slots_.empty() && size() > 0) make_slots(size());
-  return {slots_, store_.rows(0, published_), static_cast<u32>(published_)};
+const Set& Relation::sorted(const View& view) {
+  if (const auto known = sorted_.find({view.key, view.kind}); known != sorted_.end()) return known->second;
+  Order order;
+  for (const u32 column : view.key) order.emplace_back(column, Kind::Unsigned);
+  order.back().second = view.kind;
+  Set table{upload_order(*kernels_, arity(), order),
+            sorted_rows(*kernels_, rows(), arity(), order),
+            {},
+            static_cast<u32>(size())};
+  return sorted_.emplace(std::pair(view.key, view.kind), std::move(table)).first->second;
 }
 
-const Index& Relation::index(const View& view) {
-  auto found = std::ranges::find_if(indexes_,
-                                    [&](const Index& one) { return one.serves(view.key, view.has_buckets); });
-  if (found == indexes_.end()) found = indexes_.emplace(indexes_.begin(), *kernels_, arity(), view);
-  if (found->indexed_rows() != published_) found->update(rows(0, published_), published_);
-  return *found;
+void Relation::list(const Consumer& consumer) {
+  matrix_ ? matrix_->list_entries(consumer) : tuples_.list_in_batches(0, published_, consumer);
 }
 
 u64 Relation::unprepared_rows(const std::vector<u32>& key) const {
-  if (key.empty()) return store_.first_kept();
-  const auto found = std::ranges::find_if(indexes_, [&](const Index& one) { return one.serves(key, false); });
-  return store_.first_kept() + published_ - (found == indexes_.end() ? 0 : found->indexed_rows());
+  if (key.empty()) return 0;
+  if (matrix_ && std::ranges::count(key, packed_column()) == 0) return matrix_->log().unindexed_rows(key);
+  return lists_tuples_ ? tuples_.unindexed_rows(key) : 2 * published_;
 }
 
 Interval Relation::range_of(u32 column) {
-  if (has_forgotten_rows()) return matrix_->box()[column];
-  if (size() == 0) return {};
-  const AnyBuffer range = kernels_->device().allocate(kernels_->word_type(), 2);
-  kernels_->record(kernels_->get("columns.lk", "column_range"), {{"rows", rows(0, size())},
-                                                                 {"arity", arity()},
-                                                                 {"column", column},
-                                                                 {"kind", Kind::Number},
-                                                                 {"range", range}});
-  kernels_->submit();
-  const Words keys(range);
-  const Values values(8 * size_of(range.type()));
-  const u64 sign_bit = u64{1} << (values.word_bits() - 1);
-  return {values.as_number(~keys[0] ^ sign_bit), values.as_number(keys[1] ^ sign_bit)};
+  if (const auto known = ranges_.find(column); known != ranges_.end()) return known->second;
+  if (matrix_ && !is_complete_) return matrix_->box()[column];
+  Interval range;
+  const auto widen = [&](const AnyBuffer& rows, u64) {
+    range = range.united(column_range(*kernels_, rows, own_log().width(), column));
+  };
+  if (matrix_) {
+    list(widen);
+  } else if (size() > 0) {
+    widen(rows(), size());
+  }
+  if (column == packed_column() && !range.is_empty()) range = {32 * range.lowest, 32 * range.highest + 31};
+  if (is_complete_) ranges_[column] = range;
+  return range;
 }
 
-double Relation::sketch(u64 count, u32 first_column, u32 columns, u32 shift) {
-  const Buffer<u32> ranks = kernels_->device().allocate<u32>(1 << sketch_bits);
-  kernels_->record(kernels_->get("columns.lk", "sketch"), {{"rows", rows(0, count)},
-                                                           {"arity", arity()},
-                                                           {"first", first_column},
-                                                           {"columns", columns},
-                                                           {"shift", shift},
-                                                           {"ranks", ranks}});
-  kernels_->submit();
-  return estimate_of(ranks.read());
+double Relation::sketch(Sketch sketch, bool takes_all) {
+  const auto add = [&](const AnyBuffer& rows, u64) { sketch.add(rows, own_log().width(), packed_column()); };
+  takes_all ? add(rows(), size()) : list(add);
+  return sketch.estimate();
 }
 
 double Relation::distinct_values(u32 column, bool is_portable) {
   const auto count = static_cast<double>(published_);
   if (arity() == 1 || published_ < fewest_sketched_rows) return std::pow(count, arity() == 1 ? 1.0 : 0.75);
-  if (matrix_ && !is_portable && (keeps_only_delta_ || has_forgotten_rows()))
+  if (matrix_ && !is_portable && (keeps_only_delta_ || matrix_->has_forgotten()))
     return std::min(std::pow(count, 0.75), static_cast<double>(matrix_->box()[column].highest_offset()) + 1);
-  Estimate& estimate = estimates_[column];
-  if (published_ >= 2 * estimate.rows) estimate = {published_, sketch(published_, column, 1, 0)};
-  return estimate.distinct;
+  Estimate& estimate = distinct_[column];
+  if (published_ >= 2 * estimate.rows) estimate = {published_, sketch({*kernels_, column, 1}, false)};
+  return estimate.value;
+}
+
+double Relation::density(u32 column) {
+  const auto count = static_cast<double>(published_);
+  if (column == packed_column()) return count / static_cast<double>(std::max<u64>(matrix_->blocks(), 1));
+  Estimate& estimate = densities_[column];
+  if (published_ >= 2 * estimate.rows)
+    estimate = {published_, count / sketch({*kernels_, 0, arity(), column}, false)};
+  return estimate.value;
 }
 
 void Relation::allow_matrix(bool keeps_only_delta) {
@@ -168,43 +172,61 @@ void Relation::allow_matrix(bool keeps_only_delta) {
   if (arity() > 0 && arity() <= most_matrix_columns) next_review_ = kernels_->tuning().matrix_rows;
 }
 
-void Relation::become(Form form, const Box& box) {
-  slots_ = {};
-  Matrix matrix(*kernels_, form, box);
-  list_in_batches([&](const AnyBuffer& tuples, u64 count) {
-    matrix.insert(tuples, static_cast<u32>(count), kernels_->no_words());
-  });
+bool Relation::set_box(const Box& box) {
+  box_ = box;
+  return Matrix::fits(box) && !keeps_only_delta_;
+}
+
+void Relation::become_matrix(const Box& box, u32 packed, bool is_dense) {
+  hashes_.release();
+  copies_.clear();
+  Matrix matrix(*kernels_, box, packed, is_dense);
+  matrix.keep_only_delta(keeps_only_delta_);
+  matrix.insert(tuples_.rows(0, delta_begin_), delta_begin_);
+  matrix.publish();
+  matrix.begin_round();
+  matrix.insert(tuples_.rows(delta_begin_, published_), published_ - delta_begin_);
+  matrix.publish();
+  matrix.insert(tuples_.rows(published_, size()), size() - published_);
   matrix_ = std::move(matrix);
-}
-
-void Relation::become_dense_if_small(const Box& box) {
-  const std::optional<u64> bytes = Matrix::dense_bytes(box);
-  if (form() == Form::Dense || !bytes) return;
-  if (*bytes <= (matrix_ ? 2 * matrix_->bits().size_bytes() : dense_bytes_of_a_tuple * size()))
-    become(Form::Dense, box);
-}
-
-void Relation::review(const Box& box) {
-  become_dense_if_small(box);
-  if (!matrix_ && Matrix::can_be_sparse(box) && size() >= kernels_->tuning().sparse_rows) {
-    const double row_bytes = keeps_only_delta_ ? arity() * size_of(kernels_->word_type()) : 0;
-    // A sparse matrix is faster than the hash set, so it may take somewhat more memory.
-    const double blocks = sketch(size(), 0, arity(), 6);
-    if (blocks * block_bytes <= 1.5 * static_cast<double>(size()) * (hashed_bytes + row_bytes))
-      become(Form::Sparse, box);
-  }
-  const bool is_final =
-      form() == Form::Dense || (!Matrix::dense_bytes(box) && (matrix_ || !Matrix::can_be_sparse(box)));
-  next_review_ = is_final ? ~u64{0} : size() + size() / 2;
-}
-
-void Relation::finish() {
-  publish();
-  begin_round();
-  keeps_only_delta_ = false;
+  tuples_ = Log(*kernels_, arity());
+  lists_tuples_ = false;
   next_review_ = ~u64{0};
-  estimates_.clear();
-  if (has_forgotten_rows()) store_.forget();
+}
+
+void Relation::become_rows() {
+  log().begin_round();
+  publish();
+  matrix_.reset();
+  next_review_ = 2 * size();
+}
+
+void Relation::review(const Box& box, const std::vector<double>& costs) {
+  const Tuning& tuning = kernels_->tuning();
+  next_review_ = Matrix::fits(box) ? size() + size() / 2 : ~u64{0};
+  if (!Matrix::fits(box)) return;
+  const auto count = static_cast<double>(size());
+  const double expected =
+      count + (published_ == 0 ? 0 : further_rounds * static_cast<double>(size() - delta_begin_));
+  const double dense_limit =
+      std::max(dense_bytes_of_a_tuple * expected, static_cast<double>(tuning.dense_bytes));
+  const auto may_be_dense = [&](u32 column) { return Matrix::dense_bytes(box, column) <= dense_limit; };
+  if (size() < tuning.sparse_rows && !may_be_dense(arity() - 1)) return;
+
+  std::vector<std::tuple<double, u32, double>> columns;
+  for (u32 column = 0; column < arity(); ++column) {
+    const double blocks = sketch({*kernels_, 0, arity(), column}, true);
+    columns.emplace_back(blocks * costs[column], column, blocks);
+  }
+  std::ranges::sort(columns);
+  // A sparse matrix is faster than the hash set, so it may take somewhat more memory.
+  const double row_bytes = keeps_only_delta_ ? arity() * size_of(kernels_->word_type()) : 0;
+  const double sparse_limit = 1.5 * count * (hashed_bytes + row_bytes);
+  for (const auto& [cost, column, blocks] : columns) {
+    if (may_be_dense(column) || blocks * block_bytes <= sparse_limit)
+      return become_matrix(box, column, may_be_dense(column));
+    if (Matrix::dense_bytes(box, column) <= reachable_bytes || size() < 8 * tuning.sparse_rows) return;
+  }
 }
 
 }  // namespace lockstep::datalog

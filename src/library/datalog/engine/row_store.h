@@ -25,6 +25,9 @@ class RowStore {
   /// Frees all rows, and keeps counting from where it was.
   void forget();
 
+ protected:
+  Kernels& kernels() const { return *kernels_; }
+
  private:
   AnyBuffer larger_buffer(u64 needed, u64 wanted, bool grows_for_good);
 

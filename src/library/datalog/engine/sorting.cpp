@@ -2,25 +2,34 @@
 
 #include <lockstep/parallel.h>
 
+#include "library/datalog/engine/row_store.h"
+
 namespace lockstep::datalog {
 
-AnyBuffer sorted_rows(Kernels& kernels, Relation& relation, const std::vector<Kind>& kinds, bool adds_ranks) {
-  const u64 count = relation.size();
-  const u32 arity = relation.arity();
-  if (count == 0 || arity == 0) return kernels.no_words();
-  const AnyBuffer rows = relation.rows(0, count);
+Order order_of(const std::vector<Kind>& kinds) {
+  Order order;
+  for (const Kind kind : kinds) order.emplace_back(order.size(), kind);
+  return order;
+}
+
+Buffer<u32> upload_order(Kernels& kernels, u32 arity, const Order& order) {
+  std::vector<u32> words = {arity};
+  for (const auto& [column, kind] : order) words.insert(words.end(), {column, static_cast<u32>(kind)});
+  return kernels.device().upload(words);
+}
+
+AnyBuffer sorted_rows(Kernels& kernels, const AnyBuffer& rows, u32 arity, const Order& by, bool adds_ranks) {
+  if (rows.empty()) return kernels.no_words();
+  const u64 count = rows.size() / arity;
   const Buffer<u32> order = kernels.device().allocate<u32>(count);
   {
-    std::vector<u32> kind_numbers;
-    kind_numbers.reserve(kinds.size());
-    for (const Kind kind : kinds) kind_numbers.push_back(static_cast<u32>(kind));
-    const Buffer<u32> column_kinds = kernels.device().upload(kind_numbers);
+    const Buffer<u32> columns = upload_order(kernels, arity, by);
     const Buffer<u64> keys = kernels.device().allocate<u64>(count);
     const u32 columns_of_a_key = kernels.word_type() == Type::U32 ? 2 : 1;
-    for (u32 end = arity; end > 0; end -= std::min(end, columns_of_a_key)) {
+    for (auto end = static_cast<u32>(by.size()); end > 0; end -= std::min(end, columns_of_a_key)) {
       kernels.record(kernels.get("columns.lk", "sort_keys"),
                      {{"rows", rows},
-                      {"kinds", column_kinds},
+                      {"columns", columns},
                       {"first", end - std::min(end, columns_of_a_key)},
                       {"end", end},
                       {"order", order},

@@ -118,7 +118,7 @@ class Lexer {
       if (std::string_view(" \t\r\n\f\v").find(rest[0]) != std::string_view::npos) {
         ++next_;
       } else if (rest.starts_with("//")) {
-        next_ += std::min(rest.find('\n'), rest.size());
+        next_ += std::min(rest.find_first_of("\r\n"), rest.size());
       } else if (rest.starts_with("/*")) {
         const std::size_t end = rest.find("*/", 2);
         if (end == std::string_view::npos) fail(here(), "this comment never ends", "close it with `*/`.");

@@ -324,7 +324,7 @@ class Lowerer {
 
   /// The value that the engine folds: sums are added, and of the others it keeps the greatest word.
   Variable lower_folded_value(Scope& inner, const Node& node, Variable result) {
-    if (node.function == Count) return fixed_words_.emplace_back(inference_.add(), 0).first;
+    if (node.function == Count) return fixed_words_.emplace_back(inference_.add(), 1).first;
     Variable value = lower_value(inner, node.children[1]);
     inference_.require(value, numerics, node.children[1]);
     if (node.function != Mean) inference_.unify(result, value, node);
@@ -372,7 +372,6 @@ class Lowerer {
       aggregate.rules.push_back(std::exchange(fold, {.atoms = {groups, fold.head}, .clause = clause_}));
     }
     fold.head = {none, {Term::variable(groups.row), value}};
-    fold.counts_every_match = !is_extreme;
     aggregate.rules.push_back(std::move(fold));
     scope.rule.aggregates.push_back(std::move(aggregate));
     return result;
@@ -409,6 +408,10 @@ class Lowerer {
     for (Aggregate& aggregate : rule.aggregates) {
       aggregate.kind = inference_.kind_of(aggregate.result);
       for (Rule& inner : aggregate.rules) settle_kinds(inner);
+      // A float times a count would be rounded.
+      if (aggregate.function != Min && aggregate.function != Max)
+        aggregate.rules.back().matches =
+            aggregate.kind == Kind::Float ? Rule::Matches::Listed : Rule::Matches::Weighed;
     }
   }
 

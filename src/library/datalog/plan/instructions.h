@@ -1,4 +1,4 @@
-// The code of a stage, as stage.lk reads it: a header, and then instructions on numbered registers.
+// The code of a stage, as interpreter.lk reads it: a header, and then instructions on numbered registers.
 //
 // At the start of an item the registers hold its frame, then its match, and then the match's number. An
 // instruction is five words: a `Function`, a mode, the register of its result, and the operands a and b. One

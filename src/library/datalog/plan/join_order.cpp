@@ -18,6 +18,9 @@ constexpr double share_that_passes_a_test = 0.5;
 constexpr double cost_of_indexing = 8;
 constexpr double cost_of_indexing_for_rounds = 0.25;
 constexpr std::size_t most_starts = 16;
+/// In the time of one frame, for each row.
+constexpr double cost_of_sorting = 32;
+constexpr double share_between_two_bounds = 0.02;
 
 std::vector<Step> steps_of(const Rule& rule) {
   std::vector<Step> steps;
@@ -58,12 +61,14 @@ class Search {
     while (!waiting_.empty()) {
       const auto is_cheap = [&](const Step& step) { return is_cheap_now(step); };
       if (const auto cheap = std::ranges::find_if(waiting_, is_cheap); cheap != waiting_.end()) {
+        cheap->span.reset();
         take(cheap - waiting_.begin(), binds(*cheap) ? 1 : share_that_passes_a_test);
         continue;
       }
       std::size_t best = 0;
       double least = never;
       for (std::size_t i = 0; i < waiting_.size(); ++i) {
+        waiting_[i].span = span_of(waiting_[i]);
         const double price = fan_out(waiting_[i]) + preparation(waiting_[i]) / std::max(frames_, 1.0);
         if (price < least) best = i;
         least = std::min(least, price);
@@ -104,6 +109,66 @@ class Search {
     return std::max(rows / std::max(keys, 1.0), 1.0);
   }
 
+  Span bounds_of(const Atom& atom, u32 column) const {
+    const auto is_own = [&](const Term& term) {
+      return term.is_variable() && term.value == atom.terms[column].value;
+    };
+    Span span{column};
+    for (u32 i = 0; i < rule_.operations.size(); ++i) {
+      const Operation& test = rule_.operations[i];
+      if ((test.function != Function::Less && test.function != Function::LessEqual) || runs_on_host(test))
+        continue;
+      if (is_own(test.operands[0]) && has_value(test.operands[1])) span.upper = i;
+      if (is_own(test.operands[1]) && has_value(test.operands[0])) span.lower = i;
+      if (span.lower == i || span.upper == i) span.kind = test.kind;
+    }
+    return span;
+  }
+
+  /// The operation that takes this variable as its first operand, if there is one.
+  const Operation* applied(Function function, u64 variable) const {
+    const auto found = std::ranges::find_if(rule_.operations, [&](const Operation& one) {
+      return one.function == function && one.operands[0].is_variable() && one.operands[0].value == variable;
+    });
+    return found == rule_.operations.end() ? nullptr : &*found;
+  }
+
+  /// Only `min` and `max` take a sort key, and the former then complements it.
+  Span::Need need_of(const Atom& atom, const Span& span) const {
+    const u64 variable = atom.terms[span.column].value;
+    const auto is_it = [&](const Term& term) { return term.is_variable() && term.value == variable; };
+    const auto is_settled = [&](const Term& term) {
+      return has_value(term) || is_it(term) || is_ignored_[term.value];
+    };
+    const Operation* key = applied(Function::SortKey, variable);
+    const u32 known_uses = 1 + u32{span.lower != none} + u32{span.upper != none} + u32{key != nullptr};
+    if (span.kind == Kind::Float || uses_[variable] != known_uses ||
+        !std::ranges::all_of(atom.terms, is_settled) || std::ranges::any_of(rule_.head.terms, is_it) ||
+        rule_.matches == Rule::Matches::Listed)
+      return Span::Need::All;
+    if (key == nullptr) return Span::Need::Any;
+    return applied(Function::BitNot, key->result.value) != nullptr ? Span::Need::First : Span::Need::Last;
+  }
+
+  std::optional<Span> span_of(const Step& step) const {
+    if (step.form != Form::Atom) return std::nullopt;
+    const Atom& atom = rule_.atoms[step.index];
+    if (atom.is_negated || atom.row != none || !statistics_.is_complete(atom.relation)) return std::nullopt;
+    std::optional<Span> best;
+    for (u32 column = 0; column < atom.terms.size(); ++column) {
+      if (has_value(atom.terms[column])) continue;
+      const Span span = bounds_of(atom, column);
+      if ((span.lower != none && span.upper != none) || (!best && (span.lower != none || span.upper != none)))
+        best = span;
+    }
+    if (!best) return std::nullopt;
+    const double matches = matches_of(atom);
+    if (matches < cost_of_sorting || frames_ * matches < cost_of_sorting * statistics_.rows(atom.relation))
+      return std::nullopt;
+    best->need = need_of(atom, *best);
+    return best;
+  }
+
   /// Whether the step can be taken, and gives at most one frame without holding up the others.
   bool is_cheap_now(const Step& step) const {
     if (step.form == Form::Aggregate) return false;
@@ -121,6 +186,12 @@ class Search {
 
   double fan_out(const Step& step) const {
     const auto if_needed = [&](u64 result) { return uses_[result] > 1 ? 1 : last_of_all; };
+    if (step.span) {
+      const bool is_narrow = step.span->lower != none && step.span->upper != none;
+      const double share = is_narrow ? share_between_two_bounds : share_that_passes_a_test;
+      return step.span->need == Span::Need::All ? std::max(share * matches_of(rule_.atoms[step.index]), 1.0)
+                                                : 1;
+    }
     if (step.form == Form::Atom)
       return rule_.atoms[step.index].is_negated ? never : matches_of(rule_.atoms[step.index]);
     if (step.form == Form::Aggregate) {
@@ -135,6 +206,7 @@ class Search {
   double preparation(const Step& step) const {
     if (step.form != Form::Atom || step.is_scan) return 0;
     const Atom& atom = rule_.atoms[step.index];
+    if (step.span) return indexing_ * statistics_.rows(atom.relation);
     const std::vector<u32> key = key_of(atom);
     return key.size() == atom.terms.size() ? 0 : indexing_ * statistics_.unprepared_rows(atom.relation, key);
   }
@@ -143,6 +215,7 @@ class Search {
     Step step = waiting_[position];
     waiting_.erase(waiting_.begin() + static_cast<std::ptrdiff_t>(position));
     step.fan_out = growth;
+    step.frames = frames_;
     cost_ += preparation(step) + frames_;
     frames_ = std::min(frames_ * growth, 1e100);
     cost_ += frames_;
@@ -184,7 +257,7 @@ std::vector<bool> ignored_variables(const Rule& rule) {
   const std::vector<u32> uses = uses_in_body(rule);
   std::vector<bool> is_ignored(rule.variable_count);
   for (Variable variable = 0; variable < rule.variable_count; ++variable)
-    is_ignored[variable] = uses[variable] == 1 && !rule.counts_every_match;
+    is_ignored[variable] = uses[variable] == 1 && rule.matches != Rule::Matches::Listed;
   for (const Term& term : rule.head.terms) {
     if (term.is_variable()) is_ignored[term.value] = false;
   }

@@ -2,42 +2,40 @@
 
 #include <algorithm>
 
-#include "library/datalog/codes.h"
+#include "library/datalog/plan/packing.h"
 
 namespace lockstep::datalog {
 namespace {
 
 using End = Stage::End;
 using enum Function;
-using Registers = std::vector<u32>;
 
 /// A stage that has used more is ended, so that the next step has room.
 constexpr u32 comfortable_registers = 400;
+/// Making packed frames distinct also merges their masks, so it pays at this much less fan-out.
+constexpr double gain_of_merged_masks = 4;
 
-class StageWriter {
+class StageWriter final : StageBuilder {
  public:
-  StageWriter(const Rule& rule, const std::vector<Step>& order, const SourceLocation& location)
-      : rule_(rule),
+  StageWriter(const Rule& rule, const std::vector<Step>& order, Forms& forms, const SourceLocation& location)
+      : StageBuilder(rule, order, location),
+        rule_(rule),
         order_(order),
-        location_(location),
-        is_ignored_(ignored_variables(rule)),
-        register_of_(rule.variable_count, none),
-        last_use_(rule.variable_count) {
-    for (u32 i = 0; i < order.size(); ++i)
-      for_each_variable(rule, order[i], [&](Variable one) { last_use_[one] = i; });
-    for (const Term& term : rule.head.terms) {
-      if (term.is_variable()) last_use_[term.value] = none;
-    }
-  }
+        forms_(forms),
+        is_ignored_(ignored_variables(rule)) {}
 
   std::vector<Stage> run(double distinct_fan_out) {
-    begin_stage(0, 0);
     for (; now_ < order_.size(); ++now_) {
       const Step& step = order_[now_];
-      if (stage_.code.registers > comfortable_registers) pass_frames_on();
-      if (step.fan_out >= distinct_fan_out && may_have_equal_frames()) make_frames_distinct();
+      if (stage().code.registers > comfortable_registers) pass_frames_on(now_);
+      retire_masks();
+      const double gain = packed_variables().empty() ? 1 : gain_of_merged_masks;
+      if (step.fan_out > 1 && step.fan_out * gain >= distinct_fan_out && may_have_equal_frames())
+        make_frames_distinct();
       if (step.is_scan) {
         scan(rule_.atoms[step.index]);
+      } else if (step.span) {
+        join_sorted(rule_.atoms[step.index], *step.span);
       } else if (step.form == Step::Form::Atom) {
         join(rule_.atoms[step.index]);
       } else if (step.form == Step::Form::Aggregate) {
@@ -46,189 +44,220 @@ class StageWriter {
         operate(step.index);
       }
     }
-    end_stage(End::Head, registers_of(rule_.head.terms), none);
-    return std::move(stages_);
+    retire_masks();
+    write_head();
+    return std::move(finished());
   }
 
  private:
-  bool has_value(const Term& term) const {
-    return term.is_variable() ? register_of_[term.value] != none : term.form == Term::Form::Constant;
+  std::vector<Term> packed_variables() const {
+    std::vector<Term> packed = live_from(none);
+    std::erase_if(packed, [&](const Term& term) { return !is_packed(term); });
+    return packed;
   }
 
-  u32 emit(Function function, u32 mode, u32 a, u32 b, u32 results = 1) {
-    const u32 result = std::exchange(stage_.code.registers, stage_.code.registers + results);
-    stage_.code.words.insert(stage_.code.words.end(), {static_cast<u32>(function), mode, result, a, b});
-    return result;
-  }
-  u32 compute(Function function, Kind kind, u32 a, u32 b) {
-    stage_.code.has_float_power |= function == Power && kind == Kind::Float;
-    stage_.code.has_floats |= kind == Kind::Float;
-    const bool compares_bits = function == Equal || function == NotEqual;
-    return emit(function, static_cast<u32>(compares_bits ? Kind::Number : kind), a, b);
-  }
-  u32 constant(u64 word) { return emit(Constant, 0, static_cast<u32>(word), static_cast<u32>(word >> 32)); }
-  void require_zero(u32 value, bool is_zero) {
-    compute(is_zero ? Equal : NotEqual, Kind::Number, value, constant(0));
+  void weigh(u32 factor) {
+    if (rule_.matches != Rule::Matches::Weighed) return;
+    const u32 product = has_value(weight()) ? on_words(Multiply, register_of(weight()), factor) : factor;
+    forget(weight());
+    unify(weight(), product);
   }
 
-  u32 register_of(const Term& term) {
-    return term.is_variable() ? register_of_[term.value] : constant(term.value);
-  }
-  Registers registers_of(const std::vector<Term>& terms) {
-    Registers list;
-    list.reserve(terms.size());
-    for (const Term& term : terms) list.push_back(register_of(term));
-    return list;
-  }
-
-  /// Gives the first of consecutive registers that hold these values.
-  u32 line_up(const Registers& values) {
-    const auto is_gap = [](u32 one, u32 next) { return next != one + 1; };
-    if (std::ranges::adjacent_find(values, is_gap) == values.end()) return values.empty() ? 0 : values[0];
-    const u32 first = stage_.code.registers;
-    for (const u32 value : values) emit(Move, 0, value, 0);
-    return first;
-  }
-
-  /// Binds the term to the value, or tests that they are equal.
-  void unify(const Term& term, u32 value) {
-    if (has_value(term)) {
-      compute(Equal, Kind::Number, register_of(term), value);
-    } else if (term.is_variable()) {
-      register_of_[term.value] = value;
+  /// Drops the packed variables that are not used again.
+  void retire_masks() {
+    for (const Term& term : packed_variables()) {
+      if (last_use(term) >= now_) continue;
+      if (rule_.matches == Rule::Matches::Listed) unpack(term);
+      if (rule_.matches == Rule::Matches::Weighed) weigh(on_words(CountBits, mask_of(term)));
+      forget(term);
     }
   }
 
-  void begin_stage(u32 frame_width, u32 match_width) {
-    stage_ = {};
-    stage_.code.words[code_word::FrameWidth] = frame_width;
-    stage_.code.words[code_word::MatchWidth] = match_width;
-    stage_.code.registers = frame_width + match_width + 1;
+  /// Makes a frame for each value of a packed variable.
+  void unpack(const Term& term) {
+    if (!is_packed(term)) return;
+    const Registers parts = {register_of(term), mask_of(term)};
+    forget(term);
+    const u32 matches = line_up({constant(0), on_words(CountBits, parts[1])});
+    const u32 width = fan_out(matches, parts, now_, 0);
+    unify(term, on_words(BlockMember, 0, on_words(NthBit, 1, width)));
   }
 
-  /// The frames are `leading` and then the variables that a step from `first_step` on uses, which the next
-  /// stage finds behind `kept` words. Gives the number of those variables.
-  u32 end_stage(End end, Registers leading, u32 first_step, u32 kept = 0) {
-    std::vector<Variable> live;
-    for (Variable variable = 0; variable < rule_.variable_count && end != End::Head; ++variable) {
-      if (register_of_[variable] != none && last_use_[variable] >= first_step) live.push_back(variable);
+  /// Unpacks all terms but that of one column.
+  void unpack(const std::vector<Term>& terms, u32 but = none) {
+    for (u32 column = 0; column < terms.size(); ++column) {
+      if (column != but) unpack(terms[column]);
     }
-    std::ranges::stable_sort(live, {}, [&](Variable variable) { return register_of_[variable]; });
-    for (const Variable variable : live) {
-      leading.push_back(register_of_[variable]);
-      stage_.live.push_back(Term::variable(variable));
-    }
-    const u32 output = line_up(leading);
-    stage_.code.words[code_word::Output] = output;
-    stage_.code.words[code_word::OutputWidth] = static_cast<u32>(leading.size());
-    if (stage_.code.registers >= most_registers) {
-      throw Error(codes::datalog_limit, "this rule needs too many values at once",
-                  "split it into several rules.", location_);
-    }
-    stage_.end = end;
-    stages_.push_back(std::move(stage_));
-    std::ranges::fill(register_of_, none);
-    for (const Variable variable : live) register_of_[variable] = kept++;
-    return static_cast<u32>(live.size());
   }
 
-  void pass_frames_on() { begin_stage(0, end_stage(End::Frames, {}, now_)); }
+  /// Starts a stage for the matches whose start and number are in two registers. Gives its frames' width.
+  u32 fan_out(u32 matches, const Registers& leading, u32 first_step, u32 match_width) {
+    stage().code.words[code_word::FanOut] = matches;
+    const u32 frame_width = end_stage(End::Join, leading, first_step, static_cast<u32>(leading.size()));
+    begin_stage(frame_width, match_width);
+    return frame_width;
+  }
 
   bool may_have_equal_frames() const {
-    return !rule_.counts_every_match &&
-           std::ranges::any_of(enumerated_, [&](Variable one) { return last_use_[one] < now_; });
+    return rule_.matches == Rule::Matches::Any &&
+           std::ranges::any_of(enumerated_, [&](const Term& one) { return last_use(one) < now_; });
   }
 
+  /// A matrix has one packed column. The variable that is needed last keeps it.
   void make_frames_distinct() {
+    std::vector<Term> packed = packed_variables();
+    if (!packed.empty()) {
+      if (!forms_.can_pack(live_from(now_))) return;
+      const u32 column = rule_.head.relation == none ? none : forms_.packed_column(rule_.head.relation);
+      const auto rank = [&](const Term& term) {
+        return std::pair(column != none && occurrences({rule_.head.terms[column]}, term) == 1,
+                         -i64{last_use(term)});
+      };
+      packed.erase(std::ranges::max_element(packed, {}, rank));
+      unpack(packed);
+    }
     begin_stage(0, end_stage(End::Distinct, {}, now_));
-    enumerated_.clear();
-    for (const Term& term : stages_.back().live) enumerated_.push_back(static_cast<Variable>(term.value));
+    enumerated_ = finished().back().live;
   }
 
-  /// Unifies the terms with the columns of a match.
-  void take_match(const std::vector<Term>& terms, u32 first_register) {
+  /// Unifies the terms with the columns of a match. If one is `packed`, its mask follows them.
+  void take_match(const std::vector<Term>& terms, u32 first_register, u32 packed = none) {
     for (u32 i = 0; i < terms.size(); ++i) {
-      if (!has_value(terms[i])) enumerated_.push_back(static_cast<Variable>(terms[i].value));
-      unify(terms[i], first_register + i);
+      if (!has_value(terms[i])) enumerated_.push_back(terms[i]);
+      if (i != packed) unify(terms[i], first_register + i);
+    }
+    if (packed == none) return;
+    const u32 mask = first_register + static_cast<u32>(terms.size());
+    if (has_value(terms[packed])) {
+      on_words(Overlap, mask, on_words(BitIn, first_register + packed, register_of(terms[packed])));
+    } else {
+      unify(terms[packed], first_register + packed);
+      mask_of(terms[packed]) = mask;
     }
   }
 
-  /// May start another stage, so it must come before the step's registers are known.
-  u32 table_for(const View& view) {
-    if (view.form == View::Form::Index) {
-      if (stage_.index && stage_.index != view) pass_frames_on();
-      stage_.index = view;
-      return 0;
+  void test_tuple(const Atom& atom, u32 packed) {
+    const u32 table = table_for({atom.relation, View::Form::Set, packed}, now_);
+    Registers tuple = registers_of(atom.terms);
+    if (packed == none) {
+      const u32 found = search(FindRow, table, tuple);
+      require_zero(found, atom.is_negated);
+      if (atom.row != none) unify(Term::variable(atom.row), on_words(Subtract, found, constant(1)));
+      return;
     }
-    const auto known = std::ranges::find(stage_.sets, view);
-    if (known != stage_.sets.end()) return static_cast<u32>(known - stage_.sets.begin());
-    if (stage_.sets.size() == sets_of_a_stage) pass_frames_on();
-    stage_.sets.push_back(view);
-    return static_cast<u32>(stage_.sets.size() - 1);
-  }
-
-  /// Gives the register with the tuple's row number plus one, or 0.
-  u32 find_row(const Atom& atom) {
-    const u32 table = table_for({atom.relation, View::Form::Set});
-    return emit(FindRow, table, line_up(registers_of(atom.terms)), static_cast<u32>(atom.terms.size()));
-  }
-
-  void test_tuple(const Atom& atom) {
-    const u32 found = find_row(atom);
-    require_zero(found, atom.is_negated);
-    if (atom.row != none)
-      unify(Term::variable(atom.row), compute(Subtract, Kind::Number, found, constant(1)));
+    const Term& term = atom.terms[packed];
+    const u32 mask = is_packed(term) ? mask_of(term) : on_words(BitOf, tuple[packed]);
+    if (!is_packed(term)) tuple[packed] = on_words(BlockOf, tuple[packed]);
+    const u32 rest = on_words(atom.is_negated ? Without : Overlap, mask, search(FindMask, table, tuple));
+    if (is_packed(term)) mask_of(term) = rest;
+    // A matrix does not number its tuples.
+    if (atom.row != none) unify(Term::variable(atom.row), constant(0));
   }
 
   void scan(const Atom& atom) {
-    begin_stage(0, static_cast<u32>(atom.terms.size()));
-    stage_.matched = View{atom.relation};
-    take_match(atom.terms, 0);
-    if (atom.row != none) test_tuple(atom);
+    const u32 packed = forms_.packed_column(atom.relation);
+    begin_stage(0, static_cast<u32>(atom.terms.size()) + u32{packed != none});
+    stage().matched = View{atom.relation, View::Form::Rows, packed};
+    take_match(atom.terms, 0, packed);
+    if (atom.row != none) test_tuple(atom, packed);
   }
 
   void join(const Atom& atom) {
-    View view{atom.relation};
+    const u32 packed = choose_packing(rule_, order_, now_, *this, forms_);
+    unpack(atom.terms, packed != none && occurrences(atom.terms, atom.terms[packed]) == 1 && atom.row == none
+                           ? packed
+                           : none);
+    View view{atom.relation, View::Form::Rows, packed};
     std::vector<Term> key;
     std::vector<Term> rest;
+    u32 packed_in_rest = none;
     for (u32 column = 0; column < atom.terms.size(); ++column) {
       const Term& term = atom.terms[column];
+      if (column == packed && !has_value(term)) packed_in_rest = static_cast<u32>(rest.size());
       (has_value(term) ? key : rest).push_back(term);
       if (has_value(term)) view.key.push_back(column);
     }
-    if (rest.empty()) return test_tuple(atom);
+    if (rest.empty()) return test_tuple(atom, packed);
+    const bool needs_masks =
+        packed != none && (packed_in_rest == none || rule_.matches != Rule::Matches::Any);
     const auto is_ignored = [&](const Term& term) { return is_ignored_[term.value]; };
-    const bool only_tests = atom.is_negated || (atom.row == none && std::ranges::all_of(rest, is_ignored));
+    const bool only_tests =
+        atom.is_negated || (atom.row == none && !needs_masks && std::ranges::all_of(rest, is_ignored));
     if (!key.empty()) view.form = View::Form::Index;
     view.has_buckets = !key.empty() && !only_tests;
-    const u32 table = table_for(view);
-    const u32 matches = emit(key.empty() ? AllRows : FindBucket, table, line_up(registers_of(key)),
-                             static_cast<u32>(key.size()), 2);
-    if (only_tests) return require_zero(matches + 1, atom.is_negated);
+    const u32 table = table_for(view, now_);
+    const u32 matches = search(key.empty() ? AllRows : FindBucket, table, registers_of(key), 2);
+    if (only_tests) {
+      require_zero(matches + 1, atom.is_negated);
+      if (!atom.is_negated) weigh(matches + 1);
+      return;
+    }
+    const auto columns = static_cast<u32>(rest.size());
+    const u32 frame_width =
+        fan_out(matches, {}, atom.row == none ? now_ + 1 : now_, columns + u32{packed != none});
+    stage().matched = std::move(view);
+    take_match(rest, frame_width, packed_in_rest);
+    if (packed != none && packed_in_rest == none) {
+      u32& mask = mask_of(atom.terms[packed]);
+      mask = on_words(Overlap, mask, frame_width + columns);
+    }
+    if (atom.row != none) test_tuple(atom, none);
+  }
 
-    stage_.code.words[code_word::FanOut] = matches;
-    const u32 frame_width = end_stage(End::Join, {}, atom.row == none ? now_ + 1 : now_);
-    begin_stage(frame_width, static_cast<u32>(rest.size()));
-    stage_.matched = std::move(view);
-    take_match(rest, frame_width);
-    if (atom.row != none) test_tuple(atom);
+  /// The comparisons are still tested afterwards, since a search treats NaN as a number.
+  void join_sorted(const Atom& atom, const Span& span) {
+    View view{.relation = atom.relation, .form = View::Form::Sorted, .kind = span.kind};
+    std::vector<Term> key;
+    for (u32 column = 0; column < atom.terms.size(); ++column) {
+      if (!has_value(atom.terms[column])) continue;
+      key.push_back(atom.terms[column]);
+      view.key.push_back(column);
+    }
+    view.key.push_back(span.column);
+    unpack(key);
+    if (span.lower != none) unpack(rule_.operations[span.lower].operands[0]);
+    if (span.upper != none) unpack(rule_.operations[span.upper].operands[1]);
+    const u32 table = table_for(view, now_);
+    const auto rank = [&](u32 comparison, bool is_upper) {
+      Registers values = registers_of(key);
+      if (comparison != none)
+        values.push_back(register_of(rule_.operations[comparison].operands[is_upper ? 1 : 0]));
+      const bool is_strict = comparison != none && rule_.operations[comparison].function == Less;
+      return search(is_upper != is_strict ? RowsUpTo : RowsBelow, table, values);
+    };
+    const u32 end = rank(span.upper, true);
+    u32 start = on_words(Min, rank(span.lower, false), end);
+    u32 length = on_words(Subtract, end, start);
+    if (span.need == Span::Need::Any) weigh(length);
+    if (span.need != Span::Need::All) length = on_words(Min, length, constant(1));
+    if (span.need == Span::Need::Last) start = on_words(Subtract, end, length);
+    const u32 frame_width =
+        fan_out(line_up({start, length}), {}, now_ + 1, static_cast<u32>(atom.terms.size()));
+    for (u32 column = 0; column < atom.terms.size(); ++column) {
+      if (std::count(view.key.begin(), view.key.end() - 1, column) == 0)
+        take_match({atom.terms[column]}, frame_width + column);
+    }
+    stage().matched = std::move(view);
   }
 
   void aggregate(u32 index) {
     const Aggregate& aggregate = rule_.aggregates[index];
     const auto key_width = static_cast<u32>(aggregate.keys.size());
     const Kind kind = aggregate.kind;
-    stage_.subject = index;
-    begin_stage(0, key_width + end_stage(End::Aggregate, registers_of(aggregate.keys), now_, key_width));
-    const u32 found = emit(FindRow, table_for({aggregate.groups, View::Form::Set}), 0, key_width);
-    const u32 group = compute(Subtract, Kind::Number, found, constant(1));
-    const u32 totals = table_for({aggregate.groups, View::Form::Totals});
-    const u32 count = emit(Total, totals, group, 0);
-    u32 result = aggregate.function == Count ? count : emit(Total, totals, group, 1);
-    if (aggregate.function != Count && aggregate.function != Sum) require_zero(count, false);
-    if (aggregate.function == Mean)
-      result = compute(Divide, kind, result, compute(ToFloat, Kind::Unsigned, count, count));
-    if (aggregate.function == Min) result = compute(BitNot, Kind::Unsigned, result, result);
+    unpack(aggregate.keys);
+    unpack(Term::variable(aggregate.result));
+    stage().subject = index;
+    begin_stage(0, end_stage(End::Aggregate, registers_of(aggregate.keys), now_, key_width));
+    const u32 found = emit(FindRow, table_for({aggregate.groups, View::Form::Set}, now_), 0, key_width);
+    const u32 group = on_words(Subtract, found, constant(1));
+    const u32 totals = table_for({aggregate.groups, View::Form::Totals}, now_);
+    u32 result = emit(Total, totals, group, 1);
+    if (aggregate.function != Count && aggregate.function != Sum) {
+      const u32 count = emit(Total, totals, group, 0);
+      require_zero(count, false);
+      if (aggregate.function == Mean) result = compute(Divide, kind, result, on_words(ToFloat, count));
+    }
+    if (aggregate.function == Min) result = on_words(BitNot, result);
     if (aggregate.function == Min || aggregate.function == Max)
       result = compute(ValueOfKey, kind, result, result);
     unify(Term::variable(aggregate.result), result);
@@ -243,13 +272,10 @@ class StageWriter {
   void enumerate(const Operation& range) {
     Registers bounds = registers_of(range.operands);
     if (bounds.size() == 2) bounds.push_back(compute(UnitStep, range.kind, bounds[0], bounds[1]));
-    stage_.code.has_floats |= range.kind == Kind::Float;
+    stage().code.has_floats |= range.kind == Kind::Float;
     const u32 matches = emit(RangeLength, static_cast<u32>(range.kind), line_up(bounds), 0, 2);
-    stage_.code.words[code_word::FanOut] = matches;
-    const u32 frame_width = 2 + end_stage(End::Join, {bounds[0], bounds[2]}, now_, 2);
-    begin_stage(frame_width, 0);
-    const u32 nth =
-        range.kind == Kind::Float ? compute(ToFloat, Kind::Unsigned, frame_width, frame_width) : frame_width;
+    const u32 frame_width = fan_out(matches, {bounds[0], bounds[2]}, now_, 0);
+    const u32 nth = range.kind == Kind::Float ? on_words(ToFloat, frame_width) : frame_width;
     unify(range.result, compute(Add, range.kind, 0, compute(Multiply, range.kind, nth, 1)));
   }
 
@@ -257,15 +283,33 @@ class StageWriter {
     const Operation& call = rule_.operations[index];
     const u32 results = call.result.is_variable() ? 1 : 0;
     const bool tests_result = results == 1 && has_value(call.result);
-    stage_.subject = index;
-    begin_stage(0, results + end_stage(End::HostCall, registers_of(call.operands),
-                                       tests_result ? now_ : now_ + 1, results));
+    stage().subject = index;
+    begin_stage(
+        0, end_stage(End::HostCall, registers_of(call.operands), tests_result ? now_ : now_ + 1, results));
     unify(call.result, 0);
+  }
+
+  /// Gives whether an operand was packed, and the test is done.
+  bool test_mask(const Operation& test) {
+    if (!is_test_of_masks(test)) return false;
+    if (is_packed(test.operands[1])) unpack(test.operands[0]);
+    const bool is_left = is_packed(test.operands[0]);
+    const Term& term = test.operands[is_left ? 0 : 1];
+    if (!is_packed(term)) return false;
+    const u32 other = register_of(test.operands[is_left ? 1 : 0]);
+    u32 bits = on_words(test.function == NotEqual ? BitIn : BitsBelow, register_of(term), other);
+    if (test.function == (is_left ? LessEqual : Less))
+      bits = on_words(BitOr, bits, on_words(BitIn, register_of(term), other));
+    mask_of(term) = on_words(is_left && test.function != NotEqual ? Overlap : Without, mask_of(term), bits);
+    return true;
   }
 
   void operate(u32 index) {
     const Operation& operation = rule_.operations[index];
     const std::vector<Term>& operands = operation.operands;
+    if (test_mask(operation)) return;
+    unpack(operands);
+    unpack(operation.result);
     if (operation.function == Record && has_value(operation.result)) return take_apart(operation);
     if (runs_on_host(operation)) return call_host(index);
     if (operation.function == Range) return enumerate(operation);
@@ -278,23 +322,34 @@ class StageWriter {
     unify(operation.result, compute(operation.function, operation.kind, values.front(), values.back()));
   }
 
+  void write_head() {
+    const std::vector<Term>& terms = rule_.head.terms;
+    const u32 packed = rule_.head.relation == none ? none : forms_.packed_column(rule_.head.relation);
+    unpack(terms, packed);
+    Registers row = registers_of(terms);
+    if (has_value(weight())) row.back() = on_words(Multiply, row.back(), register_of(weight()));
+    if (packed != none && is_packed(terms[packed])) {
+      row.push_back(mask_of(terms[packed]));
+    } else if (packed != none) {
+      row.push_back(on_words(BitOf, row[packed]));
+      row[packed] = on_words(BlockOf, row[packed]);
+    }
+    end_stage(End::Head, row, none);
+  }
+
   const Rule& rule_;
   const std::vector<Step>& order_;
-  const SourceLocation& location_;
+  Forms& forms_;
   std::vector<bool> is_ignored_;
-  Registers register_of_;
-  std::vector<u32> last_use_;         ///< The last step of each variable.
-  std::vector<Variable> enumerated_;  ///< Those whose values tell the frames apart.
+  std::vector<Term> enumerated_;  ///< The variables whose values tell the frames apart.
   u32 now_ = 0;
-  Stage stage_;
-  std::vector<Stage> stages_;
 };
 
 }  // namespace
 
-std::vector<Stage> plan_stages(const Rule& rule, const std::vector<Step>& order, double distinct_fan_out,
-                               const SourceLocation& location) {
-  return StageWriter(rule, order, location).run(distinct_fan_out);
+std::vector<Stage> plan_stages(const Rule& rule, const std::vector<Step>& order, Forms& forms,
+                               double distinct_fan_out, const SourceLocation& location) {
+  return StageWriter(rule, order, forms, location).run(distinct_fan_out);
 }
 
 Code projection(u32 width, u32 kept) {

@@ -9,12 +9,16 @@ namespace lockstep::datalog {
 
 /// A way to read a relation.
 struct View {
-  enum class Form : u8 { Rows, Set, Index, Totals };
+  enum class Form : u8 { Rows, Set, Index, Sorted, Totals };
 
   RelationId relation = none;
   Form form = Form::Rows;
-  std::vector<u32> key;      ///< The columns of an index's key, in ascending order.
-  bool has_buckets = false;  ///< Without them, an index only tells whether a key is there.
+  u32 packed = none;  ///< If it is a column, the rows are a matrix's entries.
+  /// The columns of an index's key, in ascending order. Sorted rows go by these, and by the last as a value
+  /// of `kind`.
+  std::vector<u32> key;
+  Kind kind = Kind::Unsigned;
+  bool has_buckets = false;  ///< Without them, an index only tells how many rows have a key.
 
   friend bool operator==(const View&, const View&) = default;
 };
@@ -46,13 +50,31 @@ struct Stage {
   Code code;
   End end = End::Head;
   u32 subject = none;      ///< The rule's operation or aggregate that ends it.
-  std::vector<Term> live;  ///< The variables that its frames end with.
+  std::vector<Term> live;  ///< The variables that its frames end with, before their masks.
+  u32 packed = none;       ///< For distinct frames, the one among those that is a block.
+};
+
+/// The forms that relations have now, or could be given.
+class Forms {
+ public:
+  virtual ~Forms() = default;
+
+  /// The column that the relation itself packs, or `none`.
+  virtual u32 packed_column(RelationId relation) = 0;
+  /// The same, or that of a packed copy which is quicker to search for single tuples.
+  virtual u32 column_for_tests(RelationId relation) = 0;
+  /// Whether a packed copy can be made, and is worth it for so many uses.
+  virtual bool is_worth_packing(RelationId relation, double uses) = 0;
+  /// The tuples of an entry, on average, if that column were packed.
+  virtual double density(RelationId relation, u32 column) = 0;
+  /// Whether frames of these variables could be kept in a matrix.
+  virtual bool can_pack(const std::vector<Term>& terms) = 0;
 };
 
 /// Where a variable has been dropped, frames may be equal. They are made distinct before a join with this
-/// fan-out.
-std::vector<Stage> plan_stages(const Rule& rule, const std::vector<Step>& order, double distinct_fan_out,
-                               const SourceLocation& location);
+/// fan-out. If the head's relation packs a column, the last stage yields its entries.
+std::vector<Stage> plan_stages(const Rule& rule, const std::vector<Step>& order, Forms& forms,
+                               double distinct_fan_out, const SourceLocation& location);
 
 /// The code that keeps the first `kept` words of frames.
 Code projection(u32 width, u32 kept);
