@@ -84,8 +84,10 @@ AnyBuffer Model::rows(std::string_view relation) {
   const RelationId id = state_->core.find_relation(relation);
   Relation& complete = state_->complete(id);
   try {
-    return sorted_rows(state_->database.kernels, complete.rows(), complete.arity(),
+    AnyBuffer rows = sorted_rows(state_->database.kernels, complete.rows(), complete.arity(),
                        order_of(kinds_of(state_->core, id)));
+    state_->database.ranks.decode(id, rows);
+    return rows;
   } catch (...) {
     rethrow_naming(state_->database, id);
   }

@@ -3,7 +3,7 @@
 namespace lockstep::datalog {
 
 Database::Database(Kernels& kernels_of_width, Facts::State& given)
-    : kernels(kernels_of_width), core(given.core), facts(given), host(given.values), records_(kernels, 1) {
+    : kernels(kernels_of_width), core(given.core), facts(given), host(given.values), ranks(kernels, given), records_(kernels, 1) {
   for (const RelationInfo& relation : core.relations) add_relation(relation.arity);
 }
 
@@ -14,6 +14,15 @@ RelationId Database::add_relation(u32 arity) {
 
 void Database::load_facts(RelationId declared, Relation& into) {
   const Tuples& tuples = facts.tuples[declared];
+  if (ranks.has_any(declared)) {
+    const auto insert = [&](const Words& given) {
+      const Words encoded = ranks.encode(declared, given);
+      if (given.size() > 0) into.insert(kit::share(kernels.device(), encoded.span()), given.size() / into.arity());
+    };
+    insert(tuples.words);
+    for (const AnyBuffer& rows : facts.buffers[declared]) insert(Words(rows));
+    return;
+  }
   if (tuples.count > 0)
     into.insert(into.arity() == 0 ? kernels.no_words() : kit::share(kernels.device(), tuples.words.span()),
                 tuples.count);

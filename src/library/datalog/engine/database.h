@@ -5,6 +5,7 @@
 
 #include "library/datalog/access.h"
 #include "library/datalog/engine/host_functions.h"
+#include "library/datalog/engine/ranks.h"
 #include "library/datalog/engine/relation.h"
 
 namespace lockstep::datalog {
@@ -26,6 +27,7 @@ class Database {
   const Core& core;
   Facts::State& facts;
   HostFunctions host;
+  Ranks ranks;
   std::deque<Relation> relations;
 
  private:

@@ -20,6 +20,9 @@ namespace matrix_word {
 enum : u32 { Packed, Salt, Ranges = 3, HeaderSize = Ranges + 3 * most_matrix_columns };
 }  // namespace matrix_word
 
+/// The slots of a sparse matrix are a multiple of this many.
+inline constexpr u32 slots_of_a_line = 4;
+
 namespace slot_word {
 enum : u32 { Row, Hash, Start, Length, Count };
 }  // namespace slot_word

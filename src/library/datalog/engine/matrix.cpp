@@ -9,6 +9,7 @@ namespace {
 
 constexpr u32 block_bits = 5;
 constexpr u64 fewest_slots = 16;
+constexpr u64 small_slots = 1 << 18;
 constexpr double slot_bytes = 16;
 
 Interval digits_of(const Box& box, u32 column, u32 packed) {
@@ -65,6 +66,7 @@ void Matrix::allocate_cells(Form form, u64 slots) {
   const u64 count = form == Form::Sparse ? 2 * slots : static_cast<u64>(dense_bytes(box_, packed_)) / 8;
   words_ = Buffer<u64>(allocate(*kernels_, Type::U64, header_words_.size() + count));
   form_ = form;
+  if (std::getenv("DL_TIMES") && count>1000000) std::fprintf(stderr,"matrix %p arity %u packed %u form %d MB %lu tuples %lu blocks %lu\n",(void*)this,arity(),packed_,int(form),count>>17,tuples_,blocks_); //TIMING
   header_ = words_.slice(0, header_words_.size());
   cells_ = words_.slice(header_words_.size(), count);
   header_.write(header_words_);
@@ -72,9 +74,11 @@ void Matrix::allocate_cells(Form form, u64 slots) {
 
 // Few of the candidates need a slot of their own, but all might.
 void Matrix::make_room(u64 candidates) {
-  const u64 needed = std::max(taken_slots_ * 10 / 7, (taken_slots_ + candidates) * 10 / 9) + 1;
+  // A small table is kept emptier, so that a search for what is absent ends soon.
+  const u64 most = taken_slots_ + candidates;
+  const u64 needed = std::max({taken_slots_ * 10 / 7, most * 10 / 9, std::min(3 * most, small_slots)}) + 1;
   if (form_ == Form::Dense || needed <= slot_count()) return;
-  const u64 slots = std::max(needed, 2 * slot_count());
+  const u64 slots = (std::max(needed, 2 * slot_count()) / slots_of_a_line + 1) * slots_of_a_line;
   const Buffer<u64> old = cells_;
   allocate_cells(
       dense_bytes(box_, packed_) <= 2 * slot_bytes * static_cast<double>(slots) ? Form::Dense : Form::Sparse,
@@ -82,6 +86,10 @@ void Matrix::make_room(u64 candidates) {
   if (taken_slots_ == 0) return;
   kernels_->record(kernels_->get("matrices.lk", "move_cells"),
                    {{"header", header_}, {"old", old}, {"form", form_}, {"cells", cells_}});
+  kernels_->submit();
+  if (log_.size() == log_.published()) return;
+  kernels_->record(kernels_->get("matrices.lk", "find_cells"), {{"arity", arity()}, {"entries", log_.rows(log_.published(), log_.size())},
+                    {"header", header_}, {"form", form_}, {"cells", cells_}});
   kernels_->submit();
 }
 
@@ -135,13 +143,8 @@ void Matrix::publish() {
   if (is_fragmented && !keeps_only_delta_ && log_.delta_begin() == log_.published()) compact();
   const u64 count = log_.size() - log_.published();
   if (count == 0) return;
-  kernels_->record(kernels_->get("matrices.lk", "settle", {form_, kernels_->arity_constant(arity(), count)}),
-                   {{"arity", arity()},
-                    {"entries", log_.rows(log_.published(), log_.size())},
-                    {"count", count},
-                    {"header", header_},
-                    {"cells", cells_},
-                    {"tally", kernels_->tally()}});
+  kernels_->record(kernels_->get("matrices.lk", "settle"), {{"width", log_.width()}, {"entries", log_.rows(log_.published(), log_.size())},
+ {"count", count}, {"cells", cells_}, {"tally", kernels_->tally()}});
   blocks_ += kernels_->submit_for_tally()[0];
   log_.publish();
 }

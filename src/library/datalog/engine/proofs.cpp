@@ -189,7 +189,7 @@ class Prover final : Supervisor {
       if (negated != nullptr && negated->terms[column].form == Term::Form::Wildcard) {
         text += '_';
       } else {
-        append_value(text, core_, database_.facts.values, core_.relations[id].types[column], tuple[column],
+        append_value(text, core_, database_.facts.values, core_.relations[id].types[column], database_.ranks.decode(id, static_cast<u32>(column), tuple[column]),
                      Quoting::Always);
       }
     }
@@ -275,7 +275,13 @@ class Prover final : Supervisor {
 }  // namespace
 
 std::vector<ProofStep> prove(Database& database, RelationId relation, const std::vector<u64>& tuple) {
-  return Prover(database).run(relation, tuple);
+  Tuple held;
+  for (const u64 value : tuple) {
+    const std::optional<u64> word = database.ranks.encode(relation, static_cast<u32>(held.size()), value);
+    if (!word) return {};
+    held.push_back(*word);
+  }
+  return Prover(database).run(relation, held);
 }
 
 }  // namespace lockstep::datalog

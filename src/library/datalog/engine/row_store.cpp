@@ -65,8 +65,15 @@ AnyBuffer RowStore::room(u64 count, u64 needed_from) {
     const AnyBuffer kept = rows(first, size_);
     const u64 needed = kept.size() + count * width_;
     // A store that forgets is refilled again and again, and so takes room for several batches.
-    AnyBuffer larger =
-        larger_buffer(needed, std::max(2 * needed, first > 0 ? 4 * count * width_ : 0), first == 0);
+    // It takes turns between two buffers, since new memory is slow to touch. No rule reads the rows of earlier rounds.
+    const bool forgets = first > first_kept_;
+    AnyBuffer larger = std::exchange(spare_, forgets && usable_words_ == words_.size() ? words_ : AnyBuffer());
+    if (forgets && larger.size() >= needed + needed / 2) {
+      usable_words_ = larger.size();
+    } else {
+      larger = {};
+      larger = larger_buffer(needed, std::max(2 * needed, first > 0 ? 4 * count * width_ : 0), first == 0);
+    }
     if (!kept.empty()) {
       kernels_->commands().copy(larger.slice(0, kept.size()), kept);
       kernels_->submit();
@@ -92,7 +99,7 @@ void RowStore::append(const AnyBuffer& added, u64 count) {
 }
 
 void RowStore::forget() {
-  words_ = kernels_->no_words();
+  words_ = spare_ = kernels_->no_words();
   usable_words_ = 0;
   first_kept_ = size_;
 }

@@ -15,7 +15,7 @@ class RowStore {
   u64 first_kept() const { return first_kept_; }
   AnyBuffer rows(u64 begin, u64 end) const;
 
-  /// The place for `count` more rows, which starts as zeros. To make it, the rows before `needed_from` may be
+  /// The place for `count` more rows, which starts as zeros unless rows have been forgotten. To make it, the rows before `needed_from` may be
   /// forgotten. `grow` then says how many were written.
   AnyBuffer room(u64 count, u64 needed_from = 0);
   /// The same for an empty store that will grow no further.
@@ -34,6 +34,7 @@ class RowStore {
   Kernels* kernels_;
   u32 width_;
   AnyBuffer words_;
+  AnyBuffer spare_;
   u64 usable_words_ = 0;  ///< Fewer than the buffer has, if that is only a range of addresses.
   u64 first_kept_ = 0;
   u64 size_ = 0;

@@ -32,6 +32,7 @@ class StageWriter final : StageBuilder {
       const double gain = packed_variables().empty() ? 1 : gain_of_merged_masks;
       if (step.fan_out > 1 && step.fan_out * gain >= distinct_fan_out && may_have_equal_frames())
         make_frames_distinct();
+      if (!step.is_scan && step.fan_out >= 2) unpack_before_last_join();
       if (step.is_scan) {
         scan(rule_.atoms[step.index]);
       } else if (step.span) {
@@ -90,6 +91,20 @@ class StageWriter final : StageBuilder {
     }
   }
 
+  /// What the head needs one by one is better unpacked before the frames multiply for the last time. Each frame's
+  /// matches then go to one row of the head's matrix.
+  void unpack_before_last_join() {
+    if (std::any_of(order_.begin() + now_ + 1, order_.end(), [](const Step& step) { return step.fan_out > 1; })) return;
+    std::vector<bool> is_used(rule_.variable_count);
+    for (u32 i = now_; i < order_.size(); ++i) for_each_variable(rule_, order_[i], [&](Variable one) { is_used[one] = true; });
+    for (u32 column = 0; column < rule_.head.terms.size(); ++column) {
+      const Term& term = rule_.head.terms[column];
+      if (column != packed_in_head() && is_packed(term) && !is_used[term.value]) unpack(term);
+    }
+  }
+
+  u32 packed_in_head() const { return rule_.head.relation == none ? none : forms_.packed_column(rule_.head.relation); }
+
   /// Starts a stage for the matches whose start and number are in two registers. Gives its frames' width.
   u32 fan_out(u32 matches, const Registers& leading, u32 first_step, u32 match_width) {
     stage().code.words[code_word::FanOut] = matches;
@@ -108,7 +123,7 @@ class StageWriter final : StageBuilder {
     std::vector<Term> packed = packed_variables();
     if (!packed.empty()) {
       if (!forms_.can_pack(live_from(now_))) return;
-      const u32 column = rule_.head.relation == none ? none : forms_.packed_column(rule_.head.relation);
+      const u32 column = packed_in_head();
       const auto rank = [&](const Term& term) {
         return std::pair(column != none && occurrences({rule_.head.terms[column]}, term) == 1,
                          -i64{last_use(term)});
@@ -324,7 +339,7 @@ class StageWriter final : StageBuilder {
 
   void write_head() {
     const std::vector<Term>& terms = rule_.head.terms;
-    const u32 packed = rule_.head.relation == none ? none : forms_.packed_column(rule_.head.relation);
+    const u32 packed = packed_in_head();
     unpack(terms, packed);
     Registers row = registers_of(terms);
     if (has_value(weight())) row.back() = on_words(Multiply, row.back(), register_of(weight()));
