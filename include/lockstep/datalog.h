@@ -144,8 +144,8 @@ class Model {
   std::vector<ProofStep> explain(std::string_view tuple);
   /// A line for each rule that has run, in the order of the program.
   std::vector<RuleProfile> profile() const;
-  /// About string functions that had no result, such as `match` with an invalid pattern, and about result
-  /// files that cannot be read again.
+  /// About variables that occur only once, string functions that had no result, and result files that cannot
+  /// be read again.
   std::vector<std::string> warnings() const;
 
   struct State;

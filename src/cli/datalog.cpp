@@ -11,6 +11,7 @@
 #include "cli/json.h"
 #include "cli/output.h"
 #include "library/datalog/access.h"
+#include "library/datalog/front/warnings.h"
 #include "library/datalog/value_text.h"
 #include "support/stopwatch.h"
 #include "support/text.h"
@@ -184,6 +185,7 @@ int run_datalog(const Options& options) {
   Engine engine(device_of(options));
   Facts facts(rules);
   std::vector<std::string> warnings = read_facts(facts, options.text("-F", "."));
+  std::ranges::copy(find_empty_relations(Access::core(rules)), std::back_inserter(warnings));
 
   ProgressLine line;
   RunOptions run{.frees_intermediates = !options.has("--explain")};

@@ -105,6 +105,18 @@ TEST_F(DatalogCommand, ReadsItsResultsAgainOrSaysWhyNot) {
   EXPECT_THAT(round_trip("P", R"(["a\nb", $A])", ""), HasSubstr("`.output r(rfc4180=true)`"));
 }
 
+TEST_F(DatalogCommand, PointsOutLikelySlips) {
+  write("p.dl",
+        "// Old line endings.\r.decl e, r, s(a: symbol, b: symbol) .output r\nr(a, b), s(c, c) :- e(a, b), "
+        "e(c, _d).\nr(a, a) :- s(a, slip).");
+  EXPECT_EQ(sh("lockstep datalog p.dl").err,
+            "warning: p.dl:2: `e` is empty, since it has no facts, rules or `.input`\n"
+            "warning: p.dl:3: the variable `slip` occurs only once; if any value will do, write `_`\n");
+  expect_refusal(R"(lockstep datalog p.dl --explain 'r("a", _)')", "and no `_`");
+  write("p.dl", ".decl r, s(a: number) .output r, r .output s(filename=\"./r.csv\")");
+  expect_refusal("lockstep datalog p.dl", "both `r` and `s` would be written to");
+}
+
 TEST_F(DatalogCommand, RefusesBadFactsWithTheirPlace) {
   const std::string two = "s: symbol, n: number";
   EXPECT_THAT(echo(two, "", "a\t1\nb\t1.5\n"),

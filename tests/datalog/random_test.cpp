@@ -158,10 +158,13 @@ TEST(DatalogKernels, HaveNoRaces) {
       .decl far(a: number, b: number, c: number)
       far(a, 0, 0) :- edge(a, 1).
       far(a, b, (c + n) % 300) :- far(a, b, c), n = range(1, 20).
+      .decl scattered, ends(a: number)
+      scattered(900). scattered(-70). ends(a) :- scattered(a).
       .decl totals(count: number, sum: float)
       totals(n, s) :- n = count : wide(_, _, _), s = sum to_float(b) : { path(_, b) }.)")));
     EXPECT_EQ(rows_of(model, "path"), rows_of(model, "twice"));
     EXPECT_EQ(model.size("totals"), 1);
+    EXPECT_EQ(rows_of(model, "ends"), "-70; 900");
     EXPECT_EQ(model.table("far").size(), 600);
     for (const auto& file : std::filesystem::directory_iterator("src/library/datalog/kernels")) {
       const std::string text = read_file(file.path());

@@ -3,9 +3,11 @@
 #include <zlib.h>
 
 #include <deque>
+#include <filesystem>
 
 #include "formats/datalog/file_options.h"
 #include "library/datalog/access.h"
+#include "library/datalog/codes.h"
 #include "library/datalog/value_text.h"
 #include "runtime/interruption.h"
 #include "support/new_file.h"
@@ -104,6 +106,23 @@ FileOptions options_of(const Rules& rules, const Directive& directive, const std
   return {directive, rules.relation(directive.relation), folder};
 }
 
+void require_separate_files(const Rules& rules, const std::string& folder) {
+  std::map<std::filesystem::path, const Directive*> writers;
+  for (const Directive& directive : rules.directives()) {
+    if (directive.action != Directive::Action::Output) continue;
+    const FileOptions options = options_of(rules, directive, folder);
+    if (options.is_standard_stream) continue;
+    const Directive& first =
+        *writers.try_emplace(std::filesystem::path(options.path).lexically_normal(), &directive)
+             .first->second;
+    if (first.relation == directive.relation) continue;
+    throw Error(codes::datalog_bad_option,
+                fmt::format("both {} and {} would be written to `{}`", in_quotes(first.relation),
+                            in_quotes(directive.relation), options.path),
+                "give each a `filename` of its own.", directive.location);
+  }
+}
+
 }  // namespace
 
 bool is_printed(const Directive& output, const std::string& folder) {
@@ -111,6 +130,7 @@ bool is_printed(const Directive& output, const std::string& folder) {
 }
 
 void check_outputs(const Rules& rules, const std::string& folder) {
+  require_separate_files(rules, folder);
   for (const Directive& directive : rules.directives()) {
     if (directive.action != Directive::Action::Output) continue;
     const FileOptions options = options_of(rules, directive, folder);
@@ -119,6 +139,7 @@ void check_outputs(const Rules& rules, const std::string& folder) {
 }
 
 std::vector<std::string> write_results(Model& model, const std::string& folder, const Writer& print) {
+  require_separate_files(model.rules(), folder);
   std::vector<std::string> paths;
   std::deque<NewFile> files;
   const auto publish = [&] {

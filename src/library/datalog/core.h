@@ -145,6 +145,7 @@ struct Core {
   std::vector<Directive> directives;
   std::vector<Stratum> strata;
   std::vector<SourceLocation> clauses;
+  std::vector<std::string> warnings;
   Values values;              ///< The program's own symbols and records.
   std::vector<Tuples> facts;  ///< For each declared relation, those that the program states.
 };

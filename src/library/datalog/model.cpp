@@ -85,7 +85,7 @@ AnyBuffer Model::rows(std::string_view relation) {
   Relation& complete = state_->complete(id);
   try {
     AnyBuffer rows = sorted_rows(state_->database.kernels, complete.rows(), complete.arity(),
-                       order_of(kinds_of(state_->core, id)));
+                                 order_of(kinds_of(state_->core, id)));
     state_->database.ranks.decode(id, rows);
     return rows;
   } catch (...) {
@@ -141,8 +141,9 @@ std::vector<RuleProfile> Model::profile() const {
 }
 
 std::vector<std::string> Model::warnings() const {
-  std::vector<std::string> all(state_->warnings.begin(), state_->warnings.end());
-  all.insert(all.begin(), state_->database.host.warnings().begin(), state_->database.host.warnings().end());
+  std::vector<std::string> all = state_->core.warnings;
+  std::ranges::copy(state_->database.host.warnings(), std::back_inserter(all));
+  std::ranges::copy(state_->warnings, std::back_inserter(all));
   return all;
 }
 

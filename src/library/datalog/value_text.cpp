@@ -32,6 +32,8 @@ class Reader {
 
   bool is_at_end() const { return trimmed(rest_).empty(); }
 
+  bool is_at_wildcard() const { return trimmed(rest_.substr(0, rest_.find_first_of(",)"))) == "_"; }
+
   bool take(std::string_view mark) {
     skip_blanks();
     if (!rest_.starts_with(mark)) return false;
@@ -128,6 +130,7 @@ std::optional<std::vector<u64>> parse_arguments(const Core& core, Values& values
   std::vector<u64> words;
   for (const TypeId type : types) {
     if (!words.empty() && !reader.take(",")) return std::nullopt;
+    if (reader.is_at_wildcard()) return std::nullopt;
     const std::optional<u64> word = reader.value(type, ')');
     if (!word) return std::nullopt;
     words.push_back(*word);
@@ -207,7 +210,7 @@ std::pair<RelationId, std::vector<u64>> parse_tuple(const Core& core, Values& va
     columns += fmt::format("{}{}: {}", columns.empty() ? "" : ", ", column.name, column.type);
   throw Error(codes::datalog_bad_fact,
               fmt::format("{} is no tuple of `{}({})`", in_quotes(text), core.relations[id].name, columns),
-              "give a constant for each column, with symbols in double quotes.");
+              "give a constant for each column, and no `_`, with symbols in double quotes.");
 }
 
 std::string expected_form(const Core& core, TypeId type) {

@@ -4,9 +4,9 @@
 
 namespace lockstep::datalog {
 
-Bounds::Bounds(Database& database, const Stratum& stratum) : database_(database) {
+Bounds::Bounds(Database& database, const std::vector<const Rule*>& rules) : database_(database) {
   for (bool has_grown = true; std::exchange(has_grown, false);) {
-    for (const Rule& rule : stratum.rules) has_grown |= widen_head(rule);
+    for (const Rule* rule : rules) has_grown |= widen_head(*rule);
   }
 }
 

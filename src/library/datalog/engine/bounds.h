@@ -9,7 +9,8 @@ namespace lockstep::datalog {
 /// A column that gets a computed value may hold any word.
 class Bounds {
  public:
-  Bounds(Database& database, const Stratum& stratum);
+  /// The rules are those that may still run.
+  Bounds(Database& database, const std::vector<const Rule*>& rules);
 
   Box of_relation(RelationId relation);
   /// The terms are those of one of the stratum's rules.

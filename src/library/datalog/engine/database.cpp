@@ -3,7 +3,12 @@
 namespace lockstep::datalog {
 
 Database::Database(Kernels& kernels_of_width, Facts::State& given)
-    : kernels(kernels_of_width), core(given.core), facts(given), host(given.values), ranks(kernels, given), records_(kernels, 1) {
+    : kernels(kernels_of_width),
+      core(given.core),
+      facts(given),
+      host(given.values),
+      ranks(kernels, given),
+      records_(kernels, 1) {
   for (const RelationInfo& relation : core.relations) add_relation(relation.arity);
 }
 
@@ -17,7 +22,8 @@ void Database::load_facts(RelationId declared, Relation& into) {
   if (ranks.has_any(declared)) {
     const auto insert = [&](const Words& given) {
       const Words encoded = ranks.encode(declared, given);
-      if (given.size() > 0) into.insert(kit::share(kernels.device(), encoded.span()), given.size() / into.arity());
+      if (given.size() > 0)
+        into.insert(kit::share(kernels.device(), encoded.span()), given.size() / into.arity());
     };
     insert(tuples.words);
     for (const AnyBuffer& rows : facts.buffers[declared]) insert(Words(rows));

@@ -62,6 +62,9 @@ class Fixpoint final : Supervisor {
   bool is_recursive(const Atom& atom) const {
     return !atom.is_negated && core_.relations[atom.relation].stratum == number_;
   }
+  bool is_recursive(const Rule& rule) const {
+    return std::ranges::any_of(rule.atoms, [&](const Atom& atom) { return is_recursive(atom); });
+  }
 
   void add_versions(std::deque<Pipeline>& versions, const Rule& rule, u32 first_atom, u32 end_atom) {
     for (u32 i = first_atom; i < end_atom; ++i) {
@@ -94,9 +97,9 @@ class Fixpoint final : Supervisor {
       }
     }
     for (const Rule& rule : stratum_.rules) {
-      if (std::ranges::none_of(rule.atoms, [&](const Atom& atom) { return is_recursive(atom); }))
-        run_once(rule);
+      if (!is_recursive(rule)) run_once(rule);
     }
+    bounds_.reset();
     end_round();
   }
 
@@ -223,7 +226,14 @@ class Fixpoint final : Supervisor {
     }
   }
 
-  Bounds& bounds() { return bounds_ ? *bounds_ : bounds_.emplace(database_, stratum_); }
+  Bounds& bounds() {
+    if (bounds_) return *bounds_;
+    std::vector<const Rule*> rules;
+    for (const Rule& rule : stratum_.rules) {
+      if (round_ == 0 || is_recursive(rule)) rules.push_back(&rule);
+    }
+    return bounds_.emplace(database_, rules);
+  }
   Box box_of(const Rule& rule, const std::vector<Term>& terms) override {
     const auto is_rule = [&](const Rule& own) { return &own == &rule; };
     return stratum_.ignores_rounds && std::ranges::any_of(stratum_.rules, is_rule)

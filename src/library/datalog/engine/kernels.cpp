@@ -24,7 +24,7 @@ Tuning::Tuning(const Traits& traits, kit::Schedule schedule)
       block(is_for_gpu ? 1 : 1024),
       first_slots(1 << 16),
       matrix_rows(1 << 14),
-      sparse_rows(1 << 17),
+      sparse_rows(1 << 15),
       distinct_fan_out(8),
       thin_rows(is_for_gpu ? 4 : 32),
       thin_rounds(1000) {
@@ -67,7 +67,8 @@ kit::Library Kernels::library(std::span<const u32> code) const {
                         {"DENSE", Form::Dense},
                         {"SPARSE", Form::Sparse},
                         {"PACKED", matrix_word::Packed},
-                        {"LINE_SLOTS", tuning_.is_for_gpu ? slots_of_a_line / 2 : slots_of_a_line}, {"SALT", matrix_word::Salt},
+                        {"LINE_SLOTS", tuning_.is_for_gpu ? slots_of_a_line / 2 : slots_of_a_line},
+                        {"SALT", matrix_word::Salt},
                         {"RANGES", matrix_word::Ranges},
                         {"MATRIX_HEADER", matrix_word::HeaderSize},
                         {"SLOT_ROW", slot_word::Row},
@@ -139,7 +140,6 @@ void Kernels::record(const Kernel& kernel, std::initializer_list<kit::Named> arg
       tuning_.observe(kernel, kit::Launch(kernel, arguments).arguments());
     }
     kit::Launch(kernel, arguments).record(commands_);
-    if (static bool on=std::getenv("DL_TIMES"); on) { struct E{double t=0;u64 n=0,items=0;}; static struct T { std::map<std::string,E> m; ~T(){ for (auto&[k,v]:m) if (v.t>0.03) std::fprintf(stderr,"%7.3f %7lu %10lu %s\n",v.t,v.n,v.items,k.c_str()); } } t; timespec a,b; clock_gettime(CLOCK_THREAD_CPUTIME_ID,&a); submit(); clock_gettime(CLOCK_THREAD_CPUTIME_ID,&b); std::string n=kernel.program().name(); for (auto&[w,l]:loaded_) for (auto&[f,k]:l.specialised) if (&k==&kernel) { n+=" f"+std::to_string(f); for (u32 i=0;i<w.size();++i) if (i<5||i%5==0) n+=" "+std::to_string(w[i]); } auto& e=t.m[n]; e.t+=b.tv_sec-a.tv_sec+1e-9*(b.tv_nsec-a.tv_nsec); ++e.n; auto args=kit::Launch(kernel,arguments).arguments(); for (u32 i=0;i<args.size();++i) if (kernel.program().parameters()[i].name=="count") if (auto* s=std::get_if<Scalar>(&args[i].value())) e.items+=s->bits; } //TIMING
   } catch (...) {
     commands_.clear();
     throw;

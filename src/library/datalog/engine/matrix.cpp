@@ -66,7 +66,6 @@ void Matrix::allocate_cells(Form form, u64 slots) {
   const u64 count = form == Form::Sparse ? 2 * slots : static_cast<u64>(dense_bytes(box_, packed_)) / 8;
   words_ = Buffer<u64>(allocate(*kernels_, Type::U64, header_words_.size() + count));
   form_ = form;
-  if (std::getenv("DL_TIMES") && count>1000000) std::fprintf(stderr,"matrix %p arity %u packed %u form %d MB %lu tuples %lu blocks %lu\n",(void*)this,arity(),packed_,int(form),count>>17,tuples_,blocks_); //TIMING
   header_ = words_.slice(0, header_words_.size());
   cells_ = words_.slice(header_words_.size(), count);
   header_.write(header_words_);
@@ -88,8 +87,12 @@ void Matrix::make_room(u64 candidates) {
                    {{"header", header_}, {"old", old}, {"form", form_}, {"cells", cells_}});
   kernels_->submit();
   if (log_.size() == log_.published()) return;
-  kernels_->record(kernels_->get("matrices.lk", "find_cells"), {{"arity", arity()}, {"entries", log_.rows(log_.published(), log_.size())},
-                    {"header", header_}, {"form", form_}, {"cells", cells_}});
+  kernels_->record(kernels_->get("matrices.lk", "find_cells"),
+                   {{"arity", arity()},
+                    {"entries", log_.rows(log_.published(), log_.size())},
+                    {"header", header_},
+                    {"form", form_},
+                    {"cells", cells_}});
   kernels_->submit();
 }
 
@@ -143,8 +146,12 @@ void Matrix::publish() {
   if (is_fragmented && !keeps_only_delta_ && log_.delta_begin() == log_.published()) compact();
   const u64 count = log_.size() - log_.published();
   if (count == 0) return;
-  kernels_->record(kernels_->get("matrices.lk", "settle"), {{"width", log_.width()}, {"entries", log_.rows(log_.published(), log_.size())},
- {"count", count}, {"cells", cells_}, {"tally", kernels_->tally()}});
+  kernels_->record(kernels_->get("matrices.lk", "settle"),
+                   {{"width", log_.width()},
+                    {"entries", log_.rows(log_.published(), log_.size())},
+                    {"count", count},
+                    {"cells", cells_},
+                    {"tally", kernels_->tally()}});
   blocks_ += kernels_->submit_for_tally()[0];
   log_.publish();
 }

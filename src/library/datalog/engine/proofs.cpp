@@ -189,8 +189,8 @@ class Prover final : Supervisor {
       if (negated != nullptr && negated->terms[column].form == Term::Form::Wildcard) {
         text += '_';
       } else {
-        append_value(text, core_, database_.facts.values, core_.relations[id].types[column], database_.ranks.decode(id, static_cast<u32>(column), tuple[column]),
-                     Quoting::Always);
+        append_value(text, core_, database_.facts.values, core_.relations[id].types[column],
+                     database_.ranks.decode(id, static_cast<u32>(column), tuple[column]), Quoting::Always);
       }
     }
     return text + ")";

@@ -14,13 +14,15 @@ constexpr u64 direct_keys_of_a_value = 8;
 
 }  // namespace
 
-Ranks::Ranks(Kernels& kernels, const Facts::State& facts) : kernels_(kernels), word_bits_(facts.values.word_bits()) {
+Ranks::Ranks(Kernels& kernels, const Facts::State& facts)
+    : kernels_(kernels), word_bits_(facts.values.word_bits()) {
   std::vector<u64> words(facts.tuples.size());
   for (RelationId id = 0; id < words.size(); ++id) {
     words[id] = facts.tuples[id].words.size();
     for (const AnyBuffer& rows : facts.buffers[id]) words[id] += rows.size();
   }
-  if (std::ranges::none_of(words, [&](u64 count) { return count >= kernels.tuning().matrix_rows / 4; })) return;
+  if (std::ranges::none_of(words, [&](u64 count) { return count >= kernels.tuning().matrix_rows / 4; }))
+    return;
   numbers_ = find_domains(facts.core);
   std::map<u32, u64> values;
   for (RelationId id = 0; id < words.size(); ++id) {
@@ -34,9 +36,11 @@ Ranks::Ranks(Kernels& kernels, const Facts::State& facts) : kernels_(kernels), w
       for (u32 column = 0; column < arity; ++column) {
         if (!is_wanted(numbers_[id][column])) continue;
         Domain& domain = domains_[numbers_[id][column]];
-        domain.sign_bit = facts.core.declarations[id].columns[column].kind == Kind::Number ? u64{1} << (word_bits_ - 1) : 0;
+        domain.sign_bit =
+            facts.core.declarations[id].columns[column].kind == Kind::Number ? u64{1} << (word_bits_ - 1) : 0;
         domain.keys.reserve(values[numbers_[id][column]]);
-        for (u64 at = column; at < tuples.size(); at += arity) domain.keys.push_back(tuples[at] ^ domain.sign_bit);
+        for (u64 at = column; at < tuples.size(); at += arity)
+          domain.keys.push_back(tuples[at] ^ domain.sign_bit);
       }
     };
     collect(facts.tuples[id].words);
@@ -75,7 +79,8 @@ const Ranks::Domain* Ranks::domain_of(RelationId declared, u32 column) const {
 }
 
 bool Ranks::has_any(RelationId declared) const {
-  return !domains_.empty() && std::ranges::any_of(numbers_[declared], [&](u32 number) { return domains_.contains(number); });
+  return !domains_.empty() &&
+         std::ranges::any_of(numbers_[declared], [&](u32 number) { return domains_.contains(number); });
 }
 
 std::optional<u64> Ranks::encode(RelationId declared, u32 column, u64 value) const {
@@ -92,7 +97,8 @@ Words Ranks::encode(RelationId declared, const Words& tuples) const {
   Words encoded(word_bits_);
   const std::size_t arity = numbers_[declared].size();
   for (u64 first = 0; first < tuples.size(); first += arity) {
-    for (u32 column = 0; column < arity; ++column) encoded.push_back(*encode(declared, column, tuples[first + column]));
+    for (u32 column = 0; column < arity; ++column)
+      encoded.push_back(*encode(declared, column, tuples[first + column]));
   }
   return encoded;
 }
@@ -109,8 +115,11 @@ void Ranks::decode(RelationId declared, const AnyBuffer& rows) const {
     const Domain* domain = domain_of(declared, column);
     if (domain == nullptr) continue;
     const Buffer<u64> keys = kit::share(kernels_.device(), domain->keys);
-    kernels_.record(kernels_.get("columns.lk", "decode"),
-                    {{"arity", arity}, {"column", column}, {"keys", keys}, {"sign_bit", domain->sign_bit}, {"rows", rows}});
+    kernels_.record(kernels_.get("columns.lk", "decode"), {{"arity", arity},
+                                                           {"column", column},
+                                                           {"keys", keys},
+                                                           {"sign_bit", domain->sign_bit},
+                                                           {"rows", rows}});
     kernels_.submit();
   }
 }

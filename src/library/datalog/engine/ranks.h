@@ -1,4 +1,5 @@
-// Replaces scattered values, such as addresses or hashes, by their ranks, so that blocks and matrices fill up.
+// Replaces scattered values, such as addresses or hashes, by their ranks, so that blocks and matrices fill
+// up.
 #pragma once
 
 #include "library/datalog/access.h"
@@ -6,8 +7,8 @@
 
 namespace lockstep::datalog {
 
-/// Relations hold the ranks, and only listings and proofs see the values again. The facts alone decide which columns
-/// have ranks, so those are the same on every device.
+/// Relations hold the ranks, and only listings and proofs see the values again. The facts alone decide which
+/// columns have ranks, so those are the same on every device.
 class Ranks {
  public:
   Ranks(Kernels& kernels, const Facts::State& facts);

@@ -225,7 +225,7 @@ void Relation::review(const Box& box, const std::vector<double>& costs) {
   for (const auto& [cost, column, blocks] : columns) {
     if (may_be_dense(column) || blocks * block_bytes <= sparse_limit)
       return become_matrix(box, column, may_be_dense(column));
-    if (Matrix::dense_bytes(box, column) <= reachable_bytes || size() < 8 * tuning.sparse_rows) return;
+    if (Matrix::dense_bytes(box, column) <= reachable_bytes || size() < 32 * tuning.sparse_rows) return;
   }
 }
 

@@ -65,9 +65,11 @@ AnyBuffer RowStore::room(u64 count, u64 needed_from) {
     const AnyBuffer kept = rows(first, size_);
     const u64 needed = kept.size() + count * width_;
     // A store that forgets is refilled again and again, and so takes room for several batches.
-    // It takes turns between two buffers, since new memory is slow to touch. No rule reads the rows of earlier rounds.
+    // It takes turns between two buffers, since new memory is slow to touch. No rule reads the rows of
+    // earlier rounds.
     const bool forgets = first > first_kept_;
-    AnyBuffer larger = std::exchange(spare_, forgets && usable_words_ == words_.size() ? words_ : AnyBuffer());
+    AnyBuffer larger =
+        std::exchange(spare_, forgets && usable_words_ == words_.size() ? words_ : AnyBuffer());
     if (forgets && larger.size() >= needed + needed / 2) {
       usable_words_ = larger.size();
     } else {

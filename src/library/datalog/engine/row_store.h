@@ -15,8 +15,8 @@ class RowStore {
   u64 first_kept() const { return first_kept_; }
   AnyBuffer rows(u64 begin, u64 end) const;
 
-  /// The place for `count` more rows, which starts as zeros unless rows have been forgotten. To make it, the rows before `needed_from` may be
-  /// forgotten. `grow` then says how many were written.
+  /// The place for `count` more rows, which starts as zeros unless rows have been forgotten. To make it, the
+  /// rows before `needed_from` may be forgotten. `grow` then says how many were written.
   AnyBuffer room(u64 count, u64 needed_from = 0);
   /// The same for an empty store that will grow no further.
   AnyBuffer exact_room(u64 count);

@@ -7,6 +7,7 @@
 #include "library/datalog/front/lowering.h"
 #include "library/datalog/front/special_relations.h"
 #include "library/datalog/front/strata.h"
+#include "library/datalog/front/warnings.h"
 #include "runtime/interruption.h"
 #include "support/byte_order_mark.h"
 #include "support/text.h"
@@ -178,6 +179,7 @@ Core compile_program(std::string source, const SourceOptions& options) {
   Core core(options.word_bits);
   core.clauses.push_back({.file = options.file_name});  // For the rules that the engine makes up.
   Compiler(sources, program, core).run();
+  core.warnings = find_lone_variables(sources, program);
   return core;
 }
 

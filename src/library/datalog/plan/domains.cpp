@@ -60,20 +60,26 @@ class DomainFinder {
 
   void add_rule(const Rule& rule) {
     const u32 first_variable = add_nodes(rule.variable_count);
-    const auto node_of = [&](const Term& term) { return term.is_variable() ? first_variable + static_cast<u32>(term.value) : fixed; };
+    const auto node_of = [&](const Term& term) {
+      return term.is_variable() ? first_variable + static_cast<u32>(term.value) : fixed;
+    };
     const auto add_atom = [&](const Atom& atom) {
       for (u32 column = 0; column < atom.terms.size(); ++column) {
         if (atom.terms[column].form != Term::Form::Wildcard)
-          unite(node_of(atom.terms[column]), atom.relation == none ? fixed : first_column_[atom.relation] + column);
+          unite(node_of(atom.terms[column]),
+                atom.relation == none ? fixed : first_column_[atom.relation] + column);
       }
     };
     add_atom(rule.head);
     std::ranges::for_each(rule.atoms, add_atom);
     for (const Operation& operation : rule.operations) {
-      const bool is_ordering = operation.function == Function::Less || operation.function == Function::LessEqual;
-      const bool is_equality = operation.function == Function::Equal || operation.function == Function::NotEqual;
+      const bool is_ordering =
+          operation.function == Function::Less || operation.function == Function::LessEqual;
+      const bool is_equality =
+          operation.function == Function::Equal || operation.function == Function::NotEqual;
       const bool compares = is_equality || (is_ordering && !runs_on_host(operation));
-      for (const Term& operand : operation.operands) unite(node_of(operand), compares ? node_of(operation.operands[0]) : fixed);
+      for (const Term& operand : operation.operands)
+        unite(node_of(operand), compares ? node_of(operation.operands[0]) : fixed);
       unite(node_of(operation.result), fixed);
       if (is_ordering) read_as(node_of(operation.operands[0]), operation.kind);
     }
@@ -95,7 +101,8 @@ std::vector<std::vector<u32>> find_domains(const Core& core) {
   DomainFinder finder(core);
   std::vector<std::vector<u32>> domains(core.declarations.size());
   for (RelationId id = 0; id < domains.size(); ++id) {
-    for (u32 column = 0; column < core.relations[id].arity; ++column) domains[id].push_back(finder.domain_of(id, column));
+    for (u32 column = 0; column < core.relations[id].arity; ++column)
+      domains[id].push_back(finder.domain_of(id, column));
   }
   return domains;
 }

@@ -7,6 +7,7 @@ namespace {
 
 /// A packed copy with fewer tuples in an entry saves less than it costs.
 constexpr double least_density = 2;
+constexpr double uses_that_repay_a_list = 32;
 
 /// Whether the next use of a variable that step `now` binds can take it packed.
 bool stays_packed(const Rule& rule, const std::vector<Step>& order, u32 now, const Term& term, Forms& forms) {
@@ -97,7 +98,15 @@ u32 choose_packing(const Rule& rule, const std::vector<Step>& order, u32 now, co
       continue;
     if (column == own || is_dense_copy(column)) return column;
   }
-  return own != none && !state.has_value(atom.terms[own]) ? own : none;
+  if (own == none || state.has_value(atom.terms[own])) return none;
+  // If the values are needed at once, and each many times over, it is cheaper to unpack the relation than the
+  // frames.
+  const bool is_last_join =
+      std::none_of(order.begin() + now + 1, order.end(), [](const Step& later) { return later.fan_out > 1; });
+  const bool is_needed = atom.terms[own].is_variable() && state.last_use(atom.terms[own]) > now;
+  const bool is_read_often =
+      forms.is_worth_packing(atom.relation, step.frames * step.fan_out / uses_that_repay_a_list);
+  return is_last_join && is_needed && is_read_often ? none : own;
 }
 
 std::vector<double> packing_costs(const Core& core, RelationId relation) {

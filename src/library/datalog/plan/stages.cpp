@@ -91,19 +91,24 @@ class StageWriter final : StageBuilder {
     }
   }
 
-  /// What the head needs one by one is better unpacked before the frames multiply for the last time. Each frame's
-  /// matches then go to one row of the head's matrix.
+  /// What the head needs one by one is better unpacked before the frames multiply for the last time. Each
+  /// frame's matches then go to one row of the head's matrix.
   void unpack_before_last_join() {
-    if (std::any_of(order_.begin() + now_ + 1, order_.end(), [](const Step& step) { return step.fan_out > 1; })) return;
+    if (std::any_of(order_.begin() + now_ + 1, order_.end(),
+                    [](const Step& step) { return step.fan_out > 1; }))
+      return;
     std::vector<bool> is_used(rule_.variable_count);
-    for (u32 i = now_; i < order_.size(); ++i) for_each_variable(rule_, order_[i], [&](Variable one) { is_used[one] = true; });
+    for (u32 i = now_; i < order_.size(); ++i)
+      for_each_variable(rule_, order_[i], [&](Variable one) { is_used[one] = true; });
     for (u32 column = 0; column < rule_.head.terms.size(); ++column) {
       const Term& term = rule_.head.terms[column];
       if (column != packed_in_head() && is_packed(term) && !is_used[term.value]) unpack(term);
     }
   }
 
-  u32 packed_in_head() const { return rule_.head.relation == none ? none : forms_.packed_column(rule_.head.relation); }
+  u32 packed_in_head() const {
+    return rule_.head.relation == none ? none : forms_.packed_column(rule_.head.relation);
+  }
 
   /// Starts a stage for the matches whose start and number are in two registers. Gives its frames' width.
   u32 fan_out(u32 matches, const Registers& leading, u32 first_step, u32 match_width) {
