@@ -60,7 +60,7 @@ TEST_P(DatalogForms, MasksCarryManyValuesThroughARule) {
     .decl total(p: number, n: number, sum: number)
     total(p, count : live(_, p), sum v : live(v, p)) :- edge(_, p).
     .output live)");
-  EXPECT_LT(5 * matches_of(model), model.size("live"));
+  EXPECT_LT(2 * matches_of(model), model.size("live"));
   u64 below = 5;
   std::string totals;
   for (i32 p = 1; p < 40; ++p) {

@@ -34,7 +34,9 @@ Tuning cramped(const Device& device, kit::Schedule schedule = kit::Schedule::For
   tuning.sparse_rows = 2;
   tuning.dense_bytes = 16;
   tuning.fused_bytes = 20;
-  tuning.thin_rounds = 0;
+  // A software driver is slow to compile the walks.
+  if (!is_software(device)) tuning.thin_rounds = 0;
+  tuning.walk_items = 8;
   tuning.thin_rows = 3;
   tuning.first_slots = 4;
   tuning.distinct_fan_out = 1.5;

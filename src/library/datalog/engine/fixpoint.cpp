@@ -157,7 +157,11 @@ class Fixpoint final : Supervisor {
     for (const RelationId id : stratum_.relations) {
       Relation& grown = relation(id);
       grown.begin_round();
-      grown.matrix() != nullptr&& has_stayed_thin(grown) ? grown.become_rows() : grown.publish();
+      if (grown.matrix() != nullptr && has_stayed_thin(grown)) {
+        grown.become_rows();
+      } else if (grown.matrix() == nullptr || !grown.repack_if_thin()) {
+        grown.publish();
+      }
     }
     if (stratum_.ignores_rounds) return;
     for (const RelationId id : stratum_.relations) {

@@ -59,7 +59,14 @@ u64 Index::direct_slots(const AnyBuffer& rows, u64 count) const {
 void Index::start_again(u64 slot_count, const AnyBuffer& rows, u64 count) {
   const u64 direct = direct_slots(rows, count);
   is_direct_ = direct != 0;
-  if (is_direct_) slot_count = direct;
+  if (is_direct_) {
+    slot_count = direct;
+  } else if (slots_for(count) > kernels_->tuning().first_slots) {
+    // Finding the size by failed builds would cost more than a whole one.
+    Sketch keys(*kernels_, key_);
+    keys.add(rows, arity_, none);
+    slot_count = std::max(slot_count, slots_for(static_cast<u64>(keys.estimate())));
+  }
   const Type word = kernels_->word_type();
   const bool is_hash_exact = word == Type::U32 && key_.size() == 1;
   indexed_ = 0;
@@ -116,7 +123,7 @@ u64 Index::add(const AnyBuffer& rows, u64 count) {
   kernels_->commands().read(keys, key_tally_).read(used, room_tally_);
   kernels_->submit();
   if (keys[1] != 0) return std::min(8 * slot_count, slots_for(count));
-  if (!is_direct_ && 2 * keys[0] > slot_count) return slots_for(has_spare_ ? 2 * keys[0] : keys[0]);
+  if (!is_direct_ && 3 * keys[0] > 2 * slot_count) return slots_for(has_spare_ ? 2 * keys[0] : keys[0]);
   return used[0] > room_ ? slot_count : 0;
 }
 

@@ -31,8 +31,11 @@ Tuning::Tuning(const Traits& traits, kit::Schedule schedule)
   const bool is_real_gpu = kit::class_of(traits) == kit::DeviceClass::Gpu;
   // A CPU's batch stays in its caches between the stages.
   batch = is_real_gpu ? 1 << 23 : std::clamp(traits.compute_units, 2U, 64U) << 16;
+  least_batch = is_real_gpu ? batch : std::max(batch / 16, 1U << 15);
   hot_items = is_real_gpu ? 1 << 24 : 1 << 20;
   dense_bytes = is_real_gpu ? 64 << 20 : 1 << 20;
+  // A software driver cuts long loops short.
+  walk_items = traits.is_software ? 64 : 4096;
   fused_bytes = is_for_gpu ? ~u64{0} : 1 << 20;
 }
 

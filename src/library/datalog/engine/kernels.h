@@ -17,6 +17,7 @@ struct Tuning {
   bool is_for_gpu;
   u32 block;        ///< The items of one invocation.
   u32 batch;        ///< The most items of one launch.
+  u32 least_batch;  ///< The most for a rule whose relations are small.
   u64 hot_items;    ///< After so many items, a stage gets a kernel of its own.
   u32 first_slots;  ///< The most slots with which an index starts.
   u64 matrix_rows;  ///< A smaller relation never becomes a matrix.
@@ -28,6 +29,7 @@ struct Tuning {
       distinct_fan_out;  ///< Before a join that multiplies frames by this much, their duplicates are dropped.
   u64 thin_rows;         ///< A round is thin for a rule that starts from no more rows.
   u32 thin_rounds;       ///< After so many thin rounds, a rule runs in one invocation.
+  u32 walk_items;        ///< The most items of such a launch.
   /// If set, sees each launch before it runs.
   std::function<void(const Kernel&, std::span<const Argument>)> observe;
 };

@@ -121,10 +121,18 @@ Tally Pipeline::launch(LoadedCode& code, const Tables& tables, const Source& sou
   return kernels.submit_for_tally();
 }
 
+// The frames of a batch should not take more memory than the relations do.
+u64 Pipeline::batch_size() const {
+  constexpr u64 tuples_for_an_item = 64;
+  const Tuning& tuning = database_.kernels.tuning();
+  u64 tuples = rule_.head.relation == none ? 0 : database_.relations[rule_.head.relation].size();
+  for (const Atom& atom : rule_.atoms) tuples += database_.relations[atom.relation].size();
+  return std::min<u64>(std::max<u64>(tuples / tuples_for_an_item, tuning.least_batch), tuning.batch);
+}
+
 void Pipeline::feed(u32 stage, const Input& input) {
   // Wide frames take smaller batches, so that a batch's memory has a bound.
-  u64 batch =
-      std::max(database_.kernels.tuning().batch / std::max(stages_[stage].code.output_width() / 4, 1U), 1U);
+  u64 batch = std::max<u64>(batch_size() / std::max(stages_[stage].code.output_width() / 4, 1U), 1);
   for (u64 first = 0; first < input.items;) {
     const auto count = static_cast<u32>(std::min(batch, input.items - first));
     const std::optional<Sink> direct = direct_sink(stage, input, count);
@@ -262,8 +270,24 @@ void Pipeline::drain() {
   }
 }
 
+// A few tuples are not worth a large index. The rule can start from the large relation instead, and index the
+// small ones, until it has done so for as long as the index would have taken.
+bool Pipeline::is_cheaper_in_full() {
+  constexpr u32 scans_of_an_index = 8;
+  if (!may_run_ahead || full_runs_ == scans_of_an_index) return false;
+  plan_if_stale();
+  const u64 few = 64 * database_.relations[rule_.atoms[delta_atom_].relation].published() +
+                  16 * database_.kernels.tuning().matrix_rows;
+  const bool needs_large_index = std::ranges::any_of(stages_, [&](const Stage& stage) {
+    return stage.index && database_.relations[stage.index->relation].unprepared_rows(stage.index->key) > few;
+  });
+  full_runs_ = needs_large_index ? full_runs_ + 1 : scans_of_an_index;
+  return needs_large_index;
+}
+
 void Pipeline::run(const Consumer* consumer) {
   if (has_nothing_to_read()) return;
+  if (is_cheaper_in_full()) return Pipeline(database_, supervisor_, rule_).run(consumer);
   consumer_ = consumer;
   do {
     is_outdated_ = false;

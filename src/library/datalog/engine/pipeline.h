@@ -40,6 +40,7 @@ class Pipeline {
   Set set_of(const View& view);
   Tables tables_of(const Stage& stage);
   AnyBuffer matches_of(const View& view);
+  bool is_cheaper_in_full();
   void scan();
   bool can_walk() const;
   /// Gives the first row that is still to do.
@@ -47,6 +48,7 @@ class Pipeline {
   std::optional<Sink> direct_sink(u32 stage, const Input& input, u32 count);
   Sink scratch_sink(u32 stage, u32 count);
   Tally launch(LoadedCode& code, const Tables& tables, const Source& source, u32 count, const Sink& sink);
+  u64 batch_size() const;
   void feed(u32 stage, const Input& input);
   void pass_on(u32 stage, const Sink& sink, const Tally& tally);
   Input frames_input(const AnyBuffer& frames, u64 count) const;
@@ -65,6 +67,7 @@ class Pipeline {
   bool is_outdated_ =
       false;  ///< Whether the head has changed its form in this run, which must then start again.
   u32 thin_rounds_ = 0;
+  u32 full_runs_ = 0;
   u64 walked_rows_ = 0;  ///< The rows of the delta atom that it has run ahead to.
   std::vector<Stage> stages_;
   std::vector<LoadedCode*> codes_;

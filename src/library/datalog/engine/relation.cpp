@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "library/datalog/engine/sorting.h"
 
@@ -19,6 +20,14 @@ constexpr double dense_bytes_of_a_tuple = 16;
 constexpr double further_rounds = 4;
 /// A relation whose best column would be dense at this size waits for that, and takes no other column.
 constexpr double reachable_bytes = 0x1p32;
+/// With fewer tuples in a block, a sparse matrix takes more memory than rows would.
+constexpr double thin_density = 2;
+
+std::vector<u32> all_columns(u32 arity) {
+  std::vector<u32> columns(arity);
+  std::iota(columns.begin(), columns.end(), 0);
+  return columns;
+}
 
 }  // namespace
 
@@ -121,7 +130,10 @@ void Relation::list(const Consumer& consumer) {
 
 u64 Relation::unprepared_rows(const std::vector<u32>& key) const {
   if (key.empty()) return 0;
-  if (matrix_ && std::ranges::count(key, packed_column()) == 0) return matrix_->log().unindexed_rows(key);
+  if (matrix_ && std::ranges::count(key, packed_column()) == 0) {
+    const Log& log = matrix_->log();
+    return log.unindexed_rows(key) * (published_ / std::max<u64>(log.published(), 1));
+  }
   return lists_tuples_ ? tuples_.unindexed_rows(key) : 2 * published_;
 }
 
@@ -154,7 +166,7 @@ double Relation::distinct_values(u32 column, bool is_portable) {
   if (matrix_ && !is_portable && (keeps_only_delta_ || matrix_->has_forgotten()))
     return std::min(std::pow(count, 0.75), static_cast<double>(matrix_->box()[column].highest_offset()) + 1);
   Estimate& estimate = distinct_[column];
-  if (published_ >= 2 * estimate.rows) estimate = {published_, sketch({*kernels_, column, 1}, false)};
+  if (published_ >= 2 * estimate.rows) estimate = {published_, sketch({*kernels_, {column}}, false)};
   return estimate.value;
 }
 
@@ -163,7 +175,7 @@ double Relation::density(u32 column) {
   if (column == packed_column()) return count / static_cast<double>(std::max<u64>(matrix_->blocks(), 1));
   Estimate& estimate = densities_[column];
   if (published_ >= 2 * estimate.rows)
-    estimate = {published_, count / sketch({*kernels_, 0, arity(), column}, false)};
+    estimate = {published_, count / sketch({*kernels_, all_columns(arity()), column}, false)};
   return estimate.value;
 }
 
@@ -192,6 +204,7 @@ void Relation::become_matrix(const Box& box, u32 packed, bool is_dense) {
   tuples_ = Log(*kernels_, arity());
   lists_tuples_ = false;
   next_review_ = ~u64{0};
+  next_repacking_ = std::max(2 * size(), 32 * kernels_->tuning().sparse_rows);
 }
 
 void Relation::become_rows() {
@@ -199,6 +212,22 @@ void Relation::become_rows() {
   publish();
   matrix_.reset();
   next_review_ = 2 * size();
+}
+
+// The column that suits the rules may stay thin, while another fills its blocks. Looking costs a pass over
+// all tuples, so it is done ever more seldom.
+bool Relation::repack_if_thin() {
+  if (!keeps_only_delta_ || published_ < next_repacking_) return false;
+  next_repacking_ = 4 * published_;
+  const double own = density(packed_column());
+  if (own >= thin_density || matrix_->set().form == Form::Dense) return false;
+  u32 best = packed_column();
+  for (u32 column = 0; column < arity(); ++column) best = density(column) > density(best) ? column : best;
+  if (density(best) < 2 * own) return false;
+  const Box box = matrix_->box();
+  become_rows();
+  become_matrix(box, best, false);
+  return true;
 }
 
 void Relation::review(const Box& box, const std::vector<double>& costs) {
@@ -215,12 +244,12 @@ void Relation::review(const Box& box, const std::vector<double>& costs) {
 
   std::vector<std::tuple<double, u32, double>> columns;
   for (u32 column = 0; column < arity(); ++column) {
-    const double blocks = sketch({*kernels_, 0, arity(), column}, true);
+    const double blocks = sketch({*kernels_, all_columns(arity()), column}, true);
     columns.emplace_back(blocks * costs[column], column, blocks);
   }
   std::ranges::sort(columns);
   // A sparse matrix is faster than the hash set, so it may take somewhat more memory.
-  const double row_bytes = keeps_only_delta_ ? arity() * size_of(kernels_->word_type()) : 0;
+  const double row_bytes = arity() * size_of(kernels_->word_type());
   const double sparse_limit = 1.5 * count * (hashed_bytes + row_bytes);
   for (const auto& [cost, column, blocks] : columns) {
     if (may_be_dense(column) || blocks * block_bytes <= sparse_limit)

@@ -63,6 +63,8 @@ class Relation {
   void become_matrix(const Box& box, u32 packed, bool is_dense);
   /// Between `begin_round` and `publish`, which it includes.
   void become_rows();
+  /// Likewise, but only if it gives true: a matrix packs another column, if that is much denser than its own.
+  bool repack_if_thin();
 
   /// For an aggregate's groups, their counts and sums.
   RowStore totals;
@@ -90,6 +92,7 @@ class Relation {
   bool is_complete_ = false;
   bool keeps_only_delta_ = false;
   u64 next_review_ = ~u64{0};
+  u64 next_repacking_ = 0;
   std::map<u32, Estimate> distinct_;
   std::map<u32, Estimate> densities_;
   std::map<u32, Interval> ranges_;  ///< Once it is complete.

@@ -17,10 +17,9 @@ Interval column_range(Kernels& kernels, const AnyBuffer& rows, u32 width, u32 co
           values.as_number((values.word_bits() == 64 ? keys[1] : keys[0] >> 32) ^ sign_bit)};
 }
 
-Sketch::Sketch(Kernels& kernels, u32 first_column, u32 columns, u32 blocked)
+Sketch::Sketch(Kernels& kernels, const std::vector<u32>& columns, u32 blocked)
     : kernels_(kernels),
-      first_column_(first_column),
-      columns_(columns),
+      columns_(kernels.device().upload(columns)),
       blocked_(blocked),
       ranks_(kernels.device().allocate<u32>(1 << sketch_bits)) {}
 
@@ -28,7 +27,6 @@ void Sketch::add(const AnyBuffer& rows, u32 width, u32 packed) {
   kernels_.record(kernels_.get("columns.lk", "sketch"), {{"rows", rows},
                                                          {"width", width},
                                                          {"packed", packed},
-                                                         {"first", first_column_},
                                                          {"columns", columns_},
                                                          {"blocked", blocked_},
                                                          {"ranks", ranks_}});

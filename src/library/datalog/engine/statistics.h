@@ -26,11 +26,11 @@ using Box = std::vector<Interval>;
 /// There must be at least one row.
 Interval column_range(Kernels& kernels, const AnyBuffer& rows, u32 width, u32 column);
 
-/// Estimates how many values some adjacent columns have together, to about 7%. Of the column `blocked`, only
+/// Estimates how many values some columns have together, to about 7%. Of the column `blocked`, only
 /// the blocks count.
 class Sketch {
  public:
-  Sketch(Kernels& kernels, u32 first_column, u32 columns, u32 blocked = none);
+  Sketch(Kernels& kernels, const std::vector<u32>& columns, u32 blocked = none);
 
   /// Takes tuples, or entries if `packed` is a column.
   void add(const AnyBuffer& rows, u32 width, u32 packed);
@@ -38,8 +38,7 @@ class Sketch {
 
  private:
   Kernels& kernels_;
-  u32 first_column_;
-  u32 columns_;
+  Buffer<u32> columns_;
   u32 blocked_;
   Buffer<u32> ranks_;
 };

@@ -46,7 +46,7 @@ bool Pipeline::can_walk() const {
 
 u64 Pipeline::walk(u64 begin, u64 end) {
   Kernels& kernels = database_.kernels;
-  const u32 budget = std::clamp(kernels.tuning().batch / 32, 8U, 4096U);
+  const u32 budget = kernels.tuning().walk_items;
   Relation& head = database_.relations[rule_.head.relation];
   const Relation& scanned = database_.relations[rule_.atoms[delta_atom_].relation];
   const Buffer<u32> slots = head.slots_for(budget);

@@ -36,8 +36,8 @@ bool stays_packed(const Rule& rule, const std::vector<Step>& order, u32 now, con
 /// What one rule would pay, relative to carrying the packed column along.
 double cost_in(const Core& core, const Rule& rule, u32 column) {
   constexpr double from_another_relation = 1.5;
-  constexpr double from_the_last_join = 3;
-  constexpr double one_by_one = 4;
+  constexpr double from_the_last_join = 6;
+  constexpr double one_by_one = 8;
   const Term& term = rule.head.terms[column];
   const auto needs_values = [&](const Operation& one) {
     return occurrences(one.operands, term) > 0 && !is_test_of_masks(one);
@@ -53,7 +53,8 @@ double cost_in(const Core& core, const Rule& rule, u32 column) {
     ++uses;
   }
   if (uses != 1) return one_by_one;
-  return is_recursive ? from_another_relation : from_the_last_join;
+  const bool reads_head = std::ranges::count(rule.atoms, rule.head.relation, &Atom::relation) != 0;
+  return is_recursive && !reads_head ? from_another_relation : from_the_last_join;
 }
 
 }  // namespace
