@@ -1,8 +1,10 @@
-// Datalog programs on real facts, beside compiled Soufflé, whose path comes from `--peer souffle=PATH`.
+// Datalog programs on real facts, beside compiled Soufflé, whose path comes from `--peer souffle=PATH`, and
+// on a GPU beside the hand-written queries in GPUlog's build folder, from `--peer gpulog=FOLDER`.
 #include <fmt/core.h>
 #include <lockstep/datalog_files.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 #include "formats/graph/input_stream.h"
@@ -67,6 +69,36 @@ double time_engine(const Run& run, const std::string& program, const std::string
   return seconds;
 }
 
+/// A query's command, and the words before its time and its size. The alias analysis prints no size in a
+/// fixed form.
+struct Query {
+  std::vector<std::string> command;
+  std::string time;
+  std::string size;
+};
+
+std::optional<Query> query_for(const Case& row, const fs::path& facts) {
+  if (row.program == "closure") return Query{{"TC", facts / "edge.facts", "0"}, "TC time: ", "Path counts "};
+  if (row.program == "generation") return Query{{"SG", facts / "edge.facts"}, "sg time: ", "sg counts "};
+  if (row.program == "alias" && !row.has_limit) return Query{{"CSPA", facts}, "analysis scc time: ", ""};
+  return std::nullopt;
+}
+
+/// Its time is that of the evaluation alone. It is known to miss tuples, so a wrong size is noted, and fails
+/// nothing.
+void time_gpulog(const std::string& folder, Query query, const std::string& answer, Row& row) {
+  query.command[0] = fs::path(folder) / query.command[0];
+  const std::string output = run_program(query.command).output;
+  const std::size_t time = output.rfind(query.time);
+  require_correct(time != std::string::npos, "GPUlog's report");
+  row.theirs = std::stod(output.substr(time + query.time.size()));
+  if (query.size.empty()) {
+    row.note = "its sizes are unchecked";
+  } else if (output.find(query.size + answer.substr(answer.find('\t') + 1)) == std::string::npos) {
+    row.note = "its size is wrong";
+  }
+}
+
 void time_case(const Run& run, const Case& row) {
   const std::string name = fmt::format("{} on {}", row.program, row.facts);
   if (!fs::exists(shared))
@@ -78,7 +110,8 @@ void time_case(const Run& run, const Case& row) {
   const std::string threads = std::to_string(run.threads());
   const std::string answer = right_answer(row);
 
-  // The first run warms the kernel cache. On a CPU it is the command's, which shows the peak memory.
+  // The first run warms the kernel cache. On a CPU it is the command's, whose second run shows the peak
+  // memory.
   Row memory{.workload = name + ", memory", .peer = "Soufflé", .least_ratio = 1, .unit = Unit::Bytes};
   if (run.on_gpu()) {
     time_engine(run, program, folder, answer);
@@ -87,16 +120,22 @@ void time_case(const Run& run, const Case& row) {
       return run_program({beside_program("lockstep"), "datalog", path, "-F", folder, "-j", threads})
           .peak_bytes;
     };
+    peak_of(program);
     memory.ours = peak_of(program) - peak_of(scratch.write("empty.dl", ".decl r() .printsize r"));
   }
   wait_until_idle();
   Row time{.workload = name, .ours = time_engine(run, program, folder, answer)};
   if (row.has_limit) time.limit = run.on_gpu() ? 10 : 120.0 / run.threads();
-  if (row.least_ratio != 0) {
+  const std::optional<Query> query = run.on_gpu() ? query_for(row, folder) : std::nullopt;
+  if (query) {
+    time.peer = "GPUlog";
+    time.least_ratio = 1;
+    if (run.peer_paths.contains("gpulog")) time_gpulog(run.peer_paths.at("gpulog"), *query, answer, time);
+  } else if (row.least_ratio != 0) {
     time.peer = "Soufflé";
     time.least_ratio = run.on_gpu() ? 20 : row.least_ratio;
   }
-  if (row.least_ratio != 0 && run.peer_paths.contains("souffle")) {
+  if (time.peer == "Soufflé" && run.peer_paths.contains("souffle")) {
     run_program({run.peer_paths.at("souffle"), "-j", "auto", "-o", scratch.path("compiled"), program});
     std::vector<std::string> command = {scratch.path("compiled"), "-F", folder, "-D", folder};
     command.insert(command.end(), {"-j", run.on_gpu() ? "auto" : threads});
@@ -125,6 +164,26 @@ void time_thin_rounds(const Run& run) {
            .limit = run.on_gpu() ? 0 : 5e-6});
 }
 
+/// Over the rows that have the time of the device's main peer.
+void add_mean(const Run& run, const std::vector<Case>& cases) {
+  const std::string peer = run.on_gpu() ? "GPUlog" : "Soufflé";
+  double logarithms = 0;
+  u32 count = 0;
+  for (const Case& one : cases) {
+    const Row* row = run.table.find(run.device.name(), fmt::format("{} on {}", one.program, one.facts));
+    if (row == nullptr || !row->theirs || row->peer != peer) continue;
+    logarithms += std::log(*row->theirs / row->ours);
+    ++count;
+  }
+  if (count == 0) return;
+  run.add({.workload = fmt::format("geometric mean of {} Datalog rows", count),
+           .ours = 1,
+           .peer = peer,
+           .theirs = std::exp(logarithms / count),
+           .least_ratio = run.on_gpu() ? 3.0 : 5.0,
+           .unit = Unit::None});
+}
+
 std::vector<Registration> register_cases() {
   const std::vector<Case> cases = {{"closure", "SF.cedge"},          {"closure", "fe_body"},
                                    {"closure", "p2p-Gnutella31", 0}, {"generation", "CA-HepTh"},
@@ -133,12 +192,14 @@ std::vector<Registration> register_cases() {
                                    {"matched", "psql-values"},       {"taint", "psql-values", 2},
                                    {"moves", "clap", 0, true},       {"cliques", "ego-Facebook", 2}};
   std::vector<Registration> registered;
-  registered.reserve(cases.size());
+  registered.reserve(cases.size() + 1);
   for (const Case& row : cases) {
     registered.emplace_back(fmt::format("datalog/{}/{}", row.program, row.facts),
                             std::vector<std::string>{"cpu", "cuda"},
                             [row](const Run& run) { time_case(run, row); });
   }
+  registered.emplace_back("datalog/summary", std::vector<std::string>{"cpu", "cuda"},
+                          [cases](const Run& run) { add_mean(run, cases); });
   return registered;
 }
 

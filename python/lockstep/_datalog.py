@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
@@ -120,6 +120,10 @@ class DatalogModel:
     def _use(self, work: Callable[..., R], *arguments: object) -> R:
         return self._engine.use(lambda _: work(*arguments))
 
+    def __iter__(self) -> Iterator[str]:
+        """The names of the relations."""
+        return iter(self._program.relations)
+
     def size(self, relation: str) -> int:
         """The number of its tuples."""
         return self._use(self._native.size, _text(relation, "name of a relation"))
@@ -195,6 +199,10 @@ def datalog(
     is_path = isinstance(source, os.PathLike) or (
         _text(source, "program").endswith(".dl") and "\n" not in source
     )
+    if not isinstance(macros, Mapping | None):
+        raise ArgumentTypeError(
+            WRONG_TYPE, f"`macros` is {brief(macros)}", "pass a dict, such as `{'K': 3}`."
+        )
     folders = [include_folders] if isinstance(include_folders, str | os.PathLike) else include_folders
     rules = _native.DatalogRules.parse(
         None if is_path else encoded(str(source)),

@@ -18,6 +18,10 @@ NUMBER, UNSIGNED, FLOAT, SYMBOL, RECORD = range(5)
 
 NativeColumn: TypeAlias = tuple[int, HostArray] | list[bytes]
 _WIDEST = {"b": np.uint64, "u": np.uint64, "i": np.int64, "f": np.float64}
+_FIXES = {
+    SYMBOL: "give a `str`, and drop or fill missing values.",
+    RECORD: "give a record as its text, such as `'[a, 1]'`, and drop or fill missing values.",
+}
 
 
 class Column(NamedTuple):
@@ -41,7 +45,7 @@ def _field(value: Any, row: int, column: Column, relation: str) -> bytes:
     raise InputError(
         BAD_FACT,
         f"row {row} of `{relation}` has {brief(value)} in the column `{column.name}`",
-        "give a `str`, and drop or fill missing values." if column.kind >= SYMBOL else "give a number.",
+        _FIXES.get(column.kind, "give a number."),
     )
 
 
@@ -64,12 +68,17 @@ def _native_column(values: Any, column: Column, relation: str) -> NativeColumn:
     return [_field(value, row, column, relation) for row, value in enumerate(values)]
 
 
-def _refuse_width(relation: str, columns: Sequence[Column], given: str) -> InputError:
+def _refuse_width(
+    relation: str,
+    columns: Sequence[Column],
+    given: str,
+    fix: str = "give a value for each column in every row.",
+) -> InputError:
     names = ", ".join(column.name for column in columns)
     return InputError(
         WRONG_ARITY,
         f"`{relation}({names})` is given {given}",
-        "give a value for each column in every row.",
+        fix,
     )
 
 
@@ -82,14 +91,32 @@ def _by_name(
         return [parts[names.index(name)] for name in declared]
     misplaced = [name for name, own in zip(names, declared, strict=False) if name in declared and name != own]
     if len(parts) != len(columns) or misplaced:
-        raise _refuse_width(relation, columns, f"a table with the columns {brief(list(names))}")
+        raise _refuse_width(
+            relation,
+            columns,
+            f"a table with the columns {brief(list(names))}",
+            "rename its columns to the declared ones.",
+        )
     return list(parts)
+
+
+def _fields_of(row: Any, columns: Sequence[Column], relation: str) -> Any:
+    if isinstance(row, tuple | list | np.ndarray):
+        return row
+    return _by_name(list(row), list(row.values()), columns, relation) if isinstance(row, Mapping) else (row,)
 
 
 def _split(table: Any, columns: Sequence[Column], relation: str) -> list[Any]:
     """The values of each column."""
     if isinstance(table, Mapping):
+        if not all(isinstance(name, str) for name in table):
+            given = f"a dict with the keys {brief(list(table))}"
+            raise _refuse_width(
+                relation, columns, given, "name each column by a `str`, or pass a list of tuples."
+            )
         return _by_name(list(table), list(table.values()), columns, relation)
+    if getattr(table, "shape", None) == (0, 0):
+        return [[] for _ in columns]
     if parts := _libraries.columns_of(table):
         names = table.column_names if hasattr(type(table), "column_names") else table.columns
         return _by_name(list(names), parts, columns, relation)
@@ -109,7 +136,7 @@ def _split(table: Any, columns: Sequence[Column], relation: str) -> list[Any]:
             f"`{relation}` is given {brief(table)}",
             "pass a list of tuples, an array, a DataFrame or a dict of columns.",
         )
-    rows = [row if isinstance(row, tuple | list | np.ndarray) else (row,) for row in table]
+    rows = [_fields_of(row, columns, relation) for row in table]
     if isinstance(table, set | frozenset):
         rows.sort(key=repr)  # A set's order changes from process to process, and would renumber its symbols.
     for number, row in enumerate(rows):

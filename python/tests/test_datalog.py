@@ -149,3 +149,16 @@ def test_warns_of_a_result_file_that_cannot_be_read_again(tmp_path):
     model = lockstep.datalog(".decl r(s: symbol) .output r")(r=["a\tb"])
     with pytest.warns(UserWarning, match="rfc4180=true"):
         model.write(tmp_path)
+
+
+def test_takes_empty_frames_and_rows_by_name():
+    pd = pytest.importorskip("pandas")
+    program = lockstep.datalog(".decl e(a: number, b: number) .output e")
+    assert program(e=pd.DataFrame([])).size("e") == 0
+    model = program(e=[{"b": 2, "a": 1}])
+    assert model["e"].tolist() == [[1, 2]]
+    assert list(model) == ["e"]
+    with pytest.raises(lockstep.InputError, match="name each column"):
+        program(e={1: [2, 3], 2: [4, 5]})
+    with pytest.raises(TypeError, match="pass a dict"):
+        lockstep.datalog("", macros="K=3")

@@ -64,7 +64,9 @@ Rules read_rules(const Options& options) {
   SourceOptions source{.include_folders = options.all("-I"), .word_bits = options.has("--wide") ? 64U : 32U};
   for (const std::string& list : options.all("-M")) {
     for (std::size_t at = 0; at < list.size();) {
-      const std::size_t end = std::min(list.find(' ', at), list.size());
+      std::size_t end = at;
+      for (bool is_quoted = false; end < list.size() && (is_quoted || list[end] != ' '); ++end)
+        is_quoted ^= list[end] == '"';
       source.macros.push_back(list.substr(at, end - at));
       at = end + 1;
     }
@@ -89,8 +91,8 @@ void print_profile(std::vector<RuleProfile> lines) {
   std::ranges::stable_sort(lines, std::greater(), &RuleProfile::seconds);
   print_notice(fmt::format("{:>9} {:>12} {:>14}  rule\n", "seconds", "tuples", "matches"));
   for (const RuleProfile& line : lines) {
-    print_notice(fmt::format("{:9.3f} {:12} {:14}  {}  {}\n", line.seconds, line.tuples, line.matches,
-                             place_of(line.location),
+    print_notice(fmt::format("{:9.3f} {:12} {:14}  {}  {}: {}\n", line.seconds, line.tuples, line.matches,
+                             place_of(line.location), printable(line.relation),
                              printable(trimmed(line.location.line_text).substr(0, 60))));
   }
 }

@@ -122,6 +122,8 @@ TEST_F(DatalogCommand, RefusesBadFactsWithTheirPlace) {
   EXPECT_THAT(echo(two, "", "a\t1\nb\t1.5\n"),
               HasSubstr("r.facts:2:3: error A011: `1.5` is no value of the type `number`"));
   EXPECT_THAT(echo(two, "", "a\t2147483648\n"), HasSubstr("from -2147483648 to 2147483647"));
+  EXPECT_THAT(echo(two, "", "a\t2147483648\n"), HasSubstr("`--wide`"));
+  EXPECT_THAT(echo(two, R"(delimiter=",")", "\"a,b\",1\n"), HasSubstr("`rfc4180=true`"));
   EXPECT_THAT(echo(two, "", "s\tn\n"), HasSubstr("`headers=true`"));
   EXPECT_THAT(echo(two, "", "a,1\n"), HasSubstr("`.input r(delimiter=\",\")`"));
   EXPECT_THAT(echo(two, "headers=true", "a\t1\rb\t2\r"), HasSubstr("carriage return"));
@@ -144,6 +146,9 @@ TEST_F(DatalogCommand, UsesThePreprocessorOnlyIfItMust) {
       "1\n42\n");
   expect_refusal("lockstep datalog p.dl -I lib -M TWICE", "p.dl:3:");
   expect_refusal("lockstep datalog p.dl", "part.dl");
+  expect_refusal("lockstep datalog p.dl", "p.dl:1:");
+  write("q.dl", ".decl r(s: symbol) r(K). .output r(filename=\"r.gz\")");
+  EXPECT_EQ(output_of(R"(lockstep datalog q.dl -M 'K="a b" L' && zcat r.gz)"), "a b\n");
   write("q.dl", "#define N 1\n.decl r(x: number)\nr(y + N).");
   expect_refusal("lockstep datalog q.dl", "q.dl:3:3: error A006");
   expect_refusal("L=$(which lockstep); PATH= $L datalog p.dl", "there is no `mcpp` or `cpp`");

@@ -49,6 +49,21 @@ TEST_P(DatalogForms, ComparisonsSearchSortedRows) {
   EXPECT_LT(matches_of(model), 200'000);
 }
 
+TEST_P(DatalogForms, RecordsAreSearchedByTheirFields) {
+  Model model = run_on(GetParam(), R"(
+    .type Step = Load {from: number, to: number} | Store {from: number, to: number}
+    .decl step, chain(s: Step) .decl through(a: number, c: number)
+    step($Load(x, x + 1)), step($Store(x, x + 1)) :- x = range(0, 2000).
+    through(a, c) :- step($Store(a, b)), step($Load(b, c)).
+    chain($Load(1990, 1991)).
+    chain($Load(a, c)) :- chain($Load(a, b)), step($Store(b, c)).
+    .output through, chain)");
+  EXPECT_EQ(model.size("through"), 1999);
+  EXPECT_EQ(model.size("chain"), 10);
+  EXPECT_LT(matches_of(model), 60'000);
+  EXPECT_EQ(model.explain("through(5, 7)").size(), 3);
+}
+
 TEST_P(DatalogForms, MasksCarryManyValuesThroughARule) {
   Model model = run_on(GetParam(), R"(
     .decl edge, killed, live, below(a: number, b: number)

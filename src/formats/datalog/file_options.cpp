@@ -81,7 +81,8 @@ FileOptions::FileOptions(const Directive& directive, const Declaration& relation
   is_standard_stream = kind == stream || prints_all;
   has_header = given.flag("headers") || prints_all;
   has_quotes = given.flag("rfc4180");
-  is_compressed = given.flag("compress");
+  is_compressed = given.flag("compress") ||
+                  (!directive.options.contains("compress") && given.text("filename", "").ends_with(".gz"));
   delimiter = given.text("delimiter", has_quotes ? "," : "\t");
   if (delimiter.empty() || delimiter.find_first_of(has_quotes ? "\n\"" : "\n") != std::string::npos)
     given.refuse("delimiter", "give the text between two fields, such as `\",\"`.");

@@ -209,18 +209,29 @@ class FactFile {
         "{}:1: the names of the columns are read as a fact; `headers=true` would skip them", path_));
   }
 
+  std::string_view likely_cause(std::string_view field, Kind kind) const {
+    if (!options_.has_quotes && (field.starts_with('"') || field.ends_with('"')))
+      return " For fields in quotes, give `.input` the option `rfc4180=true`.";
+    if (kind < Kind::Symbol && Values(64).parse_number(kind, trimmed(field)))
+      return " With `--wide`, or `bits=64` in Python, values have 64 bits.";
+    if (kind == Kind::Record && field.find_first_of("$[") != npos)
+      return " Check each branch's name and fields, and put a symbol with a comma or a bracket in double "
+             "quotes.";
+    const bool may_be_name = !field.empty() && field.find_first_of("0123456789") != 0;
+    return lines_.number() == 1 && may_be_name
+               ? " If this line is a header, give `.input` the option `headers=true`."
+               : "";
+  }
+
   [[noreturn]] void refuse_field(u32 column) const {
     const Cell& cell = cells_[options_.fields[column]];
     const Column& declared = declared_.columns[column];
-    const char* other =
-        cell.text.starts_with('"') ? " For fields in quotes, give `.input` the option `rfc4180=true`."
-        : lines_.number() == 1     ? " If this line is a header, give `.input` the option `headers=true`."
-                                   : "";
     fail(cell.offset,
          fmt::format("{} is no value of the type {}, for the column {} of {}", in_quotes(cell.text),
                      in_quotes(declared.type), in_quotes(declared.name), in_quotes(declared_.name)),
          fmt::format("write {}, or change the declaration.{}",
-                     expected_form(facts_.core, facts_.core.relations[id_].types[column]), other));
+                     expected_form(facts_.core, facts_.core.relations[id_].types[column]),
+                     likely_cause(cell.text, declared.kind)));
   }
 
   Facts::State& facts_;

@@ -213,6 +213,11 @@ class Fixpoint final : Supervisor {
     return passes;
   }
 
+  /// A hidden relation is, if it has a stratum and rules to itself.
+  bool is_read_later(RelationId id) const {
+    return id < core_.declarations.size() || (stratum_.relations.size() == 1 && !stratum_.rules.empty());
+  }
+
   void finish() {
     for (const Rule& rule : stratum_.rules) database_.forget_groups(rule);
     for (const RelationId id : stratum_.relations) {
@@ -223,10 +228,10 @@ class Fixpoint final : Supervisor {
         relation(id).finish();
         std::swap(relation(id), relation(info.subsumption->keep_rest.head.relation));
       }
-      if (id < core_.declarations.size()) relation(id).finish();
+      if (is_read_later(id)) relation(id).finish();
     }
     for (const RelationId id : stratum_.relations) {
-      if (id >= core_.declarations.size()) relation(id).clear();
+      if (!is_read_later(id)) relation(id).clear();
     }
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "library/datalog/front/field_joins.h"
 #include "library/datalog/front/lowering.h"
 #include "library/datalog/front/special_relations.h"
 #include "library/datalog/front/strata.h"
@@ -28,6 +29,7 @@ class Compiler {
     for (const Clause& clause : program_.clauses) {
       if (!inlined_.contains(clause.head.text)) add_clause(clause);
     }
+    add_field_relations(core_, rules_);
     stratify(core_, std::move(rules_));
   }
 

@@ -67,8 +67,9 @@ class Instantiator {
       if (found == nullptr) continue;
       if (found->signature.arguments.size() == use.arguments.size()) return *found;
       sources_.fail(codes::datalog_wrong_arity, use.name.place,
-                    fmt::format("{} has {} parameters, and is given {}", in_quotes(name),
-                                found->signature.arguments.size(), use.arguments.size()),
+                    fmt::format("{} has {} parameter{}, and is given {}", in_quotes(name),
+                                found->signature.arguments.size(),
+                                found->signature.arguments.size() == 1 ? "" : "s", use.arguments.size()),
                     "give a type for each, in `<` and `>`.");
     }
     sources_.fail(codes::datalog_unknown_name, use.name.place,

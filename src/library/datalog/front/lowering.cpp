@@ -130,15 +130,16 @@ class Lowerer {
     if (culprit == nullptr) throw InternalError("a rule has an unbound value without a name");
     if (culprit->form == Form::Wildcard) {
       sources_.fail(codes::datalog_unbound_variable, culprit->place, "`_` stands where a value is needed",
-                    "write a constant, or a variable that an atom of the body binds.");
+                    "write a constant, or a variable that an atom of the body binds. To negate a record with "
+                    "`_` in it, negate a relation that takes the record apart.");
     }
     const std::string name = in_quotes(culprit->text.substr(0, culprit->text.find(' ')));
-    sources_.fail(
-        codes::datalog_unbound_variable, culprit->place,
-        fmt::format("nothing gives the variable {} a value", name),
-        fmt::format("use {} as an argument of an atom without `!`, or set it with `=`. In a negation, `_` "
-                    "stands for any value, and a symbol needs double quotes.",
-                    name));
+    sources_.fail(codes::datalog_unbound_variable, culprit->place,
+                  fmt::format("nothing gives the variable {} a value", name),
+                  fmt::format("use {} as an argument of an atom without `!`, or set it with `=`. An "
+                              "aggregate's braces give no value to the rule around them. In a negation, `_` "
+                              "stands for any value, and a symbol needs double quotes.",
+                              name));
   }
 
  private:
@@ -396,7 +397,9 @@ class Lowerer {
     sources_.fail(codes::datalog_type_clash, node.place,
                   fmt::format("{} does not fit the type `{}`", in_quotes(node.text), types_[type].name),
                   fmt::format("write {}{}.", expected_form(core_, type),
-                              core_.values.word_bits() == 32 ? ", or use values of 64 bits" : ""));
+                              core_.values.word_bits() == 32
+                                  ? ", or use values of 64 bits, with `--wide` or in Python `bits=64`"
+                                  : ""));
   }
 
   void settle_kinds(Rule& rule) {

@@ -76,10 +76,13 @@ std::optional<int> run(std::vector<std::string> command, const std::array<int, 3
   return fault == 0 ? std::optional(wait_for(child)) : std::nullopt;
 }
 
-std::string first_error(const std::string& report) {
+std::string first_error(const std::string& report, const std::string& file) {
   const std::size_t word = report.find("error");
   const std::size_t begin = word == std::string::npos ? 0 : report.rfind('\n', word) + 1;
-  return report.substr(begin, report.find('\n', begin) - begin);
+  constexpr std::string_view stream = "<stdin>";
+  std::string line = report.substr(begin, report.find('\n', begin) - begin);
+  if (line.starts_with(stream)) line.replace(0, stream.size(), file);
+  return line;
 }
 
 }  // namespace
@@ -112,7 +115,7 @@ std::string preprocess(std::string source, const SourceOptions& options) {
     if (!status) continue;
     if (*status == 0) return output.contents();
     throw Error(codes::datalog_preprocessor,
-                fmt::format("`{}` says: {}", command[0], first_error(report.contents())),
+                fmt::format("`{}` says: {}", command[0], first_error(report.contents(), name)),
                 "mend that line. If an included file is not found, name its folder with `-I`.");
   }
   throw Error(codes::datalog_preprocessor,

@@ -102,7 +102,8 @@ Node TermParser::as_value(Node node) const {
   if (node.form == Form::Atom) {
     sources_.fail(codes::datalog_unknown_name, node.place,
                   fmt::format("there is no function {}", in_quotes(node.text)),
-                  "if it is a relation, write it as a condition of its own, with a variable for the value.");
+                  "if it is a relation, write it as a condition of its own, with a variable for the value. "
+                  "docs/datalog.md lists the functions.");
   }
   sources_.fail(codes::datalog_syntax, node.place, "a condition stands where a value is needed",
                 "write the condition apart, after a comma.");
