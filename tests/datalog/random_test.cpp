@@ -77,6 +77,8 @@ TEST_P(RandomDatalog, AgreesWithTheNaiveEvaluator) {
 TEST_P(RandomDatalog, AgreesInTinyBatchesAndAsBitMatrices) {
   Engine engine = engine_with(device(), cramped(device()));
   for (u32 seed = 0; seed < seeds(100) && !HasFailure(); ++seed) expect_naive_results(engine, 1000 + seed);
+  // In this one, a matrix renumbers its entries between two thin rounds.
+  expect_naive_results(engine, 2775);
 }
 
 TEST_P(RandomDatalog, AgreesAt64Bits) {

@@ -35,7 +35,6 @@ void Pipeline::plan_if_stale() {
         atom.is_negated || &atom == &rule_.head ? 0 : static_cast<u32>(std::bit_width(relation.published()));
     // The size of the delta's relation matters less, and only for the packing.
     const std::pair now(i == delta_atom_ ? bits / 4 : bits, relation.packed_column());
-    if (i == delta_atom_ && planned_for_[i].second != now.second) walked_rows_ = 0;
     is_stale |= std::exchange(planned_for_[i], now) != now;
   }
   if (!is_stale) return;
@@ -243,13 +242,14 @@ void Pipeline::scan() {
   Relation& scanned = database_.relations[stages_[0].matched->relation];
   if (delta_atom_ == none && scanned.own_log().first_kept() > 0) return scanned.list(feeder(0));
   const Tuning& tuning = database_.kernels.tuning();
+  if (std::exchange(walked_form_, scanned.form_changes()) != scanned.form_changes()) walked_rows_ = 0;
   const u64 end = scanned.own_log().published();
   u64 begin = delta_atom_ == none ? 0 : std::clamp(walked_rows_, scanned.own_log().delta_begin(), end);
   const bool is_thin = delta_atom_ != none && end - begin <= tuning.thin_rows;
   if (is_thin && begin < end && ++thin_rounds_ > tuning.thin_rounds && can_walk()) {
     begin = walked_rows_ = walk(begin, end);
     if (begin < end) thin_rounds_ = tuning.thin_rounds - tuning.thin_rounds / 8;
-    if (!may_run_ahead) walked_rows_ = 0;
+    if (walked_rows_ <= end) walked_rows_ = 0;
   }
   if (begin < end) feed(0, frames_input(scanned.own_log().rows(begin, end), end - begin));
 }

@@ -69,6 +69,7 @@ class Pipeline {
   u32 thin_rounds_ = 0;
   u32 full_runs_ = 0;
   u64 walked_rows_ = 0;  ///< The rows of the delta atom that it has run ahead to.
+  u32 walked_form_ = 0;  ///< A change of that relation's form renumbers them.
   std::vector<Stage> stages_;
   std::vector<LoadedCode*> codes_;
   std::map<std::pair<const Rule*, u32>, std::unique_ptr<Pipeline>> inner_;

@@ -201,6 +201,7 @@ void Relation::become_matrix(const Box& box, u32 packed, bool is_dense) {
   matrix.publish();
   matrix.insert(tuples_.rows(published_, size()), size() - published_);
   matrix_ = std::move(matrix);
+  ++form_changes_;
   tuples_ = Log(*kernels_, arity());
   lists_tuples_ = false;
   next_review_ = ~u64{0};

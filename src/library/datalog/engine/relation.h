@@ -30,6 +30,7 @@ class Relation {
   /// Nothing while it is rows.
   Matrix* matrix() { return matrix_ ? &*matrix_ : nullptr; }
   u32 packed_column() const { return matrix_ ? matrix_->packed_column() : none; }
+  u32 form_changes() const { return form_changes_; }
   /// Its rows in its own form, which may have forgotten the earlier ones.
   const Log& own_log() const { return matrix_ ? matrix_->log() : tuples_; }
   /// While it is rows, the set of a kernel that inserts up to so many itself.
@@ -89,6 +90,7 @@ class Relation {
   Box box_;
   u64 published_ = 0;
   u64 delta_begin_ = 0;
+  u32 form_changes_ = 0;
   bool is_complete_ = false;
   bool keeps_only_delta_ = false;
   u64 next_review_ = ~u64{0};
