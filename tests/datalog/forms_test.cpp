@@ -120,6 +120,16 @@ TEST_P(DatalogForms, ScatteredValuesComeBackAsThemselves) {
   }
 }
 
+TEST(DatalogRuns, ScanALargeRelationForAFewTuplesAndThenIndexIt) {
+  Model model = run_on("cpu", R"(.decl edge(a: number, b: number) .decl reached(a: number)
+    edge(a, a + 20000) :- a = range(0, 300000).
+    reached(7).
+    reached(b) :- reached(a), edge(a, b). .output reached)");
+  EXPECT_EQ(model.size("reached"), 16);
+  EXPECT_GT(model.profile().back().matches, 300'000);
+  EXPECT_LT(model.profile().back().matches, 9 * 300'000);
+}
+
 TEST_P(DatalogForms, AThinRecursionTakesFewLaunches) {
   u64 launches = 0;
   const Rules rules = Rules::parse(R"(.decl edge(a: number, b: number) .decl reached(a: number)

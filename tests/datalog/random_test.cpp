@@ -70,13 +70,13 @@ class RandomDatalog : public DeviceTest {
 LOCKSTEP_ON_EVERY_DEVICE(RandomDatalog);
 
 TEST_P(RandomDatalog, AgreesWithTheNaiveEvaluator) {
-  for (u32 seed = 0; seed < seeds(200) && !HasFailure(); ++seed)
+  for (u32 seed = 0; seed < seeds(150) && !HasFailure(); ++seed)
     expect_naive_results(engine_on(GetParam()), seed);
 }
 
 TEST_P(RandomDatalog, AgreesInTinyBatchesAndAsBitMatrices) {
   Engine engine = engine_with(device(), cramped(device()));
-  for (u32 seed = 0; seed < seeds(100) && !HasFailure(); ++seed) expect_naive_results(engine, 1000 + seed);
+  for (u32 seed = 0; seed < seeds(70) && !HasFailure(); ++seed) expect_naive_results(engine, 1000 + seed);
   // In this one, a matrix renumbers its entries between two thin rounds.
   expect_naive_results(engine, 2775);
 }

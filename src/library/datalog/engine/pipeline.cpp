@@ -85,7 +85,7 @@ std::optional<Sink> Pipeline::direct_sink(u32 stage, const Input& input, u32 cou
   const Stage& plan = stages_[stage];
   if (plan.end != End::Head || consumer_ != nullptr) return std::nullopt;
   Relation& head = database_.relations[rule_.head.relation];
-  if (head.is_due_for_review() && !has_distinct_results) {
+  if (head.is_due_for_review() && !has_distinct_results && !keeps_head_form_) {
     supervisor_.review(rule_.head.relation);
     is_outdated_ = head.matrix() != nullptr;
   }
@@ -275,6 +275,8 @@ void Pipeline::drain() {
 bool Pipeline::is_cheaper_in_full() {
   constexpr u32 scans_of_an_index = 8;
   if (!may_run_ahead || full_runs_ == scans_of_an_index) return false;
+  // A matrix may have only its delta at hand.
+  if (database_.relations[rule_.atoms[delta_atom_].relation].matrix() != nullptr) return false;
   plan_if_stale();
   const u64 few = 64 * database_.relations[rule_.atoms[delta_atom_].relation].published() +
                   16 * database_.kernels.tuning().matrix_rows;
@@ -287,7 +289,11 @@ bool Pipeline::is_cheaper_in_full() {
 
 void Pipeline::run(const Consumer* consumer) {
   if (has_nothing_to_read()) return;
-  if (is_cheaper_in_full()) return Pipeline(database_, supervisor_, rule_).run(consumer);
+  if (is_cheaper_in_full()) {
+    Pipeline full(database_, supervisor_, rule_);
+    full.keeps_head_form_ = true;
+    return full.run(consumer);
+  }
   consumer_ = consumer;
   do {
     is_outdated_ = false;

@@ -68,6 +68,7 @@ class Pipeline {
       false;  ///< Whether the head has changed its form in this run, which must then start again.
   u32 thin_rounds_ = 0;
   u32 full_runs_ = 0;
+  bool keeps_head_form_ = false;
   u64 walked_rows_ = 0;  ///< The rows of the delta atom that it has run ahead to.
   u32 walked_form_ = 0;  ///< A change of that relation's form renumbers them.
   std::vector<Stage> stages_;

@@ -10,6 +10,7 @@ namespace {
 
 /// The host does this on one thread, so a domain with more values in its facts stays as it is.
 constexpr u64 most_values = u64{1} << 23;
+constexpr u64 most_sorted_values = u64{1} << 21;
 constexpr u64 direct_keys_of_a_value = 8;
 
 }  // namespace
@@ -49,7 +50,7 @@ Ranks::Ranks(Kernels& kernels, const Facts::State& facts)
   for (auto& entry : domains_) settle(entry.second);
   std::erase_if(domains_, [](const auto& entry) {
     const std::vector<u64>& keys = entry.second.keys;
-    return keys.back() - keys.front() < keys.size() + keys.size() / 4;
+    return keys.empty() || keys.back() - keys.front() < keys.size() + keys.size() / 4;
   });
 }
 
@@ -58,6 +59,7 @@ void Ranks::settle(Domain& domain) {
   std::vector<u64>& keys = domain.keys;
   const auto [lowest, highest] = std::ranges::minmax(keys);
   if (highest - lowest >= direct_keys_of_a_value * keys.size()) {
+    if (keys.size() > most_sorted_values) keys.clear();
     std::ranges::sort(keys);
     keys.erase(std::ranges::unique(keys).begin(), keys.end());
   } else {

@@ -30,7 +30,7 @@ class Ranks {
   };
 
   const Domain* domain_of(RelationId declared, u32 column) const;
-  /// Sorts the keys and drops their duplicates.
+  /// Sorts the keys and drops their duplicates, or drops them all if that would take too long.
   static void settle(Domain& domain);
 
   Kernels& kernels_;
