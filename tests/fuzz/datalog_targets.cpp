@@ -12,19 +12,37 @@ namespace {
 
 using namespace datalog;
 
-class FixedSizes final : public Statistics {
+/// Every other declared relation is a matrix.
+class FixedSizes final : public Statistics, public Forms {
+ public:
+  explicit FixedSizes(const Core& core) : core_(core) {}
+
   double rows(RelationId relation) override { return 10.0 + relation * 37 % 100; }
   double distinct_values(RelationId, u32 column) override { return 2.0 + column; }
   double unprepared_rows(RelationId, const std::vector<u32>&) override { return 0; }
+  bool is_complete(RelationId) override { return true; }
+  u32 packed_column(RelationId relation) override {
+    const bool is_matrix = relation < core_.declarations.size() && relation % 2 == 0;
+    return is_matrix && core_.relations[relation].arity > 0 ? relation / 2 % core_.relations[relation].arity
+                                                            : none;
+  }
+  u32 column_for_tests(RelationId relation) override { return packed_column(relation); }
+  bool is_worth_packing(RelationId relation, double) override { return relation < core_.declarations.size(); }
+  double density(RelationId, u32 column) override { return 1.0 + column; }
+  bool can_pack(const std::vector<Term>&) override { return true; }
+
+ private:
+  const Core& core_;
 };
 
-void plan(const Rule& rule) {
-  FixedSizes sizes;
+void plan(const Rule& rule, FixedSizes& sizes) {
   const std::vector<Step> order = order_body(rule, none, sizes);
   require(order.size() == rule.atoms.size() + rule.operations.size() + rule.aggregates.size(),
           "every step is taken");
-  const std::vector<Stage> stages = plan_stages(rule, order, 10, {});
-  require(stages.back().code.output_width() == rule.head.terms.size(), "the last stage yields the head");
+  const std::vector<Stage> stages = plan_stages(rule, order, sizes, 10, {});
+  const u32 masks = sizes.packed_column(rule.head.relation) == none ? 0 : 1;
+  require(stages.back().code.output_width() == rule.head.terms.size() + masks,
+          "the last stage yields the head");
   for (const Stage& stage : stages) {
     const std::vector<u32>& words = stage.code.words;
     for (std::size_t at = code_word::HeaderSize; at < words.size(); at += instruction_words)
@@ -32,7 +50,7 @@ void plan(const Rule& rule) {
               "an operand has a value");
   }
   for (const Aggregate& aggregate : rule.aggregates) {
-    for (const Rule& inner : aggregate.rules) plan(inner);
+    for (const Rule& inner : aggregate.rules) plan(inner, sizes);
   }
 }
 
@@ -52,8 +70,9 @@ Seeds program_seeds() {
 bool check_program(std::string_view source) {
   const auto parse_and_plan = [&] {
     const Rules rules = Rules::parse(source, {.may_include = false});
+    FixedSizes sizes(Access::core(rules));
     for (const Stratum& stratum : Access::core(rules).strata) {
-      for (const Rule& rule : stratum.rules) plan(rule);
+      for (const Rule& rule : stratum.rules) plan(rule, sizes);
     }
     return true;
   };
