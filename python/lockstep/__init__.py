@@ -90,6 +90,7 @@ from ._builtins.random import Random
 from ._builtins.small import mat, vec
 from ._check import CheckOptions, CheckReport, Finding, Site, check
 from ._conform import ConformReport, conform
+from ._datalog import Datalog, DatalogModel, RuleProfile, datalog
 from ._device import Buffer, Device, DeviceInfo, DeviceLike, devices
 from ._errors import (
     ArgumentTypeError,
@@ -132,6 +133,8 @@ __all__ = [
     "CheckReport",
     "ConformReport",
     "Dataflow",
+    "Datalog",
+    "DatalogModel",
     "Device",
     "DeviceError",
     "DeviceInfo",
@@ -161,6 +164,7 @@ __all__ = [
     "Reduction",
     "Rule",
     "RuleMatcher",
+    "RuleProfile",
     "ScanMode",
     "SearchOptions",
     "Site",
@@ -193,6 +197,7 @@ __all__ = [
     "copysign",
     "cos",
     "cosh",
+    "datalog",
     "devices",
     "dot",
     "erf",

@@ -182,4 +182,5 @@ NB_MODULE(_native, module) {
   bind_plain_blocks(module);
   bind_library(module);
   bind_matcher(module);
+  bind_datalog(module);
 }

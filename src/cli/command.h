@@ -72,5 +72,6 @@ Command dominators_command();
 Command scan_command();
 Command conform_command();
 Command import_command();
+Command datalog_command();
 
 }  // namespace lockstep::cli
