@@ -57,19 +57,23 @@ bool check_pattern(std::string_view input) {
   return true;
 }
 
-// Most of a saved matcher is zeros, on which changes would be wasted. So in an input this byte and a count
-// stand for that many blocks of zeros, or with the count 0 for the byte itself.
-constexpr char zeros_mark = '\xA5';
-constexpr std::size_t zeros_block = 128;
+// Most of a saved matcher repeats one word, and changes there would be wasted. So in an input this byte and a
+// count stand for that many blocks that repeat the last word, or with the count 0 for the byte itself.
+constexpr char repeat_mark = '\xA5';
+constexpr std::size_t word_bytes = 8;
+constexpr std::size_t block_bytes = 128;
 
 std::string squeezed(std::string_view file) {
-  std::string input;
-  while (!file.empty()) {
-    const std::size_t zeros = std::min(file.find_first_not_of('\0'), file.size());
-    const std::size_t blocks = std::min<std::size_t>(zeros / zeros_block, 255);
-    input += blocks != 0 ? zeros_mark : file.front();
-    if (input.back() == zeros_mark) input += static_cast<char>(blocks);
-    file.remove_prefix(std::max<std::size_t>(1, blocks * zeros_block));
+  std::string input(file.substr(0, word_bytes));
+  for (std::size_t at = word_bytes; at < file.size();) {
+    std::size_t blocks = 0;
+    for (std::size_t end = at;
+         blocks < 255 && file.substr(end, block_bytes) == file.substr(end - word_bytes, block_bytes);
+         end += block_bytes)
+      ++blocks;
+    input += blocks != 0 ? repeat_mark : file[at];
+    if (input.back() == repeat_mark) input += static_cast<char>(blocks);
+    at += std::max<std::size_t>(1, blocks * block_bytes);
   }
   return input;
 }
@@ -78,8 +82,14 @@ std::string unsqueezed(std::string_view input) {
   std::string file;
   while (!input.empty()) {
     const auto byte = static_cast<char>(take_byte(input));
-    const u8 blocks = byte == zeros_mark ? take_byte(input) : 0;
-    blocks == 0 ? file.append(1, byte) : file.append(blocks * zeros_block, '\0');
+    const u8 blocks = byte == repeat_mark ? take_byte(input) : 0;
+    if (blocks == 0 || file.size() < word_bytes) {
+      file += byte;
+      continue;
+    }
+    std::string run = file.substr(file.size() - word_bytes);
+    while (run.size() < blocks * block_bytes) run += run;
+    file.append(run, 0, blocks * block_bytes);
   }
   return file;
 }

@@ -85,7 +85,8 @@ void Sweeping::release(const Buffer<u32>& is_swept) {
 }
 
 void Sweeping::finish_window(const Buffer<u32>& is_swept) {
-  if (remaining_windows_ == 0 || --remaining_windows_ != 0) return;
+  if (remaining_windows_ == 0) return;
+  if (--remaining_windows_ != 0) return;
   release(is_swept);
   term_ = std::min(2 * term_, longest_term);
 }
