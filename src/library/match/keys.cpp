@@ -74,7 +74,9 @@ class Indexer {
 
   void add_strings(std::vector<Key> keys) {
     std::ranges::stable_sort(keys, {}, [](const Key& key) { return key.gram.width; });
-    std::size_t sieved = std::min<std::size_t>(keys.size(), most_sieved_grams);
+    // Where one tier of the Bloom filter can take all the strings, it overtakes the sieve sooner.
+    const bool are_all_wide = !keys.empty() && keys.front().gram.width == widest_gram;
+    std::size_t sieved = std::min<std::size_t>(keys.size(), most_sieved_grams / (are_all_wide ? 2 : 1));
     while (sieved > 0 && sieved < keys.size() && keys[sieved].gram.width == keys[sieved - 1].gram.width)
       --sieved;
     const std::span<Key> narrow = std::span(keys).first(sieved);
