@@ -50,6 +50,13 @@ bool admits_one_lane(const ProgramData& code, const Shapes& shapes, const Row& r
   return !a.is_varying() && !b.is_varying() && a.stride != b.stride;
 }
 
+// A branch takes a negation in, and a change of sign keeps the bits.
+bool is_free(const ProgramData& code, const Row& row) {
+  if (row.op != Op::Convert) return row.op == Op::Unlikely || row.op == Op::Not;
+  const Type from = code.operand_type(row);
+  return !is_float(from) && !is_float(row.type) && size_of(from) == size_of(row.type);
+}
+
 Estimate estimate(const Ssa& code, u32 lanes, VectorUnit unit, RowId end) {
   const Shapes shapes = shapes_in_vector(code, lanes);
   const Structure structure(code.rows);
@@ -79,6 +86,7 @@ Estimate estimate(const Ssa& code, u32 lanes, VectorUnit unit, RowId end) {
     if (row.op == Op::Set && is_divergent && !unit.has_masks && shapes.merges_apart[row.symbol()])
       total.as_vector += weight * idle_lanes_factor * registers_of(code.symbol_of(id).type);
     if (!is_access(row.op) && info(row.op).group != OpGroup::Arithmetic) continue;
+    if (is_free(code, row)) continue;
 
     double scalar = 1;
     double vector = 1;
