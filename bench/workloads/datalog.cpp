@@ -1,5 +1,5 @@
 // Datalog programs on real facts, beside compiled Soufflé, whose path comes from `--peer souffle=PATH`, and
-// on a GPU beside the hand-written queries in GPUlog's build folder, from `--peer gpulog=FOLDER`.
+// on a GPU beside the queries in GPUlog's build folder, from `--peer gpulog=FOLDER`.
 #include <fmt/core.h>
 #include <lockstep/datalog_files.h>
 

@@ -1,4 +1,4 @@
-// Searches, batches and graph files, against hand-written CUDA and the GAP benchmark suite (`--peer
+// Searches, batches and graph files, against CUDA C++ and the GAP benchmark suite (`--peer
 // gap=PATH`, the path of its `bfs`).
 #include <fmt/core.h>
 #include <lockstep/graph.h>
