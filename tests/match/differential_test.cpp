@@ -194,6 +194,56 @@ TEST_P(RandomScans, FindRunsOfClasses) {
   }
 }
 
+// The CPU's schedule takes many bytes of a counted class at once. The runs end near the counts, and at the
+// edges of windows and files.
+TEST(CountedClasses, HaveTheSpansOfTheSerialChecker) {
+  const Device& device = testing::opened_device("cpu");
+  const Patterns all = regexes({"[a-d+]{65}", "[a-d+]{128}", "[a-d+]{129}", R"(\b[a-d+]{130}\b)",
+                                "[a-d+]{70,}", "[a-d+]{60,200}", "[a-d+]{70,140}={0,2}",
+                                "[a-d+]{150}==", "k=[a-d+k]{140}", "a[a-d]{70}[b-d+]{70}", "[a-d+]{70,200}?",
+                                "(?:k|=)[a-d+]{100,}$", "(?:[a-d]{66}|[b-d+]{130})+", R"([a-d+]{70,90}\b)"});
+  for (u32 seed = 0; seed < rounds(28) && !HasFailure(); ++seed) {
+    RandomCases random(seed);
+    Patterns patterns = {all[seed % all.size()]};
+    for (u32 more = random.below(3); more > 0; --more) patterns.push_back(all[random.below(all.size())]);
+    Files files(1 + random.below(3));
+    for (std::string& file : files) {
+      for (u32 runs = random.below(14); runs > 0; --runs) {
+        file += random.pick({" ", "\n", "k=", "==", "k", ""});
+        const std::string alphabet = random.pick({"abcd", "abcd+", "bc", "b+"});
+        for (u32 length = random.below(300); length > 0; --length)
+          file += alphabet[random.below(alphabet.size())];
+      }
+    }
+    SCOPED_TRACE("seed " + std::to_string(seed) + "\n" + describe(patterns, files));
+    Tuning tuning = small_tuning(device, Schedule::Cpu, 100 + random.below(3000), 4000);
+    if (seed % 3 == 0) tuning = sweeping(tuning, 10 + random.below(200));
+    Matcher matcher(device, PatternSet(patterns), tuning);
+    EXPECT_EQ(matcher.spans(Packed(files).text()), serial::spans(patterns, files));
+  }
+}
+
+TEST(DelimitedSpans, AreSweptWhereTheyAreDense) {
+  const Device& device = testing::opened_device("cpu");
+  const Patterns patterns = regexes({R"("[^"]*")", "<[^>\n]*>"});
+  for (const bool is_dense : {false, true}) {
+    Files files(2, R"(<a> "b" )");
+    for (std::string& file : files) {
+      while (file.size() < 100'000) file += is_dense ? R"(say "one" <or "two"> )" : "say one or two ";
+    }
+    Tuning tuning(device.traits(), Schedule::Cpu);
+    tuning.lanes = 1;
+    bool is_swept = false;
+    tuning.before_launch = [&](const Kernel& kernel, auto) {
+      is_swept |= kernel.program().name() == "sweep";
+    };
+    Matcher matcher(device, PatternSet(patterns), tuning);
+    const std::vector<Span> spans = matcher.spans(Packed(files).text());
+    EXPECT_EQ(spans, serial::spans(patterns, files));
+    EXPECT_EQ(is_swept, is_dense);
+  }
+}
+
 TEST_P(RandomScans, LocateSpansThatOutliveManyBatches) {
   if (device().traits().kind == DeviceKind::Reference) GTEST_SKIP() << "too slow on the interpreter";
   const Patterns patterns =

@@ -3,8 +3,10 @@
 namespace lockstep::match {
 
 Confirming::Confirming(Workspace& workspace) : work_(workspace) {
-  for (u32 regex = 0; regex < work_.tables.regexes(); ++regex)
+  for (u32 regex = 0; regex < work_.tables.regexes(); ++regex) {
     most_words_ = std::max(most_words_, work_.tables.header(regex, field::Words));
+    if (work_.tables.has_long_count(regex)) ++long_counts_;
+  }
 }
 
 void Confirming::record(const Window& window, const WindowBuffers& buffers, const Buffer<u64>& hits,
@@ -31,20 +33,25 @@ void Confirming::record(const Window& window, const WindowBuffers& buffers, cons
   const Buffer<u64> starts = work_.scratch.take<u64>(Slot::Starts, run_rows * row_length * workers);
   // On a CPU, the states of small expressions then stay in a register.
   const u32 state_words = most_words_ == 1 && !work_.tuning.is_for_gpu ? 1 : most_state_words;
-  const Kernel& confirm = work_.kernels.get(
-      "confirm.lk", "confirm", {shape.confirm_group, shape.stage, state_words, window.finds_spans()});
-  work_.record(kit::Launch(confirm, {{"window", window},
-                                     {"automata", automata},
-                                     {"workers", workers},
-                                     {"limits", limits},
-                                     {"row_length", row_length},
-                                     {"hits", hits},
-                                     {"begins", begins},
-                                     {"entering", buffers.entering},
-                                     {"leaving", buffers.leaving},
-                                     {"starts", starts},
-                                     {"is_swept", buffers.is_swept},
-                                     {"found", buffers.found}}));
+  const u32 running_ahead = window.finds_spans() && !work_.tuning.is_for_gpu ? long_counts_ : 0;
+  for (const bool runs_ahead : {false, true}) {
+    if (running_ahead == (runs_ahead ? 0 : work_.tables.regexes())) continue;
+    const Kernel& confirm =
+        work_.kernels.get("confirm.lk", "confirm",
+                          {shape.confirm_group, shape.stage, state_words, window.finds_spans(), runs_ahead});
+    work_.record(kit::Launch(confirm, {{"window", window},
+                                       {"automata", automata},
+                                       {"workers", workers},
+                                       {"limits", limits},
+                                       {"row_length", row_length},
+                                       {"hits", hits},
+                                       {"begins", begins},
+                                       {"entering", buffers.entering},
+                                       {"leaving", buffers.leaving},
+                                       {"starts", starts},
+                                       {"is_swept", buffers.is_swept},
+                                       {"found", buffers.found}}));
+  }
 }
 
 }  // namespace lockstep::match

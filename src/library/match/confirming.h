@@ -16,7 +16,8 @@ class Confirming {
 
  private:
   Workspace& work_;
-  u32 most_words_ = 1;  ///< The words of states of the largest expression.
+  u32 most_words_ = 1;   ///< The words of states of the largest expression.
+  u32 long_counts_ = 0;  ///< The expressions that have one.
 };
 
 }  // namespace lockstep::match

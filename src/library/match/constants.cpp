@@ -81,6 +81,7 @@ kit::Library kernel_library() {
                                    {"IS_LAZY", trait::IsLazy},
                                    {"HAS_CONDITIONS", trait::HasConditions},
                                    {"HAS_LINE_ENDS", trait::HasLineEnds},
+                                   {"HAS_LONG_COUNT", trait::HasLongCount},
                                    {"LEAD_BYTES", part::LeadBytes},
                                    {"FIRST_BYTES", part::FirstBytes},
                                    {"FIRST_STOPS", part::FirstStops},

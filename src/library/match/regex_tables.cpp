@@ -40,6 +40,16 @@ u32 traits_of_conditions(const Automaton& automaton) {
   return traits;
 }
 
+// Whether a word's worth of states in a row each lead only to the next.
+bool has_long_count(const Automaton& automaton) {
+  u32 in_a_row = 0;
+  for (u32 state = 0; state < automaton.size() && in_a_row < word_bits; ++state) {
+    const std::vector<Edge>& follows = automaton.follows[state];
+    in_a_row = follows.size() == 1 && follows[0] == Edge{state + 1, always} ? in_a_row + 1 : 0;
+  }
+  return in_a_row == word_bits;
+}
+
 // The device tests a transition's condition when it reads the next byte, but a `LazySearch` does so at once.
 void note_looking_ahead(std::vector<u8>& looks_ahead, const Automaton& automaton, bool is_lazy) {
   const auto note = [&](u32 state, Condition condition) {
@@ -192,6 +202,7 @@ std::vector<u32> add_regex(Tables& tables, u32 pattern, const Automaton& automat
   header[field::Traits] = (is_lazy ? trait::IsLazy : 0) | traits_of_conditions(automaton);
   if (anchoring && std::ranges::any_of(anchoring->anchors, &Anchor::stride))
     header[field::Traits] |= trait::HasClassAnchors;
+  if (has_long_count(automaton)) header[field::Traits] |= trait::HasLongCount;
   note_looking_ahead(tables.looks_ahead, automaton, is_lazy);
   if (!anchoring) tables.unfiltered.push_back(tables.regexes());
   tables.headers.insert(tables.headers.end(), header.begin(), header.end());

@@ -13,6 +13,20 @@ constexpr u32 longest_term = 256;
 // A deterministic automaton reads this many bytes in the time of a position automaton's step, or shares its
 // pass.
 constexpr u32 dfa_bytes_of_a_step = 32;
+// The spans of a delimited expression are quicker to sweep once one in so many bytes needs confirming.
+constexpr u32 swept_bytes_of_a_confirmed_one = 16;
+
+/// Whether one byte opens its matches and a few end the state after that, as in `"[^"]*"`. A CPU's sweep then
+/// steps only at bytes that would each be a place to try, and passes the others 8 at a time.
+bool is_delimited(const Tables& tables, u32 regex) {
+  const u32 quiet = tables.header(regex, field::Quiet);
+  if (quiet == 0 || tables.header(regex, field::Words) != 1 || tables.header(regex, field::Lead) != 0)
+    return false;
+  // The states' stops lie before the quiet rows, in falling order.
+  const u64 stops_of_second_state = tables.data[quiet - 2];
+  return stops_of_second_state != 0 &&
+         tables.data[tables.header(regex, field::Record) + part::FirstStops] != 0;
+}
 
 /// The elements that a configuration takes for each word of states. For spans, each state also has a start.
 u32 elements_of_a_word(const Window& window) { return window.finds_spans() ? 1 + 64 : 1; }
@@ -41,11 +55,15 @@ Limits Sweeping::limits(const Window& window, const WindowBuffers& buffers) {
   const u32 at_once = std::min(segments_for(window.length(), 1), work_.tuning.lanes);
   const u32 longest_chain =
       at_once <= passes_of_a_sweep ? ~u32{0} : passes_of_a_sweep * (window.length() / at_once);
-  if (finds_spans_) return {longest_chain, exempt, buffers.spent};
+  if (finds_spans_ && work_.tuning.is_for_gpu) return {longest_chain, exempt, buffers.spent};
   std::vector<u32> spent(lacks_dfa_.size());
-  for (u32 regex = 0; regex < spent.size(); ++regex) spent[regex] = lacks_dfa_[regex] ? exempt : 0;
+  for (u32 regex = 0; regex < spent.size(); ++regex) {
+    const bool has_budget = finds_spans_ ? is_delimited(work_.tables, regex) : !lacks_dfa_[regex];
+    spent[regex] = has_budget ? 0 : exempt;
+  }
   work_.list.upload(buffers.spent, std::move(spent));
-  return {longest_chain, std::max(window.length() / dfa_bytes_of_a_step, work_.tuning.least_spent),
+  const u32 bytes_of_a_step = finds_spans_ ? swept_bytes_of_a_confirmed_one : dfa_bytes_of_a_step;
+  return {longest_chain, std::max(window.length() / bytes_of_a_step, work_.tuning.least_spent),
           buffers.spent};
 }
 
@@ -108,12 +126,15 @@ void Sweeping::record(const Window& window, const WindowBuffers& buffers) {
            (end - first + 1) * bytes_of_a_word * words_of(end) <= work_.tuning.most_sweep_bytes) {
       ++end;
     }
-    record_group(window, buffers, resident.slice(first, end - first), words_of(end - 1));
+    const bool has_long_count =
+        std::ranges::any_of(std::span(regexes).subspan(first, end - first),
+                            [&](u32 regex) { return work_.tables.has_long_count(regex); });
+    record_group(window, buffers, resident.slice(first, end - first), words_of(end - 1), has_long_count);
   }
 }
 
 void Sweeping::record_group(const Window& window, const WindowBuffers& buffers, const Buffer<u32>& regexes,
-                            u32 words) {
+                            u32 words, bool has_long_count) {
   const u32 row_length = words * elements_of_a_word(window);
   const u64 elements_of_a_segment = regexes.size() * sweep_row::Count * row_length;
   const u64 fitting = std::max<u64>(work_.tuning.most_sweep_bytes / sizeof(u64) / elements_of_a_segment, 1);
@@ -131,8 +152,9 @@ void Sweeping::record_group(const Window& window, const WindowBuffers& buffers, 
   const KernelShape& shape = work_.shape;
   const u32 state_words = words == 1 ? 1 : most_state_words;
   const bool finds_spans = window.finds_spans();
+  const bool runs_ahead = has_long_count && finds_spans && !work_.tuning.is_for_gpu;
   for (u32 round = 0;; ++round) {
-    work_.record(kit::Launch(work_.kernels.get("sweep.lk", "walk", {state_words, finds_spans}),
+    work_.record(kit::Launch(work_.kernels.get("sweep.lk", "walk", {state_words, finds_spans, runs_ahead}),
                              {{"window", window},
                               {"automata", automata},
                               {"segments", segments},
@@ -140,21 +162,22 @@ void Sweeping::record_group(const Window& window, const WindowBuffers& buffers, 
                               {"entering", buffers.entering},
                               {"frontiers", frontiers}}));
     if (round == sweep_guesses || count == 1) break;
-    work_.record(
-        kit::Launch(work_.kernels.get("sweep.lk", "guess", {shape.confirm_group, state_words, finds_spans}),
-                    {{"window", window},
-                     {"automata", automata},
-                     {"segments", segments},
-                     {"round", round},
-                     {"frontiers", frontiers}}));
+    work_.record(kit::Launch(
+        work_.kernels.get("sweep.lk", "guess", {shape.confirm_group, state_words, finds_spans, runs_ahead}),
+        {{"window", window},
+         {"automata", automata},
+         {"segments", segments},
+         {"round", round},
+         {"frontiers", frontiers}}));
   }
-  work_.record(kit::Launch(
-      work_.kernels.get("sweep.lk", "sweep", {shape.confirm_group, shape.stage, state_words, finds_spans}),
-      {{"window", window},
-       {"automata", automata},
-       {"segments", segments},
-       {"leaving", buffers.leaving},
-       {"found", buffers.found}}));
+  work_.record(
+      kit::Launch(work_.kernels.get("sweep.lk", "sweep",
+                                    {shape.confirm_group, shape.stage, state_words, finds_spans, runs_ahead}),
+                  {{"window", window},
+                   {"automata", automata},
+                   {"segments", segments},
+                   {"leaving", buffers.leaving},
+                   {"found", buffers.found}}));
 }
 
 }  // namespace lockstep::match

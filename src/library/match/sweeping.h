@@ -29,8 +29,8 @@ class Sweeping {
   /// Sends all expressions back to hits.
   void release(const Buffer<u32>& is_swept);
   u32 segments_for(u32 length, u64 regexes) const;
-  void record_group(const Window& window, const WindowBuffers& buffers, const Buffer<u32>& regexes,
-                    u32 words);
+  void record_group(const Window& window, const WindowBuffers& buffers, const Buffer<u32>& regexes, u32 words,
+                    bool has_long_count);
 
   Workspace& work_;
   DfaSweeping dfas_;

@@ -107,7 +107,7 @@ enum : u8 { Pattern, Words, Record, Classes, Carry, Lead, Longest, IsUnfiltered,
 
 /// The bits of `field::Traits`.
 namespace trait {
-enum : u8 { IsLazy = 1, HasConditions = 2, HasLineEnds = 4, HasClassAnchors = 8 };
+enum : u8 { IsLazy = 1, HasConditions = 2, HasLineEnds = 4, HasClassAnchors = 8, HasLongCount = 16 };
 }  // namespace trait
 
 namespace flag {
@@ -146,6 +146,7 @@ struct Tables {
   u32 patterns() const { return static_cast<u32>(text_ends.size()); }
   u32 regexes() const { return static_cast<u32>(headers.size() / field::Count); }
   u32 header(u32 regex, u32 which) const { return headers[regex * field::Count + which]; }
+  bool has_long_count(u32 regex) const { return (header(regex, field::Traits) & trait::HasLongCount) != 0; }
   u32 bloom_tiers() const { return static_cast<u32>(tier_masks.size()) - first_tier::Bloom; }
   /// The words of all expressions' states.
   u32 carry_words() const {
