@@ -36,6 +36,8 @@ struct Rule {
   std::vector<std::string> tags;
   std::string file;  ///< Where it was written, for errors.
   u32 line = 0;
+  std::string path_file;  ///< Where `path` was written, if `path_line` is not 0.
+  u32 path_line = 0;
 };
 
 struct Rules {

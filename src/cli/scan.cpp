@@ -179,8 +179,9 @@ void scan_paths(const Job& job, const ScanSubjects& subjects) {
                 "check the `paths` of their allowlists, which also see the folder that is named. Name it as "
                 "`.` from inside.");
   }
-  print_notice(
-      "note: no file was scanned, since each is a rule file or has a path that the rules leave out\n");
+  job.totals.warnings.emplace_back(
+      "no file was scanned, since each is a rule file or has a path that the rules leave out");
+  print_notice(fmt::format("note: {}\n", job.totals.warnings.back()));
 }
 
 int scan(const Options& options) {

@@ -76,7 +76,7 @@ void ScanReport::flush() {
 
 void ScanReport::finish(const ScanTotals& totals) {
   if (!json_ && options_.has("--count")) print_line(std::to_string(count()));
-  if (sarif_) sarif_->finish(totals.failures);
+  if (sarif_) sarif_->finish(totals.failures, totals.warnings);
   if (!json_ && options_.has("--profile")) print_profile(subjects_, totals.costs);
   if (!json_) return;
   if (options_.has("--count")) {

@@ -33,6 +33,7 @@ struct ScanTotals {
   u64 files = 0;
   u64 skipped = 0;                    ///< The files and folders that the rules leave out.
   std::vector<std::string> failures;  ///< A message for each path that could not be read.
+  std::vector<std::string> warnings;  ///< Why a scan without results may not be a clean one.
   std::vector<match::PatternCost> costs;
   std::string device;  ///< Empty if nothing was scanned.
   double compile_seconds = 0;

@@ -90,17 +90,20 @@ void SarifPrinter::add_rule(u32 number) {
   json_.close();
 }
 
-void SarifPrinter::finish(std::span<const std::string> failures) {
+void SarifPrinter::add_notification(std::string_view level, std::string_view message) {
+  json_.open_object().key("level").text(level);
+  json_.key("message").open_object().key("text").text(message_of(message)).close().close();
+}
+
+void SarifPrinter::finish(std::span<const std::string> failures, std::span<const std::string> warnings) {
   json_.close().key("tool").open_object().key("driver").open_object();
   json_.key("name").text("Lockstep").key("semanticVersion").text(LOCKSTEP_VERSION).key("rules").open_array();
   for (const u32 number : listed_) add_rule(number);
   json_.close().close().close();
   json_.key("invocations").open_array().open_object().key("executionSuccessful").boolean(failures.empty());
   json_.key("toolExecutionNotifications").open_array();
-  for (const std::string& failure : failures) {
-    json_.open_object().key("level").text("error");
-    json_.key("message").open_object().key("text").text(message_of(failure)).close().close();
-  }
+  for (const std::string& failure : failures) add_notification("error", failure);
+  for (const std::string& warning : warnings) add_notification("warning", warning);
   json_.finish();
 }
 

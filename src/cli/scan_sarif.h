@@ -15,12 +15,13 @@ class SarifPrinter {
 
   void add(const std::string& path, const match::Excerpt& found);
   void flush() { json_.flush(); }
-  void finish(std::span<const std::string> failures);
+  void finish(std::span<const std::string> failures, std::span<const std::string> warnings);
 
  private:
   std::string id_of(u32 number) const;
   void add_region(const match::Excerpt& found);
   void add_rule(u32 number);
+  void add_notification(std::string_view level, std::string_view message);
 
   const ScanSubjects& subjects_;
   JsonPrinter json_;

@@ -107,6 +107,9 @@ TEST_F(ScanRules, RefusesWhatItWouldMisread) {
   refused("a\\d+\n", "not TOML");
   refused("", "holds no rule");
   refused(rule + "path = '*.txt'\n", "written as a glob");
+  refused(rule + "\npath = 'a('\n", "bad.toml:5:2: error L010");
+  refused("[extend]\npath = 'rules.toml'\n[[rules]]\nid = 'token'\npath = 'a('\n",
+          "bad.toml:5:2: error L010");
   refused(rule + "[rules.allowlist]\nregexes = ['']\n", "allow everything");
   write("bad.toml", rule + "[allowlist]\nregexes = ['hunter2(']\n");
   EXPECT_THAT(sh("lockstep scan --rules bad.toml t --redact").err,
@@ -139,6 +142,29 @@ TEST_F(ScanRules, WritesSarif) {
   EXPECT_EQ(partly.status, 2);
   EXPECT_EQ(failed["invocations"][0]["executionSuccessful"], false);
   EXPECT_EQ(failed["results"][0]["locations"][0]["physicalLocation"]["region"]["snippet"]["text"], "tk_77");
+}
+
+TEST_F(ScanRules, WarnsInSarifIfEveryNamedFileIsLeftOut) {
+  const auto notifications = [&](const std::string& paths) {
+    const Outcome outcome = sh("lockstep scan --rules rules.toml --sarif " + paths);
+    EXPECT_EQ(outcome.status, 0);
+    return json::parse(outcome.out).at("runs").at(0).at("invocations").at(0).at("toolExecutionNotifications");
+  };
+  const json all = notifications("t/e.lock rules.toml");
+  ASSERT_EQ(all.size(), 1);
+  EXPECT_EQ(all[0]["level"], "warning");
+  EXPECT_THAT(all[0]["message"]["text"].get<std::string>(), HasSubstr("no file was scanned"));
+  EXPECT_EQ(notifications("t/e.lock t/c.p12"), json::array());
+}
+
+TEST_F(ScanRules, RefusesAMatchThatTakesTooMuchMemory) {
+  // Each of the 5,000 forks needs a bit for every byte from the start of the match.
+  write("wide.toml", "[[rules]]\nid = 'wide'\nregex = 'a+b{0,5000}c'\n");
+  const std::string ending = std::string(5000, 'b') + "c";
+  write("short", std::string(1000, 'a') + ending);
+  write("long", std::string(1 << 20, 'a') + ending);
+  EXPECT_EQ(output_of("lockstep scan --rules wide.toml short --count"), "1\n");
+  expect_refusal("lockstep scan --rules wide.toml long", "L023");
 }
 
 TEST_F(ScanRules, ShowsLinesAndColours) {

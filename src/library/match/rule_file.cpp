@@ -145,7 +145,8 @@ void override_rule(Rule& base, const Rule& own) {
   if (!own.description.empty()) base.description = own.description;
   if (!own.pattern.empty())
     std::tie(base.pattern, base.file, base.line) = std::tie(own.pattern, own.file, own.line);
-  if (!own.path.empty()) base.path = own.path;
+  if (!own.path.empty())
+    std::tie(base.path, base.path_file, base.path_line) = std::tie(own.path, own.path_file, own.path_line);
   if (own.group) base.group = own.group;
   if (own.entropy != 0) base.entropy = own.entropy;
   extend_list(base.keywords, own.keywords);
@@ -242,7 +243,9 @@ class Reader {
               .description = table.text("description"),
               .tags = table.texts("tags"),
               .file = path_,
-              .line = table.line_of("regex")};
+              .line = table.line_of("regex"),
+              .path_file = path_,
+              .path_line = table.line_of("path")};
     rule.is_generic = folded(rule.name).find("generic") != std::string::npos;
     if (const u32 group = table.value<u32>("secretGroup", "the number of a group")) rule.group = group;
     for (const toml::table* list : allowlist_tables(table)) {

@@ -58,7 +58,10 @@ class RuleCompiler {
       compiled_.rule_of_pattern.push_back(number);
     }
     if (!rule.path.empty()) {
-      for (BacktrackingProgram& path : path_programs({&rule.path, 1}, rule.file, line))
+      const bool has_own_place = rule.path_line != 0;
+      for (BacktrackingProgram& path :
+           path_programs({&rule.path, 1}, has_own_place ? rule.path_file : rule.file,
+                         has_own_place ? rule.path_line : line))
         own.path = std::move(path);
     }
     std::ranges::transform(rule.keywords, std::back_inserter(own.keywords), folded);
