@@ -178,6 +178,14 @@ TEST_F(ScanRules, ShowsLinesAndColours) {
   expect_refusal("lockstep scan -e one text --line --redact", "exclude each other");
 }
 
+TEST_F(ScanRules, ChargesNothingToAPatternThatIsNeverTried) {
+  sh("yes 'some words here' | head -n 2000 > text; (echo here; seq -f 'absent%g' 100 139) > list");
+  const json profile =
+      json::parse(output_of("lockstep scan --literals list text --count --json --profile")).at("profile");
+  ASSERT_FALSE(profile.empty());
+  for (const json& row : profile) EXPECT_EQ(row["places"], row["pattern"] == 1 ? 2000 : 0) << row;
+}
+
 TEST_F(ScanRules, NamesTheCostliestFirst) {
   sh("yes 'some words here' | head -n 2000 > text");
   const json profile = json_of("-e absent -e here -e '[a-z]+ ' text --count --json --profile").at("profile");
