@@ -183,7 +183,7 @@ TEST_F(ScanRules, ChargesNothingToAPatternThatIsNeverTried) {
   const json profile =
       json::parse(output_of("lockstep scan --literals list text --count --json --profile")).at("profile");
   ASSERT_FALSE(profile.empty());
-  for (const json& row : profile) EXPECT_EQ(row["places"], row["pattern"] == 1 ? 2000 : 0) << row;
+  for (const json& row : profile) EXPECT_EQ(row["places"], row["pattern"] == 0 ? 2000 : 0) << row;
 }
 
 TEST_F(ScanRules, NamesTheCostliestFirst) {
