@@ -23,6 +23,7 @@ add_executable(lockstep-fuzzer EXCLUDE_FROM_ALL ${targets} ${covered} ../vyre/en
                ${CMAKE_CURRENT_BINARY_DIR}/build_id.cpp)
 lockstep_target(lockstep-fuzzer)
 lockstep_embed(lockstep-fuzzer ${PROJECT_SOURCE_DIR}/src)
+lockstep_unicode_classes(${PROJECT_SOURCE_DIR}/src/library/match/unicode_classes.cpp)
 target_include_directories(lockstep-fuzzer PRIVATE .. $<TARGET_PROPERTY:lockstep,INCLUDE_DIRECTORIES>)
 target_compile_definitions(lockstep-fuzzer PRIVATE $<TARGET_PROPERTY:lockstep,COMPILE_DEFINITIONS>)
 target_precompile_headers(lockstep-fuzzer PRIVATE $<TARGET_PROPERTY:lockstep,PRECOMPILE_HEADERS>)
