@@ -4,6 +4,8 @@
 
 #include <string_view>
 
+#include "backends/cpu/lane_table.h"
+
 namespace lockstep::cpu {
 namespace {
 
@@ -39,14 +41,14 @@ class GatherRewriter {
     if (Ir::bits_of(indices) % 8 != 0) return;
 
     const Value function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(gather));
-    if (function != function_) add_table(function);
+    const Value table = table_.in(ir_, function);
     LLVMPositionBuilderBefore(ir_.builder(), gather);
-    ir_.store(indices, table_, 64);
+    ir_.store(indices, table, 64);
     const IrType index_type = LLVMGetElementType(LLVMTypeOf(indices));
     Value result = LLVMGetPoison(LLVMTypeOf(gather));
     for (u32 lane = 0; lane < lanes; ++lane) {
       // The code generator would turn a plain load back into an extraction.
-      const Value index = ir_.load(index_type, ir_.offset(table_, index_type, ir_.wide(lane)));
+      const Value index = ir_.load(index_type, ir_.offset(table, index_type, ir_.wide(lane)));
       LLVMSetVolatile(index, 1);
       const Value address =
           ir_.offset(base, LLVMGetGEPSourceElementType(addresses), ir_.resize(index, 64, is_signed));
@@ -58,16 +60,8 @@ class GatherRewriter {
   }
 
  private:
-  void add_table(Value function) {
-    function_ = function;
-    LLVMPositionBuilderBefore(ir_.builder(), LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function_)));
-    table_ = LLVMBuildAlloca(ir_.builder(), LLVMArrayType2(ir_.integer(64), subgroup_size), "");
-    LLVMSetAlignment(table_, 64);
-  }
-
   Ir& ir_;
-  Value function_ = nullptr;  // The one that has `table_` on its stack.
-  Value table_ = nullptr;
+  LaneTable table_;
 };
 
 }  // namespace

@@ -4,6 +4,8 @@
 
 #include <unordered_map>
 
+#include "backends/cpu/lane_table.h"
+
 namespace lockstep::cpu {
 namespace {
 
@@ -34,33 +36,25 @@ class LookupRewriter {
     for (const Value lookup : lookups) {
       const Value vector = LLVMGetOperand(lookup, 0);
       if (counts[vector] < fewest_lookups) continue;
-      if (LLVMGetBasicBlockParent(block) != function_) add_table(LLVMGetBasicBlockParent(block));
+      const Value table = table_.in(ir_, LLVMGetBasicBlockParent(block));
       LLVMPositionBuilderBefore(ir_.builder(), lookup);
       // A vector of `i1` would be stored as bits.
       const bool is_mask = Ir::bits_of(vector) == 1;
-      if (vector != stored) ir_.store(is_mask ? ir_.resize(vector, 8) : vector, table_, 64);
+      if (vector != stored) ir_.store(is_mask ? ir_.resize(vector, 8) : vector, table, 64);
       stored = vector;
 
       // An index out of range only makes the lookup's value undefined, and must not make the load fault.
       const Value index = ir_.resize(ir_.binary(LLVMAnd, LLVMGetOperand(lookup, 1), subgroup_size - 1), 64);
       const codegen::IrType element = is_mask ? ir_.integer(8) : LLVMTypeOf(lookup);
-      const Value loaded = ir_.load(element, ir_.offset(table_, element, index));
+      const Value loaded = ir_.load(element, ir_.offset(table, element, index));
       LLVMReplaceAllUsesWith(lookup, is_mask ? ir_.resize(loaded, 1) : loaded);
       LLVMInstructionEraseFromParent(lookup);
     }
   }
 
  private:
-  void add_table(Value function) {
-    function_ = function;
-    LLVMPositionBuilderBefore(ir_.builder(), LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function_)));
-    table_ = LLVMBuildAlloca(ir_.builder(), LLVMArrayType2(ir_.integer(64), subgroup_size), "");
-    LLVMSetAlignment(table_, 64);
-  }
-
   Ir& ir_;
-  Value function_ = nullptr;  // The one that has `table_` on its stack.
-  Value table_ = nullptr;
+  LaneTable table_;
 };
 
 }  // namespace
