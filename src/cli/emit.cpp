@@ -24,6 +24,17 @@ u32 architecture_of(const Options& options) {
   return static_cast<u32>(options.number("--sm", cuda::oldest_architecture, cuda::oldest_architecture, 999));
 }
 
+codegen::Processor processor_of(const Options& options) {
+  if (!options.has("--cpu")) return cpu::host_processor();
+  std::vector<std::string> names;
+  for (const auto& [name, processor] : cpu::instruction_sets()) {
+    if (name == options.text("--cpu")) return processor;
+    names.push_back(name);
+  }
+  throw Error(codes::bad_option_value, "`--cpu` cannot take " + in_quotes(options.text("--cpu")),
+              fmt::format("give one of: {}.", fmt::join(names, ", ")));
+}
+
 lower::PassList passes_of(const std::string& target, const Options& options) {
   if (target != "llvm" && target != "ptx" && target != "spirv") {
     throw Error(codes::bad_option_value, fmt::format("`--target` cannot take {}", in_quotes(target)),
@@ -32,12 +43,15 @@ lower::PassList passes_of(const std::string& target, const Options& options) {
   if (target != "ptx" && options.has("--sm")) {
     throw Error(codes::bad_usage, "`--sm` is given without `--target ptx`", "leave `--sm` out.");
   }
-  return
-      [target, architecture = architecture_of(options)](const Program& program, const lower::PassLog& log) {
-        if (target == "llvm") cpu::emit_assembly(program, cpu::host_processor(), log);
-        if (target == "ptx") cuda::emit_ptx(program, architecture, log);
-        if (target == "spirv") vulkan::emit_spirv(program, {}, log);
-      };
+  if (target != "llvm" && options.has("--cpu")) {
+    throw Error(codes::bad_usage, "`--cpu` is given without `--target llvm`", "leave `--cpu` out.");
+  }
+  return [target, processor = processor_of(options), architecture = architecture_of(options)](
+             const Program& program, const lower::PassLog& log) {
+    if (target == "llvm") cpu::emit_assembly(program, processor, log);
+    if (target == "ptx") cuda::emit_ptx(program, architecture, log);
+    if (target == "spirv") vulkan::emit_spirv(program, {}, log);
+  };
 }
 
 void print_pass_names(const std::string& target, const lower::PassList& passes, const Options& options) {
@@ -79,7 +93,7 @@ void print_timings(const std::string& target, const lower::PassList& passes, con
 }
 
 std::string final_code(const std::string& target, const Program& program, const Options& options) {
-  if (target == "llvm") return cpu::emit_llvm(program);
+  if (target == "llvm") return cpu::emit_llvm(program, processor_of(options));
   if (target == "ptx") return cuda::emit_ptx(program, architecture_of(options)).text;
   const std::vector<u32> words = vulkan::emit_spirv(program).words;
   return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(u32)};
@@ -138,9 +152,10 @@ Command emit_command() {
           "Print the code that is generated for a kernel",
           {
               {file_option.name, "", "The kernel's `.lk` or `.vir` file; only `--passes` needs none"},
-              {"--target", "llvm|ptx|spirv", "LLVM IR for this CPU, PTX, or binary SPIR-V; none needs a GPU",
+              {"--target", "llvm|ptx|spirv", "LLVM IR for a CPU, PTX, or binary SPIR-V; none needs a GPU",
                Count::Required},
               kernel_option,
+              {"--cpu", "NAME", "The instruction set, such as x86-64-v3 or armv8-a; by default this CPU's"},
               {"--sm", "N", "The compute capability of the PTX, such as 90; by default the oldest, 70"},
               {"--passes", "", "List the target's compiler passes, in order"},
               {"--after", "PASS", "Print the kernel as it is after this pass"},

@@ -150,8 +150,8 @@ ObjectCode emit_object(const Program& program, const codegen::Processor& process
   return compile(program, processor, Output::ObjectFile, {}, short_row);
 }
 
-std::string emit_llvm(const Program& program) {
-  return compile(program, host_processor(), Output::LlvmIr, {}).object_file;
+std::string emit_llvm(const Program& program, const codegen::Processor& processor) {
+  return compile(program, processor, Output::LlvmIr, {}).object_file;
 }
 
 std::string emit_assembly(const Program& program, const codegen::Processor& processor,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/cpu/abi.h"
-#include "backends/llvm/processor.h"
+#include "backends/cpu/processor.h"
 #include "lower/pass_log.h"
 
 namespace lockstep::cpu {
@@ -15,8 +15,8 @@ struct ObjectCode {
 /// The program must be valid. With a `short_row`, the code is for launches whose rows are no longer.
 ObjectCode emit_object(const Program& program, const codegen::Processor& processor, u32 short_row = 0);
 
-/// The optimized LLVM IR for this machine.
-std::string emit_llvm(const Program& program);
+/// The optimized LLVM IR.
+std::string emit_llvm(const Program& program, const codegen::Processor& processor = host_processor());
 
 /// The code of `emit_object` as text.
 std::string emit_assembly(const Program& program, const codegen::Processor& processor,

@@ -3,6 +3,8 @@
 
 #include <lockstep/types.h>
 
+#include <vector>
+
 #include "backends/llvm/processor.h"
 
 namespace lockstep::cpu {
@@ -12,6 +14,15 @@ codegen::Processor without_miscompiled_features(codegen::Processor processor);
 
 /// Without those instructions.
 codegen::Processor host_processor();
+
+/// A set of instructions that many processors have, under the name that C compilers give it.
+struct InstructionSet {
+  std::string name;
+  codegen::Processor processor;
+};
+
+/// Within a family, each includes those before it.
+std::vector<InstructionSet> instruction_sets();
 
 struct VectorUnit {
   u32 lanes = 4;                     ///< Of 32 bits, in one register.

@@ -10,6 +10,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "runtime/codes.h"
+
 namespace lockstep::codegen {
 namespace {
 
@@ -56,6 +58,12 @@ void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void* first_error) {
     text = take_message(LLVMGetDiagInfoDescription(diagnostic));
 }
 
+LLVMTargetRef find_target(const Processor& processor) {
+  register_targets();
+  LLVMTargetRef target = nullptr;
+  return LLVMGetTargetFromTriple(processor.triple.c_str(), &target, nullptr) == 0 ? target : nullptr;
+}
+
 }  // namespace
 
 std::string take_text(LLVMErrorRef error) {
@@ -79,14 +87,26 @@ std::optional<std::string> find_fault(const Ir& ir) {
 void register_targets() {
   static std::once_flag once;
   std::call_once(once, [] {
-    LLVMInitializeNativeTarget();
-    LLVMInitializeNativeAsmPrinter();
+#if defined(__x86_64__) || defined(LOCKSTEP_LLVM_X86)
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+#endif
+#if defined(__aarch64__) || defined(LOCKSTEP_LLVM_AARCH64)
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+#endif
     LLVMInitializeNVPTXTargetInfo();
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
   });
 }
+
+bool can_generate_for(const Processor& processor) { return find_target(processor) != nullptr; }
 
 // Without instructions for `f16`, LLVM would call a compiler's support library, which a process need not
 // have.
@@ -99,11 +119,11 @@ lower::TargetOps ops_of(const Processor& processor) {
 
 Target::Target(Ir& ir, const Processor& processor, LLVMCodeGenOptLevel level)
     : ir_(ir), is_gpu_(processor.triple.starts_with("nvptx")) {
-  register_targets();
-  LLVMTargetRef target = nullptr;
-  char* message = nullptr;
-  if (LLVMGetTargetFromTriple(processor.triple.c_str(), &target, &message) != 0) {
-    throw InternalError("LLVM: " + take_message(message));
+  LLVMTargetRef target = find_target(processor);
+  if (target == nullptr) {
+    const std::string family = processor.triple.substr(0, processor.triple.find('-'));
+    throw Error(codes::unsupported_by_device, "this build of Lockstep cannot generate code for " + family,
+                "use a build for that processor, or one whose LLVM has that target.");
   }
   machine_ = LLVMCreateTargetMachine(target, processor.triple.c_str(), processor.name.c_str(),
                                      processor.features.c_str(), level, LLVMRelocPIC, LLVMCodeModelSmall);

@@ -10,8 +10,10 @@
 
 namespace lockstep::codegen {
 
-/// Makes the host's target and NVPTX known to LLVM, once.
+/// Makes the targets of this build known to LLVM, once. Those of the host and NVPTX are always among them.
 void register_targets();
+
+bool can_generate_for(const Processor& processor);
 
 /// The ops that LLVM has for the processor.
 lower::TargetOps ops_of(const Processor& processor);
@@ -19,7 +21,7 @@ lower::TargetOps ops_of(const Processor& processor);
 /// For one thread at a time.
 class Target {
  public:
-  /// The module is still empty.
+  /// The module is still empty. Throws D005 unless `can_generate_for(processor)`.
   Target(Ir& ir, const Processor& processor, LLVMCodeGenOptLevel level = LLVMCodeGenLevelDefault);
   Target(const Target&) = delete;
   Target& operator=(const Target&) = delete;
