@@ -16,15 +16,10 @@ include(cmake/Embed.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Unicode.cmake)
 
-# Only headers, so an installed library needs none of them.
-find_package(nlohmann_json REQUIRED)
-find_path(LOCKSTEP_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_path(LOCKSTEP_TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
-
+# The library's objects, as an archive for the project's own tests and tools.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
-add_library(lockstep ${library_sources})
-add_library(Lockstep::lockstep ALIAS lockstep)
+add_library(lockstep STATIC ${library_sources})
 lockstep_target(lockstep)
 lockstep_embed(lockstep ${PROJECT_SOURCE_DIR}/src)
 lockstep_build_id(lockstep)
@@ -33,11 +28,19 @@ set_target_properties(lockstep PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(lockstep PRIVATE -fno-semantic-interposition)
 target_compile_definitions(lockstep PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
 target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_include_directories(lockstep SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS} ${LOCKSTEP_XXHASH_INCLUDE_DIR}
+target_include_directories(lockstep SYSTEM PRIVATE ${LOCKSTEP_LLVM_INCLUDE_DIR} ${LOCKSTEP_XXHASH_INCLUDE_DIR}
   ${LOCKSTEP_TOML_INCLUDE_DIR} $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(lockstep PRIVATE LLVM fmt::fmt Threads::Threads ZLIB::ZLIB ${CMAKE_DL_LIBS}
-  ${LOCKSTEP_CGRAPH_LIBRARY} $<LINK_ONLY:LibXml2::LibXml2>)
+target_link_libraries(lockstep PRIVATE lockstep-llvm-shared lockstep-dependencies)
 set_source_files_properties(src/formats/graph/graphml.cpp PROPERTIES COMPILE_OPTIONS -isystem${LIBXML2_INCLUDE_DIR})
+
+# The library that users link. Since it is shared, it can keep its LLVM apart from theirs.
+add_library(lockstep-shared SHARED)
+add_library(Lockstep::lockstep ALIAS lockstep-shared)
+lockstep_link_whole(lockstep-shared ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+target_compile_features(lockstep-shared PUBLIC cxx_std_20)
+target_include_directories(lockstep-shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_target_properties(lockstep-shared PROPERTIES OUTPUT_NAME lockstep EXPORT_NAME lockstep LINKER_LANGUAGE CXX
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 if(LOCKSTEP_BUILD_CLI)
   find_package(CLI11 REQUIRED)
@@ -46,7 +49,9 @@ if(LOCKSTEP_BUILD_CLI)
   lockstep_target(lockstep-cli)
   set_target_properties(lockstep-cli PROPERTIES OUTPUT_NAME lockstep)
   target_compile_definitions(lockstep-cli PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(lockstep-cli PRIVATE lockstep fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+  # A sanitizer's runtime lies in the program, so the code that it watches does too.
+  target_link_libraries(lockstep-cli PRIVATE $<IF:$<BOOL:${LOCKSTEP_QUICK_SANITIZE}>,lockstep,lockstep-shared>
+                        fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
   # Parsing a few arguments takes no time, and optimizing CLI11 takes long.
   set_source_files_properties(src/cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 endif()

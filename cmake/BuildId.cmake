@@ -19,7 +19,7 @@ function(lockstep_build_id target)
   set(output ${PROJECT_BINARY_DIR}/build_id.cpp)
   file(GENERATE OUTPUT ${list} CONTENT "${lines}\n")
   add_custom_command(OUTPUT ${output} DEPENDS ${sources} ${list} VERBATIM
-    COMMAND ${CMAKE_COMMAND} -DLIST=${list} -DOUTPUT=${output} -DLLVM=${LLVM_PACKAGE_VERSION}
+    COMMAND ${CMAKE_COMMAND} -DLIST=${list} -DOUTPUT=${output} -DLLVM=${LOCKSTEP_LLVM_VERSION}
             -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE})
   target_sources(${target} PRIVATE ${output})
 endfunction()

@@ -3,6 +3,7 @@
 set(common_headers <fmt/core.h> <algorithm> <array> <functional> <map> <memory> <mutex> <optional> <span> <string>
                    <unordered_map> <variant> <vector>)
 target_precompile_headers(lockstep PRIVATE ${common_headers})
+set_target_properties(lockstep-shared PROPERTIES EXCLUDE_FROM_ALL ON)
 
 # The tests spend their time in the interpreter, so that is optimized.
 file(GLOB interpreter src/backends/reference/*.cpp src/ir/evaluate.cpp)

@@ -10,3 +10,12 @@ function(lockstep_target target)
     COMPILE_WARNING_AS_ERROR ${LOCKSTEP_WARNINGS_AS_ERRORS}
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endfunction()
+
+# Puts the whole library and its parts of LLVM into a shared object, which exports only what `version_script` names.
+function(lockstep_link_whole target version_script)
+  target_sources(${target} PRIVATE $<TARGET_OBJECTS:lockstep>)
+  target_link_libraries(${target} PRIVATE lockstep-llvm $<LINK_ONLY:lockstep-dependencies>)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${version_script}
+                      LINKER:--gc-sections,--as-needed,-Bsymbolic-functions)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${version_script})
+endfunction()

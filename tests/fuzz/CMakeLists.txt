@@ -29,5 +29,4 @@ target_compile_definitions(lockstep-fuzzer PRIVATE $<TARGET_PROPERTY:lockstep,CO
 target_precompile_headers(lockstep-fuzzer PRIVATE $<TARGET_PROPERTY:lockstep,PRECOMPILE_HEADERS>)
 target_compile_options(lockstep-fuzzer PRIVATE -O${LOCKSTEP_FUZZ_OPTIMIZATION} -fsanitize=fuzzer)
 target_link_options(lockstep-fuzzer PRIVATE -fsanitize=fuzzer)
-target_link_libraries(lockstep-fuzzer PRIVATE LLVM fmt::fmt Threads::Threads ZLIB::ZLIB LibXml2::LibXml2
-                      ${LOCKSTEP_CGRAPH_LIBRARY})
+target_link_libraries(lockstep-fuzzer PRIVATE lockstep-llvm-shared lockstep-dependencies LibXml2::LibXml2)

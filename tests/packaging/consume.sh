@@ -1,9 +1,9 @@
 #!/bin/sh
-# Builds the first example as a user's project, outside the tree.
-# Usage: consume.sh install|subdirectory|fetch SOURCE_DIR BUILD_DIR [CMAKE_OPTION]...
+# Builds and runs a user's project, outside the tree. The second argument says where that finds an LLVM of its own.
+# Usage: consume.sh install|subdirectory|fetch none|first|last SOURCE_DIR BUILD_DIR [CMAKE_OPTION]...
 set -eu
-method=$1 source=$2 build=$3
-shift 3
+method=$1 own_llvm=$2 source=$3 build=$4
+shift 4
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -31,8 +31,16 @@ case $method in
     ;;
 esac
 
-cmake -S "$work/project" -B "$work/build" -G Ninja -DMETHOD="$method" -DLOCKSTEP_AT="$at" --no-warn-unused-cli \
-  -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON \
+cmake -S "$work/project" -B "$work/build" -G Ninja -DMETHOD="$method" -DLOCKSTEP_AT="$at" -DOWN_LLVM="$own_llvm" \
+  --no-warn-unused-cli -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON \
   -DCMAKE_CXX_COMPILER_LAUNCHER="$source/tests/packaging/reuse-objects.sh;$build" "$@"
 cmake --build "$work/build"
-test "$(LOCKSTEP_CACHE_DIR="$work/cache" "$work/build/consumer")" = "9 18 29 44"
+
+if [ "$own_llvm" = none ]; then
+  test "$(LOCKSTEP_CACHE_DIR="$work/cache" "$work/build/consumer")" = "9 18 29 44"
+  exit
+fi
+for kind in static shared; do
+  printed=$(LOCKSTEP_CACHE_DIR="$work/cache-$kind" "$work/build/with-$kind-llvm")
+  test "$printed" = "$(printf 'i32* compiled\n42\ni32* compiled')"
+done
