@@ -1,5 +1,6 @@
 """Calls that are queued on a library's CUDA stream, or captured in its graphs."""
 
+import ctypes
 import gc
 import subprocess
 import sys
@@ -113,6 +114,22 @@ def test_a_stream_can_be_named(library):
     with lk.queued(library.side):
         count(n)
     assert n.numpy()[0] == 2 and not library.side_is_busy()
+
+
+def test_a_stream_of_another_context_is_refused_and_the_device_works_on():
+    """A second context stands for another GPU."""
+    cuda, context, stream = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
+    n = lk.Device("cuda").zeros(1, np.int32)
+    assert cuda.cuCtxCreate_v2(ctypes.byref(context), 0, 0) == 0
+    try:
+        assert cuda.cuStreamCreate(ctypes.byref(stream), 1) == 0
+        with pytest.raises(lk.DeviceError, match="streams of this GPU"), lk.queued(stream.value):
+            count(n)
+    finally:
+        assert cuda.cuCtxDestroy_v2(context) == 0
+    n.write(np.int32([5]))
+    count(n)
+    assert n.numpy()[0] == 6
 
 
 def test_calls_on_two_streams_keep_their_order(library):

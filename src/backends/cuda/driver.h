@@ -26,6 +26,7 @@ inline bool is_default_stream(StreamHandle stream) { return reinterpret_cast<u64
 enum class Status : int {
   Success = 0,
   OutOfMemory = 2,
+  InvalidHandle = 400,
   NotReady = 600,
   FirstOfCapture = 900,
   CaptureInvalidated = 901,

@@ -40,21 +40,18 @@ const std::shared_ptr<const Lane>& Queue::lane() {
 }
 
 // The caller may destroy its stream at any time, and make another with the same handle. So only the end of a
-// stream that lasts is recorded as late as possible.
+// stream that lasts is recorded as late as possible, and no other is touched after the call that named it.
 void Queue::enter(StreamHandle stream) {
-  if (tail_ && (is_end_recorded_ || *tail_ != stream)) {
-    if (!is_end_recorded_) end_of_tail_.record_on(*tail_);
+  if (tail_ && (*tail_ != stream || !lasts(stream))) {
+    if (lasts(*tail_)) end_of_tail_.record_on(*tail_);
     end_of_tail_.make_wait(stream);
   }
   tail_ = stream;
-  is_end_recorded_ = false;
 }
 
 void Queue::leave() {
   is_busy_.store(true, std::memory_order_relaxed);
-  if (tail_ == own_.handle() || is_default_stream(*tail_)) return;
-  end_of_tail_.record_on(*tail_);
-  is_end_recorded_ = true;
+  if (!lasts(*tail_)) end_of_tail_.record_on(*tail_);
 }
 
 void Queue::follow(StreamHandle stream) {

@@ -78,6 +78,7 @@ class Queue {
   const Stream& helper();
   const std::shared_ptr<const Lane>& lane();
 
+  bool lasts(StreamHandle stream) const { return stream == own_.handle() || is_default_stream(stream); }
   void enter(StreamHandle stream);
   void leave();
   void wait_and_settle();
@@ -94,7 +95,6 @@ class Queue {
 
   std::optional<StreamHandle> tail_;  ///< Has the latest work. Nothing if all is known to have finished.
   Event end_of_tail_;
-  bool is_end_recorded_ = false;
   std::atomic<bool> is_busy_ = false;
   bool may_fail_ = false;
   bool has_abandoned_ = false;
