@@ -5,6 +5,7 @@ import gc
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -249,6 +250,29 @@ def test_a_replay_is_queued_in_the_current_stream(library):
             assert library.side_is_busy() or not is_warm
         assert steps.results() == results[-1:]
     assert library.host(arrays[0]).tobytes() == expected[0].tobytes()
+
+
+def test_a_recording_is_captured_while_another_thread_waits_for_all_streams():
+    n, shared = (lk.Device("cuda").zeros(1, np.int32) for _ in range(2))
+    shared.__dlpack__()
+    done = threading.Event()
+
+    def read_until_done():
+        while not done.is_set():
+            shared.numpy()
+
+    with ThreadPoolExecutor(1) as pool:
+        reader = pool.submit(read_until_done)
+        try:
+            for _ in range(20):
+                with lk.record() as steps:
+                    for _ in range(50):
+                        count(n)
+                steps.run()
+        finally:
+            done.set()
+        reader.result()
+    assert n.numpy()[0] == 1000
 
 
 @pytest.mark.parametrize("is_warm", [False, True])

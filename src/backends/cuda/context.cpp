@@ -49,10 +49,12 @@ void Context::wait_for_all_streams() {
   const Driver& cuda = driver();
   const Current current(*this);
   finish_abandoned_work();
+  std::unique_lock between_captures(capture_turn_);
   if (cuda.record_context == nullptr) return check(cuda.wait_for_context(), action);
   Owned<EventHandle> done(*this, cuda.destroy_event);
   check(cuda.create_event(done.receiver(), event_without_timing), action);
   check(cuda.record_context(handle_, done.get()), action);
+  between_captures.unlock();
   check(poll_until_ready([&] { return cuda.query_event(done.get()); }), action);
 }
 

@@ -9,6 +9,7 @@
 
 #include "backends/cuda/driver.h"
 #include "backends/cuda/local_memory.h"
+#include "runtime/turn_lock.h"
 
 namespace lockstep::cuda {
 
@@ -30,6 +31,8 @@ class Context {
 
   /// Waits for the streams of all libraries, and can be interrupted.
   void wait_for_all_streams();
+  /// Held during Lockstep's own captures, since that wait would fail and end them. Take a device's turn first.
+  runtime::TurnLock& capture_turn() { return capture_turn_; }
 
   /// Runs the driver's calls that free something, for destructors.
   ///
@@ -46,6 +49,7 @@ class Context {
 
   ContextHandle handle_ = nullptr;
   LocalMemory local_memory_;
+  runtime::TurnLock capture_turn_;
   std::mutex mutex_;
   std::atomic<bool> may_have_abandoned_work_ = false;
   std::vector<StreamHandle> abandoned_;

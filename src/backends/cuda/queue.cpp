@@ -138,23 +138,30 @@ std::unique_ptr<Graph> Queue::capture(std::size_t launches, const Graph* sibling
   auto graph = std::make_unique<Graph>(context);
   graph->idle_blocks_ =
       sibling != nullptr ? sibling->idle_blocks_ : std::make_shared<std::vector<runtime::Block>>();
+  std::unique_lock lock(turn_);
+  drop_ended_captures();
+  const std::lock_guard no_waits(context.capture_turn());
   check(cuda.begin_capture(stream.handle(), CaptureMode::Relaxed), action);
+  const auto end = [&] { return cuda.end_capture(stream.handle(), captured.receiver()); };
   bool is_whole = false;
   try {
     CaptureStatus status{};
     Capture::Source source{.stream = stream.handle(), .id = 0, .graph = nullptr};
     check(cuda.capture_info(source.stream, &status, &source.id, &source.graph, nullptr, nullptr), action);
-    std::unique_lock lock(turn_);
-    drop_ended_captures();
     Capture& capture = *captures_.emplace_back(std::make_unique<Capture>(
         source, Capture::Means{allocator_, helper(), lane(), launches == 1, graph->idle_blocks_}));
     lock.unlock();
     is_whole = describe(capture);
+  } catch (const Error&) {
+    if (end() == Status::CaptureInvalidated) return nullptr;
+    throw;
   } catch (...) {
-    cuda.end_capture(stream.handle(), captured.receiver());
+    end();
     throw;
   }
-  check(cuda.end_capture(stream.handle(), captured.receiver()), action);
+  const Status status = end();
+  if (status == Status::CaptureInvalidated) return nullptr;
+  check(status, action);
   if (!is_whole) return nullptr;
   check(cuda.instantiate_graph(graph->executable_.receiver(), captured.get(), 0), action);
   return graph;

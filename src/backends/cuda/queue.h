@@ -39,8 +39,9 @@ class Queue {
   /// Puts all that is on the stream before the device's later work, and all its earlier work before the rest.
   void follow(StreamHandle stream);
 
-  /// Null if `describe` gives false. `launches` is the number that it will add. The graph shares the memory
-  /// of `sibling`, if that is not null.
+  /// Null if `describe` gives false, or if another library ends the capture by waiting for the whole GPU.
+  /// `launches` is the number that `describe` will add, and it must not wait for the device. The graph shares
+  /// the memory of `sibling`, if that is not null.
   std::unique_ptr<Graph> capture(std::size_t launches, const Graph* sibling,
                                  const std::function<bool(runtime::LaunchQueue&)>& describe);
   void replay(const Graph& graph, StreamHandle stream);
