@@ -37,6 +37,7 @@ from ._gpu import SharedGpu
 from ._host import OwnArray, as_words, contiguous, host_array, is_on_gpu, needs_copy, wants_bytes
 from ._native import Algorithms, Memory
 from ._state import Resident, refuse_if_recording, thread
+from ._streams import library_of
 from ._values import (
     DTYPES,
     U8,
@@ -183,6 +184,8 @@ class Device:
                 f"{what} is given a tensor on cuda:{space[1]}, and the call runs on {self.name}",
                 f"run it on 'cuda:{space[1]}' or 'auto', or move the tensor.",
             )
+        if library := library_of(tensor):
+            self._gpu.native.refuse_other_capture(library.current_stream(space[1]))
         self._gpu.release_retired()
         return GpuTensor(tensor, what, self._gpu)
 

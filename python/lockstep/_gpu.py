@@ -23,5 +23,6 @@ class SharedGpu:
         self._retired -= retired
 
     def release_retired(self) -> None:
-        if self._retired:
+        """Not for a call that is being captured, since the wait would end the capture."""
+        if self._retired and not _native.has_lasting_route():
             self.wait_for_all_streams()

@@ -30,6 +30,20 @@ using runtime::Obstacle;
   refuse_capture("a kernel cannot use the host's memory", "pass tensors on the GPU, or buffers.");
 }
 
+void refuse_wait_in_capture(const Cuda& gpu, cuda::StreamHandle stream) {
+  if (!gpu.queue().is_captured(stream)) return;
+  refuse_capture("a call cannot wait",
+                 "make it before or after the capture. A kernel from `compile` can also be called inside "
+                 "`with lockstep.queued():`, with all arrays on the GPU.");
+}
+
+/// For a tensor of this stream. Any stream that is made to wait for a captured one joins the capture.
+void refuse_other_capture(const Cuda& gpu, u64 number) {
+  const Route* route = Route::current();
+  if (route == nullptr || route->kind() != Route::Kind::Captured)
+    refuse_wait_in_capture(gpu, std::bit_cast<cuda::StreamHandle>(number));
+}
+
 /// Does nothing for memory that is not Lockstep's own.
 void mark_lent(const AnyBuffer& buffer) {
   if (buffer.empty()) return;
@@ -50,7 +64,7 @@ nb::object with_stream(const Cuda& gpu, const nb::callable& work) {
 /// For a buffer that another library takes.
 void order_before(const Cuda& gpu, u64 number) {
   const auto stream = std::bit_cast<cuda::StreamHandle>(number);
-  if (!gpu.queue().is_busy() || gpu.queue().capture_on(stream) != nullptr) return;
+  if (!gpu.queue().is_busy() || gpu.queue().is_captured(stream)) return;
   gpu.throw_known_failure();
   gpu.queue().follow(stream);
 }
@@ -73,9 +87,7 @@ void Cuda::throw_known_failure() const {
 
 void Cuda::wait_behind(cuda::StreamHandle stream) const {
   if (stream == queue_.own_stream()) return;
-  if (queue_.capture_on(stream) != nullptr)
-    refuse_capture("a call cannot wait",
-                   "make it inside `with lockstep.queued():`, with all arrays on the GPU.");
+  refuse_wait_in_capture(*this, stream);
   queue_.follow(stream);
 }
 
@@ -163,6 +175,7 @@ void bind_cuda(nb::module_& module) {
   nb::class_<Cuda>(module, "Cuda")
       .def(nb::init<const Device&>())
       .def("with_stream", &with_stream)
+      .def("refuse_other_capture", &refuse_other_capture)
       .def("order_before", &order_before, interruptible)
       .def("has_abandoned_work", [](const Cuda& self) { return self.context().has_abandoned_work(); })
       .def(

@@ -103,7 +103,7 @@ class Recorder final : public Route {
   bool queue(const Cuda& gpu, nb::handle number, u64 times) {
     cuda::StreamHandle stream = gpu.stream(number);
     const Interruptible released;
-    if (gpu.queue().capture_on(stream) != nullptr) {
+    if (gpu.queue().is_captured(stream)) {
       throw Error(codes::needs_the_host, "a recording cannot run while a CUDA graph is being captured",
                   "make its calls themselves in the capture.");
     }

@@ -349,11 +349,11 @@ def test_dropping_something_leaves_a_graph_capture_intact(dropped):
 
 
 def test_a_call_during_a_graph_capture_says_so_and_the_device_works_on():
-    """In a process of its own, since PyTorch does not recover from a lost capture."""
+    """A buffer names no stream, so the capture is lost. PyTorch does not recover, hence the new process."""
     pytest.importorskip("torch")
     script = """
 import torch, lockstep
-x = torch.ones(4, device="cuda")
+x = lockstep.Device("cuda").upload(torch.ones(4))
 lockstep.sum(x)
 try:
     with torch.cuda.graph(torch.cuda.CUDAGraph()):

@@ -304,6 +304,31 @@ def test_calls_are_captured_in_a_graph(library, is_warm):
     assert (library.host(wide).tolist(), results["squares"].numpy().tolist()) == ([0, 0, 9, 0], [100, 9])
 
 
+def test_a_call_is_captured_while_a_borrowed_tensor_awaits_its_release(library):
+    n = library.array(np.zeros(4, np.int32))
+    lk.from_dlpack(n + 1).__dlpack__()
+    gc.collect()
+    library.wait()
+    library.capture(lambda: count(n[::2]))()
+    assert library.host(n).tolist() == [1, 0, 1, 0]
+
+
+def test_the_call_that_opens_the_gpu_can_be_captured(tmp_path):
+    pytest.importorskip("torch")
+    script = tmp_path / "opens.py"
+    script.write_text("""import torch, lockstep
+@lockstep.kernel
+def bump(a):
+    a[0] += 1
+a, graph = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph):
+    bump(a)
+graph.replay()
+graph.replay()
+assert a.item() == 2""")
+    subprocess.run([sys.executable, script], check=True)
+
+
 def test_a_capture_reserves_the_worst_case_of_a_large_sum(library):
     at, sums = library.array(np.int32([5, 5, 5])), library.array(np.zeros(1 << 24, np.float32))
     values = library.array(np.float32([0, 0, 0]))
@@ -340,6 +365,9 @@ def tell(x):
         (tell, "cannot print"),
         (lambda x: collect(x, lk.List(np.float32)), "uses a list"),
         (lambda x: look_up(x, np.int32([0, 0]), x[:0]), "cannot wait"),
+        (lambda x: lk.compile(AXPY)(1, x, x), "cannot wait"),
+        (lambda x: lk.sum(x, axis=0), "cannot wait"),
+        (lk.from_dlpack, "cannot wait"),
     ],
 )
 def test_a_call_that_must_wait_is_refused_and_leaves_the_capture_intact(library, call, reason):

@@ -38,6 +38,7 @@ Allocator::Block Allocator::acquire(u64 bytes) {
     return {idle->address, idle->bytes};
   }
 
+  const OutsideCapture outside(stream_.context());
   Status status = driver().allocate(&block.address, block.bytes);
   if (status == Status::OutOfMemory) {
     free_idle_blocks();

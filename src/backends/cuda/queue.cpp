@@ -104,8 +104,16 @@ u32 Queue::new_ticket(const backend::Launch& launch, const runtime::LaunchContex
   return last_ticket_;
 }
 
+bool Queue::is_captured(StreamHandle stream) const {
+  if (lasts(stream)) return false;
+  const Current current(own_.context());
+  CaptureStatus status{};
+  check(driver().capture_info(stream, &status, nullptr, nullptr, nullptr, nullptr), "use the stream");
+  return status != CaptureStatus::None;
+}
+
 Capture* Queue::capture_on(StreamHandle stream) {
-  if (stream == own_.handle() || !may_capture(stream)) return nullptr;
+  if (lasts(stream)) return nullptr;
   const Current current(own_.context());
   CaptureStatus status{};
   Capture::Source source{.stream = stream, .id = 0, .graph = nullptr};

@@ -31,6 +31,7 @@ class Queue {
   StreamHandle own_stream() const { return own_.handle(); }
 
   static bool may_capture(StreamHandle stream) { return !is_default_stream(stream); }
+  bool is_captured(StreamHandle stream) const;
   /// Null unless a graph is being captured on the stream. To add to one, a thread needs a `CapturingThread`.
   Capture* capture_on(StreamHandle stream);
   /// As `runtime::LaunchQueue::add`, or without `may_halt` as `add_cleanup`.

@@ -39,6 +39,7 @@ void Event::wait() const {
 
 PinnedMemory::PinnedMemory(const Stream& stream, std::size_t bytes)
     : memory_(stream.context(), driver().free_pinned) {
+  const OutsideCapture outside(stream.context());
   const Status status = driver().allocate_pinned(memory_.receiver(), bytes, host_memory_mapped);
   // This may come amid a transfer. `auto` would take the GPU's error to mean that nothing was written yet.
   if (status == Status::OutOfMemory) refuse_host_memory(bytes);

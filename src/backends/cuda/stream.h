@@ -45,7 +45,7 @@ class Event {
   Owned<EventHandle> event_;
 };
 
-/// Host memory that the GPU can reach by itself. Create it with the context current.
+/// Host memory that the GPU can reach by itself.
 class PinnedMemory {
  public:
   PinnedMemory(const Stream& stream, std::size_t bytes);
