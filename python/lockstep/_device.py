@@ -396,6 +396,7 @@ class Buffer(OwnArray):
         if is_elsewhere:
             lent = Device("cpu").upload(self.numpy())
         elif copy:
+            refuse_if_recording("the copy of a buffer for another library")
             lent = self._device.upload(self)
         elif stream != NO_ORDERING:
             self._settle()

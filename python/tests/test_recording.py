@@ -224,6 +224,7 @@ def collect(x, hits):
         (lk.sum, "a building block"),
         (lambda x: lk.NeighbourGrid(x.reshape(2, 2), 1), "a building block"),
         (lambda x: lk.from_dlpack(x).numpy(), "reading of a buffer"),
+        (lambda x: np.from_dlpack(lk.from_dlpack(x), copy=True), "copy of a buffer"),
         (count.check, "`check`"),
         (lambda x: lk.record().__enter__(), "another `record`"),
     ],
