@@ -10,6 +10,8 @@ enum Field : u8 { describe, type_numbers, current_stream, announce_write, exchan
 
 /// DLPack's table of functions, in its first major version, as far as it is used here.
 struct Exchange {
+  static constexpr const char* capsule_name = "dlpack_exchange_api";
+
   u32 major;
   u32 minor;
   const Exchange* previous;
@@ -80,8 +82,9 @@ std::optional<PlainTensor> look_at(nb::handle library, nb::handle value, int ord
     if (!item(tests, i)(value).is(Py_False)) return std::nullopt;
   }
   const nb::handle capsule = item(library, exchange);
-  const auto* table =
-      capsule.is_none() ? nullptr : static_cast<const Exchange*>(nb::borrow<nb::capsule>(capsule).data());
+  const Exchange* table = nullptr;
+  if (PyCapsule_IsValid(capsule.ptr(), Exchange::capsule_name) != 0)
+    table = static_cast<const Exchange*>(PyCapsule_GetPointer(capsule.ptr(), Exchange::capsule_name));
   while (table != nullptr && table->major != 1) table = table->previous;
   return table != nullptr && table->view != nullptr ? through_exchange(*table, value, ordinal)
                                                     : through_python(library, value, ordinal);

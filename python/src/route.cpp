@@ -19,6 +19,16 @@ struct Dropped {
 
 std::atomic<Dropped*> dropped = nullptr;
 
+/// `PyGILState_Check` says yes to every thread once the process has made a subinterpreter.
+bool holds_the_gil() {
+  const PyThreadState* const own = PyGILState_GetThisThreadState();
+#if PY_VERSION_HEX >= 0x030D0000
+  return own != nullptr && own == PyThreadState_GetUnchecked();
+#else
+  return own != nullptr && own == _PyThreadState_UncheckedGet();
+#endif
+}
+
 Results run_printing(const LaunchRequest& request) {
   const auto run = [&] { return interruptibly([&] { return request.kernel.run(request.arguments); }); };
   if (!Signature::of(request.kernel.program()).log) return run();
@@ -74,7 +84,7 @@ void fill(const AnyBuffer& to, Scalar element) {
 runtime::LaunchContext shared(nb::handle object) {
   if (object.is_none()) return nullptr;
   return {object.inc_ref().ptr(), [](PyObject* held) {
-            if (PyGILState_Check() != 0) return Py_DECREF(held);
+            if (holds_the_gil()) return Py_DECREF(held);
             auto* const node = new Dropped{held, dropped.load()};
             while (!dropped.compare_exchange_weak(node->next, node)) {
             }
