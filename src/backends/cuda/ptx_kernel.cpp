@@ -119,7 +119,7 @@ class KernelEmitter : public codegen::RowEmitter {
   void store_word(Value address, Value word) { LLVMSetVolatile(ir.store(word, as_pointer(address)), 1); }
 
   // The load takes as long as one of the kernel's own. So a short kernel goes on meanwhile, and guards its
-  // effects.
+  // effects. The load may be stale, since no write of this launch changes whether the launch may run.
   void look_at_halt_word() {
     const Value ticket = control(offsetof(ControlArguments, ticket));
     const Value address = as_pointer(control(offsetof(ControlArguments, halt_address)));
