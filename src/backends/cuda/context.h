@@ -31,7 +31,8 @@ class Context {
 
   /// Waits for the streams of all libraries, and can be interrupted.
   void wait_for_all_streams();
-  /// Held during Lockstep's own captures, since that wait would fail and end them. Take a device's turn first.
+  /// Held during Lockstep's own captures, since that wait would fail and end them. Take a device's turn
+  /// first.
   runtime::TurnLock& capture_turn() { return capture_turn_; }
 
   /// Runs the driver's calls that free something, for destructors.

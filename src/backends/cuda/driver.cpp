@@ -77,8 +77,9 @@ void throw_failure(Status status, const char* action) {
                 "release buffers, or end other programs that use the GPU.");
   }
   if (status == Status::InvalidHandle) {
-    throw Error(codes::device_failed, fmt::format("the GPU could not {}: {}", action, describe(status)),
-                "pass only streams of this GPU's primary context, and do not reset the GPU while it is open.");
+    throw Error(
+        codes::device_failed, fmt::format("the GPU could not {}: {}", action, describe(status)),
+        "pass only streams of this GPU's primary context, and do not reset the GPU while it is open.");
   }
   if (status >= Status::FirstOfCapture && status <= Status::LastOfCapture) {
     throw Error(codes::device_failed,
