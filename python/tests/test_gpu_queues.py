@@ -1,9 +1,11 @@
 """Calls that are queued on a library's CUDA stream, or captured in its graphs."""
 
+import ctypes
 import gc
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -113,6 +115,22 @@ def test_a_stream_can_be_named(library):
     with lk.queued(library.side):
         count(n)
     assert n.numpy()[0] == 2 and not library.side_is_busy()
+
+
+def test_a_stream_of_another_context_is_refused_and_the_device_works_on():
+    """A second context stands for another GPU."""
+    cuda, context, stream = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
+    n = lk.Device("cuda").zeros(1, np.int32)
+    assert cuda.cuCtxCreate_v2(ctypes.byref(context), 0, 0) == 0
+    try:
+        assert cuda.cuStreamCreate(ctypes.byref(stream), 1) == 0
+        with pytest.raises(lk.DeviceError, match="streams of this GPU"), lk.queued(stream.value):
+            count(n)
+    finally:
+        assert cuda.cuCtxDestroy_v2(context) == 0
+    n.write(np.int32([5]))
+    count(n)
+    assert n.numpy()[0] == 6
 
 
 def test_calls_on_two_streams_keep_their_order(library):
@@ -234,6 +252,29 @@ def test_a_replay_is_queued_in_the_current_stream(library):
     assert library.host(arrays[0]).tobytes() == expected[0].tobytes()
 
 
+def test_a_recording_is_captured_while_another_thread_waits_for_all_streams():
+    n, shared = (lk.Device("cuda").zeros(1, np.int32) for _ in range(2))
+    shared.__dlpack__()
+    done = threading.Event()
+
+    def read_until_done():
+        while not done.is_set():
+            shared.numpy()
+
+    with ThreadPoolExecutor(1) as pool:
+        reader = pool.submit(read_until_done)
+        try:
+            for _ in range(20):
+                with lk.record() as steps:
+                    for _ in range(50):
+                        count(n)
+                steps.run()
+        finally:
+            done.set()
+        reader.result()
+    assert n.numpy()[0] == 1000
+
+
 @pytest.mark.parametrize("is_warm", [False, True])
 def test_calls_are_captured_in_a_graph(library, is_warm):
     own_scatter, axpy = lk.kernel(scatter.python), lk.compile(AXPY)
@@ -261,6 +302,31 @@ def test_calls_are_captured_in_a_graph(library, is_warm):
         replay()
     assert buffer.numpy().tolist() == [3, 3]
     assert (library.host(wide).tolist(), results["squares"].numpy().tolist()) == ([0, 0, 9, 0], [100, 9])
+
+
+def test_a_call_is_captured_while_a_borrowed_tensor_awaits_its_release(library):
+    n = library.array(np.zeros(4, np.int32))
+    lk.from_dlpack(n + 1).__dlpack__()
+    gc.collect()
+    library.wait()
+    library.capture(lambda: count(n[::2]))()
+    assert library.host(n).tolist() == [1, 0, 1, 0]
+
+
+def test_the_call_that_opens_the_gpu_can_be_captured(tmp_path):
+    pytest.importorskip("torch")
+    script = tmp_path / "opens.py"
+    script.write_text("""import torch, lockstep
+@lockstep.kernel
+def bump(a):
+    a[0] += 1
+a, graph = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph):
+    bump(a)
+graph.replay()
+graph.replay()
+assert a.item() == 2""")
+    subprocess.run([sys.executable, script], check=True)
 
 
 def test_a_capture_reserves_the_worst_case_of_a_large_sum(library):
@@ -299,6 +365,9 @@ def tell(x):
         (tell, "cannot print"),
         (lambda x: collect(x, lk.List(np.float32)), "uses a list"),
         (lambda x: look_up(x, np.int32([0, 0]), x[:0]), "cannot wait"),
+        (lambda x: lk.compile(AXPY)(1, x, x), "cannot wait"),
+        (lambda x: lk.sum(x, axis=0), "cannot wait"),
+        (lk.from_dlpack, "cannot wait"),
     ],
 )
 def test_a_call_that_must_wait_is_refused_and_leaves_the_capture_intact(library, call, reason):

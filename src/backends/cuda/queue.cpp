@@ -40,21 +40,18 @@ const std::shared_ptr<const Lane>& Queue::lane() {
 }
 
 // The caller may destroy its stream at any time, and make another with the same handle. So only the end of a
-// stream that lasts is recorded as late as possible.
+// stream that lasts is recorded as late as possible, and no other is touched after the call that named it.
 void Queue::enter(StreamHandle stream) {
-  if (tail_ && (is_end_recorded_ || *tail_ != stream)) {
-    if (!is_end_recorded_) end_of_tail_.record_on(*tail_);
+  if (tail_ && (*tail_ != stream || !lasts(stream))) {
+    if (lasts(*tail_)) end_of_tail_.record_on(*tail_);
     end_of_tail_.make_wait(stream);
   }
   tail_ = stream;
-  is_end_recorded_ = false;
 }
 
 void Queue::leave() {
   is_busy_.store(true, std::memory_order_relaxed);
-  if (tail_ == own_.handle() || is_default_stream(*tail_)) return;
-  end_of_tail_.record_on(*tail_);
-  is_end_recorded_ = true;
+  if (!lasts(*tail_)) end_of_tail_.record_on(*tail_);
 }
 
 void Queue::follow(StreamHandle stream) {
@@ -107,8 +104,16 @@ u32 Queue::new_ticket(const backend::Launch& launch, const runtime::LaunchContex
   return last_ticket_;
 }
 
+bool Queue::is_captured(StreamHandle stream) const {
+  if (lasts(stream)) return false;
+  const Current current(own_.context());
+  CaptureStatus status{};
+  check(driver().capture_info(stream, &status, nullptr, nullptr, nullptr, nullptr), "use the stream");
+  return status != CaptureStatus::None;
+}
+
 Capture* Queue::capture_on(StreamHandle stream) {
-  if (stream == own_.handle() || !may_capture(stream)) return nullptr;
+  if (lasts(stream)) return nullptr;
   const Current current(own_.context());
   CaptureStatus status{};
   Capture::Source source{.stream = stream, .id = 0, .graph = nullptr};
@@ -141,23 +146,30 @@ std::unique_ptr<Graph> Queue::capture(std::size_t launches, const Graph* sibling
   auto graph = std::make_unique<Graph>(context);
   graph->idle_blocks_ =
       sibling != nullptr ? sibling->idle_blocks_ : std::make_shared<std::vector<runtime::Block>>();
+  std::unique_lock lock(turn_);
+  drop_ended_captures();
+  const std::lock_guard no_waits(context.capture_turn());
   check(cuda.begin_capture(stream.handle(), CaptureMode::Relaxed), action);
+  const auto end = [&] { return cuda.end_capture(stream.handle(), captured.receiver()); };
   bool is_whole = false;
   try {
     CaptureStatus status{};
     Capture::Source source{.stream = stream.handle(), .id = 0, .graph = nullptr};
     check(cuda.capture_info(source.stream, &status, &source.id, &source.graph, nullptr, nullptr), action);
-    std::unique_lock lock(turn_);
-    drop_ended_captures();
     Capture& capture = *captures_.emplace_back(std::make_unique<Capture>(
         source, Capture::Means{allocator_, helper(), lane(), launches == 1, graph->idle_blocks_}));
     lock.unlock();
     is_whole = describe(capture);
+  } catch (const Error&) {
+    if (end() == Status::CaptureInvalidated) return nullptr;
+    throw;
   } catch (...) {
-    cuda.end_capture(stream.handle(), captured.receiver());
+    end();
     throw;
   }
-  check(cuda.end_capture(stream.handle(), captured.receiver()), action);
+  const Status status = end();
+  if (status == Status::CaptureInvalidated) return nullptr;
+  check(status, action);
   if (!is_whole) return nullptr;
   check(cuda.instantiate_graph(graph->executable_.receiver(), captured.get(), 0), action);
   return graph;
