@@ -94,8 +94,10 @@ def compare_on(run: Run, name: str, sources: NDArray[Any], targets: NDArray[Any]
             return igraph.Graph(original.node_count, ends, directed=True)
 
         theirs = copy_of(graph)
-        # This leaves out the objects that the Python layer of igraph makes of the labels.
-        peers["strong"]["igraph"] = partial(igraph.GraphBase.connected_components, theirs, "strong")
+        # igraph remembers that a graph is strongly connected, and then does no work after the first call.
+        if len(firsts) > 1:
+            # This leaves out the objects that the Python layer of igraph makes of the labels.
+            peers["strong"]["igraph"] = partial(igraph.GraphBase.connected_components, theirs, "strong")
         peers["order"]["igraph"] = copy_of(acyclic).topological_sorting
         peers["dominators"]["igraph"] = partial(theirs.dominator, root)
         peers["weighted"]["igraph"] = partial(theirs.distances, root, weights=matrix.data.tolist())
