@@ -6,9 +6,9 @@ import sys
 from dataclasses import dataclass
 from html import escape
 
-LABEL_WIDTH, PLOT_WIDTH, PEER_WIDTH, LINE = 290, 420, 170, 17
-LEAST_POWER, MOST_POWER = -2, 5
-MET, MISSED, INK, RULE = "#2b6cb0", "#c05621", "#1a202c", "#cbd5e0"
+LABEL_WIDTH, PLOT_WIDTH, PEER_WIDTH, LINE = 200, 480, 200, 17
+LEAST_POWER, MOST_POWER = -3, 5
+FASTER, SLOWER, INK, RULE = "#2b6cb0", "#c05621", "#1a202c", "#cbd5e0"
 
 
 @dataclass
@@ -16,7 +16,6 @@ class Bar:
     workload: str
     peer: str
     ratio: float
-    target: float
 
 
 def position(ratio: float) -> float:
@@ -35,12 +34,11 @@ def line(x: float, top: float, bottom: float, colour: str) -> str:
 def draw_bar(bar: Bar, y: float) -> list[str]:
     left, right = sorted((position(1), position(bar.ratio)))
     width = max(right - left, 1)
-    colour = MET if bar.ratio >= bar.target else MISSED
+    colour = FASTER if bar.ratio >= 1 else SLOWER
     return [
         text(LABEL_WIDTH - 8, y, bar.workload, 'text-anchor="end"'),
         f'<rect x="{left:.1f}" y="{y - 10:.0f}" width="{width:.1f}" height="11" fill="{colour}"/>',
-        line(position(bar.target), y - 12, y + 3, INK),
-        text(LABEL_WIDTH + PLOT_WIDTH + 8, y, f"{bar.ratio:.2f} of {bar.peer}"),
+        text(LABEL_WIDTH + PLOT_WIDTH + 8, y, f"{bar.ratio:.2f} times {bar.peer}"),
     ]
 
 
@@ -53,7 +51,7 @@ def draw(bars_by_device: dict[str, list[Bar]]) -> str:
         for bar in bars:
             y += LINE
             shapes += draw_bar(bar, y)
-    frame = [text(8, LINE, "The peer's time over Lockstep's. Right is faster, and a tick is the target.")]
+    frame = [text(8, LINE, "Lockstep's speed as a multiple of its peer's. Bars to the right are faster.")]
     for power in range(LEAST_POWER, MOST_POWER + 1):
         x = position(2**power)
         frame += [
@@ -69,8 +67,9 @@ def draw(bars_by_device: dict[str, list[Bar]]) -> str:
 def main() -> None:
     bars_by_device: dict[str, list[Bar]] = {}
     for row in json.load(sys.stdin)["rows"]:
+        # A row without a target is a comparison with a second peer.
         if row["ratio"] is not None and row["least_ratio"] > 0:
-            bar = Bar(row["workload"], row["peer"], row["ratio"], row["least_ratio"])
+            bar = Bar(row["workload"], row["peer"], row["ratio"])
             bars_by_device.setdefault(row["device"].split(":")[0], []).append(bar)
     print(draw(dict(sorted(bars_by_device.items()))))
 
