@@ -18,7 +18,7 @@ include(cmake/Unicode.cmake)
 
 # The library's objects, as an archive for the project's own tests and tools.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli/[^/]*|driver/without_compiler.cpp)$")
 add_library(lockstep STATIC ${library_sources})
 lockstep_target(lockstep)
 lockstep_embed(lockstep ${PROJECT_SOURCE_DIR}/src)
@@ -41,6 +41,11 @@ target_compile_features(lockstep-shared PUBLIC cxx_std_20)
 target_include_directories(lockstep-shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(lockstep-shared PROPERTIES OUTPUT_NAME lockstep EXPORT_NAME lockstep LINKER_LANGUAGE CXX
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+# A sanitizer's runtime lies in the program, so a shared library would lack its functions.
+if(NOT LOCKSTEP_QUICK_SANITIZE)
+  include(cmake/Runtime.cmake)
+endif()
 
 if(LOCKSTEP_BUILD_CLI)
   find_package(CLI11 REQUIRED)

@@ -45,7 +45,6 @@ set(llvm_parts
     Demangle FrontendOffloading FrontendOpenMP GlobalISel HipStdPar InstCombine Instrumentation ipo IRPrinter
     IRReader Linker MC MCDisassembler MCParser ObjCARCOpts Object Passes ProfileData Remarks ScalarOpts SelectionDAG
     Support Symbolize Target TargetParser TextAPI TransformUtils Vectorize)
-list(APPEND llvm_parts OrcJIT OrcShared OrcTargetProcess JITLink ExecutionEngine RuntimeDyld Option WindowsDriver)
 foreach(target NVPTX ${LOCKSTEP_CPU_TARGETS})
   list(APPEND llvm_parts ${target}CodeGen ${target}Desc ${target}Info)
 endforeach()

@@ -27,6 +27,7 @@ LAYERS: dict[str, list[str]] = {
     "backends/cpu": [],
     "backends/cuda": [],
     "backends/vulkan": [],
+    "bundle": ["bundle.h"],
     "library/kit": ["kit.h"],
     "library/parallel": ["parallel.h"],
     "library/graph": ["adjacency.h", "graph.h"],
@@ -34,7 +35,7 @@ LAYERS: dict[str, list[str]] = {
     "library/datalog": ["datalog.h"],
     "optimizer": ["optimizer.h"],
     "formats": ["arrays.h", "datalog_files.h", "graph_file.h", "vyre.h"],
-    "driver": [],
+    "driver": ["bundle_writer.h", "c_api.h"],
     "conform": ["check.h", "spec.h", "conform.h"],
     "cli": ["lockstep.h"],
 }
@@ -68,7 +69,7 @@ def problems(path: Path) -> Iterator[str]:
         bracket, header = match.groups()
         if header.startswith("lockstep/"):
             target = ROOT / "include" / header
-        elif name.parts[0] == "include" and not re.fullmatch(r"\w+", header):
+        elif name.parts[0] == "include" and not re.fullmatch(r"\w+|std\w+\.h", header):
             yield f"{name}:{number}: a public header may include only public and standard ones, not {header}"
             continue
         elif bracket == '"':

@@ -3,6 +3,7 @@
 
 #include <lockstep/arrays.h>
 #include <lockstep/builder.h>
+#include <lockstep/bundle_writer.h>
 #include <lockstep/check.h>
 #include <lockstep/commands.h>
 #include <lockstep/device.h>

@@ -69,6 +69,13 @@ class ParsedSource {
   ParsedSource& operator=(ParsedSource&& other) noexcept;
   ~ParsedSource();
 
+  struct Declared {
+    std::string name;
+    bool is_generic = false;
+  };
+  /// The kernels of the source itself, in its order.
+  std::vector<Declared> kernels() const;
+
   /// What `parse` gives with this `ParseOptions::kernel`.
   Program program(const std::string& kernel = {});
 

@@ -62,6 +62,7 @@ void refuse_both(const Options& options, std::string_view first, std::string_vie
 Command check_command();
 Command devices_command();
 Command run_command();
+Command bundle_command();
 Command emit_command();
 Command opt_command();
 Command reach_command();

@@ -163,13 +163,19 @@ Grid read_grid(std::string_view text, const Program& program) {
 
 }  // namespace
 
+bool has_extension(const std::string& path, std::string_view extension) {
+  return path.size() >= extension.size() &&
+         strcasecmp(&path[path.size() - extension.size()], std::string(extension).c_str()) == 0;
+}
+
 KernelFile read_kernel_file(const Options& options) {
-  constexpr std::string_view extension = ".vir";
   const std::string path = options.text(file_option.name);
   const std::string kernel = options.text(kernel_option.name);
-  if (path.size() < extension.size() ||
-      strcasecmp(&path[path.size() - extension.size()], extension.data()) != 0)
-    return {parse_file(path, {.kernel = kernel})};
+  if (has_extension(path, bundle_extension)) {
+    throw Error(codes::bad_usage, "this command takes a kernel's source, and no bundle",
+                "give it the `.lk` file. `lockstep run` and `lockstep bundle` take bundles.", {.file = path});
+  }
+  if (!has_extension(path, vyre_extension)) return {parse_file(path, {.kernel = kernel})};
 
   const VyreProgram vyre = read_vyre(path);
   if (kernel.empty() || kernel == vyre.program().name()) return {vyre.program(), vyre};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <lockstep/arrays.h>
-#include <lockstep/device.h>
+#include <lockstep/bundle.h>
 #include <lockstep/vyre.h>
 
 #include "cli/command.h"
@@ -25,8 +25,16 @@ inline constexpr Option steps_option{"--steps", "N", "The most steps of one laun
 struct KernelFile {
   Program program;
   std::optional<VyreProgram> vyre;  ///< If it is a `.vir` file.
+  std::optional<Bundle> bundle;     ///< If it is a `.lkb` file.
 };
 
+inline constexpr std::string_view vyre_extension = ".vir";
+inline constexpr std::string_view bundle_extension = ".lkb";
+
+/// In any letter case.
+bool has_extension(const std::string& path, std::string_view extension);
+
+/// Refuses a bundle, which only `run` takes.
 KernelFile read_kernel_file(const Options& options);
 
 /// These validate the program too.

@@ -10,9 +10,9 @@ namespace {
 
 std::vector<Command> all_commands() {
   return {
-      devices_command(), run_command(),        opt_command(),   emit_command(),       check_command(),
-      conform_command(), import_command(),     reach_command(), components_command(), condense_command(),
-      order_command(),   dominators_command(), scan_command(),  datalog_command(),
+      devices_command(),  run_command(),     opt_command(),        emit_command(),  bundle_command(),
+      check_command(),    conform_command(), import_command(),     reach_command(), components_command(),
+      condense_command(), order_command(),   dominators_command(), scan_command(),  datalog_command(),
   };
 }
 

@@ -1,5 +1,6 @@
 #include "cli/resident_job.h"
 
+#include "runtime/state.h"
 #include "support/stopwatch.h"
 
 namespace lockstep::cli {
@@ -59,7 +60,7 @@ ResidentJob::ResidentJob(const Kernel& kernel, Inputs& inputs, bool keep_inputs)
     arguments_.push_back(
         named(parameters[i].name, shaped(buffers_[i], shapes_.empty() ? ArrayShape{} : shapes_[i])));
   }
-  if (Signature::of(kernel.program()).lists.empty())
+  if (Signature::of(kernel.program()).lists.empty() && runtime::Access::state(kernel)->plan == nullptr)
     launch_.launch(kernel, std::span<const Argument>(arguments_));
 }
 

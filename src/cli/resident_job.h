@@ -39,7 +39,7 @@ class ResidentJob {
   std::vector<ArrayShape> shapes_;  ///< As in `LaunchShape`.
   CommandList restore_;
   std::vector<Argument> arguments_;
-  CommandList launch_;            ///< Empty if the kernel has lists, which a command list cannot return.
+  CommandList launch_;  ///< Empty if the kernel has lists or a plan, which a command list cannot hold.
   std::optional<Results> lists_;  ///< Of the last launch.
   std::vector<HostBlock> downloads_;
 };

@@ -39,7 +39,8 @@ ResultFiles::ResultFiles(const Program& program, const Inputs& inputs, const Opt
       audience_(Audience::of_file(options.text(file_option.name))) {
   for (const SourceFile& source : program.data().files) {
     // Imports count too. Text that came from no file has a name all the same.
-    if (access(source.name.c_str(), F_OK) == 0) audience_.limit_to(Audience::of_file(source.name));
+    if (source.text && access(source.name.c_str(), F_OK) == 0)
+      audience_.limit_to(Audience::of_file(source.name));
   }
   for (const auto& [parameter, input] : inputs.paths()) audience_.limit_to(Audience::of_file(input));
   for (u32 index = 0; index < program.parameters().size(); ++index) {

@@ -157,6 +157,17 @@ void print_report(const Report& report, const Options& options) {
   }
 }
 
+KernelFile open_kernel(const Options& options) {
+  const std::string path = options.text(file_option.name);
+  if (!has_extension(path, bundle_extension)) return load_kernel_file(options);
+  if (options.has("--optimize") || options.has("--no-optimize")) {
+    throw Error(codes::bad_usage, "a bundle is compiled already",
+                "leave `--optimize` and `--no-optimize` out.");
+  }
+  const Bundle bundle = Bundle::open(path);
+  return {.program = bundle.program(options.text(kernel_option.name)), .bundle = bundle};
+}
+
 int run(const Options& options) {
   const u64 launches = options.number("--repeat", 1, 1, 10'000'000);
   if (options.has("--raw") && !options.has("--out")) {
@@ -166,8 +177,12 @@ int run(const Options& options) {
   refuse_both(options, "--optimize", "--no-optimize");
   Optimize choice = options.has("--optimize") ? Optimize::Always : Optimize::IfItPays;
   if (options.has("--no-optimize")) choice = Optimize::Never;
-  const KernelFile file = load_kernel_file(options);
+  const KernelFile file = open_kernel(options);
   const Program& program = file.program;
+  const auto load = [&](const Device& device, Optimize optimize) {
+    return file.bundle ? file.bundle->load(device, options.text(kernel_option.name))
+                       : compile(device, program, optimize);
+  };
   WatchedFiles watched(options.json());
   Inputs inputs(file, options, &watched);
   Report report;
@@ -176,7 +191,7 @@ int run(const Options& options) {
   std::optional<ResidentJob> job;
   const auto prepare = [&](const Device& device) {
     const Stopwatch compiling;
-    const Kernel kernel = compile(device, program, choice);
+    const Kernel kernel = load(device, choice);
     report.compile_seconds = compiling.seconds();
     job.emplace(kernel, inputs, launches > 1 || options.has("--verify"));
     return device;
@@ -190,7 +205,7 @@ int run(const Options& options) {
     report.results = job->results();
     if (options.has("--verify")) {
       const Device verifier = open_verifier(options, device.traits(), report.launch_seconds);
-      report.mismatches = verify(verifier.load(program), inputs, report.results);
+      report.mismatches = verify(load(verifier, Optimize::Never), inputs, report.results);
     }
   } catch (const Error&) {
     watched.require_unchanged();  // A trap or a failed upload may come from the change.
@@ -210,7 +225,7 @@ Command run_command() {
   return {"run",
           "Run a kernel, and print or save its results",
           {
-              file_option,
+              {file_option.name, "", "The kernel's `.lk`, `.vir` or `.lkb` file", Count::Required},
               values_option,
               shape_option,
               kernel_option,

@@ -1,10 +1,8 @@
 #include "driver/auto_device.h"
 
-#include <lockstep/text.h>
-
 #include <algorithm>
-#include <chrono>
 
+#include "driver/built_in.h"
 #include "runtime/state.h"
 #include "support/fork.h"
 
@@ -39,18 +37,6 @@ std::optional<Device> try_to_open(const std::function<Device()>& open) {
   } catch (const Error&) {
     return std::nullopt;
   }
-}
-
-/// A driver may start and still compile nothing, as under `CUDA_DISABLE_PTX_JIT`. Lockstep's cache or the
-/// driver's own would hide that until the first new kernel, so the trial is a kernel that neither has seen.
-Device after_a_trial(const Device& gpu) {
-  const auto novelty = static_cast<u32>(std::chrono::system_clock::now().time_since_epoch().count());
-  const Program trial = parse(
-      "kernel trial(r: out u32[1]) workgroup(1) threads(1) { r[0] = " + std::to_string(novelty) + "; }");
-  backend::Backend& backend = *runtime::Access::state(gpu)->backend;
-  const ForkDelay delay;  // A compiler has locks of its own.
-  backend.load(trial, backend.compile(trial));
-  return gpu;
 }
 
 /// Pays for a start or a load once the runs so far would have saved as much, which is never worse than twice

@@ -1,3 +1,5 @@
+#include "driver/compile.h"
+
 #include <lockstep/optimizer.h>
 
 #include "optimizer/arrays.h"
@@ -51,6 +53,11 @@ std::string_view optimizer_device_for(const Program& program) {
 
 Program optimize(const Program& program) {
   return Optimizer(open_device(optimizer_device_for(program))).run(program).program;
+}
+
+Program driver::optimized_if_it_pays(const Program& program) {
+  if (program.row_count() < fewest_rows_worth_optimizing) return program;
+  return optimize_for(open_device(optimizer_device_for(program)), program);
 }
 
 Kernel compile(const Device& device, const Program& program, Optimize choice) {

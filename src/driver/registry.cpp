@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <charconv>
 
-#include "backends/cpu/backend.h"
 #include "backends/cuda/backend.h"
 #include "backends/reference/backend.h"
 #include "backends/vulkan/backend.h"
 #include "driver/auto_device.h"
+#include "driver/built_in.h"
 #include "runtime/codes.h"
 #include "support/fork.h"
 #include "support/text.h"
@@ -55,9 +55,9 @@ class Registry {
   std::mutex mutex_;
   std::vector<Registration> all_ = {
       on_host("reference", reference::make_backend),
-      on_host("cpu", cpu::make_backend),
-      {"cuda", cuda::make_backend, cuda::list_devices},
-      {"vulkan", vulkan::make_backend, vulkan::list_devices},
+      on_host("cpu", driver::open_cpu),
+      {"cuda", driver::open_cuda, cuda::list_devices},
+      {"vulkan", driver::open_vulkan, vulkan::list_devices},
   };
 };
 

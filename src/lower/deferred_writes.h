@@ -39,6 +39,19 @@ struct Channel {
   bool is_queued = false;
 };
 
+struct PlaneFormat {
+  static constexpr u32 special_planes = 4;
+
+  u32 fraction_bits;
+  u32 value_planes;
+  u32 group;
+  u32 plane_of_one;
+
+  u32 carry_bit() const { return (value_planes + special_planes) / group; }
+};
+
+PlaneFormat format_of(const Channel& channel);
+
 /// Such a parameter has no memory, and is as long as its channel's target. An `atomic_add` on it stands for
 /// the accumulation of the `f32` with those bits. The channel's other parameters come just before it.
 inline bool is_sum_queue(const Symbol& parameter) {

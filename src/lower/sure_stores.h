@@ -17,8 +17,7 @@ struct DigitConstraint {
   friend bool operator==(const DigitConstraint&, const DigitConstraint&) = default;
 };
 
-/// Stores that differ only in the bases of their indices, like those of a vector's parts. It holds no
-/// pointer, so that its bytes can be kept.
+/// Stores that differ only in the bases of their indices, like those of a vector's parts.
 struct SureStores {
   static constexpr u32 most_constraints = 12;
   static constexpr u32 most_bases = 32;

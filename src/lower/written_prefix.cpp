@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <utility>
 
 #include "ir/evaluate.h"
-#include "lower/folding.h"
 
 namespace lockstep::lower {
 namespace {
@@ -164,56 +162,7 @@ u32 number_of(const LaunchValue& value, const Numbers& earlier, const backend::L
       evaluate(value.op, value.type, value.type, earlier[value.left], earlier[value.right], 0));
 }
 
-// The stored form is a stack: the reader pops its items in the opposite order to that of the writer.
-template <class Item>
-void push(std::vector<std::byte>& code, const Item& item) {
-  static_assert(std::has_unique_object_representations_v<Item>);
-  code.resize(code.size() + sizeof item);
-  std::memcpy(code.data() + code.size() - sizeof item, &item, sizeof item);
-}
-
-template <class Item>
-void pop(std::span<const std::byte>& code, Item& item) {
-  if (code.size() < sizeof item) throw InternalError("a compiled kernel is cut short");
-  std::memcpy(&item, code.last(sizeof item).data(), sizeof item);
-  code = code.first(code.size() - sizeof item);
-}
-
-template <class Item>
-void push_all(std::vector<std::byte>& code, const std::vector<Item>& items) {
-  for (std::size_t i = items.size(); i-- > 0;) push(code, items[i]);
-  push(code, u64{items.size()});
-}
-
-template <class Item>
-void pop_all(std::span<const std::byte>& code, std::vector<Item>& items) {
-  u64 left = 0;
-  for (pop(code, left); left > 0; --left) pop(code, items.emplace_back());
-}
-
 }  // namespace
-
-WrittenPrefixes::WrittenPrefixes(const Program& program) : workgroup_(program.workgroup()) {
-  if (std::ranges::none_of(program.parameters(), &Symbol::is_zeroed)) return;
-  Ssa ssa = to_ssa(program.data());
-  // A test of an index such as `i64(gid.x)` shows as one of 32 bits only once it has been narrowed.
-  if (ssa.uses(Op::Convert)) ssa = fold(ssa, RangeAnalysis(ssa).run());
-  sure_ = find_sure_stores(ssa);
-}
-
-void WrittenPrefixes::append_to(std::vector<std::byte>& code) const {
-  push_all(code, sure_.stores);
-  push_all(code, sure_.values);
-  push(code, workgroup_);
-}
-
-WrittenPrefixes WrittenPrefixes::take_from(std::span<const std::byte>& code) {
-  WrittenPrefixes prefixes;
-  pop(code, prefixes.workgroup_);
-  pop_all(code, prefixes.sure_.values);
-  pop_all(code, prefixes.sure_.stores);
-  return prefixes;
-}
 
 backend::Range WrittenPrefixes::to_zero(u32 parameter, const backend::Launch& launch) const {
   const backend::Binding& buffer = launch.bindings[parameter];

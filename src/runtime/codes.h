@@ -21,6 +21,7 @@ inline constexpr ErrorCode bad_registration{"R012", ErrorKind::BadInput, "A back
 inline constexpr ErrorCode no_launcher{"R013", ErrorKind::BadInput, "A launcher that is null"};
 inline constexpr ErrorCode wrong_shape{"R014", ErrorKind::BadInput, "An array whose axes, extents or strides do not suit its parameter or its memory"};
 inline constexpr ErrorCode needs_the_host{"R015", ErrorKind::BadInput, "A call that is recorded or captured, and that needs the host's help while it runs"};
+inline constexpr ErrorCode unplanned_argument{"R016", ErrorKind::BadInput, "An extent or a number that a bundled Python kernel was not compiled for"};
 inline constexpr ErrorCode bad_index{"T003", ErrorKind::Finding, "An index outside its array, in a kernel that checks its indices"};
 inline constexpr ErrorCode failed_assertion{"T004", ErrorKind::Finding, "An `assert` whose condition is false"};
 inline constexpr ErrorCode device_unavailable{"D001", ErrorKind::Device, "A device that is absent or cannot start"};

@@ -165,6 +165,12 @@ CommandList& CommandList::launch(const Kernel& kernel, std::span<const Argument>
                             in_quotes(state.program.name())),
                 "compile it for the list's `Device`, or make the list with `kernel.device()`.");
   }
+  if (state.plan != nullptr) {
+    throw Error(codes::needs_the_host,
+                fmt::format("the kernel {} comes from Python, and the host steers its launches",
+                            in_quotes(state.program.name())),
+                "use `Kernel::run`, which takes resident buffers too.");
+  }
   if (const std::vector<SymbolId>& lists = Signature::of(state.program).lists; !lists.empty()) {
     throw Error(
         codes::wrong_argument_type,

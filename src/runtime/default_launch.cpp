@@ -9,7 +9,6 @@
 #include "ir/validity.h"
 #include "runtime/leftover_work.h"
 #include "support/text.h"
-#include "text/expression_printer.h"
 
 namespace lockstep::runtime {
 namespace {
@@ -71,11 +70,12 @@ class LaunchChecker {
   /// Nothing if a `threads` clause cannot say it.
   std::optional<std::string> end_text(const Bound& bound) const {
     const ProgramData& data = program_.data();
-    const text::PrintedNames names(data);
-    if (bound.end_row == no_row) return fmt::format("len({})", names.symbol(data.rows.immediates[bound.row]));
     try {
-      const std::string end = text::ExpressionPrinter::size(extract_size(data, bound.end_row), names);
-      return bound.is_closed ? fmt::format("({}) + 1", end) : end;
+      if (bound.end_row == no_row)
+        return size_text(data,
+                         {{.op = Op::Len, .type = Type::U32, .immediate = data.rows.immediates[bound.row]}});
+      const std::optional<std::string> end = size_text(data, extract_size(data, bound.end_row));
+      return end && bound.is_closed ? fmt::format("({}) + 1", *end) : end;
     } catch (const Error&) {
       return std::nullopt;
     }

@@ -13,4 +13,8 @@ void check_default_launch(const Program& program, std::span<const backend::Bindi
 /// False if `check_default_launch` passes for all arguments, as it does for a plain map.
 bool may_refuse_default_launch(const Program& program);
 
+/// A size in the kernel language, for the advice in that refusal. `Lockstep::runtime` has no printer, and
+/// gives nothing.
+std::optional<std::string> size_text(const ProgramData& program, const SizeExpression& size);
+
 }  // namespace lockstep::runtime

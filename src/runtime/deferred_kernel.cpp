@@ -1,31 +1,25 @@
 #include "runtime/deferred_kernel.h"
 
-#include <fmt/core.h>
-
-#include "runtime/abandoned_work.h"
-
 namespace lockstep::runtime {
 
-DeferredKernel::DeferredKernel(const std::shared_ptr<DeviceState>& device, const Program& program,
-                               bool always_splits) {
-  finish_abandoned_work(*device->backend);
+DeferredKernel::DeferredKernel(const KernelState& kernel, bool always_splits) {
+  backend::Backend& backend = *kernel.device->backend;
   // The steps of a split are launches of their own, each of which would round its sums.
-  if (!always_splits && dynamic_cast<RunsDeferredWrites*>(device->backend.get()) != nullptr) {
-    as_written = device->load(program);
+  if (!always_splits && dynamic_cast<RunsDeferredWrites*>(&backend) != nullptr) {
+    as_written = kernel.load(kernel.program);
     return;
   }
-  if (device->backend->traits().kind == DeviceKind::Cpu) spreading = lower::Spreading::Copies;
-  if (dynamic_cast<HasSumQueues*>(device->backend.get()) != nullptr) spreading = lower::Spreading::Queues;
-  lowered = lower::lower_deferred_writes(program, spreading);
-  main = std::make_unique<const KernelState>(device, lowered->main, always_splits);
+  if (backend.traits().kind == DeviceKind::Cpu) spreading = lower::Spreading::Copies;
+  if (dynamic_cast<HasSumQueues*>(&backend) != nullptr) spreading = lower::Spreading::Queues;
+  lowered = kernel.source->lower_deferred_writes(kernel.program, spreading);
+  main = std::make_unique<const KernelState>(kernel.device, kernel.source, lowered->main, always_splits);
+  const auto load = [&](const Helper& helper) { return kernel.load(kernel.source->helper(helper)); };
   for (const lower::Channel& channel : lowered->channels)
-    channels.emplace_back().landing = device->load(lower::landing_kernel(channel, 1));
-  for (const lower::List& list : lowered->lists)
-    lists.emplace_back().gather =
-        device->load(lower::list_kernel(fmt::format("gather<{}>", name_of(list.word))));
+    channels.emplace_back().landing = load({Helper::Landing{channel, 1}});
+  for (const lower::List& list : lowered->lists) lists.emplace_back().gather = load(Helper::gather(list));
   if (lists.empty()) return;
-  scan_units = device->load(lower::list_kernel("scan_units"));
-  scan_blocks = device->load(lower::list_kernel("scan_blocks"));
+  scan_units = load({Helper::OfLists{"scan_units"}});
+  scan_blocks = load({Helper::OfLists{"scan_blocks"}});
 }
 
 }  // namespace lockstep::runtime

@@ -39,7 +39,7 @@ struct DeferredKernel {
     mutable std::atomic<double> words_of_a_unit = 0;  ///< The room that the last launch needed.
   };
 
-  DeferredKernel(const std::shared_ptr<DeviceState>& device, const Program& program, bool always_splits);
+  DeferredKernel(const KernelState& kernel, bool always_splits);
 
   u32 resident_groups() const { return main ? main->resident_groups : as_written->resident_groups(); }
 

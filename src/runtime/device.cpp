@@ -7,7 +7,6 @@
 #include "runtime/log.h"
 #include "runtime/receipt.h"
 #include "support/codes.h"
-#include "support/fork.h"
 #include "support/host_memory.h"
 #include "support/text.h"
 
@@ -31,13 +30,6 @@ DeviceState::DeviceState(std::unique_ptr<backend::Backend> opened, const DeviceO
       options(options),
       kernels(options),
       tables(options.table_cache_bytes) {}
-
-std::unique_ptr<backend::Executable> DeviceState::load(const Program& program) {
-  const ForkDelay delay;  // A compiler has locks of its own.
-  // A poll may wait for Python's lock, which a thread holds while its `fork` waits for this delay.
-  const Interruption::Shield shield;
-  return backend->load(program, kernels.code_for(program, *backend));
-}
 
 std::shared_ptr<backend::Memory> DeviceState::allocate(u64 bytes) {
   if (bytes == 0) return nullptr;
@@ -104,11 +96,6 @@ void Device::release_idle_memory() const {
   state_->idle_blocks.drop_all();
   if (auto* keeper = dynamic_cast<runtime::KeepsIdleMemory*>(state_->backend.get()))
     keeper->release_idle_memory();
-}
-
-Kernel Device::load(const Program& program) const {
-  return Access::kernel(
-      std::make_shared<const runtime::KernelState>(state_, program, state_->options.split_grid_barriers));
 }
 
 AnyBuffer Device::allocate(Type type, u64 length) const {

@@ -7,7 +7,6 @@
 #include "runtime/call.h"
 #include "runtime/codes.h"
 #include "support/text.h"
-#include "text/embedded_program.h"
 
 namespace lockstep {
 namespace {
@@ -84,9 +83,10 @@ class Pass {
     constexpr std::array unsigned_types = {Type::U8, Type::U16, Type::U32, Type::U64};
     const auto width = static_cast<std::size_t>(std::countr_zero(size_of(to.type())));
     const Type bits = unsigned_types[width];
-    const Kernel& copy = Access::state(kernel_)->comparing_copies[width].get([&] {
-      return kernel_.device().load(
-          embedded_program("runtime/fixpoint.lk", fmt::format("comparing_copy<{}>", name_of(bits))));
+    const runtime::KernelState& state = *Access::state(kernel_);
+    const Kernel& copy = state.comparing_copies[width].get([&] {
+      return load_kernel(state.device, state.source,
+                         state.source->helper({runtime::Helper::ComparingCopy{bits}}));
     });
     list_.launch(copy, to.reinterpret(bits), from.reinterpret(bits), flag_);
   }

@@ -5,6 +5,16 @@
 
 namespace lockstep::runtime {
 
+std::span<std::byte> add_host_list(Results& results, const Program& program, SymbolId list, u64 length,
+                                   std::span<const std::byte> first) {
+  HostVector made = make_host_vector(program.parameters()[list].type, length, first);
+  const ArrayParameter* const array = Signature::of(program).array(list);
+  const u64 items = array != nullptr ? made.bytes.size() / array->element.bytes() : length;
+  Access::add_result(results, list, std::move(made.vector),
+                     {.axes = 1, .extents = {static_cast<u32>(items)}});
+  return made.bytes.subspan(first.size());
+}
+
 backend::Range GrowingLists::make_room(SymbolId list, u64 elements) {
   const Symbol& parameter = kernel_.program.parameters()[list];
   const u64 length = call_.bindings[list].value + elements;
@@ -40,16 +50,9 @@ backend::Range GrowingLists::grow_on_device(SymbolId list, u64 length) {
 }
 
 backend::Range GrowingLists::grow_on_host(SymbolId list, u64 length) {
-  const Type type = kernel_.program.parameters()[list].type;
   const auto* const given = call_.get<HostSpan>(list);
   const std::span<const std::byte> old = given != nullptr ? given->bytes : std::span<const std::byte>();
-  HostVector made = make_host_vector(type, length, old);
-  const ArrayParameter* const array = Signature::of(kernel_.program).array(list);
-  const u64 items = array != nullptr ? made.bytes.size() / array->element.bytes() : length;
-  Access::add_result(results_, list, std::move(made.vector),
-                     {.axes = 1, .extents = {static_cast<u32>(items)}});
-
-  const std::span<std::byte> room = made.bytes.subspan(old.size());
+  const std::span<std::byte> room = add_host_list(results_, kernel_.program, list, length, old);
   DeviceState& device = *kernel_.device;
   if (room.empty()) return {};
   if (device.shares_host_memory)

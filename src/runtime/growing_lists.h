@@ -5,6 +5,10 @@
 
 namespace lockstep::runtime {
 
+/// Adds a list that starts with `first` to the results, and gives the memory for the rest of it.
+std::span<std::byte> add_host_list(Results& results, const Program& program, SymbolId list, u64 length,
+                                   std::span<const std::byte> first);
+
 class GrowingLists {
  public:
   GrowingLists(const KernelState& kernel, const Call& call, Results& results)

@@ -3,91 +3,34 @@
 #include <algorithm>
 
 #include "ir/signature.h"
-#include "ir/validity.h"
-#include "runtime/abandoned_work.h"
 #include "runtime/codes.h"
 #include "runtime/deferred_launch.h"
 #include "runtime/device_failure.h"
-#include "runtime/forced_split.h"
 #include "runtime/growing_lists.h"
 #include "runtime/host_vector.h"
 #include "runtime/idle_memory.h"
+#include "runtime/plan.h"
 #include "runtime/recording.h"
 #include "runtime/split_launch.h"
 #include "runtime/workload.h"
-#include "support/fork.h"
 #include "support/host_memory.h"
 
 namespace lockstep {
 namespace runtime {
 namespace {
 
-/// A driver loads code only when its GPU is idle, and nothing can interrupt that.
-std::unique_ptr<backend::Executable> load_when_idle(DeviceState& device, const Program& program) {
-  finish_abandoned_work(*device.backend);
-  return device.load(program);
-}
-
 /// Nothing if the device cannot compile or load the program, or its split, which a run may need.
-std::optional<Kernel> try_to_load(const Device& device, const Program& program) {
+std::optional<Kernel> try_to_load(const Device& device, const KernelState& like) {
   try {
-    Kernel kernel = device.load(program);
+    Kernel kernel = load_kernel(Access::state(device), like.source, like.program);
     const KernelState& state = *Access::state(kernel);
-    if (program.has_grid_barrier()) (state.deferred ? *state.deferred->main : state).step();
+    if (like.program.has_grid_barrier()) (state.deferred ? *state.deferred->main : state).step();
     return kernel;
   } catch (const Error& error) {
     if (!is_device_failure(error)) throw;
     return std::nullopt;
   }
 }
-
-}  // namespace
-
-KernelState::KernelState(std::shared_ptr<DeviceState> owner, const Program& loaded, bool always_splits)
-    : device(std::move(owner)), program(loaded) {
-  if (lower::has_deferred_writes(program)) {
-    validate(program);
-    deferred = std::make_unique<const DeferredKernel>(device, program, always_splits);
-    resident_groups = deferred->resident_groups();
-    return;
-  }
-  if (always_splits && program.has_grid_barrier()) {
-    validate(program);
-  } else {
-    validate_all_but_barriers(program);  // The cache's key leaves out what only the limits look at.
-    executable = load_when_idle(*device, program);
-  }
-  resident_groups = (executable ? *executable : step()).resident_groups();
-}
-
-KernelState::~KernelState() {
-  for (const std::atomic<Recording*>& spare : spare_recordings) delete spare.load();
-  const ForkDelay delay;  // Unloading code takes the compiler's locks too.
-  executable.reset();
-  deferred.reset();
-  if (std::unique_ptr<backend::Executable>* loaded = step_executable.find()) loaded->reset();
-}
-
-bool KernelState::splits(Extent groups) const {
-  return program.has_grid_barrier() && (!executable || !executable->keeps_grid_barriers(groups));
-}
-
-const lower::GridSplit& KernelState::split() const {
-  return grid_split.get([&] { return lower::split_at_grid_barriers(program); });
-}
-
-const backend::Executable& KernelState::step() const {
-  return *step_executable.get([&] {
-    remember_as_valid(split().step);  // It may pass the limits.
-    return load_when_idle(*device, split().step);
-  });
-}
-
-Kernel load_split(const Device& device, const Program& program) {
-  return Access::kernel(std::make_shared<const KernelState>(Access::state(device), program, true));
-}
-
-namespace {
 
 /// One `Kernel::run`, in a recording that it borrows from the kernel.
 class Run {
@@ -136,6 +79,10 @@ class Run {
     for (u32 i = 0; i < program.parameters().size(); ++i) {
       if (program.parameters()[i].is_buffer() && call.buffer(i) == nullptr) provide(i, results);
     }
+    if (kernel_->plan != nullptr) {
+      run_planned_launches(results);
+      return results;
+    }
     if (launcher_ != nullptr) {
       run_through_launcher();
       recording_->add_log_read(program);
@@ -156,6 +103,43 @@ class Run {
     return results;
   }
 
+  /// The memory of each buffer parameter, resident or not, as a buffer that other launches can take.
+  std::vector<AnyBuffer> bound_buffers(std::span<const Symbol> parameters) const {
+    const Call& call = recording_->call;
+    const auto borrowed = std::make_shared<const BlockPool>(recording_->blocks);
+    std::vector<AnyBuffer> buffers(parameters.size());
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+      if (!parameters[i].is_buffer()) continue;
+      const auto& [range, value] = call.bindings[i];
+      const AnyBuffer* resident = i < call.values.size() ? call.buffer(i) : nullptr;
+      buffers[i] = resident != nullptr ? resident->slice(0, value)
+                                       : Access::buffer({kernel_->device, borrowed, range.memory},
+                                                        parameters[i].type, range.offset, value);
+    }
+    return buffers;
+  }
+
+  /// Runs the commands so far, the plan, and the reads of the results.
+  void run_planned_launches(Results& results) {
+    std::vector<backend::Command>& commands = recording_->commands;
+    if (!commands.empty()) device_.submit(commands);
+    const Call& call = recording_->call;
+    std::vector<AnyBuffer> buffers = bound_buffers(visible_parameters(kernel_->program));
+    run_plan(*kernel_, call, buffers);
+
+    commands.assign(recording_->reads.begin(), recording_->reads.end());
+    for (const SymbolId list : Signature::of(kernel_->program).lists) {
+      if (call.buffer(list) != nullptr) {
+        Access::add_list(results, list, buffers[list]);
+        continue;
+      }
+      const std::span<std::byte> room =
+          add_host_list(results, kernel_->program, list, buffers[list].size(), {});
+      commands.emplace_back(backend::Read{room.data(), Access::range(buffers[list])});
+    }
+    if (!commands.empty()) device_.submit(commands);
+  }
+
   /// Runs the commands so far, and then the steps.
   void run_through_launcher() {
     const lower::GridSplit& split = kernel_->split();
@@ -165,20 +149,11 @@ class Run {
 
     const Call& call = recording_->call;
     const std::span<const Symbol> parameters = split.step.parameters();
-    const auto borrowed = std::make_shared<const BlockPool>(recording_->blocks);
-    std::vector<AnyBuffer> buffers(parameters.size());
+    const std::vector<AnyBuffer> buffers = bound_buffers(parameters);
     std::vector<Argument> arguments;
     for (std::size_t i = 0; i < parameters.size(); ++i) {
-      const auto& [range, value] = call.bindings[i];
-      if (!parameters[i].is_buffer()) {
-        arguments.emplace_back(Scalar{parameters[i].type, value});
-        continue;
-      }
-      const AnyBuffer* resident = i < call.values.size() ? call.buffer(i) : nullptr;
-      buffers[i] = resident != nullptr ? resident->slice(0, value)
-                                       : Access::buffer({kernel_->device, borrowed, range.memory},
-                                                        parameters[i].type, range.offset, value);
-      arguments.emplace_back(buffers[i]);
+      arguments.push_back(parameters[i].is_buffer() ? Argument(buffers[i])
+                                                    : Scalar{parameters[i].type, call.bindings[i].value});
     }
     arguments.emplace_back(Grid{call.groups.x, call.groups.y, call.groups.z});
 
@@ -246,7 +221,7 @@ class Run {
         device_.offload->faster_device(work, kernel_->offloaded.find() != nullptr);
     if (!other) return std::nullopt;
     const std::optional<Kernel>& kernel =
-        kernel_->offloaded.get([&] { return try_to_load(*other, kernel_->program); });
+        kernel_->offloaded.get([&] { return try_to_load(*other, *kernel_); });
     if (!kernel) return std::nullopt;
     try {
       return kernel->run(arguments_);
@@ -287,9 +262,10 @@ Results Kernel::run(std::span<const Argument> arguments) const {
 Results run_split(const Kernel& kernel, std::span<const Argument> arguments, const Launcher& launcher) {
   if (!launcher)
     throw Error(codes::no_launcher, "the launcher is null", "pass a function that runs one launch.");
-  if (runtime::Access::state(kernel)->deferred) {
+  const runtime::KernelState& state = *runtime::Access::state(kernel);
+  if (state.deferred || state.plan != nullptr) {
     throw Error(codes::unsupported_by_device,
-                "a kernel that accumulates or appends cannot go through a launcher",
+                "a kernel that accumulates, appends or comes from Python cannot go through a launcher",
                 "use `Kernel::run`, which splits it where the device needs that.");
   }
   return runtime::Run(runtime::Access::state(kernel), arguments, &launcher).finish();

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "ir/fingerprint.h"
 #include "runtime/uncached.h"
@@ -21,20 +20,6 @@ constexpr std::string_view extension = ".lkc";
 constexpr std::size_t header_bytes = format_mark.size() + sizeof(Digest);
 /// Keeps a look at the whole folder within milliseconds.
 constexpr u64 most_entries = 4096;
-
-std::string environment(const char* name) {
-  const char* value = secure_getenv(name);
-  return value != nullptr ? value : "";
-}
-
-std::string choose_folder(const DeviceOptions& options) {
-  if (options.kernel_cache_bytes == 0) return "";
-  if (!options.cache_folder.empty()) return options.cache_folder;
-  if (std::string named = environment("LOCKSTEP_CACHE_DIR"); !named.empty()) return named;
-  if (const std::string caches = environment("XDG_CACHE_HOME"); !caches.empty()) return caches + "/lockstep";
-  const std::string home = environment("HOME");
-  return home.empty() ? "" : home + "/.cache/lockstep";
-}
 
 void create_private_folders(const std::string& path) {
   for (std::size_t end = 0; end != std::string::npos;) {
@@ -56,9 +41,6 @@ bool is_trusted(const struct stat& file) {
 }
 
 }  // namespace
-
-KernelCache::KernelCache(const DeviceOptions& options)
-    : folder_(choose_folder(options)), most_bytes_(options.kernel_cache_bytes) {}
 
 std::vector<std::byte> KernelCache::code_for(const Program& program, backend::Backend& backend) {
   const std::string& target = backend.traits().target;

@@ -5,7 +5,6 @@
 #include <bit>
 #include <cmath>
 
-#include "runtime/abandoned_work.h"
 #include "runtime/codes.h"
 #include "support/codes.h"
 #include "support/text.h"
@@ -123,8 +122,7 @@ void PlaneMemory::record_landing(Recording& recording) {
   const u32 replicas = 1U << replica_bits_;
   const u32 lanes = replicas >= subgroup_size ? subgroup_size : 1;
   const backend::Executable& code = lanes == 1 ? *state_.landing : *state_.landing_by_subgroups.get([&] {
-    finish_abandoned_work(*kernel_.device->backend);
-    return kernel_.device->load(lower::landing_kernel(channel_, lanes));
+    return kernel_.load(kernel_.source->helper({Helper::Landing{channel_, lanes}}));
   });
   const bool has_copies = copies_ > 1;
   recording.call.bindings = {target_,

@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <atomic>
 
-#include "lower/grid_split.h"
 #include "runtime/block_cache.h"
+#include "runtime/code_source.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/lazy.h"
 #include "runtime/table_cache.h"
@@ -29,8 +29,6 @@ class Offload {
 struct DeviceState {
   DeviceState(std::unique_ptr<backend::Backend> opened, const DeviceOptions& options);
 
-  /// For a valid program.
-  std::unique_ptr<backend::Executable> load(const Program& program);
   /// Null for 0 bytes. Gives up idle tables and blocks before it fails.
   std::shared_ptr<backend::Memory> allocate(u64 bytes);
   /// For the sum of allocations that are made before any is used. The host hands out pages only when they are
@@ -62,17 +60,23 @@ struct Allocation {
 };
 
 struct KernelState {
-  KernelState(std::shared_ptr<DeviceState> owner, const Program& loaded, bool always_splits);
+  KernelState(std::shared_ptr<DeviceState> owner, std::shared_ptr<const CodeSource> origin,
+              const Program& loaded, bool always_splits);
   ~KernelState();
 
   /// Whether a launch of this grid is split at its grid barriers.
   bool splits(Extent groups) const;
   const lower::GridSplit& split() const;
   const backend::Executable& step() const;
+  /// Loads this kernel's program, or another from the same source.
+  std::unique_ptr<backend::Executable> load(const Program& valid) const;
 
   std::shared_ptr<DeviceState> device;
+  std::shared_ptr<const CodeSource> source;
   Program program;
-  std::unique_ptr<backend::Executable> executable;  ///< Null if every launch is split, or deferred.
+  const Plan* plan;  ///< Usually null. It lasts as long as the source.
+  std::vector<Kernel> plan_kernels;
+  std::unique_ptr<backend::Executable> executable;  ///< Null if every launch is split, deferred or planned.
   std::unique_ptr<const DeferredKernel> deferred;   ///< Null unless the program accumulates or has a list.
   u32 resident_groups = 0;
   mutable Lazy<lower::GridSplit> grid_split;
@@ -83,6 +87,9 @@ struct KernelState {
   /// taken.
   mutable std::array<std::atomic<Recording*>, 4> spare_recordings{};
 };
+
+Kernel load_kernel(const std::shared_ptr<DeviceState>& device, std::shared_ptr<const CodeSource> source,
+                   const Program& program);
 
 /// The way into the public handles.
 struct Access {

@@ -14,6 +14,8 @@ class Module {
   Module(Sources& sources, std::string_view source, const ParseOptions& options);
 
   const SyntaxTree& tree() const { return tree_; }
+  /// The file of the source itself.
+  u32 root() const { return root_; }
   /// What a name means in the file of `from`. Null if there is none.
   const Function* function(Name name, SourcePosition from) const;
   const Statement* constant(Name name, SourcePosition from) const;

@@ -23,6 +23,15 @@ ParsedSource::ParsedSource(ParsedSource&& other) noexcept = default;
 ParsedSource& ParsedSource::operator=(ParsedSource&& other) noexcept = default;
 ParsedSource::~ParsedSource() = default;
 
+std::vector<ParsedSource::Declared> ParsedSource::kernels() const {
+  std::vector<Declared> found;
+  for (const text::Function& kernel : state_->module.tree().kernels) {
+    if (kernel.at.file == state_->module.root())
+      found.push_back({std::string(state_->sources.spelling(kernel.name)), !kernel.generics.empty()});
+  }
+  return found;
+}
+
 Program ParsedSource::program(const std::string& kernel) {
   const DefaultFloatMode float_mode;  // Literals and constants must not depend on the caller's rounding.
   auto& [sources, module, has_checked_names] = *state_;

@@ -21,12 +21,8 @@ Program kernel_of(const std::string& workgroup, const std::string& body) {
 
 u64 skipped_elements(const Program& program, u32 n, u32 m, Extent groups) {
   const std::array<backend::Binding, 3> bindings = {{{{}, n}, {{}, m}, {{nullptr, 0, 4 * length}, length}}};
-  // As in a back end, the result is kept behind the code.
-  std::vector<std::byte> stored(3);
-  lower::WrittenPrefixes(program).append_to(stored);
-  std::span<const std::byte> code = stored;
-  const lower::WrittenPrefixes prefixes = lower::WrittenPrefixes::take_from(code);
-  EXPECT_EQ(code.size(), 3U);
+  // As in a back end, the result is stored with the code.
+  const auto prefixes = unpacked<lower::WrittenPrefixes>(packed(lower::WrittenPrefixes(program)));
   return length - prefixes.to_zero(2, {nullptr, bindings, groups}).bytes / 4;
 }
 

@@ -315,21 +315,16 @@ class Executable::Run {
   std::function<void()> while_waiting_ = [this] { poll_as_caller(this); };
 };
 
-Executable::Executable(const Program& program, CodeFacts facts, std::span<const std::byte> object_file)
+Executable::Executable(const Program& program, Code code, u32 threads, ShortRows::Compile compile_version)
     : program_(program),
-      facts_(facts),
-      code_(object_file),
+      facts_(code.facts),
+      code_(code.image),
+      threads_(threads),
+      written_prefixes_(std::move(code.written_prefixes)),
       accumulators_(find_accumulators(program.data())),
       has_loops_(program.uses(Op::Loop) || program.uses(Op::For)),
-      last_run_was_long_(program.threads().resident) {}
-
-Executable::Executable(const Program& program, CodeFacts facts, std::span<const std::byte> object_file,
-                       lower::WrittenPrefixes written_prefixes, u32 threads,
-                       const codegen::Processor& processor)
-    : Executable(program, facts, object_file) {
-  threads_ = threads;
-  written_prefixes_ = std::move(written_prefixes);
-  short_rows_ = ShortRows::of(program, facts, processor);
+      last_run_was_long_(program.threads().resident) {
+  if (compile_version) short_rows_ = std::make_unique<ShortRows>(program, facts_, std::move(compile_version));
 }
 
 void Executable::run(const backend::Launch& launch, ThreadPool& pool) const {

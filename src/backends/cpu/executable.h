@@ -5,17 +5,14 @@
 
 #include "backends/cpu/loaded_code.h"
 #include "backends/cpu/short_rows.h"
-#include "lower/written_prefix.h"
 #include "support/thread_pool.h"
 
 namespace lockstep::cpu {
 
 class Executable final : public backend::Executable {
  public:
-  Executable(const Program& program, CodeFacts facts, std::span<const std::byte> object_file,
-             lower::WrittenPrefixes written_prefixes, u32 threads, const codegen::Processor& processor);
-  /// One of `ShortRows`, which can only `run`.
-  Executable(const Program& program, CodeFacts facts, std::span<const std::byte> object_file);
+  /// Without `compile_version`, the kernel gets no versions for short rows.
+  Executable(const Program& program, Code code, u32 threads, ShortRows::Compile compile_version = {});
 
   u32 resident_groups() const override { return threads_; }
   bool keeps_grid_barriers(Extent /*groups*/) const override { return true; }
@@ -34,7 +31,7 @@ class Executable final : public backend::Executable {
   Program program_;
   CodeFacts facts_;
   LoadedCode code_;
-  u32 threads_ = 1;
+  u32 threads_;
   lower::WrittenPrefixes written_prefixes_;
   std::vector<std::optional<Op>> accumulators_;
   bool has_loops_;

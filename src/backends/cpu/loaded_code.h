@@ -1,32 +1,24 @@
-// An object file, linked into this process.
+// An image in this process's memory, which is never writable and executable at once.
 #pragma once
 
-#include <memory>
-#include <span>
-#include <string>
-
-#include "backends/cpu/abi.h"
-
-struct LLVMOrcOpaqueLLJIT;
+#include "backends/cpu/code.h"
 
 namespace lockstep::cpu {
 
 class LoadedCode {
  public:
-  explicit LoadedCode(std::span<const std::byte> object_file);
-  LoadedCode(const LoadedCode&) = delete;
-  LoadedCode& operator=(const LoadedCode&) = delete;
+  explicit LoadedCode(const Image& image);
 
   Entry entry() const { return entry_; }
 
  private:
-  struct Unload {
-    void operator()(LLVMOrcOpaqueLLJIT* jit) const;
+  struct Unmap {
+    u64 bytes;
+    void operator()(std::byte* start) const;
   };
 
-  std::string link_error_;
-  std::unique_ptr<LLVMOrcOpaqueLLJIT, Unload> jit_;
-  Entry entry_ = nullptr;
+  std::unique_ptr<std::byte, Unmap> memory_;
+  Entry entry_;
 };
 
 }  // namespace lockstep::cpu

@@ -1,10 +1,7 @@
 #include "backends/cpu/short_rows.h"
 
-#include "backends/cpu/emit.h"
 #include "backends/cpu/executable.h"
-#include "ir/signature.h"
 #include "ir/size.h"
-#include "lower/workgroups.h"
 #include "runtime/interruption.h"
 #include "support/fork.h"
 
@@ -21,17 +18,8 @@ constexpr auto time_for_a_row = 30us;
 
 }  // namespace
 
-std::unique_ptr<ShortRows> ShortRows::of(const Program& program, const CodeFacts& facts,
-                                         const codegen::Processor& processor) {
-  // Only in an index space do the invocations past the end of a row surely do nothing.
-  if (!Signature::of(program).has_index_space || program.uses(Op::Lane) ||
-      !lower::ignores_its_workgroup(program.data()))
-    return nullptr;
-  return std::make_unique<ShortRows>(program, facts, processor);
-}
-
-ShortRows::ShortRows(Program program, const CodeFacts& facts, codegen::Processor processor)
-    : program_(std::move(program)), facts_(facts), processor_(std::move(processor)) {}
+ShortRows::ShortRows(Program program, const CodeFacts& facts, Compile compile)
+    : program_(std::move(program)), facts_(facts), compile_(std::move(compile)) {}
 
 ShortRows::~ShortRows() = default;
 
@@ -50,8 +38,7 @@ void ShortRows::add_time(u32 room, std::chrono::nanoseconds time) const {
   version(room).code.get([&] {
     const ForkDelay delay;
     const runtime::Interruption::Shield shield;
-    const ObjectCode object = emit_object(program_, processor_, room);
-    return Executable(program_, object.facts, std::as_bytes(std::span(object.object_file)));
+    return Executable(program_, compile_(room), 1);
   });
 }
 

@@ -9,8 +9,7 @@
 #include <bit>
 #include <chrono>
 
-#include "backends/cpu/abi.h"
-#include "backends/llvm/processor.h"
+#include "backends/cpu/code.h"
 #include "runtime/lazy.h"
 
 namespace lockstep::cpu {
@@ -19,11 +18,11 @@ class Executable;
 
 class ShortRows {
  public:
-  /// Null if the kernel can have no such versions. `facts` are those of its usual code.
-  static std::unique_ptr<ShortRows> of(const Program& program, const CodeFacts& facts,
-                                       const codegen::Processor& processor);
+  /// Gives the code whose workgroup holds so many invocations of a row.
+  using Compile = std::function<Code(u32 room)>;
 
-  ShortRows(Program program, const CodeFacts& facts, codegen::Processor processor);
+  /// `facts` are those of the kernel's usual code.
+  ShortRows(Program program, const CodeFacts& facts, Compile compile);
   ~ShortRows();
 
   /// The power of two that holds a row of this launch, or 0 if the usual code suits it.
@@ -43,7 +42,7 @@ class ShortRows {
 
   Program program_;
   CodeFacts facts_;
-  codegen::Processor processor_;
+  Compile compile_;
   mutable std::array<Version, std::countr_zero(subgroup_size)> versions_;
 };
 

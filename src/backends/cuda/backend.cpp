@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "backends/cuda/executor.h"
 #include "backends/cuda/queue.h"
 #include "runtime/abandoned_work.h"
+#include "runtime/bundled_code.h"
 #include "runtime/codes.h"
 #include "runtime/idle_memory.h"
 #include "runtime/log.h"
@@ -132,10 +134,12 @@ class CudaBackend final : public backend::Backend,
                           public runtime::SideTransfers,
                           public runtime::KeepsIdleMemory,
                           public runtime::AbandonsWork,
-                          public runtime::WatchesLogs {
+                          public runtime::WatchesLogs,
+                          public runtime::RunsBundledCode {
  public:
-  CudaBackend(Gpu gpu, u32 threads)
+  CudaBackend(Gpu gpu, u32 threads, Compile compile)
       : gpu_(std::move(gpu)),
+        compile_(compile),
         stream_(Context::of(gpu_.handle)),
         allocator_(stream_, gpu_.traits.memory_bytes / 16),
         queue_(make_queue()),
@@ -148,13 +152,30 @@ class CudaBackend final : public backend::Backend,
   Queue& queue() { return queue_; }
 
   std::vector<std::byte> compile(const Program& program) override {
-    return assemble(stream_, program, emit_ptx(program, gpu_.architecture));
+    if (compile_ == nullptr) throw InternalError("this library has no compiler");
+    return assemble(stream_, compile_(program, gpu_.architecture, true));
   }
 
   std::unique_ptr<backend::Executable> load(const Program& program,
                                             std::span<const std::byte> code) override {
-    const Hardware hardware{gpu_.architecture, gpu_.traits.compute_units, gpu_.launches_cooperatively};
-    return std::make_unique<Module>(stream_, hardware, program, code);
+    return std::make_unique<Module>(stream_, hardware(), program, code,
+                                    [this, program] { return compile_(program, gpu_.architecture, false); });
+  }
+
+  // The driver compiles PTX for any later GPU too.
+  u32 preference_for(std::string_view target) const override {
+    const u32 architecture = architecture_of(target).value_or(0);
+    return architecture <= gpu_.architecture ? architecture : 0;
+  }
+
+  std::string own_target() const override { return "cuda"; }
+
+  std::unique_ptr<backend::Executable> load_bundled(const runtime::BundledCode& code,
+                                                    const runtime::FindHelper& /*helper*/) override {
+    const auto versions = unpacked<std::vector<Code>>(code.bytes);
+    const std::vector<std::byte> assembled = assemble(stream_, versions.at(0));
+    return std::make_unique<Module>(stream_, hardware(), code.program, assembled,
+                                    [general = versions.back()] { return general; });
   }
 
   std::unique_ptr<backend::Memory> allocate(u64 bytes) override {
@@ -209,6 +230,10 @@ class CudaBackend final : public backend::Backend,
   void finish_abandoned_work() override { stream_.context().finish_abandoned_work(); }
 
  private:
+  Hardware hardware() const {
+    return {gpu_.architecture, gpu_.traits.compute_units, gpu_.launches_cooperatively};
+  }
+
   Executor make_executor(u32 threads) {
     const Current current(stream_.context());
     return {stream_, allocator_, queue_, threads};
@@ -225,6 +250,7 @@ class CudaBackend final : public backend::Backend,
   }
 
   Gpu gpu_;
+  Compile compile_;
   Stream stream_;
   Allocator allocator_;
   backend::Memory address_space_;
@@ -258,8 +284,18 @@ std::vector<DeviceListing> list_devices() {
   return listings;
 }
 
-std::unique_ptr<backend::Backend> make_backend(u32 index, const DeviceOptions& options) {
-  return std::make_unique<CudaBackend>(find_gpu(index), options.threads);
+std::unique_ptr<backend::Backend> make_runner(u32 index, const DeviceOptions& options, Compile compile) {
+  return std::make_unique<CudaBackend>(find_gpu(index), options.threads, compile);
+}
+
+std::optional<u32> architecture_of(std::string_view target) {
+  constexpr std::string_view prefix = "sm_";
+  if (!target.starts_with(prefix)) return std::nullopt;
+  u32 number = 0;
+  const char* const end = target.data() + target.size();
+  const std::from_chars_result parsed = std::from_chars(target.data() + prefix.size(), end, number);
+  if (parsed.ec != std::errc() || parsed.ptr != end || number < oldest_architecture) return std::nullopt;
+  return number;
 }
 
 const Stream& stream_of(const backend::Backend& gpu) {

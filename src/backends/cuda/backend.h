@@ -11,6 +11,18 @@ std::vector<DeviceListing> list_devices();
 /// Throws `Error` if this GPU is absent.
 std::unique_ptr<backend::Backend> make_backend(u32 index, const DeviceOptions& options);
 
+struct Code;
+
+/// The same without the compiler, or with the `Compile` of `code.h`.
+std::unique_ptr<backend::Backend> make_runner(u32 index, const DeviceOptions& options,
+                                              Code (*compile)(const Program&, u32, bool) = nullptr);
+
+/// Needs no GPU. It is the packed list of a `Code` and, if that has assumptions, of one without.
+std::vector<std::byte> code_for_bundle(const Program& program, u32 architecture);
+
+/// The compute capability of a target such as `sm_80`.
+std::optional<u32> architecture_of(std::string_view target);
+
 // For exchanging memory with other CUDA code in the process.
 
 class Queue;

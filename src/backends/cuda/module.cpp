@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 #include "ir/signature.h"
 #include "runtime/codes.h"
@@ -17,16 +16,10 @@ namespace {
 
 constexpr Extent largest_grid = {0x7FFF'FFFF, 0xFFFF, 0xFFFF};
 
-/// It has no padding, so that equal code has equal bytes.
-struct Header {
-  BlockShape shape;
-  u64 has_short_buffers = 0;
-  std::bitset<256> is_aligned;
-};
-
 }  // namespace
 
-std::vector<std::byte> assemble(const Stream& stream, const Program& program, const Ptx& ptx) {
+std::vector<std::byte> assemble(const Stream& stream, Code code) {
+  std::string& text = code.ptx.text;
   const DefaultFloatMode for_the_drivers_compiler;
   const OutsideCapture outside(stream.context());
   // The driver keeps these three until the link is destroyed. It takes the log's size in place of a pointer.
@@ -39,8 +32,8 @@ std::vector<std::byte> assemble(const Stream& stream, const Program& program, co
 
   void* cubin = nullptr;
   std::size_t cubin_bytes = 0;
-  Status status = driver().add_to_link(link.get(), JitInput::Ptx, const_cast<char*>(ptx.text.c_str()),
-                                       ptx.text.size() + 1, "kernel.ptx", 0, nullptr, nullptr);
+  Status status = driver().add_to_link(link.get(), JitInput::Ptx, text.data(), text.size() + 1, "kernel.ptx",
+                                       0, nullptr, nullptr);
   if (status == Status::Success) status = driver().complete_link(link.get(), &cubin, &cubin_bytes);
   if (status != Status::Success) {
     throw Error(
@@ -49,33 +42,27 @@ std::vector<std::byte> assemble(const Stream& stream, const Program& program, co
         "update the driver, or use the device `cpu`. `lockstep emit --target ptx` prints the code.");
   }
 
-  const Header header{ptx.shape, ptx.assumptions.has_short_buffers, ptx.assumptions.is_aligned};
-  std::vector<std::byte> code(sizeof header + cubin_bytes);
-  std::memcpy(code.data(), &header, sizeof header);
-  std::memcpy(code.data() + sizeof header, cubin, cubin_bytes);
-  lower::WrittenPrefixes(program).append_to(code);
-  return code;
+  text.assign(static_cast<const char*>(cubin), cubin_bytes);
+  return packed(code);
 }
 
 Module::Module(const Stream& stream, const Hardware& hardware, const Program& program,
-               std::span<const std::byte> code)
+               std::span<const std::byte> assembled, std::function<Code()> general_code)
     : stream_(stream),
       program_(program),
       parameters_(program_.parameters()),
-      written_prefixes_(lower::WrittenPrefixes::take_from(code)),
       workgroup_(program.workgroup()),
       log_(Signature::of(program).log),
       may_trap_(program.uses(Op::Trap)),
       is_cooperative_(program.has_grid_barrier()),
       hardware_(hardware),
+      general_code_(std::move(general_code)),
       module_(stream.context(), driver().unload_module) {
-  Header header;
-  if (code.size() <= sizeof header) throw InternalError("a CUDA kernel has no code");
-  std::memcpy(static_cast<void*>(&header), code.data(), sizeof header);
-  shape_ = header.shape;
-  assumptions_ = {header.has_short_buffers != 0, header.is_aligned};
-  // Copied because the driver reads it in place as an ELF file, which must be aligned.
-  const std::vector<std::byte> cubin(code.begin() + sizeof header, code.end());
+  Code code = unpacked<Code>(assembled);
+  written_prefixes_ = std::move(code.written_prefixes);
+  shape_ = code.ptx.shape;
+  assumptions_ = code.ptx.assumptions;
+  const std::string& cubin = code.ptx.text;  // It lies on the heap, and so is aligned as an ELF file must be.
 
   const OutsideCapture outside(stream.context());
   check(driver().load_module(module_.receiver(), cubin.data()), "load the kernel");
@@ -124,8 +111,8 @@ const Module& Module::version_for(std::span<const backend::Binding> bindings) co
   return *without_assumptions_.get([&] {
     const ForkDelay delay;
     const runtime::Interruption::Shield shield;
-    const Ptx ptx = emit_ptx(program_, hardware_.architecture, {}, false);
-    return std::make_unique<const Module>(stream_, hardware_, program_, assemble(stream_, program_, ptx));
+    return std::make_unique<const Module>(stream_, hardware_, program_, assemble(stream_, general_code_()),
+                                          nullptr);
   });
 }
 

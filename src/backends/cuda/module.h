@@ -3,16 +3,14 @@
 
 #include <lockstep/backend.h>
 
-#include "backends/cuda/ptx.h"
+#include "backends/cuda/code.h"
 #include "backends/cuda/stream.h"
-#include "lower/written_prefix.h"
 #include "runtime/lazy.h"
 
 namespace lockstep::cuda {
 
-/// The block shape, the assumptions, the driver's machine code for the program's PTX, and its written
-/// prefixes. Loading that again compiles nothing.
-std::vector<std::byte> assemble(const Stream& stream, const Program& program, const Ptx& ptx);
+/// The packed code, with the driver's machine code in place of its PTX. Loading that compiles nothing.
+std::vector<std::byte> assemble(const Stream& stream, Code code);
 
 struct Hardware {
   u32 architecture;
@@ -22,9 +20,9 @@ struct Hardware {
 
 class Module final : public backend::Executable {
  public:
-  /// `code` is the result of `assemble`.
+  /// `assembled` is the result of `assemble`. `general_code` gives the version without assumptions.
   Module(const Stream& stream, const Hardware& hardware, const Program& program,
-         std::span<const std::byte> code);
+         std::span<const std::byte> assembled, std::function<Code()> general_code);
   ~Module() override;
 
   u32 resident_groups() const override;
@@ -59,6 +57,7 @@ class Module final : public backend::Executable {
   Hardware hardware_;
   BlockShape shape_;
   Assumptions assumptions_;
+  std::function<Code()> general_code_;
   mutable runtime::Lazy<std::unique_ptr<const Module>> without_assumptions_;
   Owned<ModuleHandle> module_;
   FunctionHandle function_ = nullptr;

@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "backends/vulkan/vulkan_backend.h"
+#include "backends/vulkan/runner.h"
 #include "runtime/codes.h"
 
 namespace lockstep::vulkan {
-namespace {
 
 Gpu usable_gpu(u32 index) {
   std::vector<Gpu> gpus = find_gpus();
@@ -20,8 +19,6 @@ Gpu usable_gpu(u32 index) {
                 "update the driver, or use the device `cpu`.");
   return std::move(gpus[index]);
 }
-
-}  // namespace
 
 std::vector<DeviceListing> list_devices() {
   std::vector<DeviceListing> listings;
@@ -37,8 +34,8 @@ std::vector<DeviceListing> list_devices() {
   return listings;
 }
 
-std::unique_ptr<backend::Backend> make_backend(u32 index, const DeviceOptions& options) {
-  return std::make_unique<VulkanBackend>(usable_gpu(index), options);
+std::unique_ptr<backend::Backend> make_runner(u32 index, const DeviceOptions& options) {
+  return std::make_unique<Runner>(usable_gpu(index), options);
 }
 
 }  // namespace lockstep::vulkan

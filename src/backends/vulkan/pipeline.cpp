@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "runtime/codes.h"
 #include "support/float_mode.h"
@@ -17,11 +16,6 @@ constexpr const char* compile_action = "compile the kernel";
 // One of SPIR-V's universal limits, and the word of a module's header that it bounds.
 constexpr u32 most_ids = 4'194'303;
 constexpr std::size_t id_bound_word = 3;
-
-struct CodeHeader {
-  ShaderFacts facts;
-  u64 spirv_words;
-};
 
 void refuse_what_is_missing(const Gpu& gpu, const Program& program, const Shader& shader) {
   const ShaderFacts& facts = shader.facts;
@@ -84,17 +78,15 @@ Owned<VkPipeline> make_pipeline(const Context& context, const Layout& layout, co
   return pipeline;
 }
 
-void append_pipeline_cache(const Context& context, const Layout& layout, const Shader& shader,
-                           std::vector<std::byte>& code) {
-  const std::size_t start = code.size();
+std::vector<std::byte> pipeline_cache_of(const Context& context, const Layout& layout, const Shader& shader) {
   const Owned<VkPipelineCache> cache = make_cache(context, {});
   const Owned<VkPipeline> pipeline = make_pipeline(context, layout, shader, cache.get());
   std::size_t bytes = 0;
   check(context.GetPipelineCacheData(context.device, cache.get(), &bytes, nullptr), compile_action);
-  code.resize(start + bytes);
-  check(context.GetPipelineCacheData(context.device, cache.get(), &bytes, code.data() + start),
-        compile_action);
-  code.resize(start + bytes);
+  std::vector<std::byte> contents(bytes);
+  check(context.GetPipelineCacheData(context.device, cache.get(), &bytes, contents.data()), compile_action);
+  contents.resize(bytes);
+  return contents;
 }
 
 }  // namespace
@@ -119,17 +111,12 @@ Layout::Layout(const Context& context) {
 }
 
 std::vector<std::byte> assemble(const Context& context, const Layout& layout, const Program& program,
-                                const Shader& shader) {
-  refuse_what_is_missing(context.gpu, program, shader);
-  const CodeHeader header{shader.facts, shader.words.size()};
-  const std::size_t start = sizeof header + shader.words.size() * sizeof(u32);
-  std::vector<std::byte> code(start);
-  std::memcpy(code.data(), &header, sizeof header);
-  std::memcpy(code.data() + sizeof header, shader.words.data(), start - sizeof header);
+                                const Code& code) {
+  refuse_what_is_missing(context.gpu, program, code.shader);
+  std::vector<std::byte> compiled;
   // lavapipe puts nothing into a pipeline cache.
-  if (context.gpu.profile.is_hardware) append_pipeline_cache(context, layout, shader, code);
-  lower::WrittenPrefixes(program).append_to(code);
-  return code;
+  if (context.gpu.profile.is_hardware) compiled = pipeline_cache_of(context, layout, code.shader);
+  return packed(code, compiled);
 }
 
 u32 busy_groups(const Gpu& gpu, const Program& program) {
@@ -139,21 +126,14 @@ u32 busy_groups(const Gpu& gpu, const Program& program) {
 }
 
 Pipeline::Pipeline(const Context& context, const Layout& layout, const Program& program,
-                   std::span<const std::byte> code, std::shared_ptr<const DeviceMemory> tables)
-    : program_(program),
-      written_prefixes_(lower::WrittenPrefixes::take_from(code)),
-      resident_groups_(busy_groups(context.gpu, program)),
-      tables_(std::move(tables)) {
-  CodeHeader header{};
-  if (code.size() <= sizeof header) throw InternalError("a Vulkan kernel has no code");
-  std::memcpy(static_cast<void*>(&header), code.data(), sizeof header);
-  Shader shader{std::vector<u32>(header.spirv_words), facts_ = header.facts};
-  const std::size_t spirv_bytes = shader.words.size() * sizeof(u32);
-  std::memcpy(shader.words.data(), code.data() + sizeof header, spirv_bytes);
-  // Copied so that it is aligned.
-  const std::span<const std::byte> rest = code.subspan(sizeof header + spirv_bytes);
-  const std::vector<std::byte> compiled(rest.begin(), rest.end());
-  pipeline_ = make_pipeline(context, layout, shader, make_cache(context, compiled).get());
+                   std::span<const std::byte> assembled, std::shared_ptr<const DeviceMemory> tables)
+    : program_(program), resident_groups_(busy_groups(context.gpu, program)), tables_(std::move(tables)) {
+  Code code;
+  std::vector<std::byte> compiled;
+  Unpacker{assembled}(code, compiled);
+  facts_ = code.shader.facts;
+  written_prefixes_ = std::move(code.written_prefixes);
+  pipeline_ = make_pipeline(context, layout, code.shader, make_cache(context, compiled).get());
 }
 
 Extent Pipeline::blocks(Extent groups) const {

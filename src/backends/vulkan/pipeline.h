@@ -2,8 +2,7 @@
 #pragma once
 
 #include "backends/vulkan/allocator.h"
-#include "backends/vulkan/spirv.h"
-#include "lower/written_prefix.h"
+#include "backends/vulkan/code.h"
 
 namespace lockstep::vulkan {
 
@@ -15,19 +14,19 @@ struct Layout {
   Owned<VkPipelineLayout> pipeline;
 };
 
-/// The shader's facts, its SPIR-V, what the driver keeps of compiling it, and the program's written prefixes.
+/// The code, packed with what the driver keeps of compiling it.
 /// Throws `Error` if the device lacks something that the program needs.
 std::vector<std::byte> assemble(const Context& context, const Layout& layout, const Program& program,
-                                const Shader& shader);
+                                const Code& code);
 
 /// Enough workgroups to keep the device busy. They never wait for each other, so they need not all fit.
 u32 busy_groups(const Gpu& gpu, const Program& program);
 
 class Pipeline final : public backend::Executable {
  public:
-  /// `code` is the result of `assemble`, and `tables` holds the result of `pack_tables`.
+  /// `assembled` is the result of `assemble`, and `tables` holds the result of `pack_tables`.
   Pipeline(const Context& context, const Layout& layout, const Program& program,
-           std::span<const std::byte> code, std::shared_ptr<const DeviceMemory> tables);
+           std::span<const std::byte> assembled, std::shared_ptr<const DeviceMemory> tables);
 
   u32 resident_groups() const override { return resident_groups_; }
   bool keeps_grid_barriers(Extent /*groups*/) const override { return true; }

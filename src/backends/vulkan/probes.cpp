@@ -9,7 +9,6 @@
 #include "ir/evaluate.h"
 #include "runtime/codes.h"
 #include "support/float_mode.h"
-#include "text/embedded_program.h"
 
 namespace lockstep::vulkan {
 namespace {
@@ -26,8 +25,6 @@ constexpr std::size_t quotient = 4;
 constexpr std::size_t root = 5;
 constexpr std::size_t fused = 6;
 constexpr std::size_t results_of_a_case = 7;
-
-Program probe_kernel(const std::string& name) { return embedded_program("backends/vulkan/probes.lk", name); }
 
 void append(std::vector<std::byte>& bytes, Type type, u64 bits) {
   bytes.resize(bytes.size() + size_of(type));
@@ -52,8 +49,7 @@ class FloatProbe {
   }
 
   lower::FloatFlaws find_flaws(const ProbeRunner& run) const {
-    const std::vector<std::byte> results =
-        run(probe_kernel(fmt::format("floats<{}>", name_of(type_))), inputs_);
+    const std::vector<std::byte> results = run(fmt::format("floats<{}>", name_of(type_)), inputs_);
     const auto ordinary = wrong_results(results, 0, ordinary_cases);
     if (ordinary.to_ulong() % (1 << quotient) != 0) {
       throw Error(codes::device_unavailable,
@@ -175,7 +171,7 @@ bool folds_zeros(const ProbeRunner& run) {
     add(Op::Div, 0, x);
     add(Op::Fma, x, 0);
   }
-  return run(probe_kernel("zeros"), {inputs}) != right;
+  return run("zeros", {inputs}) != right;
 }
 
 /// Whether these `f64` values become the right `f32`, and those the right `f64` again.
@@ -190,7 +186,7 @@ bool converts_exactly(const ProbeRunner& run, const std::vector<u64>& values) {
     append(right, Type::U64, evaluate(Op::Convert, Type::F32, Type::F64, narrowed));
     append(right, Type::U64, narrowed);
   }
-  return run(probe_kernel("conversions"), {narrow, wide}) == right;
+  return run("conversions", {narrow, wide}) == right;
 }
 
 bool flushes_in_conversions(const ProbeRunner& run) {
@@ -210,10 +206,31 @@ bool cuts_loops(const ProbeRunner& run) {
   for (u32 pass = 0; pass < passes_of_a_long_loop; ++pass) right = right * right + pass;
   std::vector<std::byte> passes;
   append(passes, Type::U32, passes_of_a_long_loop);
-  return element(run(probe_kernel("long_loop"), {passes}), Type::U32, 0) != right;
+  return element(run("long_loop", {passes}), Type::U32, 0) != right;
+}
+
+bool covers(const lower::FloatFlaws& assumed, const lower::FloatFlaws& found) {
+  return (assumed.flushes_subnormals || !found.flushes_subnormals) && assumed.division <= found.division &&
+         assumed.roots <= found.roots && assumed.fma <= found.fma;
 }
 
 }  // namespace
+
+Profile with_findings(Profile profile, const Findings& findings) {
+  profile.floats = findings.floats;
+  profile.cuts_loops = findings.cuts_loops;
+  profile.folds_zeros = findings.folds_zeros;
+  return profile;
+}
+
+bool suits(const Profile& assumed, const Profile& device) {
+  const auto implies = [](bool premise, bool conclusion) { return !premise || conclusion; };
+  return covers(assumed.floats.f32, device.floats.f32) && covers(assumed.floats.f64, device.floats.f64) &&
+         implies(assumed.floats.has_f64, device.floats.has_f64) &&
+         implies(assumed.has_subgroups_of_32, device.has_subgroups_of_32) &&
+         implies(assumed.is_hardware, device.is_hardware) && implies(device.cuts_loops, assumed.cuts_loops) &&
+         implies(device.folds_zeros, assumed.folds_zeros);
+}
 
 Findings probe(const ProbeRunner& run) {
   const DefaultFloatMode for_the_right_answers;

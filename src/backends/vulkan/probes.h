@@ -14,10 +14,16 @@ struct Findings {
   bool folds_zeros = true;
 };
 
-/// Runs a program, compiled as if the device had no flaws, and gives its last parameter. Each of the others
-/// is an `in` buffer. Throws `Error` if the device refuses it.
-using ProbeRunner =
-    std::function<std::vector<std::byte>(const Program&, const std::vector<std::vector<std::byte>>&)>;
+Profile with_findings(Profile profile, const Findings& findings);
+
+/// Whether code that was compiled for `assumed` is right on a device.
+bool suits(const Profile& assumed, const Profile& device);
+
+using ProbeInputs = std::vector<std::vector<std::byte>>;
+
+/// Runs a kernel of `probes.lk`, compiled as if the device had no flaws, and gives its last parameter. Each
+/// of the others is an `in` buffer. Throws `Error` if the device refuses it.
+using ProbeRunner = std::function<std::vector<std::byte>(std::string_view kernel, const ProbeInputs&)>;
 
 /// Throws `Error` for a device that gets even ordinary sums and products wrong.
 Findings probe(const ProbeRunner& run);

@@ -18,16 +18,6 @@ constexpr u32 most_loop_levels = 24;
 
 }  // namespace
 
-Tables pack_tables(const ProgramData& program) {
-  Tables tables{std::vector<std::byte>(Tables::zero_bytes), {}};
-  for (const Symbol& symbol : program.symbols) {
-    tables.offsets.push_back(tables.bytes.size());
-    tables.bytes.insert(tables.bytes.end(), symbol.contents.begin(), symbol.contents.end());
-    tables.bytes.resize((tables.bytes.size() + 7) / 8 * 8);
-  }
-  return tables;
-}
-
 Shader emit_spirv(const Program& program, const Profile& profile, const lower::PassLog& log) {
   const DefaultFloatMode for_constant_folding;
   lower::Source source(program.data());
