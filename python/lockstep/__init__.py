@@ -91,6 +91,7 @@ from ._builtins.small import mat, vec
 from ._check import CheckOptions, CheckReport, Finding, Site, check
 from ._conform import ConformReport, conform
 from ._datalog import Datalog, DatalogModel, RuleProfile, datalog
+from ._bundle import BundleWriter
 from ._device import Buffer, Device, DeviceInfo, DeviceLike, devices
 from ._errors import (
     ArgumentTypeError,
@@ -129,6 +130,7 @@ __all__ = [
     "BadIndexError",
     "BatchReach",
     "Buffer",
+    "BundleWriter",
     "CheckOptions",
     "CheckReport",
     "ConformReport",

@@ -16,6 +16,7 @@ namespace lockstep::python {
 namespace nb = nanobind;
 
 void bind_devices(nb::module_& module);
+void bind_bundles(nb::module_& module);
 void bind_datalog(nb::module_& module);
 void bind_cuda(nb::module_& module);
 void bind_dlpack(nb::module_& module);

@@ -178,6 +178,7 @@ NB_MODULE(_native, module) {
   bind_queued_call(module);
   bind_dlpack(module);
   bind_kernels(module);
+  bind_bundles(module);
   bind_plain_call(module);
   bind_plain_blocks(module);
   bind_library(module);

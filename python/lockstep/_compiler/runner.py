@@ -102,7 +102,7 @@ class Specialization:
                 TOO_LARGE, message, "split its long expressions and chains of branches."
             ) from None
         self.arrays, self.messages = translation.inputs.arrays, translation.messages
-        self.objects = translation.inputs.objects
+        self.scalars, self.objects = translation.inputs.scalars, translation.inputs.objects
         exec(self.host_code.match, self.objects)
         self.match: Callable[..., tuple[Any, ...] | None] = self.objects["match"]
         self._runners: dict[Device, Runner] = {}
