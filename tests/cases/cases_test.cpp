@@ -1,7 +1,9 @@
 // Runs every case file on every device.
 #include <fmt/core.h>
+#include <lockstep/bundle_writer.h>
 #include <lockstep/check.h>
 
+#include "backends/cpu/levels.h"
 #include "cases/case_file.h"
 #include "helpers/devices.h"
 
@@ -67,17 +69,20 @@ void launch_and_compare(const Kernel& kernel, const Run& run) {
   }
 }
 
-void run_case(const Device& device, const Case& test) {
+std::string key_of(const Case& test) { return std::to_string(test.runs.at(0).line) + test.kernel; }
+
+void run_case(const Device& device, const Case& test, const Bundle* bundle = nullptr) {
   std::optional<Kernel> kernel;
   for (const Run& run : test.runs) {
     const ::testing::ScopedTrace trace(test.file.c_str(), static_cast<int>(run.line), test.kernel);
     try {
-      if (!kernel) kernel = device.load(test.parse());
+      if (!kernel)
+        kernel = bundle != nullptr ? bundle->load(device, key_of(test)) : device.load(test.parse());
       launch_and_compare(*kernel, run);
     } catch (const Error& error) {
       if (test.kernel == "long_loops" && is_refused_long_loop(device, error)) continue;
       EXPECT_EQ(error.code(), run.error) << error.what();
-      if (error.code() != run.error) continue;
+      if (error.code() != run.error || bundle != nullptr) continue;
       EXPECT_TRUE(error.location().line_text.ends_with("// here")) << error.what();
     } catch (const InternalError& error) {
       ADD_FAILURE() << error.what();
@@ -97,6 +102,22 @@ TEST_P(Cases, GiveTheirResults) {
   SCOPED_TRACE("split into launches");
   const Device splitting = open_device(device, {.split_grid_barriers = true});
   for (const Case& test : cases) run_case(splitting, test);
+}
+
+// A bundle's code assumes less than the device's own: the oldest CPU of its family, or the least of Vulkan.
+TEST_P(Cases, GiveTheirResultsFromABundle) {
+  const auto& [device, file] = GetParam();
+  if (const std::optional<std::string> reason = why_absent(device)) GTEST_SKIP() << *reason;
+  if (device == "reference") GTEST_SKIP() << "it runs no code of a bundle";
+  const auto oldest = std::ranges::find(cpu::levels, cpu::host_level().family, &cpu::Level::family);
+  BundleWriter writer({device == "cpu" ? std::string(oldest->name) : device == "cuda" ? "sm_70" : device});
+  std::vector<Case> cases = read_cases(file);
+  std::erase_if(cases, [](const Case& test) {
+    return std::ranges::none_of(test.runs, [](const testing::Run& run) { return run.error.empty(); });
+  });
+  for (const Case& test : cases) writer.add(test.parse(), key_of(test));
+  const Bundle bundle = Bundle::from_bytes(writer.bytes());
+  for (const Case& test : cases) run_case(opened_device(device), test, &bundle);
 }
 
 INSTANTIATE_TEST_SUITE_P(

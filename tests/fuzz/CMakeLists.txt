@@ -7,7 +7,7 @@ endif()
 set(LOCKSTEP_FUZZ_OPTIMIZATION 1 CACHE STRING "The -O level of the fuzzer; 0 builds sooner")
 
 # The fuzzer has its own copy of the parsers and of what they use, which tells libFuzzer what runs.
-set(folders support ir text maths lower runtime backends/reference library formats)
+set(folders support ir text maths lower runtime bundle backends/reference library formats)
 list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.cpp")
 file(GLOB_RECURSE covered CONFIGURE_DEPENDS ${folders})
 list(FILTER covered EXCLUDE REGEX "/(library/graph/[^/]*|(match|parallel)/serial).cpp$")

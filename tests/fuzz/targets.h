@@ -21,11 +21,11 @@ struct Target {
 };
 
 extern const Target vyre_target, pattern_target, kernel_target, array_target, graph_target,
-    saved_graph_target, saved_matcher_target, datalog_target, facts_target;
+    saved_graph_target, saved_matcher_target, datalog_target, facts_target, bundle_target;
 
-inline constexpr std::array targets = {&vyre_target,          &pattern_target, &kernel_target,
-                                       &array_target,         &graph_target,   &saved_graph_target,
-                                       &saved_matcher_target, &datalog_target, &facts_target};
+inline constexpr std::array targets = {
+    &vyre_target,        &pattern_target,       &kernel_target,  &array_target, &graph_target,
+    &saved_graph_target, &saved_matcher_target, &datalog_target, &facts_target, &bundle_target};
 
 void require(bool holds, std::string_view property);
 
