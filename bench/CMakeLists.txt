@@ -5,6 +5,11 @@ target_sources(lockstep-bench PRIVATE ../tests/vyre/encoder.cpp)
 target_include_directories(lockstep-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ../tests)
 target_link_libraries(lockstep-bench PRIVATE lockstep fmt::fmt ${CMAKE_DL_LIBS})
 
+add_executable(lockstep-bench-saxpy ../examples/bundle/saxpy.c)
+lockstep_target(lockstep-bench-saxpy)
+target_link_libraries(lockstep-bench-saxpy PRIVATE Lockstep::runtime)
+add_dependencies(lockstep-bench lockstep-bench-saxpy)
+
 # Each folder of peers/ is a module beside the benchmark, so that one whose libraries are absent shows as missing.
 function(lockstep_peer name)
   file(GLOB sources CONFIGURE_DEPENDS peers/${name}/*.cpp peers/${name}/*.cu)

@@ -52,6 +52,21 @@ void time_small_runs(const Run& run) {
   }
 }
 
+/// The whole process of a C program that links only the runtime.
+void time_bundle_start(const Run& run) {
+  const ScratchFolder scratch;
+  const std::string bundle = scratch.path("saxpy.lkb");
+  run_program({beside_program("lockstep"), "bundle", "examples/bundle/saxpy.lk", "-o", bundle});
+  wait_until_idle();
+  std::vector<double> seconds;
+  for (int i = 0; i < 31; ++i) {
+    const Finished finished = run_program({beside_program("lockstep-bench-saxpy"), bundle});
+    require_correct(finished.output == "12 24 36\n", "the printed result");
+    seconds.push_back(finished.seconds);
+  }
+  run.add({.workload = "a C program with a bundle", .ours = median(seconds), .limit = 0.005});
+}
+
 void measure_peak_memory(const Run& run) {
   constexpr std::size_t words = std::size_t{1} << 25;
   constexpr double buffer_bytes = 3.0 * words * sizeof(u32);
@@ -124,6 +139,7 @@ void time_long_kernels(const Run& run) {
 }
 
 const Registration small_runs("startup/small-run", {"cpu"}, time_small_runs);
+const Registration bundle_start("startup/bundle", {"cpu"}, time_bundle_start);
 const Registration peak_memory("startup/memory", {"cpu"}, measure_peak_memory);
 const Registration header("startup/header", {"cpu"}, time_header);
 const Registration long_kernels("startup/long-kernels", {"cpu", "cuda"}, time_long_kernels);

@@ -1,4 +1,4 @@
-// Follows docs/tutorial.md.
+// Follows docs/tutorial.md, and the commands of docs/bundles.md.
 #include <fstream>
 #include <sstream>
 
@@ -26,7 +26,7 @@ using Tutorial = ShellTest;
 
 TEST_F(Tutorial, ShowsWhatItsCommandsPrint) {
   int commands = 0;
-  for (const std::string& block : split(text_of("docs/tutorial.md"), "\n```")) {
+  for (const std::string& block : split(text_of("docs/tutorial.md") + text_of("docs/bundles.md"), "\n```")) {
     if (block.starts_with("\n// draft.lk")) write("draft.lk", block.substr(1));
     if (!block.starts_with("console")) continue;
     for (const std::string& step : split(block.substr(block.find("$ ") + 2), "\n$ ")) {
