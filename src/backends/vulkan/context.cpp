@@ -8,11 +8,12 @@ Context::Context(Gpu described) : gpu(std::move(described)), device(create_devic
   LOCKSTEP_VULKAN_DEVICE_FUNCTIONS(LOCKSTEP_FIND)
 #undef LOCKSTEP_FIND
   GetDeviceQueue(device, gpu.queue_family, 0, &queue);
+  watch_for_exit();
 }
 
 Context::~Context() {
   // Vulkan cannot stop a launch, so a device that is still running one is left to the end of the process.
-  if (!is_forked() && !disposer.is_suspended()) DestroyDevice(device, nullptr);
+  if (can_release() && !disposer.is_suspended()) DestroyDevice(device, nullptr);
 }
 
 }  // namespace lockstep::vulkan

@@ -40,7 +40,7 @@ Executor::Executor(const Context& context, const Layout& layout, u32 threads)
 }
 
 Executor::~Executor() {
-  if (is_interrupted_ && !is_forked() && std::ranges::none_of(batches_, &Batch::is_running))
+  if (is_interrupted_ && can_release() && std::ranges::none_of(batches_, &Batch::is_running))
     context_.disposer.resume();
 }
 

@@ -6,7 +6,9 @@
 #include <cstdlib>
 #include <utility>
 
+#include <cstdlib>
 #include "runtime/codes.h"
+
 #include "support/environment.h"
 #include "support/float_mode.h"
 #include "support/fork.h"
@@ -16,6 +18,7 @@ namespace {
 
 constexpr u32 never = ~u32{0};
 std::atomic<u32> loaded_in = never;
+std::atomic<bool> is_exiting = false;
 
 // The layers report on the thread of the faulty call.
 thread_local std::string validation_report;
@@ -103,6 +106,12 @@ const Instance& instance() {
 }
 
 bool is_forked() { return loaded_in != never && loaded_in != fork_generation(); }
+
+bool can_release() { return !is_forked() && !is_exiting; }
+
+void watch_for_exit() {
+  [[maybe_unused]] static const int registered = std::atexit([] { is_exiting = true; });
+}
 
 void check(VkResult result, const char* action) {
   if (!validation_report.empty()) throw InternalError(std::exchange(validation_report, {}));

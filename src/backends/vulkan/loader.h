@@ -34,6 +34,12 @@ const Instance& instance();
 /// Whether this is a forked child of the process that made the instance. It must not call the driver.
 bool is_forked();
 
+/// Whether a destructor may call the driver. That is not so in such a child, nor once the process is exiting:
+/// a static `Device` may be destroyed after the driver's own exit handlers have run.
+bool can_release();
+/// Call this once the driver has made a device, so that the end of `can_release` comes before those handlers.
+void watch_for_exit();
+
 /// Throws `Error` for a failure: "the Vulkan driver could not ACTION". Under `LOCKSTEP_VULKAN_VALIDATE`,
 /// throws `InternalError` if the validation layers have found a fault since the last call.
 void check(VkResult result, const char* action);

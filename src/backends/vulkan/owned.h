@@ -44,7 +44,7 @@ class Owned {
     return *this;
   }
   ~Owned() {
-    if (handle_ == nullptr || is_forked()) return;
+    if (handle_ == nullptr || !can_release()) return;
     disposer_->dispose(
         [device = device_, handle = handle_, destroy = destroy_] { destroy(device, handle, nullptr); });
   }
