@@ -88,10 +88,10 @@ from ._builtins.maths import (
 )
 from ._builtins.random import Random
 from ._builtins.small import mat, vec
+from ._bundle import BundleWriter
 from ._check import CheckOptions, CheckReport, Finding, Site, check
 from ._conform import ConformReport, conform
 from ._datalog import Datalog, DatalogModel, RuleProfile, datalog
-from ._bundle import BundleWriter
 from ._device import Buffer, Device, DeviceInfo, DeviceLike, devices
 from ._errors import (
     ArgumentTypeError,

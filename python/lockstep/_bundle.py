@@ -10,7 +10,7 @@ from typing import Any
 from . import _native
 from ._errors import WRONG_TYPE, ArgumentTypeError
 from ._kernel import Kernel
-from ._python_kernel import PythonKernel
+from ._python_kernel import PythonKernel, scalar_if_no_axes
 from ._values import FilePath, brief, path_bytes
 
 
@@ -42,9 +42,12 @@ class BundleWriter:
             from ._compiler.bundling import add_to_bundle
 
             shared = kernel._shared
-            compiled, _ = shared.specialized(shared.in_order(kernel._instance + arguments, named))
+            given = map(scalar_if_no_axes, shared.in_order(kernel._instance + arguments, named))
+            examples = dict(zip(shared.signature.parameters, given, strict=True))
             with self._lock:
-                self._sources |= add_to_bundle(self._native, name or shared.function.__name__, compiled)
+                self._sources |= add_to_bundle(
+                    self._native, name or shared.function.__name__, shared.function, examples
+                )
             return
         if not isinstance(kernel, Kernel):
             fix = "pass a `@lockstep.kernel` function, or the result of `lockstep.compile`."

@@ -122,7 +122,7 @@ class BundleBuilder:
     def add(self, name: str, program: Program, /) -> None: ...
     def add_plan(
         self,
-        name: str,
+        names: list[str],
         interface: Program,
         launches: list[tuple[Program, list[int | None]]],
         instructions: list[tuple[int, int]],

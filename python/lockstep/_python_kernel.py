@@ -32,7 +32,7 @@ Owner = TypeVar("Owner")
 _MOST_SPECIALIZATIONS = 64
 
 
-def _scalar_if_no_axes(value: Any) -> Any:
+def scalar_if_no_axes(value: Any) -> Any:
     if (
         not hasattr(type(value), "__dlpack__")
         or isinstance(value, np.generic)
@@ -83,7 +83,7 @@ class _Function:
         from ._compiler.runner import Specialization
 
         if not _native.has_lasting_route():  # A replay would not see a later value.
-            arguments = tuple(map(_scalar_if_no_axes, arguments))
+            arguments = tuple(map(scalar_if_no_axes, arguments))
         for found in self.specializations:
             if (leaves := found.match(*arguments)) is not None and found.shapes_of(leaves) is not None:
                 break

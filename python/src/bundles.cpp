@@ -37,7 +37,8 @@ Program with_sites(const Program& program,
   return Program(std::move(data));
 }
 
-void add_plan(BundleBuilder& builder, const std::string& name, const Program& declaring,
+/// `names` are the kernel's, and then those of its visible parameters.
+void add_plan(BundleBuilder& builder, const std::vector<std::string>& names, const Program& declaring,
               const std::vector<std::pair<Program*, std::vector<std::optional<u32>>>>& launches,
               const std::vector<std::pair<u8, i64>>& instructions,
               const std::vector<std::pair<std::string, std::string>>& refusals, u32 variables) {
@@ -50,8 +51,12 @@ void add_plan(BundleBuilder& builder, const std::string& name, const Program& de
     plan.instructions.push_back({static_cast<Plan::Action>(action), static_cast<u64>(operand)});
   for (const auto& [problem, fix] : refusals) plan.refusals.push_back({problem, fix});
   ProgramData interface = declaring.data();
-  interface.name = name;  // It need be no name of the kernel language.
-  interruptibly([&] { builder.add(name, Program(std::move(interface)), plan); });
+  interface.name = names.at(0);
+  for (std::size_t i = 1; i < names.size(); ++i) interface.symbols.at(i - 1).name = names[i];
+  // Its text is none of the user's.
+  interface.position = {};
+  for (Symbol& symbol : interface.symbols) symbol.position = {};
+  interruptibly([&] { builder.add(names[0], Program(std::move(interface)), plan); });
 }
 
 }  // namespace

@@ -123,10 +123,13 @@ def test_records_lists_and_the_fields_of_an_argument(tmp_path):
     bundled = Bundled(tmp_path, select, people, lk.List(np.int32, (2,)), Settings(np.int8(0), True))
     old = np.int32([[9, 9]])
     for device in DEVICES:
-        found = bundled(device, people=people, chosen=old, least=18, is_on=True)
+        found = bundled(device, people=people, chosen=old, **{"settings.least": 18, "settings.is_on": True})
         assert found["chosen"].tolist() == [[9, 9], [1, 40], [2, 18]]
         assert found["result"].tolist() == [3]
-    assert bundled.error(people=people, chosen=old, least=300, is_on=True)["code"] == "R016"
+    assert (
+        bundled.error(people=people, chosen=old, **{"settings.least": 300, "settings.is_on": True})["code"]
+        == "R016"
+    )
 
 
 @lk.kernel
@@ -159,6 +162,39 @@ def test_an_extent_that_the_code_relies_on_is_checked(tmp_path):
     bundled = Bundled(tmp_path, double, np.zeros((1, 3), np.uint8), targets="cpu")
     assert bundled(a=np.uint8([[1, 2, 3], [4, 5, 6]]))["a"].tolist() == [[2, 4, 6], [8, 10, 12]]
     assert "must have the extent 3 on axis 1" in bundled.error(a=np.zeros((3, 4), np.uint8))["message"]
+
+
+@lk.kernel
+def scale(a, b):
+    a[:] = b * 2
+    a += b
+
+
+def test_a_short_example_does_not_fix_the_length_of_a_whole_array(tmp_path):
+    scale(np.zeros(2, np.float32), np.ones(2, np.float32))
+    bundled = Bundled(tmp_path, scale, np.zeros(2, np.float32), np.ones(2, np.float32), targets="cpu")
+    assert bundled(a=np.zeros(999, np.float32), b=np.ones(999, np.float32))["a"].tolist() == [3] * 999
+
+
+@dataclasses.dataclass
+class Span:
+    low: float
+    high: float
+
+
+@lk.kernel
+def excess(span, low, größe, result):
+    return span.high - span.low - low + größe[1] * größe[0] + result
+
+
+def test_parameters_keep_their_names_and_order(tmp_path):
+    bundled = Bundled(tmp_path, excess, Span(0.0, 0.0), 0.0, (1, 2.0), np.float32(0), targets="cpu")
+    assert subprocess.check_output([COMMAND, "bundle", bundled.path], text=True).splitlines()[1] == (
+        "excess(span.low: f64, span.high: f64, low: f64, größe.0: i64, größe.1: f64, result: f32, "
+        "result_: out f32[])"
+    )
+    with pytest.raises(lk.Error, match="float16"):
+        lk.BundleWriter().add(excess, Span(0.0, 0.0), 0.0, (1, 2.0), np.float16(0))
 
 
 def test_kernels_of_both_kinds_under_any_name(tmp_path):

@@ -14,7 +14,16 @@ import lockstep
 MANUAL = Path(__file__).resolve().parents[2] / "docs/python.md"
 PAGES = [
     MANUAL.with_stem(name)
-    for name in ("bundles", "datalog", "python", "python-kernels", "queued-calls", "rules", "scanning", "tutorial")
+    for name in (
+        "bundles",
+        "datalog",
+        "python",
+        "python-kernels",
+        "queued-calls",
+        "rules",
+        "scanning",
+        "tutorial",
+    )
 ]
 
 

@@ -38,8 +38,7 @@ const Named& Contents::kernel(std::string_view name) const {
   throw Error(codes::bad_kernel_name,
               name.empty() ? fmt::format("the bundle has {} kernels", kernels.size())
                            : "the bundle has no kernel " + in_quotes(name),
-              kernels.empty() ? "add a kernel before saving it." : fmt::format("name one of {}.", names),
-              {.file = file_name_});
+              fmt::format("name one of {}.", names), {.file = file_name_});
 }
 
 void Contents::refuse(const std::string& what, std::string fix) const {
@@ -58,7 +57,7 @@ std::optional<std::size_t> Contents::target_for(backend::Backend& device) const 
   if (best != targets.end() && preference(*best) != 0) return best - targets.begin();
   refuse(fmt::format("code for {} ({}), only for {}", in_quotes(traits.name), traits.description,
                      fmt::join(targets, ", ")),
-         fmt::format("use another device, or run `lockstep bundle` on it with `--target {}`.",
+         fmt::format("use another device, or make the bundle again with `{}` among its targets.",
                      runner->own_target()));
 }
 

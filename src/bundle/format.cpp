@@ -122,6 +122,11 @@ Stored unpack(std::span<const std::byte> bytes) {
 
 }  // namespace
 
+std::array<u64, 2> checksum_of(std::span<const std::byte> rest) {
+  const auto [low, high] = bulk_digest_of(rest);
+  return {low + format_version, high};
+}
+
 std::vector<std::byte> encode(const Stored& stored) {
   Packer archive;
   std::vector<std::byte>& file = archive.bytes;
@@ -131,7 +136,7 @@ std::vector<std::byte> encode(const Stored& stored) {
   archive(stored.products, stored.targets, stored.kernels, stored.helpers);
 
   const u64 length = file.size() - header_bytes;
-  const std::array<u64, 2> checksum = bulk_digest_of(std::span(file).subspan(header_bytes));
+  const std::array<u64, 2> checksum = checksum_of(std::span(file).subspan(header_bytes));
   std::ranges::copy(bytes_of(magic), file.begin());
   std::memcpy(&file[version_at], &format_version, sizeof format_version);
   std::memcpy(&file[length_at], &length, sizeof length);
@@ -155,20 +160,20 @@ Stored decode(std::span<const std::byte> file, const std::string& file_name) {
                 "make one with `lockstep bundle FILE -o OUT.lkb`.", {.file = file_name});
   }
   if (file.size() < header_bytes) throw damage("is cut short");
+  const std::span<const std::byte> rest = file.subspan(header_bytes);
+  const bool has_right_checksum = checksum_of(rest) == number_at<std::array<u64, 2>>(file, checksum_at);
   if (const u32 version = number_at<u32>(file, version_at); version != format_version) {
-    if (version == 0) throw damage("is damaged: it has no version");
+    if (version == 0 || has_right_checksum) throw damage("is damaged: its version is wrong");
     throw Error(
         codes::later_bundle,
         fmt::format("the bundle has format {}, and this release reads format {}", version, format_version),
         "upgrade Lockstep, or make the bundle with this release.", {.file = file_name});
   }
-  const std::span<const std::byte> rest = file.subspan(header_bytes);
   if (const u64 length = number_at<u64>(file, length_at); length != rest.size()) {
     throw damage(fmt::format("{}: it has {} bytes after its header, and should have {}",
                              length > rest.size() ? "is cut short" : "is too long", rest.size(), length));
   }
-  if (bulk_digest_of(rest) != number_at<std::array<u64, 2>>(file, checksum_at))
-    throw damage("is damaged: its checksum is wrong");
+  if (!has_right_checksum) throw damage("is damaged: its checksum is wrong");
   try {
     return unpack(rest);
   } catch (const MalformedBytes&) {

@@ -1,7 +1,7 @@
 // What a bundle holds, and its file.
 //
 // The file starts with `magic`. Then come, little-endian, a `u32` version, the `u64` length of the rest, and
-// the rest's 128-bit XXH3. The rest is packed (`support/packing.h`): the fields of `Stored`, in order.
+// its checksum. The rest is packed (`support/packing.h`): the fields of `Stored`, in order.
 #pragma once
 
 #include "lower/deferred_writes.h"
@@ -63,6 +63,10 @@ struct Stored {
   std::vector<Named> kernels;
   std::vector<Named> helpers;
 };
+
+/// The 128-bit XXH3, with the version added to its low half. So a damaged version is not taken for a later
+/// one.
+std::array<u64, 2> checksum_of(std::span<const std::byte> rest);
 
 std::vector<std::byte> encode(const Stored& stored);
 

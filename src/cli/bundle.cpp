@@ -10,7 +10,7 @@
 #include "cli/json.h"
 #include "cli/output.h"
 #include "driver/bundle_builder.h"
-#include "runtime/binder.h"
+#include "ir/signature.h"
 #include "support/new_file.h"
 #include "support/text.h"
 #include "text/sources.h"
@@ -21,8 +21,13 @@ namespace {
 void describe(const bundle::Stored& stored, const Options& options) {
   const auto signature = [&](const bundle::Named& kernel) {
     const Program& program = stored.programs[kernel.program];
-    const std::string text = runtime::signature_text(program);
-    return kernel.name + text.substr(text.find('(', program.name().size()));
+    std::vector<std::string> parameters;
+    for (u32 i = 0; i < visible_parameters(program).size(); ++i) {
+      const Symbol& parameter = program.parameters()[i];
+      if (parameter.kind != SymbolKind::Scratch)
+        parameters.push_back(parameter.name + ": " + type_text(program, i));
+    }
+    return fmt::format("{}({})", kernel.name, fmt::join(parameters, ", "));
   };
   if (!options.json()) {
     print_line(printable(fmt::format("targets: {}", fmt::join(stored.targets, ", "))));
@@ -62,7 +67,7 @@ void add_source(driver::BundleBuilder& builder, const std::string& path, const O
 
 void add_file(driver::BundleBuilder& builder, const std::string& path, const Options& options) {
   const std::vector<std::string>& chosen = options.all(kernel_option.name);
-  if (has_extension(path, bundle_extension)) {
+  if (is_bundle(path)) {
     const Bundle old = Bundle::open(path);
     for (const std::string& name : chosen.empty() ? old.kernel_names() : chosen) builder.add(name, old);
   } else if (has_extension(path, vyre_extension)) {
@@ -88,16 +93,12 @@ Audience audience_of(const bundle::Stored& stored, const std::string& path) {
 int make_bundle(const Options& options) {
   const std::string path = options.text(file_option.name);
   if (!options.has("-o")) {
-    if (!has_extension(path, bundle_extension) || options.has("--target") || options.has(kernel_option.name))
+    if (!is_bundle(path) || options.has("--target") || options.has(kernel_option.name))
       throw Error(codes::bad_usage, "`-o` is missing", "name the bundle to write, as in `-o kernels.lkb`.");
     describe(bundle::Contents::of(Bundle::open(path)).stored(), options);
     return status::success;
   }
   const std::string output = options.text("-o");
-  if (!has_extension(output, bundle_extension)) {
-    throw Error(codes::bad_option_value, fmt::format("the name {} does not end in `.lkb`", in_quotes(output)),
-                "add that ending, by which `lockstep run` knows a bundle.");
-  }
   driver::BundleBuilder builder(options.all("--target"));
   require_distinct(output, path);
   driver::require_bundle_path(output);

@@ -6,13 +6,16 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
+#include "bundle/format.h"
 #include "cli/codes.h"
 #include "cli/watched_files.h"
 #include "formats/shaped_array.h"
 #include "ir/size.h"
 #include "runtime/binder.h"
 #include "runtime/codes.h"
+#include "support/input_file.h"
 #include "support/text.h"
 
 namespace lockstep::cli {
@@ -20,10 +23,12 @@ namespace {
 
 std::string expected_inputs(const Program& program) {
   std::string names;
-  for (const Symbol& parameter : visible_parameters(program)) {
-    if (!parameter.is_input()) continue;
-    names += fmt::format("{}{} ({}{})", names.empty() ? "" : ", ", in_quotes(parameter.name),
-                         name_of(parameter.type), parameter.is_buffer() ? "[]" : "");
+  const std::span<const Symbol> parameters = visible_parameters(program);
+  for (u32 i = 0; i < parameters.size(); ++i) {
+    if (!parameters[i].is_input()) continue;
+    const std::string type = type_text(program, i);
+    names += fmt::format("{}{} ({})", names.empty() ? "" : ", ", in_quotes(parameters[i].name),
+                         parameters[i].is_buffer() ? type.substr(type.find(' ') + 1) : type);
   }
   if (names.empty()) return "leave it out: the kernel has no inputs.";
   return fmt::format("give one NAME=VALUE for each of {}.", names);
@@ -168,10 +173,16 @@ bool has_extension(const std::string& path, std::string_view extension) {
          strcasecmp(&path[path.size() - extension.size()], std::string(extension).c_str()) == 0;
 }
 
+bool is_bundle(const std::string& path) {
+  std::error_code absent;
+  return has_extension(path, ".lkb") || (std::filesystem::is_regular_file(path, absent) &&
+                                         InputFile(path).peek(bundle::magic.size()) == bundle::magic);
+}
+
 KernelFile read_kernel_file(const Options& options) {
   const std::string path = options.text(file_option.name);
   const std::string kernel = options.text(kernel_option.name);
-  if (has_extension(path, bundle_extension)) {
+  if (is_bundle(path)) {
     throw Error(codes::bad_usage, "this command takes a kernel's source, and no bundle",
                 "give it the `.lk` file. `lockstep run` and `lockstep bundle` take bundles.", {.file = path});
   }

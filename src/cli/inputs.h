@@ -29,10 +29,12 @@ struct KernelFile {
 };
 
 inline constexpr std::string_view vyre_extension = ".vir";
-inline constexpr std::string_view bundle_extension = ".lkb";
 
 /// In any letter case.
 bool has_extension(const std::string& path, std::string_view extension);
+
+/// By its name, or unless it is a pipe, by its first bytes.
+bool is_bundle(const std::string& path);
 
 /// Refuses a bundle, which only `run` takes.
 KernelFile read_kernel_file(const Options& options);

@@ -159,7 +159,7 @@ void print_report(const Report& report, const Options& options) {
 
 KernelFile open_kernel(const Options& options) {
   const std::string path = options.text(file_option.name);
-  if (!has_extension(path, bundle_extension)) return load_kernel_file(options);
+  if (!is_bundle(path)) return load_kernel_file(options);
   if (options.has("--optimize") || options.has("--no-optimize")) {
     throw Error(codes::bad_usage, "a bundle is compiled already",
                 "leave `--optimize` and `--no-optimize` out.");

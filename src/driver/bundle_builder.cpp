@@ -143,9 +143,15 @@ void BundleBuilder::add_standing_helpers() {
   }
 }
 
+std::vector<std::byte> BundleBuilder::bytes() const {
+  if (stored_.kernels.empty())
+    throw Error(codes::bad_kernel_name, "the bundle has no kernel", "add one first.");
+  return bundle::encode(stored_);
+}
+
 void BundleBuilder::save(const std::string& path, const Audience& audience) const {
   require_bundle_path(path);
-  write_file(path, {bundle::encode(stored_)}, audience);
+  write_file(path, {bytes()}, audience);
 }
 
 void require_bundle_path(const std::string& path) {
@@ -167,7 +173,7 @@ void BundleWriter::add(const Program& program, const std::string& name) {
 
 void BundleWriter::add(const Bundle& bundle, const std::string& name) { builder_->add(name, bundle); }
 
-std::vector<std::byte> BundleWriter::bytes() const { return bundle::encode(builder_->stored()); }
+std::vector<std::byte> BundleWriter::bytes() const { return builder_->bytes(); }
 
 void BundleWriter::save(const std::string& path) const { builder_->save(path); }
 

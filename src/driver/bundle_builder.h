@@ -21,6 +21,7 @@ class BundleBuilder {
   void add(const std::string& name, const Bundle& bundle);
 
   const bundle::Stored& stored() const { return stored_; }
+  std::vector<std::byte> bytes() const;
   void save(const std::string& path, const Audience& audience = {}) const;
 
  private:

@@ -3,6 +3,7 @@
 #include <lockstep/c_api.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstring>
 
 #include "bundle/codes.h"
@@ -75,10 +76,10 @@ lockstep_error* new_handle(Handle** handle, std::string_view what, const Make& m
   });
 }
 
-Type checked_type(lockstep_type type, bool (*suits)(Type), std::string_view what) {
-  if (type <= LOCKSTEP_BF16 && suits(static_cast<Type>(type))) return static_cast<Type>(type);
-  throw Error(codes::bad_c_call, fmt::format("{} cannot have the type {}", what, type),
-              "set `type` to the constant for its numbers, such as `LOCKSTEP_F32`.");
+Type element_type(lockstep_type type) {
+  if (type >= LOCKSTEP_U32 && type <= LOCKSTEP_BF16) return static_cast<Type>(type);
+  throw Error(codes::bad_c_call, fmt::format("a buffer cannot have the type {}", type),
+              "pass a constant such as `LOCKSTEP_F32`. An array of booleans is `LOCKSTEP_U8`.");
 }
 
 template <class Byte, class Void>
@@ -87,25 +88,65 @@ BasicHostSpan<Byte> elements(Type type, Void* start, std::size_t length, std::st
   return {type, {static_cast<Byte*>(start), checked_multiply(length, size_of(type), "an array's size")}};
 }
 
-Argument value_of(const Program& program, const lockstep_argument& given) {
-  const std::string subject = "the argument " + in_quotes(given.name);
+/// The checks of C++ would refuse these too, but with advice that a C program cannot follow.
+void require_suitable(const Program& program, u32 index, const lockstep_argument& given) {
+  const Symbol& parameter = program.parameters()[index];
+  const Signature& signature = Signature::of(program);
+  const auto refuse = [&](const ErrorCode& code, std::string_view problem, const std::string& fix) {
+    throw Error(code,
+                fmt::format("the parameter {} {}",
+                            in_quotes(parameter.name + ": " + type_text(program, index)), problem),
+                fix);
+  };
   const std::array<const void*, 3> pointers = {given.data, given.storage, given.buffer};
-  if (std::ranges::count(pointers, nullptr) < 2) {
-    throw Error(codes::bad_c_call, subject + " has more than one of `data`, `storage` and `buffer`",
-                "set one. The kernel both reads and writes the `storage` of an `inout` parameter.");
+  const auto count = 3 - std::ranges::count(pointers, nullptr);
+  if (count > 1 || (count == 0 && (given.length != 0 || !parameter.is_buffer())))
+    refuse(codes::bad_c_call, count > 1 ? "is given several pointers" : "is given a null pointer",
+           "set one of `data`, `storage` and `buffer`.");
+  if (!parameter.is_buffer() && (given.data == nullptr || given.length > 1))
+    refuse(codes::wrong_argument_type, "is given an array", "let `data` point to one number.");
+  if (given.storage != nullptr && (!parameter.is_result() || signature.is_list(index))) {
+    refuse(codes::wrong_argument_type,
+           parameter.is_result() ? "is a list, and `storage` cannot grow"
+                                 : "is no result, and is given `storage`",
+           "set `data` or `buffer` instead.");
   }
-  if (given.buffer != nullptr) return given.buffer->value;
+  if (given.data != nullptr && !parameter.is_input())
+    refuse(codes::wrong_argument_type, "is no input, and is given `data`",
+           "leave it out, or set `storage` or `buffer`.");
+
+  const Type type = given.type <= LOCKSTEP_BF16 ? static_cast<Type>(given.type) : Type::Void;
+  const bool converts =
+      !parameter.is_buffer() && is_value(type) && is_integer(type) && is_integer(parameter.type);
+  if (given.buffer == nullptr && type != parameter.type && !converts) {
+    std::string constant(name_of(parameter.type));
+    for (char& letter : constant) letter = static_cast<char>(std::toupper(letter));
+    refuse(codes::wrong_argument_type, "is given another type",
+           fmt::format("pass it as `LOCKSTEP_{}`.", constant));
+  }
+  const ArrayParameter* const array = signature.array(index);
+  if (array == nullptr || !parameter.is_input()) return;
+  if (const std::size_t axes = array->extents.size(); std::max(given.axes, 1U) != axes) {
+    refuse(
+        codes::wrong_shape, fmt::format("is given {} axes", given.axes),
+        fmt::format("set `axes` to {}, and as many `extents`. The axes of a vector or matrix do not count.",
+                    axes));
+  }
+}
+
+Argument value_of(const Program& program, const lockstep_argument& given) {
   const std::optional<u32> index = program.find_parameter(given.name);
   if (!index) return Scalar{};  // The binder refuses the name.
+  require_suitable(program, *index, given);
+  if (given.buffer != nullptr) return given.buffer->value;
   const Symbol& parameter = program.parameters()[*index];
-  if (!parameter.is_buffer() && given.storage == nullptr && given.length <= 1) {
-    Scalar scalar{checked_type(given.type, is_value, subject)};
-    std::memcpy(&scalar.bits, required(given.data, "data"), size_of(scalar.type));
-    if (scalar.type == Type::Bool) scalar.bits = scalar.bits != 0 ? 1 : 0;
-    return scalar;
+  const auto type = static_cast<Type>(given.type);
+  if (!parameter.is_buffer()) {
+    u64 bits = 0;
+    std::memcpy(&bits, given.data, size_of(type));
+    return Scalar{type, type == Type::Bool ? std::min<u64>(bits, 1) : bits};
   }
-  const Type type = checked_type(given.type, is_element, subject);
-  if (given.storage != nullptr || (given.data == nullptr && parameter.kind == SymbolKind::Out))
+  if (given.storage != nullptr || !parameter.is_input())
     return elements<std::byte>(type, given.storage, given.length, "storage");
   return elements<const std::byte>(type, given.data, given.length, "data");
 }
@@ -198,7 +239,7 @@ void lockstep_device_free(lockstep_device* device) { delete device; }
 lockstep_error* lockstep_buffer_new(const lockstep_device* device, lockstep_type type, size_t length,
                                     lockstep_buffer** buffer) {
   return new_handle(buffer, "buffer", [&] {
-    const lockstep::Type element = lockstep::checked_type(type, lockstep::is_element, "a buffer");
+    const lockstep::Type element = lockstep::element_type(type);
     return required(device, "device")->value.allocate(element, length);
   });
 }

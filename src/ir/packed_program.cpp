@@ -76,20 +76,39 @@ void fields(Archive& archive, Signature& signature) {
 
 namespace {
 
-template <class Archive, class Data>
-void declarations(Archive& archive, Data& program) {
+template <class Archive>
+void declarations(Archive& archive, ProgramData& program) {
   archive(program.name, program.workgroup, program.threads.resident, program.threads.axes, program.position,
           program.symbols, program.traps, program.signature);
+}
+
+std::string without_folder(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+/// A chain of calls names the files that it passes through.
+void drop_folders(std::string& calls, std::span<const SourceFile> files) {
+  for (const SourceFile& file : files) {
+    const std::string whole = " of " + file.name;
+    const std::string bare = " of " + without_folder(file.name);
+    for (std::size_t at = calls.find(whole); at != std::string::npos;
+         at = calls.find(whole, at + bare.size()))
+      calls.replace(at, whole.size(), bare);
+  }
 }
 
 }  // namespace
 
 void pack_program(Packer& archive, const Program& program) {
   const ProgramData& data = program.data();
-  declarations(archive, data);
+  ProgramData declared = data.without_rows();
+  Signature signature = Signature::of(program);
+  for (TrapSite& site : declared.traps) drop_folders(site.calls, data.files);
+  for (ReportSite& site : signature.sites) drop_folders(site.calls, data.files);
+  if (declared.signature) declared.signature = std::make_shared<const Signature>(std::move(signature));
+  declarations(archive, declared);
+
   std::vector<std::string> files;
   files.reserve(data.files.size());
-  for (const SourceFile& file : data.files) files.push_back(file.name.substr(file.name.rfind('/') + 1));
+  for (const SourceFile& file : data.files) files.push_back(without_folder(file.name));
   archive(files, data.rows.size());
   for (RowId id = 0; id < data.rows.size(); ++id) archive(data.rows[id], data.rows.marks[id]);
 }

@@ -86,8 +86,11 @@ u64 scalar_as(const Subject& subject, Type type, Scalar scalar) {
     throw Error(
         codes::wrong_argument_type,
         fmt::format("{} is {}, not {}", subject.text(), name_of(type), name_of(scalar.type)),
-        fmt::format("pass `lockstep::{}(x)` if that type holds the value, or declare the parameter as {}.",
-                    name_of(type), name_of(scalar.type)));
+        type == Type::Bool
+            ? "pass `true` or `false`."
+            : fmt::format(
+                  "pass `lockstep::{}(x)` if that type holds the value, or declare the parameter as {}.",
+                  name_of(type), name_of(scalar.type)));
   }
   const auto number = [](Type of, u64 raw) {
     const u32 spare_bits = 64 - bit_width(of);

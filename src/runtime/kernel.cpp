@@ -121,6 +121,11 @@ class Run {
 
   /// Runs the commands so far, the plan, and the reads of the results.
   void run_planned_launches(Results& results) {
+    const auto is_grid = [](const Argument& given) { return std::holds_alternative<Grid>(given.value()); };
+    if (std::ranges::any_of(arguments_, is_grid)) {
+      throw Error(codes::surplus_argument, "a kernel from Python takes no grid",
+                  "leave the grid out: the kernel's parallel loops give the sizes of its launches.");
+    }
     std::vector<backend::Command>& commands = recording_->commands;
     if (!commands.empty()) device_.submit(commands);
     const Call& call = recording_->call;

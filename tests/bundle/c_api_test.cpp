@@ -98,8 +98,8 @@ TEST_F(CApi, RefusesMistakesWithoutRunning) {
   load("halve");
   uint32_t a = 8;
   EXPECT_EQ(code_of(run({{.name = "a", .type = LOCKSTEP_U32, .data = &a, .length = 1}})), "R019");
-  EXPECT_EQ(code_of(run({{.name = "a", .storage = &a, .length = 1}})), "R019");
-  EXPECT_EQ(code_of(run({{.name = "a", .type = 256 + LOCKSTEP_U32, .storage = &a, .length = 1}})), "R019");
+  EXPECT_EQ(code_of(run({{.name = "a", .storage = &a, .length = 1}})), "R003");
+  EXPECT_EQ(code_of(run({{.name = "a", .type = 256 + LOCKSTEP_U32, .storage = &a, .length = 1}})), "R003");
   EXPECT_EQ(code_of(run({{.name = "a", .type = LOCKSTEP_U32, .data = &a, .storage = &a, .length = 1}})),
             "R019");
   EXPECT_EQ(code_of(run({{.name = "a", .type = LOCKSTEP_U32, .length = 1}})), "R019");

@@ -25,8 +25,7 @@ TEST(BundleFile, IsRefusedWithAnyByteChangedOrMissing) {
   for (std::size_t at = 0; at < whole.size(); at += at < 64 ? 1 : 37) {
     std::vector<std::byte> changed = whole;
     changed[at] ^= std::byte{0x10};
-    const bool is_version = at >= 16 && at < 20;
-    EXPECT_EQ(code_of([&] { Bundle::from_bytes(changed); }), is_version ? "F051" : "F050") << at;
+    EXPECT_EQ(code_of([&] { Bundle::from_bytes(changed); }), "F050") << at;
     EXPECT_EQ(code_of([&] { Bundle::from_bytes(std::span(whole).first(at)); }), "F050") << at;
   }
 }
@@ -47,7 +46,7 @@ TEST(BundleFile, NamesTheTargetThatItLacks) {
   } catch (const Error& error) {
     EXPECT_EQ(error.code(), "D007");
     EXPECT_THAT(error.message(), HasSubstr("only for sm_80"));
-    EXPECT_THAT(error.fix(), HasSubstr("--target "));
+    EXPECT_THAT(error.fix(), HasSubstr("among its targets"));
   }
 }
 
@@ -61,7 +60,7 @@ TEST(BundleFile, CanBeCompiledAgainForAnotherTarget) {
 }
 
 TEST(BundleWriter, TakesTargetsInAnySpellingAndEachOnce) {
-  EXPECT_THAT(bundle_of({}, {"X86_64-v3, CUDA", "sm_80", "aarch64"}).targets(),
+  EXPECT_THAT(bundle_of({"halve"}, {"X86_64-v3, CUDA", "sm_80", "aarch64"}).targets(),
               ElementsAre("x86-64-v3", "sm_70", "sm_80", "armv8-a", "armv8.1-a"));
   for (const char* name : {"", "metal", "sm_61", "sm_", "cpu,"})
     EXPECT_EQ(code_of([&] { BundleWriter({name}); }), "R018") << name;
@@ -87,7 +86,9 @@ TEST(BundleWriter, IsUnchangedByAKernelThatItRefuses) {
 TEST(BundleWriter, ReplacesOnlyABundle) {
   const TemporaryFolder folder;
   const std::string path = folder.path() + "/k.lkb";
-  const BundleWriter writer({"sm_70"});
+  BundleWriter writer({"sm_70"});
+  EXPECT_EQ(code_of([&] { writer.save(path); }), "R017");
+  writer.add(parse(bundled_source, {.kernel = "halve"}));
   writer.save(path);
   writer.save(path);
   EXPECT_THAT(Bundle::open(path).targets(), ElementsAre("sm_70"));

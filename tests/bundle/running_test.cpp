@@ -113,6 +113,7 @@ TEST_P(Bundled, RunsAPythonKernelsPlan) {
   const Buffer<i64> resident = device().upload(std::vector<i64>{2});
   const Buffer<i64> peaks = device().upload(std::vector<i64>{7});
   EXPECT_THAT(collatz.run(resident, peaks).list<i64>("peaks").read(), ElementsAre(7, 1, 1));
+  EXPECT_EQ(code_of([&] { collatz.run(resident, peaks, Grid{2}); }), "R002");
   EXPECT_EQ(code_of([&] { CommandList(device()).launch(collatz, resident, peaks); }), "R015");
 }
 

@@ -40,8 +40,8 @@ TEST_F(BundleCommand, NeedsTheArgumentsOfAGenericKernel) {
 TEST_F(BundleCommand, CompilesABundleAgainForADeviceThatItLacks) {
   output_of("lockstep bundle k.lk -o gpu.lkb --target sm_90 --kernel negate");
   expect_refusal("lockstep run gpu.lkb a=1", "only for sm_90", 3);
-  output_of("lockstep bundle gpu.lkb -o cpu.lkb --target cpu");
-  EXPECT_EQ(output_of("lockstep run cpu.lkb a=1,-2"), "a = [-1, 2]\n");
+  output_of("lockstep bundle gpu.lkb -o any.name --target cpu");
+  EXPECT_EQ(output_of("lockstep run any.name a=1,-2"), "a = [-1, 2]\n");
 }
 
 TEST_F(BundleCommand, SaysHowABundleIsDamaged) {
@@ -57,12 +57,23 @@ TEST_F(BundleCommand, SaysHowABundleIsDamaged) {
   expect(whole + "\n", "too long");
   expect(std::string(whole).insert(15, "\r"), "line ends");
   expect(std::string(whole).replace(100, 4, "XXXX"), "checksum");
-  expect(std::string(whole).replace(16, 1, 1, 99), "format 99");
+  expect(std::string(whole).replace(16, 1, 1, 99), "version is wrong");
+  expect(std::string(whole).replace(16, 1, 1, 99).replace(28, 4, "XXXX"), "format 99");
+}
+
+TEST_F(BundleCommand, KeepsNoFolderOfAnImportOrOfItsCaller) {
+  write("at.lk", "fn at(a: in u32[], i: u32) -> u32 { if i == 9 { trap(\"nine\"); } return a[i]; }");
+  write("k.lk", "import \"at.lk\"; kernel k(a: in u32[], o: out u32[1]) over(i < 1) { o[0] = at(a, a[0]); }");
+  output_of(
+      "lockstep bundle k.lk -o near.lkb --target sm_70; lockstep bundle \"$PWD\"/k.lk -o far.lkb --target "
+      "sm_70");
+  EXPECT_EQ(read("near.lkb"), read("far.lkb"));
+  expect_refusal("lockstep run far.lkb a=5 --device reference", "on line 1 of k.lk)", 1);
 }
 
 TEST_F(BundleCommand, GuardsItsOutput) {
   expect_refusal("lockstep bundle k.lk", "`-o` is missing");
-  expect_refusal("lockstep bundle k.lk -o k.lk", "does not end in `.lkb`");
+  expect_refusal("lockstep bundle k.lk -o k.lk", "k.lk");
   write("notes.lkb", "mine");
   expect_refusal("lockstep bundle k.lk -o notes.lkb", "notes.lkb");
   EXPECT_EQ(read("notes.lkb"), "mine");

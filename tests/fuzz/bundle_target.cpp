@@ -2,7 +2,6 @@
 
 #include "bundle/format.h"
 #include "fuzz/targets.h"
-#include "support/digest.h"
 #include "support/files.h"
 
 namespace lockstep::fuzz {
@@ -28,7 +27,7 @@ bool check_bundle(std::string_view input) {
   std::array<u64, 3> header{};
   if (file.size() >= length_at + sizeof header) {
     const std::string_view rest = input.substr(length_at + sizeof header);
-    const auto [low, high] = bulk_digest_of(bytes_of(rest));
+    const auto [low, high] = bundle::checksum_of(bytes_of(rest));
     header = {rest.size(), low, high};
     std::memcpy(&file[length_at], header.data(), sizeof header);
   }

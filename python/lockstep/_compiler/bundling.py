@@ -1,15 +1,20 @@
 """Puts a specialization into a bundle, where it runs without Python.
 
-A kernel that is never launched declares what a caller sees: the arrays and scalars of the call, an `out` buffer for
-each returned value, and a `scratch` buffer for each cell. Small kernels fill the cells and write the results.
+A kernel that is never launched declares what a caller sees: the arrays and scalars of the call, an `out`
+buffer for each returned value, and a `scratch` buffer for each cell. Small kernels fill the cells and write
+the results.
 """
 
+import os
 import re
 from collections.abc import Iterator
+from types import FunctionType
+from typing import Any
 
 import numpy as np
 
 from .. import _native
+from .._errors import WRONG_TYPE, ArgumentTypeError
 from .._kernel import Program
 from .._values import DType
 from .context import Message
@@ -18,7 +23,7 @@ from .ir import Array, IndexSite, Literal, Variable
 from .items import Item, Items, Value
 from .plan import Axis, Fill, Launch
 from .plan_code import Action, PlanCode
-from .printer import KEYWORDS, RESERVED, Printer
+from .printer import Printer
 from .reports import Failure
 from .runner import Specialization
 
@@ -35,10 +40,24 @@ def _results(item: Item, name: str) -> Iterator[tuple[str, Value]]:
         yield name, item
 
 
-def _position_in_call(leaf: Array | Variable) -> float:
-    """A captured list comes after the arguments."""
-    found = re.match(r"a(\d+)", leaf.argument or "")
-    return int(found[1]) if found else float("inf")
+def _name_and_order(leaf: Array | Variable, examples: dict[str, Any]) -> tuple[str, list[tuple[int, str]]]:
+    """A field has a name such as `settings.mass`. Fields stand in a dataclass's order, or else by name."""
+    path = re.fullmatch(r"a(\d+)(.*)", leaf.argument or "")
+    if path is None:  # It is a captured list.
+        return leaf.name, [(len(examples), leaf.name)]
+    name, value = list(examples.items())[int(path[1])]
+    order = [(int(path[1]), "")]
+    for element, attribute, item in re.findall(r"\.item\((\d+)\)|\.(\w+)|\[(\d+)\]", path[2]):
+        if attribute:
+            declared = list(getattr(value, "__dataclass_fields__", ()))
+            order.append((declared.index(attribute) if attribute in declared else len(declared), attribute))
+            name, value = f"{name}.{attribute}", getattr(value, attribute)
+            continue
+        number = int(element or item)
+        order.append((number, ""))
+        name += f".{value._fields[number] if hasattr(value, '_fields') else number}"
+        value = value[number] if item else None
+    return name, order
 
 
 def _message_text(message: Message, placeholders: list[str]) -> str:
@@ -72,19 +91,19 @@ def _retold(failure: Failure, text: str, line: int, column: int) -> tuple[bytes,
 
 
 class _Bundler:
-    def __init__(self, compiled: Specialization) -> None:
+    def __init__(self, compiled: Specialization, examples: dict[str, Any]) -> None:
         self._compiled = compiled
         self._printer = Printer()
-        self._printer.taken = {*KEYWORDS.split(), *RESERVED.split()}
         self._declarations: list[str] = []
         self._places: dict[Array | Variable, int] = {}
+        self.names: list[str] = []  # Python's need not be names of the kernel language.
         self.launches: list[tuple[_native.Program, list[int | None]]] = []
         self.files: set[str] = set()
         self.code = PlanCode(self._places, self._launch)
 
         leaves: list[Array | Variable] = [*compiled.arrays, *compiled.scalars]
-        for leaf in sorted(leaves, key=_position_in_call):
-            self._places[leaf] = self._declare_leaf(leaf)
+        for leaf in sorted(leaves, key=lambda leaf: _name_and_order(leaf, examples)[1]):
+            self._places[leaf] = self._declare(_name_and_order(leaf, examples)[0], self._type_of(leaf))
         results = [
             (self._declare(name, f"out {self._element(*self._result_type(value))}[1]"), value)
             for name, value in _results(compiled.plan.result, "result")
@@ -99,45 +118,52 @@ class _Bundler:
             self._write_result(place, value)
 
     def interface(self) -> _native.Program:
-        lists = (self._printer.name(array) for array in self._compiled.arrays if array.is_list)
-        body = " ".join(f"append({list_name}, {list_name}[0]);" for list_name in lists)
-        return self._parse("interface", self._declarations, body)
+        lists = (self._places[array] for array in self._compiled.arrays if array.is_list)
+        return self._parse(
+            "interface", self._declarations, " ".join(f"append(p{k}, p{k}[0]);" for k in lists)
+        )
 
     def _element(self, dtype: DType, shape: Shape) -> str:
         return self._printer.element(dtype, shape)
 
-    def _declare(self, name: str | Array, type: str) -> int:
-        spelled = self._printer.fresh(name) if isinstance(name, str) else self._printer.name(name)
-        self._declarations.append(f"{spelled}: {type}")
-        return len(self._declarations) - 1
+    def _declare(self, name: str, type: str) -> int:
+        while name in self.names:
+            name += "_"
+        self._declarations.append(f"p{len(self.names)}: {type}")
+        self.names.append(name)
+        return len(self.names) - 1
 
-    def _declare_leaf(self, leaf: Array | Variable) -> int:
+    def _type_of(self, leaf: Array | Variable) -> str:
         if isinstance(leaf, Variable):
-            return self._declare(leaf.name, self._printer.type(leaf.storage))
+            return self._printer.type(leaf.storage)
         use = "inout" if leaf.is_list or leaf in self._compiled.host_code.written else "in"
         element = self._element(leaf.dtype, leaf.shape[leaf.outer_axes :])
-        return self._declare(leaf, f"{use} {element}[{',' * (leaf.outer_axes - 1)}]")
+        return f"{use} {element}[{',' * (leaf.outer_axes - 1)}]"
 
     def _require_what_was_assumed(self) -> None:
         for array in self._compiled.arrays:
-            subject = f"the argument `{self._printer.name(array)}`"
+            subject = f"the argument `{self.names[self._places[array]]}`"
             for axis, size in enumerate(array.shape[: array.outer_axes]):
                 self.code.extent(array, axis)
                 if axis in array.pinned:
-                    fix = "pass such an array, or bundle the kernel with an example of the other shape."
-                    self.code.require(
-                        size, size, f"{subject} must have the extent {size} on axis {axis}", fix
-                    )
+                    problem = f"{subject} must have the extent {size} on axis {axis}, like its example"
+                    fix = "pass such an array. For any extent, the kernel must take that axis by element."
+                    self.code.require(size, size, problem, fix)
                 else:
                     self.code.require(
                         0, LONGEST_AXIS, f"{subject} is too long", "keep each extent below 2^31."
                     )
         for scalar, type in self._compiled.scalars.items():
-            if is_narrow(type.dtype) and type.kind in "iu":
-                self.code.variable(scalar)
-                least, most = limits(type.dtype)
-                problem = f"the argument `{scalar.name}` does not fit {type.dtype}"
-                self.code.require(least, most, problem, f"pass a number from {least} to {most}.")
+            subject = f"the argument `{self.names[self._places[scalar]]}`"
+            if not is_narrow(type.dtype):
+                continue
+            if type.kind == "f":
+                fix = "pass an `np.float32`, and convert it in the kernel."
+                raise ArgumentTypeError(WRONG_TYPE, f"{subject} is a {type.dtype}, which C cannot pass", fix)
+            self.code.variable(scalar)
+            least, most = limits(type.dtype)
+            fix = f"pass a number from {least} to {most}."
+            self.code.require(least, most, f"{subject} does not fit {type.dtype}", fix)
 
     def _parse(self, name: str, parameters: list[str], body: str) -> _native.Program:
         head = f"kernel {name}({', '.join(parameters)}) {_ONCE}"
@@ -162,7 +188,7 @@ class _Bundler:
         for parameter in self._compiled.listing.kernels[number].parameters:
             sources.append(None if isinstance(parameter, Axis) else self._places.get(parameter))
             if isinstance(parameter, Axis):
-                self.code.iterations(parameter, step.at.line)
+                self.code.iterations(parameter, f"{os.path.basename(step.at.file)}:{step.at.line}")
             elif isinstance(parameter, Variable) and parameter not in self._places:
                 self.code.variable(parameter)
         program, failure = self._compiled.programs[number].native, self._compiled.failure(number)
@@ -188,11 +214,19 @@ class _Bundler:
         self._add_launch(self._parse("result", parameters, f"result[0] = {text};"), [*sources])
 
 
-def add_to_bundle(builder: _native.BundleBuilder, name: str, compiled: Specialization) -> set[str]:
+def add_to_bundle(
+    builder: _native.BundleBuilder, name: str, function: FunctionType, examples: dict[str, Any]
+) -> set[str]:
     """Gives the files that the kernel came from."""
-    bundler = _Bundler(compiled)
-    code = bundler.code
+    compiled = Specialization(function, list(examples), list(examples.values()), takes_any_length=True)
+    bundler = _Bundler(compiled, examples)
+    code, interface = bundler.code, bundler.interface()
     builder.add_plan(
-        name, bundler.interface(), bundler.launches, code.instructions, code.refusals, len(code.variables)
+        [name, *bundler.names],
+        interface,
+        bundler.launches,
+        code.instructions,
+        code.refusals,
+        len(code.variables),
     )
     return bundler.files

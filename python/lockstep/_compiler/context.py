@@ -75,6 +75,9 @@ class Context:
         self.changes: dict[Array, list[Change]] = {}
         self.barriers: list[Change] = []
         self.messages: list[Message] = []
+        self.takes_any_length = (
+            False  # A bundle cannot be compiled again for longer arrays than its examples.
+        )
         self._unknowns: dict[object, Unknown] = {}
         self._statements = 0
 

@@ -79,7 +79,8 @@ class Elementwise(Conditions):
         return symbol != "@" and self._assigns(place, term)
 
     def _is_long(self, place: View) -> bool:
-        return not self.parallel and views.is_whole_array(place) and not views.is_small(place)
+        is_whole = not self.parallel and views.is_whole_array(place)
+        return is_whole and (self.takes_any_length or not views.is_small(place))
 
     def _built_in_of(self, call: ast.Call) -> object:
         callee = self.evaluate(call.func) if re.fullmatch(r"[\w.]+", ast.unparse(call.func)) else None

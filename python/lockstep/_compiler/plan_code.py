@@ -58,7 +58,7 @@ _COMPARISONS: dict[type, tuple[Action, bool, bool]] = {
 
 
 class PlanCode:
-    """`places` has each array, scalar and cell among the plan's parameters. `launch` writes a launch or a fill."""
+    """`places` has the parameter of each array, scalar and cell. `launch` writes a launch or a fill."""
 
     def __init__(self, places: dict[Array | Variable, int], launch: Callable[[Launch | Fill], None]) -> None:
         self.instructions: list[tuple[int, int]] = []
@@ -103,7 +103,7 @@ class PlanCode:
         self.emit(Action.REQUIRE, len(self.refusals))
         self.refusals.append((problem, fix))
 
-    def iterations(self, axis: Axis, line: int) -> None:
+    def iterations(self, axis: Axis, place: str) -> None:
         self._number(axis.stop)
         self._number(axis.start)
         self._with(Action.MULTIPLY, -1)
@@ -111,7 +111,7 @@ class PlanCode:
         self._with(Action.ADD, axis.step - 1)
         self._with(Action.FLOOR_DIVIDE, axis.step)
         self._with(Action.MAX, 0)
-        self.require(0, LONGEST_AXIS, f"the loop in line {line} is too long", "keep each extent below 2^31.")
+        self.require(0, LONGEST_AXIS, f"the loop at {place} is too long", "keep each extent below 2^31.")
         self.emit(Action.GET, self._slot("tested"))
 
     def steps(self, steps: list[Step]) -> None:

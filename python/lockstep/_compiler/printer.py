@@ -22,8 +22,8 @@ Origin: TypeAlias = Position | IndexSite
 Parameter: TypeAlias = Array | Variable | Axis
 """A variable is a scalar or a cell. An axis stands for its number of iterations."""
 
-KEYWORDS = "break const continue else false fn for if import kernel let return shared true var while"
-RESERVED = "inf nan gid lid wid groups lane workgroup threads step"
+_KEYWORDS = "break const continue else false fn for if import kernel let return shared true var while"
+_RESERVED = "inf nan gid lid wid groups lane workgroup threads step"
 # These control characters enclose the text that an origin covers, until the lines are complete.
 _MARK = re.compile("\x01([0-9]+)\x02|\x03")
 
@@ -62,7 +62,7 @@ def _prelude() -> dict[str, str]:
 
 
 def _spelled(name: str) -> str:
-    if re.fullmatch("[A-Za-z_][A-Za-z_0-9]*", name) and name not in KEYWORDS.split():
+    if re.fullmatch("[A-Za-z_][A-Za-z_0-9]*", name) and name not in _KEYWORDS.split():
         return name
     return (
         "`" + "".join(chr(b) if chr(b).isalnum() and b < 128 else f"\\x{b:02X}" for b in name.encode()) + "`"
@@ -252,7 +252,7 @@ class Printer:
         return f"len({self.name(array)}, {axis})" if axis < array.outer_axes else str(array.shape[axis])
 
     def kernel(self, launch: Launch, name: str) -> tuple[list[str], PrintedKernel]:
-        self.names, self.taken, self.numbers = {}, {*KEYWORDS.split(), *RESERVED.split()}, {}
+        self.names, self.taken, self.numbers = {}, {*_KEYWORDS.split(), *_RESERVED.split()}, {}
         declared: dict[Any, str] = {}
         names: dict[str, Array | Variable] = {}
         for array in launch.arrays:

@@ -87,9 +87,15 @@ class _ListShape(tuple[int, ...]):
 
 
 class Specialization:
-    def __init__(self, function: FunctionType, names: Sequence[str], arguments: Sequence[object]) -> None:
+    def __init__(
+        self,
+        function: FunctionType,
+        names: Sequence[str],
+        arguments: Sequence[object],
+        takes_any_length: bool = False,
+    ) -> None:
         try:
-            translation = translate(function, names, arguments)
+            translation = translate(function, names, arguments, takes_any_length)
             self.plan = make_plan(translation)
             self.listing = print_plan(self.plan, translation.name)
             self.host_code = HostCode(self.plan, self.listing, translation.inputs, len(arguments))

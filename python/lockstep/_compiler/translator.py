@@ -220,13 +220,16 @@ def _can_inline(function: Any) -> bool:
     return not is_library or module in _OWN_INLINED
 
 
-def translate(function: FunctionType, names: Sequence[str], arguments: Sequence[object]) -> Translation:
+def translate(
+    function: FunctionType, names: Sequence[str], arguments: Sequence[object], takes_any_length: bool = False
+) -> Translation:
     """`arguments` has a value for each parameter. The last of `names` may be keyword-only."""
     definition = definition_of(function)
     if definition is None:
         raise missing_source(function)
     at = definition.file.position(definition.node)
     translator = Translator(at)
+    translator.takes_any_length = takes_any_length
     items = [translator.inputs.adopt(v, f"a{k}", names[k], is_argument=True) for k, v in enumerate(arguments)]
     count = function.__code__.co_argcount
     named = dict(zip(names[count:], items[count:], strict=True))

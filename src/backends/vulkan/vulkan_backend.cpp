@@ -14,7 +14,7 @@ namespace {
 using lower::Exact;
 
 /// A bundle cannot know its device, so it has code for each of these, and takes the first that suits. The
-/// first is what the checks find on NVIDIA's driver, and the last suits any device.
+/// first suits NVIDIA's driver, and the last suits any device.
 constexpr std::array<Profile, 2> bundled_profiles = {
     Profile{.floats = {.f32 = {true, Exact::WithoutSubnormals, Exact::Never, Exact::WithoutSubnormals},
                        .f64 = lower::no_flaws,
