@@ -194,31 +194,32 @@ TEST_P(RandomScans, FindRunsOfClasses) {
   }
 }
 
-// The CPU's schedule takes many bytes of a counted class at once. The runs end near the counts, and at the
-// edges of windows and files.
-TEST(CountedClasses, HaveTheSpansOfTheSerialChecker) {
-  const Device& device = testing::opened_device("cpu");
-  const Patterns all = regexes({"[a-d+]{65}", "[a-d+]{128}", "[a-d+]{129}", R"(\b[a-d+]{130}\b)",
-                                "[a-d+]{70,}", "[a-d+]{60,200}", "[a-d+]{70,140}={0,2}",
-                                "[a-d+]{150}==", "k=[a-d+k]{140}", "a[a-d]{70}[b-d+]{70}", "[a-d+]{70,200}?",
-                                "(?:k|=)[a-d+]{100,}$", "(?:[a-d]{66}|[b-d+]{130})+", R"([a-d+]{70,90}\b)"});
-  for (u32 seed = 0; seed < rounds(28) && !HasFailure(); ++seed) {
+// Many bytes of a counted class are taken at once. The runs end near the counts, and at the edges of windows
+// and files.
+TEST_P(RandomScans, FindTheSpansOfCountedClasses) {
+  const bool is_slow = is_slow_device(device());
+  const Patterns all =
+      regexes({"[a-d+]{3,260}=", R"([a-d+]{3,260}\b)", R"([a-d]{2,258}[+k]\B)", "[a-d+]{65}", "[a-d+]{128}",
+               "[a-d+]{129}", R"(\b[a-d+]{130}\b)", "[a-d+]{70,}", "[a-d+]{60,200}", "[a-d+]{70,140}={0,2}",
+               "[a-d+]{150}==", "k=[a-d+k]{140}", "a[a-d]{70}[b-d+]{70}", "[a-d+]{70,200}?",
+               "(?:k|=)[a-d+]{100,}$", "(?:[a-d]{66}|[b-d+]{130})+", R"([a-d+]{70,90}\b)"});
+  for (u32 seed = 0; seed < rounds(is_slow ? 3 : 34) && !HasFailure(); ++seed) {
     RandomCases random(seed);
     Patterns patterns = {all[seed % all.size()]};
     for (u32 more = random.below(3); more > 0; --more) patterns.push_back(all[random.below(all.size())]);
     Files files(1 + random.below(3));
     for (std::string& file : files) {
-      for (u32 runs = random.below(14); runs > 0; --runs) {
+      for (u32 runs = random.below(is_slow ? 4 : 14); runs > 0; --runs) {
         file += random.pick({" ", "\n", "k=", "==", "k", ""});
         const std::string alphabet = random.pick({"abcd", "abcd+", "bc", "b+"});
-        for (u32 length = random.below(300); length > 0; --length)
+        for (u32 length = random.below(400); length > 0; --length)
           file += alphabet[random.below(alphabet.size())];
       }
     }
     SCOPED_TRACE("seed " + std::to_string(seed) + "\n" + describe(patterns, files));
-    Tuning tuning = small_tuning(device, Schedule::Cpu, 100 + random.below(3000), 4000);
-    if (seed % 3 == 0) tuning = sweeping(tuning, 10 + random.below(200));
-    Matcher matcher(device, PatternSet(patterns), tuning);
+    Tuning tuning = small_tuning(device(), Schedule::ForDevice, 100 + random.below(3000), 4000);
+    if (seed % 3 == 0 && !is_slow) tuning = sweeping(tuning, 10 + random.below(200));
+    Matcher matcher(device(), PatternSet(patterns), tuning);
     EXPECT_EQ(matcher.spans(Packed(files).text()), serial::spans(patterns, files));
   }
 }

@@ -221,21 +221,23 @@ TEST(HardPatterns, TakeLinearTimeWhenLazy) {
 
 // The interpreter counts its steps, which is a measure of work that no load on the machine disturbs.
 TEST(HardPatterns, ALongCountedClassCostsLittleMoreThanAShortOne) {
-  const std::string text(3440, 'A');
-  const auto steps_for = [&](u32 count) {
-    const PatternSet patterns(regexes({fmt::format("[A-Za-z0-9+/]{{{}}}", count)}));
-    for (u64 budget = 100 * text.size();; budget += budget / 4) {
+  const std::string text = std::string(3440, 'A') + "=";
+  const auto steps_for = [&](const std::string& count) {
+    const Patterns patterns = regexes({"[A-Za-z0-9+/]" + count});
+    const std::vector<Span> spans = Matcher(cpu(), PatternSet(patterns)).spans(text);
+    for (u64 budget = 100 * text.size();; budget += budget / 2) {
       const Device device = open_device("reference", {.step_budget = budget});
       Tuning tuning(device.traits(), Schedule::Cpu);
       tuning.capacity = 1000;
-      const std::string code = refusal(
-          [&] { EXPECT_EQ(Matcher(device, patterns, tuning).spans(text).size(), text.size() / count); });
+      const std::string code =
+          refusal([&] { EXPECT_EQ(Matcher(device, PatternSet(patterns), tuning).spans(text), spans); });
       if (!code.starts_with("T002")) return budget;
     }
   };
-  const u64 for_short = steps_for(40);
+  const u64 for_short = steps_for("{40}");
   EXPECT_GT(for_short, 100 * text.size());
-  EXPECT_LT(steps_for(344), 3 * for_short);
+  for (const char* count : {"{344}", "{40,1000}=", R"({40,1000}\b)"})
+    EXPECT_LT(steps_for(count), 3 * for_short) << count;
 }
 
 TEST(Limits, TheLargestSetWorksAndOneMoreIsRefused) {

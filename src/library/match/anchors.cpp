@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "library/match/frequency.h"
+#include "library/match/subsets.h"
 
 namespace lockstep::match {
 namespace {
@@ -15,8 +16,8 @@ constexpr double cost_of_a_gram = 2e-6;
 // A sieve tells narrow grams apart less well, and cannot take one of a single byte.
 constexpr std::array<double, widest_gram + 1> cost_of_width = {0, 1, 1e-4, 4e-5, 1e-5};
 constexpr u32 most_grams_of_a_state = 64;
-// A byte that continues a string is this much likelier than its frequency says.
-constexpr double kinship = 3.5;
+// A byte that continues a string is this much likelier than its frequency says, outside common words.
+constexpr double kinship = 2.5;
 // Samples are not worked out past a distance at which this many states may be live.
 constexpr std::size_t most_sampled_states = 128;
 
@@ -58,8 +59,10 @@ class Chooser {
       states_[state].sieved_share = frequency(with_same_codes(bytes));
     }
     for (u32 state = 0; state < automaton.size(); ++state) {
-      for (const Edge& edge : automaton.follows[state])
+      for (const Edge& edge : automaton.follows[state]) {
         states_[state].continuations += std::max<u64>(states_[edge.state].bytes.size(), 1);
+        states_[edge.state].has_predecessor = true;
+      }
     }
   }
 
@@ -73,6 +76,7 @@ class Chooser {
     Anchoring anchoring{.lead = cut.lead, .lead_bytes = cut.lead_bytes, .cost = cut.cost};
     for (const u32 state : cut.states) {
       Anchor& anchor = anchoring.anchors.emplace_back(cheapest_anchor(state).second);
+      anchor.starts_word = starts_word(state);
       if (anchor.stride == 0) collect(path_from(state), {0}, anchor);
       if (anchor.stride != 0) anchor.share = share_of(anchor.samples, anchor.stride);
     }
@@ -85,6 +89,7 @@ class Chooser {
     double share = 0;
     double sieved_share = 0;  ///< With the bytes that the string sieve takes for its own.
     u64 continuations = 0;
+    bool has_predecessor = false;
   };
 
   struct Path {
@@ -94,23 +99,43 @@ class Chooser {
     double sieved_share;
     u64 grams;
     u64 grams_with_siblings;  ///< A bound on those of all paths, if they were like this one.
+    u64 gram;                 ///< Its only one, or 0.
   };
+
+  bool starts_word(u32 state) const {
+    const auto start = std::ranges::find(automaton_.starts, state, &Edge::state);
+    if (states_[state].has_predecessor || start == automaton_.starts.end()) return false;
+    for (u32 byte = 0; byte < ByteSet().size(); ++byte) {
+      if (automaton_.bytes[state][byte] && (start->condition & contexts_before(Side::Word, byte)) != 0)
+        return false;
+    }
+    return true;
+  }
 
   Path path_from(u32 state) const {
     const u64 grams = states_[state].bytes.size();
-    return {state, 1, states_[state].share, states_[state].sieved_share, grams, std::max<u64>(grams, 1)};
+    return {state,
+            1,
+            states_[state].share,
+            states_[state].sieved_share,
+            grams,
+            std::max<u64>(grams, 1),
+            grams == 1 ? u64{states_[state].bytes[0]} : 0};
   }
 
   Path extended(const Path& path, u32 state) const {
     const std::vector<u8>& bytes = states_[state].bytes;
     const bool is_repeat = bytes.size() == 1 && bytes == states_[path.state].bytes;
+    const double share = path.share * (is_repeat ? commonness_after(bytes[0], bytes[0])
+                                                 : std::min(kinship * states_[state].share, 1.0));
+    const u64 gram = path.gram != 0 && bytes.size() == 1 ? path.gram | u64{bytes[0]} << 8 * path.width : 0;
     return {state,
             path.width + 1,
-            path.share * (is_repeat ? commonness_after(bytes[0], bytes[0])
-                                    : std::min(kinship * states_[state].share, 1.0)),
+            gram != 0 && path.width >= 2 ? std::max(share, frequency_in_words(gram)) : share,
             path.sieved_share * std::min(kinship * states_[state].sieved_share, 1.0),
             path.grams * bytes.size(),
-            path.grams_with_siblings * states_[path.state].continuations};
+            path.grams_with_siblings * states_[path.state].continuations,
+            gram};
   }
 
   static double cost_of_stopping(const Path& path) {
@@ -191,8 +216,10 @@ class Chooser {
   }
 
   // Each hit walks back over the lead, and so does the end of each window. One that crosses lines is long.
+  // So does each glance, unless the lead has so few bytes that ordinary text soon stops it.
   static double with_lead(double cost, u32 lead, const ByteSet& bytes) {
-    if (lead != unbounded) return cost * (1 + std::min(lead, 64U) / 256.0);
+    const bool takes_any_text = bytes[' '] && bytes['e'];
+    if (lead != unbounded) return cost * (1 + std::min(lead, 64U) / (takes_any_text ? 24.0 : 256.0));
     return bytes['\n'] && bytes['e'] ? cost + 1e-3 : 1.5 * cost;
   }
 

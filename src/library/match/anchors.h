@@ -32,7 +32,8 @@ struct Anchor {
   std::vector<Gram> grams;  ///< With `case_bit` set in every byte.
   u32 stride = 0;           ///< 1 or `coarse_stride` if it has samples in place of grams.
   ClassSamples samples;
-  double share = 0;  ///< A guess at the share of positions at which it is tried.
+  double share = 0;          ///< A guess at the share of positions at which it is tried.
+  bool starts_word = false;  ///< No byte of `\w` can come before it in its file.
 };
 
 struct Anchoring {

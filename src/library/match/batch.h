@@ -34,6 +34,14 @@ struct Batch {
   u64 file_start(u32 index) const { return index == 0 ? first_file_start : origin + file_ends[index - 1]; }
 };
 
+/// Where to end a window or a batch that could reach `last`: at the end of a file, if its second half has
+/// one. Inside a file, each expression must be run from as far back as a match could have begun.
+template <class Offset>
+Offset preferred_cut(const Offset first, const Offset last, std::span<const Offset> file_ends) {
+  const auto later = std::ranges::upper_bound(file_ends, last);
+  return later != file_ends.begin() && later[-1] > first + (last - first) / 2 ? later[-1] : last;
+}
+
 /// Where a match that may still grow began, in the stream.
 struct LiveStart {
   u32 pattern;

@@ -1,6 +1,19 @@
 #include "library/match/confirming.h"
 
+#include <bit>
+
 namespace lockstep::match {
+namespace {
+
+/// As kernels/confirm.lk describes it.
+struct Workers {
+  u64 count;
+  u32 spacing;
+  u64 row_length;
+  LOCKSTEP_FIELDS(count, spacing, row_length)
+};
+
+}  // namespace
 
 Confirming::Confirming(Workspace& workspace) : work_(workspace) {
   for (u32 regex = 0; regex < work_.tables.regexes(); ++regex) {
@@ -27,13 +40,16 @@ void Confirming::record(const Window& window, const WindowBuffers& buffers, cons
                             {"totals", buffers.found.totals}}));
 
   const u64 row_length = window.finds_spans() ? 64 * most_words_ : 0;
-  if (window.finds_spans())
-    workers = std::min(workers, most_start_bytes / (run_rows * row_length * sizeof(u64)));
-  workers = checked_round_up(workers, shape.confirm_group);
+  // A device that has more memory for sweeps has it here too, since they share a slot.
+  const u64 most_bytes = std::clamp(work_.tuning.most_sweep_bytes, most_start_bytes, 4 * most_start_bytes);
+  if (window.finds_spans()) workers = std::min(workers, most_bytes / (run_rows * row_length * sizeof(u64)));
+  const auto spacing =
+      static_cast<u32>(std::bit_floor(std::min<u64>(work_.tuning.workers / workers, shape.confirm_group)));
+  workers = checked_round_up(workers, shape.confirm_group / spacing);
   const Buffer<u64> starts = work_.scratch.take<u64>(Slot::Starts, run_rows * row_length * workers);
   // On a CPU, the states of small expressions then stay in a register.
   const u32 state_words = most_words_ == 1 && !work_.tuning.is_for_gpu ? 1 : most_state_words;
-  const u32 running_ahead = window.finds_spans() && !work_.tuning.is_for_gpu ? long_counts_ : 0;
+  const u32 running_ahead = window.finds_spans() ? long_counts_ : 0;
   for (const bool runs_ahead : {false, true}) {
     if (running_ahead == (runs_ahead ? 0 : work_.tables.regexes())) continue;
     const Kernel& confirm =
@@ -41,9 +57,8 @@ void Confirming::record(const Window& window, const WindowBuffers& buffers, cons
                           {shape.confirm_group, shape.stage, state_words, window.finds_spans(), runs_ahead});
     work_.record(kit::Launch(confirm, {{"window", window},
                                        {"automata", automata},
-                                       {"workers", workers},
+                                       {"workers", Workers{workers, spacing, row_length}},
                                        {"limits", limits},
-                                       {"row_length", row_length},
                                        {"hits", hits},
                                        {"begins", begins},
                                        {"entering", buffers.entering},

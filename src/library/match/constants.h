@@ -28,8 +28,9 @@ inline constexpr u32 positions_of_a_mark = 4;
 /// The search's count of claimed chunks is followed, from this index on, by the chunk of each workgroup.
 inline constexpr u32 first_ticket = 1;
 
-/// The rows that a run keeps for the starts of its states: a ring, and room to set starts aside.
-inline constexpr u32 run_rows = 2;
+/// The rows that a run keeps for the starts of its states: a ring, and room to set aside those of the states
+/// that loop and that jump.
+inline constexpr u32 run_rows = 3;
 
 /// The tiles into which kernels/order.lk distributes a window's results.
 inline constexpr u32 order_tiles = 256;

@@ -11,6 +11,14 @@ namespace {
 
 constexpr u32 recent_occurrences = 1 << 14;
 
+// A CPU needs only one, since its back end keeps a copy for each thread.
+u32 count_rows(const Tables& tables, const Tuning& tuning) {
+  constexpr u32 most_rows = 32;
+  constexpr u32 most_counts = 1 << 15;
+  if (!tuning.is_for_gpu) return 1;
+  return std::bit_floor(std::clamp(most_counts / std::max(tables.patterns(), 1U), 1U, most_rows));
+}
+
 }  // namespace
 
 Engine::Engine(const Device& owner, const PatternSet& set, Tuning sizes)
@@ -26,7 +34,9 @@ Engine::Engine(const Device& owner, const PatternSet& set, Tuning sizes)
       sweeping_(work_),
       ordering_(work_),
       buffers_{.found = {.totals = owner.allocate<u64>(total_words),
-                         .counts = owner.allocate<u64>(tables.patterns()),
+                         .patterns = tables.patterns(),
+                         .count_rows = count_rows(tables, tuning),
+                         .counts = owner.allocate<u64>(u64{count_rows(tables, tuning)} * tables.patterns()),
                          .recent = owner.allocate<u64>(recent_occurrences)},
                .is_swept = owner.allocate<u32>(tables.regexes()),
                .spent = owner.allocate<u32>(tables.regexes())},
@@ -133,16 +143,18 @@ void Engine::order_findings(const Window& window, u64 count) {
   findings.counts.resize(window.mode == Mode::Counts ? buffers_.found.counts.size() : 0);
   if (!findings.counts.empty()) work_.list.read(findings.counts, buffers_.found.counts);
   work_.submit();
+  for (; findings.counts.size() > tables.patterns(); findings.counts.pop_back())
+    findings.counts[(findings.counts.size() - 1) % tables.patterns()] += findings.counts.back();
   findings.live_starts.clear();
   if (has_starts && window.goes_on) read_live_starts(tables, buffers_.leaving, findings.live_starts);
 }
 
 bool Engine::try_window(const Window& window) {
   prepare_buffers(window.mode);
-  if (sweeping_.swept() != tables.patterns()) filtering_.record(window, buffers_);
+  if (sweeping_.swept().size() != tables.patterns()) filtering_.record(window, buffers_, sweeping_.swept());
   if (tables.regexes() != 0) work_.list.fill(buffers_.leaving.states, 0);
   Totals totals = read_totals();
-  if (totals.needed_capacity() <= plan_.capacity() && (totals.hits != 0 || sweeping_.swept() != 0)) {
+  if (totals.needed_capacity() <= plan_.capacity() && (totals.hits != 0 || !sweeping_.swept().empty())) {
     if (totals.hits != 0) {
       const Buffer<u64> hits = buffers_.hits.slice(0, totals.hits);
       ordering_.sort(hits);

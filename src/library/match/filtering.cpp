@@ -23,7 +23,7 @@ struct Bloom {
 
 /// As kernels/sieve.lk describes it.
 struct Sieves {
-  const Buffer<u64>&strings, &fine, &coarse;
+  Buffer<u64> strings, fine, coarse;
   u32 from, rounds;
   u64 workgroups;
   LOCKSTEP_FIELDS(strings, fine, coarse, from, rounds, workgroups)
@@ -40,6 +40,13 @@ struct Hits {
 
 Filtering::Filtering(Workspace& workspace) : work_(workspace) {
   for (const u32 length : work_.tables.literal_lengths) longest_literal_ = std::max(longest_literal_, length);
+  const std::vector<u64>& entries = work_.tables.entries;
+  for (std::size_t i = entry_word::TagAndRecord; i < entries.size(); i += entry_word::Count) {
+    const auto tag = static_cast<u32>(entries[i]);
+    const u32 sieve = (tag >> tier_shift) / sieve_buckets;
+    if (sieve < members_.size())
+      members_[sieve].insert((tag >> is_regex_shift & 1) != 0 ? tag % (1 << pattern_bits) : max_regexes);
+  }
 }
 
 // A copy of the filter fills all the shared memory that a kernel may have. A device that needs some for its
@@ -60,7 +67,8 @@ u32 Filtering::start_of(const Window& window) const {
   return window.first - std::min(window.first, longest_literal_ - 1);
 }
 
-void Filtering::record_sieves(const Window& window, const WindowBuffers& buffers) {
+void Filtering::record_sieves(const Window& window, const WindowBuffers& buffers,
+                              std::span<const u32> swept) {
   const Tuning& tuning = work_.tuning;
   const KernelShape& shape = work_.shape;
   const ResidentTables& resident = work_.resident;
@@ -68,8 +76,16 @@ void Filtering::record_sieves(const Window& window, const WindowBuffers& buffers
   const u64 tiles = ceil_divide(window.last - from, tuning.tile_bytes);
   const auto rounds =
       static_cast<u32>(std::clamp<u64>(tiles / (4 * u64{tuning.searchers}), 1, tuning.tile_rounds));
-  const Sieves sieves{resident.string_sieve,     resident.fine_sieve, resident.coarse_sieve, from, rounds,
+  const auto unless_swept = [&](const Buffer<u64>& table, u32 tiers) {
+    return table.slice(0, std::ranges::includes(swept, members_[tiers / sieve_buckets]) ? 0 : table.size());
+  };
+  const Sieves sieves{unless_swept(resident.string_sieve, first_tier::Strings),
+                      unless_swept(resident.fine_sieve, first_tier::Fine),
+                      unless_swept(resident.coarse_sieve, first_tier::Coarse),
+                      from,
+                      rounds,
                       ceil_divide(tiles, rounds)};
+  if (sieves.strings.empty() && sieves.fine.empty() && sieves.coarse.empty()) return;
   const Hits hits{buffers.is_swept, buffers.hits};
   if (tuning.is_for_gpu) {
     const Kernel& sift =
@@ -110,11 +126,9 @@ void Filtering::record_search(const Window& window, const WindowBuffers& buffers
                                     {"found", buffers.found}}));
 }
 
-void Filtering::record(const Window& window, const WindowBuffers& buffers) {
-  const Tables& tables = work_.tables;
-  if (!tables.string_sieve.empty() || !tables.fine_sieve.empty() || !tables.coarse_sieve.empty())
-    record_sieves(window, buffers);
-  if (tables.bloom_tiers() != 0) record_search(window, buffers);
+void Filtering::record(const Window& window, const WindowBuffers& buffers, std::span<const u32> swept) {
+  record_sieves(window, buffers, swept);
+  if (work_.tables.bloom_tiers() != 0) record_search(window, buffers);
   if (work_.tables.regexes() == 0) return;
   const u32 block = work_.tuning.block_bytes;
   work_.record(

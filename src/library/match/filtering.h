@@ -2,6 +2,8 @@
 // match.
 #pragma once
 
+#include <set>
+
 #include "library/match/workspace.h"
 
 namespace lockstep::match {
@@ -11,16 +13,19 @@ class Filtering {
   explicit Filtering(Workspace& workspace);
 
   u32 longest_literal() const { return longest_literal_; }
-  void record(const Window& window, const WindowBuffers& buffers);
+  /// `swept` has, in ascending order, the expressions that need no hits.
+  void record(const Window& window, const WindowBuffers& buffers, std::span<const u32> swept);
 
  private:
   /// The first position at which a gram of the window's matches may lie.
   u32 start_of(const Window& window) const;
-  void record_sieves(const Window& window, const WindowBuffers& buffers);
+  void record_sieves(const Window& window, const WindowBuffers& buffers, std::span<const u32> swept);
   void record_search(const Window& window, const WindowBuffers& buffers);
   const Kernel& search_kernel();
 
   Workspace& work_;
+  /// The expressions in each sieve. `max_regexes` stands for its literals, which are never swept.
+  std::array<std::set<u32>, first_tier::Bloom / sieve_buckets> members_;
   u32 longest_literal_ = 1;
   bool copies_filter_ = true;
 };

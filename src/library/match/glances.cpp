@@ -36,6 +36,16 @@ Automaton reversed(const Automaton& automaton) {
   return mirror;
 }
 
+// The bytes from the anchor on that every match has, and that are all of its class.
+u32 run_from(const Automaton& automaton, u32 anchor) {
+  u32 last = anchor;
+  while (!automaton.is_accepting[last] && automaton.follows[last].size() == 1 &&
+         automaton.follows[last].front() == Edge{last + 1, always} &&
+         automaton.bytes[last + 1] == automaton.bytes[anchor])
+    ++last;
+  return last + 1 - anchor;
+}
+
 /// Writes the rows of one direction, the likeliest subset first.
 class GlanceWriter {
  public:
@@ -137,6 +147,7 @@ std::vector<u32> add_glances(Tables& tables, const Automaton& automaton, const B
   for (std::size_t i = 0; i < anchors.size(); ++i) {
     glances.push_back(static_cast<u32>(tables.data.size()));
     tables.data.resize(tables.data.size() + glance_part::Count);
+    tables.data[glances[i] + glance_part::Run] = run_from(automaton, anchors[i].state);
   }
   const auto write = [&](const Automaton& direction, u32 part, u32 most) {
     GlanceWriter writer(tables.glance_steps, direction, classes);

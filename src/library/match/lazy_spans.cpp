@@ -20,10 +20,10 @@ LazySpans::Expression* LazySpans::expression_of(u32 pattern) {
 
 void LazySpans::settle(const Batch& batch, Findings& findings) {
   if (expressions_.empty()) return;
-  const u64 earliest = note_needed_starts(findings);
-  if (earliest == nowhere) return;
+  if (!note_needed_starts(findings)) return;
   const u64 window_start = batch.origin + findings.first;
-  fetch_text(batch, static_cast<u32>(std::max(earliest, window_start) - batch.origin), findings.last);
+  text_ = batch.host_text;
+  text_start_ = 0;
   for (Expression& expression : expressions_) {
     if (expression.search.position() < window_start) expression.search.restart(window_start);
   }
@@ -50,8 +50,8 @@ void LazySpans::settle(const Batch& batch, Findings& findings) {
 }
 
 // A match that ends later may start earlier and have priority. So each result's start becomes the earliest of
-// its own and all later ones of its expression. Gives the earliest of all.
-u64 LazySpans::note_needed_starts(Findings& findings) {
+// its own and all later ones of its expression. Says whether any text must be read.
+bool LazySpans::note_needed_starts(Findings& findings) {
   for (Expression& expression : expressions_) expression.earliest_live = nowhere;
   std::erase_if(findings.live_starts, [&](const LiveStart& live) {
     Expression* expression = expression_of(live.pattern);
@@ -65,27 +65,30 @@ u64 LazySpans::note_needed_starts(Findings& findings) {
     expression->earliest_needed = std::min(expression->earliest_needed, findings.starts[i] - 1);
     findings.starts[i] = expression->earliest_needed + 1;
   }
-  return std::ranges::min_element(expressions_, {}, &Expression::earliest_needed)->earliest_needed;
+  return std::ranges::min_element(expressions_, {}, &Expression::earliest_needed)->earliest_needed != nowhere;
 }
 
-// Assertions read one byte before a position and two after it.
+// Assertions read one byte before a position and two after it. A read from a device takes as long as copying
+// tens of kilobytes, so it brings that many more for the searches that follow.
 void LazySpans::fetch_text(const Batch& batch, u32 from, u32 to) {
-  text_ = batch.host_text;
-  text_start_ = 0;
-  if (!text_.empty()) return;
-  text_start_ = std::max(std::min(from, to), 1U) - 1;
-  copy_ = batch.text.slice(text_start_, std::min<u64>(to + 2, batch.text.size()) - text_start_).read();
+  constexpr u64 extra_bytes = 32 << 10;
+  const u32 start = std::max(std::min(from, to), 1U) - 1;
+  const u64 end = std::min<u64>(to + 2, batch.text.size());
+  if (start >= text_start_ && end <= text_start_ + text_.size()) return;
+  text_start_ = start;
+  copy_ = batch.text.slice(start, std::min(end + extra_bytes, batch.text.size()) - start).read();
   text_ = {reinterpret_cast<const char*>(copy_.data()), copy_.size()};
 }
 
 // No match that ends at `end` or later starts before `from`, so the search may skip ahead to there.
 std::optional<u64> LazySpans::search(Expression& expression, const Batch& batch, u64 from, u32 end) {
   const u32 file = batch.file_at(end - 1);
+  from = std::max(from, batch.file_start(file));
+  if (from >= expression.search.position()) expression.search.restart(from);
+  fetch_text(batch, static_cast<u32>(expression.search.position() - batch.origin), end);
   const u64 origin = std::max(batch.file_start(file), batch.origin + text_start_);
   const u64 piece_start = origin - batch.origin;
   const u64 length = file < batch.file_ends.size() ? batch.file_ends[file] - piece_start : text_.size();
-  from = std::max(from, batch.file_start(file));
-  if (from >= expression.search.position()) expression.search.restart(from);
   return expression.search.run({text_.substr(piece_start - text_start_, length), origin}, batch.origin + end);
 }
 

@@ -25,7 +25,7 @@ class LazySpans {
   };
 
   Expression* expression_of(u32 pattern);
-  u64 note_needed_starts(Findings& findings);
+  bool note_needed_starts(Findings& findings);
   void fetch_text(const Batch& batch, u32 from, u32 to);
   std::optional<u64> search(Expression& expression, const Batch& batch, u64 from, u32 end);
 

@@ -32,12 +32,12 @@ void scan(Engine& engine, const Text& text, std::unique_ptr<Collector> collector
   const bool copies = host != nullptr && engine.has_own_memory();
   // The caller's memory is there already, so batches may be longer than a stream's, which makes fewer waits.
   const u64 step = copies ? u64{8} * engine.tuning.batch_bytes : longest_batch;
-  const auto prepare = [&](u64 first) {
+  const auto prepare = [&](u64 first, u64 number) {
     const u64 origin = first - std::min<u64>(first, scan.history());
-    const u64 last = std::min(first + step, size);
+    const u64 last = size - first <= step ? size : preferred_cut(first, first + step, ends);
     const u64 length = std::min(last + lookahead, size) - origin;
     auto end = std::ranges::upper_bound(ends, origin);
-    Batch batch{.text = host != nullptr ? engine.resident(host->substr(origin, length), first / step)
+    Batch batch{.text = host != nullptr ? engine.resident(host->substr(origin, length), number)
                                         : std::get<Buffer<u8>>(text.bytes).slice(origin, length),
                 .host_text = host != nullptr ? host->substr(origin, length) : std::string_view(),
                 .first = static_cast<u32>(first - origin),
@@ -50,9 +50,10 @@ void scan(Engine& engine, const Text& text, std::unique_ptr<Collector> collector
   };
 
   std::future<Batch> next;
-  for (u64 first = 0; first < size; first += step) {
-    const Batch batch = next.valid() ? next.get() : prepare(first);
-    if (copies && first + step < size) next = std::async(std::launch::async, prepare, first + step);
+  for (u64 first = 0, number = 0; first < size; ++number) {
+    const Batch batch = next.valid() ? next.get() : prepare(first, number);
+    first = batch.origin + batch.last;
+    if (copies && first < size) next = std::async(std::launch::async, prepare, first, number + 1);
     scan.run(batch);
   }
   collector->finish();

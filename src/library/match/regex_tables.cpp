@@ -12,6 +12,11 @@ constexpr u32 word_bits = 64;
 
 constexpr u64 bit_of(u32 state) { return u64{1} << (state % word_bits); }
 
+// Masks serve for the edges to a state itself and to the next, and lists for the others.
+bool is_jump(u32 state, const Edge& edge) {
+  return edge.condition != always || (edge.state != state + 1 && edge.state != state);
+}
+
 // Up to four bytes, and the bits to set in a byte of text before comparing. Gives 0 if more are needed.
 u64 pack_stops(const ByteSet& loud) {
   const u32 fold = loud.count() <= most_stops ? 0 : 'a' ^ 'A';
@@ -40,14 +45,18 @@ u32 traits_of_conditions(const Automaton& automaton) {
   return traits;
 }
 
-// Whether a word's worth of states in a row each lead only to the next.
+// Whether a word's worth of states in a row each lead only to the next, or four words' worth also to others.
 bool has_long_count(const Automaton& automaton) {
-  u32 in_a_row = 0;
-  for (u32 state = 0; state < automaton.size() && in_a_row < word_bits; ++state) {
+  u32 plain = 0;
+  u32 advancing = 0;
+  for (u32 state = 0; state < automaton.size(); ++state) {
     const std::vector<Edge>& follows = automaton.follows[state];
-    in_a_row = follows.size() == 1 && follows[0] == Edge{state + 1, always} ? in_a_row + 1 : 0;
+    const bool advances = std::ranges::binary_search(follows, Edge{state + 1, always});
+    advancing = advances && automaton.bytes[state] == automaton.bytes[state + 1] ? advancing + 1 : 0;
+    plain = advances && follows.size() == 1 ? plain + 1 : 0;
+    if (plain == word_bits || advancing == 4 * word_bits) return true;
   }
-  return in_a_row == word_bits;
+  return false;
 }
 
 // The device tests a transition's condition when it reads the next byte, but a `LazySearch` does so at once.
@@ -95,11 +104,12 @@ class Writer {
       const u32 own_masks = masks + state_mask::Count * (state / word_bits);
       std::vector<Edge> others;
       for (const Edge& edge : automaton_.follows[state]) {
-        const bool is_near = edge.condition == always && (edge.state == state + 1 || edge.state == state);
-        if (is_near)
+        if (is_jump(state, edge)) {
+          others.push_back(edge);
+        } else {
           data_[own_masks + (edge.state == state ? state_mask::Loops : state_mask::Advances)] |=
               bit_of(state);
-        if (!is_near) others.push_back(edge);
+        }
       }
       if (others.empty()) continue;
       data_[own_masks + state_mask::Jumps] |= bit_of(state);
@@ -112,10 +122,15 @@ class Writer {
   }
 
   u32 add_rows() {
-    const u32 rows = reserve(words_ * examples_.size());
+    const u32 rows = reserve(examples_.size() * class_row::Count * words_);
     for (u32 state = 0; state < automaton_.size(); ++state) {
-      for (u32 row = 0; row < examples_.size(); ++row) {
-        if (automaton_.bytes[state][examples_[row]])
+      std::array<ByteSet, class_row::Count> bytes;
+      bytes[class_row::Entered] = automaton_.bytes[state];
+      for (const Edge& edge : automaton_.follows[state]) {
+        if (is_jump(state, edge)) bytes[class_row::Jumping] |= automaton_.bytes[edge.state];
+      }
+      for (u32 row = 0; row < class_row::Count * examples_.size(); ++row) {
+        if (bytes[row % class_row::Count][examples_[row / class_row::Count]])
           data_[rows + row * words_ + state / word_bits] |= bit_of(state);
       }
     }

@@ -43,7 +43,8 @@ class Stream::State final : public FileSink {
                   "commit at most `room().size()`.");
     }
     used_ += static_cast<u32>(count);
-    if (count == most) dispatch(used_ - lookahead_, history_);
+    if (count == most)
+      dispatch(preferred_cut<u32>(batch_.first, used_ - lookahead_, batch_.file_ends), history_);
   }
 
   void begin_file(bool has_utf8_mark) override {

@@ -7,17 +7,19 @@ namespace {
 
 // A sweep reads a segment three times if its first guess is right, and twice more for each further round.
 constexpr u32 passes_of_a_sweep = 4;
-// An expression that had a long chain is likely to have more, and each attempt to confirm one is wasted.
+// An expression that has a long chain in the first window is likely to have more, and each attempt to confirm
+// one is wasted. After a window without any it has more likely met an odd file, so then the terms start from
+// one window.
 constexpr u32 first_term = 16;
 constexpr u32 longest_term = 256;
 // A deterministic automaton reads this many bytes in the time of a position automaton's step, or shares its
 // pass.
-constexpr u32 dfa_bytes_of_a_step = 32;
+constexpr u32 dfa_bytes_of_a_step = 16;
 // The spans of a delimited expression are quicker to sweep once one in so many bytes needs confirming.
 constexpr u32 swept_bytes_of_a_confirmed_one = 16;
 
 /// Whether one byte opens its matches and a few end the state after that, as in `"[^"]*"`. A CPU's sweep then
-/// steps only at bytes that would each be a place to try, and passes the others 8 at a time.
+/// steps only at bytes that would each be a place to try, and passes the others 16 at a time.
 bool is_delimited(const Tables& tables, u32 regex) {
   const u32 quiet = tables.header(regex, field::Quiet);
   if (quiet == 0 || tables.header(regex, field::Words) != 1 || tables.header(regex, field::Lead) != 0)
@@ -42,17 +44,18 @@ struct Segments {
 
 }  // namespace
 
-u32 Sweeping::segments_for(u32 length, u64 regexes) const {
+u32 Sweeping::segments_for(u32 length, u64 regexes, u64 shortest) const {
   const Tuning& tuning = work_.tuning;
   if (passes_of_a_sweep * regexes >= tuning.lanes) return 1;
   // `walk` visits the segments serially, so the time is least when their number is near their length.
   const auto balanced = static_cast<u64>(2 * std::sqrt(length));
-  return static_cast<u32>(std::max<u64>(
-      std::min({4 * u64{tuning.lanes} / regexes, balanced, u64{length / tuning.shortest_segment}}), 1));
+  return static_cast<u32>(
+      std::max<u64>(std::min({4 * u64{tuning.lanes} / regexes, balanced, length / shortest}), 1));
 }
 
 Limits Sweeping::limits(const Window& window, const WindowBuffers& buffers) {
-  const u32 at_once = std::min(segments_for(window.length(), 1), work_.tuning.lanes);
+  const u32 at_once =
+      std::min(segments_for(window.length(), 1, work_.tuning.shortest_segment), work_.tuning.lanes);
   const u32 longest_chain =
       at_once <= passes_of_a_sweep ? ~u32{0} : passes_of_a_sweep * (window.length() / at_once);
   if (finds_spans_ && work_.tuning.is_for_gpu) return {longest_chain, exempt, buffers.spent};
@@ -91,18 +94,24 @@ void Sweeping::adopt(const Buffer<u32>& is_swept) {
   }
   is_swept.write(marks);
   dfas_.assign(together);
-  swept_count_ = static_cast<u32>(alone_.size() + together.size());
-  remaining_windows_ = term_;
+  swept_.clear();
+  std::ranges::merge(alone_, together, std::back_inserter(swept_));
+  // A delimited expression is quicker to sweep than to sift for, even where it is rare.
+  const bool has_delimited =
+      std::ranges::any_of(swept_, [&](u32 regex) { return is_delimited(work_.tables, regex); });
+  remaining_windows_ = has_delimited ? std::max(term_, first_term) : term_;
 }
 
 void Sweeping::release(const Buffer<u32>& is_swept) {
   alone_.clear();
   dfas_.assign({});
-  swept_count_ = remaining_windows_ = 0;
+  swept_.clear();
+  remaining_windows_ = 0;
   work_.list.fill(is_swept, 0);
 }
 
 void Sweeping::finish_window(const Buffer<u32>& is_swept) {
+  if (swept_.empty()) term_ = 1;
   if (remaining_windows_ == 0) return;
   if (--remaining_windows_ != 0) return;
   release(is_swept);
@@ -135,11 +144,14 @@ void Sweeping::record(const Window& window, const WindowBuffers& buffers) {
 
 void Sweeping::record_group(const Window& window, const WindowBuffers& buffers, const Buffer<u32>& regexes,
                             u32 words, bool has_long_count) {
+  const bool runs_ahead = has_long_count && window.finds_spans();
   const u32 row_length = words * elements_of_a_word(window);
   const u64 elements_of_a_segment = regexes.size() * sweep_row::Count * row_length;
   const u64 fitting = std::max<u64>(work_.tuning.most_sweep_bytes / sizeof(u64) / elements_of_a_segment, 1);
-  const u64 length =
-      ceil_divide(window.length(), std::min<u64>(segments_for(window.length(), regexes.size()), fitting));
+  // `walk` copies the start of each live state from segment to segment, so a long count needs long segments.
+  const u64 shortest = u64{work_.tuning.shortest_segment} * (runs_ahead ? words : 1);
+  const u64 length = ceil_divide(
+      window.length(), std::min<u64>(segments_for(window.length(), regexes.size(), shortest), fitting));
   const u64 count = ceil_divide(window.length(), length);
   const Buffer<u32> frontiers = work_.scratch.take<u32>(Slot::Frontiers, regexes.size());
   const Segments segments{.regexes = regexes,
@@ -152,7 +164,6 @@ void Sweeping::record_group(const Window& window, const WindowBuffers& buffers, 
   const KernelShape& shape = work_.shape;
   const u32 state_words = words == 1 ? 1 : most_state_words;
   const bool finds_spans = window.finds_spans();
-  const bool runs_ahead = has_long_count && finds_spans && !work_.tuning.is_for_gpu;
   for (u32 round = 0;; ++round) {
     work_.record(kit::Launch(work_.kernels.get("sweep.lk", "walk", {state_words, finds_spans, runs_ahead}),
                              {{"window", window},

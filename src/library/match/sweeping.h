@@ -16,7 +16,8 @@ class Sweeping {
   /// Where confirming has taken as long as a sweep of the window would. It records the reset of `spent`.
   Limits limits(const Window& window, const WindowBuffers& buffers);
 
-  u32 swept() const { return swept_count_; }
+  /// In ascending order.
+  std::span<const u32> swept() const { return swept_; }
   /// Sweeps, for the next few windows, the expressions that `is_swept` marks.
   void adopt(const Buffer<u32>& is_swept);
   void finish_window(const Buffer<u32>& is_swept);
@@ -28,7 +29,7 @@ class Sweeping {
  private:
   /// Sends all expressions back to hits.
   void release(const Buffer<u32>& is_swept);
-  u32 segments_for(u32 length, u64 regexes) const;
+  u32 segments_for(u32 length, u64 regexes, u64 shortest) const;
   void record_group(const Window& window, const WindowBuffers& buffers, const Buffer<u32>& regexes, u32 words,
                     bool has_long_count);
 
@@ -37,7 +38,7 @@ class Sweeping {
   std::vector<bool> lacks_dfa_;  ///< For each expression, whether that has been found out.
   bool finds_spans_ = false;
   std::vector<u32> alone_;  ///< The swept expressions that `dfas_` does not have.
-  u32 swept_count_ = 0;
+  std::vector<u32> swept_;
   u32 term_ = 0;  ///< The windows for which expressions are adopted.
   u32 remaining_windows_ = 0;
 };

@@ -155,13 +155,14 @@ class Compiler {
   }
 
   void write(const Regex& regex, const std::optional<Anchoring>& anchoring) {
-    const u32 tag = 1U << is_regex_shift | tables_.regexes();
+    const u32 number = tables_.regexes();
     const std::vector<u32> glances = add_regex(tables_, regex.pattern, regex.automaton, regex.is_lazy,
                                                anchoring, anchoring ? glance_states(*anchoring) : 0);
     if (!anchoring) return;
     fold_case();
     for (std::size_t i = 0; i < glances.size(); ++i) {
       const Anchor& anchor = anchoring->anchors[i];
+      const u32 tag = (anchor.starts_word ? 1U << starts_word_shift : 0) | 1U << is_regex_shift | number;
       for (const Gram& gram : anchor.grams) keys_.strings.push_back({gram, tag, glances[i]});
       if (anchor.stride != 0)
         (anchor.stride == 1 ? keys_.fine : keys_.coarse).add({{}, tag, glances[i]}, anchor.samples);

@@ -8,15 +8,15 @@
 //
 //   literal     the pair (length, offset of its gram); for each 8 bytes, their value and the bits that matter
 //   glance      for each direction the pair (base, row). In `glance_steps`, the element at the base plus a
-//   row
-//               plus a class of bytes is the next row, or an answer
+//               row plus a class of bytes is the next row, or an answer. Then comes the length of its run:
+//               the bytes from the anchor on that every match has, and that are all of one class
 //   expression  the bytes of its lead, and its first bytes, in 4 words each; the stops of its first bytes;
-//   the lists of its starting and
-//               accepting states; for each word of states, those that enter the next one, that enter
-//               themselves, and that have other targets; for each state, the list of those targets, and the
-//               states of its word that have the same list
-//   rows        for each class of bytes, words of states: at `Classes` those that it enters, and at `Quiet`,
-//               unless that is 0, those that it leads back to themselves and nowhere else
+//               the lists of its starting and accepting states; for each word of states, those that enter
+//               the next one, that enter themselves, and that have other targets; for each state, the list
+//               of those targets, and the states of its word that have the same list
+//   rows        for each class of bytes, words of states. At `Classes` there are two: those that it enters,
+//               and those whose other targets include one of them. At `Quiet`, unless that is 0, there are
+//               those that it leads back to themselves and nowhere else
 //   stops       before the rows at `Quiet`, for each state from the last to the first, 0 or the pair
 //               (4 bytes, fold). Every byte that, with the bits of `fold` set, is none of the four is quiet
 //   list        the pair (offset, count) of targets, each a word of states and the pair (word, condition)
@@ -38,6 +38,8 @@ inline constexpr u32 hit_block = class_samples * coarse_stride;
 inline constexpr u32 tier_shift = 24;
 /// This bit of a tag is set for an expression, and clear for a literal.
 inline constexpr u32 is_regex_shift = pattern_bits;
+/// This bit of a tag is set for an anchor that `starts_word`.
+inline constexpr u32 starts_word_shift = is_regex_shift + 1;
 inline constexpr u32 class_map_bytes = 256;
 inline constexpr u32 most_stops = 4;
 inline constexpr u32 most_state_words = max_regex_states / 64;
@@ -90,9 +92,14 @@ namespace state_mask {
 enum : u8 { Advances, Loops, Jumps, Count };
 }  // namespace state_mask
 
+/// The rows that a class of bytes has from `field::Classes` on.
+namespace class_row {
+enum : u8 { Entered, Jumping, Count };
+}  // namespace class_row
+
 /// Where the parts of a glance begin.
 namespace glance_part {
-enum : u8 { Forwards, Backwards, Count };
+enum : u8 { Forwards, Backwards, Run, Count };
 }  // namespace glance_part
 
 /// What a step of a glance leads to. Anything from `FirstRow` on is a row.
@@ -117,7 +124,7 @@ enum : u8 { IsLiteral = 1, IgnoresCase = 2 };
 inline constexpr std::string_view saved_magic{"\x89LKSCAN\n"};
 
 /// Raise it with each change to the tables or their meaning: older saved sets are then compiled again.
-inline constexpr u64 tables_version = 5;
+inline constexpr u64 tables_version = 6;
 
 struct Tables {
   // For the host.

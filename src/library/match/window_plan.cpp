@@ -19,14 +19,15 @@ void WindowPlan::begin_scan(Mode mode) {
 u32 WindowPlan::window_end(const Batch& batch, u32 first) const {
   // The hits of expressions without grams are known in advance, and may take half of the list.
   const u64 most_blocks = capacity_ / (2 * tables_.unfiltered.size() + 1) + 1;
-  return first + static_cast<u32>(
-                     std::min<u64>({next_length_, batch.last - first, most_blocks * tuning_.block_bytes}));
+  const u64 length = std::min<u64>(next_length_, most_blocks * tuning_.block_bytes);
+  if (length >= batch.last - first) return batch.last;
+  return preferred_cut<u32>(first, first + length, batch.file_ends);
 }
 
 // The aim is lists that are two thirds full.
 void WindowPlan::adapt(u64 length, u64 needed) {
   if (needed > capacity_ && length == 1) capacity_ = needed;
-  if (needed <= capacity_ && length < next_length_) return;
+  if (needed <= capacity_ && 2 * length < next_length_) return;
   const u64 fitting = std::max<u64>(length * capacity_ / (needed + 1) * 2 / 3, 1);
   next_length_ = static_cast<u32>(std::min({fitting, most_growth * length, u64{tuning_.window_bytes}}));
 }

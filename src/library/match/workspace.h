@@ -93,10 +93,12 @@ struct Found {
   Buffer<u64> keys;
   Buffer<u64> starts;
   Buffer<u64> totals;  ///< A `Totals`.
-  Buffer<u64> counts;  ///< One for each pattern.
+  u32 patterns;
+  u32 count_rows;
+  Buffer<u64> counts;  ///< Rows with one for each pattern, which add up.
   Buffer<u64> recent;  ///< A cache of the occurrences that have been listed.
   Buffer<u64> work;    ///< For a profile, the counters of `work_counter`. Otherwise it is empty.
-  LOCKSTEP_FIELDS(mode, keys, starts, totals, counts, recent, work)
+  LOCKSTEP_FIELDS(mode, keys, starts, totals, patterns, count_rows, counts, recent, work)
 };
 
 /// What confirming may take for one expression, in bytes of text: in one chain, and in all of a window's.
