@@ -180,8 +180,8 @@ class _Bundler:
         if isinstance(step, Fill):
             cell = step.cell
             value = self._printer.literal(Literal(step.value.value, cell.storage))[0]
-            parameter = f"cell: inout {self._element(cell.storage, cell.shape)}[]"
-            self._add_launch(self._parse("fill", [parameter], f"cell[0] = {value};"), [self._places[cell]])
+            declared = f"cell: inout {self._element(cell.storage, cell.shape)}[]"
+            self._add_launch(self._parse("fill", [declared], f"cell[0] = {value};"), [self._places[cell]])
             return
         number = self._compiled.plan.launches.index(step)
         sources: list[int | None] = []
