@@ -1,10 +1,10 @@
 #include "findings.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "library/match/codes.h"
-#include "library/match/file_walk.h"
-#include "support/codes.h"
+#include "library/match/file_feed.h"
 
 namespace lockstep::python {
 namespace {
@@ -100,34 +100,22 @@ nb::list find_in_texts(AnyMatcher& matcher, const nb::list& given, const nb::lis
 template <class AnyMatcher>
 nb::tuple find_in_files(AnyMatcher& matcher, const nb::list& given, const nb::list& included,
                         const nb::list& excluded, bool is_raw) {
-  const std::vector<std::string> paths = strings_of(given);
+  std::vector<std::string> paths = strings_of(given);
+  std::ranges::replace(paths, "-", "./-");
   FindingStream findings(matcher);
   std::vector<std::pair<std::string, Error>> failures;
   u64 skipped = 0;
-  const auto counts_as_skipped = [&](std::string_view path) {
-    const bool is_skipped = findings.skips(path);
-    skipped += is_skipped ? 1 : 0;
-    return is_skipped;
-  };
-  const auto add_file = [&](const std::string& path, int descriptor) {
-    if (counts_as_skipped(path)) return true;
-    findings.name_file(path);
-    try {
-      findings.use([&](auto& stream) { stream.add_file(descriptor, path, {.is_raw = is_raw}); });
-    } catch (const Error& error) {
-      if (error.code() != codes::unreadable_file.id) throw;
-      failures.emplace_back(path, error);
-    }
-    return true;
-  };
-  FileWalk walk({strings_of(included), strings_of(excluded)}, add_file,
-                [&](const std::string& path, int cause) {
-                  failures.emplace_back(path, unreadable_path(codes::unreadable_file, path, cause));
-                });
-  walk.skip_folders(counts_as_skipped);
+  const FileFeed feed{
+      .filter = {strings_of(included), strings_of(excluded)},
+      .reading = {.is_raw = is_raw},
+      .skips = [&](std::string_view path) { return findings.skips(path); },
+      .begin_file = [&](const std::string& path) { findings.name_file(path); },
+      .complain = [&](const std::string& path, const Error& error) { failures.emplace_back(path, error); }};
   interruptibly([&] {
-    for (const std::string& path : paths) walk.walk(path == "-" ? "./-" : path);
-    findings.use([](auto& stream) { stream.finish(); });
+    findings.use([&](auto& stream) {
+      skipped = feed_files(stream, matcher.device(), paths, feed);
+      stream.finish();
+    });
   });
   if (!paths.empty() && findings.files() == 0 && failures.empty() && skipped == 0) {
     throw Error(

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <lockstep/match.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,8 +11,7 @@
 #include "cli/output.h"
 #include "cli/path_list.h"
 #include "cli/scan_report.h"
-#include "library/match/file_walk.h"
-#include "support/codes.h"
+#include "library/match/file_feed.h"
 #include "support/new_file.h"
 #include "support/stopwatch.h"
 #include "support/text.h"
@@ -105,39 +105,27 @@ struct Job {
 
 /// `skips` tells whether the rules leave a file or a folder out.
 template <class AnyStream>
-void feed(const Job& job, AnyStream& stream, const std::function<bool(std::string_view)>& skips) {
-  const auto complain = [&](const Error& error) {
+void feed(const Job& job, AnyStream& stream, const Device& device,
+          std::function<bool(std::string_view)> skips) {
+  const auto begin_file = [&](const std::string& path) {
+    job.names.add(path, stream.first_open_file());
+    ++job.totals.files;
+  };
+  const auto complain = [&](const std::string&, const Error& cause) {
+    const Error error(codes::unreadable_input, cause.message(), cause.fix());
     print_notice(fmt::format("{}\n", error.what()));
     job.totals.failures.push_back(error.message());
-  };
-  const auto counts_as_skipped = [&](std::string_view path) {
-    const bool is_skipped = skips && skips(path);
-    job.totals.skipped += is_skipped ? 1 : 0;
-    return is_skipped;
   };
   const FileOptions reading{.is_raw = job.options.has("--raw"),
                             .wants_more = [&] { return job.report.has_reader(); },
                             .after_flush = [&] { job.report.flush(); }};
-  const auto add_file = [&](const std::string& path, int descriptor) {
-    if (counts_as_skipped(path)) return true;
-    job.names.add(path, stream.first_open_file());
-    ++job.totals.files;
-    try {
-      stream.add_file(descriptor, path, reading);
-    } catch (const Error& error) {
-      if (error.code() != codes::unreadable_file.id) throw;
-      complain({codes::unreadable_input, error.message(), error.fix()});
-    }
-    return job.report.has_reader();
-  };
-  FileWalk walk(job.filter, add_file, [&](const std::string& path, int cause) {
-    complain(unreadable_path(codes::unreadable_input, path, cause));
-  });
-  walk.skip_folders(counts_as_skipped);
-  if (job.options.has("--files-from")) walk.skip_repeats();
-  for (const std::string& path : job.paths) {
-    if (!walk.walk(path)) break;
-  }
+  job.totals.skipped = feed_files(stream, device, job.paths,
+                                  {.filter = job.filter,
+                                   .reading = reading,
+                                   .skips_repeats = job.options.has("--files-from"),
+                                   .skips = std::move(skips),
+                                   .begin_file = begin_file,
+                                   .complain = complain});
   stream.finish();
 }
 
@@ -159,12 +147,12 @@ void scan_paths(const Job& job, const ScanSubjects& subjects) {
     scan_with<RuleMatcher>(job, *subjects.rules, [&](RuleMatcher& matcher) {
       RuleStream stream(matcher, [&](const Detection& found) { job.report.add(found); },
                         {.redacts = subjects.redacts});
-      feed(job, stream, [&](std::string_view path) { return matcher.rules().skips(path); });
+      feed(job, stream, matcher.device(), [&](std::string_view path) { return matcher.rules().skips(path); });
     });
   } else {
     scan_with<Matcher>(job, subjects.patterns.value(), [&](Matcher& matcher) {
       Stream stream(matcher, job.report.receiver());
-      feed(job, stream, nullptr);
+      feed(job, stream, matcher.device(), nullptr);
     });
   }
   if (job.totals.files != 0 || !job.totals.failures.empty()) return;

@@ -135,6 +135,21 @@ TEST_F(ScanFiles, AFileThatIsNotWhatItsMarkSaysIsReported) {
   EXPECT_EQ(output_of("lockstep scan -e key --raw binary"), "binary:1:6: key: key\n");
 }
 
+TEST_F(ScanFiles, ManyFilesGiveTheSameRowsOnAnyNumberOfThreads) {
+  sh("mkdir -p many/a many/b; seq 900 | sed 's/^/key/' >all; split -l 3 all many/a/; split -l 9 all many/b/;"
+     "ln -s ../all many/link; printf '[[rules]]\\nid = \"r\"\\nregex = \"key[0-9]+\"\\n' >rules.toml");
+  for (const std::string search : {"-e 'key[0-9]+'", "--rules rules.toml --show-secrets"}) {
+    const std::string scan = "lockstep scan " + search + " many x/build/repo/a.ts - many/link <all";
+    const std::string rows = output_of(scan + " --threads 1");
+    EXPECT_EQ(std::ranges::count(rows, '\n'), 3600);
+    EXPECT_EQ(output_of(scan), rows);
+    // Few descriptors are enough, and the output is not scanned.
+    EXPECT_EQ(
+        output_of("(ulimit -n 32; " + scan + " --threads 8 >many/b/out); cat many/b/out; rm many/b/out"),
+        rows);
+  }
+}
+
 // The writer keeps the pipe open until the row has been read, so a row that waits for the end never comes.
 TEST_F(ScanFiles, RowsFromAPipeComeBeforeItsEnd) {
   const auto first_bytes = [&](const std::string& arguments, u32 count) {

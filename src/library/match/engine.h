@@ -29,7 +29,10 @@ class Engine {
     Scan(Engine& engine, Collector& collector);
     Scan(const Scan&) = delete;
     Scan& operator=(const Scan&) = delete;
-    ~Scan() { engine_.is_scanning_ = false; }
+    ~Scan() {
+      engine_.is_scanning_ = false;
+      engine_.has_scanned_ = true;
+    }
 
     /// The bytes that a batch must have before `first`, unless a file starts sooner.
     u32 history() const;
@@ -42,6 +45,10 @@ class Engine {
     Collector& collector_;
     bool is_inside_file_ = false;  ///< No file was known to end with the latest window.
   };
+
+  bool has_scanned() const { return has_scanned_; }
+  /// Spares the first window some of its wait. Another thread may call this during a scan.
+  void load_kernels() const { filtering_.load_kernels(); }
 
   /// Whether `resident` copies.
   bool has_own_memory() const { return !device.shares_host_memory(); }
@@ -84,6 +91,7 @@ class Engine {
   std::array<Output, 2> outputs_;
   u64 finished_windows_ = 0;
   bool is_scanning_ = false;
+  bool has_scanned_ = false;
 };
 
 }  // namespace lockstep::match

@@ -37,7 +37,9 @@ class FileReader {
   FileReader(FileSink& stream, int descriptor, const std::string& name, const FileOptions& options)
       : stream_(stream), descriptor_(descriptor), name_(name), options_(options) {
     struct stat status{};
-    may_pause_ = fstat(descriptor, &status) == 0 && !S_ISREG(status.st_mode);
+    if (fstat(descriptor, &status) != 0) return;
+    may_pause_ = !S_ISREG(status.st_mode);
+    if (!may_pause_) stated_bytes_ = static_cast<u64>(status.st_size);
   }
 
   void read_all() {
@@ -83,8 +85,15 @@ class FileReader {
       runtime::Interruption::poll();
       if (may_pause_ && !is_ready_within(interruption_milliseconds)) continue;
       const std::span<char> room = stream_.room();
-      const ssize_t count = read(descriptor_, room.data(), std::min(room.size(), most));
-      if (count > 0) return {room.data(), static_cast<std::size_t>(count)};
+      const std::size_t asked = std::min(room.size(), most);
+      const ssize_t count = read(descriptor_, room.data(), asked);
+      if (count > 0) {
+        const auto bytes = static_cast<std::size_t>(count);
+        read_bytes_ += bytes;
+        // A read that stops short at the file's size has met the end, so no call need ask again.
+        is_at_end_ = bytes < asked && read_bytes_ == stated_bytes_;
+        return {room.data(), bytes};
+      }
       if (count == 0) break;
       if (errno != EINTR) refuse_read(name_, errno);
     }
@@ -111,6 +120,8 @@ class FileReader {
   const FileOptions& options_;
   bool may_pause_ = false;
   bool is_at_end_ = false;
+  u64 stated_bytes_ = 0;  ///< 0 for a pipe, and for most files of /proc.
+  u64 read_bytes_ = 0;
   Stopwatch since_flush_;
 };
 

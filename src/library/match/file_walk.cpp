@@ -3,7 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -11,7 +11,6 @@
 #include <memory>
 
 #include "library/match/codes.h"
-#include "support/files.h"
 #include "support/text.h"
 
 namespace lockstep::match {
@@ -39,16 +38,12 @@ bool PathFilter::admits(const std::vector<std::string>& names, bool is_folder) c
 }
 
 FileWalk::FileWalk(PathFilter filter, Visit visit, Complain complain)
-    : filter_(std::move(filter)), visit_(std::move(visit)), complain_(std::move(complain)) {
-  fstat(STDOUT_FILENO, &output_);
-}
+    : filter_(std::move(filter)), visit_(std::move(visit)), complain_(std::move(complain)) {}
 
-bool FileWalk::walk(const std::string& path) {
-  return path == "-" ? visit_(path, STDIN_FILENO) : enter(path, AT_FDCWD, DT_UNKNOWN);
-}
+bool FileWalk::walk(const std::string& path) { return enter(path, AT_FDCWD, DT_UNKNOWN); }
 
 // Most files are small, so system calls take much of the time. A folder's entry usually tells its type, and
-// is opened without a walk along its whole path.
+// can be opened without a walk along its whole path.
 bool FileWalk::enter(const std::string& path, int folder, unsigned char type) {
   const bool is_named = names_.empty();
   const char* name = is_named ? path.c_str() : names_.back().c_str();
@@ -65,17 +60,7 @@ bool FileWalk::enter(const std::string& path, int folder, unsigned char type) {
   if (!is_named && type != DT_DIR && type != DT_REG) return true;
   if (skips_repeats_ && !entered_.insert(path).second) return true;
   if (type == DT_DIR) return (skips_folder_ && skips_folder_(path)) || enter_folder(path);
-
-  const FileDescriptor file(openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOCTTY));
-  if (!file.is_open()) complain_(path, errno);
-  return !file.is_open() || is_output(file.get()) || visit_(path, file.get());
-}
-
-// Reading what we print might never end.
-bool FileWalk::is_output(int descriptor) const {
-  struct stat status{};
-  return S_ISREG(output_.st_mode) && fstat(descriptor, &status) == 0 && status.st_dev == output_.st_dev &&
-         status.st_ino == output_.st_ino;
+  return visit_({path, folder, name, is_named, type == DT_REG});
 }
 
 bool FileWalk::enter_folder(const std::string& path) {

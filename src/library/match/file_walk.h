@@ -1,8 +1,7 @@
-// The files that some paths stand for, opened one after another.
+// The files that some paths stand for, one after another.
 #pragma once
 
 #include <lockstep/error.h>
-#include <sys/stat.h>
 
 #include <functional>
 #include <unordered_set>
@@ -30,13 +29,21 @@ class PathFilter {
   bool admits_other_files_ = true;
 };
 
+struct FoundFile {
+  const std::string& path;
+  int folder;  ///< With `name`, for `openat`. Both last only as long as the visit.
+  const char* name;
+  bool is_named;  ///< It is one of the paths, and was not found in a folder.
+  bool is_regular;
+};
+
 /// A folder stands for the regular files under it, in the order of their names' bytes. Symbolic links are
-/// followed only where a path names them, so no loop can form. `-` is standard input.
+/// followed only where a path names them, so no loop can form.
 class FileWalk {
  public:
   /// Gives false to end the walk.
-  using Visit = std::function<bool(const std::string& path, int descriptor)>;
-  /// Takes the `errno` of a file or folder that cannot be read.
+  using Visit = std::function<bool(const FoundFile& file)>;
+  /// Takes the `errno` of a path that cannot be found, or a folder that cannot be read.
   using Complain = std::function<void(const std::string& path, int cause)>;
 
   FileWalk(PathFilter filter, Visit visit, Complain complain);
@@ -54,13 +61,11 @@ class FileWalk {
   /// `type` is that of a folder's entry, such as `DT_REG`. The entry's name is the last of `names_`.
   bool enter(const std::string& path, int folder, unsigned char type);
   bool enter_folder(const std::string& path);
-  bool is_output(int descriptor) const;
 
   PathFilter filter_;
   Visit visit_;
   Complain complain_;
   std::function<bool(std::string_view)> skips_folder_;
-  struct stat output_{};
   std::vector<std::string> names_;  ///< Of the current path, below the named one.
   bool skips_repeats_ = false;
   std::unordered_set<std::string> entered_;

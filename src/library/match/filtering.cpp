@@ -63,6 +63,20 @@ const Kernel& Filtering::search_kernel() {
   return search_kernel();
 }
 
+const Kernel& Filtering::sift_kernel() const {
+  const KernelShape& shape = work_.shape;
+  const u32 tile_bytes = work_.tuning.tile_bytes;
+  if (!work_.tuning.is_for_gpu) return work_.kernels.get("sieve.lk", "sift_tiles", {shape.stage, tile_bytes});
+  return work_.kernels.get("sieve.lk", "sift_words", {shape.search_group, shape.stage, tile_bytes});
+}
+
+const Kernel& Filtering::seed_kernel() const { return work_.kernels.get("confirm.lk", "seed"); }
+
+void Filtering::load_kernels() const {
+  if (std::ranges::any_of(members_, [](const std::set<u32>& sieve) { return !sieve.empty(); })) sift_kernel();
+  if (work_.tables.regexes() != 0) seed_kernel();
+}
+
 u32 Filtering::start_of(const Window& window) const {
   return window.first - std::min(window.first, longest_literal_ - 1);
 }
@@ -70,7 +84,6 @@ u32 Filtering::start_of(const Window& window) const {
 void Filtering::record_sieves(const Window& window, const WindowBuffers& buffers,
                               std::span<const u32> swept) {
   const Tuning& tuning = work_.tuning;
-  const KernelShape& shape = work_.shape;
   const ResidentTables& resident = work_.resident;
   const u32 from = start_of(window);
   const u64 tiles = ceil_divide(window.last - from, tuning.tile_bytes);
@@ -87,16 +100,14 @@ void Filtering::record_sieves(const Window& window, const WindowBuffers& buffers
                       ceil_divide(tiles, rounds)};
   if (sieves.strings.empty() && sieves.fine.empty() && sieves.coarse.empty()) return;
   const Hits hits{buffers.is_swept, buffers.hits};
+  const Kernel& sift = sift_kernel();
   if (tuning.is_for_gpu) {
-    const Kernel& sift =
-        work_.kernels.get("sieve.lk", "sift_words", {shape.search_group, shape.stage, tuning.tile_bytes});
     return work_.record(kit::Launch(sift, {{"window", window},
                                            {"grams", resident.grams},
                                            {"sieves", sieves},
                                            {"hits", hits},
                                            {"found", buffers.found}}));
   }
-  const Kernel& sift = work_.kernels.get("sieve.lk", "sift_tiles", {shape.stage, tuning.tile_bytes});
   work_.record(kit::Launch(sift, {{"window", window},
                                   {"grams", resident.grams},
                                   {"sieves", sieves},
@@ -131,18 +142,17 @@ void Filtering::record(const Window& window, const WindowBuffers& buffers, std::
   if (work_.tables.bloom_tiers() != 0) record_search(window, buffers);
   if (work_.tables.regexes() == 0) return;
   const u32 block = work_.tuning.block_bytes;
-  work_.record(
-      kit::Launch(work_.kernels.get("confirm.lk", "seed"), {{"first", window.first},
-                                                            {"last", window.last},
-                                                            {"block", block},
-                                                            {"blocks", ceil_divide(window.length(), block)},
-                                                            {"goes_on", window.goes_on},
-                                                            {"headers", work_.resident.automata.headers},
-                                                            {"unfiltered", work_.resident.unfiltered},
-                                                            {"is_swept", buffers.is_swept},
-                                                            {"carried", buffers.entering.states},
-                                                            {"hits", buffers.hits},
-                                                            {"totals", buffers.found.totals}}));
+  work_.record(kit::Launch(seed_kernel(), {{"first", window.first},
+                                           {"last", window.last},
+                                           {"block", block},
+                                           {"blocks", ceil_divide(window.length(), block)},
+                                           {"goes_on", window.goes_on},
+                                           {"headers", work_.resident.automata.headers},
+                                           {"unfiltered", work_.resident.unfiltered},
+                                           {"is_swept", buffers.is_swept},
+                                           {"carried", buffers.entering.states},
+                                           {"hits", buffers.hits},
+                                           {"totals", buffers.found.totals}}));
 }
 
 }  // namespace lockstep::match

@@ -13,6 +13,8 @@ class Filtering {
   explicit Filtering(Workspace& workspace);
 
   u32 longest_literal() const { return longest_literal_; }
+  /// Loads the kernels that most windows need. It may run beside `record`.
+  void load_kernels() const;
   /// `swept` has, in ascending order, the expressions that need no hits.
   void record(const Window& window, const WindowBuffers& buffers, std::span<const u32> swept);
 
@@ -22,6 +24,8 @@ class Filtering {
   void record_sieves(const Window& window, const WindowBuffers& buffers, std::span<const u32> swept);
   void record_search(const Window& window, const WindowBuffers& buffers);
   const Kernel& search_kernel();
+  const Kernel& sift_kernel() const;
+  const Kernel& seed_kernel() const;
 
   Workspace& work_;
   /// The expressions in each sieve. `max_regexes` stands for its literals, which are never swept.

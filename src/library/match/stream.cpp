@@ -8,6 +8,7 @@
 #include "library/match/codes.h"
 #include "library/match/collectors.h"
 #include "library/match/file_reader.h"
+#include "support/fork.h"
 #include "support/host_memory.h"
 
 namespace lockstep::match {
@@ -22,6 +23,10 @@ class Stream::State final : public FileSink {
         lookahead_(std::max(lookahead, collector_->future())),
         slots_(engine.has_own_memory() ? 3 : 2) {
     for (Slot& slot : slots_) slot.block = HostBlock(u64{history_} + engine.tuning.batch_bytes + lookahead_);
+    // The kernels load while the caller finds and reads the first batch. If that fails, the batch's own
+    // attempt gives the error.
+    if (!engine.has_scanned() && engine.pool.size() > 1)
+      loading_.get(std::async(std::launch::async, [&engine] { engine.load_kernels(); }));
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
@@ -75,6 +80,7 @@ class Stream::State final : public FileSink {
     dispatch(used_, 0);
     is_open_ = false;
     slot(batches_ - 1).scanned.get();
+    if (const auto* loading = loading_.find()) loading->wait();
     scan_.reset();
     collector_->finish();
   }
@@ -154,6 +160,7 @@ class Stream::State final : public FileSink {
   u32 used_ = 0;
   bool is_open_ = true;
   std::atomic<u64> first_open_file_ = 0;
+  PerProcess<std::future<void>> loading_;
 };
 
 Stream::Stream(Matcher& matcher, Receiver receiver)
