@@ -1,6 +1,8 @@
 """Findings with their lines, in texts, folders and streams, of patterns and of rules."""
 
+import os
 import pickle
+import signal
 from pathlib import Path
 
 import pytest
@@ -44,6 +46,25 @@ def test_folders_globs_and_unreadable_paths(matcher, tmp_path):
     assert len(matcher.find_in_files(tmp_path, exclude=["sub"])) == 2
     with pytest.raises(lockstep.InputError, match="select no file"):
         matcher.find_in_files(tmp_path, include="*.js")
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("matcher", [Matcher(r"\d+"), RuleMatcher(RULE)], ids=["patterns", "rules"])
+def test_many_files_come_in_order_also_in_a_forked_child(matcher, tmp_path):
+    numbers = [str(number) for number in range(100, 400)]
+    for number in numbers:
+        (tmp_path / number).write_text(f"id={number}", encoding="utf-16" if number == "250" else "ascii")
+
+    def is_right() -> bool:
+        found = [(Path(each.path).name, each.text) for each in matcher.find_in_files(tmp_path)]
+        return found == [(number, number.encode()) for number in numbers]
+
+    assert is_right()
+    child = os.fork()
+    if child == 0:
+        signal.alarm(60)
+        os._exit(0 if is_right() else 1)
+    assert os.waitpid(child, 0)[1] == 0
 
 
 @pytest.mark.parametrize("matcher", [Matcher(r"\d+"), RuleMatcher(RULE)], ids=["patterns", "rules"])

@@ -106,7 +106,7 @@ struct Job {
 /// `skips` tells whether the rules leave a file or a folder out.
 template <class AnyStream>
 void feed(const Job& job, AnyStream& stream, const Device& device,
-          std::function<bool(std::string_view)> skips) {
+          const std::function<bool(std::string_view)>& skips) {
   const auto begin_file = [&](const std::string& path) {
     job.names.add(path, stream.first_open_file());
     ++job.totals.files;
@@ -123,7 +123,7 @@ void feed(const Job& job, AnyStream& stream, const Device& device,
                                   {.filter = job.filter,
                                    .reading = reading,
                                    .skips_repeats = job.options.has("--files-from"),
-                                   .skips = std::move(skips),
+                                   .skips = skips,
                                    .begin_file = begin_file,
                                    .complain = complain});
   stream.finish();
