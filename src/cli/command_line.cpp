@@ -64,6 +64,8 @@ int run_command_line(const std::vector<Command>& commands, int argc, char** argv
   for (const Option& option : common_options) declare(app, option);
   for (const Command& command : commands) {
     CLI::App& subcommand = *app.add_subcommand(std::string(command.name), std::string(command.summary));
+    // Declaring the options of all commands would take milliseconds.
+    if (std::find(argv, argv + argc, command.name) == argv + argc) continue;
     for (const Option& option : command.options) declare(subcommand, option);
     for (const Option& option : common_options) declare(subcommand, option);
   }
