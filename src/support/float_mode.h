@@ -28,22 +28,38 @@ class DefaultFloatMode {
     constexpr unsigned status_flags = 0x3F;
     return (_mm_getcsr() & ~status_flags) == _MM_MASK_MASK;
 #elif defined(__aarch64__)
-    unsigned long control = 0;
-    asm volatile("mrs %0, fpcr" : "=r"(control));
-    return control == 0;
+    return fpcr() == 0;
 #else
     return false;
 #endif
   }
 
+#if defined(__aarch64__)
+  // glibc's `fesetenv` keeps the bits that choose another format for `f16`, and those that flush only inputs.
+  static unsigned long fpcr() {
+    unsigned long control = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(control));
+    return control;
+  }
+  static void set_fpcr(unsigned long control) { asm volatile("msr fpcr, %0" : : "r"(control) : "memory"); }
+
+  void enter() {
+    saved_ = fpcr();
+    set_fpcr(0);
+  }
+  void leave() const { set_fpcr(saved_); }
+
+  unsigned long saved_ = 0;
+#else
   void enter() {
     std::fegetenv(&saved_);
     std::fesetenv(FE_DFL_ENV);
   }
   void leave() const { std::fesetenv(&saved_); }
 
-  bool changed_;
   std::fenv_t saved_;
+#endif
+  bool changed_;
 };
 
 }  // namespace lockstep

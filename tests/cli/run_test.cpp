@@ -205,6 +205,10 @@ TEST_F(CommandLine, EmitsCodeWithoutAGpu) {
   const std::string spirv = output_of("VK_DRIVER_FILES=none " + emit + "spirv");
   EXPECT_THAT(spirv, ::testing::StartsWith("\x03\x02\x23\x07"));
   EXPECT_EQ(json_of(emit + "spirv").at("code").get<std::string>().size(), 2 * spirv.size());
+  EXPECT_THAT(output_of(emit + "llvm --cpu armv8-a"), HasSubstr("target triple = \"aarch64"));
+  EXPECT_THAT(output_of(emit + "llvm --cpu x86-64-v4 --after codegen"), HasSubstr("%zmm"));
+  expect_refusal(emit + "llvm --cpu m68k", "`--cpu` cannot take `m68k`");
+  expect_refusal(emit + "ptx --cpu armv8-a", "`--cpu` is given without `--target llvm`");
   expect_refusal(emit + "wasm", "`--target` cannot take `wasm`");
   expect_refusal(emit + "ptx --sm 35", "`--sm` cannot take `35`");
 }

@@ -9,7 +9,6 @@
 #include <sstream>
 
 #include "backends/cpu/emit.h"
-#include "backends/cpu/processor.h"
 #include "backends/cuda/ptx.h"
 #include "backends/vulkan/spirv.h"
 #include "support/files.h"
@@ -20,11 +19,14 @@ namespace {
 constexpr vulkan::Profile vulkan_hardware{
     .has_subgroups_of_32 = true, .cuts_loops = false, .folds_zeros = false, .is_hardware = true};
 
-// The widths and the assembly that the files expect are those of this processor.
-codegen::Processor haswell() { return {cpu::host_processor().triple, "haswell", "+avx2"}; }
+// The widths and the assembly that the files expect are those of these processors, on any host.
+const codegen::Processor haswell{"x86_64-unknown-linux-gnu", "haswell", "+avx2"};
+const codegen::Processor arm64{"aarch64-unknown-linux-gnu", "generic", "+neon"};
 
 const std::map<std::string, PassList> targets = {
-    {"cpu", [](const Program& program, const PassLog& log) { cpu::emit_assembly(program, haswell(), log); }},
+    {"cpu", [](const Program& program, const PassLog& log) { cpu::emit_assembly(program, haswell, log); }},
+    {"cpu-arm64",
+     [](const Program& program, const PassLog& log) { cpu::emit_assembly(program, arm64, log); }},
     {"cuda", [](const Program& program, const PassLog& log) { cuda::emit_ptx(program, 90, log); }},
     {"vulkan-software",
      [](const Program& program, const PassLog& log) { vulkan::emit_spirv(program, {}, log); }},
@@ -98,7 +100,6 @@ std::vector<Trial> read_trials(const std::string& path) {
 std::set<std::string> all_passes() {
   std::set<std::string> names;
   for (const auto& [target, passes] : targets) {
-    if (target == "cpu" && !haswell().is_x86()) continue;
     for (const std::string_view name : pass_names(passes)) names.emplace(name);
   }
   return names;
@@ -112,7 +113,6 @@ TEST_P(PassFile, GivesTheExpectedLines) {
   ASSERT_TRUE(std::filesystem::exists(path)) << "every pass needs a test, and " << path << " is missing";
   bool shows_an_effect = false;
   for (const Trial& trial : read_trials(path)) {
-    if (trial.target == "cpu" && !haswell().is_x86()) continue;
     const PassList& passes = targets.at(trial.target);
     const Program program = parse_file(path, {.kernel = trial.kernel});
     validate(program);
@@ -133,7 +133,6 @@ TEST_P(PassFile, IsDescribedInTheArchitecture) {
 }
 
 TEST(Architecture, ShowsTheRowsThatThePassesGive) {
-  if (!haswell().is_x86()) GTEST_SKIP() << "the page shows the code for AVX2";
   const std::string page = read_file("docs/architecture.md");
   const auto block_from = [&](std::size_t at) { return page.substr(at, page.find("```", at) - at); };
   const Program smooth = parse(block_from(page.find("kernel smooth(")));

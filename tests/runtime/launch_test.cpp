@@ -7,6 +7,8 @@
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
+#elif defined(__aarch64__)
+#include <fpu_control.h>
 #endif
 #include "helpers/sanitized.h"
 
@@ -218,6 +220,11 @@ TEST_P(Launches, IgnoreAndKeepTheCallersFloatMode) {
 #if defined(__x86_64__)
     constexpr unsigned flush_to_zero = 0x8040;
     _mm_setcsr(_mm_getcsr() | flush_to_zero);
+#elif defined(__aarch64__)
+    constexpr fpu_control_t odd_modes = 0x7 << 24;  // Flush to zero, default NaN, and the other `f16`.
+    fpu_control_t control = 0;
+    _FPU_GETCW(control);
+    _FPU_SETCW(control | odd_modes);
 #endif
     const Kernel kernel = fresh.load(program);
     const Results results = kernel.run(x);
@@ -226,6 +233,10 @@ TEST_P(Launches, IgnoreAndKeepTheCallersFloatMode) {
     EXPECT_EQ(std::fegetround(), rounding);
 #if defined(__x86_64__)
     EXPECT_EQ(_mm_getcsr() & flush_to_zero, flush_to_zero);
+#elif defined(__aarch64__)
+    _FPU_GETCW(control);
+    EXPECT_EQ(control & odd_modes, odd_modes);
+    _FPU_SETCW(0);
 #endif
     std::fesetenv(FE_DFL_ENV);
     EXPECT_EQ(unpack<u32>(results["r"].bytes), expected);

@@ -3,6 +3,7 @@
 #include <lockstep/bytes.h>
 
 #include "backends/cpu/accumulators.h"
+#include "backends/cpu/arm64_faults.h"
 #include "backends/cpu/gathers.h"
 #include "backends/cpu/lane_lookups.h"
 #include "backends/cpu/loop_invariants.h"
@@ -127,6 +128,9 @@ ObjectCode compile(const Program& program, const codegen::Processor& processor, 
 
   copy_loop_invariants(ir);
   log.after("copy-invariants", ir);
+
+  if (processor.is_arm64()) avoid_arm64_faults(ir);
+  log.after("arm64-faults", ir);
 
   add_scheduling_barriers(ir);
   log.after("bound-scheduling", ir);
