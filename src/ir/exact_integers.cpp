@@ -19,9 +19,9 @@ ExactInteger exact(Integer value) {
   return value > largest || value < -largest ? overflow : ExactInteger{value, Fault::None};
 }
 
+// On ARM64, Clang's `__builtin_mul_overflow` for this type calls a function that GCC's runtime lacks.
 ExactInteger product(Integer a, Integer b) {
-  Integer result = 0;
-  return __builtin_mul_overflow(a, b, &result) ? overflow : exact(result);
+  return b != 0 && std::max(a, -a) > largest / std::max(b, -b) ? overflow : exact(a * b);
 }
 
 ExactInteger shifted(Op op, Integer value, Integer count) {
