@@ -9,6 +9,8 @@
 #   make bench      prints the benchmark table; ARGS="xor --device cpu" narrows it
 #   make wheel      builds the Python wheel in dist/, and tries it in a fresh environment
 #   make bench-python  prints that of the Python package, beside NumPy, Numba, Warp and Taichi; ARGS as above
+#   make arm64      cross-builds build-arm64/release/bin/lockstep (docs/arm.md)
+#   make conform-arm64  compares the conformance digest of an emulated ARM64 with this CPU's; ARGS narrow the suite
 #   make lint       checks format, layers, generated docs, clang-tidy, ruff and mypy
 #   make format     rewrites the sources in the project's format
 
@@ -65,6 +67,19 @@ wheel: packages-build-python $(VENV)/installed
 	  $(VENV)/bin/pip wheel --no-deps --wheel-dir dist --config-settings=cmake.define.LOCKSTEP_WARNINGS_AS_ERRORS=ON .
 	tools/try-wheel dist/lockstep-*.whl
 
+.PHONY: arm64 conform-arm64 arm64-sysroot
+arm64: arm64-sysroot
+	$(CONFIGURE) arm64
+	$(BUILD) arm64
+
+conform-arm64: arm64-sysroot all
+	$(CONFIGURE) arm64-quick -DLOCKSTEP_CONFORM_ONLY=ON -DLOCKSTEP_BUILD_TESTS=OFF
+	$(BUILD) arm64-quick --target lockstep-conform
+	tools/compare-arm64 $(ARGS)
+
+arm64-sysroot: packages-build-arm64
+	tools/arm64-sysroot build-arm64
+
 # The peers are large, so they have an environment of their own. One that does not install shows as missing.
 bench-python: packages-build-python $(VENV)/installed $(PEERS_VENV)/installed
 	$(CONFIGURE) release $(WITH_PYTHON)
@@ -90,7 +105,7 @@ format: packages-lint $(VENV)/installed
 	python3 tools/error_docs.py
 
 clean:
-	rm -rf build build-sanitize build-threads build-wheel-* dist
+	rm -rf build build-arm64 build-sanitize build-threads build-wheel-* dist
 
 packages-%:
 	@tools/install-packages $(subst -, ,$*)
