@@ -31,6 +31,7 @@ class Queue {
   StreamHandle own_stream() const { return own_.handle(); }
 
   static bool may_capture(StreamHandle stream) { return !is_default_stream(stream); }
+  bool is_captured(StreamHandle stream) const;
   /// Null unless a graph is being captured on the stream. To add to one, a thread needs a `CapturingThread`.
   Capture* capture_on(StreamHandle stream);
   /// As `runtime::LaunchQueue::add`, or without `may_halt` as `add_cleanup`.
@@ -39,8 +40,9 @@ class Queue {
   /// Puts all that is on the stream before the device's later work, and all its earlier work before the rest.
   void follow(StreamHandle stream);
 
-  /// Null if `describe` gives false. `launches` is the number that it will add. The graph shares the memory
-  /// of `sibling`, if that is not null.
+  /// Null if `describe` gives false, or if another library ends the capture by waiting for the whole GPU.
+  /// `launches` is the number that `describe` will add, and it must not wait for the device. The graph shares
+  /// the memory of `sibling`, if that is not null.
   std::unique_ptr<Graph> capture(std::size_t launches, const Graph* sibling,
                                  const std::function<bool(runtime::LaunchQueue&)>& describe);
   void replay(const Graph& graph, StreamHandle stream);
@@ -78,6 +80,7 @@ class Queue {
   const Stream& helper();
   const std::shared_ptr<const Lane>& lane();
 
+  bool lasts(StreamHandle stream) const { return stream == own_.handle() || is_default_stream(stream); }
   void enter(StreamHandle stream);
   void leave();
   void wait_and_settle();
@@ -94,7 +97,6 @@ class Queue {
 
   std::optional<StreamHandle> tail_;  ///< Has the latest work. Nothing if all is known to have finished.
   Event end_of_tail_;
-  bool is_end_recorded_ = false;
   std::atomic<bool> is_busy_ = false;
   bool may_fail_ = false;
   bool has_abandoned_ = false;
