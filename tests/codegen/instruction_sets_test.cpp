@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "backends/cpu/emit.h"
+#include "backends/cpu/linker.h"
 
 namespace lockstep::cpu {
 namespace {
@@ -15,9 +16,13 @@ using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-std::string assembly_for(std::string_view name, const std::string& source) {
+codegen::Processor processor_named(std::string_view name) {
   const std::vector<InstructionSet> sets = instruction_sets();
-  return emit_assembly(parse(source), std::ranges::find(sets, name, &InstructionSet::name)->processor);
+  return std::ranges::find(sets, name, &InstructionSet::name)->processor;
+}
+
+std::string assembly_for(std::string_view name, const std::string& source) {
+  return emit_assembly(parse(source), processor_named(name));
 }
 
 /// The code of an expression of the elements `x` and `y`: for vectors, and then for scalars.
@@ -86,6 +91,44 @@ TEST(Arm64, AvoidsTheInstructionsThatLlvmMisuses) {
     for (const std::string& code : arm64_code("f32", "f32", expression))
       EXPECT_THAT(code, Not(ContainsRegex("fminnm|fmaxnm|fnmadd"))) << expression;
   }
+}
+
+/// The image of the object file, with so many bytes before its code.
+Image linked_behind(u64 padding, std::string file) {
+  Elf64_Ehdr header;
+  std::memcpy(&header, file.data(), sizeof header);
+  // LLVM's first section holds the names, and the second the code.
+  std::array<Elf64_Shdr, 3> sections;
+  std::memcpy(sections.data(), &file[header.e_shoff], sizeof sections);
+  sections[1].sh_type = SHT_NOBITS;
+  sections[1].sh_flags = SHF_ALLOC;
+  sections[1].sh_size = padding;
+  sections[2].sh_addralign = 4;
+  std::memcpy(&file[header.e_shoff], sections.data(), sizeof sections);
+  return link(file);
+}
+
+TEST(Arm64, HasNoAdrpAtTheEndOfAPage) {
+  const Program program = parse("kernel k(a: inout u32[]) { a[gid.x] += gid.x * 1001; }");
+  const std::string file = emit_object(program, processor_named("armv8-a")).object_file;
+  constexpr u32 opcode_bits = 0x9F000000;
+  constexpr u32 adr = 0x10000000;
+  constexpr u32 adrp = 0x90000000;
+  u32 replaced = 0;
+  for (u64 padding = 3072; padding < Image::alignment; padding += 4) {
+    const Image image = linked_behind(padding, file);
+    if (image.bytes.size() < Image::alignment) continue;
+    for (const u32 words_to_next_page : {1, 2}) {
+      u32 word = 0;
+      std::memcpy(&word, &image.bytes[Image::alignment - 4 * words_to_next_page], sizeof word);
+      EXPECT_NE(word & opcode_bits, adrp);
+      if ((word & opcode_bits) != adr) continue;
+      // The constants are in the next page. The lowest five bits name a register.
+      EXPECT_EQ(word >> 5, adr >> 5 | words_to_next_page);
+      ++replaced;
+    }
+  }
+  EXPECT_GT(replaced, 0U);
 }
 
 }  // namespace

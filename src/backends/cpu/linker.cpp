@@ -157,7 +157,16 @@ class Linker {
     insert(at, (field & 3) << 29 | field >> 2 << 5);
   }
 
-  void write_page(u64 at, u64 target) { write_distance(at, (target >> 12) - (at >> 12)); }
+  /// A Cortex-A53 may misplace an access after an `adrp` in the last two words of a page (its erratum
+  /// 843419). There it becomes an `adr` of the same page, which differs in the top bit, if that reaches.
+  void write_page(u64 at, u64 target) {
+    constexpr u64 reach_of_adr = 1 << 20;
+    const u64 distance = (target & ~u64{0xFFF}) - at;
+    if ((at & 0xFFF) < 0xFF8 || distance + reach_of_adr >= 2 * reach_of_adr)
+      return write_distance(at, (target >> 12) - (at >> 12));
+    image_.bytes.at(at + 3) &= std::byte{0x7F};
+    write_distance(at, distance);
+  }
 
   void write_place_in_page(u64 at, u64 target, u32 scale) {
     if (target % (1U << scale) != 0) refuse("an access that is not aligned");
