@@ -52,9 +52,9 @@ std::vector<InstructionSet> instruction_sets() {
 
 VectorUnit vector_unit_of(const codegen::Processor& processor) {
   if (processor.has("avx512bw")) return {16, true, true};
-  // AMD's masked store takes some forty operations.
-  return {processor.has("avx2") ? 8U : 4U, false,
-          processor.has("avx2") && !processor.name.starts_with("znver")};
+  // AMD's masked store takes some forty operations, and the code of a bundle may run there.
+  const bool may_be_amd = processor.name.starts_with("znver") || processor.name == "x86-64-v3";
+  return {processor.has("avx2") ? 8U : 4U, false, processor.has("avx2") && !may_be_amd};
 }
 
 }  // namespace lockstep::cpu
