@@ -221,8 +221,8 @@ TEST_P(Launches, IgnoreAndKeepTheCallersFloatMode) {
     constexpr unsigned flush_to_zero = 0x8040;
     _mm_setcsr(_mm_getcsr() | flush_to_zero);
 #elif defined(__aarch64__)
-    constexpr fpu_control_t odd_modes = 0x7 << 24;  // Flush to zero, default NaN, and the other `f16`.
-    fpu_control_t control = 0;
+    constexpr u64 odd_modes = 0x7 << 24;  // Flush to zero, default NaN, and the other `f16`.
+    u64 control = 0;
     _FPU_GETCW(control);
     _FPU_SETCW(control | odd_modes);
 #endif
@@ -236,7 +236,7 @@ TEST_P(Launches, IgnoreAndKeepTheCallersFloatMode) {
 #elif defined(__aarch64__)
     _FPU_GETCW(control);
     EXPECT_EQ(control & odd_modes, odd_modes);
-    _FPU_SETCW(0);
+    _FPU_SETCW(u64{0});
 #endif
     std::fesetenv(FE_DFL_ENV);
     EXPECT_EQ(unpack<u32>(results["r"].bytes), expected);
