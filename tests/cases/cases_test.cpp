@@ -3,6 +3,8 @@
 #include <lockstep/bundle_writer.h>
 #include <lockstep/check.h>
 
+#include <algorithm>
+
 #include "backends/cpu/levels.h"
 #include "cases/case_file.h"
 #include "helpers/devices.h"
