@@ -10,6 +10,7 @@ using lockstep::conform::Options;
 
 Options read_options(std::span<char*> words) {
   Options options;
+  options.reference_budget *= 100;  // Unoptimized and emulated, a reference is that much slower.
   for (; !words.empty(); words = words.subspan(2)) {
     const std::string name = words[0];
     if (words.size() == 1) throw std::invalid_argument(name + " has no value");
