@@ -42,18 +42,28 @@ target_include_directories(lockstep-shared PUBLIC $<BUILD_INTERFACE:${PROJECT_SO
 set_target_properties(lockstep-shared PROPERTIES OUTPUT_NAME lockstep EXPORT_NAME lockstep LINKER_LANGUAGE CXX
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
-if(LOCKSTEP_BUILD_CLI)
+# The command's objects go into its program, and into the Python module.
+if(LOCKSTEP_BUILD_CLI OR LOCKSTEP_BUILD_PYTHON)
   find_package(CLI11 REQUIRED)
   file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-  add_executable(lockstep-cli ${cli_sources})
-  lockstep_target(lockstep-cli)
-  set_target_properties(lockstep-cli PROPERTIES OUTPUT_NAME lockstep)
-  target_compile_definitions(lockstep-cli PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
-  # A sanitizer's runtime lies in the program, so the code that it watches does too.
-  target_link_libraries(lockstep-cli PRIVATE $<IF:$<BOOL:${LOCKSTEP_QUICK_SANITIZE}>,lockstep,lockstep-shared>
-                        fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+  add_library(lockstep-command OBJECT ${cli_sources})
+  lockstep_target(lockstep-command)
+  set_target_properties(lockstep-command PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(lockstep-command PRIVATE -fno-semantic-interposition)
+  target_compile_definitions(lockstep-command PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
+  target_include_directories(lockstep-command PRIVATE include)
+  target_link_libraries(lockstep-command PRIVATE fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
   # Parsing a few arguments takes no time, and optimizing CLI11 takes long.
   set_source_files_properties(src/cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+endif()
+
+if(LOCKSTEP_BUILD_CLI)
+  add_executable(lockstep-cli)
+  lockstep_target(lockstep-cli)
+  set_target_properties(lockstep-cli PROPERTIES OUTPUT_NAME lockstep)
+  # A sanitizer's runtime lies in the program, so the code that it watches does too.
+  target_link_libraries(lockstep-cli PRIVATE lockstep-command
+                        $<IF:$<BOOL:${LOCKSTEP_QUICK_SANITIZE}>,lockstep,lockstep-shared>)
 endif()
 
 if(LOCKSTEP_INSTALL)

@@ -8,6 +8,7 @@
 #   make fuzz       fuzzes the parser FUZZER (docs/testing.md lists them); ARGS go to libFuzzer
 #   make bench      prints the benchmark table; ARGS="xor --device cpu" narrows it
 #   make wheel      builds the Python wheel in dist/, and tries it in a fresh environment
+#   make release-wheel  does so for manylinux_2_28, with micromamba; ARGS are versions of Python
 #   make bench-python  prints that of the Python package, beside NumPy, Numba, Warp and Taichi; ARGS as above
 #   make lint       checks format, layers, generated docs, clang-tidy, ruff and mypy
 #   make format     rewrites the sources in the project's format
@@ -20,7 +21,7 @@ VENV = build/venv
 PEERS_VENV = build/venv-peers
 WITH_PYTHON = -DLOCKSTEP_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 
-.PHONY: all demo test sanitize sanitize-threads fuzz bench bench-python wheel lint format clean ptxas
+.PHONY: all demo test sanitize sanitize-threads fuzz bench bench-python wheel release-wheel lint format clean ptxas
 .NOTPARALLEL:
 
 all:
@@ -64,6 +65,9 @@ wheel: packages-build-python $(VENV)/installed
 	CXX=$${CXX:-c++} CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
 	  $(VENV)/bin/pip wheel --no-deps --wheel-dir dist --config-settings=cmake.define.LOCKSTEP_WARNINGS_AS_ERRORS=ON .
 	tools/try-wheel dist/lockstep-*.whl
+
+release-wheel: packages-build
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tools/build-release-wheels $(ARGS)
 
 # The peers are large, so they have an environment of their own. One that does not install shows as missing.
 bench-python: packages-build-python $(VENV)/installed $(PEERS_VENV)/installed

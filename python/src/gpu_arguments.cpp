@@ -24,7 +24,7 @@ nb::handle any_current_stream;
 thread_local bool queues = false;
 thread_local std::optional<u64> chosen_stream;
 
-nb::handle item(nb::handle tuple, std::size_t index) { return PyTuple_GET_ITEM(tuple.ptr(), index); }
+nb::handle item(nb::handle tuple, std::size_t index) { return PyTuple_GetItem(tuple.ptr(), index); }
 
 Type type_of(nb::dlpack::dtype element) {
   constexpr std::array<std::pair<Type, u8>, 13> codes = {{{Type::F32, 2},
@@ -76,7 +76,7 @@ std::optional<PlainTensor> through_python(nb::handle library, nb::handle value, 
 
 std::optional<PlainTensor> look_at(nb::handle library, nb::handle value, int ordinal) {
   const nb::handle tests = item(library, is_special);
-  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tests.ptr()); ++i) {
+  for (Py_ssize_t i = 0; i < PyTuple_Size(tests.ptr()); ++i) {
     if (!item(tests, i)(value).is(Py_False)) return std::nullopt;
   }
   const nb::handle capsule = item(library, exchange);
@@ -96,14 +96,14 @@ void PlainTensor::add_axis(i64 extent) {
 }
 
 void PlainTensor::set_shape(nb::handle tuple) {
-  for (Py_ssize_t axis = 0; axis < PyTuple_GET_SIZE(tuple.ptr()); ++axis)
+  for (Py_ssize_t axis = 0; axis < PyTuple_Size(tuple.ptr()); ++axis)
     add_axis(nb::cast<i64>(item(tuple, axis)));
 }
 
 nb::tuple PlainTensor::shape() const {
   const auto tuple = nb::steal<nb::tuple>(PyTuple_New(static_cast<Py_ssize_t>(axes)));
   for (std::size_t axis = 0; axis < axes; ++axis)
-    PyTuple_SET_ITEM(tuple.ptr(), axis, PyLong_FromLongLong(extents[axis]));
+    PyTuple_SetItem(tuple.ptr(), axis, PyLong_FromLongLong(extents[axis]));
   return tuple;
 }
 

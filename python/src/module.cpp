@@ -2,6 +2,7 @@
 #include <cxxabi.h>
 #include <lockstep/commands.h>
 #include <nanobind/ndarray.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "route.h"
@@ -22,7 +23,7 @@ WithoutGil::~WithoutGil() {
 
 void Interruptible::throw_if_due() {
   if (std::chrono::steady_clock::now() < due_) return;
-  if (gettid() == getpid()) {  // Only the main thread handles signals.
+  if (syscall(SYS_gettid) == getpid()) {  // Only the main thread handles signals.
     const nb::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
   }

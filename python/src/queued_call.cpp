@@ -9,7 +9,7 @@
 namespace lockstep::python {
 namespace {
 
-nb::handle item(nb::handle tuple, std::size_t index) { return PyTuple_GET_ITEM(tuple.ptr(), index); }
+nb::handle item(nb::handle tuple, std::size_t index) { return PyTuple_GetItem(tuple.ptr(), index); }
 
 struct Expected {
   Type type;
@@ -99,7 +99,7 @@ class QueuedCall {
     std::vector<backend::Binding> bindings;
     for (const Pattern::Launch& launch : pattern->launches) {
       bindings = launch.prepared.bindings;
-      for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(launch.sources.ptr()); ++i) {
+      for (Py_ssize_t i = 0; i < PyTuple_Size(launch.sources.ptr()); ++i) {
         if (item(launch.sources, i).is_none()) continue;
         const auto leaf = nb::cast<std::size_t>(item(launch.sources, i));
         if (leaf < arrays.size()) {

@@ -19,6 +19,17 @@ struct Dropped {
 
 std::atomic<Dropped*> dropped = nullptr;
 
+/// `PyGILState_Check` is not in the stable ABI, and says yes to every thread once there is a subinterpreter.
+bool holds_the_gil() {
+#if PY_VERSION_HEX >= 0x030C0000
+  // The current state is now the calling thread's own, and it has none without the GIL.
+  return PyThreadState_GetDict() != nullptr;
+#else
+  const PyThreadState* const own = PyGILState_GetThisThreadState();
+  return own != nullptr && own == _PyThreadState_UncheckedGet();
+#endif
+}
+
 Results run_printing(const LaunchRequest& request) {
   const auto run = [&] { return interruptibly([&] { return request.kernel.run(request.arguments); }); };
   if (!Signature::of(request.kernel.program()).log) return run();
@@ -74,7 +85,7 @@ void fill(const AnyBuffer& to, Scalar element) {
 runtime::LaunchContext shared(nb::handle object) {
   if (object.is_none()) return nullptr;
   return {object.inc_ref().ptr(), [](PyObject* held) {
-            if (PyGILState_Check() != 0) return Py_DECREF(held);
+            if (holds_the_gil()) return Py_DECREF(held);
             auto* const node = new Dropped{held, dropped.load()};
             while (!dropped.compare_exchange_weak(node->next, node)) {
             }
