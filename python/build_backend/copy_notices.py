@@ -1,7 +1,7 @@
 """Usage: copy_notices.py FOLDER
 
-Copies the licences of everything that a wheel carries, be it compiled in or bundled, from the packages of conda or
-Debian that it was built with.
+Copies the licences of everything that a wheel carries, be it compiled in or bundled, from the packages
+of conda or Debian that it was built with.
 """
 
 import importlib.metadata
@@ -10,8 +10,6 @@ import os
 import shutil
 import sys
 from pathlib import Path
-
-import nanobind
 
 CONDA_PACKAGES = (
     "cli11 fmt graphviz libiconv liblzma libvulkan-headers libxml2 llvmdev nlohmann_json spirv-headers "
@@ -49,10 +47,11 @@ def copy_from_conda(prefixes: list[Path], folder: Path) -> None:
 
 
 def copy_from_nanobind(folder: Path) -> None:
-    licence = importlib.metadata.distribution("nanobind").read_text("licenses/LICENSE")
+    nanobind = importlib.metadata.distribution("nanobind")
+    licence = nanobind.read_text("licenses/LICENSE")
     assert licence is not None
     (folder / "nanobind").write_text(licence)
-    header = Path(nanobind.__file__).parent / "ext/robin_map/include/tsl/robin_map.h"
+    header = nanobind.locate_file("nanobind/ext/robin_map/include/tsl/robin_map.h")
     (folder / "robin-map").write_text(header.read_text().partition("*/")[0] + "*/\n")
 
 

@@ -1,4 +1,4 @@
-"""Builds with scikit-build-core, and then has auditwheel put the libraries that the module loads into the wheel."""
+"""Builds with scikit-build-core, and then has auditwheel put the module's libraries into the wheel."""
 
 import os
 import shutil
@@ -18,8 +18,8 @@ def build_wheel(
     config_settings: dict[str, str | list[str]] | None = None,
     metadata_directory: str | None = None,
 ) -> str:
-    # A release wheel names its platform, and carries everything. Any other leaves libxml2 to the system, since
-    # the system's brings 33 MB of ICU.
+    # A release wheel names its platform, and carries everything. Any other leaves libxml2 to the system,
+    # since the system's brings 33 MB of ICU.
     is_release = "AUDITWHEEL_PLAT" in os.environ
     options = ["--only-plat"] if is_release else ["--exclude", "libxml2.so.*"]
     with tempfile.TemporaryDirectory() as folder:
