@@ -13,6 +13,10 @@ set_source_files_properties(${interpreter} PROPERTIES COMPILE_OPTIONS -O1 SKIP_P
 set_source_files_properties(src/backends/cpu/executable.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=function
                             SKIP_PRECOMPILE_HEADERS ON)
 
+# The linker could put this file's copies of LLVM's inline functions in place of those in LLVM, which has no checks.
+set_source_files_properties(src/backends/llvm/pass_pipeline.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all
+                            SKIP_PRECOMPILE_HEADERS ON)
+
 get_directory_property(test_programs DIRECTORY tests BUILDSYSTEM_TARGETS)
 list(FILTER test_programs INCLUDE REGEX "-tests$")
 list(POP_FRONT test_programs first_program)
