@@ -8,7 +8,7 @@
 #   make fuzz       fuzzes the parser FUZZER (docs/testing.md lists them); ARGS go to libFuzzer
 #   make bench      prints the benchmark table; ARGS="xor --device cpu" narrows it
 #   make wheel      builds the Python wheel in dist/, and tries it in a fresh environment
-#   make release-wheel  does so for manylinux_2_28, with micromamba; ARGS are versions of Python
+#   make release-wheel  builds manylinux_2_28 wheels in dist/release, with micromamba; ARGS are versions of Python
 #   make bench-python  prints that of the Python package, beside NumPy, Numba, Warp and Taichi; ARGS as above
 #   make lint       checks format, layers, generated docs, clang-tidy, ruff and mypy
 #   make format     rewrites the sources in the project's format
