@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Lockstep VERSION 0.1.0 LANGUAGES C CXX
+project(Lockstep VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Data-parallel kernels with the same bytes on every device")
 
 option(LOCKSTEP_BUILD_CLI "Build the command line" ${PROJECT_IS_TOP_LEVEL})
@@ -26,7 +26,7 @@ lockstep_build_id(lockstep)
 lockstep_unicode_classes(src/library/match/unicode_classes.cpp)
 set_target_properties(lockstep PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(lockstep PRIVATE -fno-semantic-interposition)
-target_compile_definitions(lockstep PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
+lockstep_version(src/backends/reference/backend.cpp src/conform/records.cpp)
 target_include_directories(lockstep PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_include_directories(lockstep SYSTEM PRIVATE ${LOCKSTEP_LLVM_INCLUDE_DIR} ${LOCKSTEP_XXHASH_INCLUDE_DIR}
   ${LOCKSTEP_TOML_INCLUDE_DIR} $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
@@ -50,7 +50,7 @@ if(LOCKSTEP_BUILD_CLI OR LOCKSTEP_BUILD_PYTHON)
   lockstep_target(lockstep-command)
   set_target_properties(lockstep-command PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_compile_options(lockstep-command PRIVATE -fno-semantic-interposition)
-  target_compile_definitions(lockstep-command PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
+  lockstep_version(src/cli/command_line.cpp src/cli/scan_sarif.cpp)
   target_include_directories(lockstep-command PRIVATE include)
   target_link_libraries(lockstep-command PRIVATE fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
   # Parsing a few arguments takes no time, and optimizing CLI11 takes long.

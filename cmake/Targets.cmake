@@ -11,6 +11,11 @@ function(lockstep_target target)
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endfunction()
 
+# Defines LOCKSTEP_VERSION for these sources alone, so that a new version compiles little again.
+function(lockstep_version)
+  set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_DEFINITIONS LOCKSTEP_VERSION="${PROJECT_VERSION}")
+endfunction()
+
 # Puts the whole library and its parts of LLVM into a shared object, which exports only what `version_script` names.
 function(lockstep_link_whole target version_script)
   target_sources(${target} PRIVATE $<TARGET_OBJECTS:lockstep>)
