@@ -8,6 +8,7 @@
 #   make fuzz       fuzzes the parser FUZZER (docs/testing.md lists them); ARGS go to libFuzzer
 #   make bench      prints the benchmark table; ARGS="xor --device cpu" narrows it
 #   make wheel      builds the Python wheel in dist/, and tries it in a fresh environment
+#   make release-wheel  builds manylinux_2_28 wheels in dist/release, with micromamba; ARGS are versions of Python
 #   make bench-python  prints that of the Python package, beside NumPy, Numba, Warp and Taichi; ARGS as above
 #   make arm64      cross-builds build-arm64/release/bin/lockstep (docs/arm.md)
 #   make conform-arm64  compares the conformance digest of an emulated ARM64 with this CPU's; ARGS narrow the suite
@@ -22,7 +23,7 @@ VENV = build/venv
 PEERS_VENV = build/venv-peers
 WITH_PYTHON = -DLOCKSTEP_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
 
-.PHONY: all demo test sanitize sanitize-threads fuzz bench bench-python wheel lint format clean ptxas
+.PHONY: all demo test sanitize sanitize-threads fuzz bench bench-python wheel release-wheel lint format clean ptxas
 .NOTPARALLEL:
 
 all:
@@ -66,6 +67,9 @@ wheel: packages-build-python $(VENV)/installed
 	CXX=$${CXX:-c++} CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
 	  $(VENV)/bin/pip wheel --no-deps --wheel-dir dist --config-settings=cmake.define.LOCKSTEP_WARNINGS_AS_ERRORS=ON .
 	tools/try-wheel dist/lockstep-*.whl
+
+release-wheel: packages-build
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) tools/build-release-wheels $(ARGS)
 
 .PHONY: arm64 conform-arm64 arm64-sysroot
 arm64: arm64-sysroot

@@ -13,6 +13,9 @@ install(FILES LICENSE TYPE DOC)
 if(TARGET lockstep-cli)
   file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_property(TARGET lockstep-cli APPEND PROPERTY INSTALL_RPATH $ORIGIN/${to_libraries})
+  # To leave room for that path, CMake would end the built command's with an empty entry, which is the current folder.
+  set_target_properties(lockstep-cli PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+  set_target_properties(lockstep-shared PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin/${to_libraries})
   install(TARGETS lockstep-cli)
 endif()
 

@@ -6,7 +6,7 @@ function(lockstep_shorten_build)
   set(headers <fmt/format.h> <algorithm> <array> <atomic> <bit> <chrono> <cmath> <deque> <filesystem> <functional>
               <map> <memory> <mutex> <numeric> <optional> <set> <span> <unordered_map> <unordered_set> <variant>)
   target_precompile_headers(lockstep PRIVATE ${headers})
-  target_precompile_headers(lockstep-cli PRIVATE ${headers})
+  target_precompile_headers(lockstep-command PRIVATE ${headers})
 
   # Much of a run's time goes into the interpreter, so that is optimized.
   file(GLOB interpreter src/backends/reference/*.cpp src/ir/evaluate.cpp)

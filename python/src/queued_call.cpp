@@ -9,7 +9,7 @@
 namespace lockstep::python {
 namespace {
 
-nb::handle item(nb::handle tuple, std::size_t index) { return PyTuple_GET_ITEM(tuple.ptr(), index); }
+nb::handle item(nb::handle tuple, std::size_t index) { return PyTuple_GetItem(tuple.ptr(), index); }
 
 struct Expected {
   Type type;
@@ -99,7 +99,7 @@ class QueuedCall {
     std::vector<backend::Binding> bindings;
     for (const Pattern::Launch& launch : pattern->launches) {
       bindings = launch.prepared.bindings;
-      for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(launch.sources.ptr()); ++i) {
+      for (Py_ssize_t i = 0; i < PyTuple_Size(launch.sources.ptr()); ++i) {
         if (item(launch.sources, i).is_none()) continue;
         const auto leaf = nb::cast<std::size_t>(item(launch.sources, i));
         if (leaf < arrays.size()) {
@@ -133,9 +133,10 @@ class QueuedCall {
   std::optional<PlainTensor> as_buffer(nb::handle value) const {
     const nb::object found = plain_buffer_(value);
     if (found.is_none()) return std::nullopt;
-    const auto& buffer = nb::cast<const AnyBuffer&>(item(found, 0));
+    const nb::handle memory = item(found, 0);
+    const auto& buffer = nb::cast<const AnyBuffer&>(memory);
     PlainTensor array{
-        .address = buffer.address(), .type = buffer.type(), .buffer = nb::borrow(item(found, 0))};
+        .address = buffer.address(), .type = buffer.type(), .buffer = nb::borrow(memory)};
     array.set_shape(item(found, 1));
     return array;
   }

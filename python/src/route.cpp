@@ -19,12 +19,13 @@ struct Dropped {
 
 std::atomic<Dropped*> dropped = nullptr;
 
-/// `PyGILState_Check` says yes to every thread once the process has made a subinterpreter.
+/// `PyGILState_Check` is not in the stable ABI, and says yes to every thread once there is a subinterpreter.
 bool holds_the_gil() {
-  const PyThreadState* const own = PyGILState_GetThisThreadState();
-#if PY_VERSION_HEX >= 0x030D0000
-  return own != nullptr && own == PyThreadState_GetUnchecked();
+#if PY_VERSION_HEX >= 0x030C0000
+  // The current state is now the calling thread's own, and it has none without the GIL.
+  return PyThreadState_GetDict() != nullptr;
 #else
+  const PyThreadState* const own = PyGILState_GetThisThreadState();
   return own != nullptr && own == _PyThreadState_UncheckedGet();
 #endif
 }

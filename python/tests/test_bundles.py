@@ -3,14 +3,14 @@
 import dataclasses
 import json
 import subprocess
-from pathlib import Path
+import sys
 
 import numpy as np
 import pytest
 
 import lockstep as lk
 
-COMMAND = Path(lk.__file__).with_name("bin") / "lockstep"
+COMMAND = [sys.executable, "-c", "import _lockstep_command; _lockstep_command.main()"]
 DEVICES = ["cpu", "reference"] + [
     info.name for info in lk.devices() if info.available and info.name in ("cuda:0", "vulkan:0")
 ]
@@ -31,7 +31,7 @@ class Bundled:
                 value = f"@{self.folder / name}.npy"
             words.append(f"{name}={str(value).lower() if isinstance(value, bool) else value}")
         command = [
-            COMMAND,
+            *COMMAND,
             "run",
             self.path,
             *words,
@@ -189,7 +189,7 @@ def excess(span, low, größe, result):
 
 def test_parameters_keep_their_names_and_order(tmp_path):
     bundled = Bundled(tmp_path, excess, Span(0.0, 0.0), 0.0, (1, 2.0), np.float32(0), targets="cpu")
-    assert subprocess.check_output([COMMAND, "bundle", bundled.path], text=True).splitlines()[1] == (
+    assert subprocess.check_output([*COMMAND, "bundle", bundled.path], text=True).splitlines()[1] == (
         "excess(span.low: f64, span.high: f64, low: f64, größe.0: i64, größe.1: f64, result: f32, "
         "result_: out f32[])"
     )
@@ -206,5 +206,5 @@ def test_kernels_of_both_kinds_under_any_name(tmp_path):
         with pytest.raises(lk.Error):
             writer.add(*wrong)
     writer.save(tmp_path / "k.lkb")
-    listed = subprocess.check_output([COMMAND, "bundle", tmp_path / "k.lkb"], text=True).splitlines()
+    listed = subprocess.check_output([*COMMAND, "bundle", tmp_path / "k.lkb"], text=True).splitlines()
     assert [line.partition("(")[0] for line in listed[1:]] == ["one", "double.f64"]

@@ -23,6 +23,7 @@ else()
 endif()
 
 if(LOCKSTEP_STATIC_LLVM)
-  add_test(NAME packaging-symbols COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-symbols.sh $<TARGET_FILE:lockstep-shared>)
+  add_test(NAME packaging-symbols COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-symbols.sh $<TARGET_FILE:lockstep-shared>
+                                       $<TARGET_FILE:lockstep-cli>)
   set_tests_properties(packaging-symbols PROPERTIES LABELS packaging)
 endif()

@@ -1,7 +1,10 @@
 #!/bin/sh
 # Checks that the shared library neither exports LLVM's symbols nor takes any from elsewhere, and has no unused target.
-# Usage: check-symbols.sh LIBRARY
+# Usage: check-symbols.sh LIBRARY COMMAND
 set -eu
+
+# An empty entry would load libraries from the current folder, such as one that is being scanned.
+if readelf --dynamic "$1" "$2" | grep -E 'R(UN)?PATH.*(\[:|::|:\])'; then exit 1; fi
 
 visible=$(nm --dynamic --demangle "$1")
 echo "$visible" | grep -q 'lockstep::open_device'

@@ -8,7 +8,7 @@ shift 4
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r "$source/tests/packaging/consumer" "$work/project"
-cp "$source/examples/first_program.cpp" "$work/project"
+cp "$source/examples/first_program.cpp" "$source/examples/bundle/saxpy.cpp" "$work/project"
 
 case $method in
   install)
@@ -38,6 +38,8 @@ cmake --build "$work/build"
 
 if [ "$own_llvm" = none ]; then
   test "$(LOCKSTEP_CACHE_DIR="$work/cache" "$work/build/consumer")" = "9 18 29 44"
+  "$build/bin/lockstep" bundle "$source/examples/bundle/saxpy.lk" -o "$work/saxpy.lkb" --target cpu
+  test "$("$work/build/saxpy" "$work/saxpy.lkb")" = "12 24 36"
   exit
 fi
 for kind in static shared; do

@@ -23,9 +23,13 @@ std::vector<std::optional<Op>> find_accumulators(const ProgramData& program) {
   for (RowId id = 0; id < program.rows.size(); ++id) {
     const Row row = program.rows[id];
     if (!is_access(row.op) || row.symbol() >= ops.size() || program.symbol_of(id).may_have_copies) continue;
-    const std::optional<Op> op =
-        info(row.op).is_commutative && !is_used[id] ? combining_op(row.op) : std::nullopt;
-    ops[row.symbol()] = !is_seen[row.symbol()] || ops[row.symbol()] == op ? op : std::nullopt;
+    std::optional<Op>& op = ops[row.symbol()];
+    const std::optional<Op> combining = combining_op(row.op);
+    if (!combining || !info(row.op).is_commutative || is_used[id] || (is_seen[row.symbol()] && op != *combining)) {
+      op.reset();
+    } else {
+      op = combining;
+    }
     is_seen[row.symbol()] = true;
   }
   return ops;

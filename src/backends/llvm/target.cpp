@@ -2,7 +2,6 @@
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Target.h>
-#include <llvm-c/Transforms/PassBuilder.h>
 #include <lockstep/error.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "backends/llvm/pass_pipeline.h"
 #include "runtime/codes.h"
 
 namespace lockstep::codegen {
@@ -65,17 +65,6 @@ LLVMTargetRef find_target(const Processor& processor) {
 }
 
 }  // namespace
-
-std::string take_text(LLVMErrorRef error) {
-  char* message = LLVMGetErrorMessage(error);
-  std::string text = message;
-  LLVMDisposeErrorMessage(message);
-  return text;
-}
-
-void check(LLVMErrorRef error) {
-  if (error != nullptr) throw InternalError("LLVM: " + take_text(error));
-}
 
 std::optional<std::string> find_fault(const Ir& ir) {
   char* message = nullptr;
@@ -163,11 +152,7 @@ void Target::merge_equal_values() { run_passes("function(early-cse,dce),globaldc
 
 void Target::run_passes(const std::string& passes) {
   if (const auto fault = find_fault(ir_)) throw InternalError("generated invalid LLVM IR: " + *fault);
-
-  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  LLVMErrorRef error = LLVMRunPasses(ir_.module(), passes.c_str(), machine_, options);
-  LLVMDisposePassBuilderOptions(options);
-  check(error);
+  run_pipeline(ir_.module(), machine_, passes);
 }
 
 std::string Target::emit(LLVMCodeGenFileType kind) {

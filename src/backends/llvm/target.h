@@ -48,10 +48,4 @@ class Target {
 std::optional<std::string> find_fault(const Ir& ir);
 inline std::string dump(const Ir& ir) { return ir.text(); }
 
-/// Consumes the error, which is not null.
-std::string take_text(LLVMErrorRef error);
-
-/// Throws `InternalError` unless `error` is null.
-void check(LLVMErrorRef error);
-
 }  // namespace lockstep::codegen

@@ -34,6 +34,8 @@ endif()
 if(OWN_LLVM STREQUAL "none")
   add_executable(consumer first_program.cpp)
   target_link_libraries(consumer PRIVATE Lockstep::lockstep)
+  add_executable(saxpy saxpy.cpp)
+  target_link_libraries(saxpy PRIVATE Lockstep::runtime)
   return()
 endif()
 
