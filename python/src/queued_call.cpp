@@ -135,8 +135,7 @@ class QueuedCall {
     if (found.is_none()) return std::nullopt;
     const nb::handle memory = item(found, 0);
     const auto& buffer = nb::cast<const AnyBuffer&>(memory);
-    PlainTensor array{
-        .address = buffer.address(), .type = buffer.type(), .buffer = nb::borrow(memory)};
+    PlainTensor array{.address = buffer.address(), .type = buffer.type(), .buffer = nb::borrow(memory)};
     array.set_shape(item(found, 1));
     return array;
   }

@@ -25,7 +25,8 @@ std::vector<std::optional<Op>> find_accumulators(const ProgramData& program) {
     if (!is_access(row.op) || row.symbol() >= ops.size() || program.symbol_of(id).may_have_copies) continue;
     std::optional<Op>& op = ops[row.symbol()];
     const std::optional<Op> combining = combining_op(row.op);
-    if (!combining || !info(row.op).is_commutative || is_used[id] || (is_seen[row.symbol()] && op != *combining)) {
+    if (!combining || !info(row.op).is_commutative || is_used[id] ||
+        (is_seen[row.symbol()] && op != *combining)) {
       op.reset();
     } else {
       op = combining;
