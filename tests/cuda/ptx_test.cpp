@@ -10,6 +10,7 @@
 #include <filesystem>
 
 #include "cases/case_file.h"
+#include "lower/grid_split.h"
 
 namespace lockstep {
 namespace {
@@ -108,6 +109,19 @@ TEST(Ptx, LacksTheInstructionsThatTheAssemblerGetsWrong) {
   EXPECT_THAT(narrow, AllOf(has("cvt.s32.s8", "nc.s8"), has("atom.shared.cas", "atom.shared.max"),
                             Not(HasSubstr("nc.u16"))));
   EXPECT_THAT(ptx_of_value("f32(i64(bitcast<u32>(a * a)) / -65536 / 3)"), has("shr.u32 upper", "mov.b32 {"));
+}
+
+TEST(Ptx, ALoadStaysBeforeAPredicatedStoreThatOverwritesIt) {
+  const Program program = parse(R"(kernel k(a: in i32[], out: out u32[3]) workgroup(1) threads(1) {
+    shared s: i8[36];
+    let (new, old) = (a[1], s[1]);
+    s[1] = new;
+    grid_barrier();
+    out[1] = u32(old);
+  })");
+  const std::string text = cuda::emit_ptx(lower::split_at_grid_barriers(program).step, hopper).text;
+  ASSERT_THAT(text, HasSubstr("st.shared.u8"));
+  EXPECT_LT(text.find("ld.shared"), text.find("st.shared.u8"));
 }
 
 TEST(Ptx, ANegatedTestBecomesMinusOne) {

@@ -184,9 +184,10 @@ Value Ir::call(Value callee, IrType result, std::vector<Value> arguments) {
 Value Ir::assembly(const std::string& text, std::string constraints, IrType result,
                    std::vector<Value> arguments, Effects effects) {
   const bool synchronizes = effects == Effects::Synchronizes;
-  if (synchronizes) constraints += constraints.empty() ? "~{memory}" : ",~{memory}";
-  // The optimizer goes by the attribute below, but the code generator moves any assembly that is not
-  // volatile.
+  // The optimizer goes by the attribute below, and the code generator does not. That moves any assembly which
+  // is not volatile, and sinks a load past any which does not clobber memory.
+  if (synchronizes || effects == Effects::Writes)
+    constraints += constraints.empty() ? "~{memory}" : ",~{memory}";
   const Value callee =
       LLVMGetInlineAsm(signature(context_, result, arguments), text.data(), text.size(), constraints.data(),
                        constraints.size(), effects != Effects::None ? 1 : 0, 0, LLVMInlineAsmDialectATT, 0);
