@@ -1,6 +1,6 @@
 # Shortcuts for CMake. All but plain `make` first install any missing Debian or Ubuntu packages.
 #
-#   make            builds build/bin/lockstep
+#   make            builds build/bin/lockstep, and the libraries that `cmake --install build` installs
 #   make demo       counts the bytes of a file, and checks the result against the interpreter
 #   make test       runs the tests on every device of this machine
 #   make sanitize   runs them under AddressSanitizer and UndefinedBehaviorSanitizer; ARGS go to ctest
@@ -28,9 +28,10 @@ WITH_PYTHON = -DLOCKSTEP_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(abspath $(VENV))/
 
 all:
 	@test -f build/build.ninja || $(CONFIGURE) release -DLOCKSTEP_BUILD_TESTS=OFF
-	$(BUILD) release --target lockstep-cli
+	$(BUILD) release --target lockstep-cli lockstep-runtime
 
 demo: packages-build all
+	@echo "How often each of the 256 bytes occurs in LICENSE:"
 	build/bin/lockstep run examples/histogram.lk data=@LICENSE --verify
 
 test: packages-build-test-python $(VENV)/installed ptxas

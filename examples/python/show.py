@@ -83,7 +83,11 @@ def main(simulate: Callable[[lk.Device, int, int], Frames], steps: int, size: in
     if min(options.steps, options.size) < 1:
         parser.error("--steps and --size must be 1 or more")
     start = time.perf_counter()
-    frames = list(simulate(lk.Device(options.device), options.steps, options.size))
+    try:
+        device = lk.Device(options.device)
+    except lk.Error as error:
+        sys.exit(str(error))
+    frames = list(simulate(device, options.steps, options.size))
     seconds = time.perf_counter() - start
     save(options.out, [picture for picture, _ in frames])
     print(

@@ -28,14 +28,20 @@ PAGES = [
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_the_examples(page, monkeypatch):
+def test_the_examples(page, monkeypatch, tmp_path, capsys):
     monkeypatch.chdir(page.parents[1])
     has_gpu = any(info.available and info.name == "cuda:0" for info in lockstep.devices())
     blocks = [part.split("```")[0] for part in page.read_text(encoding="utf-8").split("```pycon")[1:]]
     runnable = [
         block for block in blocks if "torch" not in block or (has_gpu and importlib.util.find_spec("torch"))
     ]
-    examples = doctest.DocTestParser().get_doctest("".join(runnable), {}, page.name, None, 0)
+    names = {}
+    if page.stem == "tutorial":
+        first = page.read_text(encoding="utf-8").split("```python")[1].split("```")[0]
+        (tmp_path / "first.py").write_text(first)
+        exec(compile(first, tmp_path / "first.py", "exec"), names)
+        assert first.endswith("# " + capsys.readouterr().out)
+    examples = doctest.DocTestParser().get_doctest("".join(runnable), names, page.name, None, 0)
     failed, attempted = doctest.DocTestRunner().run(examples)
     assert failed == 0 and attempted > 0
 
