@@ -156,6 +156,7 @@ class Run {
     const std::span<const Symbol> parameters = split.step.parameters();
     const std::vector<AnyBuffer> buffers = bound_buffers(parameters);
     std::vector<Argument> arguments;
+    arguments.reserve(parameters.size() + 1);
     for (std::size_t i = 0; i < parameters.size(); ++i) {
       arguments.push_back(parameters[i].is_buffer() ? Argument(buffers[i])
                                                     : Scalar{parameters[i].type, call.bindings[i].value});

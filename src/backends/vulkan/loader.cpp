@@ -6,9 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include <cstdlib>
 #include "runtime/codes.h"
-
 #include "support/environment.h"
 #include "support/float_mode.h"
 #include "support/fork.h"
