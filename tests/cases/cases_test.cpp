@@ -8,6 +8,7 @@
 #include "backends/cpu/levels.h"
 #include "cases/case_file.h"
 #include "helpers/devices.h"
+#include "helpers/sanitized.h"
 
 namespace lockstep::testing {
 namespace {
@@ -111,6 +112,9 @@ TEST_P(Cases, GiveTheirResultsFromABundle) {
   const auto& [device, file] = GetParam();
   if (const std::optional<std::string> reason = why_absent(device)) GTEST_SKIP() << *reason;
   if (device == "reference") GTEST_SKIP() << "it runs no code of a bundle";
+#ifdef LOCKSTEP_SANITIZED
+  GTEST_SKIP() << "only the generated code differs, which no sanitizer sees";
+#endif
   const auto oldest = std::ranges::find(cpu::levels, cpu::host_level().family, &cpu::Level::family);
   BundleWriter writer({device == "cpu" ? std::string(oldest->name) : device == "cuda" ? "sm_70" : device});
   std::vector<Case> cases = read_cases(file);

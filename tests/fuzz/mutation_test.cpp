@@ -35,9 +35,9 @@ TEST_P(Mutations, AreRefusedOrUsable) {
   const Seeds seeds = target.seeds();
   std::mt19937 random(1);
   const char* const asked = std::getenv("LOCKSTEP_TEST_ROUNDS");
-  // A matcher parses its kernels and interprets them.
-  const u32 rounds =
-      (asked != nullptr ? std::stoul(asked) : 2000) / (&target == &saved_matcher_target ? 16 : 1);
+  // A matcher parses its kernels and interprets them, and a bundle holds dozens of programs.
+  const bool is_slow = &target == &saved_matcher_target || &target == &bundle_target;
+  const u32 rounds = (asked != nullptr ? std::stoul(asked) : 2000) / (is_slow ? 16 : 1);
   u32 accepted = 0;
   for (u32 round = 0; round < seeds.size() + rounds; ++round) {
     const bool is_seed = round < seeds.size();
